@@ -1,0 +1,330 @@
+/* restride: rearranges tensors at the speed of a copy, bit for bit as NumPy does.
+ *
+ * One call copies or transposes a strided buffer:
+ *
+ *     rst_copy(&dst, &src, (int64_t[]){1, 0}, NULL, &error);
+ *
+ * A chain of operations is described once, planned into one pass, and run many times:
+ *
+ *     rst_graph *graph = rst_graph_new(NULL);
+ *     rst_value x = rst_input(graph, "x", RST_UINT8, RST_DIMS(8, 720, 1280, 3));
+ *     rst_value y = rst_transpose(rst_flip(x, RST_DIMS(2)), RST_DIMS(0, 3, 1, 2));
+ *     rst_plan *plan = rst_plan_new(&y, 1, NULL, &error);   // reports any error above
+ *     rst_graph_free(graph);
+ *     rst_plan_run(plan, &input, &output, &error);
+ *     rst_plan_free(plan);
+ *
+ * Axes, negative indices, empty and 0-d tensors mean what they mean in NumPy 2. The library never
+ * aborts, prints or exits. It keeps no pointer to an argument unless this file says so, and every
+ * call fits a stack of 128 KiB. */
+#ifndef RESTRIDE_H
+#define RESTRIDE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#include <initializer_list>
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define RST_API __attribute__((visibility("default")))
+#else
+#define RST_API
+#endif
+
+/* ---- Version and limits --------------------------------------------------------------------- */
+
+#define RST_VERSION "0.1.0"
+
+/* The version of the library that is linked, which may be newer than RST_VERSION. */
+RST_API const char *rst_version(void);
+
+/* Past any of these, or past 2^63 - 1 bytes in a tensor, a call fails with RST_ERROR_LIMIT. */
+#define RST_MAX_RANK 64
+#define RST_MAX_TENSORS 65536 /* inputs of a graph, outputs of a plan, parts of a concat or split  \
+                               */
+#define RST_MAX_NODES 1048576 /* inputs and operations in a graph; a split counts once per part */
+#define RST_MAX_TEXT 1048576  /* bytes in an expression */
+#define RST_MAX_NESTING 200   /* open brackets in an expression */
+#define RST_MAX_THREADS 1024
+
+/* ---- Errors --------------------------------------------------------------------------------- */
+
+/* Later versions may add codes: treat any value but RST_OK as a failure. */
+typedef enum rst_status {
+    RST_OK = 0,
+    RST_ERROR_VALUE = 1,       /* an argument is wrong: shapes that disagree, a repeated axis */
+    RST_ERROR_AXIS = 2,        /* an axis is out of range */
+    RST_ERROR_INDEX = 3,       /* an index or a window is out of range */
+    RST_ERROR_TYPE = 4,        /* an element type, or the kind of an argument, is wrong */
+    RST_ERROR_SYNTAX = 5,      /* an expression cannot be read, or uses an unknown name */
+    RST_ERROR_LIMIT = 6,       /* see the limits above */
+    RST_ERROR_UNSUPPORTED = 7, /* the call has a meaning, but this version does not offer it */
+    RST_ERROR_MEMORY = 8,      /* an allocation failed */
+    RST_ERROR_SYSTEM = 9,      /* the environment, a device or a file failed */
+} rst_status;
+
+/* Every function that takes one fills it, on success too, and accepts NULL. A call that fails has
+ * written nothing to its outputs. */
+typedef struct rst_error {
+    rst_status status;
+    int32_t line, column; /* in the expression, from 1 and in characters; otherwise 0 */
+    char message[500];    /* names the operation, the argument and the values */
+} rst_error;
+
+/* ---- Element types -------------------------------------------------------------------------- */
+
+/* Types are equal when their values are. Build them with these macros only. */
+typedef uint64_t rst_dtype;
+
+#define RST_DTYPE_(kind, size) ((rst_dtype)(size) << 32 | (kind))
+#define RST_BOOL RST_DTYPE_(1, 1)
+#define RST_INT8 RST_DTYPE_(2, 1)
+#define RST_INT16 RST_DTYPE_(2, 2)
+#define RST_INT32 RST_DTYPE_(2, 4)
+#define RST_INT64 RST_DTYPE_(2, 8)
+#define RST_UINT8 RST_DTYPE_(3, 1)
+#define RST_UINT16 RST_DTYPE_(3, 2)
+#define RST_UINT32 RST_DTYPE_(3, 4)
+#define RST_UINT64 RST_DTYPE_(3, 8)
+#define RST_FLOAT16 RST_DTYPE_(4, 2)
+#define RST_FLOAT32 RST_DTYPE_(4, 4)
+#define RST_FLOAT64 RST_DTYPE_(4, 8)
+#define RST_BFLOAT16 RST_DTYPE_(5, 2)
+#define RST_COMPLEX64 RST_DTYPE_(6, 8)
+#define RST_COMPLEX128 RST_DTYPE_(6, 16)
+
+/* Elements of 1 to 2^32 - 1 bytes that are only ever moved: float8, records, dates. The tag (0 to
+ * 65535) is yours: it tells types of one size apart, so that a concat cannot mix them. */
+#define RST_OPAQUE(size, tag) (RST_DTYPE_(7, size) | (rst_dtype)(uint16_t)(tag) << 16)
+
+/* A number of two bytes or more, in the byte order that this machine does not use. */
+#define RST_SWAPPED(dtype) ((dtype) | 0x100)
+
+/* The bytes in one element. */
+RST_API int64_t rst_dtype_size(rst_dtype dtype);
+
+/* NumPy's name ("float32") whatever the byte order; "opaque"; or NULL for what is no type. */
+RST_API const char *rst_dtype_name(rst_dtype dtype);
+
+/* The number type with this name, or 0. */
+RST_API rst_dtype rst_dtype_from_name(const char *name);
+
+/* ---- Tensors -------------------------------------------------------------------------------- */
+
+#define RST_MEMORY_HOST 0
+
+/* A view of memory that the caller owns. Inputs are never written. Zero the fields you omit. */
+typedef struct rst_tensor {
+    void *data; /* the element at index (0, ..., 0), at any alignment; may be NULL if empty */
+    rst_dtype dtype;
+    int32_t rank;
+    int32_t memory;         /* RST_MEMORY_HOST */
+    const int64_t *shape;   /* `rank` extents */
+    const int64_t *strides; /* `rank` steps in bytes, of any sign; NULL means C order, no gaps */
+    uint64_t handle;        /* names the buffer when `memory` is a device's; otherwise 0 */
+} rst_tensor;
+
+/* A list of integers: a shape, axes or sizes. */
+typedef struct rst_dims {
+    const int64_t *values;
+    int64_t count;
+} rst_dims;
+
+/* RST_DIMS(0, 2, 1) writes such a list as an argument. In C++ it lasts only for that call. */
+#ifdef __cplusplus
+inline rst_dims rst_dims_of_(std::initializer_list<int64_t> list) {
+    return rst_dims{list.begin(), static_cast<int64_t>(list.size())};
+}
+#define RST_DIMS(...) rst_dims_of_({__VA_ARGS__})
+#define RST_NO_DIMS (rst_dims{nullptr, 0})
+#else
+#define RST_DIMS(...)                                                                              \
+    ((rst_dims){(const int64_t[]){__VA_ARGS__},                                                    \
+                sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t)})
+#define RST_NO_DIMS ((rst_dims){NULL, 0})
+#endif
+
+/* ---- Options -------------------------------------------------------------------------------- */
+
+/* Replaces malloc and free. `allocate` returns memory aligned for any type, or NULL. Both are
+ * called from whichever threads call the library. */
+typedef struct rst_allocator {
+    void *(*allocate)(void *context, size_t size);
+    void (*release)(void *context, void *memory);
+    void *context;
+} rst_allocator;
+
+/* Replaces the library's threads. `run` calls `work(argument)` `count` times, at once if it can,
+ * and returns when all have. Calls never wait for each other, so one after another is right too. */
+typedef struct rst_pool {
+    void (*run)(void *context, int count, void (*work)(void *argument), void *argument);
+    void *context;
+} rst_pool;
+
+/* Start from `rst_options options = RST_OPTIONS_INIT;`. NULL options mean the same. A plan copies
+ * all of this, and keeps only the `context` pointers. */
+typedef struct rst_options {
+    size_t size; /* of this struct, so that it can grow */
+
+    /* "cpu" (the default), or "reference", which is slow and plainly right. */
+    const char *backend;
+
+    /* The most threads that one run uses, the caller's included; small jobs use fewer. 0 means
+     * RESTRIDE_THREADS if that is set, and otherwise the least of the CPUs that the calling thread
+     * may run on, the cgroup's quota and OMP_NUM_THREADS. */
+    int64_t threads;
+
+    const rst_pool *pool;
+
+    /* For the plan and its runs. NULL means the graph's, or malloc for rst_copy. */
+    const rst_allocator *allocator;
+
+    /* For rst_plan_new: the tensors that the plan will run on, one for each input of the graph and
+     * one for each output. Only their layouts are read. NULL means C order with no gaps. */
+    const rst_tensor *inputs, *outputs;
+} rst_options;
+
+#define RST_OPTIONS_INIT                                                                           \
+    { sizeof(rst_options), NULL, 0, NULL, NULL, NULL, NULL }
+
+/* ---- One call ------------------------------------------------------------------------------- */
+
+/* dst[...] = transpose(src, axes), or dst[...] = src if `axes` is NULL. Types must be equal, and
+ * `axes` has one entry for each axis. Strides express flips, crops and broadcasts. Tensors
+ * that overlap give the result of reading first; others, up to rank 32, need no allocation. */
+RST_API rst_status rst_copy(const rst_tensor *dst, const rst_tensor *src, const int64_t *axes,
+                            const rst_options *options, rst_error *error);
+
+/* ---- Graphs --------------------------------------------------------------------------------- */
+
+/* A graph records operations on shapes, and touches no data. One thread at a time may use it.
+ *
+ * The first error sticks to the graph: later operations do nothing, and rst_plan_new reports it.
+ * That holds for the NULL of a failed rst_graph_new too, so one check at the end serves. */
+typedef struct rst_graph rst_graph;
+
+/* An input, or the result of an operation. It lasts as long as its graph. */
+typedef const struct rst_node *rst_value;
+
+/* `allocator` may be NULL. Returns NULL when out of memory. */
+RST_API rst_graph *rst_graph_new(const rst_allocator *allocator);
+
+/* Plans outlive their graph. NULL is ignored. */
+RST_API void rst_graph_free(rst_graph *graph);
+
+/* The error that has stuck to the graph, or RST_OK. */
+RST_API rst_status rst_graph_status(const rst_graph *graph, rst_error *error);
+
+/* The type and shape of a value, as a C-order tensor that lacks only `data`. Its shape belongs to
+ * the graph. All zero for the result of a failed operation. */
+RST_API rst_tensor rst_value_tensor(rst_value value);
+
+/* Declares the next input: runs take their tensors in the order of these calls. The name, which
+ * may be NULL, is for rst_parse and rst_plan_explain. */
+RST_API rst_value rst_input(rst_graph *graph, const char *name, rst_dtype dtype, rst_dims shape);
+
+/* Axis i of the result is axis axes[i] of x. */
+RST_API rst_value rst_transpose(rst_value x, rst_dims axes);
+
+/* Reverses each of `axes`. Axis 2 of an NHWC batch mirrors its images. */
+RST_API rst_value rst_flip(rst_value x, rst_dims axes);
+
+/* x[start:stop:step] along one axis. As in Python, negative bounds count from the end and all
+ * bounds are clamped, so INT64_MAX and INT64_MIN stand for the two ends. */
+RST_API rst_value rst_slice(rst_value x, int64_t axis, int64_t start, int64_t stop, int64_t step);
+
+/* The same elements in C order. One extent may be -1, for whatever fits. */
+RST_API rst_value rst_reshape(rst_value x, rst_dims shape);
+
+/* Joins values of one type along an axis. As in NumPy, numbers come out in native byte order. */
+RST_API rst_value rst_concat(rst_graph *graph, const rst_value *parts, int64_t count, int64_t axis);
+
+/* The splits fill `parts`, also when they fail. */
+
+/* Into `count` equal parts. */
+RST_API void rst_split(rst_value x, int64_t count, int64_t axis, rst_value *parts);
+
+/* Before each of `cuts`, into cuts.count + 1 parts. Cuts are read as the bounds of slices. */
+RST_API void rst_split_at(rst_value x, rst_dims cuts, int64_t axis, rst_value *parts);
+
+/* Into sizes.count parts. Sizes add up to the extent; one may be -1, for the remainder. */
+RST_API void rst_split_sizes(rst_value x, rst_dims sizes, int64_t axis, rst_value *parts);
+
+/* ---- Expressions ---------------------------------------------------------------------------- */
+
+typedef struct rst_results {
+    const rst_value *values; /* belongs to the graph */
+    int32_t count;           /* at least 1: a failure gives one failed value */
+    int32_t is_sequence;     /* whether the expression gave a list or tuple, even of one */
+} rst_results;
+
+/* Adds the operations of a NumPy expression (docs/expressions.md) over the graph's named inputs:
+ *
+ *     rst_results y = rst_parse(graph, "split(flip(x, 2), 3, axis=-1)");
+ *     rst_plan *plan = rst_plan_new(y.values, y.count, NULL, &error);   */
+RST_API rst_results rst_parse(rst_graph *graph, const char *expression);
+
+/* ---- Plans ---------------------------------------------------------------------------------- */
+
+/* A plan fixes types, shapes and strides; pointers arrive with each run. It never changes, so any
+ * number of threads may run it at once. A plan for the CPU also works after fork(). */
+typedef struct rst_plan rst_plan;
+
+/* Plans `count` values of one graph. Returns NULL on failure. An output whose strides make it
+ * overlap itself is refused. */
+RST_API rst_plan *rst_plan_new(const rst_value *outputs, int64_t count, const rst_options *options,
+                               rst_error *error);
+
+/* NULL is ignored. */
+RST_API void rst_plan_free(rst_plan *plan);
+
+RST_API int64_t rst_plan_input_count(const rst_plan *plan);
+RST_API int64_t rst_plan_output_count(const rst_plan *plan);
+
+/* The tensor that a run expects, lacking only `data`. Its shape and strides belong to the plan.
+ * All zero if there is no such index. */
+RST_API rst_tensor rst_plan_input(const rst_plan *plan, int64_t index);
+RST_API rst_tensor rst_plan_output(const rst_plan *plan, int64_t index);
+
+/* Writes every output. The tensors must have the planned layouts. An output that overlaps an input
+ * gets the result of reading first, through a temporary; outputs that share a byte are refused. */
+RST_API rst_status rst_plan_run(const rst_plan *plan, const rst_tensor *inputs,
+                                const rst_tensor *outputs, rst_error *error);
+
+/* Writes the box start[i] <= index[i] < stop[i] of output `index`, and no other byte. `output` is
+ * that whole tensor, and must not overlap an input. Windows that partition an output may run in any
+ * order, from any threads. Each call plans its box, which takes a few microseconds. */
+RST_API rst_status rst_plan_run_window(const rst_plan *plan, const rst_tensor *inputs,
+                                       int64_t index, const rst_tensor *output,
+                                       const int64_t *start, const int64_t *stop, rst_error *error);
+
+/* The bytes of intermediate results that each run allocates: 0 for a plan of one pass. */
+RST_API int64_t rst_plan_scratch_size(const rst_plan *plan);
+
+/* Describes the plan for people: passes, regions, kernels, bytes moved. The wording may change. As
+ * snprintf does, it writes at most `capacity` bytes and returns the length of the whole text. */
+RST_API size_t rst_plan_explain(const rst_plan *plan, char *text, size_t capacity);
+
+/* ---- Devices -------------------------------------------------------------------------------- */
+
+typedef struct rst_device {
+    char backend[32];      /* for rst_options.backend */
+    char description[472]; /* for people */
+    int64_t threads;       /* what rst_options.threads = 0 means on it */
+} rst_device;
+
+/* Describes the devices from index 0, and fails with RST_ERROR_INDEX past the last.
+ *
+ * The CPU's kernels use the best instruction set that it has, or no more than RESTRIDE_ISA ("c",
+ * "avx2", "avx512"). The environment is read once, and a value that makes no sense in one of our
+ * variables is an RST_ERROR_SYSTEM here and in every plan for the CPU. */
+RST_API rst_status rst_device_get(int64_t index, rst_device *device, rst_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,105 @@
+#include "base/layout.h"
+
+#include <string.h>
+
+#include "base/arith.h"
+#include "base/dtype.h"
+#include "base/shape.h"
+
+static bool same_strides(const Layout *layout, const int64_t *strides) {
+    for (int i = 0; i < layout->rank; i++)
+        if (strides[i] != layout->strides[i] && layout->shape[i] > 1 && layout->elements)
+            return false;
+    return true;
+}
+
+static bool measure(Layout *layout) {
+    if (!layout->elements)
+        return true;
+    int64_t span = layout->high = dtype_size(layout->dtype);
+    for (int i = 0; i < layout->rank; i++) {
+        int64_t reach;
+        if (!checked_mul(layout->shape[i] - 1, layout->strides[i], &reach) || reach == INT64_MIN ||
+            !checked_add(span, abs64(reach), &span))
+            return false;
+        *(reach < 0 ? &layout->low : &layout->high) += reach;
+    }
+    return (uint64_t)span <= (uint64_t)PTRDIFF_MAX;
+}
+
+static bool check_memory(const rst_tensor *tensor, const char *who, rst_error *error) {
+    if (tensor->memory != RST_MEMORY_HOST)
+        return fail(error, RST_ERROR_UNSUPPORTED,
+                    "%s: memory kind %d is not supported; only RST_MEMORY_HOST (0) is", who,
+                    (int)tensor->memory);
+    return true;
+}
+
+bool layout_init(Layout *layout, const rst_tensor *tensor, const char *who, Arena *arena) {
+    *layout = (Layout){.dtype = tensor->dtype, .rank = tensor->rank, .shape = tensor->shape};
+    if (!check_memory(tensor, who, arena->error) ||
+        !shape_check(who, tensor->dtype, (rst_dims){tensor->shape, tensor->rank}, &layout->elements,
+                     arena->error))
+        return false;
+
+    int64_t *strides = ARENA_NEW(arena, int64_t, layout->rank);
+    if (!strides)
+        return false;
+    int64_t stride = dtype_size(layout->dtype);
+    for (int i = layout->rank; i--; stride *= max64(layout->shape[i], 1))
+        strides[i] = stride;
+    layout->strides = strides;
+    layout->c_order = !tensor->strides || same_strides(layout, tensor->strides);
+    if (!layout->c_order)
+        memcpy(strides, tensor->strides, (size_t)layout->rank * sizeof *strides);
+
+    if (!measure(layout))
+        return fail(arena->error, RST_ERROR_LIMIT,
+                    "%s: shape %s with strides %s spans more than the address space", who,
+                    tuple_text(layout->shape, layout->rank).text,
+                    tuple_text(strides, layout->rank).text);
+    return true;
+}
+
+static bool same_shape(const Layout *layout, const rst_tensor *tensor) {
+    if (tensor->rank != layout->rank || (layout->rank && !tensor->shape))
+        return false;
+    for (int i = 0; i < layout->rank; i++)
+        if (tensor->shape[i] != layout->shape[i])
+            return false;
+    return true;
+}
+
+bool layout_matches(const Layout *layout, const rst_tensor *tensor) {
+    return tensor->memory == RST_MEMORY_HOST && tensor->dtype == layout->dtype &&
+           same_shape(layout, tensor) &&
+           (tensor->strides ? same_strides(layout, tensor->strides) : layout->c_order);
+}
+
+bool layout_mismatch(const Layout *layout, const rst_tensor *tensor, const char *who,
+                     rst_error *error) {
+    int64_t elements;
+    if (!check_memory(tensor, who, error) ||
+        !shape_check(who, tensor->dtype, (rst_dims){tensor->shape, tensor->rank}, &elements, error))
+        return false;
+    if (tensor->dtype != layout->dtype)
+        return fail(error, RST_ERROR_TYPE, "%s has type %s but must have %s", who,
+                    dtype_text(tensor->dtype).text, dtype_text(layout->dtype).text);
+    if (!same_shape(layout, tensor))
+        return fail(error, RST_ERROR_VALUE, "%s has shape %s but must have %s", who,
+                    tuple_text(tensor->shape, tensor->rank).text,
+                    tuple_text(layout->shape, layout->rank).text);
+    return fail(error, RST_ERROR_VALUE,
+                "%s has strides %s but the plan was made for %s; other strides need another plan",
+                who,
+                tensor->strides ? tuple_text(tensor->strides, tensor->rank).text : "in C order",
+                tuple_text(layout->strides, layout->rank).text);
+}
+
+rst_tensor layout_tensor(const Layout *layout, void *data) {
+    return (rst_tensor){.data = data,
+                        .dtype = layout->dtype,
+                        .rank = layout->rank,
+                        .shape = layout->shape,
+                        .strides = layout->strides};
+}

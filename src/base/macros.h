@@ -1,0 +1,15 @@
+/* What the compiler is asked for beyond C11. */
+#pragma once
+
+#define INLINE static inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
+#define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+/* Before a loop of at most 16 rounds whose count is a constant once it is inlined. */
+#ifdef __clang__
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
+#define UNROLL _Pragma("GCC unroll 16")
+#endif

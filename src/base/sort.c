@@ -1,0 +1,44 @@
+/* Heapsort. */
+#include "base/sort.h"
+
+#include <string.h>
+
+typedef struct {
+    uint8_t *items;
+    size_t size;
+    Comparison *compare;
+    const void *context;
+} Heap;
+
+static uint8_t *item(const Heap *heap, int64_t index) {
+    return heap->items + (size_t)index * heap->size;
+}
+
+static void swap(const Heap *heap, int64_t i, int64_t j) {
+    uint8_t *a = item(heap, i), *b = item(heap, j), word[8];
+    for (size_t at = 0; at < heap->size; at += sizeof word) {
+        memcpy(word, a + at, sizeof word);
+        memcpy(a + at, b + at, sizeof word);
+        memcpy(b + at, word, sizeof word);
+    }
+}
+
+static void sift_down(const Heap *heap, int64_t parent, int64_t count) {
+    for (int64_t child; (child = 2 * parent + 1) < count; parent = child) {
+        if (child + 1 < count)
+            child += heap->compare(item(heap, child), item(heap, child + 1), heap->context) < 0;
+        if (heap->compare(item(heap, parent), item(heap, child), heap->context) >= 0)
+            return;
+        swap(heap, parent, child);
+    }
+}
+
+void sort(void *items, int64_t count, size_t size, Comparison *compare, const void *context) {
+    Heap heap = {items, size, compare, context};
+    for (int64_t i = count / 2; i--;)
+        sift_down(&heap, i, count);
+    while (--count > 0) {
+        swap(&heap, 0, count);
+        sift_down(&heap, 0, count);
+    }
+}

@@ -1,0 +1,10 @@
+/* Sorting in place. The C library's qsort may call malloc, behind the caller's allocator. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef int Comparison(const void *a, const void *b, const void *context);
+
+/* `size` is a multiple of 8. */
+void sort(void *items, int64_t count, size_t size, Comparison *compare, const void *context);

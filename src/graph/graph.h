@@ -1,0 +1,105 @@
+/* The graph: a few primitives, from which the ops_*.c files build NumPy's operations. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/arena.h"
+
+typedef struct rst_node Node;
+
+typedef enum {
+    NODE_FAILED,  /* stands for every result after an error */
+    NODE_INPUT,   /* a tensor that arrives with the run */
+    NODE_VIEW,    /* the operand, at coordinates that are an affine function of ours */
+    NODE_RESHAPE, /* the operand's elements in C order */
+    NODE_CONCAT,  /* two or more operands, none of extent 0 on the axis */
+    NODE_STEP,    /* a function of each element of the operand */
+} NodeKind;
+
+/* One axis of a view: a step along it moves by `step` along each operand axis in the mask `axes`.
+ * One bit makes a permutation, slice or flip, none a broadcast, and two a diagonal. */
+typedef struct {
+    uint64_t axes;
+    int64_t step;
+} ViewAxis;
+
+typedef struct {
+    const ViewAxis *axes;  /* for each axis of the view */
+    const int64_t *origin; /* the operand's coordinates of the view's first element */
+} View;
+
+typedef enum { STEP_SWAP_BYTES } StepKind;
+
+/* Never changes once built, so plans may read it while the graph grows. */
+struct rst_node {
+    rst_graph *graph;
+    NodeKind kind;
+    int id; /* above those of its operands */
+    rst_dtype dtype;
+    int rank;
+    const int64_t *shape;
+    int64_t elements;
+    int operand_count;
+    const Node *const *operands;
+    union {
+        struct {
+            int index;
+            const char *name; /* may be NULL */
+        } input;
+        View view;
+        struct {
+            int axis;
+            const int64_t *starts; /* of each operand, then the extent */
+        } concat;
+        StepKind step;
+    };
+};
+
+struct rst_graph {
+    Arena arena;
+    atomic_int owners; /* the caller and its plans */
+    rst_error error;
+    Node failed;
+    const Node *failed_value; /* points to it, as a list of one */
+    int node_count, input_count;
+    const Node **inputs;
+};
+
+void graph_retain(rst_graph *graph);
+
+/* Whether operations on this graph, or on this value, may go ahead. */
+static inline bool graph_ok(const rst_graph *graph) {
+    return graph && graph->error.status == RST_OK;
+}
+
+static inline bool node_ok(const Node *node) {
+    return node && graph_ok(node->graph);
+}
+
+/* What an operation returns once the graph has an error. */
+static inline const Node *graph_failed(const rst_graph *graph) {
+    return graph ? &graph->failed : NULL;
+}
+
+static inline const Node *node_failed(const Node *operand) {
+    return operand ? graph_failed(operand->graph) : NULL;
+}
+
+/* `return graph_fail(graph, status, ...)` from an operation. */
+#define graph_fail(graph, ...) (error_set(&(graph)->error, __VA_ARGS__), graph_failed(graph))
+
+static inline rst_dims node_shape(const Node *node) {
+    return (rst_dims){node->shape, node->rank};
+}
+
+/* The operand of a concat that holds `position` on its axis. */
+int concat_part_at(const Node *concat, int64_t position);
+
+/* The primitives copy their arguments and check the size of the result; the operation named `who`
+ * has checked everything else. */
+
+const Node *node_input(rst_graph *graph, const char *name, rst_dtype dtype, rst_dims shape);
+const Node *node_view(const char *who, const Node *x, rst_dims shape, View view);
+const Node *node_reshape(const char *who, const Node *x, rst_dims shape);
+const Node *node_concat(const char *who, const Node *const *parts, int count, int axis);
+const Node *node_step(const char *who, const Node *x, StepKind step, rst_dtype dtype);

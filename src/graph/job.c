@@ -1,0 +1,27 @@
+#include "graph/job.h"
+
+#include "base/arith.h"
+
+bool job_collect_nodes(Job *job, Arena *arena) {
+    int count = 0;
+    for (int i = 0; i < job->output_count; i++)
+        count = (int)max64(count, job->outputs[i].node->id + 1);
+    const Node **nodes = ARENA_NEW(arena, const Node *, count);
+    if (!nodes)
+        return false;
+    for (int i = 0; i < job->output_count; i++)
+        nodes[job->outputs[i].node->id] = job->outputs[i].node;
+    for (int id = count; id--;)
+        for (int i = 0; nodes[id] && i < nodes[id]->operand_count; i++)
+            nodes[nodes[id]->operands[i]->id] = nodes[id]->operands[i];
+    job->nodes = nodes;
+    job->node_count = count;
+    return true;
+}
+
+bool target_is_empty(const Target *target) {
+    for (int i = 0; i < target->layout.rank; i++)
+        if (target_start(target, i) == target_stop(target, i))
+            return true;
+    return false;
+}

@@ -1,0 +1,33 @@
+/* What the operations share with each other and with expressions. */
+#pragma once
+
+#include "graph/graph.h"
+
+/* A view under construction. Axes are added in order; an operand axis that none of them moves along
+ * stays at its origin. */
+typedef struct {
+    const Node *operand;
+    int rank; /* counts on past RST_MAX_RANK, for view_finish to refuse */
+    int64_t shape[RST_MAX_RANK], origin[RST_MAX_RANK];
+    ViewAxis axes[RST_MAX_RANK];
+} ViewBuilder;
+
+/* Python's start:stop:step, with INT64_MAX and INT64_MIN for open ends. The step is not 0. */
+typedef struct {
+    int64_t start, stop, step;
+} Slice;
+
+/* Clamps the start to an axis or a list, and returns how many elements the slice has. */
+int64_t slice_resolve(Slice *slice, int64_t extent);
+
+void view_begin(ViewBuilder *view, const Node *operand);
+void view_keep(ViewBuilder *view, int axis);
+void view_slice(ViewBuilder *view, int axis, Slice slice);
+void view_new_axis(ViewBuilder *view);
+const Node *view_finish(const ViewBuilder *view, const char *who);
+
+/* Slices one axis and keeps the others. */
+const Node *slice_axis(const char *who, const Node *x, int axis, Slice slice);
+
+/* Refuses more parts than a concat or a split may have. */
+bool part_count_check(const char *who, int64_t count, rst_error *error);
