@@ -1,0 +1,81 @@
+/* Works backwards from the outputs, so that only what they need is visited. */
+#include "base/arith.h"
+#include "base/dtype.h"
+#include "lower/lowering.h"
+
+/* What keeps planning linear in the size of the graph. Its width is the number of outputs and parts
+ * of concats, each of which has a right to a few regions. */
+enum {
+    FREE_REGIONS = 64,     /* any node may make this many */
+    GROWTH = 4,            /* and this many more for each that it gets, up to as many per width */
+    FREE_VISITS = 1 << 16, /* regions that may pass through nodes, in all */
+    VISITS_PER_NODE = 32,  /* and this many more for each node and each unit of width */
+};
+
+static bool start_target(Lowering *lowering, int index) {
+    const Target *target = &lowering->job->outputs[index];
+    if (target_is_empty(target))
+        return true;
+    const Node *node = target->node;
+    Bundles bundles;
+    lowering_bundles(lowering, node, &bundles);
+    Route route = {.dst = index, .size = dtype_size(node->dtype)};
+    Region *region =
+        region_new(&lowering->pool, route, node->rank, FORM_COORDINATES + bundles.count);
+    if (!region)
+        return false;
+    for (int axis = 0; axis < node->rank; axis++) {
+        Loop *loop = region_loop(region, axis);
+        int64_t start = target_start(target, axis), *base = region_base(region);
+        loop->count = target_stop(target, axis) - start;
+        loop->stride[FORM_DST] = target->layout.strides[axis];
+        base[FORM_DST] += start * target->layout.strides[axis];
+        bundles_move(&bundles, UINT64_C(1) << axis, 1, loop->stride + FORM_COORDINATES);
+        bundles_move(&bundles, UINT64_C(1) << axis, start, base + FORM_COORDINATES);
+    }
+    region_simplify(region);
+    region_push(&lowering->waiting[node->id], region);
+    return true;
+}
+
+static bool lower_nodes(Lowering *lowering) {
+    const Job *job = lowering->job;
+    int64_t width = job->output_count;
+    for (int id = 0; id < job->node_count; id++)
+        if (job->nodes[id] && job->nodes[id]->kind == NODE_CONCAT)
+            width += job->nodes[id]->operand_count;
+    int64_t visits_left = FREE_VISITS + VISITS_PER_NODE * (width + job->node_count);
+
+    for (int id = job->node_count; id--;) {
+        int64_t waiting = lowering->waiting[id].count;
+        if (!waiting)
+            continue;
+        const Node *node = job->nodes[id];
+        int64_t limit = visits_left > 0
+                            ? FREE_REGIONS + GROWTH * min64(waiting + node->operand_count, width)
+                            : (int64_t)GROWTH * node->operand_count;
+        visits_left -= waiting;
+        Division division = rule_apply(lowering, node, limit);
+        /* One box makes at most a piece for each part of a concat, or two for each axis. */
+        if (division == TOO_MANY_PIECES && stage_node(lowering, node))
+            division = rule_apply(lowering, node, INT64_MAX);
+        if (division != DIVIDED)
+            return false;
+    }
+    return true;
+}
+
+bool lower(Schedule *schedule, const Job *job, Arena *arena) {
+    Lowering lowering = {.job = job,
+                         .pool = {.arena = arena},
+                         .ends = bundles_find(job, arena),
+                         .waiting = ARENA_NEW(arena, RegionList, job->node_count),
+                         .stages = arena_grow(arena, NULL, 0, sizeof(Stage)),
+                         .stage_count = 1};
+    if (!lowering.ends || !lowering.waiting || !lowering.stages)
+        return false;
+    for (int i = 0; i < job->output_count; i++)
+        if (!start_target(&lowering, i))
+            return false;
+    return lower_nodes(&lowering) && stage_schedule(&lowering, schedule);
+}

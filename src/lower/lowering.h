@@ -1,0 +1,50 @@
+/* The state that the files of lowering share. Each node has a list of regions that wait to read it,
+ * whose forms are a destination and a coordinate for each of the node's bundles. */
+#pragma once
+
+#include "lower/bundles.h"
+#include "lower/lower.h"
+#include "region/divide.h"
+
+/* A pass, numbered as it is found: the outputs are 0, and a stage runs before all lower numbers. */
+typedef struct {
+    const Node *node;
+    int slot;           /* the part of scratch that it fills */
+    RegionList readers; /* finished regions, whose source offsets are within the slot */
+} Stage;
+
+/* Scratch that stages use in turn. */
+typedef struct {
+    int64_t bytes, offset;
+    int stage; /* the last one found */
+} Slot;
+
+typedef struct {
+    const Job *job;
+    RegionPool pool;
+    const BundleEnds *ends; /* by node id */
+    RegionList *waiting;    /* by node id */
+    RegionList finished;    /* those that read an input */
+    Stage *stages;
+    Slot *slots;
+    int stage_count, slot_count, next_slot;
+} Lowering;
+
+static inline void lowering_bundles(const Lowering *lowering, const Node *node, Bundles *bundles) {
+    bundles_expand(bundles, node, lowering->ends[node->id]);
+}
+
+/* Moves the regions that wait for `node` on to its operands. Leaves them waiting if that would make
+ * more than `limit`. */
+Division rule_apply(Lowering *lowering, const Node *node, int64_t limit);
+
+/* Finishes the regions that wait for `node`, which lies in `src` with these strides for its bundles
+ * and with `origin` (NULL for zeros) at offset 0. */
+bool rule_read(Lowering *lowering, const Node *node, int src, const int64_t *origin,
+               const int64_t *strides, RegionList *finished);
+
+/* Lets the regions that wait for `node` read scratch, and leaves one waiting that fills it. */
+bool stage_node(Lowering *lowering, const Node *node);
+
+/* Lays out the scratch, and sorts the finished regions into passes. */
+bool stage_schedule(Lowering *lowering, Schedule *schedule);

@@ -1,0 +1,115 @@
+#include "region/region.h"
+
+#include <string.h>
+
+#include "base/arith.h"
+
+static size_t loop_bytes(int forms) {
+    return (size_t)(forms + 1) * sizeof(int64_t);
+}
+
+Region *region_new(RegionPool *pool, Route route, int loops, int forms) {
+    size_t bytes = (size_t)(loops + 1) * loop_bytes(forms), capacity = 64;
+    int size_class = 0;
+    for (; capacity < bytes; capacity *= 2)
+        size_class++;
+    Region *region = pool->spare[size_class];
+    if (region) {
+        pool->spare[size_class] = region->next;
+        memset(region->cells, 0, bytes);
+    } else if (!(region = arena_array(pool->arena, 1, sizeof *region + capacity))) {
+        return NULL;
+    }
+    *region = (Region){.route = route, .loops = loops, .forms = forms, .size_class = size_class};
+    return region;
+}
+
+void region_release(RegionPool *pool, Region *region) {
+    region->next = pool->spare[region->size_class];
+    pool->spare[region->size_class] = region;
+}
+
+void region_release_all(RegionPool *pool, RegionList *list) {
+    while (list->top)
+        region_release(pool, region_pop(list));
+}
+
+Region *region_like(RegionPool *pool, const Region *model, int count) {
+    Region *region = region_new(pool, model->route, model->loops, FORM_COORDINATES + count);
+    for (int i = -1; region && i < model->loops; i++)
+        memcpy(region_loop(region, i), region_loop(model, i), loop_bytes(FORM_COORDINATES));
+    return region;
+}
+
+Region *region_clone(RegionPool *pool, const Region *region) {
+    Region *clone = region_new(pool, region->route, region->loops, region->forms);
+    if (clone)
+        memcpy(clone->cells, region->cells,
+               (size_t)(region->loops + 1) * loop_bytes(region->forms));
+    return clone;
+}
+
+static void drop_single_loops(Region *region) {
+    int kept = 0;
+    for (int i = 0; i < region->loops; i++)
+        if (region_loop(region, i)->count > 1)
+            memmove(region_loop(region, kept++), region_loop(region, i), loop_bytes(region->forms));
+    region->loops = kept;
+}
+
+Region *region_cut(RegionPool *pool, Region *region, int loop, int64_t count) {
+    Region *rest = region_clone(pool, region);
+    if (!rest)
+        return NULL;
+    for (int form = 0; form < rest->forms; form++)
+        region_base(rest)[form] += count * region_loop(rest, loop)->stride[form];
+    region_loop(rest, loop)->count -= count;
+    region_loop(region, loop)->count = count;
+    drop_single_loops(region);
+    drop_single_loops(rest);
+    return rest;
+}
+
+Region *region_split(RegionPool *pool, Region *region, int loop, int64_t inner) {
+    Region *split = region_new(pool, region->route, region->loops + 1, region->forms);
+    if (!split)
+        return NULL;
+    for (int i = -1; i < split->loops; i++)
+        memcpy(region_loop(split, i), region_loop(region, i - (i > loop)),
+               loop_bytes(split->forms));
+    Loop *outer = region_loop(split, loop);
+    outer->count /= inner;
+    for (int form = 0; form < split->forms; form++)
+        outer->stride[form] *= inner;
+    region_loop(split, loop + 1)->count = inner;
+    region_release(pool, region);
+    return split;
+}
+
+/* True when `outer` carries on where `inner` stops, in every form. */
+static bool continues(const Loop *outer, const Loop *inner, int forms) {
+    for (int form = 0; form < forms; form++)
+        if (!is_product(outer->stride[form], inner->count, inner->stride[form]))
+            return false;
+    return true;
+}
+
+void region_simplify(Region *region) {
+    drop_single_loops(region);
+    for (int i = 1; i < region->loops; i++) {
+        Loop *outer = region_loop(region, i - 1), *inner = region_loop(region, i);
+        if (continues(outer, inner, region->forms)) {
+            inner->count *= outer->count;
+            outer->count = 1;
+        }
+    }
+    drop_single_loops(region);
+}
+
+void region_range(const Region *region, int form, int64_t *low, int64_t *high) {
+    *low = *high = region_base(region)[form];
+    for (int i = 0; i < region->loops; i++) {
+        const Loop *loop = region_loop(region, i);
+        *(loop->stride[form] < 0 ? low : high) += loop->stride[form] * (loop->count - 1);
+    }
+}
