@@ -1,0 +1,140 @@
+#include "cpu/copy.h"
+
+#include <string.h>
+
+#include "kernels/kernels.h"
+
+enum {
+    SHORT_ROW = 8,       /* fewer elements are not worth a call to a kernel */
+    LONG_ROW = 16,       /* this many are worth one call for each channel */
+    LARGEST_TILED = 256, /* larger elements use their cache lines well in any order */
+};
+
+/* A copy under construction. */
+typedef struct {
+    Copy copy;
+    Dim dims[MAX_DIMS];
+} Draft;
+
+static void insert_dim(Draft *draft, Dim dim) {
+    if (dim.stride[DST] < 0)
+        dim_reverse(&dim, draft->copy.offset);
+    int i = draft->copy.rank++;
+    for (; i && draft->dims[i - 1].stride[DST] > dim.stride[DST]; i--)
+        draft->dims[i] = draft->dims[i - 1];
+    draft->dims[i] = dim;
+}
+
+static void merge_dims(Draft *draft) {
+    int kept = 0;
+    for (int i = 0; i < draft->copy.rank; i++) {
+        Dim dim = draft->dims[i], *inner = &draft->dims[kept ? kept - 1 : 0];
+        if (kept && is_product(dim.stride[DST], inner->count, inner->stride[DST]) &&
+            is_product(dim.stride[SRC], inner->count, inner->stride[SRC]))
+            inner->count *= dim.count;
+        else if (dim.count > 1)
+            draft->dims[kept++] = dim;
+    }
+    draft->copy.rank = kept;
+}
+
+/* An element starts as a loop over its bytes, so that a change of byte order is one more flip. */
+static void draft_init(Draft *draft, const Region *region) {
+    const Route *route = &region->route;
+    Copy *copy = &draft->copy;
+    *copy = (Copy){.buffer = {route->dst, route->src},
+                   .offset = {region_base(region)[FORM_DST], region_base(region)[FORM_SRC]},
+                   .size = 1};
+    int64_t word = route->swap ? route->swap : 1;
+    copy->offset[SRC] += word - 1;
+    insert_dim(draft, (Dim){word, {1, -1}});
+    insert_dim(draft, (Dim){route->size / word, {word, word}});
+    for (int i = 0; i < region->loops; i++) {
+        const Loop *loop = region_loop(region, i);
+        insert_dim(draft, (Dim){loop->count, {loop->stride[FORM_DST], loop->stride[FORM_SRC]}});
+    }
+    merge_dims(draft);
+
+    Dim run = draft->dims[0];
+    if (copy->rank && run.stride[DST] == 1 && run.stride[SRC] == 1 &&
+        run.count <= LONGEST_ELEMENT) {
+        copy->size = run.count;
+        memmove(draft->dims, draft->dims + 1, (size_t)--copy->rank * sizeof(Dim));
+    }
+    if (!copy->rank)
+        insert_dim(draft, (Dim){1, {copy->size, copy->size}});
+}
+
+/* The loops that lie inside the first long one at either end, if they are few. */
+static uint64_t find_channels(const Dim *dims, int rank, int64_t size) {
+    int row = 0;
+    while (row < rank && (dims[row].count < LONG_ROW || dims[row].count * size <= LONGEST_PATTERN))
+        row++;
+    if (row == rank)
+        return 0;
+    uint64_t channels = 0;
+    int64_t count = 1, pitch = abs64(dims[row].stride[SRC]);
+    for (int i = 0; i < rank; i++) {
+        if (i < row || (dims[i].stride[SRC] && abs64(dims[i].stride[SRC]) < pitch)) {
+            channels |= UINT64_C(1) << i;
+            count *= dims[i].count;
+        }
+    }
+    bool pattern = max64(pitch, dims[row].stride[DST]) <= LONGEST_PATTERN;
+    return count <= (pattern ? LONGEST_PATTERN / size : MAX_PLANES) ? channels : 0;
+}
+
+bool copies_add(CopyList *list, const Region *region, Arena *arena) {
+    Draft draft;
+    draft_init(&draft, region);
+    Copy *model = &draft.copy;
+
+    uint64_t mask = find_channels(draft.dims, model->rank, model->size);
+    Dim channels[MAX_DIMS];
+    channels[0] = (Dim){1, {0, 0}};
+    int channel_rank = 1, kept = 0;
+    for (int i = 0; i < model->rank; i++)
+        *(mask >> i & 1 ? &channels[channel_rank++] : &draft.dims[kept++]) = draft.dims[i];
+    model->rank = kept;
+    model->dims = arena_copy(arena, draft.dims, kept, sizeof(Dim));
+    if (!model->dims)
+        return false;
+
+    int64_t index[MAX_DIMS];
+    index_seek(index, channels, channel_rank, 0);
+    for (int64_t left = dims_items(channels, channel_rank); left--;) {
+        if (!(list->items = arena_grow(arena, list->items, list->count, sizeof(Copy))))
+            return false;
+        Copy *copy = &list->items[list->count++];
+        *copy = *model;
+        for (End end = DST; end <= SRC; end++)
+            copy->offset[end] += index_offset(index, channels, channel_rank, end);
+        index_advance(index, channels, channel_rank, 1);
+    }
+    return true;
+}
+
+int nearest_in_source(const Dim *dims, int rank, uint64_t taken) {
+    int nearest = -1;
+    uint64_t least = 0;
+    for (int i = 0; i < rank; i++) {
+        uint64_t distance = (uint64_t)abs64(dims[i].stride[SRC]) - 1; /* a broadcast comes last */
+        if (!(taken >> i & 1) && (nearest < 0 || distance < least)) {
+            nearest = i;
+            least = distance;
+        }
+    }
+    return nearest;
+}
+
+bool copy_needs_tiles(const Copy *copy) {
+    const Dim *row = copy->dims;
+    if (copy->rank < 2 || copy->size > LARGEST_TILED)
+        return false;
+    return row->count < SHORT_ROW ||
+           (row->stride[SRC] && nearest_in_source(copy->dims, copy->rank, 0) != 0);
+}
+
+bool copies_have_same_strides(const Copy *a, const Copy *b) {
+    return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof(Dim)) == 0;
+}

@@ -1,0 +1,48 @@
+/* A region in its smallest form: bytes in place of types, and loops in the destination's order. */
+#pragma once
+
+#include "cpu/dims.h"
+#include "region/region.h"
+
+enum {
+    LONGEST_ELEMENT = 2048, /* a longer run stays a loop over bytes, which threads can share */
+    LONGEST_PATTERN = 64,   /* the bytes in which a shuffle may repeat */
+};
+
+typedef struct {
+    int buffer[2]; /* an output and an input, or SCRATCH */
+    int64_t offset[2];
+    int64_t size;    /* of an element: all the bytes that lie together at both ends */
+    const Dim *dims; /* one or more, by rising stride in the destination, which is positive */
+    int rank;
+} Copy;
+
+typedef struct {
+    Copy *items;
+    int64_t count;
+} CopyList;
+
+/* Adds a region. Where a few short loops lie inside a long one, as the channels of pixels do, each
+ * of their indices becomes a copy of its own, for grouping to deal with like the parts of a concat.
+ */
+bool copies_add(CopyList *list, const Region *region, Arena *arena);
+
+/* Whether the innermost loop makes a poor row: it is short, or it jumps through the source. */
+bool copy_needs_tiles(const Copy *copy);
+
+bool copies_have_same_strides(const Copy *a, const Copy *b);
+
+/* The loop outside the set `taken` with the least stride in the source, or -1. */
+int nearest_in_source(const Dim *dims, int rank, uint64_t taken);
+
+/* The pointers of one run. */
+typedef struct {
+    const rst_tensor *tensors[2];
+    uint8_t *scratch;
+} Buffers;
+
+static inline uint8_t *copy_start(const Copy *copy, const Buffers *buffers, End end) {
+    int buffer = copy->buffer[end];
+    uint8_t *data = buffer == SCRATCH ? buffers->scratch : buffers->tensors[end][buffer].data;
+    return data + copy->offset[end];
+}

@@ -1,0 +1,61 @@
+/* Loops over two buffers, innermost first, and an index that walks them. */
+#pragma once
+
+#include "base/arith.h"
+#include "restride.h"
+
+typedef enum { DST, SRC } End;
+
+static inline End other_end(End end) {
+    return end == DST ? SRC : DST;
+}
+
+typedef struct {
+    int64_t count;
+    int64_t stride[2]; /* in bytes, at each end */
+} Dim;
+
+/* Fewer than 63 loops can count 2 or more; a few that count 1 may join them. */
+enum { MAX_DIMS = RST_MAX_RANK + 4 };
+
+static inline int64_t dims_items(const Dim *dims, int rank) {
+    int64_t items = 1;
+    for (int i = 0; i < rank; i++)
+        items *= dims[i].count;
+    return items;
+}
+
+/* Walks a loop backwards, from what was its last index. */
+static inline void dim_reverse(Dim *dim, int64_t offset[2]) {
+    for (End end = DST; end <= SRC; end++) {
+        offset[end] += (dim->count - 1) * dim->stride[end];
+        dim->stride[end] = -dim->stride[end];
+    }
+}
+
+/* There is at least one loop in these three. */
+
+static inline void index_seek(int64_t *index, const Dim *dims, int rank, int64_t item) {
+    int i = 0;
+    do {
+        int64_t carry = item < dims[i].count ? 0 : item / dims[i].count;
+        index[i] = item - carry * dims[i].count;
+        item = carry;
+    } while (++i < rank);
+}
+
+/* By `items` that reach no further than the end of the innermost loop. */
+static inline void index_advance(int64_t *index, const Dim *dims, int rank, int64_t items) {
+    index[0] += items;
+    for (int i = 0; i + 1 < rank && index[i] == dims[i].count; i++) {
+        index[i] = 0;
+        index[i + 1]++;
+    }
+}
+
+static inline int64_t index_offset(const int64_t *index, const Dim *dims, int rank, End end) {
+    int64_t offset = index[0] * dims[0].stride[end];
+    for (int i = 1; i < rank; i++)
+        offset += index[i] * dims[i].stride[end];
+    return offset;
+}

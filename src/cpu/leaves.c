@@ -1,0 +1,134 @@
+/* The leaves that are one kernel each. */
+#include "cpu/sweep.h"
+
+/* An element this long is mostly whole lines, so it may be streamed where it lies. */
+enum { STREAMED_ELEMENT = 512 };
+
+static int64_t step_of(const Copy *copy, End end) {
+    return copy->dims->stride[end];
+}
+
+/* ---- Long runs of bytes ---- */
+
+static bool run_fits(const Part *part, const Kernels *kernels) {
+    (void)kernels;
+    const Copy *copy = part->group.members;
+    return part->group.count == 1 && part->width && step_of(copy, SRC) == copy->size;
+}
+
+static void run_run(const Part *part, const Block *block) {
+    const Copy *copy = part->group.members;
+    uint8_t *dst = block_start(block, copy, DST);
+    const uint8_t *src = block_start(block, copy, SRC);
+    if (block->stream)
+        block->kernels->stream(dst, src, block->count * copy->size);
+    else
+        memcpy(dst, src, (size_t)(block->count * copy->size));
+}
+
+const Leaf run_leaf = {"copy", run_fits, NULL, run_run};
+
+/* ---- Reversal ---- */
+
+static bool reverse_fits(const Part *part, const Kernels *kernels) {
+    const Copy *copy = part->group.members;
+    return part->group.count == 1 && part->width && step_of(copy, SRC) == -copy->size &&
+           kernels->reverse[size_slot(copy->size)] != kernels->reverse[0];
+}
+
+static void reverse_run(const Part *part, const Block *block) {
+    const Copy *copy = part->group.members;
+    uint8_t *target = block_target(block, 0, block_start(block, copy, DST), copy->size);
+    const uint8_t *lowest = block_start(block, copy, SRC) - (block->count - 1) * copy->size;
+    block->kernels->reverse[size_slot(copy->size)](target, lowest, block->count, copy->size);
+}
+
+const Leaf reverse_leaf = {"reverse", reverse_fits, NULL, reverse_run};
+
+/* ---- Planes. Sources may run backwards, if all do. ---- */
+
+static bool planes_fit(Group group, End packed) {
+    const Copy *first = group.members;
+    if (group.shared != packed || group.count < 2 || group.count > MAX_PLANES ||
+        !group_is_planes(group) || abs64(step_of(first, packed)) != group.count * first->size)
+        return false;
+    int64_t step = step_of(first, other_end(packed));
+    for (int m = 1; m < group.count; m++)
+        if (step_of(&group.members[m], other_end(packed)) != step)
+            return false;
+    return abs64(step) == first->size && first->size <= MAX_SIZED;
+}
+
+/* The lowest address that a block reads. */
+static uint8_t *lowest_source(const Block *block, const Copy *copy) {
+    return block_start(block, copy, SRC) + min64((block->count - 1) * step_of(copy, SRC), 0);
+}
+
+static bool interleave_fits(const Part *part, const Kernels *kernels) {
+    (void)kernels;
+    return planes_fit(part->group, DST);
+}
+
+static void interleave_run(const Part *part, const Block *block) {
+    const Copy *first = part->group.members;
+    int planes = part->group.count;
+    uint8_t *plane[MAX_PLANES];
+    for (int p = 0; p < planes; p++)
+        plane[p] = lowest_source(block, first + p);
+    block->kernels->interleave[first->size][planes](
+        block_target(block, 0, block_start(block, first, DST), part->width), plane, block->count,
+        step_of(first, SRC) < 0, planes, first->size);
+}
+
+const Leaf interleave_leaf = {"interleave", interleave_fits, NULL, interleave_run};
+
+static bool deinterleave_fits(const Part *part, const Kernels *kernels) {
+    (void)kernels;
+    return planes_fit(part->group, SRC);
+}
+
+static void deinterleave_run(const Part *part, const Block *block) {
+    const Copy *first = part->group.members;
+    int planes = part->group.count;
+    uint8_t *plane[MAX_PLANES];
+    for (int p = 0; p < planes; p++)
+        plane[p] = block_target(block, p, block_start(block, first + p, DST), first->size);
+    block->kernels->deinterleave[first->size][planes](lowest_source(block, first), plane,
+                                                      block->count, step_of(first, SRC) < 0, planes,
+                                                      first->size);
+}
+
+const Leaf deinterleave_leaf = {"deinterleave", deinterleave_fits, NULL, deinterleave_run};
+
+/* ---- Anything, one element at a time ---- */
+
+void move_items(const Part *part, const Block *block, uint8_t *target, int64_t first,
+                int64_t stop) {
+    const Copy *members = part->group.members;
+    int64_t pitch = step_of(members, DST);
+    bool stream = block->stream && !block->outlets;
+    for (const Copy *copy = members; first < stop && copy < members + part->group.count; copy++) {
+        uint8_t *dst = part->width ? target + (copy->offset[DST] - members->offset[DST])
+                                   : block_start(block, copy, DST);
+        const uint8_t *src = block_start(block, copy, SRC);
+        int64_t step = step_of(copy, SRC);
+        if (stream && copy->size >= STREAMED_ELEMENT)
+            for (int64_t i = first; i < stop; i++)
+                block->kernels->stream(dst + i * pitch, src + i * step, copy->size);
+        else
+            block->kernels->move(dst + first * pitch, pitch, src + first * step, step, stop - first,
+                                 copy->size);
+    }
+}
+
+static bool move_fits(const Part *part, const Kernels *kernels) {
+    (void)kernels;
+    return part->group.shared == DST;
+}
+
+static void move_run(const Part *part, const Block *block) {
+    uint8_t *dst = block_start(block, part->group.members, DST);
+    move_items(part, block, block_target(block, 0, dst, part->width), 0, block->count);
+}
+
+const Leaf move_leaf = {"move", move_fits, NULL, move_run};

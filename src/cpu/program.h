@@ -1,0 +1,36 @@
+/* A job as tasks for the CPU. */
+#pragma once
+
+#include "cpu/machine.h"
+#include "cpu/task.h"
+#include "graph/backend.h"
+
+/* Tasks that may run at once. Their tiles, weighed in bytes, lie end to end on one line, from which
+ * threads take chunks. */
+typedef struct {
+    const Task *tasks;
+    const int64_t *starts; /* of each task on that line, then its length */
+    int64_t task_count, region_count;
+    int64_t bytes; /* written, and as many read */
+    bool streams;
+    const Node *staged; /* NULL if the pass writes the outputs */
+} CpuPass;
+
+typedef struct {
+    Program base;
+    const Machine *machine;
+    const CpuPass *passes;
+    int pass_count;
+} CpuProgram;
+
+const Program *cpu_prepare(const Job *job, Arena *arena);
+bool cpu_run(const Program *program, const Resources *resources, const rst_tensor *inputs,
+             const rst_tensor *outputs, rst_error *error);
+
+/* The threads that a pass uses when it is run from this one. */
+int pass_threads(const CpuPass *pass, const Machine *machine, const Resources *resources);
+
+static inline int64_t task_bytes(const Task *task) {
+    const Copy *first = task->group.members;
+    return dims_items(first->dims, first->rank) * group_width(task->group);
+}

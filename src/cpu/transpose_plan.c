@@ -1,0 +1,208 @@
+/* Choosing the sides of a transpose, and its tiles. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cpu/transpose.h"
+
+#define TUNE(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
+
+enum {
+    SHORTEST_SIDE = 4, /* elements, and a vector lane of bytes: less fills no register tile */
+    LANE_BYTES = 16,
+    LONG_SIDE = 4096, /* bytes: a side this long gains nothing from more loops */
+};
+
+/* Hands out the loops of a copy. */
+typedef struct {
+    Dim dims[MAX_DIMS];
+    int rank;
+    uint64_t taken;
+    Dim *side_dims[2];
+    Transpose *plan;
+} Sharing;
+
+static void take(Sharing *sharing, End end, int index) {
+    Side *side = &sharing->plan->sides[end];
+    Dim dim = sharing->dims[index];
+    if (dim.stride[end] < 0)
+        dim_reverse(&dim, sharing->plan->origin);
+    if (!side->rank)
+        side->step = dim.stride[end];
+    side->count *= dim.count;
+    sharing->side_dims[end][side->rank++] = dim;
+    sharing->taken |= UINT64_C(1) << index;
+}
+
+/* Takes the loop that carries on where a side stops, if there is one. */
+static bool extend(Sharing *sharing, End end) {
+    const Side *side = &sharing->plan->sides[end];
+    if (!side->dims || side->count * sharing->plan->size >= LONG_SIDE)
+        return false;
+    for (int i = 0; i < sharing->rank; i++) {
+        if (!(sharing->taken >> i & 1) &&
+            is_product(abs64(sharing->dims[i].stride[end]), side->count, side->step)) {
+            take(sharing, end, i);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void choose_sides(Sharing *sharing) {
+    Transpose *plan = sharing->plan;
+    Side *rows = &plan->sides[DST], *columns = &plan->sides[SRC];
+    if (rows->dims)
+        take(sharing, DST, 0);
+    while ((rows->count < SHORTEST_SIDE || rows->count * plan->size < LANE_BYTES) &&
+           extend(sharing, DST))
+        continue;
+    if (columns->dims) {
+        int nearest = nearest_in_source(sharing->dims, sharing->rank, sharing->taken);
+        if (nearest >= 0)
+            take(sharing, SRC, nearest);
+        else
+            sharing->side_dims[SRC][columns->rank++] = (Dim){1, {0, 0}};
+    }
+    /* Both sides may want the same loop: the shorter has the first choice. */
+    for (bool grew = true; grew;) {
+        End shorter = rows->count <= columns->count ? DST : SRC;
+        grew = extend(sharing, shorter) || extend(sharing, other_end(shorter));
+    }
+}
+
+/* The largest power of two that divides every stride between a side's pointers. */
+static int64_t side_alignment(const Side *side, End end) {
+    uint64_t bits = side->dims ? UINT64_C(1) << 30 : 1;
+    for (int i = 0; i < side->rank; i++)
+        bits |= (uint64_t)side->dims[i].stride[other_end(end)];
+    return (int64_t)(bits & -bits);
+}
+
+/* The elements in about `bytes`: a power of two, so a multiple of every register tile. */
+static int64_t elements_in(int64_t bytes, int64_t size, int64_t most) {
+    int64_t count = 4;
+    while (count < most && count * 3 / 2 * size < bytes)
+        count *= 2;
+    return count;
+}
+
+static void choose_tiles(Transpose *plan, const Task *task) {
+    Side *rows = &plan->sides[DST], *columns = &plan->sides[SRC];
+    int64_t size = plan->size, line = ceil_div(CACHE_LINE, size);
+    bool long_rows = rows->step == size && rows->count * size >= 4 * (int64_t)CACHE_LINE;
+    int64_t alignment = side_alignment(columns, SRC);
+
+    if (long_rows && task_may_stream(task))
+        plan->delivery = STREAMED;
+    else if (long_rows && alignment >= 2048 && columns->count > 8)
+        plan->delivery = BUFFERED;
+    if (long_rows)
+        plan->delivery = TUNE("DELIVERY", plan->delivery);
+    plan->prefetches = TUNE("PF", task->distance != IN_NEAR_CACHE);
+
+    rows->tile = elements_in(TUNE("TA", 1024), size, LONGEST_SIDE - CACHE_LINE);
+    columns->tile = elements_in(TUNE("TB", 512), size, LONGEST_SIDE - CACHE_LINE);
+    plan->strip = elements_in(TUNE("SB", CACHE_LINE), size, columns->tile);
+    if (plan->delivery == STREAMED && rows->count > rows->tile &&
+        (alignment < CACHE_LINE || CACHE_LINE % size))
+        plan->halo = TUNE("HALO", 1) * line;
+
+    /* An odd number of lines spreads the buffer's columns over the cache's sets. */
+    plan->pitch = (ceil_div((rows->tile + plan->halo) * size, CACHE_LINE) | 1) * CACHE_LINE;
+    while (plan->delivery != DIRECT && plan->strip * plan->pitch > STAGING_BYTES)
+        plan->strip /= 2;
+
+    for (End end = DST; end <= SRC; end++) {
+        Side *side = &plan->sides[end];
+        side->shifts = TUNE("SHIFT", 1) && side->step == size && side->count >= 2 * side->tile &&
+                       CACHE_LINE % size == 0 &&
+                       side_alignment(&plan->sides[other_end(end)], other_end(end)) >= CACHE_LINE;
+    }
+}
+
+static int64_t least_stride(Dim dim) {
+    return dim.stride[SRC] ? min64(dim.stride[DST], abs64(dim.stride[SRC])) : dim.stride[DST];
+}
+
+/* Tiles go along the source first, so that its rows are read as streams. Any loop that takes
+ * smaller steps than they do goes inside them. */
+static void order_loops(Sharing *sharing, Dim *loops) {
+    Transpose *plan = sharing->plan;
+    int count = 0;
+    for (int i = 0; i < sharing->rank; i++) {
+        if (sharing->taken >> i & 1)
+            continue;
+        Dim dim = sharing->dims[i];
+        int at = count++;
+        for (; at && least_stride(loops[at - 1]) > least_stride(dim); at--)
+            loops[at] = loops[at - 1];
+        loops[at] = dim;
+    }
+    int inside = 0;
+    while (inside < count && least_stride(loops[inside]) < CACHE_LINE)
+        inside++;
+    memmove(loops + inside + 2, loops + inside, (size_t)(count - inside) * sizeof(Dim));
+    for (End end = DST; end <= SRC; end++) {
+        Side *side = &plan->sides[end];
+        int64_t slack = side->shifts ? CACHE_LINE / plan->size - 1 : 0;
+        side->loop = inside + (end == DST);
+        loops[side->loop] = (Dim){ceil_div(side->count + slack, side->tile), {0, 0}};
+    }
+    plan->loops = loops;
+    plan->rank = count + 2;
+}
+
+static bool prepare(Task *task, Arena *arena) {
+    const Copy *copy = task->group.members;
+    Transpose *plan = ARENA_NEW(arena, Transpose, 1);
+    Dim *dims = plan ? ARENA_NEW(arena, Dim, 3 * copy->rank + 2) : NULL;
+    if (!dims)
+        return false;
+    Sharing sharing = {.rank = copy->rank, .side_dims = {dims, dims + copy->rank}, .plan = plan};
+    memcpy(sharing.dims, copy->dims, (size_t)copy->rank * sizeof(Dim));
+
+    plan->size = copy->size;
+    for (End end = DST; end <= SRC; end++) {
+        bool members = task->group.count > 1 && task->group.shared == end;
+        plan->sides[end] = (Side){.count = members ? task->group.count : 1,
+                                  .step = copy->size,
+                                  .dims = members ? NULL : sharing.side_dims[end]};
+    }
+    choose_sides(&sharing);
+    choose_tiles(plan, task);
+    order_loops(&sharing, sharing.side_dims[SRC] + copy->rank);
+
+    bool dense = plan->sides[DST].step == plan->size && plan->sides[SRC].step == plan->size;
+    plan->kernel =
+        dense ? task->kernels->transpose[size_slot(plan->size)] : task->kernels->transpose_strided;
+    task->tiles = dims_items(plan->loops, plan->rank);
+    task->detail = plan;
+    return true;
+}
+
+static bool fits(Group group) {
+    if (group.count == 1)
+        return copy_needs_tiles(group.members);
+    /* Too many planes to interleave, as from a stack along the last axis. */
+    const Copy *first = group.members;
+    if (group.count <= MAX_PLANES || first->size > MAX_SIZED || !group_is_planes(group) ||
+        abs64(first->dims->stride[other_end(group.shared)]) != first->size)
+        return false;
+    for (int m = 1; m < group.count; m++)
+        if (!copies_have_same_strides(first, &group.members[m]))
+            return false;
+    return true;
+}
+
+static void explain(const Task *task, Text *text) {
+    static const char *const deliveries[] = {"", ", buffered", ", streamed"};
+    const Transpose *plan = task->detail;
+    const Side *rows = &plan->sides[DST], *columns = &plan->sides[SRC];
+    text_add(text,
+             "%stranspose of %" PRId64 " x %" PRId64 " in tiles of %" PRId64 " x %" PRId64 "%s",
+             rows->step == plan->size && columns->step == plan->size ? "" : "strided ", rows->count,
+             columns->count, min64(rows->tile, rows->count), min64(columns->tile, columns->count),
+             deliveries[plan->delivery]);
+}
+
+const Strategy transpose_strategy = {fits, prepare, transpose_run, explain};

@@ -1,0 +1,45 @@
+/* The kernels in plain C: the meaning of each slot, and what runs where nothing better exists. */
+#include "kernels/scalar_tmpl.h"
+
+static void interleave(uint8_t *packed, uint8_t *const *plane, ptrdiff_t count, bool mirror,
+                       int planes, ptrdiff_t size) {
+    planes_any(packed, plane, count, mirror, planes, size, true);
+}
+
+static void deinterleave(uint8_t *packed, uint8_t *const *plane, ptrdiff_t count, bool mirror,
+                         int planes, ptrdiff_t size) {
+    planes_any(packed, plane, count, mirror, planes, size, false);
+}
+
+static void shuffle(uint8_t *dst, ptrdiff_t step, const Pick *picks, int pick_count,
+                    ptrdiff_t rounds) {
+    for (ptrdiff_t i = 0; i < rounds; i++) {
+        for (int j = 0; j < SHUFFLE_BYTES; j++) {
+            uint8_t byte = 0;
+            for (const Pick *pick = picks; pick < picks + pick_count; pick++)
+                if (pick->mask[j] < SHUFFLE_BYTES)
+                    byte |= pick->from[i * pick->step + pick->mask[j]];
+            dst[i * step + j] = byte;
+        }
+    }
+}
+
+static void stream(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes) {
+    memcpy(dst, src, (size_t)bytes);
+}
+
+static void fence(void) {
+}
+
+void kernels_install_c(Kernels *kernels) {
+    install_any_size(kernels);
+    for (int slot = 0; slot <= MAX_SIZED; slot++) {
+        for (int planes = 2; planes <= MAX_PLANES; planes++) {
+            kernels->interleave[slot][planes] = interleave;
+            kernels->deinterleave[slot][planes] = deinterleave;
+        }
+    }
+    kernels->shuffle = shuffle;
+    kernels->stream = stream;
+    kernels->fence = fence;
+}

@@ -1,0 +1,50 @@
+/* Run-time dispatch. */
+#include "kernels/kernels.h"
+
+#include <string.h>
+
+#include "base/macros.h"
+
+static bool always(void) {
+    return true;
+}
+
+#ifdef RESTRIDE_X86
+/* The builtin also asks whether the operating system saves the registers. */
+static bool has_avx2(void) {
+    return __builtin_cpu_supports("avx2");
+}
+#endif
+
+const Isa isas[] = {
+    {"c", always, kernels_install_c},
+#ifdef RESTRIDE_X86
+    {"avx2", has_avx2, kernels_install_avx2},
+#endif
+};
+const int isa_count = COUNT_OF(isas);
+
+/* From the least to the most. A cap needs no kernels of its own, nor this CPU's family. */
+static const char *const caps[] = {"c", "avx2", "avx512"};
+const char isa_cap_names[] = "c, avx2 or avx512";
+
+static int cap_level(const char *name) {
+    int level = COUNT_OF(caps) - 1;
+    while (level >= 0 && name && strcmp(caps[level], name) != 0)
+        level--;
+    return level;
+}
+
+int isa_select(const char *cap) {
+    int level = cap_level(cap), isa = -1;
+    while (isa + 1 < isa_count && cap_level(isas[isa + 1].name) <= level &&
+           isas[isa + 1].available())
+        isa++;
+    return isa;
+}
+
+void kernels_init(Kernels *kernels, int isa) {
+    *kernels = (Kernels){0};
+    for (int i = 0; i <= isa; i++)
+        isas[i].install(kernels);
+}

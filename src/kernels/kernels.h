@@ -1,0 +1,98 @@
+/* The leaf loops. Portable C fills every slot of the table; each instruction set then replaces
+ * those that it does better.
+ *
+ * Kernels see sizes, not types. They take any alignment and any count from 1, handle their own
+ * ragged edges, and touch no byte outside the elements named, though they may write one twice. What
+ * they read never overlaps what they write. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    CACHE_LINE = 64,
+    MAX_SIZED = 16, /* the largest element that may have a kernel of its own */
+    MAX_PLANES = 8,
+    SHUFFLE_BYTES = 16,
+    MAX_PICKS = 4,
+};
+
+/* Element i of row r lies at start[r] + offset + i * step. With a table in place of a stride, the
+ * rows may come from several loops or several tensors. */
+typedef struct {
+    uint8_t *const *start;
+    ptrdiff_t offset, step;
+} Rows;
+
+/* Sixteen bytes, read at from + i * step on round i. Byte j of the result is byte mask[j] of them,
+ * or 0 where mask[j] is 0x80. */
+typedef struct {
+    const uint8_t *from;
+    ptrdiff_t step;
+    const uint8_t *mask;
+} Pick;
+
+/* dst[i] = src[i], for elements that lie a step apart. */
+typedef void MoveKernel(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
+                        ptrdiff_t count, ptrdiff_t size);
+
+/* dst[i] = src[count - 1 - i]. */
+typedef void ReverseKernel(uint8_t *dst, const uint8_t *src, ptrdiff_t count, ptrdiff_t size);
+
+/* dst[c][r] = src[r][c]. */
+typedef void TransposeKernel(const Rows *dst, const Rows *src, ptrdiff_t rows, ptrdiff_t columns,
+                             ptrdiff_t size);
+
+/* Copies between packed[i][p] and plane[p][i], or plane[p][count - 1 - i] if `mirror`. */
+typedef void PlanesKernel(uint8_t *packed, uint8_t *const *plane, ptrdiff_t count, bool mirror,
+                          int planes, ptrdiff_t size);
+
+/* On round i, in rising order, stores the OR of the picks at dst + i * step. */
+typedef void ShuffleKernel(uint8_t *dst, ptrdiff_t step, const Pick *picks, int pick_count,
+                           ptrdiff_t rounds);
+
+/* memcpy, with whole cache lines written past the cache. */
+typedef void StreamKernel(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes);
+
+/* Tables by element size have a kernel for any size in slot 0: index them with size_slot(). */
+typedef struct {
+    MoveKernel *move;
+    ReverseKernel *reverse[MAX_SIZED + 1];
+    TransposeKernel *transpose[MAX_SIZED + 1];               /* for both steps equal to the size */
+    TransposeKernel *transpose_strided;                      /* for any steps */
+    PlanesKernel *interleave[MAX_SIZED + 1][MAX_PLANES + 1]; /* to `packed`, from 2 planes up */
+    PlanesKernel *deinterleave[MAX_SIZED + 1][MAX_PLANES + 1]; /* from `packed` */
+    ShuffleKernel *shuffle;
+    StreamKernel *stream;
+    void (*fence)(void); /* makes this thread's streamed stores visible to other threads */
+
+    /* Whether `shuffle` and `stream` are the hardware's own, and so worth planning for. */
+    bool fast_shuffle, fast_stream;
+} Kernels;
+
+static inline int size_slot(int64_t size) {
+    return size <= MAX_SIZED ? (int)size : 0;
+}
+
+/* An instruction set. Each builds on those before it in `isas`, and needs them. */
+typedef struct {
+    const char *name;
+    bool (*available)(void);
+    void (*install)(Kernels *kernels);
+} Isa;
+
+extern const Isa isas[];
+extern const int isa_count;
+
+/* The last of `isas` that this CPU has and that `cap` allows. NULL allows all; a name that is no
+ * instruction set gives -1. */
+int isa_select(const char *cap);
+
+/* The names that isa_select accepts, for a message. */
+extern const char isa_cap_names[];
+
+void kernels_init(Kernels *kernels, int isa);
+
+void kernels_install_c(Kernels *kernels);
+void kernels_install_avx2(Kernels *kernels);
