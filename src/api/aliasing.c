@@ -1,0 +1,115 @@
+#include "api/aliasing.h"
+
+#include "base/arith.h"
+#include "base/overlap.h"
+#include "base/sort.h"
+#include "base/text.h"
+
+enum { SPANS_ON_STACK = 32 };
+
+/* The addresses between which a tensor lies. */
+typedef struct {
+    uintptr_t low, high;
+    uintptr_t reach; /* once sorted, the highest `high` up to this one */
+    const Layout *layout;
+    const void *data;
+    int64_t index;
+} Span;
+
+bool output_layout_check(const Layout *layout, int index, rst_error *error) {
+    if (layout_overlaps_itself(layout))
+        return fail(error, RST_ERROR_VALUE, "output %d overlaps itself: shape %s with strides %s",
+                    index, tuple_text(layout->shape, layout->rank).text,
+                    tuple_text(layout->strides, layout->rank).text);
+    return true;
+}
+
+static Span span_of(const Layout *layout, const rst_tensor *tensor, int index) {
+    uintptr_t at = (uintptr_t)tensor->data, high = at + (uintptr_t)layout->high;
+    return (Span){at + (uintptr_t)layout->low, high, high, layout, tensor->data, index};
+}
+
+static int compare_spans(const void *first, const void *second, const void *context) {
+    (void)context;
+    const Span *a = first, *b = second;
+    return (a->low > b->low) - (a->low < b->low);
+}
+
+static NOINLINE bool share_a_byte(const Span *a, const Span *b) {
+    Footprint first, second;
+    footprint_init(&first, a->layout, a->data);
+    footprint_init(&second, b->layout, b->data);
+    return footprints_overlap(&first, &second);
+}
+
+/* The one of `count` sorted spans that shares a byte with `span`, or NULL. */
+INLINE const Span *find_overlap(const Span *sorted, int64_t count, const Span *span) {
+    int64_t below = 0; /* ends as the number that start below the top of `span` */
+    while (below < count) {
+        int64_t middle = (below + count) / 2;
+        if (sorted[middle].low < span->high)
+            below = middle + 1;
+        else
+            count = middle;
+    }
+    while (below-- && sorted[below].reach > span->low)
+        if (sorted[below].high > span->low && share_a_byte(&sorted[below], span))
+            return &sorted[below];
+    return NULL;
+}
+
+/* Many outputs may interleave, as the columns of one matrix do. While they fit one pattern, a hull
+ * stands for all so far, and spares the test of each pair. */
+static NOINLINE bool check_apart(Span *spans, int64_t count, rst_error *error) {
+    sort(spans, count, sizeof(Span), compare_spans, NULL);
+    Footprint hull, next;
+    bool has_hull = false;
+    for (int64_t i = 1; i < count; i++) {
+        if (spans[i - 1].reach > spans[i].reach)
+            spans[i].reach = spans[i - 1].reach;
+        if (spans[i].low >= spans[i - 1].reach)
+            continue;
+        if (i == 1 || spans[i - 1].low >= spans[i - 2].reach) {
+            footprint_init(&hull, spans[i - 1].layout, spans[i - 1].data);
+            has_hull = true;
+        }
+        footprint_init(&next, spans[i].layout, spans[i].data);
+        const Span *other = has_hull && !footprints_overlap(&hull, &next)
+                                ? NULL
+                                : find_overlap(spans, i, &spans[i]);
+        if (other)
+            return fail(error, RST_ERROR_VALUE, "outputs %" PRId64 " and %" PRId64 " overlap",
+                        min64(other->index, spans[i].index), max64(other->index, spans[i].index));
+        has_hull = has_hull && footprint_absorb(&hull, &next);
+    }
+    return true;
+}
+
+INLINE bool check_spans(Span *spans, const Job *job, const rst_tensor *inputs,
+                        const rst_tensor *outputs, int *input, rst_error *error) {
+    int64_t count = 0;
+    for (int i = 0; i < job->output_count; i++)
+        if (job->outputs[i].layout.elements)
+            spans[count++] = span_of(&job->outputs[i].layout, &outputs[i], i);
+    if (count > 1 && !check_apart(spans, count, error))
+        return false;
+    *input = -1;
+    for (int i = 0; i < job->input_count && *input < 0; i++) {
+        Span span = span_of(&job->inputs[i], &inputs[i], i);
+        if (job->inputs[i].elements && find_overlap(spans, count, &span))
+            *input = i;
+    }
+    return true;
+}
+
+bool aliasing_check(const Job *job, const rst_tensor *inputs, const rst_tensor *outputs,
+                    const rst_allocator *allocator, int *input, rst_error *error) {
+    Span few[SPANS_ON_STACK];
+    if (job->output_count <= SPANS_ON_STACK)
+        return check_spans(few, job, inputs, outputs, input, error);
+    Arena arena = arena_new(allocator, error);
+    Span *many = ARENA_NEW(&arena, Span, job->output_count);
+    bool apart = many && check_spans(many, job, inputs, outputs, input, error);
+    arena_free(&arena);
+    return apart;
+}

@@ -1,0 +1,42 @@
+#include "api/backends.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "cpu/cpu.h"
+#include "reference/reference.h"
+
+static const Backend *const backends[] = {&cpu_backend, &reference_backend};
+
+const Backend *backend_find(const char *name, rst_error *error) {
+    for (int i = 0; i < COUNT_OF(backends); i++)
+        if (!name || strcmp(name, backends[i]->name) == 0)
+            return backends[i];
+    Phrase known;
+    Text text = text_over(known.text, sizeof known.text);
+    for (int i = 0; i < COUNT_OF(backends); i++)
+        text_add(&text, "%s%s", i ? ", " : "", backends[i]->name);
+    error_set(error, RST_ERROR_UNSUPPORTED, "there is no back end '%.40s'; this build has: %s",
+              name, known.text);
+    return NULL;
+}
+
+rst_status rst_device_get(int64_t index, rst_device *device, rst_error *error) {
+    rst_error spare;
+    error = error_begin(error, &spare);
+    rst_device found = {0};
+    if (!device) {
+        error_set(error, RST_ERROR_VALUE, "`device` is NULL");
+    } else if (index < 0 || index >= COUNT_OF(backends)) {
+        error_set(error, RST_ERROR_INDEX, "there is no device %" PRId64 "; there are %d", index,
+                  COUNT_OF(backends));
+    } else if (backends[index]->describe(&found, error)) {
+        snprintf(found.backend, sizeof found.backend, "%s", backends[index]->name);
+        *device = found;
+    }
+    return error->status;
+}
+
+const char *rst_version(void) {
+    return RST_VERSION;
+}

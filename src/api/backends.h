@@ -1,0 +1,7 @@
+/* The choice of back end. */
+#pragma once
+
+#include "graph/backend.h"
+
+/* A NULL name gives the default, and an unknown one NULL. */
+const Backend *backend_find(const char *name, rst_error *error);

@@ -1,0 +1,58 @@
+/* The copy in one call. It plans on the stack. */
+#include "api/aliasing.h"
+#include "api/execute.h"
+#include "api/options.h"
+#include "base/shape.h"
+
+static bool permute(Layout *layout, const int64_t *axes, Arena *arena) {
+    int order[RST_MAX_RANK];
+    int64_t *shape = ARENA_NEW(arena, int64_t, 2 * (int64_t)layout->rank);
+    if (!shape ||
+        !axes_resolve("copy", (rst_dims){axes, layout->rank}, layout->rank, order, arena->error))
+        return false;
+    int64_t *strides = shape + layout->rank;
+    for (int i = 0; i < layout->rank; i++) {
+        shape[i] = layout->shape[order[i]];
+        strides[i] = layout->strides[order[i]];
+    }
+    layout->shape = shape;
+    layout->strides = strides;
+    layout->c_order = false;
+    return true;
+}
+
+static bool copy(const rst_tensor *dst, const rst_tensor *src, const int64_t *axes,
+                 const Settings *settings, Arena *arena) {
+    rst_error *error = arena->error;
+    Layout from, to;
+    if (!layout_init(&from, src, "copy: src", arena) ||
+        !data_check(&from, src, "copy: src", error) || (axes && !permute(&from, axes, arena)))
+        return false;
+
+    rst_tensor wanted = layout_tensor(&from, NULL);
+    wanted.strides = dst->rank == from.rank ? dst->strides : NULL;
+    if (!layout_init(&to, &wanted, "copy: dst", arena) ||
+        !(layout_matches(&to, dst) || layout_mismatch(&to, dst, "copy: dst", error)) ||
+        !data_check(&to, dst, "copy: dst", error) || !output_layout_check(&to, 0, error))
+        return false;
+
+    const Program *program = prepare_copy(settings->backend, &to, &from, arena);
+    return program && execute(settings->backend, program, &settings->resources, src, dst, error);
+}
+
+rst_status rst_copy(const rst_tensor *dst, const rst_tensor *src, const int64_t *axes,
+                    const rst_options *options, rst_error *error) {
+    rst_error spare;
+    error = error_begin(error, &spare);
+    Settings settings;
+    if (!dst || !src) {
+        error_set(error, RST_ERROR_VALUE, "copy: %s is NULL", dst ? "src" : "dst");
+    } else if (settings_init(&settings, options, NULL, error)) {
+        ArenaSeed seed;
+        Arena arena = arena_new(&settings.resources.allocator, error);
+        arena_seed(&arena, seed, sizeof seed);
+        copy(dst, src, axes, &settings, &arena);
+        arena_free(&arena);
+    }
+    return error->status;
+}

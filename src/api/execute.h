@@ -1,0 +1,18 @@
+/* Running a program on tensors that may overlap. */
+#pragma once
+
+#include "graph/backend.h"
+
+/* What a call that plans for itself takes from the stack before it allocates. */
+typedef int64_t ArenaSeed[3 << 10];
+
+/* The tensors have the layouts of the program's job. */
+bool execute(const Backend *backend, const Program *program, const Resources *resources,
+             const rst_tensor *inputs, const rst_tensor *outputs, rst_error *error);
+
+/* A program that copies between two layouts of one shape and type, or NULL. */
+const Program *prepare_copy(const Backend *backend, const Layout *dst, const Layout *src,
+                            Arena *arena);
+
+/* Refuses a tensor with elements but no data. */
+bool data_check(const Layout *layout, const rst_tensor *tensor, const char *who, rst_error *error);

@@ -1,0 +1,96 @@
+/* Running a plan, whole or in windows. */
+#include "api/aliasing.h"
+#include "api/execute.h"
+#include "api/plan.h"
+
+static NOINLINE bool refuse_tensor(const Layout *layout, const rst_tensor *tensor, const char *role,
+                                   int64_t index, rst_error *error) {
+    Phrase who = tensor_text(role, index);
+    if (!tensor)
+        return fail(error, RST_ERROR_VALUE, "%s is NULL", who.text);
+    return layout_matches(layout, tensor) ? data_check(layout, tensor, who.text, error)
+                                          : layout_mismatch(layout, tensor, who.text, error);
+}
+
+static bool check_tensor(const Layout *layout, const rst_tensor *tensor, const char *role,
+                         int64_t index, rst_error *error) {
+    return (tensor && tensor->data && layout_matches(layout, tensor)) ||
+           refuse_tensor(layout, tensor, role, index, error);
+}
+
+static bool check_inputs(const rst_plan *plan, const rst_tensor *inputs, rst_error *error) {
+    if (!plan)
+        return fail(error, RST_ERROR_VALUE, "the plan is NULL");
+    for (int i = 0; i < plan->job.input_count; i++)
+        if (!check_tensor(&plan->job.inputs[i], inputs ? &inputs[i] : NULL, "input", i, error))
+            return false;
+    return true;
+}
+
+rst_status rst_plan_run(const rst_plan *plan, const rst_tensor *inputs, const rst_tensor *outputs,
+                        rst_error *error) {
+    rst_error spare;
+    error = error_begin(error, &spare);
+    if (!check_inputs(plan, inputs, error))
+        return error->status;
+    for (int i = 0; i < plan->job.output_count; i++)
+        if (!check_tensor(&plan->job.outputs[i].layout, outputs ? &outputs[i] : NULL, "output", i,
+                          error))
+            return error->status;
+    execute(plan->backend, plan->program, &plan->resources, inputs, outputs, error);
+    return error->status;
+}
+
+static bool window_init(Target *window, const Job *job, int64_t index, const int64_t *start,
+                        const int64_t *stop, rst_error *error) {
+    if (index < 0 || index >= job->output_count)
+        return fail(error, RST_ERROR_INDEX,
+                    "window: there is no output %" PRId64 "; the plan has %d", index,
+                    job->output_count);
+    *window = (Target){job->outputs[index].node, job->outputs[index].layout, start, stop};
+    const Layout *layout = &window->layout;
+    if (layout->rank && !(start && stop))
+        return fail(error, RST_ERROR_VALUE, "window: `start` or `stop` is NULL");
+    for (int i = 0; i < layout->rank; i++)
+        if (start[i] < 0 || start[i] > stop[i] || stop[i] > layout->shape[i])
+            return fail(error, RST_ERROR_INDEX,
+                        "window: %" PRId64 ":%" PRId64 " is no range of axis %d of shape %s",
+                        start[i], stop[i], i, tuple_text(layout->shape, layout->rank).text);
+    return true;
+}
+
+/* A window is a job of its own, so it gets the kernels, tiles and stages that suit its box. */
+static bool run_window(const rst_plan *plan, const rst_tensor *inputs, const Target *window,
+                       const rst_tensor *output, rst_error *error) {
+    Job job = plan->job;
+    job.outputs = window;
+    job.output_count = 1;
+    job.node_count = window->node->id + 1;
+    int overlapping;
+    if (!aliasing_check(&job, inputs, output, &plan->resources.allocator, &overlapping, error))
+        return false;
+    if (overlapping >= 0)
+        return fail(error, RST_ERROR_VALUE,
+                    "window: the output overlaps input %d, which only a whole run allows",
+                    overlapping);
+    ArenaSeed seed;
+    Arena arena = arena_new(&plan->resources.allocator, error);
+    arena_seed(&arena, seed, sizeof seed);
+    const Program *program = plan->backend->prepare(&job, &arena);
+    bool done = program && plan->backend->run(program, &plan->resources, inputs, output, error);
+    arena_free(&arena);
+    return done;
+}
+
+rst_status rst_plan_run_window(const rst_plan *plan, const rst_tensor *inputs, int64_t index,
+                               const rst_tensor *output, const int64_t *start, const int64_t *stop,
+                               rst_error *error) {
+    rst_error spare;
+    error = error_begin(error, &spare);
+    Target window;
+    if (check_inputs(plan, inputs, error) &&
+        window_init(&window, &plan->job, index, start, stop, error) &&
+        check_tensor(&window.layout, output, "output", index, error))
+        run_window(plan, inputs, &window, output, error);
+    return error->status;
+}

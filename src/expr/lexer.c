@@ -1,0 +1,113 @@
+#include "expr/lexer.h"
+
+#include "base/arith.h"
+
+/* Not those of <ctype.h>, which follow the locale. */
+
+static bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+static bool is_name_character(char c) {
+    return is_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}
+
+static int digit_value(char c) {
+    return is_digit(c) ? c - '0' : (c | 0x20) - 'a' + 10;
+}
+
+static const char *skip_blanks(const char *at) {
+    for (;;) {
+        at += strspn(at, " \t\r\n\f");
+        if (*at == '#')
+            at += strcspn(at, "\n");
+        else if (at[0] == '\\' && (at[1] == '\n' || at[1] == '\r'))
+            at++;
+        else
+            return at;
+    }
+}
+
+static int number_base(const char *at) {
+    int letter = at[0] == '0' ? at[1] | 0x20 : 0;
+    return letter == 'x' ? 16 : letter == 'o' ? 8 : letter == 'b' ? 2 : 10;
+}
+
+static bool read_number(Token *token, Source *source) {
+    const char *at = token->word.at, *end = at;
+    while (is_name_character(*end) || *end == '.')
+        end++;
+    token->word.length = (int)(end - at);
+
+    int base = number_base(at);
+    const char *digits = base == 10 ? at : at + 2, *c = digits;
+    for (; c < end; c++) {
+        c += *c == '_' && c + 1 < end;
+        if (*c == '.' || *c == '_' || digit_value(*c) >= base)
+            break;
+        token->huge |= !checked_mul(token->integer, base, &token->integer) ||
+                       !checked_add(token->integer, digit_value(*c), &token->integer);
+    }
+    if (token->huge)
+        token->integer = INT64_MAX;
+    if (c < end && base == 10 && (*c == '.' || (*c | 0x20) == 'e'))
+        return source_fail(source, at, RST_ERROR_TYPE, "expected an integer, not %.*s",
+                           WORD_TEXT(token->word));
+    if (c < end || c == digits || (base == 10 && *at == '0' && token->integer))
+        return source_fail(source, at, RST_ERROR_SYNTAX, "%.*s is not a number in Python",
+                           WORD_TEXT(token->word));
+    return true;
+}
+
+static bool read_string(Token *token, Source *source) {
+    const char *at = token->word.at, stops[] = {*at, '\\', '\n', '\0'};
+    const char *end = at + 1 + strcspn(at + 1, stops);
+    if (*end == '\\')
+        return source_fail(source, end, RST_ERROR_UNSUPPORTED, "a string may not hold a backslash");
+    if (*end != *at)
+        return source_fail(source, at, RST_ERROR_SYNTAX, "this string is never closed");
+    token->word.length = (int)(end + 1 - at);
+    return true;
+}
+
+static bool refuse_character(Source *source, const char *at) {
+    unsigned lead = (uint8_t)*at;
+    int length = lead >= 0xF5 ? 0 : lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC2 ? 2 : 0;
+    unsigned code = lead & 0xFFU >> (length + 1);
+    for (int i = 1; i < length; i++) {
+        code = code << 6 | ((unsigned)at[i] & 0x3F);
+        length = (at[i] & 0xC0) == 0x80 ? length : 0;
+    }
+    if (length)
+        return source_fail(source, at, RST_ERROR_SYNTAX,
+                           "unexpected character U+%04X; expressions are written in ASCII", code);
+    if (lead > ' ' && lead < 0x7F)
+        return source_fail(source, at, RST_ERROR_SYNTAX, "unexpected character '%c'", *at);
+    return source_fail(source, at, RST_ERROR_SYNTAX, "unexpected byte 0x%02X", lead);
+}
+
+bool token_read(Token *token, Source *source, const char *at) {
+    at = skip_blanks(at);
+    *token = (Token){.kind = TOKEN_END, .word = {at, 0}};
+    if (!*at)
+        return true;
+    if (is_digit(at[0]) || (at[0] == '.' && is_digit(at[1]))) {
+        token->kind = TOKEN_INTEGER;
+        return read_number(token, source);
+    }
+    if (*at == '\'' || *at == '"') {
+        token->kind = TOKEN_STRING;
+        return read_string(token, source);
+    }
+    if (is_name_character(*at)) {
+        token->kind = TOKEN_NAME;
+        while (is_name_character(at[token->word.length]))
+            token->word.length++;
+        return true;
+    }
+    token->kind = TOKEN_SYMBOL;
+    token->word.length = strncmp(at, "...", 3) == 0            ? 3
+                         : strchr("*/", *at) && at[1] == at[0] ? 2
+                                                               : 1;
+    return strchr("()[],:.=+-*/%", *at) || refuse_character(source, at);
+}

@@ -1,0 +1,54 @@
+#include "expr/names.h"
+
+#include "base/sort.h"
+#include "base/text.h"
+
+typedef struct Name {
+    _Alignas(8) const char *text;
+    const Node *input;
+} Name;
+
+static int compare_names(const void *a, const void *b, const void *context) {
+    (void)context;
+    return strcmp(((const Name *)a)->text, ((const Name *)b)->text);
+}
+
+bool names_init(Names *names, Source *source) {
+    rst_graph *graph = source->graph;
+    *names = (Names){ARENA_NEW(&source->arena, Name, graph->input_count), 0};
+    if (!names->sorted)
+        return false;
+    for (int i = 0; i < graph->input_count; i++)
+        if (graph->inputs[i]->input.name)
+            names->sorted[names->count++] = (Name){graph->inputs[i]->input.name, graph->inputs[i]};
+    sort(names->sorted, names->count, sizeof(Name), compare_names, NULL);
+    for (int i = 1; i < names->count; i++)
+        if (strcmp(names->sorted[i - 1].text, names->sorted[i].text) == 0)
+            return fail(&graph->error, RST_ERROR_VALUE, "two inputs are named '%.60s'",
+                        names->sorted[i].text);
+    return true;
+}
+
+const Node *names_find(const Names *names, Word name) {
+    int low = 0, high = names->count;
+    while (low < high) {
+        int middle = (low + high) / 2;
+        if (strncmp(names->sorted[middle].text, name.at, (size_t)name.length) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < names->count && word_is(name, names->sorted[low].text) ? names->sorted[low].input
+                                                                        : NULL;
+}
+
+bool names_refuse(const Names *names, Source *source, Word name) {
+    enum { MOST_LISTED = 6 };
+    char known[256];
+    Text text = text_over(known, sizeof known);
+    for (int i = 0; i < names->count && i < MOST_LISTED; i++)
+        text_add(&text, "%s%.32s", i ? ", " : "", names->sorted[i].text);
+    return source_fail(source, name.at, RST_ERROR_SYNTAX, "unknown name '%.*s'; %s%s%s",
+                       WORD_TEXT(name), names->count ? "the inputs are: " : "no input has a name",
+                       known, names->count > MOST_LISTED ? ", ..." : "");
+}

@@ -1,0 +1,332 @@
+/* Reads an expression by recursive descent, and evaluates it on the way:
+ *
+ *     text      items
+ *     items     item ("," item)* ","?
+ *     item      sum | "*" sum | name "=" sum (in a call) | sum? ":" sum? (":" sum?)? (in a
+ * subscript) sum       product (("+" | "-") product)* product   factor (("*" | "/" | "//" | "%")
+ * factor)* factor    ("+" | "-")* atom ("." name ("(" items? ")")? | "[" items "]")* atom integer |
+ * string | "..." | name | name "(" items? ")" | "(" items? ")" | "[" items? "]"
+ *
+ * Only brackets recurse, so their limit bounds the stack. */
+#include "expr/call.h"
+#include "expr/lexer.h"
+#include "expr/names.h"
+
+/* NOLINTBEGIN(misc-no-recursion) */
+
+enum { MAX_ITEMS = 4 * RST_MAX_NODES };
+
+typedef struct {
+    Source source;
+    Names names;
+    Token token; /* the next to be used */
+    int depth;
+} Parser;
+
+typedef enum { IN_SEQUENCE, IN_CALL, IN_SUBSCRIPT } Setting;
+
+/* What stands between two brackets. */
+typedef struct {
+    Arguments arguments;
+    bool is_tuple; /* it has a comma or a star, so it is not just its one item */
+} Items;
+
+static bool parse_sum(Parser *parser, Value *value);
+
+static bool advance(Parser *parser) {
+    return token_read(&parser->token, &parser->source, token_end(&parser->token));
+}
+
+static bool sees(const Parser *parser, const char *symbol) {
+    return word_is(parser->token.word, symbol);
+}
+
+static NOINLINE bool refuse_token(Parser *parser, const char *expected) {
+    Word word = parser->token.word;
+    if (parser->token.kind == TOKEN_END)
+        return source_fail(&parser->source, word.at, RST_ERROR_SYNTAX,
+                           "expected %s, but the expression ends here", expected);
+    return source_fail(&parser->source, word.at, RST_ERROR_SYNTAX, "expected %s, not '%.*s'",
+                       expected, WORD_TEXT(word));
+}
+
+static NOINLINE bool sees_keyword(Parser *parser) {
+    Token next;
+    return parser->token.kind == TOKEN_NAME &&
+           token_read(&next, &parser->source, token_end(&parser->token)) && word_is(next.word, "=");
+}
+
+static NOINLINE bool add_keyword(Parser *parser, Value *keywords) {
+    Value name = {.kind = VALUE_STRING, .at = parser->token.word.at, .string = parser->token.word};
+    return sequence_add(&parser->source, keywords, &name) && advance(parser) && advance(parser);
+}
+
+static NOINLINE bool add_unpacked(Parser *parser, Value *sequence, const Value *item) {
+    if (!is_sequence(item))
+        return source_fail(&parser->source, item->at, RST_ERROR_TYPE,
+                           "* unpacks a list or a tuple, not %s", value_kind_text(item));
+    for (int i = 0; i < item->count; i++)
+        if (!sequence_add(&parser->source, sequence, &item->items[i]))
+            return false;
+    return true;
+}
+
+/* Turns `value` into a slice that starts with it. */
+static NOINLINE bool begin_slice(Parser *parser, Value *value) {
+    Value start = *value;
+    if (!sequence_new(&parser->source, value, VALUE_SLICE, 3))
+        return false;
+    value->items[0] = start;
+    return true;
+}
+
+INLINE bool parse_subscript(Parser *parser, Value *value) {
+    *value = (Value){.kind = VALUE_NONE, .at = parser->token.word.at};
+    if (!sees(parser, ":") && !parse_sum(parser, value))
+        return false;
+    if (sees(parser, ":") && !begin_slice(parser, value))
+        return false;
+    for (int i = 1; i < 3 && sees(parser, ":"); i++) {
+        if (!advance(parser))
+            return false;
+        bool omitted = sees(parser, ":") || sees(parser, ",") || sees(parser, "]");
+        if (!omitted && !parse_sum(parser, &value->items[i]))
+            return false;
+    }
+    return true;
+}
+
+INLINE bool parse_item(Parser *parser, Setting setting, Items *items) {
+    Source *source = &parser->source;
+    Value *positional = &items->arguments.positional, *keywords = &items->arguments.keywords, item;
+    if (setting == IN_CALL && sees_keyword(parser))
+        return add_keyword(parser, keywords) && parse_sum(parser, &item) &&
+               sequence_add(source, keywords, &item);
+    if (!graph_ok(source->graph))
+        return false;
+    if (keywords->count)
+        return refuse_token(parser, "another keyword argument");
+    if (sees(parser, "*")) {
+        items->is_tuple = true;
+        return advance(parser) && parse_sum(parser, &item) &&
+               add_unpacked(parser, positional, &item);
+    }
+    return (setting == IN_SUBSCRIPT ? parse_subscript(parser, &item) : parse_sum(parser, &item)) &&
+           sequence_add(source, positional, &item);
+}
+
+/* From an opening bracket to past its `closer`. The whole text counts as one, closed by "". */
+static Items *parse_items(Parser *parser, Setting setting, const char *closer) {
+    Source *source = &parser->source;
+    const char *at = parser->token.word.at;
+    if (parser->depth++ > RST_MAX_NESTING) {
+        (void)source_fail(source, at, RST_ERROR_LIMIT, "brackets are nested more than %d deep",
+                          RST_MAX_NESTING);
+        return NULL;
+    }
+    Items *items = ARENA_NEW(&source->arena, Items, 1);
+    if (!items || !advance(parser))
+        return NULL;
+    items->arguments.positional.kind = items->arguments.keywords.kind = VALUE_TUPLE;
+    items->arguments.positional.at = items->arguments.keywords.at = parser->token.word.at;
+
+    for (bool needs_one = setting == IN_SUBSCRIPT || !*closer; needs_one || !sees(parser, closer);
+         needs_one = false) {
+        if (!parse_item(parser, setting, items))
+            return NULL;
+        if (sees(parser, closer))
+            break;
+        items->is_tuple = true;
+        const char *expected = *closer == ')' ? "',' or ')'" : *closer ? "',' or ']'" : "the end";
+        if (!(sees(parser, ",") ? advance(parser) : refuse_token(parser, expected)))
+            return NULL;
+    }
+    parser->depth--;
+    return advance(parser) ? items : NULL;
+}
+
+static const Value *one_or_tuple(const Items *items) {
+    const Value *tuple = &items->arguments.positional;
+    return tuple->count == 1 && !items->is_tuple ? tuple->items : tuple;
+}
+
+/* After the name of a function, method or attribute. */
+INLINE bool parse_call(Parser *parser, Style style, Word name, Value *value) {
+    static const Items nothing;
+    const Function *function = function_find(style, name);
+    if (!function)
+        return function_refuse(&parser->source, style, name);
+    if (style != ATTRIBUTE && !sees(parser, "("))
+        return refuse_token(parser, "'('");
+    const Items *items = style == ATTRIBUTE ? &nothing : parse_items(parser, IN_CALL, ")");
+    return items && function_call(&parser->source, function, name.at, &items->arguments, value);
+}
+
+/* Reads a name after the current token, which is a dot. */
+static NOINLINE bool parse_member(Parser *parser, Word *name) {
+    if (!advance(parser))
+        return false;
+    *name = parser->token.word;
+    return parser->token.kind == TOKEN_NAME ? advance(parser) : refuse_token(parser, "a name");
+}
+
+/* Reads a constant or an input, or else leaves the name of a function in `name`. */
+static NOINLINE bool parse_name(Parser *parser, Value *value, Word *name) {
+    Word word = parser->token.word;
+    const Node *input = names_find(&parser->names, word);
+    if (!advance(parser))
+        return false;
+    if (!input && (word_is(word, "np") || word_is(word, "numpy")) && sees(parser, ".")) {
+        if (!parse_member(parser, &word))
+            return false;
+        if (!word_is(word, "newaxis"))
+            *name = word;
+        return true;
+    }
+    if (sees(parser, "("))
+        *name = word;
+    else if (word_is(word, "True") || word_is(word, "False"))
+        *value = (Value){.kind = VALUE_BOOL, .at = word.at, .integer = word_is(word, "True")};
+    else if (word_is(word, "None") || (!input && word_is(word, "newaxis")))
+        value->kind = VALUE_NONE;
+    else
+        return input ? value_set_array(value, input)
+                     : names_refuse(&parser->names, &parser->source, word);
+    return true;
+}
+
+static NOINLINE bool parse_literal(Parser *parser, Value *value) {
+    const Token *token = &parser->token;
+    if (token->kind == TOKEN_INTEGER) {
+        value->kind = VALUE_INTEGER;
+        value->integer = token->integer;
+        value->huge = token->huge;
+    } else if (token->kind == TOKEN_STRING) {
+        value->kind = VALUE_STRING;
+        value->string = (Word){token->word.at + 1, token->word.length - 2};
+    } else if (sees(parser, "...")) {
+        value->kind = VALUE_ELLIPSIS;
+    } else {
+        return refuse_token(parser, "a value");
+    }
+    return advance(parser);
+}
+
+INLINE bool parse_atom(Parser *parser, Value *value) {
+    const char *at = parser->token.word.at;
+    *value = (Value){.kind = VALUE_NONE, .at = at};
+    if (parser->token.kind == TOKEN_NAME) {
+        Word name = {NULL, 0};
+        return parse_name(parser, value, &name) &&
+               (!name.at || parse_call(parser, FUNCTION, name, value));
+    }
+    bool is_list = sees(parser, "[");
+    if (!is_list && !sees(parser, "("))
+        return parse_literal(parser, value);
+    const Items *items = parse_items(parser, IN_SEQUENCE, is_list ? "]" : ")");
+    if (!items)
+        return false;
+    *value = is_list ? items->arguments.positional : *one_or_tuple(items);
+    value->kind = is_list ? VALUE_LIST : value->kind;
+    value->at = at;
+    return true;
+}
+
+INLINE bool parse_suffix(Parser *parser, Value *value) {
+    if (sees(parser, "[")) {
+        const Items *items = parse_items(parser, IN_SUBSCRIPT, "]");
+        return items && value_index(&parser->source, value, one_or_tuple(items));
+    }
+    Word name;
+    if (!parse_member(parser, &name))
+        return false;
+    if (value->kind != VALUE_ARRAY)
+        return source_fail(&parser->source, name.at, RST_ERROR_TYPE, ".%.*s needs an array, not %s",
+                           WORD_TEXT(name), value_kind_text(value));
+    return parse_call(parser, function_find(METHOD, name) ? METHOD : ATTRIBUTE, name, value);
+}
+
+static NOINLINE bool parse_factor(Parser *parser, Value *value) {
+    const char *at = parser->token.word.at;
+    bool has_sign = false, negative = false;
+    for (; sees(parser, "-") || sees(parser, "+"); has_sign = true) {
+        negative ^= sees(parser, "-");
+        if (!advance(parser))
+            return false;
+    }
+    if (!parse_atom(parser, value))
+        return false;
+    while (sees(parser, ".") || sees(parser, "["))
+        if (!parse_suffix(parser, value))
+            return false;
+    return !has_sign || value_sign(&parser->source, value, at, negative);
+}
+
+INLINE bool parse_product(Parser *parser, Value *value) {
+    if (!parse_factor(parser, value))
+        return false;
+    while (sees(parser, "*") || sees(parser, "/") || sees(parser, "//") || sees(parser, "%")) {
+        Word symbol = parser->token.word;
+        Value right;
+        if (!advance(parser) || !parse_factor(parser, &right) ||
+            !value_combine(&parser->source, value, symbol, &right))
+            return false;
+    }
+    return true;
+}
+
+static NOINLINE bool parse_sum(Parser *parser, Value *value) {
+    if (!parse_product(parser, value))
+        return false;
+    while (sees(parser, "+") || sees(parser, "-")) {
+        Word symbol = parser->token.word;
+        Value right;
+        if (!advance(parser) || !parse_product(parser, &right) ||
+            !value_combine(&parser->source, value, symbol, &right))
+            return false;
+    }
+    return true;
+}
+
+/* NOLINTEND(misc-no-recursion) */
+
+static bool collect_results(Source *source, const Value *value, rst_results *results) {
+    const Value *items = is_sequence(value) ? value->items : value;
+    int count = is_sequence(value) ? value->count : 1;
+    if (!count)
+        return source_fail(source, value->at, RST_ERROR_VALUE, "the expression gives no array");
+    const Node **values = ARENA_NEW(&source->graph->arena, const Node *, count);
+    for (int i = 0; values && i < count; i++)
+        if (!value_array(source, &items[i], "result", "each output", &values[i]))
+            return false;
+    *results = (rst_results){values, count, is_sequence(value)};
+    return values != NULL;
+}
+
+static bool parse_text(Parser *parser, rst_results *results) {
+    Source *source = &parser->source;
+    if (!source->text)
+        return fail(&source->graph->error, RST_ERROR_VALUE, "the expression is NULL");
+    if (strnlen(source->text, RST_MAX_TEXT + 1) > RST_MAX_TEXT)
+        return fail(&source->graph->error, RST_ERROR_LIMIT,
+                    "the expression is longer than the limit of %d bytes", RST_MAX_TEXT);
+    if (strncmp(source->text, "\xEF\xBB\xBF", 3) == 0) /* some editors start files with this mark */
+        source->text += 3;
+    parser->token.word.at = source->text;
+    const Items *items =
+        names_init(&parser->names, source) ? parse_items(parser, IN_SEQUENCE, "") : NULL;
+    return items && collect_results(source, one_or_tuple(items), results);
+}
+
+rst_results rst_parse(rst_graph *graph, const char *expression) {
+    static const rst_value no_graph = NULL;
+    if (!graph)
+        return (rst_results){&no_graph, 1, false};
+    rst_results results;
+    Parser parser = {.source = {graph, expression,
+                                arena_new(&graph->arena.allocator, &graph->error), MAX_ITEMS}};
+    if (!graph_ok(graph) || !parse_text(&parser, &results))
+        results = (rst_results){&graph->failed_value, 1, false};
+    arena_free(&parser.source.arena);
+    return results;
+}

@@ -1,0 +1,63 @@
+/* What a piece of an expression stands for. Functions that give one write it through a pointer,
+ * which keeps the parser's frames small. */
+#pragma once
+
+#include "expr/source.h"
+
+typedef enum {
+    VALUE_NONE,
+    VALUE_BOOL,
+    VALUE_ELLIPSIS,
+    VALUE_INTEGER,
+    VALUE_STRING,
+    VALUE_ARRAY,
+    VALUE_TUPLE,
+    VALUE_LIST,
+    VALUE_SLICE, /* of three items */
+} ValueKind;
+
+typedef struct Value {
+    ValueKind kind;
+    bool huge;      /* an integer beyond 64 bits: only a slice may use it, clamped */
+    const char *at; /* where it starts in the text */
+    union {
+        int64_t integer;
+        Word string;
+        const Node *array;
+        struct {
+            struct Value *items;
+            int count;
+        };
+    };
+} Value;
+
+static inline bool is_sequence(const Value *value) {
+    return value->kind == VALUE_TUPLE || value->kind == VALUE_LIST;
+}
+
+/* "an integer", "None". */
+const char *value_kind_text(const Value *value);
+
+/* These two count against the source's limit on items. */
+bool sequence_new(Source *source, Value *sequence, ValueKind kind, int64_t count);
+bool sequence_add(Source *source, Value *sequence, const Value *item);
+
+/* Gives the result of an operation, or false if it failed. */
+bool value_set_array(Value *value, const Node *node);
+
+/* These convert the argument `what` of the operation `who`, or fail at it. */
+bool value_integer(Source *source, const Value *value, const char *who, const char *what,
+                   int64_t *integer);
+bool value_array(Source *source, const Value *value, const char *who, const char *what,
+                 const Node **array);
+
+/* An integer, or a sequence of them. */
+bool value_dims(Source *source, const Value *value, const char *who, const char *what,
+                rst_dims *dims);
+
+/* left = left `symbol` right, and value = -value or +value. */
+bool value_combine(Source *source, Value *left, Word symbol, const Value *right);
+bool value_sign(Source *source, Value *value, const char *at, bool negative);
+
+/* value = value[index]. */
+bool value_index(Source *source, Value *value, const Value *index);
