@@ -1,0 +1,163 @@
+/* restride bench, by the method of docs/speed.md. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "job.h"
+#include "plain_copy.h"
+
+enum { ROUNDS = 7, SAMPLES = 3 };
+static const double SHORTEST_SAMPLE = 2e-4; /* seconds: a shorter one would time the clock */
+
+typedef struct {
+    const Job *job;
+    const rst_tensor *outputs;
+    uint8_t *dst, *src; /* of the plain copy */
+    size_t bytes;
+} Bench;
+
+typedef struct {
+    const char *name;
+    int threads; /* of a plain copy; 0 for the plan */
+    bool streaming;
+    long calls;
+    double best; /* seconds for one call */
+} Contender;
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static bool sample(const Bench *bench, Contender *contender, rst_error *error) {
+    for (;; contender->calls *= 2) {
+        double start = now();
+        for (long i = 0; i < contender->calls; i++) {
+            if (contender->threads)
+                plain_copy(bench->dst, bench->src, bench->bytes, contender->streaming,
+                           contender->threads);
+            else if (rst_plan_run(bench->job->plan, bench->job->tensors, bench->outputs, error))
+                return false;
+        }
+        double elapsed = now() - start, each = elapsed / (double)contender->calls;
+        if (elapsed >= SHORTEST_SAMPLE) {
+            contender->best = each < contender->best ? each : contender->best;
+            return true;
+        }
+    }
+}
+
+static void print_time(const char *name, double seconds, size_t bytes) {
+    bool slow = seconds >= 1e-4;
+    printf("%-10s %9.3f %s %7.1f GB/s", name, seconds * (slow ? 1e3 : 1e6), slow ? "ms" : "us",
+           2e-9 * (double)bytes / seconds);
+}
+
+static Exit race(const Bench *bench, int threads) {
+    Contender contenders[] = {
+        {"restride", 0, false, 1, INFINITY},
+        {"memcpy", 1, false, 1, INFINITY},
+        {"streaming stores", 1, true, 1, INFINITY},
+        {"memcpy", threads, false, 1, INFINITY},
+        {"streaming stores", threads, true, 1, INFINITY},
+    };
+    int count = threads > 1 ? 5 : 3;
+    rst_error error;
+    for (int round = 0; round < ROUNDS; round++)
+        for (int i = 0; i < count * SAMPLES; i++)
+            if (!sample(bench, &contenders[i / SAMPLES], &error))
+                return report_error(&error, NULL);
+
+    const Contender *ours = contenders, *limit = contenders + 1;
+    for (int i = 2; i < count; i++)
+        limit = contenders[i].best < limit->best ? &contenders[i] : limit;
+    print_bytes((int64_t)bench->bytes);
+    printf(" read and as much written, on up to %d thread%s; equal to the reference\n", threads,
+           threads == 1 ? "" : "s");
+    print_time(ours->name, ours->best, bench->bytes);
+    printf("\n");
+    print_time("plain copy", limit->best, bench->bytes);
+    printf("  (%s)\nshare of a plain copy: %.2f\n", limit->name, limit->best / ours->best);
+    return EXIT_OK;
+}
+
+static Exit check(const Job *job, const rst_tensor *outputs) {
+    rst_plan *reference;
+    rst_tensor *expected = NULL;
+    Exit exit = job_plan(job, "reference", 1, &reference);
+    exit = exit ? exit : job_compute(job, reference, &expected);
+    for (int i = 0; !exit && i < job->results.count; i++)
+        if (memcmp(outputs[i].data, expected[i].data, (size_t)tensor_bytes(&outputs[i])) != 0)
+            exit = report(EXIT_FAILED, "output %d differs from the reference back end's", i);
+    outputs_free(job, expected);
+    rst_plan_free(reference);
+    return exit;
+}
+
+static void fill_with_noise(uint8_t *bytes, int64_t count) {
+    static uint64_t state = 1;
+    for (int64_t i = 0; i < count; i++) {
+        state = state * 6364136223846793005U + 1;
+        bytes[i] = (uint8_t)(state >> 56);
+    }
+}
+
+/* Files are copied into memory like the plain copy's, so that both have the same kind of pages. */
+static Exit make_inputs(Job *job, int *made) {
+    for (; *made < job->input_count; ++*made) {
+        rst_tensor *tensor = &job->tensors[*made];
+        uint8_t *data = buffer_new(tensor_bytes(tensor));
+        if (!data)
+            return EXIT_FAILED;
+        if (tensor->data)
+            memcpy(data, tensor->data, (size_t)tensor_bytes(tensor));
+        else
+            fill_with_noise(data, tensor_bytes(tensor));
+        tensor->data = data;
+    }
+    return EXIT_OK;
+}
+
+static Exit measure(const Job *job, const rst_tensor *outputs, int threads) {
+    int64_t bytes = 0;
+    for (int i = 0; i < job->results.count; i++)
+        bytes += tensor_bytes(&outputs[i]);
+    Bench bench = {job, outputs, buffer_new(bytes), NULL, (size_t)bytes};
+    Exit exit = EXIT_FAILED;
+    if (bench.dst && (bench.src = buffer_new(bytes))) {
+        fill_with_noise(bench.src, bytes);
+        exit = race(&bench, threads);
+    }
+    free(bench.src);
+    free(bench.dst);
+    return exit;
+}
+
+static int default_threads(const char *backend) {
+    rst_device device;
+    for (int i = 0; rst_device_get(i, &device, NULL) == RST_OK; i++)
+        if (!backend || strcmp(device.backend, backend) == 0)
+            return (int)device.threads;
+    return 1;
+}
+
+Exit command_bench(const CommandLine *line) {
+    Job job;
+    int made = 0;
+    rst_tensor *outputs = NULL;
+    Exit exit = job_open(&job, line, false);
+    exit = exit ? exit : make_inputs(&job, &made);
+    exit = exit ? exit : job_compute(&job, job.plan, &outputs);
+    exit = exit ? exit : check(&job, outputs);
+    if (!exit)
+        exit =
+            measure(&job, outputs, line->threads ? line->threads : default_threads(line->backend));
+    outputs_free(&job, outputs);
+    while (made--)
+        free(job.tensors[made].data);
+    job_close(&job);
+    return exit;
+}

@@ -1,0 +1,51 @@
+# The core, compiled once: restride::restride (shared) and restride::static.
+
+file(GLOB core_sources CONFIGURE_DEPENDS
+     src/base/*.c src/graph/*.c src/expr/*.c src/reference/*.c src/region/*.c src/lower/*.c
+     src/kernels/*.c src/kernels/c/*.c src/cpu/*.c src/api/*.c)
+if(RESTRIDE_THREADS)
+  list(FILTER core_sources EXCLUDE REGEX "/pool_none\\.c$")
+else()
+  list(FILTER core_sources EXCLUDE REGEX "/pool\\.c$")
+endif()
+
+add_library(restride_objects OBJECT ${core_sources})
+target_include_directories(restride_objects PUBLIC include src)
+target_compile_options(restride_objects PRIVATE ${strict_warnings})
+target_link_libraries(restride_objects PUBLIC ${thread_library})
+
+# Only an instruction set's own file is compiled for it, so one binary runs on any x86-64.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  target_sources(restride_objects PRIVATE src/kernels/x86/avx2.c)
+  target_compile_definitions(restride_objects PRIVATE RESTRIDE_X86)
+  set_source_files_properties(src/kernels/x86/avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()
+
+add_library(restride SHARED $<TARGET_OBJECTS:restride_objects>)
+set_target_properties(restride PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND CMAKE_OBJCOPY)
+  # Workers outlive dlclose, so their code must stay.
+  target_link_options(restride PRIVATE LINKER:-z,nodelete)
+
+  # An archive exports every global symbol. As one object, it can keep all but rst_* to itself.
+  set(static_objects ${PROJECT_BINARY_DIR}/restride_core.o)
+  add_custom_command(
+    OUTPUT ${static_objects}
+    COMMAND ${CMAKE_LINKER} -r -o ${static_objects} $<TARGET_OBJECTS:restride_objects>
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${static_objects}
+    DEPENDS restride_objects $<TARGET_OBJECTS:restride_objects>
+    COMMAND_EXPAND_LISTS VERBATIM)
+else()
+  set(static_objects $<TARGET_OBJECTS:restride_objects>)
+endif()
+add_library(restride_static STATIC ${static_objects})
+set_target_properties(restride_static PROPERTIES
+                      OUTPUT_NAME restride EXPORT_NAME static LINKER_LANGUAGE C)
+
+foreach(library restride restride_static)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE ${thread_library})
+endforeach()
+add_library(restride::restride ALIAS restride)
+add_library(restride::static ALIAS restride_static)

@@ -1,0 +1,27 @@
+# The header, the libraries, the command, a CMake package and a pkg-config file.
+
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+install(FILES include/restride.h TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+install(TARGETS restride restride_static EXPORT restride-targets
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(RESTRIDE_COMMAND)
+  install(TARGETS restride_command)
+endif()
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/restride)
+install(EXPORT restride-targets NAMESPACE restride:: DESTINATION ${package_dir})
+configure_file(cmake/restride-config.cmake.in restride-config.cmake @ONLY)
+write_basic_package_version_file(restride-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/restride-config.cmake
+              ${PROJECT_BINARY_DIR}/restride-config-version.cmake DESTINATION ${package_dir})
+
+# Paths start from the file's own place, so that `cmake --install --prefix` can move them.
+file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+if(RESTRIDE_THREADS)
+  set(pc_private -pthread)
+endif()
+configure_file(cmake/restride.pc.in restride.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/restride.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
