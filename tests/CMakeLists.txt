@@ -1,0 +1,21 @@
+# Each c/test_*.c is a program. They link the core's objects, so they can reach its insides.
+
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(test_support STATIC c/support.c c/trial.c)
+target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
+target_link_libraries(test_support PUBLIC restride_objects ${CMOCKA_LIBRARY} Threads::Threads)
+
+file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c)
+if(NOT RESTRIDE_THREADS)
+  list(FILTER test_sources EXCLUDE REGEX "/test_pool\\.c$")
+endif()
+foreach(source ${test_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endforeach()

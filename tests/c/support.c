@@ -1,0 +1,91 @@
+#include "support.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static _Thread_local uint64_t random_state;
+static long seed;
+
+static long setting(const char *name, long usual) {
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : usual;
+}
+
+void for_seeds(int usual, void (*trial)(void)) {
+    long first = setting("TEST_SEED", 0),
+         count = setting("TEST_SCALE", 1) * usual / (SANITIZED ? 4 : 1);
+    for (seed = first; seed < first + count; seed++) {
+        random_state = (uint64_t)seed << 32;
+        trial();
+    }
+}
+
+long current_seed(void) {
+    return seed;
+}
+
+/* A Weyl sequence, scrambled. */
+static uint64_t random_word(void) {
+    uint64_t word = random_state += 0x9E3779B97F4A7C15U;
+    for (int i = 0; i < 2; i++)
+        word = (word ^ word >> 32) * 0xD6E8FEB86659FD93U;
+    return word ^ word >> 32;
+}
+
+int64_t random_in(int64_t low, int64_t high) {
+    return low + (int64_t)(random_word() % (uint64_t)(high - low + 1));
+}
+
+void random_bytes(uint8_t *bytes, int64_t count) {
+    for (int64_t at = 0; at < count; at += 8) {
+        uint64_t word = random_word();
+        memcpy(bytes + at, &word, min64(count - at, 8));
+    }
+}
+
+void random_permutation(int64_t *values, int count) {
+    for (int i = 0; i < count; i++) {
+        int64_t j = random_in(0, i);
+        values[i] = j < i ? values[j] : i;
+        values[j] = i;
+    }
+}
+
+static size_t page_size(void) {
+    return sysconf(_SC_PAGESIZE);
+}
+
+static uint8_t *map_area(size_t size) {
+    uint8_t *start =
+        mmap(NULL, size + 2 * page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_true(start != MAP_FAILED);
+    assert_int_equal(mprotect(start + page_size(), size, PROT_READ | PROT_WRITE), 0);
+    return start + page_size();
+}
+
+Guarded guarded_new(int64_t size) {
+    size_t area_size = (size + 64 + page_size()) / page_size() * page_size();
+    uint8_t *area = map_area(area_size);
+    random_bytes(area, (int64_t)area_size);
+    return (Guarded){area + PICK(0, (int64_t)area_size - size, random_in(1, 64), 16), area,
+                     area_size};
+}
+
+Guarded guarded_clone(const Guarded *model) {
+    uint8_t *area = memcpy(map_area(model->area_size), model->area, model->area_size);
+    return (Guarded){area + (model->data - model->area), area, model->area_size};
+}
+
+void guarded_free(Guarded *guarded) {
+    munmap(guarded->area - page_size(), guarded->area_size + 2 * page_size());
+}
+
+void assert_same_area(const Guarded *actual, const Guarded *expected, const char *what) {
+    if (memcmp(actual->area, expected->area, actual->area_size) == 0)
+        return;
+    ptrdiff_t at = 0;
+    while (actual->area[at] == expected->area[at])
+        at++;
+    fail_msg("seed %ld: byte %td differs: %s", seed, actual->area + at - actual->data, what);
+}

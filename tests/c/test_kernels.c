@@ -1,0 +1,190 @@
+/* Every kernel of every instruction set that this CPU has, against its C version. The chains hold
+ * the C versions to the reference. */
+#include <stdio.h>
+
+#include "kernels/kernels.h"
+#include "support.h"
+
+enum { LONGEST_SIDE = 80 };
+
+/* The two contenders, with an output for each that starts the same. */
+static Kernels kernels[2];
+static Guarded outputs[2];
+
+static void outputs_new(int64_t bytes) {
+    outputs[0] = guarded_new(bytes);
+    outputs[1] = guarded_clone(&outputs[0]);
+}
+
+static void outputs_compare(const char *kernel, int64_t size, int64_t count) {
+    char what[128];
+    snprintf(what, sizeof what, "%s, size %d, count %d", kernel, (int)size, (int)count);
+    assert_same_area(&outputs[1], &outputs[0], what);
+    guarded_free(&outputs[0]);
+    guarded_free(&outputs[1]);
+}
+
+/* Each slot in turn, with a long size for slot 0. */
+static int64_t next_size(void) {
+    int64_t slot = current_seed() % (MAX_SIZED + 1);
+    return slot ? slot : PICK(17, 31, 32, 33, 64, random_in(17, 1100));
+}
+
+static int64_t awkward_count(int64_t most) {
+    return min64(one_in(2) ? random_in(1, most) : (1 << random_in(1, 6)) + random_in(-1, 1), most);
+}
+
+static void check_move(void) {
+    int64_t size = next_size(), count = awkward_count(40), dst_step = size + PICK(0, 1, size);
+    int64_t reach = PICK(0, size, size + 3), src_step = one_in(2) ? reach : -reach;
+    Guarded src = guarded_new((count - 1) * reach + size);
+    outputs_new((count - 1) * dst_step + size);
+    for (int k = 0; k < 2; k++)
+        kernels[k].move(outputs[k].data, dst_step, src.data + max64((1 - count) * src_step, 0),
+                        src_step, count, size);
+    outputs_compare("move", size, count);
+    guarded_free(&src);
+}
+
+static void check_reverse(void) {
+    int64_t size = next_size(), count = awkward_count(200);
+    Guarded src = guarded_new(count * size);
+    outputs_new(count * size);
+    for (int k = 0; k < 2; k++)
+        kernels[k].reverse[size_slot(size)](outputs[k].data, src.data, count, size);
+    outputs_compare("reverse", size, count);
+    guarded_free(&src);
+}
+
+/* Rows of one buffer in a random order. */
+typedef struct {
+    int64_t count, pitch, bytes, order[LONGEST_SIDE];
+    uint8_t *start[LONGEST_SIDE];
+} Matrix;
+
+static void matrix_init(Matrix *matrix, int64_t count, int64_t row_bytes) {
+    matrix->count = count;
+    matrix->pitch = row_bytes + PICK(0, 1, 40);
+    matrix->bytes = (count - 1) * matrix->pitch + row_bytes;
+    random_permutation(matrix->order, (int)count);
+}
+
+static uint8_t *const *matrix_rows(Matrix *matrix, uint8_t *data) {
+    for (int i = 0; i < matrix->count; i++)
+        matrix->start[i] = data + matrix->order[i] * matrix->pitch;
+    return matrix->start;
+}
+
+static void check_transpose(void) {
+    int64_t size = next_size(), most = size > MAX_SIZED ? 9 : LONGEST_SIDE;
+    int64_t rows = awkward_count(most), columns = awkward_count(most);
+    bool strided = one_in(5);
+    int64_t dst_step = size + (strided ? random_in(0, 3) : 0), src_step = size + strided;
+    Matrix to, from;
+    matrix_init(&to, columns, (rows - 1) * dst_step + size);
+    matrix_init(&from, rows, (columns - 1) * src_step + size);
+    Guarded src = guarded_new(from.bytes);
+    outputs_new(to.bytes);
+    for (int k = 0; k < 2; k++) {
+        Rows dst_rows = {matrix_rows(&to, outputs[k].data + 5), -5, dst_step};
+        Rows src_rows = {matrix_rows(&from, src.data - 3), 3, src_step};
+        (strided ? kernels[k].transpose_strided : kernels[k].transpose[size_slot(size)])(
+            &dst_rows, &src_rows, rows, columns, size);
+    }
+    outputs_compare("transpose", size, rows * 1000 + columns);
+    guarded_free(&src);
+}
+
+static void check_planes(void) {
+    int64_t size = next_size(), count = awkward_count(size > MAX_SIZED ? 9 : 300);
+    int planes = 2 + (int)(current_seed() % (MAX_PLANES - 1)), slot = size_slot(size);
+    bool mirror = one_in(2), pack = one_in(2);
+    Matrix matrix;
+    matrix_init(&matrix, planes, count * size);
+    Guarded src = guarded_new(pack ? matrix.bytes : planes * count * size);
+    outputs_new(pack ? planes * count * size : matrix.bytes);
+    for (int k = 0; k < 2; k++) {
+        if (pack)
+            kernels[k].interleave[slot][planes](outputs[k].data, matrix_rows(&matrix, src.data),
+                                                count, mirror, planes, size);
+        else
+            kernels[k].deinterleave[slot][planes](src.data, matrix_rows(&matrix, outputs[k].data),
+                                                  count, mirror, planes, size);
+    }
+    outputs_compare(pack ? "interleave" : "deinterleave", size, count);
+    guarded_free(&src);
+}
+
+static void check_shuffle(void) {
+    int count = (int)random_in(1, MAX_PICKS);
+    int64_t rounds = awkward_count(20), step = random_in(9, 64);
+    uint8_t masks[MAX_PICKS][SHUFFLE_BYTES];
+    Guarded sources[MAX_PICKS];
+    Pick picks[MAX_PICKS];
+    for (int p = 0; p < count; p++) {
+        int64_t stride = random_in(-70, 70);
+        sources[p] = guarded_new((rounds - 1) * abs64(stride) + SHUFFLE_BYTES);
+        picks[p] = (Pick){sources[p].data + max64((1 - rounds) * stride, 0), stride, masks[p]};
+        for (int i = 0; i < SHUFFLE_BYTES; i++)
+            masks[p][i] = PICK(0x80, random_in(0, SHUFFLE_BYTES - 1));
+    }
+    outputs_new((rounds - 1) * step + SHUFFLE_BYTES);
+    for (int k = 0; k < 2; k++)
+        kernels[k].shuffle(outputs[k].data, step, picks, count, rounds);
+    outputs_compare("shuffle", step, rounds);
+    for (int p = 0; p < count; p++)
+        guarded_free(&sources[p]);
+}
+
+static void check_stream(void) {
+    int64_t bytes = random_in(0, 400);
+    Guarded src = guarded_new(bytes);
+    outputs_new(bytes);
+    for (int k = 0; k < 2; k++) {
+        kernels[k].stream(outputs[k].data, src.data, bytes);
+        kernels[k].fence();
+    }
+    outputs_compare("stream", 1, bytes);
+    guarded_free(&src);
+}
+
+typedef struct {
+    void (*check)(void);
+    int trials;
+} Family;
+
+static void check_family(void **state) {
+    const Family *family = *state;
+    kernels_init(&kernels[0], 0);
+    for (int isa = 0; isa <= isa_select(NULL); isa++) {
+        kernels_init(&kernels[1], isa);
+        for_seeds(family->trials, family->check);
+    }
+}
+
+TEST(a_cap_limits_the_instruction_set) {
+    assert_string_equal(isas[isa_select("c")].name, "c");
+    assert_int_equal(isa_select("avx512"), isa_select(NULL));
+    assert_int_equal(isa_select("mmx"), -1);
+}
+
+#define FAMILY(check, trials)                                                                      \
+    {                                                                                              \
+#check, check_family, NULL, NULL, &(Family) {                                              \
+            check, trials                                                                          \
+        }                                                                                          \
+    }
+
+int main(void) {
+    printf("instruction sets up to %s\n", isas[isa_select(NULL)].name);
+    const struct CMUnitTest tests[] = {
+        FAMILY(check_move, 1000),
+        FAMILY(check_reverse, 3000),
+        FAMILY(check_transpose, 8000),
+        FAMILY(check_planes, 10000),
+        FAMILY(check_shuffle, 1000),
+        FAMILY(check_stream, 1000),
+        cmocka_unit_test(a_cap_limits_the_instruction_set),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,146 @@
+/* Each class of layout that has a fast path, at sizes of several tiles and blocks. */
+#include "trial.h"
+
+static bool has_vectors(void) {
+    rst_device device;
+    assert_int_equal(rst_device_get(0, &device, NULL), RST_OK);
+    return strncmp(device.description, "c ", 2) != 0;
+}
+
+/* Often at or next to a power of two. */
+static int64_t awkward(int64_t most) {
+    int64_t near_power = ((int64_t)1 << random_in(2, 12)) + PICK(-1, 0, 0, 0, 1);
+    return near_power <= most && one_in(2) ? near_power : random_in(1, max64(most, 1));
+}
+
+static rst_value maybe_flip(rst_value x, int64_t axis) {
+    return one_in(3) ? rst_flip(x, RST_DIMS(axis)) : x;
+}
+
+static void try_matrix(void) {
+    rst_graph *graph = rst_graph_new(NULL);
+    rst_dtype dtype = one_in(10) ? RST_OPAQUE(random_in(60, 300), 0) : random_dtype();
+    int64_t room = min64(200000, 1000000 / rst_dtype_size(dtype)), batch = PICK(1, 1, 2, 3);
+    int64_t first = awkward(2100), second = awkward(room / batch / first);
+    rst_value x =
+        rst_input(graph, NULL, dtype,
+                  one_in(2) ? RST_DIMS(batch, first, second) : RST_DIMS(batch, second, first));
+    x = rst_transpose(maybe_flip(maybe_flip(x, 1), 2),
+                      one_in(4) ? RST_DIMS(2, 0, 1) : RST_DIMS(0, 2, 1));
+    trial_run(graph, &x, 1, one_in(4));
+}
+
+static void try_permutation(void) {
+    rst_graph *graph = rst_graph_new(NULL);
+    int64_t shape[16], axes[16], rank = 0, largest = PICK(2, 3, 8, 40);
+    for (int64_t room = 60000; rank < 16 && room >= largest; room /= shape[rank++])
+        shape[rank] = random_in(2, largest);
+    random_permutation(axes, (int)rank);
+    rst_value x = rst_input(graph, NULL, random_dtype(), (rst_dims){shape, rank});
+    x = rst_transpose(maybe_flip(x, random_in(0, rank - 1)), (rst_dims){axes, rank});
+    trial_run(graph, &x, 1, one_in(4));
+}
+
+static void try_pixels(void) {
+    rst_graph *graph = rst_graph_new(NULL);
+    int64_t channels = PICK(1, 3, 3, 4, random_in(1, 20)), width = awkward(6000 / channels);
+    int64_t height = awkward(30000 / channels / width);
+    bool planar = one_in(3);
+    rst_value x =
+        rst_input(graph, NULL, random_dtype(),
+                  planar ? RST_DIMS(channels, height, width) : RST_DIMS(height, width, channels));
+    if (planar)
+        x = rst_transpose(x, RST_DIMS(1, 2, 0));
+    if (one_in(5))
+        x = rst_slice(x, random_in(1, 2), random_in(0, 1), INT64_MAX, random_in(1, 3));
+    x = maybe_flip(maybe_flip(maybe_flip(x, 0), 1), 2);
+    if (one_in(2))
+        x = rst_transpose(x, one_in(4) ? RST_DIMS(1, 0, 2) : RST_DIMS(2, 0, 1));
+    trial_run(graph, &x, 1, one_in(4));
+}
+
+/* The widths of the parts of a concat or a split. Returns their sum. */
+static int64_t random_widths(int64_t *widths, int64_t *count) {
+    *count = one_in(3) ? random_in(9, 100) : random_in(2, 8);
+    int64_t widest = PICK(1, 2, 4, 16, 2000 / *count), same = one_in(2) ? random_in(1, widest) : 0,
+            sum = 0;
+    for (int i = 0; i < *count; i++)
+        sum += widths[i] = same ? same : random_in(1, widest);
+    return sum;
+}
+
+static void try_concat(void) {
+    rst_graph *graph = rst_graph_new(NULL);
+    int64_t widths[100], count, outer = PICK(1, 2, 3);
+    int64_t rows = awkward(40000 / outer / random_widths(widths, &count));
+    rst_dtype dtype = random_dtype();
+    bool may_swap = rst_dtype_name(RST_SWAPPED(dtype)) && one_in(5), mixed = one_in(4);
+    rst_value parts[100];
+    for (int i = 0; i < count; i++) {
+        parts[i] = rst_input(graph, NULL, may_swap && one_in(2) ? RST_SWAPPED(dtype) : dtype,
+                             RST_DIMS(outer, rows, widths[i]));
+        parts[i] = mixed ? maybe_flip(parts[i], random_in(0, 2)) : parts[i];
+    }
+    rst_value x = maybe_flip(rst_concat(graph, parts, count, -1), 1);
+    trial_run(graph, &x, 1, one_in(4));
+}
+
+static void try_split(void) {
+    rst_graph *graph = rst_graph_new(NULL);
+    int64_t widths[100], count, outer = PICK(1, 2, 3), width = random_widths(widths, &count);
+    rst_value x = rst_input(graph, NULL, random_dtype(),
+                            RST_DIMS(outer, awkward(40000 / outer / width), width));
+    rst_value parts[100];
+    rst_split_sizes(maybe_flip(maybe_flip(x, 1), 2), (rst_dims){widths, count}, -1, parts);
+    if (one_in(4))
+        parts[0] = rst_flip(parts[0], RST_DIMS(0));
+    trial_run(graph, parts, count - one_in(5), one_in(4));
+}
+
+static void try_runs(void) {
+    rst_graph *graph = rst_graph_new(NULL);
+    int64_t length = awkward(40000);
+    rst_value x = rst_input(graph, NULL, random_dtype(), RST_DIMS(awkward(40000 / length), length));
+    x = maybe_flip(rst_slice(x, 1, random_in(0, 3), INT64_MAX, 1), 0);
+    trial_run(graph, &x, 1, false);
+}
+
+TEST(matrices) {
+    for_seeds(200, try_matrix);
+    assert_trials_reached("  transpose of", "strided transpose", "buffered", NULL);
+    if (has_vectors())
+        assert_trials_reached(" x , streamed", NULL);
+}
+
+TEST(permutations) {
+    for_seeds(200, try_permutation);
+}
+
+TEST(pixels) {
+    for_seeds(800, try_pixels);
+    assert_trials_reached("  interleave", "deinterleave", "move", NULL);
+    if (has_vectors())
+        assert_trials_reached("reverse:", "reverse, streamed", "shuffle:", "shuffle, streamed",
+                              "  interleave, streamed", "deinterleave, streamed", NULL);
+}
+
+TEST(concats) {
+    for_seeds(400, try_concat);
+}
+
+TEST(splits) {
+    for_seeds(400, try_split);
+}
+
+TEST(runs) {
+    for_seeds(100, try_runs);
+    assert_trials_reached("copy:", has_vectors() ? "copy, streamed" : NULL, NULL);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(matrices), cmocka_unit_test(permutations), cmocka_unit_test(pixels),
+        cmocka_unit_test(concats),  cmocka_unit_test(splits),       cmocka_unit_test(runs),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,218 @@
+#include "trial.h"
+
+#include <stdio.h>
+
+#include "cpu/machine.h"
+#include "graph/graph.h"
+
+/* A tensor in guarded memory. */
+typedef struct {
+    Guarded memory;
+    int64_t origin; /* of element 0, from the lowest byte */
+    int64_t strides[RST_MAX_RANK];
+} Place;
+
+static char explanation[1 << 14];
+static char lines_seen[1 << 14];
+
+/* Keeps each distinct line of explanation, without its digits. */
+static void remember_explanation(void) {
+    char line[512];
+    size_t length = 0;
+    for (const char *c = explanation; *c; c++) {
+        if ((*c < '0' || *c > '9') && length + 2 < sizeof line)
+            line[length++] = *c;
+        if (*c != '\n')
+            continue;
+        line[length] = '\0';
+        size_t used = strlen(lines_seen);
+        if (!strchr(line, '(') && !strstr(lines_seen, line) && used + length < sizeof lines_seen)
+            memcpy(lines_seen + used, line, length + 1);
+        length = 0;
+    }
+}
+
+void assert_trials_reached(const char *text, ...) {
+    va_list texts;
+    va_start(texts, text);
+    while (text && strstr(lines_seen, text))
+        text = va_arg(texts, const char *);
+    va_end(texts);
+    if (text)
+        fail_msg("no plan had '%s' among:\n%s", text, lines_seen);
+}
+
+static Machine real_machine;
+
+static Machine *change_machine(void) {
+    rst_error error;
+    Machine *machine = machine_get(&error);
+    assert_non_null(machine);
+    if (!real_machine.isa)
+        real_machine = *machine;
+    *machine = real_machine;
+    return machine;
+}
+
+void stop_pretending(void) {
+    change_machine();
+}
+
+void pretend_large(void) {
+    Machine *machine = change_machine();
+    machine->far_traffic = machine->stream_traffic = 0;
+    machine->thread_traffic = 64;
+}
+
+static void choose_machine(void) {
+    Machine *machine = change_machine();
+    int best = isa_select(real_machine.isa), isa = one_in(4) ? (int)random_in(0, best) : best;
+    kernels_init(&machine->kernels, isa);
+    machine->isa = isas[isa].name;
+    machine->far_traffic = PICK(0, INT64_MAX);
+    machine->stream_traffic = PICK(0, INT64_MAX);
+    machine->thread_traffic = PICK(16, 1024, 1 << 16);
+}
+
+rst_dtype random_dtype(void) {
+    static const rst_dtype numbers[] = {RST_UINT8,   RST_BOOL,  RST_INT16,     RST_FLOAT16,
+                                        RST_FLOAT32, RST_INT64, RST_COMPLEX64, RST_COMPLEX128};
+    if (one_in(6))
+        return RST_OPAQUE(PICK(3, 5, 6, 7, 12, 24, 33, random_in(1, 70)), 0);
+    return numbers[random_in(0, COUNT_OF(numbers) - 1)];
+}
+
+/* Axes in any order and direction, with gaps; an input may also repeat its elements. */
+static void place_tensor(Place *place, rst_tensor *tensor, bool strided, bool is_input) {
+    int64_t order[RST_MAX_RANK], size = rst_dtype_size(tensor->dtype), span = size;
+    strided = strided && !one_in(3);
+    bool permuted = strided && one_in(3), empty = false;
+    random_permutation(order, tensor->rank);
+    place->origin = 0;
+    for (int i = tensor->rank, gaps = 0; i--;) {
+        int64_t axis = permuted ? order[i] : i, extent = tensor->shape[axis], stride = span;
+        if (strided && gaps < 2 && one_in(4))
+            gaps++, stride += PICK(1, size, span, floor_mod(-span, 64));
+        if (strided && is_input && one_in(20))
+            stride = 0;
+        int64_t reach = stride * max64(extent - 1, 0);
+        bool backwards = strided && one_in(5);
+        place->strides[axis] = backwards ? -stride : stride;
+        place->origin += backwards ? reach : 0;
+        span += reach;
+        empty |= !extent;
+    }
+    place->memory = guarded_new(empty ? 0 : span);
+    place->origin = empty ? 0 : place->origin;
+    tensor->data = place->memory.data + place->origin;
+    tensor->strides = strided ? place->strides : NULL;
+}
+
+/* Cuts a box in two at random, `depth` times over, and runs the pieces in a random order. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void run_windows(const rst_plan *plan, const rst_tensor *inputs, int index,
+                        const rst_tensor *output, int64_t *start, int64_t *stop, int depth) {
+    if (!depth || !output->rank) {
+        rst_error error;
+        if (rst_plan_run_window(plan, inputs, index, output, start, stop, &error))
+            fail_msg("seed %ld: %s", current_seed(), error.message);
+        return;
+    }
+    int64_t axis = random_in(0, output->rank - 1), cut = random_in(start[axis], stop[axis]);
+    for (int half = 0, first = one_in(2); half < 2; half++) {
+        int64_t *bound = half == first ? &start[axis] : &stop[axis], before = *bound;
+        *bound = cut;
+        run_windows(plan, inputs, index, output, start, stop, depth - 1);
+        *bound = before;
+    }
+}
+
+typedef struct {
+    const rst_value *values;
+    int count;
+    rst_tensor inputs[MOST_TENSORS], outputs[MOST_TENSORS];
+    Place input_places[MOST_TENSORS], output_places[MOST_TENSORS];
+} Trial;
+
+typedef enum { WHOLE, ALL_WINDOWS, ONE_WINDOW } Manner;
+
+/* Writes into copies of the outputs' memory. */
+static void run_trial(const Trial *trial, const char *backend, Manner manner, Guarded *results) {
+    rst_options options = RST_OPTIONS_INIT;
+    options.backend = backend;
+    options.threads = PICK(1, 1, 2, 5);
+    options.inputs = trial->inputs;
+    options.outputs = trial->outputs;
+    rst_error error;
+    rst_plan *plan = rst_plan_new(trial->values, trial->count, &options, &error);
+    if (!plan)
+        fail_msg("seed %ld: %s", current_seed(), error.message);
+    rst_plan_explain(plan, explanation, sizeof explanation);
+    remember_explanation();
+
+    rst_tensor outputs[MOST_TENSORS];
+    for (int i = 0; i < trial->count; i++) {
+        results[i] = guarded_clone(&trial->output_places[i].memory);
+        outputs[i] = trial->outputs[i];
+        outputs[i].data = results[i].data + trial->output_places[i].origin;
+        int64_t start[RST_MAX_RANK], stop[RST_MAX_RANK];
+        for (int axis = 0; axis < outputs[i].rank; axis++) {
+            int64_t extent = outputs[i].shape[axis];
+            bool trim = manner == ONE_WINDOW && (current_seed() + axis) % 3;
+            start[axis] = trim ? extent / 3 : 0;
+            stop[axis] = trim ? extent - extent / 4 : extent;
+        }
+        if (manner != WHOLE)
+            run_windows(plan, trial->inputs, i, &outputs[i], start, stop,
+                        manner == ALL_WINDOWS ? 3 : 0);
+    }
+    if (manner == WHOLE && rst_plan_run(plan, trial->inputs, outputs, &error))
+        fail_msg("seed %ld: %s", current_seed(), error.message);
+    rst_plan_free(plan);
+}
+
+static void compare(const Trial *trial, Manner reference, const Manner *manners, int count) {
+    static const char *const names[] = {"whole", "all windows", "one window"};
+    static char what[sizeof explanation + 64];
+    Guarded expected[MOST_TENSORS], actual[MOST_TENSORS];
+    run_trial(trial, "reference", reference, expected);
+    for (int round = 0; round < count; round++) {
+        choose_machine();
+        run_trial(trial, "cpu", manners[round], actual);
+        for (int i = 0; i < trial->count; i++) {
+            snprintf(what, sizeof what, "output %d, %s\n%s", i, names[manners[round]], explanation);
+            assert_same_area(&actual[i], &expected[i], what);
+            guarded_free(&actual[i]);
+        }
+    }
+    for (int i = 0; i < trial->count; i++)
+        guarded_free(&expected[i]);
+    stop_pretending();
+}
+
+void trial_run(rst_graph *graph, const rst_value *values, int count, bool strided) {
+    static Trial trial;
+    rst_error error;
+    if (rst_graph_status(graph, &error))
+        fail_msg("seed %ld: %s", current_seed(), error.message);
+    assert_true(count <= MOST_TENSORS && graph->input_count <= MOST_TENSORS);
+    trial.values = values;
+    trial.count = count;
+    for (int i = 0; i < graph->input_count; i++) {
+        trial.inputs[i] = rst_value_tensor(graph->inputs[i]);
+        place_tensor(&trial.input_places[i], &trial.inputs[i], strided, true);
+    }
+    for (int i = 0; i < count; i++) {
+        trial.outputs[i] = rst_value_tensor(values[i]);
+        place_tensor(&trial.output_places[i], &trial.outputs[i], strided, false);
+    }
+
+    compare(&trial, WHOLE, (Manner[]){WHOLE, WHOLE, WHOLE, ALL_WINDOWS}, 4);
+    compare(&trial, ONE_WINDOW, (Manner[]){ONE_WINDOW}, 1);
+
+    for (int i = 0; i < graph->input_count; i++)
+        guarded_free(&trial.input_places[i].memory);
+    for (int i = 0; i < count; i++)
+        guarded_free(&trial.output_places[i].memory);
+    rst_graph_free(graph);
+}

@@ -1,0 +1,20 @@
+/* Holds the tuned back end to the reference, on one graph. */
+#pragma once
+
+#include "support.h"
+
+enum { MOST_TENSORS = 256 };
+
+/* Gives the graph random layouts, if `strided`, and random data. Then compares every byte in and
+ * around the outputs of the reference with those of whole runs and of windows, on random
+ * instruction sets, size classes and thread counts. Frees the graph. */
+void trial_run(rst_graph *graph, const rst_value *values, int count, bool strided);
+
+/* Fails unless the explanation of some trial's plan had `text`. The last argument is NULL. */
+void assert_trials_reached(const char *text, ...);
+
+/* Lowers the machine's thresholds, so that a small tensor is treated as a large one. */
+void pretend_large(void);
+void stop_pretending(void);
+
+rst_dtype random_dtype(void);
