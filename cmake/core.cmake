@@ -21,12 +21,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID
   set_source_files_properties(src/kernels/x86/avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
 endif()
 
-add_library(restride SHARED $<TARGET_OBJECTS:restride_objects>)
-set_target_properties(restride PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+add_library(restride_shared SHARED $<TARGET_OBJECTS:restride_objects>)
+set_target_properties(restride_shared PROPERTIES OUTPUT_NAME restride EXPORT_NAME restride
+                      VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND CMAKE_OBJCOPY)
   # Workers outlive dlclose, so their code must stay.
-  target_link_options(restride PRIVATE LINKER:-z,nodelete)
+  target_link_options(restride_shared PRIVATE LINKER:-z,nodelete)
 
   # An archive exports every global symbol. As one object, it can keep all but rst_* to itself.
   set(static_objects ${PROJECT_BINARY_DIR}/restride_core.o)
@@ -43,9 +44,9 @@ add_library(restride_static STATIC ${static_objects})
 set_target_properties(restride_static PROPERTIES
                       OUTPUT_NAME restride EXPORT_NAME static LINKER_LANGUAGE C)
 
-foreach(library restride restride_static)
+foreach(library restride_shared restride_static)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE ${thread_library})
 endforeach()
-add_library(restride::restride ALIAS restride)
+add_library(restride::restride ALIAS restride_shared)
 add_library(restride::static ALIAS restride_static)

@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 
 install(FILES include/restride.h TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
-install(TARGETS restride restride_static EXPORT restride-targets
+install(TARGETS restride_shared restride_static EXPORT restride-targets
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 if(RESTRIDE_COMMAND)
   install(TARGETS restride_command)

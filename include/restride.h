@@ -43,7 +43,8 @@ RST_API const char *rst_version(void);
 
 /* Past any of these, or past 2^63 - 1 bytes in a tensor, a call fails with RST_ERROR_LIMIT. */
 #define RST_MAX_RANK 64
-#define RST_MAX_TENSORS 65536 /* inputs of a graph, outputs of a plan, parts of a concat or split  \
+#define RST_MAX_TENSORS                                                                            \
+    65536                     /* inputs of a graph, outputs of a plan, parts of a concat or split  \
                                */
 #define RST_MAX_NODES 1048576 /* inputs and operations in a graph; a split counts once per part */
 #define RST_MAX_TEXT 1048576  /* bytes in an expression */

@@ -32,6 +32,9 @@ bool copy_needs_tiles(const Copy *copy);
 
 bool copies_have_same_strides(const Copy *a, const Copy *b);
 
+/* Whether two copies with the same counts read less than an item apart, and keep that distance. */
+bool copies_read_together(const Copy *a, const Copy *b);
+
 /* The loop outside the set `taken` with the least stride in the source, or -1. */
 int nearest_in_source(const Dim *dims, int rank, uint64_t taken);
 
@@ -45,4 +48,9 @@ static inline uint8_t *copy_start(const Copy *copy, const Buffers *buffers, End 
     int buffer = copy->buffer[end];
     uint8_t *data = buffer == SCRATCH ? buffers->scratch : buffers->tensors[end][buffer].data;
     return data + copy->offset[end];
+}
+
+static inline uint8_t *copy_at(const Copy *copy, const Buffers *buffers, const int64_t *index,
+                               End end) {
+    return copy_start(copy, buffers, end) + index_offset(index, copy->dims, copy->rank, end);
 }

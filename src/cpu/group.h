@@ -20,6 +20,10 @@ typedef struct {
 /* Reorders the copies, and puts each into one group, alone if need be. */
 bool groups_find(GroupList *groups, CopyList *copies, Arena *arena);
 
+static inline int64_t group_items(Group group) {
+    return dims_items(group.members->dims, group.members->rank);
+}
+
 /* The bytes in an item. */
 int64_t group_width(Group group);
 

@@ -1,5 +1,5 @@
 /* The leaves that are one kernel each. */
-#include "cpu/sweep.h"
+#include "cpu/leaf.h"
 
 /* An element this long is mostly whole lines, so it may be streamed where it lies. */
 enum { STREAMED_ELEMENT = 512 };
@@ -21,7 +21,7 @@ static void run_run(const Part *part, const Block *block) {
     uint8_t *dst = block_start(block, copy, DST);
     const uint8_t *src = block_start(block, copy, SRC);
     if (block->stream)
-        block->kernels->stream(dst, src, block->count * copy->size);
+        block->kernels->stream(dst, src, block->count * copy->size, block->ahead);
     else
         memcpy(dst, src, (size_t)(block->count * copy->size));
 }
@@ -114,7 +114,7 @@ void move_items(const Part *part, const Block *block, uint8_t *target, int64_t f
         int64_t step = step_of(copy, SRC);
         if (stream && copy->size >= STREAMED_ELEMENT)
             for (int64_t i = first; i < stop; i++)
-                block->kernels->stream(dst + i * pitch, src + i * step, copy->size);
+                block->kernels->stream(dst + i * pitch, src + i * step, copy->size, block->ahead);
         else
             block->kernels->move(dst + first * pitch, pitch, src + first * step, step, stop - first,
                                  copy->size);

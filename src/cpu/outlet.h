@@ -19,18 +19,18 @@ static inline uint8_t *outlet_start(const Outlet *outlet) {
     return outlet->buffer + (uintptr_t)outlet->dst % CACHE_LINE;
 }
 
-static inline void outlet_flush(Outlet *outlet, const Kernels *kernels) {
+static inline void outlet_flush(Outlet *outlet, const Kernels *kernels, Lookahead *ahead) {
     if (outlet->held)
-        kernels->stream(outlet->dst, outlet_start(outlet), outlet->held);
+        kernels->stream(outlet->dst, outlet_start(outlet), outlet->held, ahead);
     outlet->held = 0;
 }
 
 /* Flushes up to the last edge of a line. There is one among the bytes held. */
-static inline void outlet_drain(Outlet *outlet, const Kernels *kernels) {
+static inline void outlet_drain(Outlet *outlet, const Kernels *kernels, Lookahead *ahead) {
     ptrdiff_t tail = (ptrdiff_t)((uintptr_t)(outlet->dst + outlet->held) % CACHE_LINE);
     ptrdiff_t whole = outlet->held - tail;
     const uint8_t *start = outlet_start(outlet);
-    kernels->stream(outlet->dst, start, whole);
+    kernels->stream(outlet->dst, start, whole, ahead);
     if (tail)
         memcpy(outlet->buffer, start + whole, CACHE_LINE);
     outlet->dst += whole;
@@ -38,13 +38,13 @@ static inline void outlet_drain(Outlet *outlet, const Kernels *kernels) {
 }
 
 /* Room for `bytes` that will reach `dst` by the next flush. */
-static inline uint8_t *outlet_reserve(Outlet *outlet, const Kernels *kernels, uint8_t *dst,
-                                      ptrdiff_t bytes) {
+static inline uint8_t *outlet_reserve(Outlet *outlet, const Kernels *kernels, Lookahead *ahead,
+                                      uint8_t *dst, ptrdiff_t bytes) {
     if (!outlet->held || dst != outlet->dst + outlet->held) {
-        outlet_flush(outlet, kernels);
+        outlet_flush(outlet, kernels, ahead);
         outlet->dst = dst;
     } else if (outlet->held + bytes + CACHE_LINE > outlet->capacity) {
-        outlet_drain(outlet, kernels);
+        outlet_drain(outlet, kernels, ahead);
     }
     outlet->held += bytes;
     return outlet_start(outlet) + (outlet->held - bytes);

@@ -3,7 +3,7 @@
 #include "lower/lower.h"
 
 /* The first that fits wins. The last fits everything. */
-static const Strategy *const strategies[] = {&transpose_strategy, &sweep_strategy};
+static const Strategy *const strategies[] = {&transpose_strategy, &crowd_strategy, &sweep_strategy};
 
 /* Half the range leaves room for rounding, and for counting both ends. */
 static bool add_bytes(int64_t *total, int64_t bytes, rst_error *error) {
@@ -42,7 +42,7 @@ static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *mach
         *task =
             (Task){.kernels = &machine->kernels, .group = groups.items[i], .distance = distance};
         for (int s = 0; s < COUNT_OF(strategies) && !task->strategy; s++)
-            if (s + 1 == COUNT_OF(strategies) || strategies[s]->fits(task->group))
+            if (!strategies[s]->fits || strategies[s]->fits(task->group))
                 task->strategy = strategies[s];
         if (!task->strategy->prepare(task, arena))
             return false;

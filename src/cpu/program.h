@@ -31,6 +31,5 @@ bool cpu_run(const Program *program, const Resources *resources, const rst_tenso
 int pass_threads(const CpuPass *pass, const Machine *machine, const Resources *resources);
 
 static inline int64_t task_bytes(const Task *task) {
-    const Copy *first = task->group.members;
-    return dims_items(first->dims, first->rank) * group_width(task->group);
+    return group_items(task->group) * group_width(task->group);
 }

@@ -1,7 +1,7 @@
 /* The leaf for any short pattern: swapped channels or bytes, a stride of a few elements, a concat
  * of narrow parts. Each 16 bytes of the result are picked from a few loads, by masks computed here.
  */
-#include "cpu/sweep.h"
+#include "cpu/leaf.h"
 
 enum { MAX_STORES = LONGEST_PATTERN / SHUFFLE_BYTES, UNUSED = 0x80 };
 

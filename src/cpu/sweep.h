@@ -2,46 +2,33 @@
  * which moves its share of the block. */
 #pragma once
 
-#include "cpu/outlet.h"
+#include "cpu/leaf.h"
 
-typedef struct Part {
-    const struct Leaf *leaf;
-    Group group;   /* shares its destination, unless the leaf deinterleaves */
-    int64_t width; /* of an item, if items follow each other in the destination; otherwise 0 */
-    const struct Pattern *pattern;
-} Part;
+enum { MAX_OUTLETS = MAX_PLANES };
 
-/* Some consecutive items of the innermost loop. */
+/* Something to prefetch: `width` bytes of each item, from where a member reads. */
 typedef struct {
-    const Kernels *kernels;
-    const Buffers *buffers;
-    const int64_t *index; /* of the first */
-    int64_t count;
-    bool stream;
-    Outlet *outlets; /* one for each destination of the part; NULL to write in place */
-} Block;
+    const Copy *copy;
+    int64_t width;
+} Feed;
 
-typedef struct Leaf {
-    const char *name;
-    bool (*fits)(const Part *part, const Kernels *kernels);
-    bool (*prepare)(Part *part, Arena *arena); /* may be NULL */
-    void (*run)(const Part *part, const Block *block);
-} Leaf;
+typedef struct {
+    const Part *parts;
+    int part_count;
+    int64_t block; /* the most items in one */
 
-extern const Leaf run_leaf, reverse_leaf, interleave_leaf, deinterleave_leaf, shuffle_leaf,
-    move_leaf;
+    int outlet_count; /* 0 to write in place */
+    int64_t outlet_capacity;
 
-static inline uint8_t *block_start(const Block *block, const Copy *copy, End end) {
-    return copy_start(copy, block->buffers, end) +
-           index_offset(block->index, copy->dims, copy->rank, end);
+    Feed feeds[MAX_PLANES];
+    int feed_count;
+    bool feeds_stream;               /* the one feed is left to the stream kernel */
+    int64_t rows_ahead, items_ahead; /* how far on to prefetch; one of them is 0 */
+} Sweep;
+
+void sweep_run(const Task *task, const Buffers *buffers, int64_t first_tile, int64_t stop_tile);
+
+/* Whether it leaves no line unread between one item and the next. */
+static inline bool feed_is_dense(const Feed *feed) {
+    return abs64(feed->copy->dims->stride[SRC]) < feed->width + CACHE_LINE;
 }
-
-/* Where to write what belongs at `dst`, the start of the block in destination `which`. */
-static inline uint8_t *block_target(const Block *block, int which, uint8_t *dst, int64_t width) {
-    if (!block->outlets)
-        return dst;
-    return outlet_reserve(&block->outlets[which], block->kernels, dst, block->count * width);
-}
-
-/* Moves the items [first, stop) of a block one element at a time. `target` stands for item 0. */
-void move_items(const Part *part, const Block *block, uint8_t *target, int64_t first, int64_t stop);

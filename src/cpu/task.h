@@ -12,34 +12,40 @@ typedef enum { IN_NEAR_CACHE, IN_LAST_CACHE, IN_MEMORY } Distance;
 enum { STAGING_BYTES = 40 << 10 };
 
 typedef struct {
+    int64_t first, count;
+} Range;
+
+typedef struct {
     const struct Strategy *strategy;
     const Kernels *kernels;
     Group group;
     Distance distance;
     int64_t tiles;      /* set by the strategy */
+    int64_t tile_items; /* if it tiles by items */
     const void *detail; /* the strategy's own */
 } Task;
 
 typedef struct Strategy {
-    bool (*fits)(Group group);
+    bool (*fits)(Group group); /* NULL if it fits all */
     bool (*prepare)(Task *task, Arena *arena);
     void (*run)(const Task *task, const Buffers *buffers, int64_t first_tile, int64_t stop_tile);
     void (*explain)(const Task *task, Text *text);
 } Strategy;
 
-extern const Strategy transpose_strategy, sweep_strategy;
+extern const Strategy transpose_strategy, crowd_strategy, sweep_strategy;
 
 static inline bool task_may_stream(const Task *task) {
     return task->distance == IN_MEMORY && task->kernels->fast_stream;
 }
 
-/* Asks for a line in the core's second cache. The address need not be valid. */
-static inline void prefetch(const uint8_t *base, ptrdiff_t offset) {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic must stay inside a buffer */
-    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset), 0, 2);
+/* Makes each tile a range of the group's items: some whole blocks. */
+static inline void task_tile_by_items(Task *task, int64_t block) {
+    enum { TILE_BYTES = 64 << 10 };
+    task->tile_items = max64(TILE_BYTES / group_width(task->group) / block, 1) * block;
+    task->tiles = ceil_div(group_items(task->group), task->tile_items);
 }
 
-/* The bytes from `at` to the start of the next cache line, or 0 if it starts one. */
-static inline ptrdiff_t to_next_line(const uint8_t *at) {
-    return (ptrdiff_t)(-(uintptr_t)at % CACHE_LINE);
+static inline Range task_items(const Task *task, int64_t first_tile, int64_t stop_tile) {
+    int64_t first = first_tile * task->tile_items;
+    return (Range){first, min64(stop_tile * task->tile_items, group_items(task->group)) - first};
 }

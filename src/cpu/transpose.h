@@ -19,8 +19,9 @@ typedef struct {
 
 typedef enum {
     DIRECT,   /* from registers to the destination */
-    BUFFERED, /* through a buffer, when the destination's rows would evict each other */
-    STREAMED, /* through a buffer, and past the cache */
+    STREAMED, /* from registers, past the cache */
+    BUFFERED, /* into a buffer, and from there past the cache, a long piece of a column at a time */
+    UNTILED,  /* direct, a whole small matrix at a time */
 } Delivery;
 
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
     int64_t size;
     Delivery delivery;
     bool prefetches;
+    bool lined_up; /* columns are long, and all start equally far into a line */
     int64_t strip; /* columns done at a time */
     int64_t pitch; /* between columns in the buffer */
     int64_t halo;  /* rows read past a tile, so that each column can end on a cache line */

@@ -1,15 +1,16 @@
 /* Choosing the sides of a transpose, and its tiles. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "cpu/transpose.h"
 
-#define TUNE(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
-
 enum {
     SHORTEST_SIDE = 4, /* elements, and a vector lane of bytes: less fills no register tile */
     LANE_BYTES = 16,
-    LONG_SIDE = 4096, /* bytes: a side this long gains nothing from more loops */
+    LONG_SIDE = 4096,                   /* bytes: a side this long gains nothing from more loops */
+    SHORTEST_STREAMED = 4 * CACHE_LINE, /* a shorter column is too much edge */
+    CACHE_WAY = 4096, /* the usual first cache: lines this far apart compete for a few places */
+    CACHE_WAYS = 8,
+    CROWDED_IN_MEMORY = 1024,
 };
 
 /* Hands out the loops of a copy. */
@@ -79,45 +80,58 @@ static int64_t side_alignment(const Side *side, End end) {
 }
 
 /* The elements in about `bytes`: a power of two, so a multiple of every register tile. */
-static int64_t elements_in(int64_t bytes, int64_t size, int64_t most) {
-    int64_t count = 4;
-    while (count < most && count * 3 / 2 * size < bytes)
+static int64_t elements_in(int64_t bytes, int64_t size, int64_t fewest) {
+    int64_t count = fewest;
+    while (count < LONGEST_SIDE - CACHE_LINE && count * 3 / 2 * size < bytes)
         count *= 2;
     return count;
 }
 
+static void choose_delivery(Transpose *plan, const Task *task) {
+    const Side *rows = &plan->sides[DST], *columns = &plan->sides[SRC];
+    int64_t size = plan->size, dst_alignment = side_alignment(columns, SRC);
+    bool long_columns = rows->step == size && rows->count * size >= SHORTEST_STREAMED;
+    plan->lined_up = long_columns && dst_alignment >= CACHE_LINE && CACHE_LINE % size == 0;
+    if (!long_columns || !task_may_stream(task))
+        return;
+
+    /* A streamed tile reads a line's worth of rows four times over, so they must stay in the cache.
+     * And memory is slow to take single lines at strides that are large powers of two. */
+    bool crowded = min64(side_alignment(rows, DST), CACHE_WAY) * (CACHE_LINE / size) >
+                       (int64_t)CACHE_WAYS * CACHE_WAY ||
+                   dst_alignment >= CROWDED_IN_MEMORY;
+    bool direct = plan->lined_up && !crowded && columns->step == size &&
+                  task->kernels->stream_transpose[size_slot(size)];
+    plan->delivery = direct ? STREAMED : BUFFERED;
+}
+
 static void choose_tiles(Transpose *plan, const Task *task) {
     Side *rows = &plan->sides[DST], *columns = &plan->sides[SRC];
-    int64_t size = plan->size, line = ceil_div(CACHE_LINE, size);
-    bool long_rows = rows->step == size && rows->count * size >= 4 * (int64_t)CACHE_LINE;
-    int64_t alignment = side_alignment(columns, SRC);
-
-    if (long_rows && task_may_stream(task))
-        plan->delivery = STREAMED;
-    else if (long_rows && alignment >= 2048 && columns->count > 8)
-        plan->delivery = BUFFERED;
-    if (long_rows)
-        plan->delivery = TUNE("DELIVERY", plan->delivery);
-    plan->prefetches = TUNE("PF", task->distance != IN_NEAR_CACHE);
-
-    rows->tile = elements_in(TUNE("TA", 1024), size, LONGEST_SIDE - CACHE_LINE);
-    columns->tile = elements_in(TUNE("TB", 512), size, LONGEST_SIDE - CACHE_LINE);
-    plan->strip = elements_in(TUNE("SB", CACHE_LINE), size, columns->tile);
-    if (plan->delivery == STREAMED && rows->count > rows->tile &&
-        (alignment < CACHE_LINE || CACHE_LINE % size))
-        plan->halo = TUNE("HALO", 1) * line;
-
-    /* An odd number of lines spreads the buffer's columns over the cache's sets. */
-    plan->pitch = (ceil_div((rows->tile + plan->halo) * size, CACHE_LINE) | 1) * CACHE_LINE;
-    while (plan->delivery != DIRECT && plan->strip * plan->pitch > STAGING_BYTES)
-        plan->strip /= 2;
-
-    for (End end = DST; end <= SRC; end++) {
-        Side *side = &plan->sides[end];
-        side->shifts = TUNE("SHIFT", 1) && side->step == size && side->count >= 2 * side->tile &&
-                       CACHE_LINE % size == 0 &&
-                       side_alignment(&plan->sides[other_end(end)], other_end(end)) >= CACHE_LINE;
+    int64_t size = plan->size;
+    if (task->distance == IN_MEMORY) {
+        /* A tile and the next fit the second cache, and writes are longer than reads. */
+        rows->tile = elements_in(size <= 2 ? 512 : 1024, size, 16);
+        columns->tile = elements_in(PREFETCH_STEP, size, 8);
+        plan->strip = elements_in(CACHE_LINE, size, 4);
+        plan->prefetches = columns->step <= max64(size, CACHE_LINE) &&
+                           columns->count * columns->step >= PREFETCH_STEP / 2;
+    } else {
+        rows->tile = columns->tile = elements_in(1024, size, 32);
+        plan->strip = elements_in((int64_t)2 * CACHE_LINE, size, 8);
     }
+    if (plan->delivery == BUFFERED) {
+        plan->halo = rows->count > rows->tile && !plan->lined_up ? ceil_div(CACHE_LINE, size) : 0;
+        /* An odd number of lines spreads the buffer's columns over the cache's sets. */
+        plan->pitch = (ceil_div((rows->tile + plan->halo) * size, CACHE_LINE) | 1) * CACHE_LINE;
+        while (plan->strip * plan->pitch > STAGING_BYTES)
+            plan->strip /= 2;
+    }
+    if (plan->delivery == DIRECT && !plan->lined_up && !plan->prefetches &&
+        rows->count <= rows->tile && columns->count <= columns->tile)
+        plan->delivery = UNTILED;
+    rows->shifts = plan->lined_up && rows->count > rows->tile;
+    columns->shifts = columns->step == size && columns->count >= 4 * columns->tile &&
+                      CACHE_LINE % size == 0 && side_alignment(rows, DST) >= CACHE_LINE;
 }
 
 static int64_t least_stride(Dim dim) {
@@ -141,6 +155,12 @@ static void order_loops(Sharing *sharing, Dim *loops) {
     int inside = 0;
     while (inside < count && least_stride(loops[inside]) < CACHE_LINE)
         inside++;
+    plan->loops = loops;
+    if (plan->delivery == UNTILED) {
+        loops[count] = (Dim){1, {0, 0}};
+        plan->rank = count ? count : 1;
+        return;
+    }
     memmove(loops + inside + 2, loops + inside, (size_t)(count - inside) * sizeof(Dim));
     for (End end = DST; end <= SRC; end++) {
         Side *side = &plan->sides[end];
@@ -148,7 +168,6 @@ static void order_loops(Sharing *sharing, Dim *loops) {
         side->loop = inside + (end == DST);
         loops[side->loop] = (Dim){ceil_div(side->count + slack, side->tile), {0, 0}};
     }
-    plan->loops = loops;
     plan->rank = count + 2;
 }
 
@@ -169,6 +188,7 @@ static bool prepare(Task *task, Arena *arena) {
                                   .dims = members ? NULL : sharing.side_dims[end]};
     }
     choose_sides(&sharing);
+    choose_delivery(plan, task);
     choose_tiles(plan, task);
     order_loops(&sharing, sharing.side_dims[SRC] + copy->rank);
 
@@ -195,7 +215,7 @@ static bool fits(Group group) {
 }
 
 static void explain(const Task *task, Text *text) {
-    static const char *const deliveries[] = {"", ", buffered", ", streamed"};
+    static const char *const deliveries[] = {"", ", streamed", ", buffered and streamed", ""};
     const Transpose *plan = task->detail;
     const Side *rows = &plan->sides[DST], *columns = &plan->sides[SRC];
     text_add(text,

@@ -3,13 +3,6 @@
 
 #include "cpu/transpose.h"
 
-/* Rows between two rounds of prefetching, which must come a little at a time. */
-enum { BAND = 32 };
-
-typedef struct {
-    int64_t first, count;
-} Range;
-
 typedef struct {
     Range ranges[2];   /* of each side; the rows include the halo */
     int64_t offset[2]; /* at each end, from the other side's pointers to the tile */
@@ -22,42 +15,42 @@ typedef struct {
     uint8_t *start[LONGEST_SIDE];
 } Table;
 
-/* Works through the source lines of the next tile. */
-typedef struct {
-    uint8_t *const *row, *const *stop;
-    ptrdiff_t offset, bytes, credit;
-} Prefetcher;
-
 typedef struct {
     const Task *task;
     const Transpose *plan;
     const Buffers *buffers;
     int64_t shift[2];
-    Prefetcher ahead;
+    Lookahead ahead; /* over the source of the next tile */
 } Run;
 
-static uint8_t *const *table_for(Table *table, const Run *run, End end, Range range) {
-    if (table->range.first == range.first && table->range.count == range.count)
-        return table->start;
-    table->range = range;
-    const Side *side = &run->plan->sides[end];
-    const Copy *members = run->task->group.members;
+/* Fills in where each element of a range of a side lies, at the other end. */
+INLINE void point_at(uint8_t **start, const Task *task, const Buffers *buffers, End end,
+                     Range range) {
+    const Transpose *plan = task->detail;
+    const Side *side = &plan->sides[end];
+    const Copy *members = task->group.members;
     End far = other_end(end);
     if (!side->dims) {
         for (int64_t i = 0; i < range.count; i++)
-            table->start[i] = copy_start(&members[range.first + i], run->buffers, far);
-        return table->start;
+            start[i] = copy_start(&members[range.first + i], buffers, far) + plan->origin[far];
+        return;
     }
-    uint8_t *origin = copy_start(members, run->buffers, far);
+    uint8_t *origin = copy_start(members, buffers, far) + plan->origin[far];
     int64_t index[MAX_DIMS], stride = side->dims->stride[far];
     index_seek(index, side->dims, side->rank, range.first);
     for (int64_t done = 0, count; done < range.count; done += count) {
-        int64_t offset = run->plan->origin[far] + index_offset(index, side->dims, side->rank, far);
+        uint8_t *first = origin + index_offset(index, side->dims, side->rank, far);
         count = min64(side->dims->count - index[0], range.count - done);
         for (int64_t i = 0; i < count; i++)
-            table->start[done + i] = origin + (offset + i * stride);
+            start[done + i] = first + i * stride;
         index_advance(index, side->dims, side->rank, count);
     }
+}
+
+static uint8_t *const *table_for(Table *table, const Run *run, End end, Range range) {
+    if (table->range.first != range.first || table->range.count != range.count)
+        point_at(table->start, run->task, run->buffers, end, range);
+    table->range = range;
     return table->start;
 }
 
@@ -70,8 +63,6 @@ INLINE Tile tile_at(const Run *run, const int64_t *index) {
         int64_t first = clamp64(edge, 0, side->count);
         tile.ranges[end] = (Range){first, min64(edge + side->tile, side->count) - first};
         tile.offset[end] = index_offset(index, plan->loops, plan->rank, end) + first * side->step;
-        if (!plan->sides[other_end(end)].dims)
-            tile.offset[end] += plan->origin[end];
     }
     Range *rows = &tile.ranges[DST];
     tile.own_rows = rows->count;
@@ -79,58 +70,54 @@ INLINE Tile tile_at(const Run *run, const int64_t *index) {
     return tile;
 }
 
-/* Asks for about `bytes` more of the next tile. */
-INLINE void prefetch_some(Prefetcher *ahead, ptrdiff_t bytes) {
-    for (ahead->credit += bytes; ahead->credit > 0 && ahead->row != ahead->stop; ahead->row++) {
-        for (ptrdiff_t at = 0; at < ahead->bytes; at += CACHE_LINE)
-            prefetch(*ahead->row, ahead->offset + at);
-        prefetch(*ahead->row, ahead->offset + ahead->bytes - 1);
-        ahead->credit -= ahead->bytes;
-    }
-}
-
-/* The end of a piece of `count` that starts at `at`. A short last piece joins the one before it, as
- * far as `slack` allows, because kernels are slow on less than a register tile. */
-static int64_t piece_stop(int64_t at, int64_t piece, int64_t count) {
-    return count - at < 2 * piece ? count : at + piece;
-}
-
-/* Transposes some columns of a tile. `share` is the part of their size to prefetch meanwhile. */
-INLINE void run_strip(Run *run, Rows to, Rows from, int64_t rows, int64_t columns, int share) {
+/* Rows [first, stop) of a tile. A short last strip joins the one before it: kernels are slow on
+ * less than a register tile. */
+INLINE void run_strips(Run *run, TransposeKernel *kernel, Rows to, Rows from, int64_t first,
+                       int64_t stop, int64_t columns) {
     const Transpose *plan = run->plan;
-    int64_t band = plan->prefetches ? BAND : rows;
-    for (int64_t r = 0, stop; r < rows; r = stop) {
-        stop = piece_stop(r, band, rows);
-        prefetch_some(&run->ahead, (stop - r) * columns * plan->size / share);
-        Rows dst = {to.start, to.offset + r * to.step, to.step};
-        Rows src = {from.start + r, from.offset, from.step};
-        plan->kernel(&dst, &src, stop - r, columns, plan->size);
+    to.offset += first * to.step;
+    from.start += first;
+    for (int64_t count; columns && first < stop; columns -= count) {
+        count = columns < 2 * plan->strip ? columns : plan->strip;
+        kernel(&to, &from, stop - first, count, plan->size, &run->ahead);
+        to.start += count;
+        from.offset += count * from.step;
     }
 }
 
-static void run_direct(Run *run, const Tile *tile, Rows to, Rows from) {
-    int64_t columns = tile->ranges[SRC].count;
-    for (int64_t c = 0, stop; c < columns; c = stop) {
-        stop = piece_stop(c, run->plan->strip, columns);
-        run_strip(run, (Rows){to.start + c, to.offset, to.step},
-                  (Rows){from.start, from.offset + c * from.step, from.step},
-                  tile->ranges[DST].count, stop - c, 1);
-    }
-}
-
-/* With a halo, a column gives up what lies before its first whole line, to the tile above. */
-INLINE void deliver(const Run *run, const Tile *tile, uint8_t *dst, const uint8_t *column) {
+/* Where all columns lie alike in their lines, the first tells which rows make whole ones. */
+static NOINLINE void run_lined_up(Run *run, const Tile *tile, Rows to, Rows from) {
     const Transpose *plan = run->plan;
-    ptrdiff_t first = 0, stop = tile->own_rows * plan->size;
-    if (plan->halo) {
-        ptrdiff_t held = tile->ranges[DST].count * plan->size;
-        first = tile->ranges[DST].first ? min64(to_next_line(dst), held) : 0;
-        stop = min64(stop + to_next_line(dst + stop), held);
+    int64_t rows = tile->ranges[DST].count, columns = tile->ranges[SRC].count;
+    int64_t head = to_next_line(*to.start + to.offset);
+    bool possible = head % plan->size == 0, streams = possible && plan->delivery == STREAMED;
+    int64_t first = possible ? min64(head / plan->size, rows) : 0;
+    int64_t stop = streams ? rows - (rows - first) % (CACHE_LINE / plan->size) : rows;
+    run_strips(run, plan->kernel, to, from, 0, first, columns);
+    run_strips(run, streams ? run->task->kernels->stream_transpose[plan->size] : plan->kernel, to,
+               from, first, stop, columns);
+    run_strips(run, plan->kernel, to, from, stop, rows, columns);
+}
+
+/* With a halo, a column leaves what lies before its first whole line to the tile above, and ends
+ * its last line itself. Only the tiles at the ends of the columns are left with parts of lines. */
+static void deliver(Run *run, const Tile *tile, Rows to, Rows from, int64_t columns) {
+    const Transpose *plan = run->plan;
+    const Kernels *kernels = run->task->kernels;
+    ptrdiff_t own = tile->own_rows * plan->size, held = tile->ranges[DST].count * plan->size;
+    bool leaves_head = plan->halo && tile->ranges[DST].first;
+    bool whole_lines = plan->halo ? leaves_head && held >= own + CACHE_LINE
+                                  : plan->lined_up && !to_next_line(*to.start + to.offset);
+    if (whole_lines && own % CACHE_LINE == 0) {
+        kernels->stream_rows(&to, &from, columns, own, &run->ahead);
+        return;
     }
-    if (plan->delivery == STREAMED)
-        run->task->kernels->stream(dst + first, column + first, stop - first);
-    else
-        memcpy(dst, column, (size_t)stop);
+    for (int64_t c = 0; c < columns; c++) {
+        uint8_t *dst = to.start[c] + to.offset;
+        ptrdiff_t first = leaves_head ? min64(to_next_line(dst), held) : 0;
+        ptrdiff_t stop = min64(own + to_next_line(dst + own), held);
+        kernels->stream(dst + first, from.start[c] + first, stop - first, &run->ahead);
+    }
 }
 
 static NOINLINE void run_buffered(Run *run, const Tile *tile, Rows to, Rows from) {
@@ -141,23 +128,40 @@ static NOINLINE void run_buffered(Run *run, const Tile *tile, Rows to, Rows from
     for (int64_t i = 0; i < min64(plan->strip, columns); i++)
         start[i] = buffer + i * plan->pitch;
 
+    const Rows staged = {start, 0, plan->size};
     for (int64_t c = 0; c < columns; c += plan->strip) {
         int64_t count = min64(plan->strip, columns - c);
-        run_strip(run, (Rows){start, 0, plan->size},
-                  (Rows){from.start, from.offset + c * from.step, from.step}, rows, count, 2);
-        for (int64_t i = 0; i < count; i++) {
-            prefetch_some(&run->ahead, rows * plan->size / 2);
-            deliver(run, tile, to.start[c + i] + to.offset, start[i]);
-        }
+        plan->kernel(&staged, &from, rows, count, plan->size, &run->ahead);
+        from.offset += count * from.step;
+        deliver(run, tile, to, staged, count);
+        to.start += count;
     }
+}
+
+/* Paced to finish with the tile before it. A row that starts inside a line shares that line with
+ * the same row of that tile. */
+static Lookahead lookahead_over(const Run *run, const Tile *tile, const Tile *before,
+                                Table *table) {
+    const Transpose *plan = run->plan;
+    int64_t rows = tile->ranges[DST].count, bytes = tile->ranges[SRC].count * plan->sides[SRC].step;
+    int64_t moved = before->own_rows * before->ranges[SRC].count * plan->size *
+                    (plan->delivery == BUFFERED ? 2 : 1);
+    uint8_t *const *row = table_for(table, run, DST, tile->ranges[DST]);
+    ptrdiff_t first = tile->offset[SRC] + CACHE_LINE - 1;
+    return (Lookahead){.pace = moved / (rows * ceil_div(bytes, PREFETCH_STEP)),
+                       .row = row,
+                       .last_row = row + rows - 1,
+                       .first = first,
+                       .stop = first + bytes,
+                       .at = first};
 }
 
 static bool is_empty(const Tile *tile) {
     return tile->own_rows <= 0 || tile->ranges[SRC].count <= 0;
 }
 
-void transpose_run(const Task *task, const Buffers *buffers, int64_t first_tile,
-                   int64_t stop_tile) {
+static NOINLINE void run_tiles(const Task *task, const Buffers *buffers, int64_t first_tile,
+                               int64_t stop_tile) {
     const Transpose *plan = task->detail;
     Run run = {.task = task, .plan = plan, .buffers = buffers};
     for (End end = DST; end <= SRC; end++) {
@@ -181,18 +185,43 @@ void transpose_run(const Task *task, const Buffers *buffers, int64_t first_tile,
         }
         if (is_empty(&tile))
             continue;
-        run.ahead = (Prefetcher){0};
-        if (plan->prefetches && left && !is_empty(&next) &&
-            plan->sides[SRC].step <= max64(plan->size, CACHE_LINE)) {
-            uint8_t *const *row = table_for(&next_rows, &run, DST, next.ranges[DST]);
-            run.ahead =
-                (Prefetcher){row, row + next.ranges[DST].count, next.offset[SRC],
-                             (next.ranges[SRC].count - 1) * plan->sides[SRC].step + plan->size, 0};
-        }
+        run.ahead = plan->prefetches && left && !is_empty(&next)
+                        ? lookahead_over(&run, &next, &tile, &next_rows)
+                        : NO_LOOKAHEAD;
         Rows to = {table_for(&columns, &run, SRC, tile.ranges[SRC]), tile.offset[DST],
                    plan->sides[DST].step};
         Rows from = {table_for(&rows, &run, DST, tile.ranges[DST]), tile.offset[SRC],
                      plan->sides[SRC].step};
-        (plan->delivery == DIRECT ? run_direct : run_buffered)(&run, &tile, to, from);
+        if (plan->delivery == BUFFERED)
+            run_buffered(&run, &tile, to, from);
+        else if (plan->lined_up)
+            run_lined_up(&run, &tile, to, from);
+        else
+            run_strips(&run, plan->kernel, to, from, 0, tile.ranges[DST].count,
+                       tile.ranges[SRC].count);
     }
+}
+
+/* Matrices that are one tile each, and need nothing but the kernel. */
+static NOINLINE void run_matrices(const Task *task, const Buffers *buffers, int64_t first,
+                                  int64_t stop) {
+    const Transpose *plan = task->detail;
+    const Side *rows = &plan->sides[DST], *columns = &plan->sides[SRC];
+    uint8_t *row[LONGEST_SIDE], *column[LONGEST_SIDE];
+    point_at(row, task, buffers, DST, (Range){0, rows->count});
+    point_at(column, task, buffers, SRC, (Range){0, columns->count});
+    Lookahead none = NO_LOOKAHEAD;
+    int64_t index[MAX_DIMS];
+    index_seek(index, plan->loops, plan->rank, first);
+    for (int64_t left = stop - first; left--; index_advance(index, plan->loops, plan->rank, 1)) {
+        Rows to = {column, index_offset(index, plan->loops, plan->rank, DST), rows->step};
+        Rows from = {row, index_offset(index, plan->loops, plan->rank, SRC), columns->step};
+        plan->kernel(&to, &from, rows->count, columns->count, plan->size, &none);
+    }
+}
+
+void transpose_run(const Task *task, const Buffers *buffers, int64_t first_tile,
+                   int64_t stop_tile) {
+    const Transpose *plan = task->detail;
+    (plan->delivery == UNTILED ? run_matrices : run_tiles)(task, buffers, first_tile, stop_tile);
 }

@@ -10,8 +10,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "kernels/lookahead.h"
+
 enum {
-    CACHE_LINE = 64,
     MAX_SIZED = 16, /* the largest element that may have a kernel of its own */
     MAX_PLANES = 8,
     SHUFFLE_BYTES = 16,
@@ -42,7 +43,7 @@ typedef void ReverseKernel(uint8_t *dst, const uint8_t *src, ptrdiff_t count, pt
 
 /* dst[c][r] = src[r][c]. */
 typedef void TransposeKernel(const Rows *dst, const Rows *src, ptrdiff_t rows, ptrdiff_t columns,
-                             ptrdiff_t size);
+                             ptrdiff_t size, Lookahead *ahead);
 
 /* Copies between packed[i][p] and plane[p][i], or plane[p][count - 1 - i] if `mirror`. */
 typedef void PlanesKernel(uint8_t *packed, uint8_t *const *plane, ptrdiff_t count, bool mirror,
@@ -53,23 +54,35 @@ typedef void ShuffleKernel(uint8_t *dst, ptrdiff_t step, const Pick *picks, int 
                            ptrdiff_t rounds);
 
 /* memcpy, with whole cache lines written past the cache. */
-typedef void StreamKernel(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes);
+typedef void StreamKernel(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes, Lookahead *ahead);
+
+/* Streams `bytes`, which are whole lines, of each row: from where its first whole line starts. */
+typedef void StreamRowsKernel(const Rows *dst, const Rows *src, ptrdiff_t rows, ptrdiff_t bytes,
+                              Lookahead *ahead);
 
 /* Tables by element size have a kernel for any size in slot 0: index them with size_slot(). */
 typedef struct {
     MoveKernel *move;
     ReverseKernel *reverse[MAX_SIZED + 1];
-    TransposeKernel *transpose[MAX_SIZED + 1];               /* for both steps equal to the size */
-    TransposeKernel *transpose_strided;                      /* for any steps */
-    PlanesKernel *interleave[MAX_SIZED + 1][MAX_PLANES + 1]; /* to `packed`, from 2 planes up */
+    TransposeKernel *transpose[MAX_SIZED + 1]; /* for both steps equal to the size */
+    TransposeKernel *transpose_strided;        /* for any steps */
+    /* Past the cache, for whole lines of each column only. NULL where there is none. */
+    TransposeKernel *stream_transpose[MAX_SIZED + 1];
+    PlanesKernel *interleave[MAX_SIZED + 1][MAX_PLANES + 1];   /* to `packed`, from 2 planes up */
     PlanesKernel *deinterleave[MAX_SIZED + 1][MAX_PLANES + 1]; /* from `packed` */
     ShuffleKernel *shuffle;
     StreamKernel *stream;
+    StreamRowsKernel *stream_rows;
     void (*fence)(void); /* makes this thread's streamed stores visible to other threads */
 
     /* Whether `shuffle` and `stream` are the hardware's own, and so worth planning for. */
     bool fast_shuffle, fast_stream;
 } Kernels;
+
+/* The bytes from `at` to the start of the next cache line, or 0 if it starts one. */
+static inline ptrdiff_t to_next_line(const uint8_t *at) {
+    return (ptrdiff_t)(-(uintptr_t)at % CACHE_LINE);
+}
 
 static inline int size_slot(int64_t size) {
     return size <= MAX_SIZED ? (int)size : 0;

@@ -4,28 +4,32 @@
 #include "kernels/network_tmpl.h"
 #include "kernels/scalar_tmpl.h"
 
+/* One vector, or three: three lanes hold a whole number of three-channel pixels. */
+INLINE void reverse_block(uint8_t *dst, const uint8_t *src, ptrdiff_t size) {
+    if (size % 3) {
+        store(dst, reverse_vector(load(src), size));
+        return;
+    }
+    Vector v[3], reversed[3];
+    UNROLL
+    for (ptrdiff_t i = 0; i < 3; i++)
+        v[i] = load_lanes(src + (3 + i) * LANE, src + i * LANE);
+    UNROLL
+    for (ptrdiff_t i = 0; i < 3; i++)
+        reversed[i] = gather_bytes(v, 3, reversed_positions(i, 3, size));
+    store_by_lanes(dst, reversed, 3);
+}
+
 INLINE void reverse_sized(uint8_t *dst, const uint8_t *src, ptrdiff_t count, ptrdiff_t size) {
-    /* Three lanes hold a whole number of three-channel pixels. */
-    ptrdiff_t vectors = size % 3 ? 1 : 3, block = vectors * VECTOR, bytes = count * size;
-    if (bytes < block) {
+    ptrdiff_t block = size % 3 ? VECTOR : 3 * VECTOR, last = count * size - block;
+    if (last < 0) {
         reverse_any(dst, src, count, size);
         return;
     }
-    FOR_BLOCKS (at, bytes, block) {
-        const uint8_t *from = src + (bytes - block - at);
-        if (vectors == 1) {
-            store(dst + at, reverse_vector(load(from), size));
-            continue;
-        }
-        Vector v[3], reversed[3];
-        UNROLL
-        for (ptrdiff_t i = 0; i < 3; i++)
-            v[i] = load_lanes(from + (3 + i) * LANE, from + i * LANE);
-        UNROLL
-        for (ptrdiff_t i = 0; i < 3; i++)
-            reversed[i] = gather_bytes(v, 3, reversed_positions(i, 3, size));
-        store_by_lanes(dst + at, reversed, 3);
-    }
+#pragma GCC unroll 2
+    for (ptrdiff_t at = 0; at < last; at += block)
+        reverse_block(dst + at, src + (last - at), size);
+    reverse_block(dst + last, src, size);
 }
 
 #define REVERSE_SIZES(X) X(1) X(2) X(4) X(8) X(16) X(3) X(6) X(12)

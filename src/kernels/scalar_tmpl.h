@@ -10,15 +10,27 @@
 /* Elements this long are worth a call to memcpy. */
 enum { LONG_ELEMENT = 1024 };
 
+/* As a type, 32 bytes move in one register where there is one; compilers split such a memcpy. */
+typedef uint8_t Wide __attribute__((vector_size(32), aligned(1), may_alias));
+
+INLINE void copy_fixed(uint8_t *dst, const uint8_t *src, ptrdiff_t width) {
+    if (width == sizeof(Wide))
+        *(Wide *)dst = *(const Wide *)src;
+    else
+        memcpy(dst, src, (size_t)width);
+}
+
 /* Copies `size` bytes in moves of `width`, a constant no larger; the last move may overlap. */
 INLINE void copy_element(uint8_t *dst, const uint8_t *src, ptrdiff_t size, ptrdiff_t width) {
     if (size >= LONG_ELEMENT) {
         memcpy(dst, src, (size_t)size);
         return;
     }
-    for (ptrdiff_t at = 0; at < size - width; at += width)
-        memcpy(dst + at, src + at, (size_t)width);
-    memcpy(dst + size - width, src + size - width, (size_t)width);
+    if (size > width)
+        copy_fixed(dst, src, width);
+    for (ptrdiff_t at = width; at < size - width; at += width)
+        copy_fixed(dst + at, src + at, width);
+    copy_fixed(dst + size - width, src + size - width, width);
 }
 
 /* Calls `body(..., size, width)` with the widest constant width that fits, and with a constant size
@@ -41,8 +53,12 @@ INLINE void copy_element(uint8_t *dst, const uint8_t *src, ptrdiff_t size, ptrdi
             body(__VA_ARGS__, size, 8);                                                            \
         else if ((size) == 16)                                                                     \
             body(__VA_ARGS__, 16, 16);                                                             \
-        else if ((size) <= 32)                                                                     \
+        else if ((size) < 32)                                                                      \
             body(__VA_ARGS__, size, 16);                                                           \
+        else if ((size) == 32)                                                                     \
+            body(__VA_ARGS__, 32, 32);                                                             \
+        else if ((size) <= 64)                                                                     \
+            body(__VA_ARGS__, size, 32);                                                           \
         else                                                                                       \
             body(__VA_ARGS__, size, 32);                                                           \
     } while (0)
@@ -55,14 +71,22 @@ INLINE void move_elements(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, 
 }
 
 INLINE void transpose_elements(const Rows *dst, const Rows *src, ptrdiff_t rows, ptrdiff_t columns,
-                               ptrdiff_t size, ptrdiff_t width) {
+                               Lookahead *ahead, ptrdiff_t size, ptrdiff_t width) {
+    enum { BAND = 8 }; /* rows that the first cache holds even if they all fall into one set */
     const Rows to = *dst, from = *src;
-    for (ptrdiff_t c = 0; c < columns; c++) {
-        uint8_t *row = to.start[c] + to.offset;
-        ptrdiff_t column = from.offset + c * from.step;
+    for (ptrdiff_t first = 0, stop; first < rows; first = stop) {
+        stop = rows - first < 2 * BAND ? rows : first + BAND;
+        for (ptrdiff_t c = 0; c < columns; c++) {
+            uint8_t *row = to.start[c] + to.offset;
+            ptrdiff_t column = from.offset + c * from.step;
 #pragma GCC unroll 2
-        for (ptrdiff_t r = 0; r < rows; r++)
-            copy_element(row + r * to.step, from.start[r] + column, size, width);
+            for (ptrdiff_t r = first; r < stop; r++)
+                copy_element(row + r * to.step, from.start[r] + column, size, width);
+            if (width >= 16)
+                look_ahead(ahead, (stop - first) * size);
+        }
+        if (width < 16)
+            look_ahead(ahead, (stop - first) * columns * size);
     }
 }
 
@@ -79,8 +103,8 @@ static void reverse_any(uint8_t *dst, const uint8_t *src, ptrdiff_t count, ptrdi
 }
 
 static void transpose_any(const Rows *dst, const Rows *src, ptrdiff_t rows, ptrdiff_t columns,
-                          ptrdiff_t size) {
-    WITH_WIDTH(size, transpose_elements, dst, src, rows, columns);
+                          ptrdiff_t size, Lookahead *ahead) {
+    WITH_WIDTH(size, transpose_elements, dst, src, rows, columns, ahead);
 }
 
 static void planes_any(uint8_t *packed, uint8_t *const *plane, ptrdiff_t count, bool mirror,

@@ -5,7 +5,7 @@
 #include "kernels/kernels.h"
 #include "support.h"
 
-enum { LONGEST_SIDE = 80 };
+enum { LONGEST_SIDE = 140 };
 
 /* The two contenders, with an output for each that starts the same. */
 static Kernels kernels[2];
@@ -31,7 +31,7 @@ static int64_t next_size(void) {
 }
 
 static int64_t awkward_count(int64_t most) {
-    return min64(one_in(2) ? random_in(1, most) : (1 << random_in(1, 6)) + random_in(-1, 1), most);
+    return min64(one_in(2) ? random_in(1, most) : (1 << random_in(1, 7)) + random_in(-1, 1), most);
 }
 
 static void check_move(void) {
@@ -89,7 +89,8 @@ static void check_transpose(void) {
         Rows dst_rows = {matrix_rows(&to, outputs[k].data + 5), -5, dst_step};
         Rows src_rows = {matrix_rows(&from, src.data - 3), 3, src_step};
         (strided ? kernels[k].transpose_strided : kernels[k].transpose[size_slot(size)])(
-            &dst_rows, &src_rows, rows, columns, size);
+            &dst_rows, &src_rows, rows, columns, size,
+            &(Lookahead){0, 99, from.start, from.start + rows - 1, 0, 300, 0});
     }
     outputs_compare("transpose", size, rows * 1000 + columns);
     guarded_free(&src);
@@ -141,10 +142,37 @@ static void check_stream(void) {
     Guarded src = guarded_new(bytes);
     outputs_new(bytes);
     for (int k = 0; k < 2; k++) {
-        kernels[k].stream(outputs[k].data, src.data, bytes);
+        kernels[k].stream(outputs[k].data, src.data, bytes, &NO_LOOKAHEAD);
         kernels[k].fence();
     }
     outputs_compare("stream", 1, bytes);
+    guarded_free(&src);
+}
+
+/* Whole lines of a few rows. A pitch of whole lines keeps them lined up, as transposes need. */
+static void check_lines(void) {
+    int64_t size = PICK(1, 2, 4, 8, 16), bytes = CACHE_LINE * random_in(1, max64(size, 2) / 2 + 1);
+    int64_t rows = bytes / size, columns = awkward_count(LONGEST_SIDE);
+    bool transposes = kernels[1].stream_transpose[size] && one_in(2);
+    Matrix to, from;
+    matrix_init(&to, columns, bytes + CACHE_LINE);
+    matrix_init(&from, transposes ? rows : columns,
+                transposes ? columns * size : bytes + CACHE_LINE);
+    to.pitch -= transposes ? to.pitch % CACHE_LINE : 0;
+    Guarded src = guarded_new(from.bytes);
+    outputs_new(to.bytes);
+    for (int k = 0; k < 2; k++) {
+        Rows dst_rows = {matrix_rows(&to, outputs[k].data),
+                         transposes ? to_next_line(outputs[k].data) : 0, size};
+        Rows src_rows = {matrix_rows(&from, src.data), 0, size};
+        if (transposes)
+            (k ? kernels[k].stream_transpose : kernels[k].transpose)[size](
+                &dst_rows, &src_rows, rows, columns, size, &NO_LOOKAHEAD);
+        else
+            kernels[k].stream_rows(&dst_rows, &src_rows, columns, bytes, &NO_LOOKAHEAD);
+        kernels[k].fence();
+    }
+    outputs_compare(transposes ? "stream_transpose" : "stream_rows", size, rows * 1000 + columns);
     guarded_free(&src);
 }
 
@@ -178,13 +206,10 @@ TEST(a_cap_limits_the_instruction_set) {
 int main(void) {
     printf("instruction sets up to %s\n", isas[isa_select(NULL)].name);
     const struct CMUnitTest tests[] = {
-        FAMILY(check_move, 1000),
-        FAMILY(check_reverse, 3000),
-        FAMILY(check_transpose, 8000),
-        FAMILY(check_planes, 10000),
-        FAMILY(check_shuffle, 1000),
-        FAMILY(check_stream, 1000),
-        cmocka_unit_test(a_cap_limits_the_instruction_set),
+        FAMILY(check_move, 1000),      FAMILY(check_reverse, 3000),
+        FAMILY(check_transpose, 8000), FAMILY(check_planes, 10000),
+        FAMILY(check_shuffle, 1000),   FAMILY(check_stream, 1000),
+        FAMILY(check_lines, 1000),     cmocka_unit_test(a_cap_limits_the_instruction_set),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -107,9 +107,9 @@ static void try_runs(void) {
 
 TEST(matrices) {
     for_seeds(200, try_matrix);
-    assert_trials_reached("  transpose of", "strided transpose", "buffered", NULL);
+    assert_trials_reached("  transpose of", "strided transpose", NULL);
     if (has_vectors())
-        assert_trials_reached(" x , streamed", NULL);
+        assert_trials_reached(" x , streamed", "buffered and streamed", NULL);
 }
 
 TEST(permutations) {
@@ -126,6 +126,7 @@ TEST(pixels) {
 
 TEST(concats) {
     for_seeds(400, try_concat);
+    assert_trials_reached("narrow parts", NULL);
 }
 
 TEST(splits) {

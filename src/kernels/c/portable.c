@@ -24,8 +24,18 @@ static void shuffle(uint8_t *dst, ptrdiff_t step, const Pick *picks, int pick_co
     }
 }
 
-static void stream(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes) {
+static void stream(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes, Lookahead *ahead) {
+    (void)ahead;
     memcpy(dst, src, (size_t)bytes);
+}
+
+static void stream_rows(const Rows *dst, const Rows *src, ptrdiff_t rows, ptrdiff_t bytes,
+                        Lookahead *ahead) {
+    for (ptrdiff_t r = 0; r < rows; r++) {
+        uint8_t *row = dst->start[r] + dst->offset;
+        stream(row + to_next_line(row), src->start[r] + src->offset + to_next_line(row), bytes,
+               ahead);
+    }
 }
 
 static void fence(void) {
@@ -41,5 +51,6 @@ void kernels_install_c(Kernels *kernels) {
     }
     kernels->shuffle = shuffle;
     kernels->stream = stream;
+    kernels->stream_rows = stream_rows;
     kernels->fence = fence;
 }

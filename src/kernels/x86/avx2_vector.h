@@ -75,7 +75,7 @@ INLINE void store_streaming(uint8_t *at, Vector v) {
     _mm256_stream_si256((__m256i *)at, v);
 }
 
-INLINE void fence_streaming(void) {
+static void fence_streaming(void) {
     _mm_sfence();
 }
 

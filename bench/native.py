@@ -1,0 +1,91 @@
+"""The parts of restride.h and of the plain copy that the benchmark calls."""
+
+from __future__ import annotations
+
+import ctypes as c
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Array = np.ndarray[Any, Any]
+Call = Callable[[], object]
+Extents = c.POINTER(c.c_int64)
+
+
+class Dims(c.Structure):
+    _fields_ = (("values", Extents), ("count", c.c_int64))
+
+
+class Tensor(c.Structure):
+    _fields_ = (
+        ("data", c.c_void_p),
+        ("dtype", c.c_uint64),
+        ("rank", c.c_int32),
+        ("memory", c.c_int32),
+        ("shape", Extents),
+        ("strides", Extents),
+        ("handle", c.c_uint64),
+    )
+
+
+class Results(c.Structure):
+    _fields_ = (("values", c.c_void_p), ("count", c.c_int32), ("is_sequence", c.c_int32))
+
+
+class Options(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("backend", c.c_char_p),
+        ("threads", c.c_int64),
+        ("unused", c.c_void_p * 4),
+    )
+
+
+class Error(c.Structure):
+    _fields_ = (("status", c.c_int), ("place", c.c_int32 * 2), ("message", c.c_char * 500))
+
+
+class Native:
+    def __init__(self, build: Path) -> None:
+        self.library = c.CDLL(str(build / "librestride.so"))
+        self.yardstick = c.CDLL(str(build / "bench" / "libplain_copy.so"))
+        self.library.rst_graph_new.restype = c.c_void_p
+        self.library.rst_plan_new.restype = c.c_void_p
+        self.library.rst_dtype_from_name.restype = c.c_uint64
+        self.library.rst_parse.restype = Results
+
+    def tensor(self, array: Array) -> Tensor:
+        dtype = self.library.rst_dtype_from_name(array.dtype.name.encode())
+        shape = (c.c_int64 * array.ndim)(*array.shape)
+        return Tensor(array.ctypes.data, dtype, array.ndim, 0, shape)
+
+    def tensors(self, arrays: Sequence[Array]) -> c.Array[Tensor]:
+        return (Tensor * len(arrays))(*map(self.tensor, arrays))
+
+    def planned(
+        self, text: str, inputs: dict[str, Array], outputs: Sequence[Array], threads: int
+    ) -> Call:
+        """Plans an expression, and gives the call that runs it. The plan is never freed."""
+        graph = c.c_void_p(self.library.rst_graph_new(None))
+        for name, array in inputs.items():
+            tensor = self.tensor(array)
+            shape = Dims(tensor.shape, tensor.rank)
+            self.library.rst_input(graph, name.encode(), c.c_uint64(tensor.dtype), shape)
+        results = self.library.rst_parse(graph, text.encode())
+        options, error = Options(c.sizeof(Options), None, threads), Error()
+        plan = self.library.rst_plan_new(
+            c.c_void_p(results.values), c.c_int64(results.count), c.byref(options), c.byref(error)
+        )
+        self.library.rst_graph_free(graph)
+        if not plan:
+            raise ValueError(error.message.decode())
+        tensors = self.tensors(list(inputs.values())), self.tensors(outputs)
+        return partial(self.library.rst_plan_run, c.c_void_p(plan), *tensors, None)
+
+    def plain_copy(self, dst: Array, src: Array, streaming: bool, threads: int) -> Call:
+        pointers = c.c_void_p(dst.ctypes.data), c.c_void_p(src.ctypes.data)
+        size = c.c_size_t(dst.nbytes)
+        return partial(self.yardstick.plain_copy, *pointers, size, c.c_bool(streaming), threads)
