@@ -14,6 +14,7 @@ from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
+
 from native import Array, Call, Native
 
 SHORTEST_SAMPLE = 2e-4  # seconds
@@ -34,7 +35,7 @@ def allocate(shape: tuple[int, ...], dtype: Any, offset: int) -> Array:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     words = np.random.default_rng(size).integers(0, 2**64, size // 8 + 1024, np.uint64)
     start = -words.ctypes.data % 4096 + offset
-    return words.view(np.uint8)[start : start + size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, words, start)
 
 
 def split_sizes(x: Array, sizes: list[int], axis: int = 0) -> list[Array]:

@@ -44,7 +44,7 @@ static bool write_tensor(Output *file, const Job *job, const rst_tensor *tensor,
         return file_fail_errno(error, file->path, "write");
     bool written = output_begin(file, error) && output_write(file, header, size, error) &&
                    output_write(file, tensor->data, (size_t)tensor_bytes(tensor), error) &&
-                   output_finish(file, error);
+                   output_sync(file, error);
     free(header);
     return written;
 }
@@ -54,6 +54,9 @@ static Exit write_all(Output *files, const Job *job, const rst_tensor *tensors) 
     rst_error error;
     for (int i = 0; i < job->results.count; i++)
         if (!write_tensor(&files[i], job, &tensors[i], &error))
+            return report_error(&error, NULL);
+    for (int i = 0; i < job->results.count; i++)
+        if (!output_finish(&files[i], &error))
             return report_error(&error, NULL);
     for (int i = 0; i < job->results.count; i++)
         if (!output_publish(&files[i], &error))

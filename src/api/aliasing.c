@@ -43,7 +43,7 @@ static NOINLINE bool share_a_byte(const Span *a, const Span *b) {
 }
 
 /* The one of `count` sorted spans that shares a byte with `span`, or NULL. */
-INLINE const Span *find_overlap(const Span *sorted, int64_t count, const Span *span) {
+static const Span *find_overlap(const Span *sorted, int64_t count, const Span *span) {
     int64_t below = 0; /* ends as the number that start below the top of `span` */
     while (below < count) {
         int64_t middle = (below + count) / 2;
@@ -85,7 +85,7 @@ static NOINLINE bool check_apart(Span *spans, int64_t count, rst_error *error) {
     return true;
 }
 
-INLINE bool check_spans(Span *spans, const Job *job, const rst_tensor *inputs,
+static bool check_spans(Span *spans, const Job *job, const rst_tensor *inputs,
                         const rst_tensor *outputs, int *input, rst_error *error) {
     int64_t count = 0;
     for (int i = 0; i < job->output_count; i++)

@@ -10,3 +10,17 @@ bool output_layout_check(const Layout *layout, int index, rst_error *error);
  */
 bool aliasing_check(const Job *job, const rst_tensor *inputs, const rst_tensor *outputs,
                     const rst_allocator *allocator, int *input, rst_error *error);
+
+/* A quick answer for the usual case: one output, in a range of addresses that no input enters. */
+static inline bool plainly_apart(const Job *job, const rst_tensor *inputs,
+                                 const rst_tensor *outputs) {
+    uintptr_t at = (uintptr_t)outputs->data;
+    uintptr_t low = at + (uintptr_t)job->outputs->layout.low,
+              high = at + (uintptr_t)job->outputs->layout.high;
+    for (int i = 0; i < job->input_count; i++) {
+        at = (uintptr_t)inputs[i].data;
+        if (at + (uintptr_t)job->inputs[i].low < high && at + (uintptr_t)job->inputs[i].high > low)
+            return false;
+    }
+    return job->output_count == 1;
+}

@@ -35,8 +35,8 @@ const Program *prepare_copy(const Backend *backend, const Layout *dst, const Lay
 }
 
 /* Runs the job into temporaries, then copies them out. All that can fail comes first. */
-static bool run_aside(const Backend *backend, const Job *job, const Resources *resources,
-                      const rst_tensor *inputs, const rst_tensor *outputs, Arena *arena) {
+static NOINLINE bool run_aside(const Backend *backend, const Job *job, const Resources *resources,
+                               const rst_tensor *inputs, const rst_tensor *outputs, Arena *arena) {
     int count = job->output_count;
     Target *targets = ARENA_NEW(arena, Target, count);
     rst_tensor *temporaries = targets ? ARENA_NEW(arena, rst_tensor, count) : NULL;
@@ -63,8 +63,9 @@ static bool run_aside(const Backend *backend, const Job *job, const Resources *r
 
 bool execute(const Backend *backend, const Program *program, const Resources *resources,
              const rst_tensor *inputs, const rst_tensor *outputs, rst_error *error) {
-    int overlapping;
-    if (!aliasing_check(program->job, inputs, outputs, &resources->allocator, &overlapping, error))
+    int overlapping = -1;
+    if (!plainly_apart(program->job, inputs, outputs) &&
+        !aliasing_check(program->job, inputs, outputs, &resources->allocator, &overlapping, error))
         return false;
     if (overlapping < 0)
         return backend->run(program, resources, inputs, outputs, error);

@@ -157,8 +157,7 @@ static void order_loops(Sharing *sharing, Dim *loops) {
         inside++;
     plan->loops = loops;
     if (plan->delivery == UNTILED) {
-        loops[count] = (Dim){1, {0, 0}};
-        plan->rank = count ? count : 1;
+        plan->rank = count;
         return;
     }
     memmove(loops + inside + 2, loops + inside, (size_t)(count - inside) * sizeof(Dim));

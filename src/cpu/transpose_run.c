@@ -23,6 +23,11 @@ typedef struct {
     Lookahead ahead; /* over the source of the next tile */
 } Run;
 
+INLINE void space_evenly(uint8_t **start, uint8_t *first, int64_t stride, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        start[i] = first + i * stride;
+}
+
 /* Fills in where each element of a range of a side lies, at the other end. */
 INLINE void point_at(uint8_t **start, const Task *task, const Buffers *buffers, End end,
                      Range range) {
@@ -37,12 +42,15 @@ INLINE void point_at(uint8_t **start, const Task *task, const Buffers *buffers, 
     }
     uint8_t *origin = copy_start(members, buffers, far) + plan->origin[far];
     int64_t index[MAX_DIMS], stride = side->dims->stride[far];
+    if (side->rank == 1) {
+        space_evenly(start, origin + range.first * stride, stride, range.count);
+        return;
+    }
     index_seek(index, side->dims, side->rank, range.first);
     for (int64_t done = 0, count; done < range.count; done += count) {
         uint8_t *first = origin + index_offset(index, side->dims, side->rank, far);
         count = min64(side->dims->count - index[0], range.count - done);
-        for (int64_t i = 0; i < count; i++)
-            start[done + i] = first + i * stride;
+        space_evenly(start + done, first, stride, count);
         index_advance(index, side->dims, side->rank, count);
     }
 }
@@ -211,11 +219,16 @@ static NOINLINE void run_matrices(const Task *task, const Buffers *buffers, int6
     point_at(row, task, buffers, DST, (Range){0, rows->count});
     point_at(column, task, buffers, SRC, (Range){0, columns->count});
     Lookahead none = NO_LOOKAHEAD;
+    Rows to = {column, 0, rows->step}, from = {row, 0, columns->step};
+    if (!plan->rank) {
+        plan->kernel(&to, &from, rows->count, columns->count, plan->size, &none);
+        return;
+    }
     int64_t index[MAX_DIMS];
     index_seek(index, plan->loops, plan->rank, first);
     for (int64_t left = stop - first; left--; index_advance(index, plan->loops, plan->rank, 1)) {
-        Rows to = {column, index_offset(index, plan->loops, plan->rank, DST), rows->step};
-        Rows from = {row, index_offset(index, plan->loops, plan->rank, SRC), columns->step};
+        to.offset = index_offset(index, plan->loops, plan->rank, DST);
+        from.offset = index_offset(index, plan->loops, plan->rank, SRC);
         plan->kernel(&to, &from, rows->count, columns->count, plan->size, &none);
     }
 }

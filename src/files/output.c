@@ -125,11 +125,20 @@ bool output_write(Output *output, const void *bytes, size_t size, rst_error *err
     return true;
 }
 
-bool output_finish(Output *output, rst_error *error) {
-    if (output->target &&
-        (fsync(output->file) != 0 || !(output->temporary || name_temporary(output))))
+bool output_sync(Output *output, rst_error *error) {
+    if (output->target && fsync(output->file) != 0)
         return file_fail_errno(error, output->path, "write");
+    /* A file can go without a name only while it is open, and a process may open only so many. */
+    return (output->target && output->file < sysconf(_SC_OPEN_MAX) / 2) ||
+           output_finish(output, error);
+}
+
+bool output_finish(Output *output, rst_error *error) {
     int file = output->file;
+    if (file < 0)
+        return true;
+    if (output->target && !output->temporary && !name_temporary(output))
+        return file_fail_errno(error, output->path, "write");
     output->file = -1;
     return close(file) == 0 || file_fail_errno(error, output->path, "write");
 }

@@ -1,8 +1,6 @@
 /* An output file that appears whole or not at all. Its bytes go to a temporary file in the same
- * folder, which then takes its name. Devices, pipes and "-" cannot be replaced, so they are
- * written.
- *
- *     output_find, output_begin, output_write..., output_finish, output_publish, output_close   */
+ * folder, which then takes its name. Devices, pipes and "-" cannot be replaced, so they are written
+ * through. The functions are called in the order in which they stand here. */
 #pragma once
 
 #include "files/failure.h"
@@ -20,7 +18,9 @@ bool output_find(Output *output, const char *path, rst_error *error);
 bool output_begin(Output *output, rst_error *error);
 bool output_write(Output *output, const void *bytes, size_t size, rst_error *error);
 
-/* Puts the bytes on the disk. After this, only a rename is left to fail. */
+bool output_sync(Output *output, rst_error *error);
+
+/* After this, only a rename is left to fail; but a kill may leave the temporary file behind. */
 bool output_finish(Output *output, rst_error *error);
 
 bool output_publish(Output *output, rst_error *error);

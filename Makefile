@@ -1,0 +1,34 @@
+# Short names for what CMake and scripts/ do.
+#
+#   make              the libraries and the command, in build/
+#   make demo         rearranges an image batch; INPUT=file.npy uses yours
+#   make test         the tests
+#   make check        the linters, and the tests under sanitizers and in other builds
+#   make bench        the benchmark; ARGS='--help' lists its options
+#   make install      into PREFIX, by default /usr/local
+
+.PHONY: all demo test check bench install clean
+.NOTPARALLEL:
+
+PREFIX ?= /usr/local
+
+all:
+	@scripts/build
+
+demo: all
+	@scripts/demo "$$INPUT"
+
+test:
+	@scripts/test
+
+check:
+	@scripts/check
+
+bench:
+	@scripts/bench $(ARGS)
+
+install: all
+	cmake --install build --prefix "$(PREFIX)"
+
+clean:
+	rm -rf build

@@ -1,0 +1,108 @@
+# shellcheck shell=bash
+# What the scripts share: getting tools, building, and keeping count of steps.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+unset MAKEFLAGS MAKELEVEL
+
+jobs=$(getconf _NPROCESSORS_ONLN)
+python=$PWD/build/python/bin/python
+
+has() {
+    command -v "$1" >/dev/null
+}
+
+# compiles COMPILER HEADER [FLAG...]: whether a program that includes HEADER builds.
+compiles() {
+    mkdir -p build
+    printf '#include <%s>\nint main(void) { return 0; }\n' "$2" |
+        "$1" -x c - -o build/probe "${@:3}" 2>/dev/null
+}
+
+# need 'PACKAGE...' TEST...: installs Debian packages if TEST fails, or says how to.
+need() {
+    local packages sudo=()
+    read -ra packages <<<"$1"
+    "${@:2}" && return
+    [ "$(id -u)" = 0 ] || sudo=(sudo -n)
+    if has apt-get && "${sudo[@]}" true 2>/dev/null; then
+        echo "Installing $1"
+        "${sudo[@]}" apt-get update -qq || true
+        "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+            apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null || true
+        "${@:2}" && return
+    fi
+    echo "Missing: $1. On Debian or Ubuntu, run: sudo apt-get install $1" >&2
+    return 1
+}
+
+python_by_micromamba() {
+    has micromamba && micromamba create -qy -p "$PWD/build/python" --override-channels \
+        -c conda-forge python=3.11 -f scripts/requirements.txt >/dev/null
+}
+
+python_by_pip() {
+    need "python3 python3-venv" python3 -c 'import ensurepip' &&
+        python3 -m venv --clear build/python &&
+        "$python" -m pip install -q --retries 1 -r scripts/requirements.txt
+}
+
+# Puts NumPy and the Python tools into build/python.
+need_python() {
+    cmp -s scripts/requirements.txt build/python/requirements.txt && return
+    echo "Installing the Python tools into build/python"
+    rm -rf build/python
+    if python_by_micromamba || python_by_pip; then
+        cp scripts/requirements.txt build/python/
+    else
+        echo "Missing: the packages in scripts/requirements.txt. They need pip or micromamba." >&2
+        return 1
+    fi
+}
+
+# build FOLDER [CMAKE OPTION...]
+build() {
+    need "gcc libc6-dev" compiles "${CC:-cc}" stdio.h && need cmake has cmake &&
+        cmake -S . -B "$1" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
+            -DCMAKE_TARGET_MESSAGES=OFF "${@:2}" >/dev/null &&
+        echo "Building in $1/" && cmake --build "$1" --parallel "$jobs"
+}
+
+passed=0 failed=() left_out=()
+
+# step NAME NEEDS COMMAND...: runs COMMAND, if the function NEEDS can get its tools. A step that is
+# left out is a failure only if RESTRIDE_CI is set.
+step() {
+    printf '\n== %s\n' "$1"
+    if ! "$2"; then
+        left_out+=("$1")
+    elif "${@:3}"; then
+        passed=$((passed + 1))
+    else
+        failed+=("$1")
+    fi
+}
+
+finish() {
+    echo
+    local name count=${#failed[@]}
+    for name in "${left_out[@]}"; do echo "Left out, for lack of tools: $name"; done
+    for name in "${failed[@]}"; do echo "Failed: $name"; done
+    [ -z "${RESTRIDE_CI:-}" ] || count=$((count + ${#left_out[@]}))
+    echo "$passed passed, $count failed"
+    [ "$count" = 0 ] && [ "$passed" != 0 ]
+}
+
+need_cmocka() {
+    need libcmocka-dev compiles "${CC:-cc}" stddef.h -lcmocka
+}
+
+# library_tests FOLDER [CMAKE OPTION...]
+library_tests() {
+    build "$@" -DRESTRIDE_TESTS=ON && (cd "$1" && ctest --parallel "$jobs" --output-on-failure)
+}
+
+# command_tests FOLDER
+command_tests() {
+    RESTRIDE=$PWD/$1/restride "$python" -m pytest -q tests/command
+}

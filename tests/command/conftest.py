@@ -1,0 +1,54 @@
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+BUILT = Path(__file__).parents[2] / "build" / "restride"
+
+
+class Command:
+    """The command, run in a folder of the test's own."""
+
+    path = os.environ.get("RESTRIDE", str(BUILT))
+
+    def __call__(self, *words, status=0, env=None, text=True, **options):
+        ours = ("RESTRIDE_THREADS", "OMP_NUM_THREADS", "RESTRIDE_ISA")
+        env = {key: value for key, value in os.environ.items() if key not in ours} | (env or {})
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+        done = subprocess.run([self.path, *words], env=env, text=text, timeout=120, **options)
+        assert done.returncode == status, (words, done.stderr)
+        assert bool(done.stderr) == bool(status), done.stderr
+        return done
+
+    def refusal(self, *words, status=2, **options):
+        """Its message, after checking that it changed no file."""
+        before = {path: path.lstat() for path in Path().iterdir()}
+        done = self(*words, status=status, **options)
+        after = {path: path.lstat() for path in Path().iterdir()}
+        assert before.keys() == after.keys()
+        assert all(before[path].st_mtime_ns == after[path].st_mtime_ns for path in before)
+        assert not done.stdout
+        return done.stderr
+
+    def arguments(self, expression, inputs, count):
+        for name, array in inputs.items():
+            np.save(f"{name}.npy", array)
+        outputs = [word for i in range(count) for word in ("-o", f"out{i}.npy")]
+        return ["run", expression, *(f"{name}={name}.npy" for name in inputs), *outputs]
+
+    def check(self, expression, inputs, expected, *options):
+        """Fails unless the outputs have the types, shapes and bits of `expected`."""
+        self(*self.arguments(expression, inputs, len(expected)), *options)
+        for i, wanted in enumerate(expected):
+            got = np.load(f"out{i}.npy", max_header_size=1 << 20)
+            assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape), expression
+            assert got.flags.c_contiguous
+            assert got.tobytes() == wanted.tobytes(), expression
+
+
+@pytest.fixture
+def restride(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Command()

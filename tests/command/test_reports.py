@@ -1,0 +1,75 @@
+"""The subcommands that print, and the environment."""
+
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+
+def test_help_and_version(restride):
+    assert "restride run EXPR" in restride("--help").stdout
+    assert restride("run", "-h").stdout == restride("--help").stdout
+    assert re.fullmatch(r"restride \d+\.\d+\.\d+\n", restride("--version").stdout)
+
+
+def test_info(restride):
+    np.save("a.npy", np.zeros((512, 3), ">f4", "F"))
+    np.save("b.npy", np.zeros(3, "S2"))
+    assert restride("info", "a.npy", "b.npy").stdout.splitlines() == [
+        "a.npy: big-endian float32, shape (512, 3), Fortran order, 6.0 KiB, .npy version 1.0",
+        "b.npy: '|S2', shape (3,), C order, 6 B, .npy version 1.0",
+    ]
+
+
+def test_a_chain_is_one_pass(restride):
+    Path("job.txt").write_bytes(b"\xef\xbb\xbftranspose(flip(x, 2),\r\n  (0, 3, 1, 2))\r\n")
+    text = restride("explain", "@job.txt", "x=float32:8,224,224,3").stdout
+    assert "output 0: float32 (8, 3, 224, 224)" in text
+    assert "1 pass\npass 1: 1 region, 4.6 MiB read" in text
+    assert "deinterleave" in text
+
+
+def test_an_unrelated_reshape_is_staged(restride):
+    text = restride("explain", "x.T.reshape(1000, 1001).T", "float32:1000,1001").stdout
+    assert "2 passes, staged through 3.8 MiB of scratch" in text
+
+
+def test_explain_needs_no_memory_for_the_data(restride):
+    assert "1.0 EiB" in restride("explain", "x.T", f"uint8:{2**30},{2**30}").stdout
+
+
+@pytest.mark.parametrize("source", ["x=bfloat16:30,40", "a.npy", "x=int8:0,4", "x=int8:"])
+def test_bench(restride, source):
+    np.save("a.npy", np.zeros((30, 40), order="F"))
+    text = restride("bench", "x.T", source, "--threads", "2").stdout
+    assert len(re.findall(r"\d GB/s", text)) == 2
+    assert re.search(r"share of a plain copy: \d+\.\d\d\n", text)
+
+
+def threads(restride, **options):
+    cpu, reference = restride("devices", **options).stdout.splitlines()
+    assert reference.startswith("reference ")
+    return int(re.fullmatch(r"cpu .* (\d+) threads?", cpu)[1])
+
+
+def test_threads_follow_the_environment(restride):
+    def pin():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+    assert threads(restride, preexec_fn=pin) == 1
+    assert threads(restride, env={"OMP_NUM_THREADS": "1,4"}) == 1
+    assert threads(restride, env={"OMP_NUM_THREADS": "999"}) == threads(restride)
+    assert threads(restride, env={"OMP_NUM_THREADS": "all"}) == threads(restride)
+    assert threads(restride, env={"OMP_NUM_THREADS": "1", "RESTRIDE_THREADS": "7"}) == 7
+
+
+def test_the_instruction_set_can_be_capped(restride):
+    assert " c kernels" in restride("devices", env={"RESTRIDE_ISA": "c"}).stdout
+
+
+@pytest.mark.parametrize("name", ["RESTRIDE_ISA", "RESTRIDE_THREADS"])
+def test_nonsense_in_our_variables(restride, name):
+    message = restride.refusal("explain", "x", "int8:1", status=1, env={name: "lots"})
+    assert f"{name} is 'lots' but must be" in message
