@@ -118,7 +118,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--workloads", type=Path, default=Path(__file__).parent / "workloads.json")
     parser.add_argument("--group", default="core")
     parser.add_argument("--match", default="", help="only names that match this pattern")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--offset", type=int, default=0, help="of every buffer; malloc's is 16")
     parser.add_argument("--no-peers", action="store_true")
     return parser.parse_args()

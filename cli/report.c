@@ -39,8 +39,10 @@ static const char *skip_characters(const char *at, int count) {
 }
 
 static void show_place(const char *line, const rst_error *error) {
-    for (int i = 1; i < error->line; i++)
-        line = strchr(line, '\n') + 1;
+    for (int i = 1; i < error->line; i++) {
+        line += strcspn(line, "\r\n");
+        line += line[0] == '\r' && line[1] == '\n' ? 2 : 1;
+    }
     int hidden = error->column - 1 > CONTEXT ? error->column - 1 - CONTEXT : 0;
     const char *start = skip_characters(line, hidden), *stop = skip_characters(start, 2 * CONTEXT);
     fputs(hidden ? "  ..." : "  ", stderr);

@@ -17,7 +17,7 @@ Phrase tensor_text(const char *role, int64_t index) {
 static bool check_outputs(const rst_value *outputs, int64_t count, rst_error *error) {
     if (!outputs || count < 1)
         return fail(error, RST_ERROR_VALUE, "plan: needs at least one output");
-    if (rst_graph_status(outputs[0] ? outputs[0]->graph : NULL, error) != RST_OK)
+    if (rst_graph_status(outputs[0] ? outputs[0]->graph : NULL, error) != RST_OK || !outputs[0])
         return false;
     if (count > RST_MAX_TENSORS)
         return fail(error, RST_ERROR_LIMIT, "plan: %" PRId64 " outputs are above the limit of %d",

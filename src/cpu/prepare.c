@@ -5,6 +5,13 @@
 /* The first that fits wins. The last fits everything. */
 static const Strategy *const strategies[] = {&transpose_strategy, &crowd_strategy, &sweep_strategy};
 
+static const Strategy *choose_strategy(Group group) {
+    int i = 0;
+    while (i < COUNT_OF(strategies) - 1 && !strategies[i]->fits(group))
+        i++;
+    return strategies[i];
+}
+
 /* Half the range leaves room for rounding, and for counting both ends. */
 static bool add_bytes(int64_t *total, int64_t bytes, rst_error *error) {
     if (!checked_add(*total, bytes, total) || *total > INT64_MAX / 2)
@@ -41,9 +48,7 @@ static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *mach
         Task *task = &tasks[i];
         *task =
             (Task){.kernels = &machine->kernels, .group = groups.items[i], .distance = distance};
-        for (int s = 0; s < COUNT_OF(strategies) && !task->strategy; s++)
-            if (!strategies[s]->fits || strategies[s]->fits(task->group))
-                task->strategy = strategies[s];
+        task->strategy = choose_strategy(task->group);
         if (!task->strategy->prepare(task, arena))
             return false;
         starts[i + 1] = starts[i] + ceil_div(task_bytes(task), task->tiles) * task->tiles;

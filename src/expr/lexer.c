@@ -20,7 +20,7 @@ static const char *skip_blanks(const char *at) {
     for (;;) {
         at += strspn(at, " \t\r\n\f");
         if (*at == '#')
-            at += strcspn(at, "\n");
+            at += strcspn(at, "\r\n");
         else if (at[0] == '\\' && (at[1] == '\n' || at[1] == '\r'))
             at++;
         else

@@ -127,8 +127,10 @@ static Items *parse_items(Parser *parser, Setting setting, const char *closer) {
     Items *items = ARENA_NEW(&source->arena, Items, 1);
     if (!items || !advance(parser))
         return NULL;
-    items->arguments.positional.kind = items->arguments.keywords.kind = VALUE_TUPLE;
-    items->arguments.positional.at = items->arguments.keywords.at = parser->token.word.at;
+    items->arguments.positional.at = parser->token.word.at;
+    if (!sequence_new(source, &items->arguments.positional, VALUE_TUPLE, 0))
+        return NULL;
+    items->arguments.keywords = items->arguments.positional;
 
     for (bool needs_one = setting == IN_SUBSCRIPT || !*closer; needs_one || !sees(parser, closer);
          needs_one = false) {

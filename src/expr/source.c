@@ -7,8 +7,9 @@ bool source_blame(Source *source, const char *at) {
     error->line = error->column = 1;
     for (const char *c = source->text; c < at; c++) {
         bool starts_character = (*c & 0xC0) != 0x80;
-        error->line += *c == '\n';
-        error->column = *c == '\n' ? 1 : error->column + starts_character;
+        bool ends_line = *c == '\n' || (*c == '\r' && c[1] != '\n');
+        error->line += ends_line;
+        error->column = ends_line ? 1 : error->column + starts_character;
     }
     return false;
 }

@@ -131,7 +131,7 @@ static bool read_code(Reader *reader, int64_t *size, rst_dtype *dtype) {
     if (long_double || (known && strchr("mMSUV", *kind)))
         return true;
     char shown[32] = "";
-    for (size_t i = 0; text + i < code.end && i + 1 < sizeof shown; i++)
+    for (ptrdiff_t i = 0; i < code.end - text && i < 31; i++)
         shown[i] = (char)(text[i] >= ' ' && text[i] <= '~' ? text[i] : '?');
     return file_fail(code.error, code.path, "has the unknown type '%s'", shown);
 }
@@ -227,8 +227,7 @@ static bool refuse_short(const Contents *contents, const char *what, uint64_t ne
 
 static bool check_magic(const Contents *contents, const char *path, rst_error *error) {
     size_t size = contents->size < NPY_MAGIC_BYTES ? contents->size : NPY_MAGIC_BYTES;
-    if (!size)
-        return file_fail(error, path, "is empty, so it is not a .npy file");
+
     if (memcmp(contents->bytes, NPY_MAGIC, size) == 0)
         return true;
     bool zip = size > 2 && memcmp(contents->bytes, "PK", 2) == 0;
@@ -239,6 +238,8 @@ static bool check_magic(const Contents *contents, const char *path, rst_error *e
 
 bool npy_read(Npy *npy, const Contents *contents, const char *path, rst_error *error) {
     const uint8_t *bytes = contents->bytes;
+    if (!bytes || !contents->size)
+        return file_fail(error, path, "is empty, so it is not a .npy file");
     if (!check_magic(contents, path, error))
         return false;
     if (contents->size < 12)

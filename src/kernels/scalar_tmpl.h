@@ -75,7 +75,7 @@ INLINE void transpose_elements(const Rows *dst, const Rows *src, ptrdiff_t rows,
     enum { BAND = 8 }; /* rows that the first cache holds even if they all fall into one set */
     const Rows to = *dst, from = *src;
     for (ptrdiff_t first = 0, stop; first < rows; first = stop) {
-        stop = rows - first < 2 * BAND ? rows : first + BAND;
+        stop = rows - first - BAND < BAND ? rows : first + BAND;
         for (ptrdiff_t c = 0; c < columns; c++) {
             uint8_t *row = to.start[c] + to.offset;
             ptrdiff_t column = from.offset + c * from.step;

@@ -48,9 +48,9 @@ static bool lower_nodes(Lowering *lowering) {
 
     for (int id = job->node_count; id--;) {
         int64_t waiting = lowering->waiting[id].count;
-        if (!waiting)
-            continue;
         const Node *node = job->nodes[id];
+        if (!node || !waiting)
+            continue;
         int64_t limit = visits_left > 0
                             ? FREE_REGIONS + GROWTH * min64(waiting + node->operand_count, width)
                             : (int64_t)GROWTH * node->operand_count;

@@ -1,4 +1,5 @@
 /* Random chains of every operation. */
+#include "cpu/pool.h"
 #include "trial.h"
 
 enum { MOST_ELEMENTS = 20000, MOST_PARTS = 5 };
@@ -142,7 +143,7 @@ TEST(short_chains_match_the_reference) {
 
 TEST(long_chains_match_the_reference) {
     for_seeds(200, try_long_chain);
-    assert_trials_reached("passes, staged through", "threads", NULL);
+    assert_trials_reached("passes, staged through", POOL_HAS_THREADS ? "threads" : NULL, NULL);
 }
 
 int main(void) {

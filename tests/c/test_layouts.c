@@ -66,7 +66,7 @@ static int64_t random_widths(int64_t *widths, int64_t *count) {
             sum = 0;
     for (int i = 0; i < *count; i++)
         sum += widths[i] = same ? same : random_in(1, widest);
-    return sum;
+    return max64(sum, 1);
 }
 
 static void try_concat(void) {
@@ -94,7 +94,7 @@ static void try_split(void) {
     rst_split_sizes(maybe_flip(maybe_flip(x, 1), 2), (rst_dims){widths, count}, -1, parts);
     if (one_in(4))
         parts[0] = rst_flip(parts[0], RST_DIMS(0));
-    trial_run(graph, parts, count - one_in(5), one_in(4));
+    trial_run(graph, parts, (int)count - one_in(5), one_in(4));
 }
 
 static void try_runs(void) {

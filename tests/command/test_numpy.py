@@ -171,6 +171,7 @@ def test_known_traps(restride, case):
         "concatenate(2 * [x] + [flip(m=x, axis=(0, 2))],)",
         "np.permute_dims(  # to channels first\n    x, \\\n    [2, 0, 1],\n)",
         "[x.T.T]",
+        "(x  # a lone carriage return ends a comment\r.T)",
         "flip(x[0, 0, 0, ...])",
         "x.reshape((1,) * 61 + x.shape).T",
     ],
