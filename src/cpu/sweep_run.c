@@ -67,7 +67,8 @@ static NOINLINE void run_with_outlets(const Task *task, const Buffers *buffers, 
     _Alignas(CACHE_LINE) uint8_t buffer[STAGING_BYTES];
     Outlet outlets[MAX_OUTLETS];
     for (int i = 0; i < sweep->outlet_count; i++)
-        outlets[i] = (Outlet){buffer + i * sweep->outlet_capacity, sweep->outlet_capacity, NULL, 0};
+        outlets[i] = (Outlet){.buffer = buffer + i * sweep->outlet_capacity,
+                              .capacity = sweep->outlet_capacity};
     run_blocks(task, buffers, items, outlets);
     for (int i = 0; i < sweep->outlet_count; i++)
         outlet_flush(&outlets[i], task->kernels, &NO_LOOKAHEAD);

@@ -121,6 +121,9 @@ static void choose_tiles(Transpose *plan, const Task *task) {
     }
     if (plan->delivery == BUFFERED) {
         plan->halo = rows->count > rows->tile && !plan->lined_up ? ceil_div(CACHE_LINE, size) : 0;
+        /* Narrow elements make many columns. Reading each line twice halves the buffer. */
+        if (size <= 2 && side_alignment(rows, DST) < CROWDED_IN_MEMORY)
+            plan->strip /= 2;
         /* An odd number of lines spreads the buffer's columns over the cache's sets. */
         plan->pitch = (ceil_div((rows->tile + plan->halo) * size, CACHE_LINE) | 1) * CACHE_LINE;
         while (plan->strip * plan->pitch > STAGING_BYTES)
