@@ -34,6 +34,9 @@ def allocate(shape: tuple[int, ...], dtype: Any, offset: int) -> Array:
     """Random bits that start `offset` bytes into a page. NumPy asks for huge pages from 4 MiB."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     words = np.random.default_rng(size).integers(0, 2**64, size // 8 + 1024, np.uint64)
+    if np.dtype(dtype) == np.float32:  # from 2^-15 to 2: casts of NaNs need not agree
+        words &= np.uint64(0xBFFFFFFF_BFFFFFFF)
+        words |= np.uint64(0x38000000_38000000)
     start = -words.ctypes.data % 4096 + offset
     return np.ndarray(shape, dtype, words, start)
 
@@ -72,6 +75,12 @@ def race(contenders: dict[str, Call], rounds: int) -> dict[str, float]:
     return best
 
 
+def traffic(inputs: list[Array], outputs: list[Array]) -> int:
+    """The bytes written and read. No more elements are read than are written, nor than there are."""
+    most = sum(array.size for array in outputs) * max(array.itemsize for array in inputs)
+    return sum(array.nbytes for array in outputs) + min(most, sum(array.nbytes for array in inputs))
+
+
 def resident_kib(field: str) -> int:
     status = Path("/proc/self/status").read_text()
     return int(status.split(field + ":")[1].split()[0])
@@ -86,7 +95,7 @@ def measure(native: Native, case: dict[str, Any], options: argparse.Namespace) -
     names = vars(np) | {"split_sizes": split_sizes} | inputs
     expected = numpy_results(text, names)
     outputs = [allocate(array.shape, array.dtype, offset) for array in expected]
-    size = sum(array.nbytes for array in outputs)
+    size = traffic(list(inputs.values()), outputs) // 2
     src, dst = allocate((size,), np.uint8, offset), allocate((size,), np.uint8, offset)
 
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak

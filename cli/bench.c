@@ -74,8 +74,8 @@ static Exit race(const Bench *bench, int threads) {
     const Contender *ours = contenders, *limit = contenders + 1;
     for (int i = 2; i < count; i++)
         limit = contenders[i].best < limit->best ? &contenders[i] : limit;
-    print_bytes((int64_t)bench->bytes);
-    printf(" read and as much written, on up to %d thread%s; equal to the reference\n", threads,
+    print_bytes(2 * (int64_t)bench->bytes);
+    printf(" read and written, on up to %d thread%s; equal to the reference\n", threads,
            threads == 1 ? "" : "s");
     print_time(ours->name, ours->best, bench->bytes);
     printf("\n");
@@ -121,10 +121,23 @@ static Exit make_inputs(Job *job, int *made) {
     return EXIT_OK;
 }
 
+/* The bytes written and read. No more elements are read than are written, nor than there are. */
+static int64_t traffic(const Job *job, const rst_tensor *outputs) {
+    int64_t written = 0, elements = 0, available = 0, widest = 0;
+    for (int i = 0; i < job->results.count; i++) {
+        written += tensor_bytes(&outputs[i]);
+        elements += tensor_bytes(&outputs[i]) / rst_dtype_size(outputs[i].dtype);
+    }
+    for (int i = 0; i < job->input_count; i++) {
+        int64_t size = rst_dtype_size(job->tensors[i].dtype);
+        available += tensor_bytes(&job->tensors[i]);
+        widest = size > widest ? size : widest;
+    }
+    return written + (elements < available / (widest ? widest : 1) ? elements * widest : available);
+}
+
 static Exit measure(const Job *job, const rst_tensor *outputs, int threads) {
-    int64_t bytes = 0;
-    for (int i = 0; i < job->results.count; i++)
-        bytes += tensor_bytes(&outputs[i]);
+    int64_t bytes = traffic(job, outputs) / 2;
     Bench bench = {job, outputs, buffer_new(bytes), NULL, (size_t)bytes};
     Exit exit = EXIT_FAILED;
     if (bench.dst && (bench.src = buffer_new(bytes))) {

@@ -30,6 +30,7 @@ static Exit parse_inputs(Job *job, const char *const *operands, int count, bool 
     if (!job->inputs || !job->tensors)
         return report_no_memory();
     const char *first_x = NULL;
+    int from_stdin = 0;
     for (int i = 0; i < count; i++) {
         Input *input = &job->inputs[job->input_count++];
         Exit exit = input_parse(input, operands[i]);
@@ -37,6 +38,9 @@ static Exit parse_inputs(Job *job, const char *const *operands, int count, bool 
             return exit;
         if (needs_files && !input->path)
             return report(EXIT_WRONG_CALL, "%s: run needs a file, not a type and a shape",
+                          operands[i]);
+        if (input->path && strcmp(input->path, "-") == 0 && from_stdin++)
+            return report(EXIT_WRONG_CALL, "%s: only one input can be the standard input",
                           operands[i]);
         if (strcmp(input->name, "x") != 0)
             continue;

@@ -1,5 +1,6 @@
 /* The command line. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +20,8 @@ static const char help[] =
     "  restride devices                      list the back ends\n"
     "\n"
     "EXPR is NumPy code, or @FILE to read it from a file. It may use transpose, flip,\n"
-    "concatenate, split, split_sizes, reshape and slices such as x[::2, ..., 1:].\n"
+    "concatenate, split, reshape, pad, take, roll, rearrange, subscripts, astype, arithmetic\n"
+    "with constants, and more: see docs/expressions.md.\n"
     "INPUT is NAME=FILE.npy; a lone FILE.npy is named x. For explain and bench it may be\n"
     "NAME=TYPE:SHAPE instead. The file - is the standard input or output.\n"
     "\n"
@@ -133,7 +135,16 @@ static void on_lost_page(int signal) {
     _exit(EXIT_FAILED);
 }
 
+/* A file must not take the number of a closed standard stream. Opened the wrong way, these fail. */
+static void hold_standard_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 &&
+            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+            _exit(EXIT_FAILED);
+}
+
 int main(int argc, char **argv) {
+    hold_standard_streams();
     signal(SIGBUS, on_lost_page);
     signal(SIGPIPE, SIG_IGN); /* these two become errors from write() */
     signal(SIGXFSZ, SIG_IGN);

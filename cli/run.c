@@ -26,6 +26,11 @@ static Exit refuse_repeats(const Output *files, int count) {
             exit = report(EXIT_WRONG_CALL, "the outputs %s and %s are the same file",
                           sorted[i - 1].path, sorted[i].path);
     free(sorted);
+    for (const Output *stream = files; stream < files + count; stream++)
+        for (int i = 0; stream->stream >= 0 && i < count && !exit; i++)
+            if (output_replaces(&files[i], stream))
+                exit = report(EXIT_WRONG_CALL, "the outputs %s and %s are the same file",
+                              files[i].path, stream->path);
     return exit;
 }
 

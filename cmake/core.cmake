@@ -2,7 +2,7 @@
 
 file(GLOB core_sources CONFIGURE_DEPENDS
      src/base/*.c src/graph/*.c src/expr/*.c src/reference/*.c src/region/*.c src/lower/*.c
-     src/kernels/*.c src/kernels/c/*.c src/cpu/*.c src/api/*.c)
+     src/kernels/*.c src/kernels/c/*.c src/cpu/*.c src/api/*.c src/registry/*.c)
 if(RESTRIDE_THREADS)
   list(FILTER core_sources EXCLUDE REGEX "/pool_none\\.c$")
 else()
@@ -14,11 +14,16 @@ target_include_directories(restride_objects PUBLIC include src)
 target_compile_options(restride_objects PRIVATE ${strict_warnings})
 target_link_libraries(restride_objects PUBLIC ${thread_library})
 
-# Only an instruction set's own file is compiled for it, so one binary runs on any x86-64.
+# The element steps rely on the compiler's vectoriser, at any level of optimisation.
+set(vectorise -ftree-vectorize -fno-trapping-math)
+set_source_files_properties(src/kernels/c/portable_steps.c PROPERTIES COMPILE_OPTIONS "${vectorise}")
+
+# Only an instruction set's own files are compiled for it, so one binary runs on any x86-64.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
-  target_sources(restride_objects PRIVATE src/kernels/x86/avx2.c)
+  set(avx2_sources src/kernels/x86/avx2.c src/kernels/x86/avx2_steps.c)
+  target_sources(restride_objects PRIVATE ${avx2_sources})
   target_compile_definitions(restride_objects PRIVATE RESTRIDE_X86)
-  set_source_files_properties(src/kernels/x86/avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
+  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "-mavx2;-mf16c;${vectorise}")
 endif()
 
 add_library(restride_shared SHARED $<TARGET_OBJECTS:restride_objects>)

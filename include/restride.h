@@ -41,7 +41,8 @@ extern "C" {
 /* The version of the library that is linked, which may be newer than RST_VERSION. */
 RST_API const char *rst_version(void);
 
-/* Past any of these, or past 2^63 - 1 bytes in a tensor, a call fails with RST_ERROR_LIMIT. */
+/* Past any of these, or past 2^63 - 1 bytes in a tensor or 2^62 in a run, a call fails with
+ * RST_ERROR_LIMIT. */
 #define RST_MAX_RANK 64
 #define RST_MAX_TENSORS                                                                            \
     65536                     /* inputs of a graph, outputs of a plan, parts of a concat or split  \
@@ -213,7 +214,8 @@ typedef const struct rst_node *rst_value;
 /* `allocator` may be NULL. Returns NULL when out of memory. */
 RST_API rst_graph *rst_graph_new(const rst_allocator *allocator);
 
-/* Plans outlive their graph. NULL is ignored. */
+/* Plans stay valid: the memory goes back to the graph's allocator when the last is freed. NULL is
+ * ignored. */
 RST_API void rst_graph_free(rst_graph *graph);
 
 /* The error that has stuck to the graph, or RST_OK. */
@@ -227,32 +229,141 @@ RST_API rst_tensor rst_value_tensor(rst_value value);
  * may be NULL, is for rst_parse and rst_plan_explain. */
 RST_API rst_value rst_input(rst_graph *graph, const char *name, rst_dtype dtype, rst_dims shape);
 
+/* A copy of a tensor, kept in the graph. */
+RST_API rst_value rst_constant(rst_graph *graph, const rst_tensor *tensor);
+
+/* Python's int and float: constants that take the type of what they are combined with. */
+RST_API rst_value rst_integer(rst_graph *graph, int64_t value);
+RST_API rst_value rst_real(rst_graph *graph, double value);
+
+RST_API rst_value rst_zeros(rst_graph *graph, rst_dims shape, rst_dtype dtype);
+RST_API rst_value rst_full(rst_dims shape, rst_value fill, rst_dtype dtype);
+
+/* ---- Operations: NumPy's, unless a comment says more ---------------------------------------- */
+
 /* Axis i of the result is axis axes[i] of x. */
 RST_API rst_value rst_transpose(rst_value x, rst_dims axes);
+RST_API rst_value rst_matrix_transpose(rst_value x);
+RST_API rst_value rst_swapaxes(rst_value x, int64_t axis1, int64_t axis2);
+RST_API rst_value rst_moveaxis(rst_value x, rst_dims source, rst_dims destination);
 
 /* Reverses each of `axes`. Axis 2 of an NHWC batch mirrors its images. */
 RST_API rst_value rst_flip(rst_value x, rst_dims axes);
+RST_API rst_value rst_fliplr(rst_value x);
+RST_API rst_value rst_flipud(rst_value x);
+RST_API rst_value rst_rot90(rst_value x, int64_t turns, int64_t from, int64_t towards);
+
+/* One shift for each axis, or one for all. */
+RST_API rst_value rst_roll(rst_value x, rst_dims shifts, rst_dims axes);
 
 /* x[start:stop:step] along one axis. As in Python, negative bounds count from the end and all
  * bounds are clamped, so INT64_MAX and INT64_MIN stand for the two ends. */
 RST_API rst_value rst_slice(rst_value x, int64_t axis, int64_t start, int64_t stop, int64_t step);
 
+/* x[index] along one axis, which is dropped. */
+RST_API rst_value rst_index(rst_value x, int64_t axis, int64_t index);
+
+/* Constant indices are checked now. Others are checked by each run before it writes anything, and
+ * fail it with RST_ERROR_INDEX. */
+RST_API rst_value rst_take(rst_value x, rst_value indices, int64_t axis);
+
+RST_API rst_value rst_diagonal(rst_value x, int64_t offset, int64_t axis1, int64_t axis2);
+RST_API rst_value rst_sliding_window_view(rst_value x, rst_dims window, rst_dims axes);
+
 /* The same elements in C order. One extent may be -1, for whatever fits. */
 RST_API rst_value rst_reshape(rst_value x, rst_dims shape);
+RST_API rst_value rst_ravel(rst_value x);
+RST_API rst_value rst_squeeze(rst_value x, rst_dims axes); /* only these axes */
+RST_API rst_value rst_expand_dims(rst_value x, rst_dims axes);
 
-/* Joins values of one type along an axis. As in NumPy, numbers come out in native byte order. */
+RST_API rst_value rst_broadcast_to(rst_value x, rst_dims shape);
+RST_API rst_value rst_tile(rst_value x, rst_dims reps);
+
+/* One count for all elements along the axis, or one for each. */
+RST_API rst_value rst_repeat(rst_value x, rst_dims repeats, int64_t axis);
+
+typedef enum rst_pad_mode {
+    RST_PAD_CONSTANT = 0,
+    RST_PAD_EDGE = 1,
+    RST_PAD_REFLECT = 2,
+    RST_PAD_SYMMETRIC = 3,
+    RST_PAD_WRAP = 4,
+} rst_pad_mode;
+
+/* `widths` has two for each axis: before, then after. `values` is for RST_PAD_CONSTANT, and
+ * broadcasts to (rank, 2); NULL means zeros. */
+RST_API rst_value rst_pad(rst_value x, rst_dims widths, rst_pad_mode mode, rst_value values);
+
+typedef struct rst_axis_size {
+    const char *name;
+    int64_t size;
+} rst_axis_size;
+
+/* As in einops: rst_rearrange(x, "b (h p) c -> b h (p c)", &(rst_axis_size){"p", 16}, 1). */
+RST_API rst_value rst_rearrange(rst_value x, const char *pattern, const rst_axis_size *sizes,
+                                int64_t count);
+
+/* Where the channels are, and how depth divides: DCR is (block row, block column, channel), as in
+ * TensorFlow, and CRD is (channel, block row, block column), as in PyTorch's pixel shuffle. */
+typedef enum rst_block_order {
+    RST_NHWC_DCR = 0,
+    RST_NHWC_CRD = 1,
+    RST_NCHW_DCR = 2,
+    RST_NCHW_CRD = 3,
+} rst_block_order;
+
+RST_API rst_value rst_space_to_depth(rst_value x, int64_t block, rst_block_order order);
+RST_API rst_value rst_depth_to_space(rst_value x, int64_t block, rst_block_order order);
+
+/* The joins promote mixed types, and give numbers in native byte order. */
 RST_API rst_value rst_concat(rst_graph *graph, const rst_value *parts, int64_t count, int64_t axis);
+RST_API rst_value rst_stack(rst_graph *graph, const rst_value *parts, int64_t count, int64_t axis);
+RST_API rst_value rst_hstack(rst_graph *graph, const rst_value *parts, int64_t count);
+RST_API rst_value rst_vstack(rst_graph *graph, const rst_value *parts, int64_t count);
+RST_API rst_value rst_dstack(rst_graph *graph, const rst_value *parts, int64_t count);
 
 /* The splits fill `parts`, also when they fail. */
 
 /* Into `count` equal parts. */
 RST_API void rst_split(rst_value x, int64_t count, int64_t axis, rst_value *parts);
 
+/* Into `count` parts, of which the first may be longer by one. */
+RST_API void rst_array_split(rst_value x, int64_t count, int64_t axis, rst_value *parts);
+
 /* Before each of `cuts`, into cuts.count + 1 parts. Cuts are read as the bounds of slices. */
 RST_API void rst_split_at(rst_value x, rst_dims cuts, int64_t axis, rst_value *parts);
 
 /* Into sizes.count parts. Sizes add up to the extent; one may be -1, for the remainder. */
 RST_API void rst_split_sizes(rst_value x, rst_dims sizes, int64_t axis, rst_value *parts);
+
+/* Into parts that lack the axis. `count` must be its extent. */
+RST_API void rst_unstack(rst_value x, int64_t count, int64_t axis, rst_value *parts);
+
+/* ---- Element steps -------------------------------------------------------------------------- */
+
+/* These join the same pass. Types promote as in NumPy 2, and each step rounds in its own type,
+ * whatever the caller's rounding and flush-to-zero modes. A NaN that a step handles may come out
+ * with any payload. */
+
+/* Between numbers, but not from complex to real. Where NumPy leaves the result undefined, a float
+ * that is out of an integer type's range saturates, and NaN gives 0. */
+RST_API rst_value rst_astype(rst_value x, rst_dtype dtype);
+
+/* The same bytes as another type. If its size differs, the last axis makes up for that. */
+RST_API rst_value rst_view(rst_value x, rst_dtype dtype);
+
+/* Reverses the bytes of each number, and keeps the type. */
+RST_API rst_value rst_byteswap(rst_value x);
+
+/* On real numbers, with broadcasting. One side must depend on no input. */
+RST_API rst_value rst_add(rst_value a, rst_value b);
+RST_API rst_value rst_subtract(rst_value a, rst_value b);
+RST_API rst_value rst_multiply(rst_value a, rst_value b);
+RST_API rst_value rst_divide(rst_value a, rst_value b);
+
+/* The bounds are constants, or NULL for none. */
+RST_API rst_value rst_clip(rst_value x, rst_value low, rst_value high);
+RST_API rst_value rst_rint(rst_value x);
 
 /* ---- Expressions ---------------------------------------------------------------------------- */
 
@@ -302,7 +413,8 @@ RST_API rst_status rst_plan_run_window(const rst_plan *plan, const rst_tensor *i
                                        int64_t index, const rst_tensor *output,
                                        const int64_t *start, const int64_t *stop, rst_error *error);
 
-/* The bytes of intermediate results that each run allocates: 0 for a plan of one pass. */
+/* The bytes of intermediate results that each run allocates: 0 for a plan of one pass. A run also
+ * copies the indices of each take that are not constant, at 8 bytes each. */
 RST_API int64_t rst_plan_scratch_size(const rst_plan *plan);
 
 /* Describes the plan for people: passes, regions, kernels, bytes moved. The wording may change. As

@@ -6,7 +6,7 @@ find_package(Threads REQUIRED)
 
 add_library(test_support STATIC c/support.c c/trial.c)
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
-target_link_libraries(test_support PUBLIC restride_objects ${CMOCKA_LIBRARY} Threads::Threads)
+target_link_libraries(test_support PUBLIC restride_objects ${CMOCKA_LIBRARY} Threads::Threads m)
 
 file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c)
 if(NOT RESTRIDE_THREADS)

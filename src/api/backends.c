@@ -21,6 +21,10 @@ const Backend *backend_find(const char *name, rst_error *error) {
     return NULL;
 }
 
+const Backend *backend_at(int index) {
+    return index < COUNT_OF(backends) ? backends[index] : NULL;
+}
+
 rst_status rst_device_get(int64_t index, rst_device *device, rst_error *error) {
     rst_error spare;
     error = error_begin(error, &spare);

@@ -1,13 +1,7 @@
 #include "api/execute.h"
 
 #include "api/aliasing.h"
-
-bool data_check(const Layout *layout, const rst_tensor *tensor, const char *who, rst_error *error) {
-    if (layout->elements && !tensor->data)
-        return fail(error, RST_ERROR_VALUE, "%s has shape %s but its data is NULL", who,
-                    tuple_text(layout->shape, layout->rank).text);
-    return true;
-}
+#include "graph/indices.h"
 
 const Program *prepare_copy(const Backend *backend, const Layout *dst, const Layout *src,
                             Arena *arena) {
@@ -35,8 +29,9 @@ const Program *prepare_copy(const Backend *backend, const Layout *dst, const Lay
 }
 
 /* Runs the job into temporaries, then copies them out. All that can fail comes first. */
-static NOINLINE bool run_aside(const Backend *backend, const Job *job, const Resources *resources,
-                               const rst_tensor *inputs, const rst_tensor *outputs, Arena *arena) {
+static bool run_aside(const Backend *backend, const Job *job, const Resources *resources,
+                      Operands operands, Arena *arena) {
+    const rst_tensor *outputs = operands.outputs;
     int count = job->output_count;
     Target *targets = ARENA_NEW(arena, Target, count);
     rst_tensor *temporaries = targets ? ARENA_NEW(arena, rst_tensor, count) : NULL;
@@ -55,22 +50,38 @@ static NOINLINE bool run_aside(const Backend *backend, const Job *job, const Res
     Job aside = *job;
     aside.outputs = targets;
     const Program *program = backend->prepare(&aside, arena);
-    bool done = program && backend->run(program, resources, inputs, temporaries, arena->error);
+    operands.outputs = temporaries;
+    bool done = program && backend->run(program, resources, &operands, arena->error);
     for (int i = 0; done && i < count; i++)
-        done = backend->run(copies[i], resources, &temporaries[i], &outputs[i], arena->error);
+        done = backend->run(copies[i], resources, &(Operands){&temporaries[i], &outputs[i], NULL},
+                            arena->error);
+    return done;
+}
+
+static NOINLINE bool execute_with_care(const Backend *backend, const Program *program,
+                                       const Resources *resources, Operands operands,
+                                       rst_error *error) {
+    const Job *job = program->job;
+    int overlapping;
+    if (!aliasing_check(job, operands.inputs, operands.outputs, &resources->allocator, &overlapping,
+                        error))
+        return false;
+    if (overlapping >= 0 && job->is_window)
+        return fail(error, RST_ERROR_VALUE,
+                    "window: the output overlaps input %d, which only a whole run allows",
+                    overlapping);
+    Arena arena = arena_new(&resources->allocator, error);
+    bool done = (!job->take_count || indices_read(&operands, job, &arena)) &&
+                (overlapping < 0 ? backend->run(program, resources, &operands, error)
+                                 : run_aside(backend, job, resources, operands, &arena));
+    arena_free(&arena);
     return done;
 }
 
 bool execute(const Backend *backend, const Program *program, const Resources *resources,
              const rst_tensor *inputs, const rst_tensor *outputs, rst_error *error) {
-    int overlapping = -1;
-    if (!plainly_apart(program->job, inputs, outputs) &&
-        !aliasing_check(program->job, inputs, outputs, &resources->allocator, &overlapping, error))
-        return false;
-    if (overlapping < 0)
-        return backend->run(program, resources, inputs, outputs, error);
-    Arena arena = arena_new(&resources->allocator, error);
-    bool done = run_aside(backend, program->job, resources, inputs, outputs, &arena);
-    arena_free(&arena);
-    return done;
+    Operands operands = {inputs, outputs, NULL};
+    if (!program->job->take_count && plainly_apart(program->job, inputs, outputs))
+        return backend->run(program, resources, &operands, error);
+    return execute_with_care(backend, program, resources, operands, error);
 }

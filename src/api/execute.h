@@ -1,4 +1,4 @@
-/* Running a program on tensors that may overlap. */
+/* Running a program on tensors that may overlap, and on indices that may be wrong. */
 #pragma once
 
 #include "graph/backend.h"
@@ -13,6 +13,3 @@ bool execute(const Backend *backend, const Program *program, const Resources *re
 /* A program that copies between two layouts of one shape and type, or NULL. */
 const Program *prepare_copy(const Backend *backend, const Layout *dst, const Layout *src,
                             Arena *arena);
-
-/* Refuses a tensor with elements but no data. */
-bool data_check(const Layout *layout, const rst_tensor *tensor, const char *who, rst_error *error);

@@ -133,6 +133,18 @@ static void explain_tensor(const char *name, const Layout *layout, Text *text) {
     text_add(text, "\n");
 }
 
+/* It is rarely meant, and costs twice the bytes of float32. */
+static void explain_promotion(const Job *job, Text *text) {
+    for (int id = 0; id < job->node_count; id++) {
+        const Node *node = job->nodes[id];
+        if (node && node->is_promotion && !node->is_constant && node->dtype == RST_FLOAT64) {
+            text_add(text, "note: NumPy's rules promote this to float64. If float32 will do, use "
+                           ".astype('float32') first, and give constant arrays that type\n");
+            return;
+        }
+    }
+}
+
 size_t rst_plan_explain(const rst_plan *plan, char *data, size_t capacity) {
     Text text = text_over(data, capacity);
     if (!plan)
@@ -148,5 +160,6 @@ size_t rst_plan_explain(const rst_plan *plan, char *data, size_t capacity) {
     if (job->output_count > MOST_LISTED)
         text_add(&text, "(%d outputs in all)\n", job->output_count);
     plan->backend->explain(plan->program, &plan->resources, &text);
+    explain_promotion(job, &text);
     return text.length;
 }

@@ -1,5 +1,5 @@
 /* Running a plan, whole or in windows. */
-#include "api/aliasing.h"
+
 #include "api/execute.h"
 #include "api/plan.h"
 
@@ -66,18 +66,12 @@ static bool run_window(const rst_plan *plan, const rst_tensor *inputs, const Tar
     job.outputs = window;
     job.output_count = 1;
     job.node_count = window->node->id + 1;
-    int overlapping;
-    if (!aliasing_check(&job, inputs, output, &plan->resources.allocator, &overlapping, error))
-        return false;
-    if (overlapping >= 0)
-        return fail(error, RST_ERROR_VALUE,
-                    "window: the output overlaps input %d, which only a whole run allows",
-                    overlapping);
+    job.is_window = true;
     ArenaSeed seed;
     Arena arena = arena_new(&plan->resources.allocator, error);
     arena_seed(&arena, seed, sizeof seed);
     const Program *program = plan->backend->prepare(&job, &arena);
-    bool done = program && plan->backend->run(program, &plan->resources, inputs, output, error);
+    bool done = program && execute(plan->backend, program, &plan->resources, inputs, output, error);
     arena_free(&arena);
     return done;
 }

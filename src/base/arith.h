@@ -62,3 +62,10 @@ static inline int64_t gcd64(int64_t a, int64_t b) {
     }
     return a;
 }
+
+static inline int64_t dot(const int64_t *a, const int64_t *b, int count) {
+    int64_t sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
+}

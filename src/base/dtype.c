@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+/* In the order of Number. */
 static const struct {
     rst_dtype dtype;
     const char *name;
@@ -40,9 +41,15 @@ rst_dtype rst_dtype_from_name(const char *name) {
     return 0;
 }
 
+Number dtype_number(rst_dtype dtype) {
+    Number number = NUMBER_BOOL;
+    while (number < NUMBER_KINDS && numbers[number].dtype != dtype_native(dtype))
+        number++;
+    return number;
+}
+
 int64_t dtype_word_size(rst_dtype dtype) {
-    bool is_complex = dtype_native(dtype) == RST_COMPLEX64 || dtype_native(dtype) == RST_COMPLEX128;
-    return dtype_size(dtype) / (is_complex ? 2 : 1);
+    return dtype_size(dtype) >> (dtype_family(dtype) == FAMILY_COMPLEX);
 }
 
 Phrase dtype_text(rst_dtype dtype) {

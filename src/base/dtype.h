@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "base/steps.h"
 #include "base/text.h"
 
 static inline int64_t dtype_size(rst_dtype dtype) {
@@ -12,6 +13,30 @@ static inline int64_t dtype_size(rst_dtype dtype) {
 static inline rst_dtype dtype_native(rst_dtype dtype) {
     return dtype & ~RST_SWAPPED((rst_dtype)0);
 }
+
+/* In the order of promotion. */
+typedef enum {
+    FAMILY_BOOL,
+    FAMILY_UNSIGNED,
+    FAMILY_SIGNED,
+    FAMILY_FLOAT,
+    FAMILY_COMPLEX,
+    FAMILY_OPAQUE
+} Family;
+
+/* Of a valid type. */
+static inline Family dtype_family(rst_dtype dtype) {
+    static const Family of_kind[8] = {FAMILY_OPAQUE, FAMILY_BOOL,  FAMILY_SIGNED,  FAMILY_UNSIGNED,
+                                      FAMILY_FLOAT,  FAMILY_FLOAT, FAMILY_COMPLEX, FAMILY_OPAQUE};
+    return of_kind[dtype & 7];
+}
+
+static inline bool dtype_is_integer(rst_dtype dtype) {
+    return dtype_family(dtype) == FAMILY_UNSIGNED || dtype_family(dtype) == FAMILY_SIGNED;
+}
+
+/* NUMBER_KINDS for what is no number. */
+Number dtype_number(rst_dtype dtype);
 
 /* The bytes that a change of byte order reverses at a time: half of a complex number. */
 int64_t dtype_word_size(rst_dtype dtype);

@@ -103,3 +103,10 @@ rst_tensor layout_tensor(const Layout *layout, void *data) {
                         .shape = layout->shape,
                         .strides = layout->strides};
 }
+
+bool data_check(const Layout *layout, const rst_tensor *tensor, const char *who, rst_error *error) {
+    if (layout->elements && !tensor->data)
+        return fail(error, RST_ERROR_VALUE, "%s has shape %s but its data is NULL", who,
+                    tuple_text(layout->shape, layout->rank).text);
+    return true;
+}

@@ -23,3 +23,6 @@ bool layout_mismatch(const Layout *layout, const rst_tensor *tensor, const char 
                      rst_error *error);
 
 rst_tensor layout_tensor(const Layout *layout, void *data);
+
+/* Refuses a tensor with elements but no data. */
+bool data_check(const Layout *layout, const rst_tensor *tensor, const char *who, rst_error *error);

@@ -15,3 +15,10 @@ bool axis_resolve(const char *who, int64_t axis, int rank, int *resolved, rst_er
 
 /* The same for a list, in which no axis may stand twice. `resolved` has room for `rank`. */
 bool axes_resolve(const char *who, rst_dims axes, int rank, int *resolved, rst_error *error);
+
+static inline uint64_t axes_mask(const int *axes, int64_t count) {
+    uint64_t mask = 0;
+    for (int64_t i = 0; i < count; i++)
+        mask |= UINT64_C(1) << axes[i];
+    return mask;
+}

@@ -10,65 +10,10 @@ enum {
     LARGEST_TILED = 256, /* larger elements use their cache lines well in any order */
 };
 
-/* A copy under construction. */
-typedef struct {
-    Copy copy;
-    Dim dims[MAX_DIMS];
-} Draft;
-
-static void insert_dim(Draft *draft, Dim dim) {
-    if (dim.stride[DST] < 0)
-        dim_reverse(&dim, draft->copy.offset);
-    int i = draft->copy.rank++;
-    for (; i && draft->dims[i - 1].stride[DST] > dim.stride[DST]; i--)
-        draft->dims[i] = draft->dims[i - 1];
-    draft->dims[i] = dim;
-}
-
-static void merge_dims(Draft *draft) {
-    int kept = 0;
-    for (int i = 0; i < draft->copy.rank; i++) {
-        Dim dim = draft->dims[i], *inner = &draft->dims[kept ? kept - 1 : 0];
-        if (kept && is_product(dim.stride[DST], inner->count, inner->stride[DST]) &&
-            is_product(dim.stride[SRC], inner->count, inner->stride[SRC]))
-            inner->count *= dim.count;
-        else if (dim.count > 1)
-            draft->dims[kept++] = dim;
-    }
-    draft->copy.rank = kept;
-}
-
-/* An element starts as a loop over its bytes, so that a change of byte order is one more flip. */
-static void draft_init(Draft *draft, const Region *region) {
-    const Route *route = &region->route;
-    Copy *copy = &draft->copy;
-    *copy = (Copy){.buffer = {route->dst, route->src},
-                   .offset = {region_base(region)[FORM_DST], region_base(region)[FORM_SRC]},
-                   .size = 1};
-    int64_t word = route->swap ? route->swap : 1;
-    copy->offset[SRC] += word - 1;
-    insert_dim(draft, (Dim){word, {1, -1}});
-    insert_dim(draft, (Dim){route->size / word, {word, word}});
-    for (int i = 0; i < region->loops; i++) {
-        const Loop *loop = region_loop(region, i);
-        insert_dim(draft, (Dim){loop->count, {loop->stride[FORM_DST], loop->stride[FORM_SRC]}});
-    }
-    merge_dims(draft);
-
-    Dim run = draft->dims[0];
-    if (copy->rank && run.stride[DST] == 1 && run.stride[SRC] == 1 &&
-        run.count <= LONGEST_ELEMENT) {
-        copy->size = run.count;
-        memmove(draft->dims, draft->dims + 1, (size_t)--copy->rank * sizeof(Dim));
-    }
-    if (!copy->rank)
-        insert_dim(draft, (Dim){1, {copy->size, copy->size}});
-}
-
 /* The loops that lie inside the first long one at either end, if they are few. */
 static uint64_t find_channels(const Dim *dims, int rank, int64_t size) {
     int row = 0;
-    while (row < rank && (dims[row].count < LONG_ROW || dims[row].count * size <= LONGEST_PATTERN))
+    while (row < rank && (dims[row].count < LONG_ROW || dims[row].count * size < LONGEST_PATTERN))
         row++;
     if (row == rank)
         return 0;
@@ -84,20 +29,22 @@ static uint64_t find_channels(const Dim *dims, int rank, int64_t size) {
     return count <= (pattern ? LONGEST_PATTERN / size : MAX_PLANES) ? channels : 0;
 }
 
-bool copies_add(CopyList *list, const Region *region, Arena *arena) {
-    Draft draft;
-    draft_init(&draft, region);
-    Copy *model = &draft.copy;
+bool copies_add(CopyList *list, Nest *nest, Arena *arena) {
+    nest_fold(nest, LONGEST_ELEMENT);
+    Copy model = copy_of(nest);
+    Dim dims[MAX_DIMS];
+    for (int i = 0; i < nest->rank; i++)
+        dims[i] = nest->axes[i].dim;
 
-    uint64_t mask = find_channels(draft.dims, model->rank, model->size);
+    uint64_t mask = find_channels(dims, nest->rank, model.size);
     Dim channels[MAX_DIMS];
     channels[0] = (Dim){1, {0, 0}};
     int channel_rank = 1, kept = 0;
-    for (int i = 0; i < model->rank; i++)
-        *(mask >> i & 1 ? &channels[channel_rank++] : &draft.dims[kept++]) = draft.dims[i];
-    model->rank = kept;
-    model->dims = arena_copy(arena, draft.dims, kept, sizeof(Dim));
-    if (!model->dims)
+    for (int i = 0; i < nest->rank; i++)
+        *(mask >> i & 1 ? &channels[channel_rank++] : &dims[kept++]) = dims[i];
+    model.rank = kept;
+    model.dims = arena_copy(arena, dims, kept, sizeof(Dim));
+    if (!model.dims)
         return false;
 
     int64_t index[MAX_DIMS];
@@ -106,7 +53,7 @@ bool copies_add(CopyList *list, const Region *region, Arena *arena) {
         if (!(list->items = arena_grow(arena, list->items, list->count, sizeof(Copy))))
             return false;
         Copy *copy = &list->items[list->count++];
-        *copy = *model;
+        *copy = model;
         for (End end = DST; end <= SRC; end++)
             copy->offset[end] += index_offset(index, channels, channel_rank, end);
         index_advance(index, channels, channel_rank, 1);

@@ -1,8 +1,7 @@
 /* A region in its smallest form: bytes in place of types, and loops in the destination's order. */
 #pragma once
 
-#include "cpu/dims.h"
-#include "region/region.h"
+#include "cpu/nest.h"
 
 enum {
     LONGEST_ELEMENT = 2048, /* a longer run stays a loop over bytes, which threads can share */
@@ -10,7 +9,7 @@ enum {
 };
 
 typedef struct {
-    int buffer[2]; /* an output and an input, or SCRATCH */
+    int buffer[2]; /* as in a Route */
     int64_t offset[2];
     int64_t size;    /* of an element: all the bytes that lie together at both ends */
     const Dim *dims; /* one or more, by rising stride in the destination, which is positive */
@@ -22,10 +21,18 @@ typedef struct {
     int64_t count;
 } CopyList;
 
-/* Adds a region. Where a few short loops lie inside a long one, as the channels of pixels do, each
- * of their indices becomes a copy of its own, for grouping to deal with like the parts of a concat.
+/* Without dims. */
+static inline Copy copy_of(const Nest *nest) {
+    return (Copy){.buffer = {nest->route.dst, nest->route.src},
+                  .offset = {nest->base.dim.stride[DST], nest->base.dim.stride[SRC]},
+                  .size = nest->route.size};
+}
+
+/* Adds a nest, and uses it up. Where a few short loops lie inside a long one, as the channels of
+ * pixels do, each of their indices becomes a copy of its own, for grouping to deal with like the
+ * parts of a concat.
  */
-bool copies_add(CopyList *list, const Region *region, Arena *arena);
+bool copies_add(CopyList *list, Nest *nest, Arena *arena);
 
 /* Whether the innermost loop makes a poor row: it is short, or it jumps through the source. */
 bool copy_needs_tiles(const Copy *copy);
@@ -42,11 +49,17 @@ int nearest_in_source(const Dim *dims, int rank, uint64_t taken);
 typedef struct {
     const rst_tensor *tensors[2];
     uint8_t *scratch;
+    const Node *const *nodes;      /* by id, for constants */
+    const int64_t *const *indices; /* by the slot of a take */
+    const int64_t *table_shift;    /* added to a take's offset, by its form */
 } Buffers;
 
 static inline uint8_t *copy_start(const Copy *copy, const Buffers *buffers, End end) {
     int buffer = copy->buffer[end];
-    uint8_t *data = buffer == SCRATCH ? buffers->scratch : buffers->tensors[end][buffer].data;
+    uint8_t *data = buffer >= 0 ? buffers->tensors[end][buffer].data
+                    : buffer == SCRATCH
+                        ? buffers->scratch
+                        : (uint8_t *)buffers->nodes[constant_node_id(buffer)]->table.data;
     return data + copy->offset[end];
 }
 

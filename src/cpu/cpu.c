@@ -8,8 +8,8 @@ enum { MOST_LISTED = 24 };
 
 static void explain_buffer(const Job *job, const Copy *copy, End end, Text *text) {
     int buffer = copy->buffer[end];
-    if (buffer == SCRATCH)
-        text_add(text, "scratch");
+    if (buffer < 0)
+        text_add(text, buffer == SCRATCH ? "scratch" : "a constant");
     else if (end == SRC && job->input_names && job->input_names[buffer])
         text_add(text, "%s", job->input_names[buffer]);
     else
@@ -36,12 +36,14 @@ static void explain_copy(const Job *job, const Copy *copy, Text *text) {
 
 static void explain_tasks(const Job *job, const CpuPass *pass, Text *text) {
     int64_t listed = 0, omitted = 0;
-    for (const Task *task = pass->tasks; task < pass->tasks + pass->task_count; task++) {
+    for (int64_t i = 0; i < pass->task_count; i++) {
+        const Task *task = &pass->tasks[i];
         if (listed < MOST_LISTED) {
             text_add(text, "  ");
             task->strategy->explain(task, text);
-            text_add(text, ": %s\n", bytes_text(task_bytes(task)).text);
+            text_add(text, ": %s\n", bytes_text(task->bytes).text);
         }
+        omitted += !task->group.count && listed++ >= MOST_LISTED;
         for (int m = 0; m < task->group.count; m++) {
             if (listed++ < MOST_LISTED)
                 explain_copy(job, &task->group.members[m], text);
@@ -63,12 +65,12 @@ static void explain(const Program *base, const Resources *resources, Text *text)
     for (int i = 0; i < program->pass_count; i++) {
         const CpuPass *pass = &program->passes[i];
         int threads = pass_threads(pass, program->machine, resources);
-        text_add(text, "pass %d: %" PRId64 " region%s, %s read and as much written, %d thread%s",
-                 i + 1, pass->region_count, plural(pass->region_count),
-                 bytes_text(pass->bytes).text, threads, plural(threads));
+        text_add(text, "pass %d: %" PRId64 " region%s, %s read, %s written, %d thread%s", i + 1,
+                 pass->region_count, plural(pass->region_count), bytes_text(pass->read).text,
+                 bytes_text(pass->written).text, threads, plural(threads));
         if (pass->staged)
-            text_add(text, "; stages a value of shape %s",
-                     tuple_text(pass->staged->shape, pass->staged->rank).text);
+            text_add(text, "; stages a value of shape %s, because %s",
+                     tuple_text(pass->staged->shape, pass->staged->rank).text, pass->reason);
         text_add(text, "\n");
         explain_tasks(base->job, pass, text);
     }

@@ -25,6 +25,11 @@ static inline int64_t dims_items(const Dim *dims, int rank) {
     return items;
 }
 
+/* A source that does not move is near enough in any order. */
+static inline int64_t dim_least_stride(Dim dim) {
+    return dim.stride[SRC] ? min64(dim.stride[DST], abs64(dim.stride[SRC])) : dim.stride[DST];
+}
+
 /* Walks a loop backwards, from what was its last index. */
 static inline void dim_reverse(Dim *dim, int64_t offset[2]) {
     for (End end = DST; end <= SRC; end++) {

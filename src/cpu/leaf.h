@@ -28,8 +28,8 @@ typedef struct Leaf {
     void (*run)(const Part *part, const Block *block);
 } Leaf;
 
-extern const Leaf run_leaf, reverse_leaf, interleave_leaf, deinterleave_leaf, shuffle_leaf,
-    move_leaf;
+extern const Leaf run_leaf, fill_leaf, reverse_leaf, interleave_leaf, deinterleave_leaf,
+    shuffle_leaf, move_leaf;
 
 static inline uint8_t *block_start(const Block *block, const Copy *copy, End end) {
     return copy_at(copy, block->buffers, block->index, end);

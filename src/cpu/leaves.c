@@ -28,6 +28,28 @@ static void run_run(const Part *part, const Block *block) {
 
 const Leaf run_leaf = {"copy", run_fits, NULL, run_run};
 
+/* ---- One item, over and over ---- */
+
+static bool fill_fits(const Part *part, const Kernels *kernels) {
+    (void)kernels;
+    for (int m = 0; m < part->group.count; m++)
+        if (step_of(&part->group.members[m], SRC))
+            return false;
+    return part->width && part->width <= LONGEST_PATTERN;
+}
+
+static void fill_run(const Part *part, const Block *block) {
+    enum { FIRST_ITEMS = 16 };
+    uint8_t *target =
+        block_target(block, 0, block_start(block, part->group.members, DST), part->width);
+    move_items(part, block, target, 0, min64(block->count, FIRST_ITEMS));
+    for (int64_t done = FIRST_ITEMS; done < block->count; done *= 2)
+        memcpy(target + done * part->width, target,
+               (size_t)(min64(done, block->count - done) * part->width));
+}
+
+const Leaf fill_leaf = {"fill", fill_fits, NULL, fill_run};
+
 /* ---- Reversal ---- */
 
 static bool reverse_fits(const Part *part, const Kernels *kernels) {

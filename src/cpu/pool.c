@@ -1,10 +1,13 @@
-/* Workers start when first wanted, sleep when idle, and last as long as the process. */
+/* Workers start when first wanted, sleep when idle, and last as long as the process. They help on
+ * the CPUs that the caller may use. */
 #include "cpu/pool.h"
 
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+
+#include "cpu/system.h"
 
 /* A helper is at most one chunk behind, which is sooner than a sleeping caller would wake. */
 enum { YIELDS_BEFORE_SLEEP = 400 };
@@ -16,6 +19,7 @@ typedef struct Request {
     void *argument;
     int wanted;
     atomic_int helping;
+    Affinity affinity;
 } Request;
 
 static struct Pool {
@@ -42,6 +46,8 @@ static void watch_forks(void) {
 }
 
 static void *serve(void *unused) {
+    Affinity affinity;
+    system_affinity(&affinity);
     pthread_mutex_lock(&pool.lock);
     for (;;) {
         while (!pool.requests)
@@ -52,6 +58,7 @@ static void *serve(void *unused) {
         atomic_fetch_add(&request->helping, 1);
         pthread_mutex_unlock(&pool.lock);
 
+        system_move(&affinity, &request->affinity);
         request->work(request->argument);
 
         pthread_mutex_lock(&pool.lock);
@@ -121,6 +128,7 @@ void pool_run(int count, void (*work)(void *argument), void *argument) {
         return;
     }
     Request request = {.work = work, .argument = argument, .wanted = count - 1};
+    system_affinity(&request.affinity);
     post(&request);
     work(argument);
     withdraw(&request);

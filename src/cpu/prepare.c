@@ -1,63 +1,52 @@
-/* From regions to tasks. */
+/* From a job to passes of tasks. */
 #include "cpu/program.h"
+#include "cpu/tasks.h"
 #include "lower/lower.h"
 
-/* The first that fits wins. The last fits everything. */
-static const Strategy *const strategies[] = {&transpose_strategy, &crowd_strategy, &sweep_strategy};
-
-static const Strategy *choose_strategy(Group group) {
-    int i = 0;
-    while (i < COUNT_OF(strategies) - 1 && !strategies[i]->fits(group))
-        i++;
-    return strategies[i];
-}
-
-/* Half the range leaves room for rounding, and for counting both ends. */
-static bool add_bytes(int64_t *total, int64_t bytes, rst_error *error) {
-    if (!checked_add(*total, bytes, total) || *total > INT64_MAX / 2)
-        return fail(error, RST_ERROR_LIMIT, "plan: the outputs overflow the limit of 2^62 bytes");
+/* Half the range leaves room for rounding, and for adding both ends. */
+static bool add_bytes(int64_t *total, int64_t elements, int64_t size, rst_error *error) {
+    int64_t bytes;
+    if (!checked_mul(elements, size, &bytes) || !checked_add(*total, bytes, total) ||
+        *total > INT64_MAX / 2)
+        return fail(error, RST_ERROR_LIMIT,
+                    "plan: the bytes of one pass overflow the limit of 2^62");
     return true;
 }
 
-static bool find_groups(GroupList *groups, CpuPass *pass, const Region *regions, Arena *arena) {
-    CopyList copies = {0};
-    for (const Region *region = regions; region; region = region->next) {
-        int64_t bytes = region->route.size;
-        for (int i = 0; i < region->loops; i++)
-            bytes *= region_loop(region, i)->count;
-        if (!add_bytes(&pass->bytes, bytes, arena->error) || !copies_add(&copies, region, arena))
-            return false;
-    }
-    return groups_find(groups, &copies, arena);
+static Distance distance_of(const CpuPass *pass, const Machine *machine) {
+    int64_t traffic = pass->read + pass->written;
+    return traffic > machine->stream_traffic ? IN_MEMORY
+           : traffic > machine->far_traffic  ? IN_LAST_CACHE
+                                             : IN_NEAR_CACHE;
 }
 
 static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *machine, Arena *arena) {
-    *pass = (CpuPass){.region_count = lowered->regions.count, .staged = lowered->staged};
-    GroupList groups = {0};
-    if (!find_groups(&groups, pass, lowered->regions.top, arena))
-        return false;
-    Task *tasks = ARENA_NEW(arena, Task, groups.count);
-    int64_t *starts = tasks ? ARENA_NEW(arena, int64_t, groups.count + 1) : NULL;
-    if (!starts)
-        return false;
-
-    Distance distance = 2 * pass->bytes > machine->stream_traffic ? IN_MEMORY
-                        : 2 * pass->bytes > machine->far_traffic  ? IN_LAST_CACHE
-                                                                  : IN_NEAR_CACHE;
-    for (int64_t i = 0; i < groups.count; i++) {
-        Task *task = &tasks[i];
-        *task =
-            (Task){.kernels = &machine->kernels, .group = groups.items[i], .distance = distance};
-        task->strategy = choose_strategy(task->group);
-        if (!task->strategy->prepare(task, arena))
+    *pass = (CpuPass){.region_count = lowered->regions.count,
+                      .staged = lowered->staged,
+                      .reason = lowered->reason};
+    for (const Region *region = lowered->regions.top; region; region = region->next)
+        if (!add_bytes(&pass->written, region_elements(region), region->route.size, arena->error) ||
+            !add_bytes(&pass->read, region_elements(region), route_source_size(&region->route),
+                       arena->error))
             return false;
-        starts[i + 1] = starts[i] + ceil_div(task_bytes(task), task->tiles) * task->tiles;
+
+    TaskList list = {
+        .kernels = &machine->kernels, .distance = distance_of(pass, machine), .arena = arena};
+    for (const Region *region = lowered->regions.top; region; region = region->next) {
+        Nest nest;
+        nest_init(&nest, region);
+        if (!tasks_add_nest(&list, &nest))
+            return false;
     }
-    pass->tasks = tasks;
+    int64_t *starts = tasks_finish(&list) ? ARENA_NEW(arena, int64_t, list.count + 1) : NULL;
+    for (int64_t i = 0; starts && i < list.count; i++)
+        starts[i + 1] =
+            starts[i] + ceil_div(list.tasks[i].bytes, list.tasks[i].tiles) * list.tasks[i].tiles;
+    pass->tasks = list.tasks;
     pass->starts = starts;
-    pass->task_count = groups.count;
-    pass->streams = distance == IN_MEMORY;
-    return true;
+    pass->task_count = list.count;
+    pass->streams = list.distance == IN_MEMORY;
+    return starts != NULL;
 }
 
 const Program *cpu_prepare(const Job *job, Arena *arena) {

@@ -11,9 +11,10 @@ typedef struct {
     const Task *tasks;
     const int64_t *starts; /* of each task on that line, then its length */
     int64_t task_count, region_count;
-    int64_t bytes; /* written, and as many read */
+    int64_t read, written; /* bytes, counting an element as often as it is read */
     bool streams;
     const Node *staged; /* NULL if the pass writes the outputs */
+    const char *reason;
 } CpuPass;
 
 typedef struct {
@@ -24,12 +25,8 @@ typedef struct {
 } CpuProgram;
 
 const Program *cpu_prepare(const Job *job, Arena *arena);
-bool cpu_run(const Program *program, const Resources *resources, const rst_tensor *inputs,
-             const rst_tensor *outputs, rst_error *error);
+bool cpu_run(const Program *program, const Resources *resources, const Operands *operands,
+             rst_error *error);
 
 /* The threads that a pass uses when it is run from this one. */
 int pass_threads(const CpuPass *pass, const Machine *machine, const Resources *resources);
-
-static inline int64_t task_bytes(const Task *task) {
-    return group_items(task->group) * group_width(task->group);
-}

@@ -14,7 +14,7 @@ typedef struct {
 } Work;
 
 int pass_threads(const CpuPass *pass, const Machine *machine, const Resources *resources) {
-    int64_t worthwhile = 2 * pass->bytes;
+    int64_t worthwhile = pass->read + pass->written;
     if (worthwhile < 2 * machine->thread_traffic || !(POOL_HAS_THREADS || resources->pool.run))
         return 1;
     worthwhile /= machine->thread_traffic;
@@ -63,8 +63,8 @@ static void run_pass(const CpuPass *pass, const Machine *machine, const Resource
                      const Buffers *buffers) {
     int threads = pass_threads(pass, machine, resources);
     if (threads == 1) {
-        for (const Task *task = pass->tasks; task < pass->tasks + pass->task_count; task++)
-            task->strategy->run(task, buffers, 0, task->tiles);
+        for (int64_t i = 0; i < pass->task_count; i++)
+            pass->tasks[i].strategy->run(&pass->tasks[i], buffers, 0, pass->tasks[i].tiles);
         if (pass->streams)
             machine->kernels.fence();
         return;
@@ -76,10 +76,12 @@ static void run_pass(const CpuPass *pass, const Machine *machine, const Resource
         pool_run(threads, take_chunks, &work);
 }
 
-bool cpu_run(const Program *base, const Resources *resources, const rst_tensor *inputs,
-             const rst_tensor *outputs, rst_error *error) {
+bool cpu_run(const Program *base, const Resources *resources, const Operands *operands,
+             rst_error *error) {
     const CpuProgram *program = (const CpuProgram *)base;
-    Buffers buffers = {{outputs, inputs}, NULL};
+    static const int64_t no_shift[FORM_TABLES + MAX_TABLES];
+    Buffers buffers = {
+        {operands->outputs, operands->inputs}, NULL, base->job->nodes, operands->indices, no_shift};
     Arena arena;
     if (base->scratch_bytes) {
         arena = arena_new(&resources->allocator, error);

@@ -79,6 +79,9 @@ static bool plan_store(Store *store, const Part *part, int bytes) {
 static bool plan_margins(Pattern *pattern, const Part *part) {
     for (int m = 0; m < part->group.count; m++) {
         int64_t step = part->group.members[m].dims->stride[SRC];
+        if (!step &&
+            part->group.members[m].buffer[SRC] < SCRATCH) /* a constant has bytes to spare */
+            continue;
         if (!step || abs64(step) > 4 * (int64_t)LONGEST_PATTERN)
             return false;
         int64_t *margin = step > 0 ? &pattern->tail : &pattern->head;

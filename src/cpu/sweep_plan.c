@@ -12,8 +12,9 @@ enum {
 };
 
 /* The first that fits wins. The last fits every group that shares its destination. */
-static const Leaf *const leaves[] = {&run_leaf,          &reverse_leaf, &interleave_leaf,
-                                     &deinterleave_leaf, &shuffle_leaf, &move_leaf};
+static const Leaf *const leaves[] = {&run_leaf,        &fill_leaf,         &reverse_leaf,
+                                     &interleave_leaf, &deinterleave_leaf, &shuffle_leaf,
+                                     &move_leaf};
 
 /* Leaves `part->leaf` NULL if none fits. */
 static bool part_init(Part *part, Group group, const Kernels *kernels, Arena *arena) {

@@ -12,13 +12,29 @@
 
 enum { PATH_BYTES = 1024 };
 
-int64_t system_cpus(void) {
-#ifdef CPU_COUNT_S
-    cpu_set_t sets[8]; /* one holds 1024 CPUs */
-    if (sched_getaffinity(0, sizeof sets, sets) == 0)
-        return CPU_COUNT_S(sizeof sets, sets);
+void system_affinity(Affinity *affinity) {
+    *affinity = (Affinity){0};
+#ifdef __linux__
+    sched_getaffinity(0, sizeof *affinity, (cpu_set_t *)affinity);
 #endif
-    return max64(sysconf(_SC_NPROCESSORS_ONLN), 1);
+}
+
+void system_move(Affinity *current, const Affinity *wanted) {
+    if (memcmp(current, wanted, sizeof *wanted) == 0)
+        return;
+    *current = *wanted;
+#ifdef __linux__
+    sched_setaffinity(0, sizeof *wanted, (const cpu_set_t *)wanted);
+#endif
+}
+
+int64_t system_cpus(void) {
+    Affinity affinity;
+    system_affinity(&affinity);
+    int64_t count = 0;
+    for (int i = 0; i < COUNT_OF(affinity.bits); i++)
+        count += __builtin_popcountll(affinity.bits[i]);
+    return count ? count : max64(sysconf(_SC_NPROCESSORS_ONLN), 1);
 }
 
 /* Gives "" for a file that cannot be read. Unlike stdio, this allocates nothing. */

@@ -3,8 +3,17 @@
 
 #include <stdint.h>
 
-/* The CPUs that the calling thread may run on. */
+/* The CPUs that a thread may run on; all zero if that is not known. */
+typedef struct {
+    uint64_t bits[64];
+} Affinity;
+
+/* Of the calling thread. */
+void system_affinity(Affinity *affinity);
 int64_t system_cpus(void);
+
+/* Gives the calling thread, whose affinity is `current`, another. */
+void system_move(Affinity *current, const Affinity *wanted);
 
 /* The whole CPUs that this process's cgroups allow, rounded up; INT64_MAX for no limit. */
 int64_t system_quota(const char *root);

@@ -1,4 +1,5 @@
-/* A task runs one group, in tiles that any threads may take in any order. */
+/* A task runs a group, or a nest with steps or takes, in tiles that any threads may take in any
+ * order. */
 #pragma once
 
 #include "base/text.h"
@@ -18,15 +19,17 @@ typedef struct {
 typedef struct {
     const struct Strategy *strategy;
     const Kernels *kernels;
-    Group group;
+    Group group; /* with no members if it runs a nest */
     Distance distance;
+    int64_t bytes;      /* that it writes */
     int64_t tiles;      /* set by the strategy */
     int64_t tile_items; /* if it tiles by items */
     const void *detail; /* the strategy's own */
 } Task;
 
 typedef struct Strategy {
-    bool (*fits)(Group group); /* NULL if it fits all */
+    /* These two are for groups. The last strategy to be tried needs no `fits`. */
+    bool (*fits)(Group group);
     bool (*prepare)(Task *task, Arena *arena);
     void (*run)(const Task *task, const Buffers *buffers, int64_t first_tile, int64_t stop_tile);
     void (*explain)(const Task *task, Text *text);

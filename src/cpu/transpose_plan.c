@@ -137,10 +137,6 @@ static void choose_tiles(Transpose *plan, const Task *task) {
                       CACHE_LINE % size == 0 && side_alignment(rows, DST) >= CACHE_LINE;
 }
 
-static int64_t least_stride(Dim dim) {
-    return dim.stride[SRC] ? min64(dim.stride[DST], abs64(dim.stride[SRC])) : dim.stride[DST];
-}
-
 /* Tiles go along the source first, so that its rows are read as streams. Any loop that takes
  * smaller steps than they do goes inside them. */
 static void order_loops(Sharing *sharing, Dim *loops) {
@@ -151,12 +147,12 @@ static void order_loops(Sharing *sharing, Dim *loops) {
             continue;
         Dim dim = sharing->dims[i];
         int at = count++;
-        for (; at && least_stride(loops[at - 1]) > least_stride(dim); at--)
+        for (; at && dim_least_stride(loops[at - 1]) > dim_least_stride(dim); at--)
             loops[at] = loops[at - 1];
         loops[at] = dim;
     }
     int inside = 0;
-    while (inside < count && least_stride(loops[inside]) < CACHE_LINE)
+    while (inside < count && dim_least_stride(loops[inside]) < CACHE_LINE)
         inside++;
     plan->loops = loops;
     if (plan->delivery == UNTILED) {

@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     Range range;
     uint8_t *start[LONGEST_SIDE];
-} Table;
+} Pointers;
 
 typedef struct {
     const Task *task;
@@ -55,7 +55,7 @@ INLINE void point_at(uint8_t **start, const Task *task, const Buffers *buffers, 
     }
 }
 
-static uint8_t *const *table_for(Table *table, const Run *run, End end, Range range) {
+static uint8_t *const *table_for(Pointers *table, const Run *run, End end, Range range) {
     if (table->range.first != range.first || table->range.count != range.count)
         point_at(table->start, run->task, run->buffers, end, range);
     table->range = range;
@@ -149,7 +149,7 @@ static NOINLINE void run_buffered(Run *run, const Tile *tile, Rows to, Rows from
 /* Paced to finish with the tile before it. A row that starts inside a line shares that line with
  * the same row of that tile. */
 static Lookahead lookahead_over(const Run *run, const Tile *tile, const Tile *before,
-                                Table *table) {
+                                Pointers *table) {
     const Transpose *plan = run->plan;
     int64_t rows = tile->ranges[DST].count, bytes = tile->ranges[SRC].count * plan->sides[SRC].step;
     int64_t moved = before->own_rows * before->ranges[SRC].count * plan->size *
@@ -179,7 +179,7 @@ static NOINLINE void run_tiles(const Task *task, const Buffers *buffers, int64_t
             run.shift[end] = (int64_t)((uintptr_t)origin % CACHE_LINE) / plan->size;
         }
     }
-    Table rows, columns, next_rows;
+    Pointers rows, columns, next_rows;
     rows.range = columns.range = next_rows.range = (Range){0, 0};
 
     int64_t index[MAX_DIMS];

@@ -1,24 +1,33 @@
 #include "expr/call.h"
 
-#include "base/text.h"
+#include "expr/types.h"
+
+static const Function *const tables[] = {axis_functions, part_functions, element_functions};
+
+#define FOR_FUNCTIONS(function)                                                                    \
+    for (int table = 0; table < COUNT_OF(tables); table++)                                         \
+        for (const Function *function = tables[table]; (function)->name; (function)++)
 
 const Function *function_find(Style style, Word name) {
-    for (const Function *function = functions; function < functions + function_count; function++)
-        if (function->style == style && word_is(name, function->name))
+    FOR_FUNCTIONS (function)
+        if (function->traits & style && word_is(name, function->name))
             return function;
     return NULL;
 }
 
 bool function_refuse(Source *source, Style style, Word name) {
-    char known[320];
-    Text text = text_over(known, sizeof known);
-    for (const Function *function = functions; function < functions + function_count; function++)
-        if ((function->style == FUNCTION) == (style == FUNCTION))
-            text_add(&text, "%s%s%s", text.length ? ", " : "", function->name,
-                     function->style == METHOD ? "()" : "");
-    return source_fail(source, name.at, RST_ERROR_SYNTAX, "unknown %s '%.*s'; there are: %s",
+    if (style != FUNCTION && function_find(FUNCTION, name))
+        return source_fail(source, name.at, RST_ERROR_SYNTAX,
+                           "%.*s is a function, not a method: write %.*s(x, ...)", WORD_TEXT(name),
+                           WORD_TEXT(name));
+    Speller speller = {.wanted = name};
+    FOR_FUNCTIONS (function)
+        speller_offer(&speller, function->name);
+    types_offer(&speller);
+    return source_fail(source, name.at, RST_ERROR_SYNTAX,
+                       "the %s '%.*s' is unknown or not supported%s",
                        style == FUNCTION ? "function" : "method or attribute", WORD_TEXT(name),
-                       known);
+                       speller_hint(&speller).text);
 }
 
 static int parameter_count(const Function *function) {
@@ -28,60 +37,73 @@ static int parameter_count(const Function *function) {
     return count;
 }
 
+/* `self` is NULL for a function. */
 static bool bind_positional(Call *call, const Value *positional, const Value *self) {
     const Function *function = call->function;
-    if (function->style != FUNCTION) {
-        call->arguments[0] = self;
-        if (positional->count)
-            call->arguments[1] = positional->count == 1 ? positional->items : positional;
+    int first = self != NULL,
+        most = parameter_count(function) - first - !!(function->traits & LAST_BY_KEYWORD);
+    call->arguments[0] = self;
+    if (self && function->traits & PACKS && positional->count > 1) {
+        call->arguments[1] = positional;
         return true;
     }
-    int most = parameter_count(function);
     if (positional->count > most)
         return source_fail(call->source, positional->items[most].at, RST_ERROR_TYPE,
-                           "%s: takes at most %d arguments, not %d", function->name, most,
-                           positional->count);
+                           "%s: takes at most %d argument%s, not %d", function->name, most,
+                           plural(most), positional->count);
     for (int i = 0; i < positional->count; i++)
-        call->arguments[i] = &positional->items[i];
+        call->arguments[first + i] = &positional->items[i];
     return true;
 }
 
-static bool bind_keyword(Call *call, Word name, const Value *value) {
+/* `keyword` is the name, and its value follows. */
+static bool bind_keyword(Call *call, const Value *keyword, int first) {
     const Function *function = call->function;
+    Word name = keyword->string;
+    if (word_is(name, "a_min") || word_is(name, "a_max")) /* clip's older names */
+        name = (Word){name.at + 2, name.length - 2};
     Phrase known;
     Text text = text_over(known.text, sizeof known.text);
-    for (int i = function->style == FUNCTION ? 0 : 2; i < parameter_count(function); i++) {
+    for (int i = first; i < parameter_count(function); i++) {
         text_add(&text, "%s%s", text.length ? ", " : "", function->parameters[i]);
         if (!word_is(name, function->parameters[i]))
             continue;
         if (call->arguments[i])
-            return source_fail(call->source, name.at, RST_ERROR_TYPE, "%s: %s is given twice",
+            return source_fail(call->source, keyword->at, RST_ERROR_TYPE, "%s: %s is given twice",
                                function->name, function->parameters[i]);
-        call->arguments[i] = value;
+        call->arguments[i] = keyword + 1;
         return true;
     }
-    return source_fail(call->source, name.at, RST_ERROR_TYPE,
-                       "%s: unknown keyword '%.*s'; it takes %s", function->name, WORD_TEXT(name),
+    if (function->traits & ANY_KEYWORD)
+        return sequence_add(call->source, &call->other_keywords, keyword) &&
+               sequence_add(call->source, &call->other_keywords, keyword + 1);
+    return source_fail(call->source, keyword->at, RST_ERROR_TYPE,
+                       "%s: the keyword '%.*s' is unknown or not supported; it takes %s",
+                       function->name, WORD_TEXT(keyword->string),
                        text.length ? known.text : "none");
 }
 
-/* An axis that is out of range has an argument to blame. */
+/* An axis that is out of range has an argument to blame, if only one names axes. */
 static const char *place_of_error(const Call *call, const char *at) {
-    for (int i = 0; i < MAX_PARAMETERS; i++)
-        if (call->arguments[i] && call->source->graph->error.status == RST_ERROR_AXIS &&
-            strncmp(call->function->parameters[i], "ax", 2) == 0)
-            return call->arguments[i]->at;
-    return at;
+    const Value *blamed = NULL;
+    int count = 0;
+    for (int i = 0; i < MAX_PARAMETERS; i++) {
+        if (call->arguments[i] && strncmp(call->function->parameters[i], "ax", 2) == 0) {
+            blamed = call->arguments[i];
+            count++;
+        }
+    }
+    return count == 1 && call->source->graph->error.status == RST_ERROR_AXIS ? blamed->at : at;
 }
 
-bool function_call(Source *source, const Function *function, const char *at,
+bool function_call(Source *source, const Function *function, Style style, const char *at,
                    const Arguments *arguments, Value *value) {
-    const Value self = *value, *keywords = arguments->keywords.items;
-    Call call = {source, function, {NULL}};
-    if (!bind_positional(&call, &arguments->positional, &self))
+    const Value self = *value;
+    Call call = {source, function, {NULL}, {.kind = VALUE_TUPLE, .at = at}};
+    if (!bind_positional(&call, &arguments->positional, style == FUNCTION ? NULL : &self))
         return false;
     for (int i = 0; i < arguments->keywords.count; i += 2)
-        if (!bind_keyword(&call, keywords[i].string, &keywords[i + 1]))
+        if (!bind_keyword(&call, &arguments->keywords.items[i], style != FUNCTION))
             return false;
     for (int i = 0; i < function->required; i++)
         if (!call.arguments[i])

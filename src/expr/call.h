@@ -10,24 +10,31 @@ typedef struct {
     Source *source;
     const struct Function *function;
     const Value *arguments[MAX_PARAMETERS]; /* NULL where none was given */
+    Value other_keywords;                   /* as in Arguments */
 } Call;
 
 typedef enum {
-    FUNCTION,  /* f(x), np.f(x) */
-    METHOD,    /* x.f(): x is the first argument, and other positional ones make up the second */
-    ATTRIBUTE, /* x.f */
+    FUNCTION = 1,  /* f(x), np.f(x) */
+    METHOD = 2,    /* x.f(), where x is the first argument */
+    ATTRIBUTE = 4, /* x.f */
 } Style;
 
+enum {
+    PACKS = 8,            /* as a method, several arguments make up the second: x.reshape(2, 3) */
+    LAST_BY_KEYWORD = 16, /* in NumPy, another argument has the position of our last */
+    ANY_KEYWORD = 32,
+};
+
 typedef struct Function {
-    Style style;
-    int required; /* of the parameters, from the first */
+    unsigned traits; /* its styles, and the flags above */
+    int required;    /* of the parameters, from the first */
     const char *name;
     const char *parameters[MAX_PARAMETERS];
     bool (*apply)(const Call *call, Value *result);
 } Function;
 
-extern const Function functions[];
-extern const int function_count;
+/* Each ends with no name. */
+extern const Function axis_functions[], part_functions[], element_functions[];
 
 typedef struct {
     Value positional; /* a tuple */
@@ -37,9 +44,9 @@ typedef struct {
 /* NULL if there is none. */
 const Function *function_find(Style style, Word name);
 
-/* Fails, and lists what there is instead. */
+/* Fails, and names the nearest that there is. */
 bool function_refuse(Source *source, Style style, Word name);
 
 /* For a method or an attribute, `value` is the array on entry. */
-bool function_call(Source *source, const Function *function, const char *at,
+bool function_call(Source *source, const Function *function, Style style, const char *at,
                    const Arguments *arguments, Value *value);

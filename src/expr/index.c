@@ -1,4 +1,4 @@
-/* Subscripts: NumPy's basic indexing on arrays, and Python's on tuples and lists. */
+/* Subscripts: NumPy's on arrays, with one list at most, and Python's on tuples and lists. */
 #include "base/text.h"
 #include "expr/value.h"
 #include "graph/ops.h"
@@ -19,21 +19,31 @@ static bool to_slice(Source *source, const Value *value, Slice *slice) {
     return true;
 }
 
+/* NumPy's advanced indexing: a list or an array. */
+static bool is_advanced(const Value *item) {
+    return is_sequence(item) || item->kind == VALUE_ARRAY;
+}
+
 /* Counts the axes that `items` use up, and checks that each is of a kind that may index. */
 static bool count_axes(Source *source, const Value *items, int count, const Node *x, int *used) {
-    bool has_ellipsis = false;
+    bool has_ellipsis = false, has_advanced = false;
     *used = 0;
     for (const Value *item = items; item < items + count; item++) {
         if (item->kind == VALUE_ELLIPSIS && has_ellipsis)
             return source_fail(source, item->at, RST_ERROR_INDEX, "index: only one ... is allowed");
+        if (is_advanced(item) && has_advanced)
+            return source_fail(source, item->at, RST_ERROR_UNSUPPORTED,
+                               "index: lists on two axes pick pairs, which is not supported; for "
+                               "each axis apart, write x[rows][:, columns]");
         has_ellipsis |= item->kind == VALUE_ELLIPSIS;
+        has_advanced |= is_advanced(item);
         if (item->kind == VALUE_ELLIPSIS || item->kind == VALUE_NONE)
             continue;
-        if (item->kind != VALUE_INTEGER && item->kind != VALUE_SLICE)
-            return source_fail(source, item->at,
-                               item->kind == VALUE_STRING ? RST_ERROR_TYPE : RST_ERROR_UNSUPPORTED,
-                               "index: %s is not supported; use integers, slices, None and ...",
-                               value_kind_text(item));
+        if (item->kind != VALUE_INTEGER && item->kind != VALUE_SLICE && !is_advanced(item))
+            return source_fail(
+                source, item->at, item->kind == VALUE_BOOL ? RST_ERROR_UNSUPPORTED : RST_ERROR_TYPE,
+                "index: %s is not supported; use integers, slices, None, ... or one list",
+                value_kind_text(item));
         if (++*used > x->rank)
             return source_fail(source, item->at, RST_ERROR_INDEX,
                                "index: too many indices for shape %s",
@@ -42,46 +52,70 @@ static bool count_axes(Source *source, const Value *items, int count, const Node
     return true;
 }
 
-static bool pick(Source *source, ViewBuilder *view, int axis, const Value *item) {
-    const Node *x = view->operand;
+static bool add_item(Source *source, ViewBuilder *view, int axis, const Value *item) {
     int64_t position;
-    if (!value_integer(source, item, "index", "a subscript", &position))
+    Slice slice = {0, INT64_MAX, 1};
+    if (item->kind == VALUE_INTEGER)
+        return value_integer(source, item, "index", "a subscript", &position) &&
+               (view_pick(view, axis, position) || source_blame(source, item->at));
+    if (item->kind == VALUE_SLICE && !to_slice(source, item, &slice))
         return false;
-    if (position < -x->shape[axis] || position >= x->shape[axis])
-        return source_fail(source, item->at, RST_ERROR_INDEX,
-                           "index: %" PRId64 " is out of range for axis %d of shape %s", position,
-                           axis, tuple_text(x->shape, x->rank).text);
-    view->origin[axis] = position + (position < 0 ? x->shape[axis] : 0);
+    view_slice(view, axis, slice);
     return true;
+}
+
+/* Beside a list, integers count as lists too. Unless they all stand together, its axes come first.
+ */
+static bool stand_together(const Value *items, int count) {
+    int groups = 0;
+    for (int i = 0, before = false; i < count; i++) {
+        bool picks = is_advanced(&items[i]) || items[i].kind == VALUE_INTEGER;
+        groups += picks && !before;
+        before = picks;
+    }
+    return groups == 1;
+}
+
+static bool take_along(Source *source, Value *value, const Value *item, int axis, bool in_place) {
+    const Node *indices;
+    if (!value_indices(source, item, "index", &indices))
+        return false;
+    if (indices->dtype == RST_BOOL)
+        return source_fail(source, item->at, RST_ERROR_UNSUPPORTED,
+                           "index: a mask of bools is not supported");
+    const Node *x =
+        in_place ? value->array : rst_moveaxis(value->array, RST_DIMS(axis), RST_DIMS(0));
+    return value_set_array(value, rst_take(x, indices, in_place ? axis : 0)) ||
+           source_blame(source, item->at);
 }
 
 static bool index_array(Source *source, Value *value, const Value *index) {
     const Node *x = value->array;
-    const Value *items = index->kind == VALUE_TUPLE ? index->items : index;
-    int count = index->kind == VALUE_TUPLE ? index->count : 1, used, axis = 0;
+    const Value *items = index->kind == VALUE_TUPLE ? index->items : index, *advanced = NULL;
+    int count = index->kind == VALUE_TUPLE ? index->count : 1, used, axis = 0, taken_axis = 0;
     if (!count_axes(source, items, count, x, &used))
         return false;
     ViewBuilder view;
     view_begin(&view, x);
     for (const Value *item = items; item < items + count; item++) {
-        Slice slice;
-        if (item->kind == VALUE_NONE) {
-            view_new_axis(&view);
-        } else if (item->kind == VALUE_ELLIPSIS) {
+        if (is_advanced(item)) {
+            advanced = item;
+            taken_axis = view.rank;
+        }
+        if (item->kind == VALUE_NONE)
+            view_new_axis(&view, 1);
+        else if (item->kind == VALUE_ELLIPSIS)
             for (int i = used; i < x->rank; i++)
                 view_keep(&view, axis++);
-        } else if (item->kind == VALUE_INTEGER) {
-            if (!pick(source, &view, axis++, item))
-                return false;
-        } else {
-            if (!to_slice(source, item, &slice))
-                return false;
-            view_slice(&view, axis++, slice);
-        }
+        else if (!add_item(source, &view, axis++, item))
+            return false;
     }
     while (axis < x->rank)
         view_keep(&view, axis++);
-    return value_set_array(value, view_finish(&view, "index")) || source_blame(source, index->at);
+    if (!value_set_array(value, view_finish(&view, "index")))
+        return source_blame(source, index->at);
+    return !advanced ||
+           take_along(source, value, advanced, taken_axis, stand_together(items, count));
 }
 
 static bool index_sequence(Source *source, Value *value, const Value *index) {

@@ -1,5 +1,8 @@
 #include "expr/lexer.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "base/arith.h"
 
 /* Not those of <ctype.h>, which follow the locale. */
@@ -33,6 +36,35 @@ static int number_base(const char *at) {
     return letter == 'x' ? 16 : letter == 'o' ? 8 : letter == 'b' ? 2 : 10;
 }
 
+/* Copies digits, without the underscores between them. */
+static const char *copy_digits(const char *at, char **to) {
+    for (; is_digit(*at); at += 1 + (at[1] == '_' && is_digit(at[2])))
+        *(*to)++ = *at;
+    return at;
+}
+
+/* strtod gets the digits and a power of ten, because its decimal point follows the locale. */
+static bool read_real(Token *token, Source *source) {
+    const char *start = token->word.at;
+    char *digits = ARENA_NEW(&source->arena, char, token->word.length + 32), *end = digits;
+    if (!digits)
+        return false;
+    const char *at = copy_digits(start, &end), *point = end;
+    at = *at == '.' ? copy_digits(at + 1, &end) : at;
+    int64_t power = 0;
+    bool negative = (*at | 0x20) == 'e' && at[1] == '-';
+    if ((*at | 0x20) == 'e' && is_digit(at[1 + (negative || at[1] == '+')]))
+        for (at += 1 + (negative || at[1] == '+'); is_digit(*at); at++)
+            power = min64(10 * power + (*at - '0'), INT32_MAX);
+    if (is_name_character(*at) || *at == '.')
+        return source_fail(source, start, RST_ERROR_SYNTAX, "%.*s is not a real number in Python",
+                           WORD_TEXT(token->word));
+    snprintf(end, 24, "e%" PRId64, (negative ? -power : power) - (end - point));
+    *token = (Token){
+        .kind = TOKEN_REAL, .word = {start, (int)(at - start)}, .real = strtod(digits, NULL)};
+    return true;
+}
+
 static bool read_number(Token *token, Source *source) {
     const char *at = token->word.at, *end = at;
     while (is_name_character(*end) || *end == '.')
@@ -51,8 +83,7 @@ static bool read_number(Token *token, Source *source) {
     if (token->huge)
         token->integer = INT64_MAX;
     if (c < end && base == 10 && (*c == '.' || (*c | 0x20) == 'e'))
-        return source_fail(source, at, RST_ERROR_TYPE, "expected an integer, not %.*s",
-                           WORD_TEXT(token->word));
+        return read_real(token, source);
     if (c < end || c == digits || (base == 10 && *at == '0' && token->integer))
         return source_fail(source, at, RST_ERROR_SYNTAX, "%.*s is not a number in Python",
                            WORD_TEXT(token->word));

@@ -3,12 +3,20 @@
 
 #include "expr/source.h"
 
-typedef enum { TOKEN_END, TOKEN_NAME, TOKEN_INTEGER, TOKEN_STRING, TOKEN_SYMBOL } TokenKind;
+typedef enum {
+    TOKEN_END,
+    TOKEN_NAME,
+    TOKEN_INTEGER,
+    TOKEN_REAL,
+    TOKEN_STRING,
+    TOKEN_SYMBOL
+} TokenKind;
 
 typedef struct {
     TokenKind kind;
     Word word; /* a string's includes its quotes */
     int64_t integer;
+    double real;
     bool huge; /* the integer is more than INT64_MAX, which stands in for it */
 } Token;
 

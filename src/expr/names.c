@@ -1,7 +1,7 @@
 #include "expr/names.h"
 
 #include "base/sort.h"
-#include "base/text.h"
+#include "expr/types.h"
 
 typedef struct Name {
     _Alignas(8) const char *text;
@@ -43,12 +43,11 @@ const Node *names_find(const Names *names, Word name) {
 }
 
 bool names_refuse(const Names *names, Source *source, Word name) {
-    enum { MOST_LISTED = 6 };
-    char known[256];
-    Text text = text_over(known, sizeof known);
-    for (int i = 0; i < names->count && i < MOST_LISTED; i++)
-        text_add(&text, "%s%.32s", i ? ", " : "", names->sorted[i].text);
-    return source_fail(source, name.at, RST_ERROR_SYNTAX, "unknown name '%.*s'; %s%s%s",
-                       WORD_TEXT(name), names->count ? "the inputs are: " : "no input has a name",
-                       known, names->count > MOST_LISTED ? ", ..." : "");
+    Speller speller = {.wanted = name};
+    for (int i = 0; i < names->count; i++)
+        speller_offer(&speller, names->sorted[i].text);
+    if (name.length > 3)
+        types_offer(&speller);
+    return source_fail(source, name.at, RST_ERROR_SYNTAX, "unknown name '%.*s'%s", WORD_TEXT(name),
+                       speller_hint(&speller).text);
 }

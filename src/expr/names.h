@@ -14,5 +14,5 @@ bool names_init(Names *names, Source *source);
 /* NULL if there is none. */
 const Node *names_find(const Names *names, Word name);
 
-/* Fails, and lists some that there are. */
+/* Fails, and names the nearest that there is. */
 bool names_refuse(const Names *names, Source *source, Word name);

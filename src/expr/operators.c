@@ -1,5 +1,6 @@
-/* Python's arithmetic on integers, tuples and lists, with which users compute shapes. */
+/* Python's arithmetic on numbers, tuples and lists, and NumPy's on arrays. */
 #include "base/arith.h"
+#include "base/dtype.h"
 #include "expr/value.h"
 
 static bool refuse_overflow(Source *source, Word symbol) {
@@ -20,15 +21,60 @@ static bool divide(Source *source, int64_t *left, Word symbol, int64_t right) {
 }
 
 static bool combine_integers(Source *source, int64_t *left, Word symbol, int64_t right) {
-    if (word_is(symbol, "/"))
-        return source_fail(source, symbol.at, RST_ERROR_TYPE,
-                           "/ gives a float, but an integer is needed; use //");
+    if (word_is(symbol, "**")) {
+        int64_t base = *left;
+        *left = 1;
+        for (int64_t i = abs64(max64(base, -2)) < 2 ? min64(right, 2 + right % 2) : right; i > 0;
+             i--)
+            if (!checked_mul(*left, base, left))
+                return refuse_overflow(source, symbol);
+        return true;
+    }
     if (word_is(symbol, "//") || word_is(symbol, "%"))
         return divide(source, left, symbol, right);
     bool exact = word_is(symbol, "*")   ? checked_mul(*left, right, left)
                  : word_is(symbol, "+") ? checked_add(*left, right, left)
                                         : !__builtin_sub_overflow(*left, right, left);
     return exact || refuse_overflow(source, symbol);
+}
+
+static double real_of(const Value *value) {
+    return value->kind == VALUE_REAL ? value->real : (double)value->integer;
+}
+
+static bool combine_reals(Source *source, Value *left, Word symbol, const Value *right) {
+    double a = real_of(left), b = real_of(right);
+    if (symbol.length > 1 || *symbol.at == '%')
+        return source_fail(source, symbol.at, RST_ERROR_UNSUPPORTED,
+                           "%.*s is supported only on integers, and with no negative power",
+                           WORD_TEXT(symbol));
+    if (*symbol.at == '/' && b == 0)
+        return source_fail(source, symbol.at, RST_ERROR_VALUE, "%g / 0 divides by zero", a);
+    left->kind = VALUE_REAL;
+    left->real = *symbol.at == '+'   ? a + b
+                 : *symbol.at == '-' ? a - b
+                 : *symbol.at == '*' ? a * b
+                                     : a / b;
+    return true;
+}
+
+static bool combine_arrays(Source *source, Value *left, Word symbol, const Value *right) {
+    if (symbol.length > 1 || *symbol.at == '%')
+        return source_fail(source, symbol.at, RST_ERROR_UNSUPPORTED,
+                           "%.*s is not supported on arrays; + - * and / are", WORD_TEXT(symbol));
+    const Node *a, *b;
+    rst_value (*operation)(rst_value, rst_value) = *symbol.at == '+'   ? rst_add
+                                                   : *symbol.at == '-' ? rst_subtract
+                                                   : *symbol.at == '*' ? rst_multiply
+                                                                       : rst_divide;
+    return (value_operand(source, left, "arithmetic", &a) &&
+            value_operand(source, right, "arithmetic", &b) &&
+            value_set_array(left, operation(a, b))) ||
+           source_blame(source, symbol.at);
+}
+
+static bool is_number(const Value *value) {
+    return value->kind == VALUE_INTEGER || value->kind == VALUE_REAL;
 }
 
 static bool join(Source *source, Value *result, Value first, const Value *second) {
@@ -50,29 +96,43 @@ static bool repeat(Source *source, Value *result, Value sequence, int64_t times)
 bool value_combine(Source *source, Value *left, Word symbol, const Value *right) {
     if (left->huge || right->huge)
         return refuse_overflow(source, symbol);
-    if (left->kind == VALUE_INTEGER && right->kind == VALUE_INTEGER)
+    if (left->kind == VALUE_ARRAY || right->kind == VALUE_ARRAY)
+        return combine_arrays(source, left, symbol, right);
+    if (left->kind == VALUE_INTEGER && right->kind == VALUE_INTEGER && !word_is(symbol, "/") &&
+        !(word_is(symbol, "**") && right->integer < 0))
         return combine_integers(source, &left->integer, symbol, right->integer);
+    if (is_number(left) && is_number(right))
+        return combine_reals(source, left, symbol, right);
     if (word_is(symbol, "+") && is_sequence(left) && left->kind == right->kind)
         return join(source, left, *left, right);
     if (word_is(symbol, "*") && is_sequence(left) && right->kind == VALUE_INTEGER)
         return repeat(source, left, *left, right->integer);
     if (word_is(symbol, "*") && left->kind == VALUE_INTEGER && is_sequence(right))
         return repeat(source, left, *right, left->integer);
-    if (left->kind == VALUE_ARRAY || right->kind == VALUE_ARRAY)
-        return source_fail(source, symbol.at, RST_ERROR_UNSUPPORTED,
-                           "arithmetic on arrays (%.*s) is not supported", WORD_TEXT(symbol));
+
     return source_fail(source, symbol.at, RST_ERROR_TYPE, "%.*s cannot combine %s with %s",
                        WORD_TEXT(symbol), value_kind_text(left), value_kind_text(right));
 }
 
+/* Floats are multiplied, which gives 0 its sign; integers are subtracted, which unsigned ones
+ * allow. */
+static const Node *sign_array(const Node *x, bool negative) {
+    if (dtype_is_integer(x->dtype) && negative)
+        return rst_subtract(rst_integer(x->graph, 0), x);
+    return rst_multiply(x, rst_integer(x->graph, negative ? -1 : 1));
+}
+
 bool value_sign(Source *source, Value *value, const char *at, bool negative) {
-    if (value->kind != VALUE_INTEGER)
-        return source_fail(source, at,
-                           value->kind == VALUE_ARRAY ? RST_ERROR_UNSUPPORTED : RST_ERROR_TYPE,
-                           "a sign needs an integer, not %s", value_kind_text(value));
-    if (negative && value->integer == INT64_MIN)
-        return refuse_overflow(source, (Word){at, 1});
-    value->integer = negative ? -value->integer : value->integer;
     value->at = at;
+    if (value->kind == VALUE_ARRAY && value->array->dtype != RST_BOOL)
+        return value_set_array(value, sign_array(value->array, negative)) ||
+               source_blame(source, at);
+    if (!is_number(value))
+        return source_fail(source, at, RST_ERROR_TYPE, "a sign needs numbers, not %s",
+                           value->kind == VALUE_ARRAY ? "bools" : value_kind_text(value));
+    if (negative && value->kind == VALUE_REAL)
+        value->real = -value->real;
+    else if (negative && !checked_mul(value->integer, -1, &value->integer))
+        return refuse_overflow(source, (Word){at, 1});
     return true;
 }

@@ -1,16 +1,20 @@
 /* Reads an expression by recursive descent, and evaluates it on the way:
  *
- *     text      items
- *     items     item ("," item)* ","?
- *     item      sum | "*" sum | name "=" sum (in a call) | sum? ":" sum? (":" sum?)? (in a
- * subscript) sum       product (("+" | "-") product)* product   factor (("*" | "/" | "//" | "%")
- * factor)* factor    ("+" | "-")* atom ("." name ("(" items? ")")? | "[" items "]")* atom integer |
- * string | "..." | name | name "(" items? ")" | "(" items? ")" | "[" items? "]"
+ *     text     items
+ *     items    item ("," item)* ","?
+ *     item     sum | "*" sum | name "=" sum (in a call) | a slice of sums (in a subscript)
+ *     sum      product (("+" | "-") product)*
+ *     product  factor (("*" | "/" | "//" | "%") factor)*
+ *     factor   ("+" | "-")* atom ("." name call? | "[" items "]")* ("**" factor)?
+ *     atom     number | string | "..." | (module ".")* name call? | call | "[" items? "]"
+ *     call     "(" items? ")"
  *
- * Only brackets recurse, so their limit bounds the stack. */
+ * Only brackets and powers recurse, so their limit bounds the stack. */
+#include "base/floats.h"
 #include "expr/call.h"
 #include "expr/lexer.h"
 #include "expr/names.h"
+#include "expr/types.h"
 
 /* NOLINTBEGIN(misc-no-recursion) */
 
@@ -115,16 +119,16 @@ INLINE bool parse_item(Parser *parser, Setting setting, Items *items) {
            sequence_add(source, positional, &item);
 }
 
+static NOINLINE bool enter(Parser *parser) {
+    return parser->depth++ <= RST_MAX_NESTING ||
+           source_fail(&parser->source, parser->token.word.at, RST_ERROR_LIMIT,
+                       "brackets are nested more than %d deep", RST_MAX_NESTING);
+}
+
 /* From an opening bracket to past its `closer`. The whole text counts as one, closed by "". */
 static Items *parse_items(Parser *parser, Setting setting, const char *closer) {
     Source *source = &parser->source;
-    const char *at = parser->token.word.at;
-    if (parser->depth++ > RST_MAX_NESTING) {
-        (void)source_fail(source, at, RST_ERROR_LIMIT, "brackets are nested more than %d deep",
-                          RST_MAX_NESTING);
-        return NULL;
-    }
-    Items *items = ARENA_NEW(&source->arena, Items, 1);
+    Items *items = enter(parser) ? ARENA_NEW(&source->arena, Items, 1) : NULL;
     if (!items || !advance(parser))
         return NULL;
     items->arguments.positional.at = parser->token.word.at;
@@ -152,16 +156,34 @@ static const Value *one_or_tuple(const Items *items) {
     return tuple->count == 1 && !items->is_tuple ? tuple->items : tuple;
 }
 
+/* np.float32(3) */
+static NOINLINE bool call_type(Parser *parser, Word name, const Items *items, Value *value) {
+    const Value *positional = &items->arguments.positional;
+    if (positional->count != 1 || items->arguments.keywords.count)
+        return source_fail(&parser->source, name.at, RST_ERROR_TYPE, "%.*s takes one argument",
+                           WORD_TEXT(name));
+    return value_convert(&parser->source, positional->items, "array", type_named(name), value) ||
+           source_blame(&parser->source, name.at);
+}
+
+/* Python's int() and float() give no arrays, so they are not these. */
+static NOINLINE bool is_numpy_type(Word name) {
+    return type_named(name) && !word_is(name, "int") && !word_is(name, "float") &&
+           !word_is(name, "complex");
+}
+
 /* After the name of a function, method or attribute. */
 INLINE bool parse_call(Parser *parser, Style style, Word name, Value *value) {
     static const Items nothing;
     const Function *function = function_find(style, name);
-    if (!function)
+    if (!function && !(style == FUNCTION && is_numpy_type(name)))
         return function_refuse(&parser->source, style, name);
     if (style != ATTRIBUTE && !sees(parser, "("))
         return refuse_token(parser, "'('");
     const Items *items = style == ATTRIBUTE ? &nothing : parse_items(parser, IN_CALL, ")");
-    return items && function_call(&parser->source, function, name.at, &items->arguments, value);
+    return items && (function ? function_call(&parser->source, function, style, name.at,
+                                              &items->arguments, value)
+                              : call_type(parser, name, items, value));
 }
 
 /* Reads a name after the current token, which is a dot. */
@@ -172,28 +194,42 @@ static NOINLINE bool parse_member(Parser *parser, Word *name) {
     return parser->token.kind == TOKEN_NAME ? advance(parser) : refuse_token(parser, "a name");
 }
 
+static bool is_module(Word word, bool inner) {
+    return inner ? word_is(word, "lib") || word_is(word, "stride_tricks")
+                 : word_is(word, "np") || word_is(word, "numpy") || word_is(word, "einops") ||
+                       word_is(word, "ml_dtypes");
+}
+
+static bool set_constant(Value *value, Word word) {
+    if (word_is(word, "inf") || word_is(word, "nan")) {
+        value->kind = VALUE_REAL;
+        value->real = word_is(word, "inf") ? __builtin_inf() : __builtin_nan("");
+    } else if (word_is(word, "True") || word_is(word, "False")) {
+        value->kind = VALUE_BOOL;
+        value->integer = word_is(word, "True");
+    } else if ((value->dtype = type_named(word))) {
+        value->kind = VALUE_DTYPE;
+    }
+    return value->kind != VALUE_NONE || word_is(word, "None") || word_is(word, "newaxis");
+}
+
 /* Reads a constant or an input, or else leaves the name of a function in `name`. */
 static NOINLINE bool parse_name(Parser *parser, Value *value, Word *name) {
     Word word = parser->token.word;
-    const Node *input = names_find(&parser->names, word);
+    const Node *input = word_is(word, "None") ? NULL : names_find(&parser->names, word);
+    bool prefixed = false;
     if (!advance(parser))
         return false;
-    if (!input && (word_is(word, "np") || word_is(word, "numpy")) && sees(parser, ".")) {
+    for (; !input && is_module(word, prefixed) && sees(parser, "."); prefixed = true)
         if (!parse_member(parser, &word))
             return false;
-        if (!word_is(word, "newaxis"))
-            *name = word;
+    if (input && !sees(parser, "("))
+        return value_set_array(value, input);
+    if (!sees(parser, "(") && set_constant(value, word))
         return true;
-    }
-    if (sees(parser, "("))
-        *name = word;
-    else if (word_is(word, "True") || word_is(word, "False"))
-        *value = (Value){.kind = VALUE_BOOL, .at = word.at, .integer = word_is(word, "True")};
-    else if (word_is(word, "None") || (!input && word_is(word, "newaxis")))
-        value->kind = VALUE_NONE;
-    else
-        return input ? value_set_array(value, input)
-                     : names_refuse(&parser->names, &parser->source, word);
+    if (!sees(parser, "(") && !prefixed)
+        return names_refuse(&parser->names, &parser->source, word);
+    *name = word;
     return true;
 }
 
@@ -203,6 +239,9 @@ static NOINLINE bool parse_literal(Parser *parser, Value *value) {
         value->kind = VALUE_INTEGER;
         value->integer = token->integer;
         value->huge = token->huge;
+    } else if (token->kind == TOKEN_REAL) {
+        value->kind = VALUE_REAL;
+        value->real = token->real;
     } else if (token->kind == TOKEN_STRING) {
         value->kind = VALUE_STRING;
         value->string = (Word){token->word.at + 1, token->word.length - 2};
@@ -248,6 +287,15 @@ INLINE bool parse_suffix(Parser *parser, Value *value) {
     return parse_call(parser, function_find(METHOD, name) ? METHOD : ATTRIBUTE, name, value);
 }
 
+static bool parse_factor(Parser *parser, Value *value);
+
+static NOINLINE bool parse_power(Parser *parser, Value *value) {
+    Word symbol = parser->token.word;
+    Value power;
+    return enter(parser) && advance(parser) && parse_factor(parser, &power) && parser->depth-- &&
+           value_combine(&parser->source, value, symbol, &power);
+}
+
 static NOINLINE bool parse_factor(Parser *parser, Value *value) {
     const char *at = parser->token.word.at;
     bool has_sign = false, negative = false;
@@ -261,6 +309,8 @@ static NOINLINE bool parse_factor(Parser *parser, Value *value) {
     while (sees(parser, ".") || sees(parser, "["))
         if (!parse_suffix(parser, value))
             return false;
+    if (sees(parser, "**") && !parse_power(parser, value))
+        return false;
     return !has_sign || value_sign(&parser->source, value, at, negative);
 }
 
@@ -298,9 +348,12 @@ static bool collect_results(Source *source, const Value *value, rst_results *res
     if (!count)
         return source_fail(source, value->at, RST_ERROR_VALUE, "the expression gives no array");
     const Node **values = ARENA_NEW(&source->graph->arena, const Node *, count);
-    for (int i = 0; values && i < count; i++)
-        if (!value_array(source, &items[i], "result", "each output", &values[i]))
-            return false;
+    for (int i = 0; values && i < count; i++) {
+        if (items[i].kind != VALUE_ARRAY)
+            return source_fail(source, items[i].at, RST_ERROR_TYPE,
+                               "each output needs an array, not %s", value_kind_text(&items[i]));
+        values[i] = items[i].array;
+    }
     *results = (rst_results){values, count, is_sequence(value)};
     return values != NULL;
 }
@@ -327,8 +380,10 @@ rst_results rst_parse(rst_graph *graph, const char *expression) {
     rst_results results;
     Parser parser = {.source = {graph, expression,
                                 arena_new(&graph->arena.allocator, &graph->error), MAX_ITEMS}};
+    FloatMode mode = float_mode_standard();
     if (!graph_ok(graph) || !parse_text(&parser, &results))
         results = (rst_results){&graph->failed_value, 1, false};
+    float_mode_restore(mode);
     arena_free(&parser.source.arena);
     return results;
 }

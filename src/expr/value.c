@@ -1,8 +1,13 @@
 #include "expr/value.h"
 
+#include "base/dtype.h"
+#include "graph/constants.h"
+#include "graph/ops.h"
+
 const char *value_kind_text(const Value *value) {
-    static const char *const texts[] = {"None",     "a bool",  "...",    "an integer", "a string",
-                                        "an array", "a tuple", "a list", "a slice"};
+    static const char *const texts[] = {"None",    "a bool", "...",      "an integer",
+                                        "a float", "a type", "a string", "an array",
+                                        "a tuple", "a list", "a slice"};
     return texts[value->kind];
 }
 
@@ -51,17 +56,14 @@ bool value_integer(Source *source, const Value *value, const char *who, const ch
     return true;
 }
 
-bool value_array(Source *source, const Value *value, const char *who, const char *what,
-                 const Node **array) {
-    if (value->kind != VALUE_ARRAY)
-        return source_fail(source, value->at, RST_ERROR_TYPE, "%s: %s needs an array, not %s", who,
-                           what, value_kind_text(value));
-    *array = value->array;
-    return true;
-}
-
 bool value_dims(Source *source, const Value *value, const char *who, const char *what,
                 rst_dims *dims) {
+    const Node *array = value->kind == VALUE_ARRAY ? value->array : NULL;
+    if (array && array->is_constant && array->rank <= 1 && dtype_is_integer(array->dtype)) {
+        array = constant_fold(who, cast(who, array, RST_INT64));
+        *dims = (rst_dims){(const int64_t *)array->table.data, array->elements};
+        return node_ok(array);
+    }
     const Value *items = is_sequence(value) ? value->items : value;
     int count = is_sequence(value) ? value->count : 1;
     int64_t *values = ARENA_NEW(&source->arena, int64_t, count);

@@ -9,6 +9,8 @@ typedef enum {
     VALUE_BOOL,
     VALUE_ELLIPSIS,
     VALUE_INTEGER,
+    VALUE_REAL,
+    VALUE_DTYPE,
     VALUE_STRING,
     VALUE_ARRAY,
     VALUE_TUPLE,
@@ -22,6 +24,8 @@ typedef struct Value {
     const char *at; /* where it starts in the text */
     union {
         int64_t integer;
+        double real;
+        rst_dtype dtype;
         Word string;
         const Node *array;
         struct {
@@ -45,13 +49,21 @@ bool sequence_add(Source *source, Value *sequence, const Value *item);
 /* Gives the result of an operation, or false if it failed. */
 bool value_set_array(Value *value, const Node *node);
 
-/* These convert the argument `what` of the operation `who`, or fail at it. */
+/* These convert an argument of the operation `who`, or fail at it. */
 bool value_integer(Source *source, const Value *value, const char *who, const char *what,
                    int64_t *integer);
-bool value_array(Source *source, const Value *value, const char *who, const char *what,
-                 const Node **array);
 
-/* An integer, or a sequence of them. */
+/* An array; or as a constant, a number or nested lists of them. */
+bool value_operand(Source *source, const Value *value, const char *who, const Node **operand);
+bool value_indices(Source *source, const Value *value, const char *who, const Node **indices);
+
+/* np.array(value, dtype), where the type may be 0. The first is for numbers and lists, and may give
+ * NULL. */
+const Node *value_literal(Source *source, const Value *value, const char *who, rst_dtype dtype);
+bool value_convert(Source *source, const Value *value, const char *who, rst_dtype dtype,
+                   Value *result);
+
+/* An integer, or a sequence or constant array of them. */
 bool value_dims(Source *source, const Value *value, const char *who, const char *what,
                 rst_dims *dims);
 

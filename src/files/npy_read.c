@@ -182,7 +182,9 @@ static bool read_descr(Reader *reader, Npy *npy) {
         return file_fail(reader->error, reader->path,
                          "has elements of %" PRId64 " bytes; the limits are 1 and 2^32 - 1", size);
     npy->dtype = npy->dtype ? npy->dtype : RST_OPAQUE(size, 0);
-    npy->descr = (NpyDescr){start, (size_t)(reader->at - start), npy->version == 3};
+    npy->descr = (NpyDescr){start, (size_t)(reader->at - start), false};
+    for (const char *c = start; c < reader->at; c++)
+        npy->descr.utf8 |= npy->version == 3 && *c & 0x80;
     return true;
 }
 

@@ -44,10 +44,31 @@ static char *resolve(const char *given) {
     return target;
 }
 
+/* The open file that a path such as "-" or /dev/stdout stands for, or -1. */
+static int named_stream(const char *path) {
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
+        const char *number =
+            strncmp(path, folders[i], strlen(folders[i])) ? "" : path + strlen(folders[i]);
+        if (*number && strlen(number) < 10 && !number[strspn(number, "0123456789")])
+            return (int)strtol(number, NULL, 10);
+    }
+    return !strcmp(path, "-") || !strcmp(path, "/dev/stdout") ? STDOUT_FILENO
+           : !strcmp(path, "/dev/stderr")                     ? STDERR_FILENO
+                                                              : -1;
+}
+
+bool output_replaces(const Output *output, const Output *stream) {
+    struct stat ours, theirs;
+    return output->target && stream->stream >= 0 && fstat(stream->stream, &theirs) == 0 &&
+           stat(output->target, &ours) == 0 && ours.st_dev == theirs.st_dev &&
+           ours.st_ino == theirs.st_ino;
+}
+
 bool output_find(Output *output, const char *path, rst_error *error) {
-    *output = (Output){.path = path, .file = -1};
-    if (strcmp(path, "-") == 0)
-        return true;
+    *output = (Output){.path = path, .stream = named_stream(path), .file = -1};
+    if (output->stream >= 0)
+        return fcntl(output->stream, F_GETFD) >= 0 || file_fail_errno(error, path, "write");
     struct stat status;
     if (stat(path, &status) == 0) {
         if (S_ISDIR(status.st_mode))
@@ -105,8 +126,8 @@ static void inherit_permissions(const Output *output) {
 
 bool output_begin(Output *output, rst_error *error) {
     if (!output->target) {
-        output->file = strcmp(output->path, "-") == 0 ? dup(STDOUT_FILENO)
-                                                      : open(output->path, O_WRONLY | O_CLOEXEC);
+        output->file =
+            output->stream >= 0 ? dup(output->stream) : open(output->path, O_WRONLY | O_CLOEXEC);
         return output->file >= 0 || file_fail_errno(error, output->path, "open");
     }
     if (!create_unnamed(output) && !name_temporary(output))

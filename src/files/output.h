@@ -9,11 +9,15 @@ typedef struct {
     const char *path; /* as the user gave it */
     char *target;     /* the absolute path to replace, past any links; NULL to write through */
     char *temporary;  /* the name that the new file has meanwhile, if any */
+    int stream;       /* the open file that the path stands for, or -1 */
     int file;
 } Output;
 
 /* Checks the path, and changes nothing. The caller closes the output, whether this fails or not. */
 bool output_find(Output *output, const char *path, rst_error *error);
+
+/* Whether it would replace the very file that another output's stream writes to. */
+bool output_replaces(const Output *output, const Output *stream);
 
 bool output_begin(Output *output, rst_error *error);
 bool output_write(Output *output, const void *bytes, size_t size, rst_error *error);

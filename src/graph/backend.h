@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "graph/evaluate.h"
 #include "graph/job.h"
 
 /* The caller's options, with nothing left to resolve but the default number of threads. */
@@ -25,8 +26,8 @@ typedef struct {
     const Program *(*prepare)(const Job *job, Arena *arena);
 
     /* Fails before the first write or not at all. */
-    bool (*run)(const Program *program, const Resources *resources, const rst_tensor *inputs,
-                const rst_tensor *outputs, rst_error *error);
+    bool (*run)(const Program *program, const Resources *resources, const Operands *operands,
+                rst_error *error);
 
     void (*explain)(const Program *program, const Resources *resources, Text *text);
 } Backend;

@@ -1,5 +1,5 @@
 /* The life of a graph. */
-#include "graph/graph.h"
+#include "graph/ops.h"
 
 rst_graph *rst_graph_new(const rst_allocator *allocator) {
     rst_error error = {0};
@@ -21,6 +21,25 @@ void graph_retain(rst_graph *graph) {
     atomic_fetch_add(&graph->owners, 1);
 }
 
+bool same_graph(const char *who, const Node *a, const Node *b) {
+    const Node *either = a ? a : b;
+    if (node_ok(either) && (!a || !b || a->graph != b->graph))
+        error_set(&either->graph->error, RST_ERROR_VALUE,
+                  "%s: the arguments are not values of one graph", who);
+    return node_ok(a) && b;
+}
+
+bool graph_spend(rst_graph *graph, const char *who, int64_t work) {
+    enum { MOST_WORK = 1 << 25 };
+    if (work > MOST_WORK - graph->work_done)
+        return fail(
+            &graph->error, RST_ERROR_LIMIT,
+            "%s: computing the graph's constants passes the limit of %d operations on elements",
+            who, MOST_WORK);
+    graph->work_done += work;
+    return true;
+}
+
 void rst_graph_free(rst_graph *graph) {
     if (graph && atomic_fetch_sub(&graph->owners, 1) == 1)
         arena_free(&graph->arena);
@@ -32,7 +51,8 @@ rst_status rst_graph_status(const rst_graph *graph, rst_error *error) {
     if (graph)
         *error = graph->error;
     else
-        error_set(error, RST_ERROR_MEMORY, "out of memory: the graph is NULL");
+        error_set(error, RST_ERROR_MEMORY,
+                  "out of memory, or no graph was made: the graph is NULL");
     return error->status;
 }
 

@@ -4,16 +4,20 @@
 #include <stdatomic.h>
 
 #include "base/arena.h"
+#include "base/steps.h"
 
 typedef struct rst_node Node;
 
 typedef enum {
-    NODE_FAILED,  /* stands for every result after an error */
-    NODE_INPUT,   /* a tensor that arrives with the run */
-    NODE_VIEW,    /* the operand, at coordinates that are an affine function of ours */
-    NODE_RESHAPE, /* the operand's elements in C order */
-    NODE_CONCAT,  /* two or more operands, none of extent 0 on the axis */
-    NODE_STEP,    /* a function of each element of the operand */
+    NODE_FAILED,      /* stands for every result after an error */
+    NODE_INPUT,       /* a tensor that arrives with the run */
+    NODE_CONSTANT,    /* a table in C order, with a vector's worth of bytes to spare */
+    NODE_VIEW,        /* the operand, at coordinates that are an affine function of ours */
+    NODE_RESHAPE,     /* the operand's elements in C order */
+    NODE_CONCAT,      /* two or more operands, none of extent 0 on the axis */
+    NODE_STEP,        /* a function of each element of the operand */
+    NODE_TAKE,        /* a view, whose coordinate on one axis comes from a table of indices */
+    NODE_REINTERPRET, /* the bytes of a reshape, as elements of another size */
 } NodeKind;
 
 /* One axis of a view: a step along it moves by `step` along each operand axis in the mask `axes`.
@@ -28,7 +32,27 @@ typedef struct {
     const int64_t *origin; /* the operand's coordinates of the view's first element */
 } View;
 
-typedef enum { STEP_SWAP_BYTES } StepKind;
+/* Something to read for each element of a node, at these strides along the node's axes. They count
+ * bytes, but for a take they count its int64 indices. */
+typedef struct {
+    const uint8_t *data; /* NULL if there is none, or if a take's indices arrive with each run */
+    const int64_t *strides;
+} Table;
+
+typedef struct {
+    const char *who;
+    int axis;             /* of the operand */
+    bool from_start_only; /* negative indices are errors */
+    int slot;             /* if the second operand gives the indices: their number in the graph */
+} Take;
+
+/* The most that any path from a node down to a source holds. */
+typedef struct {
+    int steps, reinterpretations;
+    int64_t work; /* nodes that evaluating one element may visit */
+} Depth;
+
+enum { MAX_NESTED_VIEWS = 6 }; /* that change the size of elements */
 
 /* Never changes once built, so plans may read it while the graph grows. */
 struct rst_node {
@@ -41,12 +65,18 @@ struct rst_node {
     int64_t elements;
     int operand_count;
     const Node *const *operands;
+    Depth depth;
+    bool is_constant;  /* it depends on no input */
+    bool is_weak;      /* it is a Python scalar, whose type gives way to that of what it meets */
+    bool is_promotion; /* it is a cast that nobody asked for */
+    View view;         /* of a view or a take */
+    Table table;       /* of a constant, a take, or a step's constant */
     union {
         struct {
             int index;
             const char *name; /* may be NULL */
         } input;
-        View view;
+        Take take;
         struct {
             int axis;
             const int64_t *starts; /* of each operand, then the extent */
@@ -61,11 +91,15 @@ struct rst_graph {
     rst_error error;
     Node failed;
     const Node *failed_value; /* points to it, as a list of one */
-    int node_count, input_count;
+    int node_count, input_count, slot_count;
+    int64_t work_done; /* on constants */
     const Node **inputs;
 };
 
 void graph_retain(rst_graph *graph);
+
+/* Counts work on constants, which must not make planning slow. False past the limit. */
+bool graph_spend(rst_graph *graph, const char *who, int64_t work);
 
 /* Whether operations on this graph, or on this value, may go ahead. */
 static inline bool graph_ok(const rst_graph *graph) {
@@ -95,11 +129,23 @@ static inline rst_dims node_shape(const Node *node) {
 /* The operand of a concat that holds `position` on its axis. */
 int concat_part_at(const Node *concat, int64_t position);
 
-/* The primitives copy their arguments and check the size of the result; the operation named `who`
- * has checked everything else. */
+static inline const int64_t *take_indices(const Node *take, const int64_t *const *by_slot) {
+    return take->table.data ? (const int64_t *)take->table.data : by_slot[take->take.slot];
+}
+
+/* The primitives copy their arguments, but for the data of tables, and check the size of the
+ * result; the operation named `who` has checked everything else. */
 
 const Node *node_input(rst_graph *graph, const char *name, rst_dtype dtype, rst_dims shape);
 const Node *node_view(const char *who, const Node *x, rst_dims shape, View view);
 const Node *node_reshape(const char *who, const Node *x, rst_dims shape);
 const Node *node_concat(const char *who, const Node *const *parts, int count, int axis);
-const Node *node_step(const char *who, const Node *x, StepKind step, rst_dtype dtype);
+const Node *node_step(const char *who, const Node *x, StepKind step, rst_dtype dtype,
+                      Table constant);
+const Node *node_take(const Node *x, const Node *indices, rst_dims shape, View view, Table table,
+                      Take take);
+const Node *node_reinterpret(const Node *x, rst_dtype dtype, rst_dims shape);
+
+/* All zero, for the caller to fill through `data` unless the graph has failed. */
+Node *node_constant(rst_graph *graph, const char *who, rst_dtype dtype, rst_dims shape,
+                    uint8_t **data);

@@ -14,6 +14,15 @@ bool job_collect_nodes(Job *job, Arena *arena) {
     for (int id = count; id--;)
         for (int i = 0; nodes[id] && i < nodes[id]->operand_count; i++)
             nodes[nodes[id]->operands[i]->id] = nodes[id]->operands[i];
+    const Node **takes = NULL;
+    for (int id = 0; id < count; id++) {
+        if (!nodes[id] || nodes[id]->kind != NODE_TAKE || nodes[id]->table.data)
+            continue;
+        if (!(takes = arena_grow(arena, takes, job->take_count, sizeof(const Node *))))
+            return false;
+        takes[job->take_count++] = nodes[id];
+    }
+    job->takes = takes;
     job->nodes = nodes;
     job->node_count = count;
     return true;

@@ -15,7 +15,9 @@ typedef struct {
     const Layout *inputs;
     const char *const *input_names; /* for people; NULL, as a whole or for one, if there is none */
     const Target *outputs;
-    int node_count, input_count, output_count;
+    const Node *const *takes; /* those whose indices arrive with each run, by id */
+    int node_count, input_count, output_count, take_count;
+    bool is_window;
 } Job;
 
 /* Fills in the nodes from the outputs. */

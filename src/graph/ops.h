@@ -21,9 +21,11 @@ typedef struct {
 int64_t slice_resolve(Slice *slice, int64_t extent);
 
 void view_begin(ViewBuilder *view, const Node *operand);
+void view_add(ViewBuilder *view, int64_t extent, ViewAxis axis);
 void view_keep(ViewBuilder *view, int axis);
 void view_slice(ViewBuilder *view, int axis, Slice slice);
-void view_new_axis(ViewBuilder *view);
+void view_new_axis(ViewBuilder *view, int64_t extent);
+bool view_pick(ViewBuilder *view, int axis, int64_t index); /* fails if it is out of range */
 const Node *view_finish(const ViewBuilder *view, const char *who);
 
 /* Slices one axis and keeps the others. */
@@ -31,3 +33,26 @@ const Node *slice_axis(const char *who, const Node *x, int axis, Slice slice);
 
 /* Refuses more parts than a concat or a split may have. */
 bool part_count_check(const char *who, int64_t count, rst_error *error);
+
+/* Whether both are values, of one graph that has not failed. */
+bool same_graph(const char *who, const Node *a, const Node *b);
+
+/* Public operations under the name `who`, for those that are built on them. */
+const Node *broadcast(const char *who, const Node *x, rst_dims shape);
+const Node *expand(const char *who, const Node *x, rst_dims axes);
+const Node *cast(const char *who, const Node *x, rst_dtype dtype);
+
+/* As cast, but a Python scalar must fit the type. */
+const Node *convert(const char *who, const Node *x, rst_dtype dtype);
+
+/* As convert, to a type that NumPy's rules chose. */
+const Node *promote(const char *who, const Node *x, rst_dtype dtype);
+
+/* Repeats a whole axis, or `each` of its elements. */
+const Node *replicate(const char *who, const Node *x, int axis, int64_t times, bool each);
+
+/* A take in which the first `batch` axes of x and of the indices are the same ones. */
+const Node *gather(const Node *x, const Node *indices, Take take, int batch);
+
+/* NumPy's result_type, for values that may be mixed. */
+rst_dtype common_type(const Node *const *values, int count);

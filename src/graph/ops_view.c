@@ -12,7 +12,7 @@ void view_begin(ViewBuilder *view, const Node *operand) {
     memset(view->origin, 0, (size_t)operand->rank * sizeof(int64_t));
 }
 
-static void view_add(ViewBuilder *view, int64_t extent, ViewAxis axis) {
+void view_add(ViewBuilder *view, int64_t extent, ViewAxis axis) {
     if (view->rank < RST_MAX_RANK) {
         view->shape[view->rank] = extent;
         view->axes[view->rank] = axis;
@@ -24,8 +24,18 @@ void view_keep(ViewBuilder *view, int axis) {
     view_add(view, view->operand->shape[axis], (ViewAxis){UINT64_C(1) << axis, 1});
 }
 
-void view_new_axis(ViewBuilder *view) {
-    view_add(view, 1, (ViewAxis){0, 0});
+void view_new_axis(ViewBuilder *view, int64_t extent) {
+    view_add(view, extent, (ViewAxis){0, 0});
+}
+
+bool view_pick(ViewBuilder *view, int axis, int64_t index) {
+    const Node *x = view->operand;
+    if (index < -x->shape[axis] || index >= x->shape[axis])
+        return fail(&x->graph->error, RST_ERROR_INDEX,
+                    "index: %" PRId64 " is out of range for axis %d of shape %s", index, axis,
+                    tuple_text(x->shape, x->rank).text);
+    view->origin[axis] = index + (index < 0 ? x->shape[axis] : 0);
+    return true;
 }
 
 int64_t slice_resolve(Slice *slice, int64_t extent) {
@@ -50,6 +60,8 @@ const Node *view_finish(const ViewBuilder *view, const char *who) {
 }
 
 const Node *slice_axis(const char *who, const Node *x, int axis, Slice slice) {
+    if (!node_ok(x))
+        return node_failed(x);
     ViewBuilder view;
     view_begin(&view, x);
     for (int i = 0; i < x->rank; i++) {
@@ -65,10 +77,11 @@ rst_value rst_transpose(rst_value x, rst_dims axes) {
     if (!node_ok(x) || !dims_check("transpose", axes, &x->graph->error))
         return node_failed(x);
     if (axes.count != x->rank)
-        return graph_fail(x->graph, RST_ERROR_VALUE,
-                          "transpose: axes %s do not match shape %s; name each of its %d axes once",
-                          tuple_text(axes.values, axes.count).text,
-                          tuple_text(x->shape, x->rank).text, x->rank);
+        return graph_fail(
+            x->graph, RST_ERROR_VALUE,
+            "transpose: axes %s do not match shape %s; name each of its %d axes once%s",
+            tuple_text(axes.values, axes.count).text, tuple_text(x->shape, x->rank).text, x->rank,
+            axes.count == 2 ? ", or exchange two with swapaxes" : "");
     int order[RST_MAX_RANK];
     if (!axes_resolve("transpose", axes, x->rank, order, &x->graph->error))
         return node_failed(x);
@@ -83,13 +96,11 @@ rst_value rst_flip(rst_value x, rst_dims axes) {
     int resolved[RST_MAX_RANK];
     if (!node_ok(x) || !axes_resolve("flip", axes, x->rank, resolved, &x->graph->error))
         return node_failed(x);
-    bool flipped[RST_MAX_RANK] = {false};
-    for (int i = 0; i < axes.count; i++)
-        flipped[resolved[i]] = true;
+    uint64_t flipped = axes_mask(resolved, axes.count);
     ViewBuilder view;
     view_begin(&view, x);
     for (int i = 0; i < x->rank; i++) {
-        if (flipped[i])
+        if (flipped >> i & 1)
             view_slice(&view, i, (Slice){INT64_MAX, INT64_MIN, -1});
         else
             view_keep(&view, i);

@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "base/dtype.h"
 #include "base/shape.h"
-#include "base/text.h"
 #include "graph/graph.h"
 
 /* Returns NULL on failure. */
@@ -29,14 +29,39 @@ static Node *node_new(rst_graph *graph, const char *who, NodeKind kind, rst_dtyp
     return node;
 }
 
+/* The node keeps the list. */
+static void set_operands(Node *node, const Node *const *operands, int count) {
+    node->operands = operands;
+    node->operand_count = count;
+    node->is_constant = true;
+    Depth *depth = &node->depth;
+    for (int i = 0; operands && i < count; i++) {
+        node->is_constant &= operands[i]->is_constant;
+        depth->steps = (int)max64(depth->steps, operands[i]->depth.steps);
+        depth->reinterpretations =
+            (int)max64(depth->reinterpretations, operands[i]->depth.reinterpretations);
+        depth->work = max64(depth->work, operands[i]->depth.work + 1);
+    }
+}
+
 static Node *unary_new(const Node *x, const char *who, NodeKind kind, rst_dtype dtype,
                        rst_dims shape) {
     Node *node = node_new(x->graph, who, kind, dtype, shape);
-    if (node) {
-        node->operand_count = 1;
-        node->operands = arena_copy(&x->graph->arena, &x, 1, sizeof(const Node *));
-    }
+    if (node)
+        set_operands(node, arena_copy(&x->graph->arena, &x, 1, sizeof(const Node *)), 1);
     return node;
+}
+
+static void set_view(Node *node, const Node *x, View view) {
+    node->view.axes = arena_copy(&x->graph->arena, view.axes, node->rank, sizeof(ViewAxis));
+    node->view.origin = arena_copy(&x->graph->arena, view.origin, x->rank, sizeof(int64_t));
+}
+
+static void set_table(Node *node, Table table) {
+    node->table.data = table.data;
+    if (table.strides)
+        node->table.strides =
+            arena_copy(&node->graph->arena, table.strides, node->rank, sizeof(int64_t));
 }
 
 /* A failed allocation has set the graph's error, so one check covers all parts of a node. */
@@ -54,13 +79,35 @@ const Node *node_input(rst_graph *graph, const char *name, rst_dtype dtype, rst_
     return finish(graph, node);
 }
 
+Node *node_constant(rst_graph *graph, const char *who, rst_dtype dtype, rst_dims shape,
+                    uint8_t **data) {
+    enum { SPARE_BYTES = 16 };
+    Node *node = node_new(graph, who, NODE_CONSTANT, dtype, shape);
+    if (!node)
+        return &graph->failed;
+    int64_t strides[RST_MAX_RANK], bytes = dtype_size(dtype);
+    for (int i = node->rank; i--; bytes *= shape.values[i])
+        strides[i] = bytes;
+    *data = ARENA_NEW(&graph->arena, uint8_t, min64(bytes, INT64_MAX - SPARE_BYTES) + SPARE_BYTES);
+    set_table(node, (Table){*data, strides});
+    node->is_constant = true;
+    return node;
+}
+
+static bool is_identity(const Node *x, rst_dims shape, View view) {
+    bool same = shape.count == x->rank && !x->is_weak;
+    for (int i = 0; same && i < x->rank; i++)
+        same = shape.values[i] == x->shape[i] && !view.origin[i] &&
+               view.axes[i].axes == UINT64_C(1) << i && view.axes[i].step == 1;
+    return same;
+}
+
 const Node *node_view(const char *who, const Node *x, rst_dims shape, View view) {
-    Arena *arena = &x->graph->arena;
+    if (is_identity(x, shape, view))
+        return x;
     Node *node = unary_new(x, who, NODE_VIEW, x->dtype, shape);
-    if (node) {
-        node->view.axes = arena_copy(arena, view.axes, node->rank, sizeof(ViewAxis));
-        node->view.origin = arena_copy(arena, view.origin, x->rank, sizeof(int64_t));
-    }
+    if (node)
+        set_view(node, x, view);
     return finish(x->graph, node);
 }
 
@@ -97,8 +144,7 @@ const Node *node_concat(const char *who, const Node *const *parts, int count, in
     shape[axis] = starts[kept];
     Node *node = node_new(graph, who, NODE_CONCAT, first->dtype, (rst_dims){shape, first->rank});
     if (node) {
-        node->operand_count = kept;
-        node->operands = operands;
+        set_operands(node, operands, kept);
         node->concat.axis = axis;
         node->concat.starts = starts;
     }
@@ -114,9 +160,48 @@ int concat_part_at(const Node *concat, int64_t position) {
     return low;
 }
 
-const Node *node_step(const char *who, const Node *x, StepKind step, rst_dtype dtype) {
+const Node *node_step(const char *who, const Node *x, StepKind step, rst_dtype dtype,
+                      Table constant) {
     Node *node = unary_new(x, who, NODE_STEP, dtype, node_shape(x));
-    if (node)
+    if (node) {
         node->step = step;
+        node->depth.steps++;
+        set_table(node, constant);
+    }
     return finish(x->graph, node);
+}
+
+const Node *node_take(const Node *x, const Node *indices, rst_dims shape, View view, Table table,
+                      Take take) {
+    rst_graph *graph = x->graph;
+    Node *node = node_new(graph, take.who, NODE_TAKE, x->dtype, shape);
+    if (node) {
+        set_operands(node,
+                     arena_copy(&graph->arena, (rst_value[]){x, indices}, 2, sizeof(rst_value)),
+                     table.data ? 1 : 2);
+        set_view(node, x, view);
+        set_table(node, table);
+        node->take = take;
+        node->take.slot = table.data ? -1 : graph->slot_count++;
+    }
+    return finish(graph, node);
+}
+
+const Node *node_reinterpret(const Node *x, rst_dtype dtype, rst_dims shape) {
+    rst_graph *graph = x->graph;
+    if (x->kind == NODE_REINTERPRET)
+        x = x->operands[0];
+    if (x->depth.reinterpretations == MAX_NESTED_VIEWS)
+        return graph_fail(
+            graph, RST_ERROR_LIMIT,
+            "view: a chain may change the size of its elements this way at most %d times",
+            MAX_NESTED_VIEWS);
+    x = node_reshape("view", x, RST_DIMS(x->elements));
+    Node *node = graph_ok(graph) ? unary_new(x, "view", NODE_REINTERPRET, dtype, shape) : NULL;
+    if (node) {
+        node->depth.reinterpretations++;
+        node->depth.work = min64(node->depth.work, INT32_MAX) *
+                           min64(ceil_div(dtype_size(dtype), dtype_size(x->dtype)) + 1, INT32_MAX);
+    }
+    return finish(graph, node);
 }

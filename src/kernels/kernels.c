@@ -3,6 +3,10 @@
 
 #include <string.h>
 
+#ifdef RESTRIDE_X86
+#include <cpuid.h>
+#endif
+
 #include "base/macros.h"
 
 static bool always(void) {
@@ -12,14 +16,15 @@ static bool always(void) {
 #ifdef RESTRIDE_X86
 /* The builtin also asks whether the operating system saves the registers. */
 static bool has_avx2(void) {
-    return __builtin_cpu_supports("avx2");
+    unsigned a, b, c, d;
+    return __builtin_cpu_supports("avx2") && __get_cpuid(1, &a, &b, &c, &d) && c & bit_F16C;
 }
 #endif
 
 const Isa isas[] = {
-    {"c", always, kernels_install_c},
+    {"c", always, kernels_install_c, kernels_install_c_steps},
 #ifdef RESTRIDE_X86
-    {"avx2", has_avx2, kernels_install_avx2},
+    {"avx2", has_avx2, kernels_install_avx2, kernels_install_avx2_steps},
 #endif
 };
 const int isa_count = COUNT_OF(isas);
@@ -45,6 +50,8 @@ int isa_select(const char *cap) {
 
 void kernels_init(Kernels *kernels, int isa) {
     *kernels = (Kernels){0};
-    for (int i = 0; i <= isa; i++)
+    for (int i = 0; i <= isa; i++) {
         isas[i].install(kernels);
+        isas[i].install_steps(kernels);
+    }
 }

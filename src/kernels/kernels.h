@@ -1,15 +1,16 @@
 /* The leaf loops. Portable C fills every slot of the table; each instruction set then replaces
  * those that it does better.
  *
- * Kernels see sizes, not types. They take any alignment and any count from 1, handle their own
- * ragged edges, and touch no byte outside the elements named, though they may write one twice. What
- * they read never overlaps what they write. */
+ * Kernels that move see sizes, not types. All take any alignment and any count from 1, handle their
+ * own ragged edges, and touch no byte outside the elements named, though they may write one twice.
+ * What they read never overlaps what they write. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/steps.h"
 #include "kernels/lookahead.h"
 
 enum {
@@ -38,6 +39,18 @@ typedef struct {
 typedef void MoveKernel(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
                         ptrdiff_t count, ptrdiff_t size);
 
+/* Element i lies entries[i * step] * scale bytes further on. */
+typedef struct {
+    const int64_t *entries;
+    ptrdiff_t step, scale;
+} Indices;
+
+typedef void GatherKernel(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
+                          const Indices *indices, ptrdiff_t count, ptrdiff_t size);
+
+/* dst[i] = step(src[i], constant[0 or i]), in the standard floating-point mode. */
+typedef void StepKernel(uint8_t *dst, const uint8_t *src, const uint8_t *constant, ptrdiff_t count);
+
 /* dst[i] = src[count - 1 - i]. */
 typedef void ReverseKernel(uint8_t *dst, const uint8_t *src, ptrdiff_t count, ptrdiff_t size);
 
@@ -63,6 +76,7 @@ typedef void StreamRowsKernel(const Rows *dst, const Rows *src, ptrdiff_t rows, 
 /* Tables by element size have a kernel for any size in slot 0: index them with size_slot(). */
 typedef struct {
     MoveKernel *move;
+    GatherKernel *gather;
     ReverseKernel *reverse[MAX_SIZED + 1];
     TransposeKernel *transpose[MAX_SIZED + 1]; /* for both steps equal to the size */
     TransposeKernel *transpose_strided;        /* for any steps */
@@ -74,6 +88,10 @@ typedef struct {
     StreamKernel *stream;
     StreamRowsKernel *stream_rows;
     void (*fence)(void); /* makes this thread's streamed stores visible to other threads */
+
+    /* NULL for what no graph holds. */
+    StepKernel *cast[NUMBER_KINDS][NUMBER_KINDS];  /* from, to */
+    StepKernel *step[STEP_KINDS][NUMBER_KINDS][2]; /* with one constant, or one for each element */
 
     /* Whether `shuffle` and `stream` are the hardware's own, and so worth planning for. */
     bool fast_shuffle, fast_stream;
@@ -92,7 +110,7 @@ static inline int size_slot(int64_t size) {
 typedef struct {
     const char *name;
     bool (*available)(void);
-    void (*install)(Kernels *kernels);
+    void (*install)(Kernels *kernels), (*install_steps)(Kernels *kernels);
 } Isa;
 
 extern const Isa isas[];
@@ -109,3 +127,5 @@ void kernels_init(Kernels *kernels, int isa);
 
 void kernels_install_c(Kernels *kernels);
 void kernels_install_avx2(Kernels *kernels);
+void kernels_install_c_steps(Kernels *kernels);
+void kernels_install_avx2_steps(Kernels *kernels);

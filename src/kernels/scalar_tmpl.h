@@ -70,6 +70,16 @@ INLINE void move_elements(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, 
         copy_element(dst + i * dst_step, src + i * src_step, size, width);
 }
 
+INLINE void gather_elements(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src,
+                            ptrdiff_t src_step, Indices indices, ptrdiff_t count, ptrdiff_t size,
+                            ptrdiff_t width) {
+#pragma GCC unroll 2
+    for (ptrdiff_t i = 0; i < count; i++)
+        copy_element(dst + i * dst_step,
+                     src + (i * src_step + indices.entries[i * indices.step] * indices.scale), size,
+                     width);
+}
+
 INLINE void transpose_elements(const Rows *dst, const Rows *src, ptrdiff_t rows, ptrdiff_t columns,
                                Lookahead *ahead, ptrdiff_t size, ptrdiff_t width) {
     enum { BAND = 8 }; /* rows that the first cache holds even if they all fall into one set */
@@ -96,6 +106,11 @@ INLINE void transpose_elements(const Rows *dst, const Rows *src, ptrdiff_t rows,
 static void move_any(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
                      ptrdiff_t count, ptrdiff_t size) {
     WITH_WIDTH(size, move_elements, dst, dst_step, src, src_step, count);
+}
+
+static void gather_any(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
+                       const Indices *indices, ptrdiff_t count, ptrdiff_t size) {
+    WITH_WIDTH(size, gather_elements, dst, dst_step, src, src_step, *indices, count);
 }
 
 static void reverse_any(uint8_t *dst, const uint8_t *src, ptrdiff_t count, ptrdiff_t size) {
@@ -126,6 +141,7 @@ static void planes_any(uint8_t *packed, uint8_t *const *plane, ptrdiff_t count, 
 
 static void install_any_size(Kernels *kernels) {
     kernels->move = move_any;
+    kernels->gather = gather_any;
     kernels->transpose_strided = transpose_any;
     for (int slot = 0; slot <= MAX_SIZED; slot++) {
         kernels->reverse[slot] = reverse_any;

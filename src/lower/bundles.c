@@ -27,13 +27,12 @@ static BundleEnds last_before(const Node *node, int limit) {
     return 0;
 }
 
-static BundleEnds input_ends(const Layout *layout) {
+static BundleEnds stride_ends(const Node *node, const int64_t *strides) {
     BundleEnds ends = 0;
-    for (int axis = layout->rank, inner = -1; axis--;) {
-        if (layout->shape[axis] == 1)
+    for (int axis = node->rank, inner = -1; axis--;) {
+        if (node->shape[axis] == 1)
             continue;
-        if (inner < 0 ||
-            !is_product(layout->strides[axis], layout->shape[inner], layout->strides[inner]))
+        if (inner < 0 || !is_product(strides[axis], node->shape[inner], strides[inner]))
             ends |= (BundleEnds)1 << axis;
         inner = axis;
     }
@@ -72,15 +71,21 @@ static BundleEnds concat_ends(const Node *node, const BundleEnds *ends) {
 static BundleEnds node_ends(const Job *job, const Node *node, const BundleEnds *ends) {
     switch (node->kind) {
     case NODE_INPUT:
-        return input_ends(&job->inputs[node->input.index]);
+        return stride_ends(node, job->inputs[node->input.index].strides);
+    case NODE_TAKE:
+        return view_ends(node, ends[node->operands[0]->id]) |
+               stride_ends(node, node->table.strides);
     case NODE_VIEW:
         return view_ends(node, ends[node->operands[0]->id]);
+    case NODE_CONSTANT:
+    case NODE_REINTERPRET:
     case NODE_RESHAPE:
         return last_before(node, node->rank);
     case NODE_CONCAT:
         return concat_ends(node, ends);
     default:
-        return ends[node->operands[0]->id];
+        return ends[node->operands[0]->id] |
+               (node->table.strides ? stride_ends(node, node->table.strides) : 0);
     }
 }
 

@@ -20,8 +20,7 @@ static bool start_target(Lowering *lowering, int index) {
     Bundles bundles;
     lowering_bundles(lowering, node, &bundles);
     Route route = {.dst = index, .size = dtype_size(node->dtype)};
-    Region *region =
-        region_new(&lowering->pool, route, node->rank, FORM_COORDINATES + bundles.count);
+    Region *region = region_new(&lowering->pool, route, node->rank, FORM_TABLES + bundles.count);
     if (!region)
         return false;
     for (int axis = 0; axis < node->rank; axis++) {
@@ -30,8 +29,8 @@ static bool start_target(Lowering *lowering, int index) {
         loop->count = target_stop(target, axis) - start;
         loop->stride[FORM_DST] = target->layout.strides[axis];
         base[FORM_DST] += start * target->layout.strides[axis];
-        bundles_move(&bundles, UINT64_C(1) << axis, 1, loop->stride + FORM_COORDINATES);
-        bundles_move(&bundles, UINT64_C(1) << axis, start, base + FORM_COORDINATES);
+        bundles_move(&bundles, UINT64_C(1) << axis, 1, loop->stride + FORM_TABLES);
+        bundles_move(&bundles, UINT64_C(1) << axis, start, base + FORM_TABLES);
     }
     region_simplify(region);
     region_push(&lowering->waiting[node->id], region);
@@ -57,7 +56,8 @@ static bool lower_nodes(Lowering *lowering) {
         visits_left -= waiting;
         Division division = rule_apply(lowering, node, limit);
         /* One box makes at most a piece for each part of a concat, or two for each axis. */
-        if (division == TOO_MANY_PIECES && stage_node(lowering, node))
+        if (division != DIVIDED && division != OUT_OF_MEMORY &&
+            stage_node(lowering, node, division))
             division = rule_apply(lowering, node, INT64_MAX);
         if (division != DIVIDED)
             return false;

@@ -8,6 +8,7 @@
 typedef struct {
     RegionList regions;
     const Node *staged; /* the node that this pass puts into scratch; NULL for the outputs */
+    const char *reason; /* for that, in words */
 } Pass;
 
 typedef struct {

@@ -9,6 +9,7 @@
 /* A pass, numbered as it is found: the outputs are 0, and a stage runs before all lower numbers. */
 typedef struct {
     const Node *node;
+    const char *reason;
     int slot;           /* the part of scratch that it fills */
     RegionList readers; /* finished regions, whose source offsets are within the slot */
 } Stage;
@@ -35,7 +36,7 @@ static inline void lowering_bundles(const Lowering *lowering, const Node *node, 
 }
 
 /* Moves the regions that wait for `node` on to its operands. Leaves them waiting if that would make
- * more than `limit`. */
+ * more than `limit`, or more than a region can hold. */
 Division rule_apply(Lowering *lowering, const Node *node, int64_t limit);
 
 /* Finishes the regions that wait for `node`, which lies in `src` with these strides for its bundles
@@ -44,7 +45,10 @@ bool rule_read(Lowering *lowering, const Node *node, int src, const int64_t *ori
                const int64_t *strides, RegionList *finished);
 
 /* Lets the regions that wait for `node` read scratch, and leaves one waiting that fills it. */
-bool stage_node(Lowering *lowering, const Node *node);
+bool stage_node(Lowering *lowering, const Node *node, Division cause);
+
+/* The same for a reinterpretation, whose operand is what goes into scratch. */
+bool stage_bytes(Lowering *lowering, const Node *node);
 
 /* Lays out the scratch, and sorts the finished regions into passes. */
 bool stage_schedule(Lowering *lowering, Schedule *schedule);

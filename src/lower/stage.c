@@ -24,36 +24,31 @@ static int take_slot(Lowering *lowering, int64_t bytes, int last_reader) {
     return slot;
 }
 
-bool stage_node(Lowering *lowering, const Node *node) {
-    RegionList *waiting = &lowering->waiting[node->id];
-    int rank = waiting->top->forms - FORM_COORDINATES, last_reader = lowering->stage_count;
-    for (const Region *region = waiting->top; region; region = region->next)
-        last_reader = (int)min64(last_reader, region->route.pass);
-
-    /* The filler covers the box that the waiting regions read, and packs it in C order. */
-    Route route = {.pass = lowering->stage_count, .dst = SCRATCH, .size = dtype_size(node->dtype)};
-    Region *filler = region_new(&lowering->pool, route, rank, FORM_COORDINATES + rank);
-    if (!filler)
-        return false;
-    int64_t *origin = region_base(filler) + FORM_COORDINATES;
-    int64_t strides[RST_MAX_RANK], bytes = route.size;
-    for (int i = rank; i--;) {
-        int64_t first = INT64_MAX, last = 0, low, high;
-        for (const Region *region = waiting->top; region; region = region->next) {
-            region_range(region, FORM_COORDINATES + i, &low, &high);
-            first = min64(first, low);
-            last = max64(last, high);
-        }
-        Loop *loop = region_loop(filler, i);
-        origin[i] = first;
-        loop->count = last - first + 1;
-        loop->stride[FORM_COORDINATES + i] = 1;
-        loop->stride[FORM_DST] = strides[i] = bytes;
-        bytes *= loop->count;
+/* The least box that holds one coordinate of all the regions. */
+static void find_range(const RegionList *regions, int bundle, int64_t *first, int64_t *stop) {
+    *first = INT64_MAX;
+    *stop = 0;
+    for (const Region *region = regions->top; region; region = region->next) {
+        int64_t low, high;
+        region_range(region, region_source_form(region) + bundle, &low, &high);
+        *first = min64(*first, low);
+        *stop = max64(*stop, high + 1);
     }
+}
 
-    Stage stage = {.node = node, .slot = take_slot(lowering, bytes, last_reader)};
-    if (stage.slot < 0 || !rule_read(lowering, node, SCRATCH, origin, strides, &stage.readers))
+static Region *filler_new(Lowering *lowering, const Node *node, int rank) {
+    Route route = {.pass = lowering->stage_count, .dst = SCRATCH, .size = dtype_size(node->dtype)};
+    return region_new(&lowering->pool, route, rank, FORM_TABLES + rank);
+}
+
+/* Makes the regions that wait for `read` read the stage, and lets `filler` wait for its node. */
+static bool add_stage(Lowering *lowering, Stage stage, Region *filler, const Node *read,
+                      const int64_t *origin, const int64_t *strides) {
+    int last_reader = lowering->stage_count;
+    for (const Region *region = lowering->waiting[read->id].top; region; region = region->next)
+        last_reader = (int)min64(last_reader, region->route.pass);
+    stage.slot = take_slot(lowering, region_elements(filler) * filler->route.size, last_reader);
+    if (stage.slot < 0 || !rule_read(lowering, read, SCRATCH, origin, strides, &stage.readers))
         return false;
     lowering->stages =
         arena_grow(lowering->pool.arena, lowering->stages, lowering->stage_count, sizeof(Stage));
@@ -61,8 +56,59 @@ bool stage_node(Lowering *lowering, const Node *node) {
         return false;
     lowering->stages[lowering->stage_count++] = stage;
     region_simplify(filler);
-    region_push(waiting, filler);
+    region_push(&lowering->waiting[stage.node->id], filler);
     return true;
+}
+
+bool stage_node(Lowering *lowering, const Node *node, Division cause) {
+    static const char *const reasons[] = {
+        [TOO_MANY_PIECES] = "reading it in place would take too many regions",
+        [CUTS_A_LOOKUP] = "the indices of a take could fall on either side of one of its seams, or "
+                          "pick its constants",
+        [TOO_MANY_STEPS] = "one pass holds no more steps, takes or tables of constants",
+    };
+    /* The filler covers the box that the waiting regions read, and packs it in C order. */
+    int rank = __builtin_popcountll(lowering->ends[node->id]);
+    Region *filler = filler_new(lowering, node, rank);
+    if (!filler)
+        return false;
+    int64_t *origin = region_base(filler) + FORM_TABLES, strides[RST_MAX_RANK],
+            bytes = filler->route.size;
+    for (int i = rank; i--;) {
+        Loop *loop = region_loop(filler, i);
+        find_range(&lowering->waiting[node->id], i, &origin[i], &loop->count);
+        loop->count -= origin[i];
+        loop->stride[FORM_TABLES + i] = 1;
+        loop->stride[FORM_DST] = strides[i] = bytes;
+        bytes *= loop->count;
+    }
+    return add_stage(lowering, (Stage){.node = node, .reason = reasons[cause]}, filler, node,
+                     origin, strides);
+}
+
+/* Both nodes have one bundle, or none if they have one element. */
+bool stage_bytes(Lowering *lowering, const Node *node) {
+    const Node *operand = node->operands[0];
+    int64_t size = dtype_size(node->dtype), operand_size = dtype_size(operand->dtype), first = 0,
+            stop = 1;
+    if (node->elements > 1)
+        find_range(&lowering->waiting[node->id], 0, &first, &stop);
+    first -= first % (operand_size / gcd64(size, operand_size)); /* where both start an element */
+
+    Region *filler = filler_new(lowering, operand, operand->elements > 1);
+    if (!filler)
+        return false;
+    if (filler->loops) {
+        Loop *loop = region_loop(filler, 0);
+        region_base(filler)[FORM_TABLES] = first * size / operand_size;
+        loop->count = ceil_div((stop - first) * size, operand_size);
+        loop->stride[FORM_DST] = operand_size;
+        loop->stride[FORM_TABLES] = 1;
+    }
+    return add_stage(
+        lowering,
+        (Stage){.node = operand, .reason = "a view reads its bytes as elements of another size"},
+        filler, node, &first, &size);
 }
 
 static int64_t stage_offset(const Lowering *lowering, int stage) {
@@ -86,8 +132,9 @@ bool stage_schedule(Lowering *lowering, Schedule *schedule) {
     }
     for (int i = 1; i < count; i++) {
         schedule->passes[count - 1 - i].staged = lowering->stages[i].node;
+        schedule->passes[count - 1 - i].reason = lowering->stages[i].reason;
         for (Region *region; (region = region_pop(&lowering->stages[i].readers));) {
-            region_base(region)[FORM_SRC] += stage_offset(lowering, i);
+            region_base(region)[region_source_form(region)] += stage_offset(lowering, i);
             region_push(&lowering->finished, region);
         }
     }

@@ -2,55 +2,8 @@
 
 #include <string.h>
 
-#include "base/dtype.h"
-
-static uint8_t *element_at(const Layout *layout, void *data, const int64_t *index) {
-    int64_t offset = 0;
-    for (int i = 0; i < layout->rank; i++)
-        offset += index[i] * layout->strides[i];
-    return (uint8_t *)data + offset;
-}
-
-/* Returns the operand that holds the element of `node` at `index`, and moves `index` to it. */
-static const Node *descend(const Node *node, int64_t *index) {
-    const Node *operand = node->operands[0];
-    if (node->kind == NODE_VIEW) {
-        int64_t moved[RST_MAX_RANK];
-        for (int j = 0; j < operand->rank; j++) {
-            moved[j] = node->view.origin[j];
-            for (int i = 0; i < node->rank; i++)
-                if (node->view.axes[i].axes >> j & 1)
-                    moved[j] += index[i] * node->view.axes[i].step;
-        }
-        memcpy(index, moved, (size_t)operand->rank * sizeof *index);
-    } else if (node->kind == NODE_RESHAPE) {
-        int64_t flat = 0;
-        for (int i = 0; i < node->rank; i++)
-            flat = flat * node->shape[i] + index[i];
-        for (int j = operand->rank; j--; flat /= operand->shape[j])
-            index[j] = flat % operand->shape[j];
-    } else if (node->kind == NODE_CONCAT) {
-        int part = concat_part_at(node, index[node->concat.axis]);
-        index[node->concat.axis] -= node->concat.starts[part];
-        operand = node->operands[part];
-    }
-    return operand;
-}
-
-static void evaluate(const Job *job, const rst_tensor *inputs, const Node *node,
-                     const int64_t *position, uint8_t *result) {
-    int64_t index[RST_MAX_RANK];
-    memcpy(index, position, (size_t)node->rank * sizeof *index);
-    bool swapped = false;
-    for (; node->kind != NODE_INPUT; node = descend(node, index))
-        swapped ^= node->kind == NODE_STEP && node->step == STEP_SWAP_BYTES;
-
-    int input = node->input.index;
-    const uint8_t *element = element_at(&job->inputs[input], inputs[input].data, index);
-    int64_t mirror = swapped ? dtype_word_size(node->dtype) - 1 : 0;
-    for (int64_t i = 0; i < dtype_size(node->dtype); i++)
-        result[i] = element[i ^ mirror];
-}
+#include "base/arith.h"
+#include "base/floats.h"
 
 /* Moves to the next index of the window in C order; false after the last. */
 static bool next_index(const Target *target, int64_t *index) {
@@ -60,22 +13,32 @@ static bool next_index(const Target *target, int64_t *index) {
     return false;
 }
 
-static bool run(const Program *program, const Resources *resources, const rst_tensor *inputs,
-                const rst_tensor *outputs, rst_error *error) {
-    (void)resources, (void)error;
+static void write_target(const Evaluator *evaluator, const Target *target, uint8_t *data) {
+    int64_t index[RST_MAX_RANK];
+    for (int i = 0; i < target->layout.rank; i++)
+        index[i] = target_start(target, i);
+    do
+        evaluate(evaluator, target->node, index,
+                 data + dot(index, target->layout.strides, target->layout.rank));
+    while (next_index(target, index));
+}
+
+static bool run(const Program *program, const Resources *resources, const Operands *operands,
+                rst_error *error) {
     const Job *job = program->job;
-    for (int k = 0; k < job->output_count; k++) {
-        const Target *target = &job->outputs[k];
-        if (target_is_empty(target))
-            continue;
-        int64_t index[RST_MAX_RANK];
-        for (int i = 0; i < target->layout.rank; i++)
-            index[i] = target_start(target, i);
-        do
-            evaluate(job, inputs, target->node, index,
-                     element_at(&target->layout, outputs[k].data, index));
-        while (next_index(target, index));
-    }
+    int64_t steps = 0;
+    for (int i = 0; i < job->output_count; i++)
+        steps = max64(steps, job->outputs[i].node->depth.steps);
+    Arena arena = arena_new(&resources->allocator, error);
+    Evaluator evaluator = {job->inputs, operands, steps ? ARENA_NEW(&arena, Pending, steps) : NULL};
+    if (steps && !evaluator.pending)
+        return false;
+    FloatMode mode = float_mode_standard();
+    for (int i = 0; i < job->output_count; i++)
+        if (!target_is_empty(&job->outputs[i]))
+            write_target(&evaluator, &job->outputs[i], operands->outputs[i].data);
+    float_mode_restore(mode);
+    arena_free(&arena);
     return true;
 }
 

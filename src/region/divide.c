@@ -4,7 +4,7 @@
 
 /* A form outside any region. */
 typedef struct {
-    int64_t base, stride[RST_MAX_RANK];
+    int64_t base, stride[RST_MAX_RANK + MAX_LOOKUPS];
 } Form;
 
 /* Where to divide a region next. */
@@ -27,6 +27,11 @@ static Division divide(RegionPool *pool, RegionList *list, int64_t limit, Judge 
         if (verdict.action == WHOLE) {
             region_push(list, region);
             continue;
+        }
+        if (verdict.loop < region->route.lookups) {
+            region_push(&open, region);
+            region_release_all(pool, &open);
+            return CUTS_A_LOOKUP;
         }
         Region *made = verdict.action == CUT
                            ? region_cut(pool, region, verdict.loop, verdict.count)
@@ -78,9 +83,10 @@ typedef struct {
 static Verdict judge_cells(Region *region, const void *context) {
     const Cells *cells = context;
     Form form;
-    form.base = region_base(region)[cells->form];
+    int index = region_source_form(region) + cells->form;
+    form.base = region_base(region)[index];
     for (int i = 0; i < region->loops; i++)
-        form.stride[i] = region_loop(region, i)->stride[cells->form];
+        form.stride[i] = region_loop(region, i)->stride[index];
     int64_t low, high;
     cells->find_cell(cells->context, form.base, &low, &high);
     return first_exit(region, &form, low, high);
@@ -116,7 +122,7 @@ static Verdict split_at_period(const Region *region, const Form *remainder, int6
 
 static Verdict judge_modulus(Region *region, const void *context) {
     const Modulus *modulus = context;
-    int form = modulus->form;
+    int form = region_source_form(region) + modulus->form;
     int64_t divisor = modulus->divisor;
 
     /* If the remainder is affine, the first step of each loop gives its stride. */
@@ -145,11 +151,10 @@ static Verdict judge_modulus(Region *region, const void *context) {
     return verdict.action == WHOLE ? first_exit(region, &remainder, 0, divisor) : verdict;
 }
 
-Division unravel(RegionPool *pool, RegionList *list, int64_t limit, int first,
-                 const int64_t *extents, int rank) {
+Division unravel(RegionPool *pool, RegionList *list, int64_t limit, const int64_t *extents,
+                 int rank) {
     Division division = DIVIDED;
     for (int axis = rank - 1; axis > 0 && division == DIVIDED; axis--)
-        division =
-            divide(pool, list, limit, judge_modulus, &(Modulus){first + axis, extents[axis]});
+        division = divide(pool, list, limit, judge_modulus, &(Modulus){axis, extents[axis]});
     return division;
 }

@@ -3,7 +3,7 @@
 
 #include "region/region.h"
 
-typedef enum { DIVIDED, TOO_MANY_PIECES, OUT_OF_MEMORY } Division;
+typedef enum { DIVIDED, TOO_MANY_PIECES, CUTS_A_LOOKUP, TOO_MANY_STEPS, OUT_OF_MEMORY } Division;
 
 /* Both functions replace the regions of a list by their pieces, and give up once the list would
  * hold more than `limit`. */
@@ -11,11 +11,11 @@ typedef enum { DIVIDED, TOO_MANY_PIECES, OUT_OF_MEMORY } Division;
 /* Gives the interval [low, high) that holds `value`. */
 typedef void CellFinder(const void *context, int64_t value, int64_t *low, int64_t *high);
 
-/* Afterwards `form` stays within one interval on each piece. */
+/* Afterwards coordinate number `form` stays within one interval on each piece. */
 Division confine(RegionPool *pool, RegionList *list, int64_t limit, int form, CellFinder *find_cell,
                  const void *context);
 
-/* Turns a flat index into coordinates in `rank` extents, each 2 or more. The index is in form
- * `first + rank - 1`, and the coordinates go to the forms from `first`. */
-Division unravel(RegionPool *pool, RegionList *list, int64_t limit, int first,
-                 const int64_t *extents, int rank);
+/* Turns a flat index, in the last of `rank` coordinates, into coordinates in `extents`, each 2 or
+ * more. */
+Division unravel(RegionPool *pool, RegionList *list, int64_t limit, const int64_t *extents,
+                 int rank);

@@ -35,10 +35,43 @@ void region_release_all(RegionPool *pool, RegionList *list) {
 }
 
 Region *region_like(RegionPool *pool, const Region *model, int count) {
-    Region *region = region_new(pool, model->route, model->loops, FORM_COORDINATES + count);
+    int kept = region_source_form(model);
+    Region *region = region_new(pool, model->route, model->loops, kept + count);
     for (int i = -1; region && i < model->loops; i++)
-        memcpy(region_loop(region, i), region_loop(model, i), loop_bytes(FORM_COORDINATES));
+        memcpy(region_loop(region, i), region_loop(model, i), loop_bytes(kept));
     return region;
+}
+
+Region *region_add_loop(RegionPool *pool, Region *region, int loop, int64_t count) {
+    Region *longer = region_new(pool, region->route, region->loops + 1, region->forms);
+    if (!longer)
+        return NULL;
+    for (int i = -1; i < region->loops; i++)
+        memcpy(region_loop(longer, i + (i >= loop)), region_loop(region, i),
+               loop_bytes(region->forms));
+    region_loop(longer, loop)->count = count;
+    region_release(pool, region);
+    return longer;
+}
+
+Region *region_add_form(RegionPool *pool, Region *region, int form) {
+    Region *wider = region_new(pool, region->route, region->loops, region->forms + 1);
+    if (!wider)
+        return NULL;
+    for (int i = -1; i < region->loops; i++) {
+        region_loop(wider, i)->count = region_loop(region, i)->count;
+        for (int f = 0; f < region->forms; f++)
+            region_loop(wider, i)->stride[f + (f >= form)] = region_loop(region, i)->stride[f];
+    }
+    region_release(pool, region);
+    return wider;
+}
+
+int64_t region_elements(const Region *region) {
+    int64_t elements = 1;
+    for (int i = region->route.lookups; i < region->loops; i++)
+        elements *= region_loop(region, i)->count;
+    return elements;
 }
 
 Region *region_clone(RegionPool *pool, const Region *region) {
@@ -50,8 +83,8 @@ Region *region_clone(RegionPool *pool, const Region *region) {
 }
 
 static void drop_single_loops(Region *region) {
-    int kept = 0;
-    for (int i = 0; i < region->loops; i++)
+    int kept = region->route.lookups;
+    for (int i = kept; i < region->loops; i++)
         if (region_loop(region, i)->count > 1)
             memmove(region_loop(region, kept++), region_loop(region, i), loop_bytes(region->forms));
     region->loops = kept;
@@ -71,18 +104,12 @@ Region *region_cut(RegionPool *pool, Region *region, int loop, int64_t count) {
 }
 
 Region *region_split(RegionPool *pool, Region *region, int loop, int64_t inner) {
-    Region *split = region_new(pool, region->route, region->loops + 1, region->forms);
+    Region *split = region_add_loop(pool, region, loop, region_loop(region, loop)->count / inner);
     if (!split)
         return NULL;
-    for (int i = -1; i < split->loops; i++)
-        memcpy(region_loop(split, i), region_loop(region, i - (i > loop)),
-               loop_bytes(split->forms));
-    Loop *outer = region_loop(split, loop);
-    outer->count /= inner;
-    for (int form = 0; form < split->forms; form++)
-        outer->stride[form] *= inner;
     region_loop(split, loop + 1)->count = inner;
-    region_release(pool, region);
+    for (int form = 0; form < split->forms; form++)
+        region_loop(split, loop)->stride[form] = region_loop(split, loop + 1)->stride[form] * inner;
     return split;
 }
 
@@ -96,7 +123,7 @@ static bool continues(const Loop *outer, const Loop *inner, int forms) {
 
 void region_simplify(Region *region) {
     drop_single_loops(region);
-    for (int i = 1; i < region->loops; i++) {
+    for (int i = region->route.lookups + 1; i < region->loops; i++) {
         Loop *outer = region_loop(region, i - 1), *inner = region_loop(region, i);
         if (continues(outer, inner, region->forms)) {
             inner->count *= outer->count;

@@ -9,25 +9,50 @@ typedef struct {
     int64_t stride[]; /* for each form */
 } Loop;
 
-/* Form 0 is the byte offset in the destination. The coordinates follow while a region is lowered;
- * when it is done, the byte offset in the source takes their place. */
-enum { FORM_DST, FORM_COORDINATES, FORM_SRC = FORM_COORDINATES };
+/* Form 0 is the byte offset in the destination. Then come the offsets in some tables. The
+ * coordinates follow while a region is lowered; when it is done, the byte offset in the source
+ * takes their place. */
+enum { FORM_DST, FORM_TABLES };
 
-/* Stands for the run's scratch memory, in place of the index of an output or an input. */
+enum { MAX_TABLES = 4, MAX_LOOKUPS = 3, MAX_STEPS = 32 };
+
+/* Stands for the run's scratch memory, in place of the index of an output or an input. Numbers
+ * below it stand for constant nodes. */
 enum { SCRATCH = -1 };
+
+static inline int constant_buffer(int node_id) {
+    return SCRATCH - 1 - node_id;
+}
+
+static inline int constant_node_id(int buffer) {
+    return SCRATCH - 1 - buffer;
+}
+
+/* A step or a take that a region went through. Pieces of a region share their lists. */
+typedef struct Visit {
+    const struct Visit *next;
+    const struct rst_node *node;
+    int form; /* that holds the offset in the node's table; 0 if that is always 0 */
+} Visit;
 
 /* What a region carries besides its loops, and hands on to its pieces. */
 typedef struct {
     int pass;     /* that writes it */
-    int dst, src; /* an output and an input, or SCRATCH */
-    int swap;     /* reverse each run of this many bytes on the way; 0 for none */
-    int64_t size; /* of an element, in bytes */
+    int dst, src; /* an output and an input, or as above */
+    int64_t size; /* of an element in the destination, in bytes */
+    int tables, step_count;
+    const Visit *steps; /* in the order to apply them */
+
+    /* The first loops are not run: a take's indices set them, so they cannot be divided. Only the
+     * source moves along them. */
+    int lookups;
+    const Visit *takes; /* for each of those loops, from the last */
 } Route;
 
 typedef struct Region {
     struct Region *next;
     Route route;
-    int loops, forms; /* loops go from the outermost, and count 2 or more once simplified */
+    int loops, forms; /* loops go from the outermost; once simplified, those run count 2 or more */
     int size_class;
     int64_t cells[];
 } Region;
@@ -41,6 +66,14 @@ static inline int64_t *region_base(const Region *region) {
     return region_loop(region, -1)->stride;
 }
 
+/* The first coordinate, or the source of a finished region. */
+static inline int region_source_form(const Region *region) {
+    return FORM_TABLES + region->route.tables;
+}
+
+/* The elements that it writes. */
+int64_t region_elements(const Region *region);
+
 /* Recycles regions, so that lowering needs memory only for those alive at once. */
 typedef struct {
     Arena *arena;
@@ -52,8 +85,14 @@ typedef struct {
 /* With all cells zero. */
 Region *region_new(RegionPool *pool, Route route, int loops, int forms);
 
-/* With the route, counts and destination of `model`, and `count` further forms that are zero. */
+/* With the route, counts, destination and tables of `model`, and `count` further forms that are
+ * zero. */
 Region *region_like(RegionPool *pool, const Region *model, int count);
+
+/* Inserts a loop that counts `count` and moves nothing, or a form that is zero. Consume `region`.
+ */
+Region *region_add_loop(RegionPool *pool, Region *region, int loop, int64_t count);
+Region *region_add_form(RegionPool *pool, Region *region, int form);
 
 Region *region_clone(RegionPool *pool, const Region *region);
 void region_release(RegionPool *pool, Region *region);

@@ -1,5 +1,6 @@
 /* Random chains of every operation. */
 #include "cpu/pool.h"
+#include "graph/graph.h"
 #include "trial.h"
 
 enum { MOST_ELEMENTS = 20000, MOST_PARTS = 5 };
@@ -17,9 +18,9 @@ static int64_t elements(rst_value x) {
     return count;
 }
 
-static rst_value new_input(const Chain *chain, const int64_t *shape, int rank) {
-    bool may_swap = rst_dtype_name(RST_SWAPPED(chain->dtype)) != NULL;
-    rst_dtype dtype = may_swap && one_in(8) ? RST_SWAPPED(chain->dtype) : chain->dtype;
+static rst_value new_input(const Chain *chain, rst_dtype dtype, const int64_t *shape, int rank) {
+    if (rst_dtype_name(RST_SWAPPED(dtype)) && one_in(8))
+        dtype = RST_SWAPPED(dtype);
     return rst_input(chain->graph, NULL, dtype, (rst_dims){shape, rank});
 }
 
@@ -32,7 +33,7 @@ static rst_value random_input(const Chain *chain) {
         shape[i] = one_in(150) ? 0 : extent <= room ? extent : 1;
         room /= max64(shape[i], 1);
     }
-    return new_input(chain, shape, rank);
+    return new_input(chain, chain->dtype, shape, rank);
 }
 
 static rst_value random_transpose(rst_value x, int rank) {
@@ -72,7 +73,7 @@ static rst_value random_concat(const Chain *chain, rst_value x, int64_t axis) {
         int64_t shape[RST_MAX_RANK];
         memcpy(shape, tensor.shape, tensor.rank * sizeof *shape);
         shape[axis] = random_in(0, shape[axis]);
-        parts[i] = one_in(3)   ? new_input(chain, shape, tensor.rank)
+        parts[i] = one_in(3)   ? new_input(chain, tensor.dtype, shape, tensor.rank)
                    : one_in(2) ? random_slice(x, axis, tensor.shape[axis])
                                : random_flip(x, tensor.rank);
     }
@@ -80,29 +81,74 @@ static rst_value random_concat(const Chain *chain, rst_value x, int64_t axis) {
     return rst_concat(chain->graph, parts, count, axis);
 }
 
-static rst_value random_roll(const Chain *chain, rst_value x, int64_t axis, int64_t extent) {
-    rst_value parts[2];
-    rst_split_at(x, RST_DIMS(random_in(0, extent)), axis, parts);
-    return rst_concat(chain->graph, (rst_value[]){parts[1], parts[0]}, 2, axis);
+/* With constant indices, or with an input that is clipped to the range. */
+static rst_value random_take(const Chain *chain, rst_value x, int64_t axis, int64_t extent) {
+    int64_t values[40], count = random_in(1, min64(extent + 2, 40));
+    for (int i = 0; i < count; i++)
+        values[i] = random_in(-extent, extent - 1);
+    rst_value indices =
+        one_in(2)
+            ? rst_constant(chain->graph, &(rst_tensor){values, RST_INT64, 1, 0, &count, NULL, 0})
+            : rst_clip(new_input(chain, RST_INT8, &count, 1), rst_integer(chain->graph, -extent),
+                       rst_integer(chain->graph, extent - 1));
+    return rst_take(x, indices, axis);
+}
+
+static rst_value random_growth(rst_value x, int64_t axis, rst_tensor tensor) {
+    int64_t widths[2 * RST_MAX_RANK] = {0}, extent = tensor.shape[axis];
+    widths[2 * axis] = random_in(0, 2 * extent);
+    widths[2 * random_in(0, tensor.rank - 1) + 1] = 1;
+    switch (random_in(0, 4)) {
+    case 0:
+        return rst_repeat(x, RST_DIMS(random_in(2, 3)), axis);
+    case 1:
+        return rst_tile(x, RST_DIMS(2));
+    case 2:
+        return tensor.rank < 8
+                   ? rst_sliding_window_view(x, RST_DIMS(min64(extent, 3)), RST_DIMS(axis))
+                   : x;
+    default:
+        return rst_pad(x, (rst_dims){widths, 2 * (int64_t)tensor.rank},
+                       (rst_pad_mode)random_in(0, RST_PAD_WRAP), NULL);
+    }
+}
+
+static rst_value random_view(rst_value x, rst_tensor tensor) {
+    int64_t size = rst_dtype_size(tensor.dtype), row = size * tensor.shape[tensor.rank - 1];
+    if (x->depth.reinterpretations > 1 || size > 16)
+        return x;
+    return rst_view(x, row % 4 == 0 && 4 % size == 0 ? RST_INT32 : RST_UINT8);
 }
 
 static rst_value random_step(const Chain *chain, rst_value x) {
     rst_tensor tensor = rst_value_tensor(x);
     if (!tensor.rank)
         return random_reshape(x);
-    int64_t axis = random_in(0, tensor.rank - 1);
-    switch (random_in(0, 7)) {
+    int64_t axis = random_in(0, tensor.rank - 1), extent = tensor.shape[axis];
+    bool may_grow = elements(x) > 0 && elements(x) < MOST_ELEMENTS / 2;
+    switch (random_in(0, 13)) {
     case 0:
         return random_flip(x, tensor.rank);
     case 1:
-        return random_slice(x, axis, tensor.shape[axis]);
+        return random_slice(x, axis, extent);
     case 2:
         return random_concat(chain, x, axis);
     case 3:
-        return random_roll(chain, x, axis, tensor.shape[axis]);
+        return rst_roll(x, RST_DIMS(random_in(-99, 99)), RST_DIMS(axis));
     case 4:
     case 5:
         return random_reshape(x);
+    case 6:
+        return may_grow ? random_take(chain, x, axis, extent) : x;
+    case 7:
+        return may_grow ? random_growth(x, axis, tensor) : x;
+    case 8:
+    case 9:
+    case 10:
+        return random_element_step(x);
+    case 11:
+        return one_in(2) && tensor.rank > 1 ? rst_diagonal(x, random_in(-1, 0), 0, 1)
+                                            : random_view(x, tensor);
     default:
         return random_transpose(x, tensor.rank);
     }
@@ -138,12 +184,13 @@ static void try_long_chain(void) {
 }
 
 TEST(short_chains_match_the_reference) {
-    for_seeds(3000, try_short_chain);
+    for_seeds(5000, try_short_chain);
 }
 
 TEST(long_chains_match_the_reference) {
     for_seeds(200, try_long_chain);
-    assert_trials_reached("passes, staged through", POOL_HAS_THREADS ? "threads" : NULL, NULL);
+    assert_trials_reached("passes, staged through", "gather of", "fill",
+                          POOL_HAS_THREADS ? "threads" : NULL, NULL);
 }
 
 int main(void) {

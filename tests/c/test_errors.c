@@ -165,25 +165,24 @@ TEST(an_explanation_is_cut_as_snprintf_cuts) {
 
 /* Any text at all either plans or fails with a message. */
 static void try_scrambled_text(void) {
-    static const char *const words[] = {"x",        "x",
-                                        "x.T",      "x.shape",
-                                        "flip(",    "split(",
-                                        "concat([", "np.",
-                                        "reshape(", ".reshape(",
-                                        "(",        ")",
-                                        ")",        "[",
-                                        "]",        "]",
-                                        ",",        ",",
-                                        ":",        "...",
-                                        "-",        "*",
-                                        "//",       "%",
-                                        "+",        "0",
-                                        "1",        "2",
-                                        "axis=",    "None",
-                                        "'",        " ",
-                                        "\xE2",     "0x",
-                                        "1e",       "\\",
-                                        "'F'",      "9223372036854775807"};
+    static const char *const words[] = {"x",         "x",      "x.T",
+                                        "x.shape",   "flip(",  "split(",
+                                        "concat([",  "np.",    "reshape(",
+                                        ".reshape(", "(",      ")",
+                                        ")",         "[",      "]",
+                                        "]",         ",",      ",",
+                                        ":",         "...",    "-",
+                                        "*",         "//",     "%",
+                                        "+",         "0",      "1",
+                                        "2",         "axis=",  "None",
+                                        "'",         " ",      "\xE2",
+                                        "0x",        "1e",     "\\",
+                                        "'F'",       "1.5",    "**",
+                                        "/",         "pad(",   "take(",
+                                        ".view(",    "'u1'",   "rearrange(x,'",
+                                        "a b",       "->",     "array(",
+                                        "np.int8",   "clip(",  "tile(",
+                                        "roll(",     "zeros(", "9223372036854775807"};
     char text[256] = "";
     for (int64_t left = random_in(1, 10); left--;)
         strncat(text, words[random_in(0, COUNT_OF(words) - 1)], sizeof text - 1 - strlen(text));

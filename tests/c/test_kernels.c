@@ -46,6 +46,20 @@ static void check_move(void) {
     guarded_free(&src);
 }
 
+static void check_gather(void) {
+    int64_t size = next_size(), count = awkward_count(40), entries[80], step = PICK(0, size),
+            dst_step = size + PICK(0, 3);
+    for (int i = 0; i < COUNT_OF(entries); i++)
+        entries[i] = random_in(0, 9);
+    Guarded src = guarded_new((count - 1) * step + 10 * size);
+    outputs_new((count - 1) * dst_step + size);
+    Indices indices = {entries, random_in(1, 2), size};
+    for (int k = 0; k < 2; k++)
+        kernels[k].gather(outputs[k].data, dst_step, src.data, step, &indices, count, size);
+    outputs_compare("gather", size, count);
+    guarded_free(&src);
+}
+
 static void check_reverse(void) {
     int64_t size = next_size(), count = awkward_count(200);
     Guarded src = guarded_new(count * size);
@@ -206,10 +220,15 @@ TEST(a_cap_limits_the_instruction_set) {
 int main(void) {
     printf("instruction sets up to %s\n", isas[isa_select(NULL)].name);
     const struct CMUnitTest tests[] = {
-        FAMILY(check_move, 1000),      FAMILY(check_reverse, 3000),
-        FAMILY(check_transpose, 8000), FAMILY(check_planes, 10000),
-        FAMILY(check_shuffle, 1000),   FAMILY(check_stream, 1000),
-        FAMILY(check_lines, 1000),     cmocka_unit_test(a_cap_limits_the_instruction_set),
+        FAMILY(check_move, 1000),
+        FAMILY(check_gather, 1000),
+        FAMILY(check_reverse, 3000),
+        FAMILY(check_transpose, 8000),
+        FAMILY(check_planes, 10000),
+        FAMILY(check_shuffle, 1000),
+        FAMILY(check_stream, 1000),
+        FAMILY(check_lines, 1000),
+        cmocka_unit_test(a_cap_limits_the_instruction_set),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

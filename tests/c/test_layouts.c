@@ -17,6 +17,12 @@ static rst_value maybe_flip(rst_value x, int64_t axis) {
     return one_in(3) ? rst_flip(x, RST_DIMS(axis)) : x;
 }
 
+static void run_with_steps(rst_graph *graph, rst_value x) {
+    for (int64_t left = one_in(3) ? random_in(1, 3) : 0; left--;)
+        x = random_element_step(x);
+    trial_run(graph, &x, 1, one_in(4));
+}
+
 static void try_matrix(void) {
     rst_graph *graph = rst_graph_new(NULL);
     rst_dtype dtype = one_in(10) ? RST_OPAQUE(random_in(60, 300), 0) : random_dtype();
@@ -27,7 +33,7 @@ static void try_matrix(void) {
                   one_in(2) ? RST_DIMS(batch, first, second) : RST_DIMS(batch, second, first));
     x = rst_transpose(maybe_flip(maybe_flip(x, 1), 2),
                       one_in(4) ? RST_DIMS(2, 0, 1) : RST_DIMS(0, 2, 1));
-    trial_run(graph, &x, 1, one_in(4));
+    run_with_steps(graph, x);
 }
 
 static void try_permutation(void) {
@@ -38,7 +44,7 @@ static void try_permutation(void) {
     random_permutation(axes, (int)rank);
     rst_value x = rst_input(graph, NULL, random_dtype(), (rst_dims){shape, rank});
     x = rst_transpose(maybe_flip(x, random_in(0, rank - 1)), (rst_dims){axes, rank});
-    trial_run(graph, &x, 1, one_in(4));
+    run_with_steps(graph, x);
 }
 
 static void try_pixels(void) {
@@ -56,7 +62,7 @@ static void try_pixels(void) {
     x = maybe_flip(maybe_flip(maybe_flip(x, 0), 1), 2);
     if (one_in(2))
         x = rst_transpose(x, one_in(4) ? RST_DIMS(1, 0, 2) : RST_DIMS(2, 0, 1));
-    trial_run(graph, &x, 1, one_in(4));
+    run_with_steps(graph, x);
 }
 
 /* The widths of the parts of a concat or a split. Returns their sum. */
@@ -82,7 +88,7 @@ static void try_concat(void) {
         parts[i] = mixed ? maybe_flip(parts[i], random_in(0, 2)) : parts[i];
     }
     rst_value x = maybe_flip(rst_concat(graph, parts, count, -1), 1);
-    trial_run(graph, &x, 1, one_in(4));
+    run_with_steps(graph, x);
 }
 
 static void try_split(void) {
@@ -106,7 +112,7 @@ static void try_runs(void) {
 }
 
 TEST(matrices) {
-    for_seeds(200, try_matrix);
+    for_seeds(260, try_matrix);
     assert_trials_reached("  transpose of", "strided transpose", NULL);
     if (has_vectors())
         assert_trials_reached(" x , streamed", "buffered and streamed", NULL);

@@ -67,6 +67,12 @@ TEST(deep_and_long_expressions_fit_a_small_stack) {
     assert_text_is_identity();
     nest("x[:0+1*", ".size]", RST_MAX_NESTING);
     assert_text_is_identity();
+    nest("roll(", ", (-96 * 7 // 200, 5), (0, 1))", 96);
+    assert_text_is_identity();
+    nest("", " + 7 - 7", 50000);
+    assert_text_is_identity();
+    nest("x[:0+1*1**", ".size * 96]", RST_MAX_NESTING / 2);
+    assert_text_is_identity();
     nest("", ".T", 200000);
     assert_text_is_identity();
     nest("", ".T.reshape(64, 144).T.reshape(96, 96).T.T.reshape(144, 64).T.reshape(96, 96).T", 300);
@@ -89,13 +95,25 @@ TEST(deeper_and_longer_ones_are_refused) {
     assert_error(error, RST_ERROR_LIMIT, "too many items");
 }
 
+/* Followed path by path, this graph would have 2^60. */
+TEST(a_value_used_twice_at_each_level_plans_quickly) {
+    rst_graph *graph = rst_graph_new(NULL);
+    rst_value x = rst_input(graph, NULL, RST_UINT32, RST_DIMS(SIDE, SIDE));
+    for (int level = 0; level < 60; level++) {
+        rst_value halves[] = {rst_slice(x, 0, 0, SIDE, 2),
+                              rst_slice(rst_add(x, rst_integer(graph, level)), 0, 1, SIDE, 2)};
+        x = rst_matrix_transpose(rst_concat(graph, halves, 2, 0));
+    }
+    trial_run(graph, &x, 1, false);
+}
+
 TEST(a_graph_has_a_limit_on_nodes) {
     rst_graph *graph = rst_graph_new(NULL);
     rst_value x = rst_input(graph, NULL, RST_BOOL, RST_NO_DIMS);
     for (int i = 1; i < RST_MAX_NODES; i++)
-        x = rst_flip(x, RST_NO_DIMS);
+        x = rst_ravel(x);
     assert_int_equal(rst_graph_status(graph, NULL), RST_OK);
-    rst_flip(x, RST_NO_DIMS);
+    rst_ravel(x);
     rst_graph_status(graph, &error);
     assert_error(error, RST_ERROR_LIMIT, "at most 1048576 operations");
     rst_graph_free(graph);
@@ -190,6 +208,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(deep_and_long_expressions_fit_a_small_stack),
         cmocka_unit_test(deeper_and_longer_ones_are_refused),
+        cmocka_unit_test(a_value_used_twice_at_each_level_plans_quickly),
         cmocka_unit_test(a_graph_has_a_limit_on_nodes),
         cmocka_unit_test(the_most_inputs_join_and_split_again),
         cmocka_unit_test(more_than_four_billion_elements),

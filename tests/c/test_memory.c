@@ -75,6 +75,9 @@ TEST(any_allocation_may_fail) {
         "concatenate(split(x, 67, 1)[::-1], 1)",
         "flip(x.reshape(-1, 3), 1)",
         "split(x[::-1], 40)",
+        "(pad(x[1:], ((1, 0), (0, 0))).T.astype('f4') * array([2.5] * 200, 'f4')).astype('u2')",
+        "x[clip(x[:, 0], 0, 199)]",
+        "rearrange(x, '(a b) c -> (b a) c', a=2).view('u1')[::-1].view('u2')",
     };
     for (int i = 0; i < COUNT_OF(texts); i++) {
         fail_each_allocation(texts[i], false, false);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cpu/pool.h"
+#include "cpu/system.h"
 #include "trial.h"
 
 enum { SIDE = 200, CALLERS = 4 };
@@ -113,7 +114,7 @@ TEST(a_failed_start_means_fewer_threads) {
 }
 
 typedef struct {
-    atomic_int arrived, blocking;
+    atomic_int arrived, blocking, cpus;
 } Meeting;
 
 /* Returns only once three threads are in it. */
@@ -122,6 +123,7 @@ static void meet(void *argument) {
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     meeting->blocking += sigismember(&blocked, SIGINT) && sigismember(&blocked, SIGTERM);
+    meeting->cpus += (int)system_cpus();
     for (meeting->arrived++; meeting->arrived < 3;)
         sched_yield();
 }
@@ -129,12 +131,26 @@ static void meet(void *argument) {
 TEST(workers_last_and_block_signals) {
     int after_first = 0;
     for (int i = 0; i < 20; i++) {
-        Meeting meeting = {0, 0};
+        Meeting meeting = {0};
         pool_run(3, meet, &meeting);
         assert_int_equal(meeting.blocking, 2);
         after_first = i ? after_first : thread_count();
     }
     assert_int_equal(thread_count(), after_first);
+}
+
+TEST(workers_run_where_the_caller_may) {
+    Affinity all, current, one = {{0}};
+    system_affinity(&all);
+    current = all;
+    int cpu = sched_getcpu();
+    one.bits[cpu / 64] = UINT64_C(1) << cpu % 64;
+    for (int pinned = 1; pinned >= 0; pinned--) {
+        system_move(&current, pinned ? &one : &all);
+        Meeting meeting = {0};
+        pool_run(3, meet, &meeting);
+        assert_int_equal(meeting.cpus, 3 * system_cpus());
+    }
 }
 
 static void *run_often(void *plan) {
@@ -145,7 +161,7 @@ static void *run_often(void *plan) {
 }
 
 static bool runs_on_new_workers(const rst_plan *plan) {
-    Meeting meeting = {0, 0};
+    Meeting meeting = {0};
     pool_run(3, meet, &meeting);
     return runs_right(plan);
 }
@@ -177,6 +193,7 @@ int main(void) {
         cmocka_unit_test(the_default_follows_the_affinity),
         cmocka_unit_test(a_failed_start_means_fewer_threads),
         cmocka_unit_test(workers_last_and_block_signals),
+        cmocka_unit_test(workers_run_where_the_caller_may),
         cmocka_unit_test(callers_share_a_plan_and_may_fork_meanwhile),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

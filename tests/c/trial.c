@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/dtype.h"
 #include "cpu/machine.h"
 #include "graph/graph.h"
 
@@ -13,7 +14,7 @@ typedef struct {
 } Place;
 
 static char explanation[1 << 14];
-static char lines_seen[1 << 14];
+static char lines_seen[1 << 20];
 
 /* Keeps each distinct line of explanation, without its digits. */
 static void remember_explanation(void) {
@@ -39,7 +40,7 @@ void assert_trials_reached(const char *text, ...) {
         text = va_arg(texts, const char *);
     va_end(texts);
     if (text)
-        fail_msg("no plan had '%s' among:\n%s", text, lines_seen);
+        fail_msg("no plan had '%s'", text);
 }
 
 static Machine real_machine;
@@ -80,6 +81,40 @@ rst_dtype random_dtype(void) {
     if (one_in(6))
         return RST_OPAQUE(PICK(3, 5, 6, 7, 12, 24, 33, random_in(1, 70)), 0);
     return numbers[random_in(0, COUNT_OF(numbers) - 1)];
+}
+
+static rst_value random_constant(rst_value x) {
+    static uint8_t values[20000];
+    int64_t shape[RST_MAX_RANK], count = 1;
+    for (int i = x->rank, odds = (int)PICK(1, 2, 3, 99); i--; count *= shape[i])
+        shape[i] = one_in(odds) && count * x->shape[i] <= COUNT_OF(values) ? x->shape[i] : 1;
+    random_bytes(values, count);
+    rst_value constant =
+        rst_constant(x->graph, &(rst_tensor){values, RST_UINT8, x->rank, 0, shape, NULL, 0});
+    return rst_astype(constant, x->dtype == RST_BOOL ? RST_INT8 : x->dtype);
+}
+
+rst_value random_element_step(rst_value x) {
+    static const rst_dtype reals[] = {RST_BOOL,    RST_INT8,    RST_UINT8,   RST_INT16,
+                                      RST_UINT32,  RST_INT64,   RST_FLOAT16, RST_BFLOAT16,
+                                      RST_FLOAT32, RST_FLOAT32, RST_FLOAT64};
+    static rst_value (*const operations[])(rst_value, rst_value) = {rst_add, rst_subtract,
+                                                                    rst_multiply, rst_divide};
+    if (dtype_family(x->dtype) >= FAMILY_COMPLEX)
+        return x;
+    switch (random_in(0, 6)) {
+    case 0:
+        return one_in(2) ? rst_byteswap(x) : rst_rint(x);
+    case 1:
+        return rst_clip(x, random_constant(x), NULL);
+    case 2:
+        return operations[random_in(0, 3)](random_constant(x), x);
+    case 3:
+    case 4:
+        return operations[random_in(0, 3)](x, random_constant(x));
+    default:
+        return rst_astype(x, reals[random_in(0, COUNT_OF(reals) - 1)]);
+    }
 }
 
 /* Axes in any order and direction, with gaps; an input may also repeat its elements. */

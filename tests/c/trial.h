@@ -18,3 +18,7 @@ void pretend_large(void);
 void stop_pretending(void);
 
 rst_dtype random_dtype(void);
+
+/* A cast, or arithmetic with a constant that varies along some axes; or nothing, if x is not real.
+ */
+rst_value random_element_step(rst_value x);

@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from oracle import with_plain_nans
+
 BUILT = Path(__file__).parents[2] / "build" / "restride"
 
 
@@ -38,13 +40,15 @@ class Command:
         outputs = [word for i in range(count) for word in ("-o", f"out{i}.npy")]
         return ["run", expression, *(f"{name}={name}.npy" for name in inputs), *outputs]
 
-    def check(self, expression, inputs, expected, *options):
+    def check(self, expression, inputs, expected, *options, computed=False):
         """Fails unless the outputs have the types, shapes and bits of `expected`."""
         self(*self.arguments(expression, inputs, len(expected)), *options)
         for i, wanted in enumerate(expected):
             got = np.load(f"out{i}.npy", max_header_size=1 << 20)
             assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape), expression
             assert got.flags.c_contiguous
+            if computed:
+                got, wanted = with_plain_nans(got), with_plain_nans(wanted)
             assert got.tobytes() == wanted.tobytes(), expression
 
 

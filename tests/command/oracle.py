@@ -2,6 +2,8 @@
 
 import math
 
+import einops
+import ml_dtypes
 import numpy as np
 
 NUMBERS = ["bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
@@ -16,6 +18,13 @@ def noise(shape, dtype="float32", seed=0):
     return bits.view(dtype).reshape(shape)
 
 
+def sample(shape, dtype, seed):
+    """Noise for even seeds. For odd ones, floats are of a size that integers can hold."""
+    if seed % 2 == 0 or np.dtype(dtype).kind not in "fc":
+        return noise(shape, dtype, seed)
+    return np.asarray(np.random.default_rng(seed).integers(0, 800, shape) / 8 * 0.99).astype(dtype)
+
+
 def split_sizes(x, sizes, axis=0):
     extent = x.shape[np.lib.array_utils.normalize_axis_index(axis, x.ndim)]
     rest = extent - sum(size for size in sizes if size != -1)
@@ -24,10 +33,30 @@ def split_sizes(x, sizes, axis=0):
     return np.split(x, np.cumsum([rest if size == -1 else size for size in sizes])[:-1], axis)
 
 
+NAMES = vars(np) | {
+    "np": np,
+    "bfloat16": ml_dtypes.bfloat16,
+    "rearrange": einops.rearrange,
+    "sliding_window_view": np.lib.stride_tricks.sliding_window_view,
+    "split_sizes": split_sizes,
+}
+REFUSALS = ValueError, IndexError, TypeError, ArithmeticError, AttributeError, einops.EinopsError
+
+
 def evaluate(expression, inputs):
     """A list of outputs, or None if NumPy refuses."""
     try:
-        result = eval(expression, vars(np) | {"np": np, "split_sizes": split_sizes} | inputs)
-    except (ValueError, IndexError, TypeError, ZeroDivisionError, OverflowError):
+        with np.errstate(all="ignore"):
+            result = eval(expression, NAMES | inputs)
+    except REFUSALS:
         return None
     return [np.asarray(x) for x in (result if isinstance(result, list | tuple) else [result])]
+
+
+def with_plain_nans(x):
+    """A NaN that was computed may have any payload."""
+    if x.dtype.kind not in "fc":
+        return x
+    parts = np.array(x, x.dtype.newbyteorder("="), order="C").reshape(-1).view(x.real.dtype.name)
+    parts[np.isnan(parts)] = np.nan
+    return parts

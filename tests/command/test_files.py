@@ -74,7 +74,9 @@ def test_padded_records(restride):
 
 def test_other_types_of_one_size_do_not_mix(restride):
     inputs = {"a": noise((2,), "<M8[s]"), "b": noise((2,), "<M8[ms]")}
-    assert "mixed types" in restride.refusal(*restride.arguments("concat([a, b])", inputs, 1))
+    assert "no type holds both" in restride.refusal(
+        *restride.arguments("concat([a, b])", inputs, 1)
+    )
 
 
 def test_headers_of_other_writers(restride):
@@ -196,6 +198,23 @@ def test_pipes_and_devices(restride):
     words = "run", "x, x.T, x", "-", "-o", os.devnull, "-o", "-", "-o", os.devnull
     done = restride(*words, input=buffer.getvalue(), text=False)
     assert np.load(io.BytesIO(done.stdout)).tobytes() == x.T.tobytes()
+
+
+def test_a_stream_is_written_even_if_it_is_a_file(restride):
+    np.save("a.npy", np.arange(4))
+    Path("log").write_bytes(b"old")
+    with open("log", "ab") as log:
+        restride("run", "x", "a.npy", "-o", "/dev/stdout", stdout=log)
+        assert "same file" in restride.refusal(
+            "run", "x,x", "a.npy", "-o", "log", "-o", "-", stdout=log
+        )
+    assert Path("log").read_bytes()[:9] == b"old\x93NUMPY"
+
+
+def test_a_closed_standard_output_is_no_other_file(restride):
+    np.save("a.npy", np.arange(4))
+    words = "run", "split(x, 2)", "a.npy", "-o", "a.npy", "-o", "-"
+    assert "cannot write" in restride.refusal(*words, status=1, preexec_fn=lambda: os.close(1))
 
 
 def test_more_files_than_may_be_open(restride):

@@ -1,123 +1,20 @@
 """The command against NumPy: on random expressions, and on cases that broke other libraries."""
 
-import ast
 import json
 import os
-import random
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from oracle import NUMBERS, evaluate, noise
+from oracle import NUMBERS, evaluate, noise, sample
+from writer import Writer
+
+ROOT = Path(__file__).parents[2]
 
 
-class Writer:
-    """Writes a random expression. Now and then an argument is wrong."""
-
-    def __init__(self, seed):
-        self.random = random.Random(seed)
-        self.dtype = np.dtype(self.random.choice(NUMBERS))
-        self.inputs = {}
-
-    def chance(self, odds):
-        return self.random.randrange(odds) == 0
-
-    def input(self, shape):
-        name = f"x{len(self.inputs)}"
-        array = noise(shape, self.dtype, self.random.getrandbits(32))
-        # Indexing down to rank 0 gives a NumPy scalar, which forgets the byte order.
-        array = array.view(self.dtype.newbyteorder()) if shape and self.chance(5) else array
-        self.inputs[name] = array.copy("F") if self.chance(4) else array
-        return name
-
-    def axis(self, rank):
-        if self.chance(40) or not rank:
-            return self.random.choice([rank, -rank - 1])
-        return self.random.randrange(-rank, rank)
-
-    def axes(self, rank, count):
-        axes = [axis - rank * self.chance(3) for axis in self.random.sample(range(rank), count)]
-        return self.random.choice([list, tuple])(axes + [0] * self.chance(40))
-
-    def call(self, name, x, keyword, value):
-        prefix = self.random.choice(["", "np."] if name != "split_sizes" else [""])
-        return f"{prefix}{name}({x}, {self.random.choice(['', keyword + '='])}{value})"
-
-    def transpose(self, x, shape):
-        axes = self.axes(len(shape), len(shape))
-        forms = [f"{x}.T", f"transpose({x})", f"{x}.transpose({axes})", f"{x}.transpose(*{axes})"]
-        return self.random.choice(forms + 3 * [self.call("transpose", x, "axes", axes)])
-
-    def flip(self, x, shape):
-        if not shape:
-            return x
-        axes = self.axes(len(shape), self.random.randint(0, len(shape)))
-        return self.call("flip", x, "axis", self.random.choice([None, axes, self.axis(len(shape))]))
-
-    def subscript(self, extent):
-        def bound():
-            return self.random.choice(["", "", self.random.randint(-extent - 2, extent + 2)])
-
-        if self.chance(5):
-            return str(self.random.randint(-extent - self.chance(10), max(extent - 1, 0)))
-        step = self.random.choice(["", ":", ":1", ":2", ":3", ":-1", ":-2", f":{10**20}"])
-        return f"{bound()}:{bound()}{step}" if self.chance(2) else f":{step}"
-
-    def index(self, x, shape):
-        items = [self.subscript(extent) for extent in shape]
-        start = self.random.randint(0, len(items))
-        items[start : self.random.randint(start, len(items))] = ["..."]
-        if self.chance(4):
-            items.insert(self.random.randint(0, len(items)), "None")
-        return f"{x}[{', '.join(items)}]"
-
-    def reshape(self, x, shape):
-        extents, left = [1] * self.random.randint(1, 4), int(np.prod(shape))
-        for factor in range(2, 100):
-            while left > 1 and left % factor == 0:
-                extents[self.random.randrange(len(extents))] *= factor
-                left //= factor
-        extents[0] *= left + self.chance(40)
-        if self.chance(2):
-            extents[self.random.randrange(len(extents))] = -1
-        order = self.random.choice(["", "", "", ", order='F'"])
-        forms = [f"{x}.reshape({str(extents)[1:-1]}{order})", f"reshape({x}, {extents}{order})"]
-        return self.random.choice(forms)
-
-    def concatenate(self, x, shape):
-        axis, parts = self.axis(len(shape)), [x]
-        for _ in range(self.random.randint(0, 3)):
-            other = list(shape)
-            if -len(shape) <= axis < len(shape):
-                other[0 if self.chance(30) else axis] = self.random.randint(0, 5)
-            parts.insert(self.random.randint(0, len(parts)), self.input(other))
-        name = self.random.choice(["concatenate", "concat"])
-        return self.call(name, f"[{', '.join(parts)}]", "axis", None if self.chance(10) else axis)
-
-    def split(self, x, shape):
-        axis = self.axis(len(shape))
-        extent = shape[axis] if -len(shape) <= axis < len(shape) else 1
-        cuts = [self.random.randint(-extent, extent + 1) for _ in range(self.random.randint(0, 3))]
-        count = self.random.choice([n for n in range(1, 6) if extent % n == 0 or self.chance(30)])
-        first = self.random.randint(0, extent)
-        sizes = self.random.sample([first, self.random.choice([-1, -1, extent - first, 1])], 2)
-        name, how = self.random.choice([("split", cuts), ("split", count), ("split_sizes", sizes)])
-        return self.call(name, f"{x}, {how}", "axis", axis)
-
-    def expression(self):
-        extents = [1, 2, 3, 3, 4, 5, 6, 8, 17, 33] * 5 + [0]
-        text = self.input(self.random.choices(extents, k=self.random.choice([0, *range(1, 5)] * 2)))
-        steps = [self.transpose, self.flip, self.index, self.reshape, self.concatenate, self.split]
-        for left in reversed(range(self.random.randint(1, 6))):
-            if not (arrays := evaluate(text, self.inputs)):
-                break
-            step = self.random.choice(steps)
-            text = step(text, arrays[0].shape) + ("[-1]" if left and step == self.split else "")
-        return text
-
-
-@pytest.mark.parametrize("batch", range(10 * int(os.environ.get("TEST_SCALE", "1"))))
+@pytest.mark.parametrize("batch", range(20 * int(os.environ.get("TEST_SCALE", "1"))))
 def test_random_expressions(restride, batch):
     refused = 0
     for seed in range(100 * batch, 100 * batch + 100):
@@ -125,34 +22,21 @@ def test_random_expressions(restride, batch):
         text = writer.expression()
         if expected := evaluate(text, writer.inputs):
             backend = "reference" if seed % 4 == 0 else "cpu"
-            restride.check(text, writer.inputs, expected, "--backend", backend)
+            restride.check(text, writer.inputs, expected, "--backend", backend, computed=True)
         else:
             refused += 1
-            assert "column" in restride.refusal(*restride.arguments(text, writer.inputs, 1))
+            message = restride.refusal(*restride.arguments(text, writer.inputs, 1))
+            assert "column" in message or "at position" in message, text
     assert 0 < refused < 50
 
 
-def is_offered(case):
-    """Whether it has one type, and only the operations in docs/expressions.md."""
-    offered = {"transpose", "flip", "concatenate", "split", "split_sizes", "reshape"}
-    for node in ast.walk(ast.parse(case["expr"])):
-        called = node.func if isinstance(node, ast.Call) else None
-        if called and getattr(called, "id", getattr(called, "attr", "")) not in offered:
-            return False
-        if isinstance(node, ast.BinOp) or (
-            isinstance(node, ast.Subscript) and "[" in ast.unparse(node.slice)
-        ):
-            return False
-    return len({spec["dtype"] for spec in case["inputs"].values()}) == 1
+CASES = json.loads((ROOT / "tests" / "cases.json").read_text())
 
 
-CASES = json.loads((Path(__file__).parents[1] / "cases.json").read_text())
-
-
-@pytest.mark.parametrize("case", list(filter(is_offered, CASES)), ids=lambda case: case["name"])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_known_traps(restride, case):
     specs = enumerate(case["inputs"].items())
-    inputs = {name: noise(spec["shape"], spec["dtype"], seed) for seed, (name, spec) in specs}
+    inputs = {name: sample(spec["shape"], spec["dtype"], seed) for seed, (name, spec) in specs}
     if case["expect"] == "error":
         assert "column" in restride.refusal(*restride.arguments(case["expr"], inputs, 1))
     else:
@@ -174,6 +58,16 @@ def test_known_traps(restride, case):
         "(x  # a lone carriage return ends a comment\r.T)",
         "flip(x[0, 0, 0, ...])",
         "x.reshape((1,) * 61 + x.shape).T",
+        "tile(x.reshape((1,) * 61 + x.shape), 2)",
+        "np.lib.stride_tricks.sliding_window_view(x, (2, 3, 1))",
+        "concatenate(x, 1), stack(x, -1), array([x, x]), x.take([[0, 7]])",
+        "x[1, :, [0, 2]], x[[3, 0], 1], x[:, [1], ..., 2], x[None, 0, (1, 0)]",
+        "x.view(np.int32), x.view('u1')[..., 1::4], x[1:, ::2, :4].copy().view(np.dtype('>u8'))",
+        "concatenate([x[0], zeros((1, 5), x.dtype), full((2, 5), [1, 2, 3, 4, 5], 'f4')])",
+        "split(x, array([1, 3]))[1].repeat(array([0, 2]), 0)",
+        "x.view('i4') * -2**2 + 2**3**2",
+        "x.view('i4') * [1., .5, 1_0.2_5, 1e-3, 12.5E+2] + 0.1 * 3 - 1 / 7",
+        "x.view('i4').clip(max=5).astype(float).clip(-np.inf, 2), np.float16(x.view('i2'))",
     ],
 )
 def test_python_spellings(restride, text):
@@ -194,3 +88,83 @@ def test_python_spellings(restride, text):
 def test_large_files(restride, text, shape, dtype, threads):
     inputs = {"x": noise(shape, dtype)}
     restride.check(text, inputs, evaluate(text, inputs), "--threads", threads)
+
+
+REAL_NUMBERS = NUMBERS[:-2]
+
+
+@pytest.mark.parametrize("dtype", REAL_NUMBERS)
+def test_every_cast(restride, dtype):
+    x = np.concatenate([sample((3000,), dtype, seed) for seed in range(4)])
+    x = np.arange(2**16, dtype="uint16").view(dtype) if dtype == "float16" else x
+    expected = []
+    for target in NUMBERS:
+        with np.errstate(all="ignore"):
+            y = x.astype(target)
+        if x.dtype.kind == "f" and y.dtype.kind in "iu":
+            limits = np.iinfo(y.dtype)
+            bounded = (0 if v != v else min(max(v, limits.min), limits.max) for v in x.tolist())
+            y = np.array([int(value) for value in bounded], target)
+        expected.append(y)
+    text = ", ".join(f"x.astype('{target}')" for target in NUMBERS)
+    restride.check(text, {"x": x}, expected, computed=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_halves_round_once_to_even(restride, dtype):
+    halves = np.arange(0x7C00, dtype="uint16").view("float16").astype(dtype)
+    ties = np.append((halves[1:] + halves[:-1]) / 2, 65520).astype(dtype)
+    x = np.concatenate([ties, np.nextafter(ties, 0), -np.nextafter(ties, np.inf)])
+    restride.check("x.astype('float16')", {"x": x}, evaluate("x.astype('float16')", {"x": x}))
+
+
+@pytest.mark.parametrize("dtype", REAL_NUMBERS)
+def test_bfloat16(restride, dtype):
+    inputs = {"x": sample((500,), dtype, 1), "b": sample((500,), "float32", 1)}
+    b = "b.astype(bfloat16)"
+    forms = ["x.astype(bfloat16)", f"{b} * 3", f"{b} / 0.7", f"rint({b})", f"{b} + np.{dtype}(1)"]
+    text = ", ".join(f"({form}).astype('float64')" for form in [*forms, f"clip({b}, 0, 9)"])
+    restride.check(text, inputs, evaluate(text, inputs), computed=True)
+
+
+@pytest.mark.parametrize("first", NUMBERS)
+def test_every_promotion(restride, first):
+    inputs = {name: sample((3,), name, 1) for name in NUMBERS}
+    inputs = {f"a_{name}": array for name, array in inputs.items()}
+    text = ", ".join(f"hstack([a_{first}, {name}, a_int8])" for name in inputs)
+    restride.check(text, inputs, evaluate(text, inputs), computed=True)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_clip_chooses_between_zeros_as_numpy_does(restride, dtype):
+    inputs = {"x": np.array([0.0, -0.0] * 32, dtype)}
+    text = "clip(x, 0, 1), clip(x, -1, -0.), clip(x, zeros(64, x.dtype), 1)"
+    restride.check(text, inputs, evaluate(text, inputs))
+
+
+@pytest.mark.parametrize("data_format", ["NHWC", "NCHW"])
+@pytest.mark.parametrize(("mode", "axes"), [("DCR", (2, 4, 5)), ("CRD", (5, 2, 4))])
+def test_space_and_depth(restride, data_format, mode, axes):
+    space = noise((2, 4, 6, 3))
+    depth = space.reshape(2, 2, 2, 3, 2, 3).transpose(0, 1, 3, *axes).reshape(2, 2, 3, 12)
+    if data_format == "NCHW":
+        space, depth = space.transpose(0, 3, 1, 2), depth.transpose(0, 3, 1, 2)
+    options = f"2, '{data_format}', mode='{mode}'"
+    text = f"space_to_depth(s, {options}), depth_to_space(d, {options})"
+    restride.check(text, {"s": space, "d": depth}, [depth, space])
+
+
+RECIPES = re.findall(r"```python\n# (.*?)\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.S)
+
+
+@pytest.mark.parametrize(("declarations", "text"), RECIPES)
+def test_recipes(restride, declarations, text):
+    inputs = {}
+    for name, dtype, shape, bound in re.findall(
+        r"(\w+): (\w+) (\(.*?\))(?: below (\d+))?", declarations
+    ):
+        array = sample(eval(shape), dtype, 1)
+        inputs[name] = array % int(bound) if bound else array
+    restride.check(text, inputs, evaluate(f"({text})", inputs), computed=True)
+    files = (f"{name}={name}.npy" for name in inputs)
+    assert " 1 pass\n" in restride("explain", text, *files).stdout

@@ -1,5 +1,6 @@
 """The subcommands that print, and the environment."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -34,6 +35,22 @@ def test_a_chain_is_one_pass(restride):
 def test_an_unrelated_reshape_is_staged(restride):
     text = restride("explain", "x.T.reshape(1000, 1001).T", "float32:1000,1001").stdout
     assert "2 passes, staged through 3.8 MiB of scratch" in text
+    assert "because reading it in place would take too many regions" in text
+
+
+WORKLOADS = json.loads((Path(__file__).parents[2] / "bench" / "workloads.json").read_text())
+
+
+@pytest.mark.parametrize("case", WORKLOADS, ids=lambda case: case["name"])
+def test_every_workload_is_one_pass(restride, case):
+    inputs = case["inputs"].items()
+    specs = (f"{name}={x['dtype']}:{','.join(map(str, x['shape']))}" for name, x in inputs)
+    assert " 1 pass\n" in restride("explain", case["expr"], *specs).stdout
+
+
+def test_explain_points_out_float64(restride):
+    assert "promote this to float64" in restride("explain", "x / 255", "uint8:4").stdout
+    assert "note" not in restride("explain", "x.astype('float64') / 255", "uint8:4").stdout
 
 
 def test_explain_needs_no_memory_for_the_data(restride):

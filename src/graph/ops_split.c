@@ -1,7 +1,7 @@
-/* Operations that join tensors or take them apart. */
+/* Operations that take a tensor apart. */
 #include "base/arith.h"
-#include "base/dtype.h"
 #include "base/shape.h"
+#include "base/text.h"
 #include "graph/ops.h"
 
 bool part_count_check(const char *who, int64_t count, rst_error *error) {
@@ -12,51 +12,6 @@ bool part_count_check(const char *who, int64_t count, rst_error *error) {
         return fail(error, RST_ERROR_LIMIT, "%s: %" PRId64 " parts are above the limit of %d", who,
                     count, RST_MAX_TENSORS);
     return true;
-}
-
-static bool parts_agree(const Node *first, const Node *part, int index, int axis) {
-    rst_error *error = &first->graph->error;
-    bool same = part->rank == first->rank;
-    for (int i = 0; same && i < first->rank; i++)
-        same = i == axis || part->shape[i] == first->shape[i];
-    if (!same)
-        return fail(error, RST_ERROR_VALUE,
-                    "concat: input %d has shape %s but input 0 has %s; only axis %d may differ",
-                    index, tuple_text(part->shape, part->rank).text,
-                    tuple_text(first->shape, first->rank).text, axis);
-    if (dtype_native(part->dtype) != dtype_native(first->dtype))
-        return fail(
-            error, RST_ERROR_UNSUPPORTED,
-            "concat: input %d has type %s but input 0 has %s; mixed types are not supported", index,
-            dtype_text(part->dtype).text, dtype_text(first->dtype).text);
-    return true;
-}
-
-rst_value rst_concat(rst_graph *graph, const rst_value *parts, int64_t count, int64_t axis) {
-    if (!graph_ok(graph) || !part_count_check("concat", count, &graph->error))
-        return graph_failed(graph);
-    for (int i = 0; i < count; i++)
-        if (!parts || !parts[i] || parts[i]->graph != graph)
-            return graph_fail(graph, RST_ERROR_VALUE,
-                              "concat: input %d is not a value of this graph", i);
-    if (parts[0]->rank == 0)
-        return graph_fail(graph, RST_ERROR_VALUE, "concat: input 0 has rank 0, so no axis to join");
-
-    int resolved;
-    const Node **native = ARENA_NEW(&graph->arena, const Node *, count);
-    if (!native || !axis_resolve("concat", axis, parts[0]->rank, &resolved, &graph->error))
-        return graph_failed(graph);
-    rst_dtype dtype = dtype_native(parts[0]->dtype);
-    for (int i = 0; i < count; i++) {
-        if (!parts_agree(parts[0], parts[i], i, resolved))
-            return graph_failed(graph);
-        native[i] = parts[i]->dtype == dtype
-                        ? parts[i]
-                        : node_step("concat", parts[i], STEP_SWAP_BYTES, dtype);
-        if (!graph_ok(graph))
-            return graph_failed(graph);
-    }
-    return node_concat("concat", native, (int)count, resolved);
 }
 
 /* Fills `parts` with failures, and returns whether the split may go on to replace them. */
@@ -83,6 +38,29 @@ void rst_split(rst_value x, int64_t count, int64_t axis, rst_value *parts) {
                   along, tuple_text(x->shape, x->rank).text, x->shape[along], count);
     for (int64_t i = 0; i < count && node_ok(x); i++)
         parts[i] = slice_axis("split", x, along, (Slice){i * size, (i + 1) * size, 1});
+}
+
+void rst_array_split(rst_value x, int64_t count, int64_t axis, rst_value *parts) {
+    int along;
+    if (!split_begin("array_split", x, count, axis, &along, parts))
+        return;
+    for (int64_t i = 0, start = 0; i < count; i++) {
+        int64_t stop = start + x->shape[along] / count + (i < x->shape[along] % count);
+        parts[i] = slice_axis("array_split", x, along, (Slice){start, stop, 1});
+        start = stop;
+    }
+}
+
+void rst_unstack(rst_value x, int64_t count, int64_t axis, rst_value *parts) {
+    int along;
+    if (!split_begin("unstack", x, count, axis, &along, parts))
+        return;
+    if (count != x->shape[along])
+        error_set(&x->graph->error, RST_ERROR_VALUE,
+                  "unstack: axis %d of shape %s does not have %" PRId64 " parts", along,
+                  tuple_text(x->shape, x->rank).text, count);
+    for (int64_t i = 0; i < count; i++)
+        parts[i] = rst_index(x, along, i);
 }
 
 void rst_split_at(rst_value x, rst_dims cuts, int64_t axis, rst_value *parts) {

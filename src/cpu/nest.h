@@ -1,0 +1,45 @@
+/* A finished region with its loops in the destination's order, innermost first. */
+#pragma once
+
+#include "cpu/dims.h"
+#include "graph/graph.h"
+#include "region/region.h"
+
+typedef struct {
+    Dim dim;
+    int64_t table[FORM_TABLES + MAX_TABLES]; /* by a visit's form, so the first is always 0 */
+} Axis;
+
+typedef struct {
+    Route route;
+    int64_t scale[MAX_LOOKUPS]; /* the source's stride for each of route.takes */
+    Axis base;                  /* the offsets, as strides */
+    int rank;
+    Axis axes[MAX_DIMS]; /* by rising stride in the destination, which is positive */
+} Nest;
+
+void nest_init(Nest *nest, const Region *region);
+
+/* For a nest without steps, or with only a change of byte order: makes each element as large as it
+ * can be, up to `longest`, and leaves at least one axis. A longer run becomes an axis of single
+ * bytes. */
+void nest_fold(Nest *nest, int64_t longest);
+
+/* Whether `outer` carries on where `inner` stops. */
+bool axis_continues(const Axis *outer, const Axis *inner);
+
+/* The bytes in an element of the source. */
+int64_t route_source_size(const Route *route);
+
+/* Some axes, kept for a run. There is at least one. */
+typedef struct {
+    const Dim *dims;
+    const int64_t *table[FORM_TABLES + MAX_TABLES];
+    int rank;
+} Walk;
+
+bool walk_init(Walk *walk, const Axis *axes, int rank, Arena *arena);
+
+static inline int64_t walk_table_offset(const Walk *walk, const int64_t *index, int form) {
+    return form ? dot(index, walk->table[form], walk->rank) : 0;
+}

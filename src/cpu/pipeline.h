@@ -1,0 +1,47 @@
+/* Copies with steps. Ordinary tasks fetch a tile into the cache, in the destination's order but in
+ * the source's type, so every shuffle serves here too. Each row of the tile then goes through the
+ * steps a chunk at a time, and the last step writes the destination. */
+#pragma once
+
+#include "cpu/tasks.h"
+
+enum {
+    TILE_BYTES = 32 << 10,
+    CHUNK_BYTES = 4 << 10,
+    MAX_FETCHED_RUNS = 256,
+};
+
+typedef enum {
+    SAME,     /* a step's constant is one value along a row */
+    IN_ORDER, /* its values follow each other in its table */
+    SPREAD,   /* they must be laid out for the row, which is at most one chunk */
+} Variation;
+
+typedef struct {
+    const Node *node;
+    StepKernel *kernel;
+    int form;
+    Variation variation;
+} Step;
+
+typedef struct {
+    Copy copy; /* without its dims; the size is the destination's */
+    int64_t table_base[FORM_TABLES + MAX_TABLES];
+    int64_t source_size;
+    Walk tiles, rows, row;     /* from tile to tile, from row to row in one, and along a row */
+    int64_t row_length, chunk; /* in elements */
+
+    const Task *fetch; /* none if the rows are read where they lie */
+    int64_t fetch_count;
+    bool looks_up; /* the fetch depends on more than where it starts */
+
+    const Step *steps;
+    int step_count;
+    bool streams;
+
+    /* The source of a tile, for prefetching: some runs of one length. */
+    const int64_t *runs;
+    int64_t run_count, run_bytes;
+} Pipeline;
+
+void pipeline_run(const Task *task, const Buffers *buffers, int64_t first_tile, int64_t stop_tile);

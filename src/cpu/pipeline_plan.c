@@ -1,0 +1,302 @@
+/* Choosing the tiles and rows of a pipeline, and the kernels of its steps. */
+#include <string.h>
+
+#include "base/dtype.h"
+#include "cpu/pipeline.h"
+
+enum {
+    SMALL_TILE_BYTES = 8 << 10,  /* enough, where the source is read in nearly its own order */
+    SOURCE_RUN = 2 * CACHE_LINE, /* the least to read at each place */
+    LONG_ROW = 32,               /* elements that are worth a call to each step */
+    STREAMED_ROW = 4 * CACHE_LINE,
+};
+
+/* About `wanted` of `count`: a divisor if one is near, so that no ragged piece is left. */
+static int64_t portion(int64_t count, int64_t wanted) {
+    enum { VECTOR_ITEMS = 32, TRIES = 16 };
+    if (count <= wanted)
+        return count;
+    int64_t fewest = ceil_div(count, wanted);
+    for (int64_t parts = fewest; wanted < VECTOR_ITEMS && parts < min64(2 * fewest, fewest + TRIES);
+         parts++)
+        if (count % parts == 0)
+            return count / parts;
+    return wanted < VECTOR_ITEMS ? wanted : wanted - wanted % VECTOR_ITEMS;
+}
+
+/* The extent of a tile on each axis, for at most `most` elements. Two axes at most are cut. */
+static void choose_tile(int64_t *extents, const Nest *nest, int64_t most) {
+    Dim dims[MAX_DIMS];
+    for (int i = 0; i < nest->rank; i++) {
+        dims[i] = nest->axes[i].dim;
+        extents[i] = 1;
+    }
+    /* Whole lines of the source come first, unless the innermost axis covers them anyway. */
+    int64_t size = route_source_size(&nest->route), elements = 1;
+    uint64_t taken = 0;
+    for (int i;
+         elements * size < SOURCE_RUN && (i = nearest_in_source(dims, nest->rank, taken)) > 0 &&
+         dims[i].stride[SRC] && abs64(dims[i].stride[SRC]) < SOURCE_RUN;
+         taken |= UINT64_C(1) << i) {
+        extents[i] = min64(dims[i].count, ceil_div(SOURCE_RUN, elements * size));
+        elements *= extents[i];
+    }
+    most = min64(most, (elements * size < SOURCE_RUN ? SMALL_TILE_BYTES : TILE_BYTES) / size);
+    for (int i = 0; i < nest->rank; i++) {
+        elements /= extents[i];
+        extents[i] = portion(dims[i].count, max64(most / elements, 1));
+        elements *= extents[i];
+        if (extents[i] < dims[i].count)
+            break;
+    }
+}
+
+/* How many of a tile's axes make a row. A long row stops where going on would cost a fetch or make
+ * a constant vary. */
+static int row_rank(const Axis *axes, int rank, const Route *route) {
+    int64_t length = rank ? axes->dim.count : 1;
+    int kept = rank ? 1 : 0;
+    for (; kept < rank; length *= axes[kept++].dim.count) {
+        Axis next = axes[kept], last = axes[kept - 1];
+        if (next.dim.stride[DST] != last.dim.stride[DST] * last.dim.count)
+            break;
+        if (route->lookups || axes->dim.stride[SRC] != route_source_size(route))
+            next.dim.stride[SRC] = last.dim.stride[SRC] = 0;
+        bool is_cheap = length < LONG_ROW || axis_continues(&next, &last);
+        /* Once a constant is spread, the row may as well be as long as its pattern goes on. */
+        if (!is_cheap &&
+            !(axes->dim.count < LONG_ROW && !memcmp(next.table, last.table, sizeof next.table)))
+            break;
+    }
+    return kept;
+}
+
+/* Whether a form steps by `step` all along a row. */
+static bool steps_evenly(const Axis *axes, int rank, int form, int64_t step) {
+    for (int i = 0; i < rank; step *= axes[i++].dim.count)
+        if ((form < 0 ? axes[i].dim.stride[SRC] : axes[i].table[form]) != step)
+            return false;
+    return true;
+}
+
+static Variation variation_of(const Visit *visit, const Axis *row, int rank) {
+    return steps_evenly(row, rank, visit->form, 0)                                ? SAME
+           : steps_evenly(row, rank, visit->form, dtype_size(visit->node->dtype)) ? IN_ORDER
+                                                                                  : SPREAD;
+}
+
+static StepKernel *kernel_for(const Kernels *kernels, const Node *node, Variation variation) {
+    Number to = dtype_number(node->dtype);
+    if (node->step == STEP_CAST)
+        return kernels->cast[dtype_number(node->operands[0]->dtype)][to];
+    return kernels->step[node->step][to][variation != SAME];
+}
+
+static int64_t widest_element(const Route *route) {
+    int64_t widest = route_source_size(route);
+    for (const Visit *visit = route->steps; visit; visit = visit->next)
+        widest = max64(widest, dtype_size(visit->node->dtype));
+    return widest;
+}
+
+/* Divides a nest's axes into those of a tile and those that go from tile to tile. */
+typedef struct {
+    Nest tile;
+    Axis outer[MAX_DIMS];
+    int outer_rank;
+} Tiling;
+
+static void tiling_init(Tiling *tiling, const Nest *nest, const int64_t *counts,
+                        const int64_t *extents) {
+    Nest *tile = &tiling->tile;
+    *tile = *nest;
+    tile->base = (Axis){0};
+    tile->rank = tiling->outer_rank = 0;
+    for (int i = 0; i < nest->rank; i++) {
+        Axis axis = nest->axes[i];
+        axis.dim.count = min64(extents[i], counts[i]);
+        if (axis.dim.count > 1)
+            tile->axes[tile->rank++] = axis;
+        if (counts[i] == axis.dim.count)
+            continue;
+        axis.dim = (Dim){counts[i] / extents[i],
+                         {axis.dim.stride[DST] * extents[i], axis.dim.stride[SRC] * extents[i]}};
+        for (int form = 0; form < COUNT_OF(axis.table); form++)
+            axis.table[form] *= extents[i];
+        /* By the smaller stride, so that neighbouring tiles follow each other. */
+        int at = tiling->outer_rank++;
+        for (; at && dim_least_stride(tiling->outer[at - 1].dim) > dim_least_stride(axis.dim); at--)
+            tiling->outer[at] = tiling->outer[at - 1];
+        tiling->outer[at] = axis;
+    }
+}
+
+static bool plan_prefetch(Pipeline *plan, const Nest *tile, Arena *arena) {
+    Dim dims[MAX_DIMS], apart[MAX_DIMS] = {{1, {0, 0}}};
+    for (int i = 0; i < tile->rank; i++)
+        dims[i] = tile->axes[i].dim;
+    int64_t low = 0, bytes = plan->source_size;
+    int rank = 1;
+    uint64_t taken = 0;
+    for (int i; (i = nearest_in_source(dims, tile->rank, taken)) >= 0; taken |= UINT64_C(1) << i) {
+        int64_t reach = (dims[i].count - 1) * dims[i].stride[SRC];
+        if (abs64(dims[i].stride[SRC]) >= bytes + CACHE_LINE) {
+            apart[rank++] = dims[i];
+        } else {
+            low += min64(reach, 0);
+            bytes += abs64(reach);
+        }
+    }
+    int64_t count = dims_items(apart, rank), index[MAX_DIMS];
+    if (count > MAX_FETCHED_RUNS || bytes < SOURCE_RUN)
+        return true;
+    int64_t *runs = ARENA_NEW(arena, int64_t, count);
+    index_seek(index, apart, rank, 0);
+    for (int64_t i = 0; runs && i < count; i++, index_advance(index, apart, rank, 1))
+        runs[i] = low + index_offset(index, apart, rank, SRC);
+    plan->runs = runs;
+    plan->run_count = count;
+    plan->run_bytes = bytes;
+    return runs != NULL;
+}
+
+/* Afterwards the tile's source strides are those of the buffer. */
+/* NOLINTNEXTLINE(misc-no-recursion): the fetch has no steps */
+static bool plan_fetch(Pipeline *plan, Nest *tile, const TaskList *list) {
+    Nest fetch = *tile;
+    fetch.route.dst = fetch.route.src = 0;
+    fetch.route.size = plan->source_size;
+    fetch.route.steps = NULL;
+    fetch.route.step_count = 0;
+    for (int64_t i = 0, stride = plan->source_size; i < tile->rank;
+         stride *= tile->axes[i++].dim.count) {
+        fetch.axes[i].dim.stride[DST] = tile->axes[i].dim.stride[SRC] = stride;
+        for (const Visit *visit = tile->route.steps; visit; visit = visit->next)
+            fetch.axes[i].table[visit->form] = 0;
+    }
+    TaskList tasks = {.kernels = list->kernels, .distance = IN_NEAR_CACHE, .arena = list->arena};
+    if (!tasks_add_nest(&tasks, &fetch) || !tasks_finish(&tasks))
+        return false;
+    plan->fetch = tasks.tasks;
+    plan->fetch_count = tasks.count;
+    return true;
+}
+
+static bool plan_steps(Pipeline *plan, const Nest *tile, int rank, const TaskList *list) {
+    Step *steps = ARENA_NEW(list->arena, Step, tile->route.step_count);
+    for (const Visit *visit = tile->route.steps; steps && visit; visit = visit->next) {
+        Variation variation = variation_of(visit, tile->axes, rank);
+        steps[plan->step_count++] = (Step){
+            visit->node, kernel_for(list->kernels, visit->node, variation), visit->form, variation};
+    }
+    plan->steps = steps;
+    return steps != NULL;
+}
+
+static void explain(const Task *task, Text *text) {
+    static const char *const names[STEP_KINDS] = {
+        "",           "swap bytes",    "cast to",    "rint",      "add",
+        "subtract",   "subtract from", "multiply",   "divide",    "divide into",
+        "clip below", "clip above",    "clip below", "clip above"};
+    const Pipeline *plan = task->detail;
+    for (int64_t i = 0; i < plan->fetch_count && i < MAX_PLANES; i++) {
+        plan->fetch[i].strategy->explain(&plan->fetch[i], text);
+        text_add(text, ", ");
+    }
+    for (const Step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        text_add(text, "%s%s",
+                 step > plan->steps ? ", "
+                 : plan->fetch      ? "then "
+                                    : "",
+                 names[step->node->step]);
+        if (step->node->step == STEP_CAST)
+            text_add(text, " %s", rst_dtype_name(step->node->dtype));
+    }
+    text_add(text, ", in rows of %" PRId64 "%s", plan->row_length,
+             plan->streams ? ", streamed" : "");
+}
+
+static const Strategy pipeline_strategy = {.run = pipeline_run, .explain = explain};
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool add_task(TaskList *list, const Nest *nest, Axis base, Tiling *tiling) {
+    Nest *tile = &tiling->tile;
+    const Route *route = &nest->route;
+    Pipeline *plan = ARENA_NEW(list->arena, Pipeline, 1);
+    if (!plan)
+        return false;
+    plan->copy = copy_of(nest);
+    memcpy(plan->copy.offset, base.dim.stride, sizeof plan->copy.offset);
+    memcpy(plan->table_base, base.table, sizeof plan->table_base);
+    plan->source_size = route_source_size(route);
+    plan->chunk = CHUNK_BYTES / widest_element(route);
+    plan->looks_up = route->lookups;
+
+    int rank = row_rank(tile->axes, tile->rank, route);
+    bool in_place = !route->lookups && steps_evenly(tile->axes, rank, -1, plan->source_size);
+    bool prefetches = list->distance != IN_NEAR_CACHE && !route->lookups;
+    if ((prefetches && !plan_prefetch(plan, tile, list->arena)) ||
+        !plan_steps(plan, tile, rank, list) || (!in_place && !plan_fetch(plan, tile, list)) ||
+        !walk_init(&plan->tiles, tiling->outer, tiling->outer_rank, list->arena) ||
+        !walk_init(&plan->rows, tile->axes + rank, tile->rank - rank, list->arena) ||
+        !walk_init(&plan->row, tile->axes, rank, list->arena))
+        return false;
+    plan->row_length = dims_items(plan->row.dims, plan->row.rank);
+
+    Task *task = tasks_add(list, &pipeline_strategy);
+    if (!task)
+        return false;
+    plan->streams = task_may_stream(task) && plan->row.dims->stride[DST] == route->size &&
+                    plan->row_length * route->size >= STREAMED_ROW;
+    task->detail = plan;
+    task->tiles = dims_items(plan->tiles.dims, plan->tiles.rank);
+    task->bytes =
+        task->tiles * dims_items(plan->rows.dims, plan->rows.rank) * plan->row_length * route->size;
+    return true;
+}
+
+static bool spreads_a_constant(const Nest *tile) {
+    int rank = row_rank(tile->axes, tile->rank, &tile->route);
+    for (const Visit *visit = tile->route.steps; visit; visit = visit->next)
+        if (variation_of(visit, tile->axes, rank) == SPREAD)
+            return true;
+    return false;
+}
+
+/* Each cut axis may leave a ragged end, so there are up to four pieces, each of equal tiles. With
+ * `check`, this only says whether none of them would spread a constant. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool add_pieces(TaskList *list, const Nest *nest, const int64_t *extents, bool check) {
+    uint64_t ragged = 0;
+    for (int i = 0; i < nest->rank; i++)
+        ragged |= (uint64_t)(nest->axes[i].dim.count % extents[i] != 0) << i;
+    uint64_t ends = 0; /* goes through the subsets of `ragged` */
+    do {
+        int64_t counts[MAX_DIMS];
+        Axis base = nest->base;
+        for (int i = 0; i < nest->rank; i++) {
+            const Axis *axis = &nest->axes[i];
+            int64_t rest = axis->dim.count % extents[i],
+                    skipped = ends >> i & 1 ? axis->dim.count - rest : 0;
+            counts[i] = skipped ? rest : axis->dim.count - rest;
+            for (End end = DST; end <= SRC; end++)
+                base.dim.stride[end] += skipped * axis->dim.stride[end];
+            for (int form = 0; form < COUNT_OF(base.table); form++)
+                base.table[form] += skipped * axis->table[form];
+        }
+        Tiling tiling;
+        tiling_init(&tiling, nest, counts, extents);
+        if (check ? spreads_a_constant(&tiling.tile) : !add_task(list, nest, base, &tiling))
+            return false;
+    } while ((ends = (ends - ragged) & ragged));
+    return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+bool pipeline_add(TaskList *list, const Nest *nest) {
+    int64_t extents[MAX_DIMS];
+    choose_tile(extents, nest, TILE_BYTES);
+    if (nest->route.tables && !add_pieces(list, nest, extents, true))
+        choose_tile(extents, nest, CHUNK_BYTES / widest_element(&nest->route));
+    return add_pieces(list, nest, extents, false);
+}

@@ -1,0 +1,137 @@
+/* NumPy's signatures for constants, types and steps. */
+#include "expr/arguments.h"
+#include "graph/ops.h"
+
+bool value_convert(Source *source, const Value *value, const char *who, rst_dtype dtype,
+                   Value *result) {
+    if (value->kind == VALUE_ARRAY)
+        return value_set_array(result,
+                               cast(who, value->array, dtype ? dtype : value->array->dtype));
+    return value_set_array(result, value_literal(source, value, who, dtype));
+}
+
+static bool array(const Call *call, Value *result) {
+    const Value *object = call->arguments[0];
+    rst_dtype dtype = 0;
+    const Node **parts;
+    int count;
+    Value stacked = {.at = object->at};
+    if (is_sequence(object) && object->count && object->items->kind == VALUE_ARRAY) {
+        if (!get_parts(call, 0, &parts, &count) ||
+            !value_set_array(&stacked, rst_stack(call->source->graph, parts, count, 0)))
+            return false;
+        object = &stacked;
+    }
+    return get_dtype(call, 1, &dtype) &&
+           value_convert(call->source, object, call->function->name, dtype, result);
+}
+
+static bool ascontiguousarray(const Call *call, Value *result) {
+    return array(call, result) &&
+           (result->array->rank || value_set_array(result, rst_ravel(result->array)));
+}
+
+static bool zeros(const Call *call, Value *result) {
+    rst_dims shape = RST_NO_DIMS;
+    rst_dtype dtype = RST_FLOAT64;
+    return get_dims(call, 0, &shape) && get_dtype(call, 1, &dtype) &&
+           value_set_array(result, rst_zeros(call->source->graph, shape, dtype));
+}
+
+static bool full(const Call *call, Value *result) {
+    rst_dims shape = RST_NO_DIMS;
+    const Node *fill = NULL;
+    rst_dtype dtype = 0;
+    return get_dims(call, 0, &shape) && get_array(call, 1, &fill) && get_dtype(call, 2, &dtype) &&
+           value_set_array(result, rst_full(shape, fill, dtype ? dtype : fill->dtype));
+}
+
+static bool astype(const Call *call, Value *result) {
+    const Node *x = NULL;
+    rst_dtype dtype = RST_FLOAT64;
+    return get_array(call, 0, &x) && get_dtype(call, 1, &dtype) &&
+           value_set_array(result, rst_astype(x, dtype));
+}
+
+static bool view(const Call *call, Value *result) {
+    const Node *x = call->arguments[0]->array;
+    rst_dtype dtype = x->dtype;
+    if (call->arguments[1] &&
+        (call->arguments[1]->kind == VALUE_INTEGER || is_sequence(call->arguments[1])))
+        return source_fail(call->source, call->arguments[1]->at, RST_ERROR_TYPE,
+                           "view: in NumPy this takes a type; for a shape, use reshape");
+    return get_dtype(call, 1, &dtype) && value_set_array(result, rst_view(x, dtype));
+}
+
+static bool byteswap(const Call *call, Value *result) {
+    return value_set_array(result, rst_byteswap(call->arguments[0]->array));
+}
+
+static bool round_to_even(const Call *call, Value *result) {
+    const Node *x = NULL;
+    return get_array(call, 0, &x) && value_set_array(result, rst_rint(x));
+}
+
+static bool clip(const Call *call, Value *result) {
+    const Node *x = NULL, *low = NULL, *high = NULL;
+    return get_array(call, 0, &x) && (is_none(call, 1) || get_array(call, 1, &low)) &&
+           (is_none(call, 2) || get_array(call, 2, &high)) &&
+           value_set_array(result, rst_clip(x, low, high));
+}
+
+static bool set_dtype(Value *value, rst_dtype dtype) {
+    *value = (Value){.kind = VALUE_DTYPE, .at = value->at, .dtype = dtype};
+    return true;
+}
+
+static bool dtype_from(const Call *call, Value *result) {
+    rst_dtype dtype = RST_FLOAT64;
+    return get_dtype(call, 0, &dtype) && set_dtype(result, dtype);
+}
+
+static bool dtype_of(const Call *call, Value *result) {
+    return set_dtype(result, call->arguments[0]->array->dtype);
+}
+
+static bool set_integer(Value *value, int64_t integer) {
+    *value = (Value){.kind = VALUE_INTEGER, .at = value->at, .integer = integer};
+    return true;
+}
+
+static bool shape(const Call *call, Value *result) {
+    const Node *x = call->arguments[0]->array;
+    if (!sequence_new(call->source, result, VALUE_TUPLE, x->rank))
+        return false;
+    for (int i = 0; i < x->rank; i++)
+        set_integer(&result->items[i], x->shape[i]);
+    return true;
+}
+
+static bool ndim(const Call *call, Value *result) {
+    return set_integer(result, call->arguments[0]->array->rank);
+}
+
+static bool size(const Call *call, Value *result) {
+    return set_integer(result, call->arguments[0]->array->elements);
+}
+
+const Function element_functions[] = {
+    {FUNCTION, 1, "array", {"object", "dtype"}, array},
+    {FUNCTION, 1, "asarray", {"a", "dtype"}, array},
+    {FUNCTION, 1, "ascontiguousarray", {"a", "dtype"}, ascontiguousarray},
+    {FUNCTION | METHOD | LAST_BY_KEYWORD, 2, "astype", {"x", "dtype", "copy"}, astype},
+    {METHOD, 1, "byteswap", {"a"}, byteswap},
+    {FUNCTION | METHOD, 1, "clip", {"a", "min", "max"}, clip},
+    {METHOD, 1, "contiguous", {"a"}, array},
+    {FUNCTION | METHOD, 1, "copy", {"a"}, array},
+    {FUNCTION, 1, "dtype", {"dtype"}, dtype_from},
+    {ATTRIBUTE, 1, "dtype", {"a"}, dtype_of},
+    {FUNCTION, 2, "full", {"shape", "fill_value", "dtype"}, full},
+    {ATTRIBUTE, 1, "ndim", {"a"}, ndim},
+    {FUNCTION, 1, "rint", {"x"}, round_to_even},
+    {ATTRIBUTE, 1, "shape", {"a"}, shape},
+    {ATTRIBUTE, 1, "size", {"a"}, size},
+    {METHOD | PACKS, 1, "view", {"a", "dtype"}, view},
+    {FUNCTION, 1, "zeros", {"shape", "dtype"}, zeros},
+    {0},
+};

@@ -1,0 +1,117 @@
+/* NumPy's signatures for what joins arrays or takes one apart. */
+#include "base/shape.h"
+#include "expr/arguments.h"
+#include "graph/ops.h"
+
+static bool concatenate(const Call *call, Value *result) {
+    const Node **parts;
+    int count;
+    int64_t axis = 0;
+    bool flatten = call->arguments[1] && is_none(call, 1);
+    if (!get_parts(call, 0, &parts, &count) || !(flatten || get_integer(call, 1, &axis)))
+        return false;
+    for (int i = 0; flatten && i < count; i++)
+        parts[i] = rst_ravel(parts[i]);
+    return value_set_array(result, rst_concat(call->source->graph, parts, count, axis));
+}
+
+static bool stack(const Call *call, Value *result) {
+    const Node **parts;
+    int count;
+    int64_t axis = 0;
+    return get_parts(call, 0, &parts, &count) && get_integer(call, 1, &axis) &&
+           value_set_array(result, rst_stack(call->source->graph, parts, count, axis));
+}
+
+#define DEFINE_STACK(name)                                                                         \
+    static bool name(const Call *call, Value *result) {                                            \
+        const Node **parts;                                                                        \
+        int count;                                                                                 \
+        return get_parts(call, 0, &parts, &count) &&                                               \
+               value_set_array(result, rst_##name(call->source->graph, parts, count));             \
+    }
+DEFINE_STACK(hstack)
+DEFINE_STACK(vstack)
+DEFINE_STACK(dstack)
+
+/* Room for the parts of a split, or NULL. */
+static const Node **reserve_parts(const Call *call, int64_t count, Value *result) {
+    Source *source = call->source;
+    return part_count_check(call->function->name, count, &source->graph->error) &&
+                   sequence_new(source, result, VALUE_LIST, count)
+               ? ARENA_NEW(&source->arena, const Node *, count)
+               : NULL;
+}
+
+static bool give_parts(const Node *const *parts, Value *result) {
+    for (int i = 0; i < result->count; i++)
+        if (!value_set_array(&result->items[i], parts[i]))
+            return false;
+    return true;
+}
+
+/* A split takes a count, a list, or either. */
+static bool split_with(const Call *call, Value *result,
+                       void by_count(rst_value, int64_t, int64_t, rst_value *),
+                       void by_list(rst_value, rst_dims, int64_t, rst_value *)) {
+    const Node *x = NULL;
+    rst_dims numbers = RST_NO_DIMS;
+    int64_t axis = 0;
+    if (!get_array(call, 0, &x) || !get_dims(call, 1, &numbers) || !get_integer(call, 2, &axis))
+        return false;
+    const Value *how = call->arguments[1];
+    bool is_list = is_sequence(how) || (how->kind == VALUE_ARRAY && how->array->rank);
+    if (!is_list && !by_count)
+        return source_fail(call->source, how->at, RST_ERROR_TYPE,
+                           "split_sizes: sizes needs a list such as [4, -1], not %s",
+                           value_kind_text(how));
+    const Node **parts =
+        reserve_parts(call, is_list ? numbers.count + (by_count != NULL) : *numbers.values, result);
+    if (parts && is_list)
+        by_list(x, numbers, axis, parts);
+    else if (parts)
+        by_count(x, *numbers.values, axis, parts);
+    return parts && give_parts(parts, result);
+}
+
+static bool split(const Call *call, Value *result) {
+    return split_with(call, result, rst_split, rst_split_at);
+}
+
+static bool array_split(const Call *call, Value *result) {
+    return split_with(call, result, rst_array_split, rst_split_at);
+}
+
+static bool split_sizes(const Call *call, Value *result) {
+    return split_with(call, result, NULL, rst_split_sizes);
+}
+
+static bool unstack(const Call *call, Value *result) {
+    const Node *x = NULL, **parts = NULL;
+    int64_t axis = 0;
+    int along;
+    if (!get_array(call, 0, &x) || !get_integer(call, 1, &axis) ||
+        !axis_resolve("unstack", axis, x->rank, &along, &x->graph->error))
+        return false;
+    if (!x->shape[along])
+        return sequence_new(call->source, result, VALUE_TUPLE, 0);
+    if (!(parts = reserve_parts(call, x->shape[along], result)))
+        return false;
+    result->kind = VALUE_TUPLE;
+    rst_unstack(x, result->count, along, parts);
+    return give_parts(parts, result);
+}
+
+const Function part_functions[] = {
+    {FUNCTION, 2, "array_split", {"ary", "indices_or_sections", "axis"}, array_split},
+    {FUNCTION, 1, "concat", {"arrays", "axis"}, concatenate},
+    {FUNCTION, 1, "concatenate", {"arrays", "axis"}, concatenate},
+    {FUNCTION, 1, "dstack", {"tup"}, dstack},
+    {FUNCTION, 1, "hstack", {"tup"}, hstack},
+    {FUNCTION, 2, "split", {"ary", "indices_or_sections", "axis"}, split},
+    {FUNCTION, 2, "split_sizes", {"x", "sizes", "axis"}, split_sizes},
+    {FUNCTION, 1, "stack", {"arrays", "axis"}, stack},
+    {FUNCTION, 1, "unstack", {"x", "axis"}, unstack},
+    {FUNCTION, 1, "vstack", {"tup"}, vstack},
+    {0},
+};

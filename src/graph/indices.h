@@ -1,0 +1,14 @@
+/* The indices of a take, as a table of int64 in C order in which all are in range and none is
+ * negative. A run makes its own copy before the first write, so a caller that changes its indices
+ * meanwhile cannot cause a read out of bounds. */
+#pragma once
+
+#include "graph/evaluate.h"
+#include "graph/job.h"
+
+/* Fills `table` from `count` integers of a native type that may lie at its start. */
+bool indices_resolve(int64_t *table, const uint8_t *integers, rst_dtype dtype, int64_t count,
+                     const Take *take, int64_t extent, rst_error *error);
+
+/* Sets `operands->indices` for the job's takes, in `arena`. */
+bool indices_read(Operands *operands, const Job *job, Arena *arena);

@@ -1,0 +1,6 @@
+/* The element steps, for any CPU. */
+#include "kernels/steps_tmpl.h"
+
+void kernels_install_c_steps(Kernels *kernels) {
+    install_steps(kernels);
+}

@@ -1,0 +1,125 @@
+/* Every step kernel against the meaning of its step, and steps under the caller's strange modes. */
+#include <fenv.h>
+#include <stdio.h>
+
+#include "base/element.h"
+#include "base/floats.h"
+#include "base/promote.h"
+#include "kernels/kernels.h"
+#include "support.h"
+
+static const rst_dtype numbers[NUMBER_KINDS] = {
+    RST_BOOL,    RST_INT8,    RST_INT16,    RST_INT32,     RST_INT64,
+    RST_UINT8,   RST_UINT16,  RST_UINT32,   RST_UINT64,    RST_FLOAT16,
+    RST_FLOAT32, RST_FLOAT64, RST_BFLOAT16, RST_COMPLEX64, RST_COMPLEX128};
+
+static Kernels kernels;
+
+/* Random bits, with some elements at the edges of types and halfway between integers. */
+static Guarded awkward_elements(rst_dtype dtype, int64_t count) {
+    Guarded elements = guarded_new(count * dtype_size(dtype));
+    for (int64_t i = 0; i < count; i += random_in(1, 2)) {
+        double value = (double)PICK(1, -1) *
+                       ((double)(UINT64_C(1) << random_in(0, 63)) * (double)PICK(0, 1, 2) +
+                        (double)random_in(-3, 3) / 2);
+        uint8_t element[LARGEST_NUMBER];
+        memcpy(element, &value, sizeof value);
+        element_cast(element, RST_FLOAT64, dtype);
+        memcpy(elements.data + i * dtype_size(dtype), element, dtype_size(dtype));
+    }
+    return elements;
+}
+
+static bool is_nan(const uint8_t *bytes, rst_dtype dtype) {
+    float single;
+    double twice;
+    return dtype == RST_FLOAT32
+               ? memcpy(&single, bytes, 4) && __builtin_isnan(single)
+               : dtype == RST_FLOAT64 && memcpy(&twice, bytes, 8) && __builtin_isnan(twice);
+}
+
+static void check_kernel(StepKernel *kernel, StepKind step, rst_dtype from, rst_dtype to,
+                         bool each) {
+    int64_t count = random_in(1, 150), size = dtype_size(to);
+    Guarded src = awkward_elements(from, count), constants = awkward_elements(to, each ? count : 1);
+    for (int64_t i = 0; i < (each ? count : 1); i++) /* which of two NaNs wins is not promised */
+        if (step < STEP_AT_LEAST && is_nan(constants.data + i * size, to))
+            memset(constants.data + i * size, 0, size);
+    Guarded expected = guarded_new(count * size), actual = guarded_clone(&expected);
+    kernel(actual.data, src.data, constants.data, count);
+    for (int64_t i = 0; i < count; i++) {
+        uint8_t element[LARGEST_NUMBER];
+        memcpy(element, src.data + i * dtype_size(from), dtype_size(from));
+        element_step(element, step, from, to, constants.data + (each ? i * size : 0));
+        memcpy(expected.data + i * size, element, size);
+    }
+    char what[128];
+    snprintf(what, sizeof what, "step %d from %s to %s", step, rst_dtype_name(from),
+             rst_dtype_name(to));
+    assert_same_area(&actual, &expected, what);
+    Guarded *all[] = {&src, &constants, &expected, &actual};
+    for (int i = 0; i < COUNT_OF(all); i++)
+        guarded_free(all[i]);
+}
+
+static void check_all_kernels(void) {
+    for (int a = 0; a < NUMBER_KINDS; a++) {
+        for (int b = 0; b < NUMBER_KINDS; b++) {
+            bool drops_imaginary = a >= NUMBER_C64 && b < a;
+            if (a == b || drops_imaginary || !cast_is_direct(numbers[a], numbers[b]))
+                continue;
+            assert_non_null(kernels.cast[a][b]);
+            check_kernel(kernels.cast[a][b], STEP_CAST, numbers[a], numbers[b], false);
+        }
+        for (int i = 0; i < 2 * STEP_KINDS; i++)
+            if (kernels.step[i / 2][a][i % 2])
+                check_kernel(kernels.step[i / 2][a][i % 2], i / 2, numbers[a], numbers[a], i % 2);
+    }
+}
+
+TEST(kernels_mean_what_steps_mean) {
+    for (int isa = 0; isa <= isa_select(NULL); isa++) {
+        kernels_init(&kernels, isa);
+        for_seeds(40, check_all_kernels);
+    }
+}
+
+static void run_text(const char *text, const char *backend, const float *from, float *to) {
+    rst_graph *graph = rst_graph_new(NULL);
+    rst_input(graph, "x", RST_FLOAT32, RST_DIMS(3));
+    rst_options options = RST_OPTIONS_INIT;
+    options.backend = backend;
+    rst_plan *plan = rst_plan_new(rst_parse(graph, text).values, 1, &options, NULL);
+    rst_tensor input = rst_plan_input(plan, 0), output = rst_plan_output(plan, 0);
+    input.data = (void *)from;
+    output.data = to;
+    assert_int_equal(rst_plan_run(plan, &input, &output, NULL), RST_OK);
+    rst_plan_free(plan);
+    rst_graph_free(graph);
+}
+
+TEST(the_callers_modes_change_nothing_and_are_kept) {
+    const char *text = "x / (array([3, 7, 11], 'float32') * 0.1 * (1 / 3))";
+    const float from[] = {1, 1e-40F, 5};
+    float expected[3], actual[3];
+    for (int i = 0; i < 2; i++) {
+        run_text(text, i ? "cpu" : "reference", from, expected);
+        fesetround(FE_TOWARDZERO);
+#ifdef __x86_64__
+        __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040); /* flush tiny values to zero */
+#endif
+        run_text(text, i ? "cpu" : "reference", from, actual);
+        int mode = fegetround();
+        fesetenv(FE_DFL_ENV);
+        assert_int_equal(mode, FE_TOWARDZERO);
+        assert_memory_equal(actual, expected, sizeof actual);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(kernels_mean_what_steps_mean),
+        cmocka_unit_test(the_callers_modes_change_nothing_and_are_kept),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
