@@ -76,7 +76,7 @@ def race(contenders: dict[str, Call], rounds: int) -> dict[str, float]:
 
 
 def traffic(inputs: list[Array], outputs: list[Array]) -> int:
-    """The bytes written and read. No more elements are read than are written, nor than there are."""
+    """Bytes written and read. No more elements are read than are written, or than there are."""
     most = sum(array.size for array in outputs) * max(array.itemsize for array in inputs)
     return sum(array.nbytes for array in outputs) + min(most, sum(array.nbytes for array in inputs))
 

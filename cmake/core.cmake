@@ -20,7 +20,7 @@ set_source_files_properties(src/kernels/c/portable_steps.c PROPERTIES COMPILE_OP
 
 # Only an instruction set's own files are compiled for it, so one binary runs on any x86-64.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
-  set(avx2_sources src/kernels/x86/avx2.c src/kernels/x86/avx2_steps.c)
+  file(GLOB avx2_sources CONFIGURE_DEPENDS src/kernels/x86/avx2*.c)
   target_sources(restride_objects PRIVATE ${avx2_sources})
   target_compile_definitions(restride_objects PRIVATE RESTRIDE_X86)
   set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "-mavx2;-mf16c;${vectorise}")

@@ -1,6 +1,7 @@
-/* Heapsort. */
+/* Heapsort, unless the items are in order or in reverse, as the parts of a concat are. */
 #include "base/sort.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 typedef struct {
@@ -33,8 +34,23 @@ static void sift_down(const Heap *heap, int64_t parent, int64_t count) {
     }
 }
 
+/* Whether no item compares as `wrong` with the next. */
+static bool is_run(const Heap *heap, int64_t count, int wrong) {
+    for (int64_t i = 1; i < count; i++)
+        if (heap->compare(item(heap, i - 1), item(heap, i), heap->context) * wrong > 0)
+            return false;
+    return true;
+}
+
 void sort(void *items, int64_t count, size_t size, Comparison *compare, const void *context) {
     Heap heap = {items, size, compare, context};
+    if (is_run(&heap, count, 1))
+        return;
+    if (is_run(&heap, count, -1)) {
+        for (int64_t i = 0; i < count / 2; i++)
+            swap(&heap, i, count - 1 - i);
+        return;
+    }
     for (int64_t i = count / 2; i--;)
         sift_down(&heap, i, count);
     while (--count > 0) {

@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Gives a small number: negative, zero or positive. */
 typedef int Comparison(const void *a, const void *b, const void *context);
 
 /* `size` is a multiple of 8. */

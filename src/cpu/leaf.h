@@ -16,6 +16,8 @@ typedef struct {
     const Buffers *buffers;
     const int64_t *index; /* of the first */
     int64_t count;
+    int64_t rows; /* 1; or if the leaf takes rows, whole ones that follow each other in the
+                     destination */
     bool stream;
     Outlet *outlets;  /* one for each destination of the part; NULL to write in place */
     Lookahead *ahead; /* for whatever streams to work on */
@@ -26,6 +28,7 @@ typedef struct Leaf {
     bool (*fits)(const Part *part, const Kernels *kernels);
     bool (*prepare)(Part *part, Arena *arena); /* may be NULL */
     void (*run)(const Part *part, const Block *block);
+    bool takes_rows;
 } Leaf;
 
 extern const Leaf run_leaf, fill_leaf, reverse_leaf, interleave_leaf, deinterleave_leaf,
@@ -40,7 +43,7 @@ static inline uint8_t *block_target(const Block *block, int which, uint8_t *dst,
     if (!block->outlets)
         return dst;
     return outlet_reserve(&block->outlets[which], block->kernels, block->ahead, dst,
-                          block->count * width);
+                          block->rows * block->count * width);
 }
 
 /* Moves the items [first, stop) of a block one element at a time. `target` stands for item 0. */

@@ -26,7 +26,7 @@ static void run_run(const Part *part, const Block *block) {
         memcpy(dst, src, (size_t)(block->count * copy->size));
 }
 
-const Leaf run_leaf = {"copy", run_fits, NULL, run_run};
+const Leaf run_leaf = {"copy", run_fits, NULL, run_run, false};
 
 /* ---- One item, over and over ---- */
 
@@ -48,7 +48,7 @@ static void fill_run(const Part *part, const Block *block) {
                (size_t)(min64(done, block->count - done) * part->width));
 }
 
-const Leaf fill_leaf = {"fill", fill_fits, NULL, fill_run};
+const Leaf fill_leaf = {"fill", fill_fits, NULL, fill_run, false};
 
 /* ---- Reversal ---- */
 
@@ -62,10 +62,13 @@ static void reverse_run(const Part *part, const Block *block) {
     const Copy *copy = part->group.members;
     uint8_t *target = block_target(block, 0, block_start(block, copy, DST), copy->size);
     const uint8_t *lowest = block_start(block, copy, SRC) - (block->count - 1) * copy->size;
-    block->kernels->reverse[size_slot(copy->size)](target, lowest, block->count, copy->size);
+    ReverseKernel *reverse = block->kernels->reverse[size_slot(copy->size)];
+    for (int64_t row = 0; row < block->rows; row++, target += block->count * copy->size)
+        reverse(target, row ? lowest + row * copy->dims[1].stride[SRC] : lowest, block->count,
+                copy->size);
 }
 
-const Leaf reverse_leaf = {"reverse", reverse_fits, NULL, reverse_run};
+const Leaf reverse_leaf = {"reverse", reverse_fits, NULL, reverse_run, true};
 
 /* ---- Planes. Sources may run backwards, if all do. ---- */
 
@@ -97,12 +100,16 @@ static void interleave_run(const Part *part, const Block *block) {
     uint8_t *plane[MAX_PLANES];
     for (int p = 0; p < planes; p++)
         plane[p] = lowest_source(block, first + p);
-    block->kernels->interleave[first->size][planes](
-        block_target(block, 0, block_start(block, first, DST), part->width), plane, block->count,
-        step_of(first, SRC) < 0, planes, first->size);
+    PlanesKernel *interleave = block->kernels->interleave[first->size][planes];
+    uint8_t *target = block_target(block, 0, block_start(block, first, DST), part->width);
+    for (int64_t left = block->rows; left--; target += block->count * part->width) {
+        interleave(target, plane, block->count, step_of(first, SRC) < 0, planes, first->size);
+        for (int p = 0; left && p < planes; p++)
+            plane[p] += first[p].dims[1].stride[SRC];
+    }
 }
 
-const Leaf interleave_leaf = {"interleave", interleave_fits, NULL, interleave_run};
+const Leaf interleave_leaf = {"interleave", interleave_fits, NULL, interleave_run, true};
 
 static bool deinterleave_fits(const Part *part, const Kernels *kernels) {
     (void)kernels;
@@ -120,7 +127,7 @@ static void deinterleave_run(const Part *part, const Block *block) {
                                                       first->size);
 }
 
-const Leaf deinterleave_leaf = {"deinterleave", deinterleave_fits, NULL, deinterleave_run};
+const Leaf deinterleave_leaf = {"deinterleave", deinterleave_fits, NULL, deinterleave_run, false};
 
 /* ---- Anything, one element at a time ---- */
 
@@ -153,4 +160,4 @@ static void move_run(const Part *part, const Block *block) {
     move_items(part, block, block_target(block, 0, dst, part->width), 0, block->count);
 }
 
-const Leaf move_leaf = {"move", move_fits, NULL, move_run};
+const Leaf move_leaf = {"move", move_fits, NULL, move_run, false};

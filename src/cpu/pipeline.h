@@ -37,7 +37,12 @@ typedef struct {
 
     const Step *steps;
     int step_count;
-    bool streams;
+    bool streams, prefetches_destination;
+
+    /* The steps in one kernel, for as much of a row as it takes. */
+    bool is_chain;
+    Chain chain;    /* without its links */
+    int first_link; /* among the steps */
 
     /* The source of a tile, for prefetching: some runs of one length. */
     const int64_t *runs;

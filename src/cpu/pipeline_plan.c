@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/dtype.h"
+#include "cpu/chain.h"
 #include "cpu/pipeline.h"
 
 enum {
@@ -13,7 +14,7 @@ enum {
 
 /* About `wanted` of `count`: a divisor if one is near, so that no ragged piece is left. */
 static int64_t portion(int64_t count, int64_t wanted) {
-    enum { VECTOR_ITEMS = 32, TRIES = 16 };
+    enum { VECTOR_ITEMS = CHAIN_ELEMENTS, TRIES = 16 };
     if (count <= wanted)
         return count;
     int64_t fewest = ceil_div(count, wanted);
@@ -212,8 +213,8 @@ static void explain(const Task *task, Text *text) {
         if (step->node->step == STEP_CAST)
             text_add(text, " %s", rst_dtype_name(step->node->dtype));
     }
-    text_add(text, ", in rows of %" PRId64 "%s", plan->row_length,
-             plan->streams ? ", streamed" : "");
+    text_add(text, "%s, in rows of %" PRId64 "%s", plan->is_chain ? " in registers" : "",
+             plan->row_length, plan->streams ? ", streamed" : "");
 }
 
 static const Strategy pipeline_strategy = {.run = pipeline_run, .explain = explain};
@@ -248,6 +249,11 @@ static bool add_task(TaskList *list, const Nest *nest, Axis base, Tiling *tiling
         return false;
     plan->streams = task_may_stream(task) && plan->row.dims->stride[DST] == route->size &&
                     plan->row_length * route->size >= STREAMED_ROW;
+    plan->prefetches_destination = !plan->streams && task->distance != IN_NEAR_CACHE &&
+                                   plan->row.dims->stride[DST] == route->size;
+    plan->is_chain = list->kernels->chain && plan->row.dims->stride[DST] == route->size &&
+                     chain_init(&plan->chain, &plan->first_link, route);
+    plan->chain.prefetches = plan->prefetches_destination;
     task->detail = plan;
     task->tiles = dims_items(plan->tiles.dims, plan->tiles.rank);
     task->bytes =

@@ -49,9 +49,54 @@ static const uint8_t *spread_constant(Run *run, const Step *step, const uint8_t 
     return run->spread[slot];
 }
 
+/* Some elements of a row, with each step's constant for the row. */
+typedef struct {
+    uint8_t *dst;
+    const uint8_t *src, *const *constants;
+    int64_t first, count;
+} Chunk;
+
+INLINE const uint8_t *constant_at(const Pipeline *plan, Chunk chunk, int s) {
+    const Step *step = &plan->steps[s];
+    return step->variation == SAME
+               ? chunk.constants[s]
+               : chunk.constants[s] + chunk.first * dtype_size(step->node->dtype);
+}
+
+/* Returns what is left of the chunk. */
+INLINE Chunk run_chain(const Run *run, Chunk chunk) {
+    const Pipeline *plan = run->plan;
+    Link links[MAX_STEPS];
+    Chain chain = plan->chain;
+    chain.links = links;
+    for (int i = 0, s = plan->first_link; i < chain.count; i++, s++)
+        links[i] = (Link){plan->steps[s].node->step, plan->steps[s].variation != SAME,
+                          constant_at(plan, chunk, s)};
+    int64_t done = chunk.count - chunk.count % CHAIN_ELEMENTS;
+    run->task->kernels->chain(chunk.dst, chunk.src, &chain, done);
+    return (Chunk){chunk.dst + done * plan->copy.size, chunk.src + done * plan->source_size,
+                   chunk.constants, chunk.first + done, chunk.count - done};
+}
+
+INLINE void run_steps(Run *run, Chunk chunk, int64_t dst_step) {
+    const Pipeline *plan = run->plan;
+    int64_t size = plan->copy.size, bytes = chunk.count * size;
+    /* The last step would wait for every line that it writes, so each asks for some of the next. */
+    int64_t share = plan->prefetches_destination ? bytes / plan->step_count : 0;
+    const uint8_t *from = chunk.src;
+    for (int s = 0; s < plan->step_count; s++) {
+        uint8_t *to =
+            s + 1 == plan->step_count && dst_step == size ? chunk.dst : run->chunks[s % 2];
+        prefetch_range(chunk.dst, bytes + s * share, bytes + (s + 1) * share);
+        plan->steps[s].kernel(to, from, constant_at(plan, chunk, s), chunk.count);
+        from = to;
+    }
+    if (dst_step != size)
+        run->task->kernels->move(chunk.dst, dst_step, from, size, chunk.count, size);
+}
+
 static void run_row(Run *run, uint8_t *dst, const uint8_t *src, const int64_t *index) {
     const Pipeline *plan = run->plan;
-    const Kernels *kernels = run->task->kernels;
     const uint8_t *constants[MAX_STEPS];
     for (int s = 0; s < plan->step_count; s++) {
         const Step *step = &plan->steps[s];
@@ -65,27 +110,18 @@ static void run_row(Run *run, uint8_t *dst, const uint8_t *src, const int64_t *i
 
     int64_t size = plan->copy.size,
             dst_step = plan->row_length > 1 ? plan->row.dims->stride[DST] : size;
-    for (int64_t at = 0, count; at < plan->row_length; at += count) {
-        count = min64(plan->row_length - at, plan->chunk);
-        uint8_t *target = dst + at * dst_step;
+    for (int64_t at = 0; at < plan->row_length; at += plan->chunk) {
+        Chunk chunk = {dst + at * dst_step, src + at * plan->source_size, constants, at,
+                       min64(plan->row_length - at, plan->chunk)};
         if (plan->streams)
-            target = outlet_reserve(&run->outlet, kernels, &run->ahead, target, count * size);
+            chunk.dst = outlet_reserve(&run->outlet, run->task->kernels, &run->ahead, chunk.dst,
+                                       chunk.count * size);
         else
-            look_ahead(&run->ahead, count * size);
-        const uint8_t *from = src + at * plan->source_size;
-        for (int s = 0; s < plan->step_count; s++) {
-            const Step *step = &plan->steps[s];
-            uint8_t *to =
-                s + 1 == plan->step_count && dst_step == size ? target : run->chunks[s % 2];
-            step->kernel(to, from,
-                         step->variation == IN_ORDER
-                             ? constants[s] + at * dtype_size(step->node->dtype)
-                             : constants[s],
-                         count);
-            from = to;
-        }
-        if (dst_step != size)
-            kernels->move(target, dst_step, from, size, count, size);
+            look_ahead(&run->ahead, chunk.count * size);
+        if (plan->is_chain)
+            chunk = run_chain(run, chunk);
+        if (chunk.count)
+            run_steps(run, chunk, dst_step);
     }
 }
 

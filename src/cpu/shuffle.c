@@ -148,4 +148,4 @@ static void run(const Part *part, const Block *block) {
     move_items(part, block, target, first + rounds * pattern->items, block->count);
 }
 
-const Leaf shuffle_leaf = {"shuffle", fits, prepare, run};
+const Leaf shuffle_leaf = {"shuffle", fits, prepare, run, false};

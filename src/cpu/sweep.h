@@ -16,6 +16,7 @@ typedef struct {
     const Part *parts;
     int part_count;
     int64_t block; /* the most items in one */
+    int64_t rows;  /* and the most rows */
 
     int outlet_count; /* 0 to write in place */
     int64_t outlet_capacity;

@@ -69,6 +69,15 @@ static int64_t items_in_block(Group group, int64_t bytes) {
     return items < VECTOR_ITEMS ? items : items - items % VECTOR_ITEMS;
 }
 
+/* Rows too short to prefetch are too short to be worth a block each. */
+static int64_t rows_in_block(const Sweep *sweep, Group group) {
+    const Copy *first = group.members;
+    int64_t bytes = first->dims->count * sweep->parts->width;
+    bool possible = sweep->part_count == 1 && sweep->parts->leaf->takes_rows && first->rank > 1 &&
+                    first->dims[1].stride[DST] == bytes;
+    return possible && bytes < SHORTEST_PREFETCHED ? STREAMED_BLOCK_BYTES / bytes : 1;
+}
+
 /* Gives each destination an outlet, if all are worth streaming and there is room. */
 static bool choose_outlets(Sweep *sweep, Group group, int64_t block) {
     int64_t widest = 0, count = group.shared == SRC ? group.count : 1;
@@ -130,8 +139,9 @@ static bool prepare(Task *task, Arena *arena) {
     Sweep *sweep = ARENA_NEW(arena, Sweep, 1);
     if (!sweep || !choose_parts(sweep, task, arena))
         return false;
+    sweep->rows = rows_in_block(sweep, task->group);
     sweep->block = items_in_block(task->group, STREAMED_BLOCK_BYTES);
-    if (!task_may_stream(task) || !choose_outlets(sweep, task->group, sweep->block))
+    if (!task_may_stream(task) || !choose_outlets(sweep, task->group, sweep->rows * sweep->block))
         sweep->block = items_in_block(task->group, BLOCK_BYTES);
     task_tile_by_items(task, sweep->block);
     if (is_plain_copy(sweep))

@@ -48,9 +48,14 @@ INLINE void run_blocks(const Task *task, const Buffers *buffers, Range items, Ou
     const Copy *first = task->group.members;
     int64_t index[MAX_DIMS];
     index_seek(index, first->dims, first->rank, items.first);
-    Block block = {task->kernels, buffers, index, 0, task_may_stream(task), NULL, &NO_LOOKAHEAD};
-    for (int64_t left = items.count; left; left -= block.count) {
+    Block block = {task->kernels, buffers, index, 0, 1, task_may_stream(task), NULL, &NO_LOOKAHEAD};
+    for (int64_t left = items.count; left; left -= block.rows * block.count) {
         block.count = min64(min64(first->dims->count - index[0], left), sweep->block);
+        if (sweep->rows > 1)
+            block.rows = block.count < first->dims->count
+                             ? 1
+                             : min64(min64(sweep->rows, first->dims[1].count - index[1]),
+                                     left / block.count);
         if (sweep->feeds_stream) {
             run_parts_feeding_stream(sweep, &block, outlets);
         } else {
@@ -58,6 +63,8 @@ INLINE void run_blocks(const Task *task, const Buffers *buffers, Range items, Ou
                 prefetch_feed(sweep, &sweep->feeds[i], &block);
             run_parts(sweep, &block, outlets);
         }
+        if (block.rows > 1)
+            index[1] += block.rows - 1;
         index_advance(index, first->dims, first->rank, block.count);
     }
 }

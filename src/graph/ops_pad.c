@@ -2,6 +2,7 @@
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "base/shape.h"
+#include "graph/constants.h"
 #include "graph/ops.h"
 
 static const Node *range(const char *who, const Node *x, int axis, int64_t start, int64_t stop) {
@@ -86,7 +87,10 @@ static const Node *fillers_for(const Node *x, const Node *values) {
     else if (dtype_family(x->dtype) == FAMILY_UNSIGNED && values->is_weak &&
              values->dtype == RST_INT64)
         values = cast("pad", values, x->dtype);
-    return broadcast("pad", convert("pad", values, x->dtype), pairs);
+    values = convert("pad", values, x->dtype);
+    return broadcast("pad",
+                     node_ok(values) && values->is_constant ? constant_fold("pad", values) : values,
+                     pairs);
 }
 
 static bool widths_check(const Node *x, rst_dims widths, rst_pad_mode mode) {

@@ -18,6 +18,7 @@ enum {
     MAX_PLANES = 8,
     SHUFFLE_BYTES = 16,
     MAX_PICKS = 4,
+    CHAIN_ELEMENTS = 64,
 };
 
 /* Element i of row r lies at start[r] + offset + i * step. With a table in place of a stride, the
@@ -50,6 +51,25 @@ typedef void GatherKernel(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, 
 
 /* dst[i] = step(src[i], constant[0 or i]), in the standard floating-point mode. */
 typedef void StepKernel(uint8_t *dst, const uint8_t *src, const uint8_t *constant, ptrdiff_t count);
+
+/* A float32 step that is STEP_RINT, ADD, SUBTRACT, MULTIPLY or DIVIDE; or AT_LEAST or AT_MOST, with
+ * no NaN. */
+typedef struct {
+    StepKind kind;
+    bool each;               /* it has a constant for each element */
+    const uint8_t *constant; /* aligned */
+} Link;
+
+/* A cast to float32 from uint8, int16 or float16; steps; and a cast to int8, uint8 or float16. */
+typedef struct {
+    Number from, to; /* NUMBER_F32 for no cast */
+    const Link *links;
+    int count;
+    bool prefetches; /* the destination */
+} Chain;
+
+/* `count` is a multiple of CHAIN_ELEMENTS. */
+typedef void ChainKernel(uint8_t *dst, const uint8_t *src, const Chain *chain, ptrdiff_t count);
 
 /* dst[i] = src[count - 1 - i]. */
 typedef void ReverseKernel(uint8_t *dst, const uint8_t *src, ptrdiff_t count, ptrdiff_t size);
@@ -93,6 +113,8 @@ typedef struct {
     StepKernel *cast[NUMBER_KINDS][NUMBER_KINDS];  /* from, to */
     StepKernel *step[STEP_KINDS][NUMBER_KINDS][2]; /* with one constant, or one for each element */
 
+    ChainKernel *chain; /* NULL where the steps one by one do as well */
+
     /* Whether `shuffle` and `stream` are the hardware's own, and so worth planning for. */
     bool fast_shuffle, fast_stream;
 } Kernels;
@@ -129,3 +151,4 @@ void kernels_install_c(Kernels *kernels);
 void kernels_install_avx2(Kernels *kernels);
 void kernels_install_c_steps(Kernels *kernels);
 void kernels_install_avx2_steps(Kernels *kernels);
+void kernels_install_avx2_chain(Kernels *kernels);

@@ -36,7 +36,8 @@ INLINE void planes_sized(uint8_t *packed, uint8_t *const *starts, ptrdiff_t coun
     uint8_t *plane[MAX_PLANES]; /* a copy that no store can alias, so it stays in registers */
     UNROLL
     for (ptrdiff_t p = 0; p < planes; p++)
-        plane[p] = starts[p];
+        plane[p] = ((uint8_t *const volatile *)
+                        starts)[p]; /* a wider load would wait for the caller's stores */
     FOR_BLOCKS (at, bytes, VECTOR) {
         ptrdiff_t in_plane = mirror ? bytes - VECTOR - at : at;
         if (pack)

@@ -18,6 +18,9 @@ static rst_value maybe_flip(rst_value x, int64_t axis) {
 }
 
 static void run_with_steps(rst_graph *graph, rst_value x) {
+    if (one_in(6) && rst_dtype_from_name(rst_dtype_name(rst_value_tensor(x).dtype)) &&
+        rst_dtype_size(rst_value_tensor(x).dtype) <= 4)
+        x = random_element_step(rst_astype(x, RST_FLOAT32));
     for (int64_t left = one_in(3) ? random_in(1, 3) : 0; left--;)
         x = random_element_step(x);
     trial_run(graph, &x, 1, one_in(4));
@@ -127,7 +130,8 @@ TEST(pixels) {
     assert_trials_reached("  interleave", "deinterleave", "move", NULL);
     if (has_vectors())
         assert_trials_reached("reverse:", "reverse, streamed", "shuffle:", "shuffle, streamed",
-                              "  interleave, streamed", "deinterleave, streamed", NULL);
+                              " in registers", "  interleave, streamed", "deinterleave, streamed",
+                              NULL);
 }
 
 TEST(concats) {

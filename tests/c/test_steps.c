@@ -77,10 +77,46 @@ static void check_all_kernels(void) {
     }
 }
 
+static void check_chain(void) {
+    Link links[3];
+    Chain chain = {PICK(NUMBER_F32, NUMBER_F16, NUMBER_U8, NUMBER_I16),
+                   PICK(NUMBER_F32, NUMBER_F16, NUMBER_U8, NUMBER_I8), links, (int)random_in(0, 3),
+                   one_in(2)};
+    rst_dtype from = numbers[chain.from], to = numbers[chain.to];
+    int64_t count = CHAIN_ELEMENTS * random_in(0, 3);
+    float constants[3][3 * CHAIN_ELEMENTS];
+    for (int s = 0; s < 3; s++) {
+        links[s] = (Link){PICK(STEP_RINT, STEP_ADD, STEP_SUBTRACT, STEP_MULTIPLY, STEP_DIVIDE,
+                               STEP_AT_LEAST, STEP_AT_MOST),
+                          one_in(2), (uint8_t *)constants[s]};
+        for (int i = 0; i < COUNT_OF(constants[s]); i++)
+            constants[s][i] = (float)random_in(-9, 9) / (float)PICK(-1, 2, 7);
+    }
+    Guarded src = awkward_elements(from, count), expected = guarded_new(count * dtype_size(to)),
+            actual = guarded_clone(&expected);
+    kernels.chain(actual.data, src.data, &chain, count);
+    for (int64_t i = 0; i < count; i++) {
+        uint8_t element[LARGEST_NUMBER];
+        memcpy(element, src.data + i * dtype_size(from), dtype_size(from));
+        element_cast(element, from, RST_FLOAT32);
+        for (const Link *link = links; link < links + chain.count; link++)
+            element_step(element, link->kind, RST_FLOAT32, RST_FLOAT32,
+                         link->constant + (link->each ? 4 * i : 0));
+        element_cast(element, RST_FLOAT32, to);
+        memcpy(expected.data + i * dtype_size(to), element, dtype_size(to));
+    }
+    assert_same_area(&actual, &expected, "chain");
+    guarded_free(&src);
+    guarded_free(&expected);
+    guarded_free(&actual);
+}
+
 TEST(kernels_mean_what_steps_mean) {
     for (int isa = 0; isa <= isa_select(NULL); isa++) {
         kernels_init(&kernels, isa);
         for_seeds(40, check_all_kernels);
+        if (kernels.chain)
+            for_seeds(5000, check_chain);
     }
 }
 

@@ -190,7 +190,8 @@ class Writer:
         values = np.reshape(self.integers(1, 99, math.prod(tail)), tail)
         if not 0 < values.size < 200:
             return f"np.{self.number()}(3)"
-        return f"array({(values / self.pick(1, 1, 7)).tolist()}, {self.pick(None, repr(self.number()))})"
+        numbers = (values / self.pick(1, 1, 7)).tolist()
+        return f"array({numbers}, {self.pick(None, repr(self.number()))})"
 
     def arithmetic(self, x, shape):
         c, symbol = self.constant(shape), self.pick(*"+-*/")

@@ -30,6 +30,7 @@ DEFINE_VECTOR_CAST(cast_U8_F32, 1, 4,
 
 void kernels_install_avx2_steps(Kernels *kernels) {
     install_steps(kernels);
+    kernels_install_avx2_chain(kernels);
     kernels->cast[NUMBER_F16][NUMBER_F32] = fast_cast_F16_F32;
     kernels->cast[NUMBER_F32][NUMBER_F16] = fast_cast_F32_F16;
     kernels->cast[NUMBER_U8][NUMBER_F32] = fast_cast_U8_F32;
