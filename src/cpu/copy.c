@@ -15,7 +15,7 @@ static uint64_t find_channels(const Dim *dims, int rank, int64_t size) {
     int row = 0;
     while (row < rank && (dims[row].count < LONG_ROW || dims[row].count * size < LONGEST_PATTERN))
         row++;
-    if (row == rank)
+    if (row >= rank)
         return 0;
     uint64_t channels = 0;
     int64_t count = 1, pitch = abs64(dims[row].stride[SRC]);

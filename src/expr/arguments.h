@@ -8,10 +8,9 @@ static inline bool is_none(const Call *call, int i) {
     return !call->arguments[i] || call->arguments[i]->kind == VALUE_NONE;
 }
 
-/* An array, or a number or list as a constant. */
+/* An array, or a number or list as a constant. This one must have been given. */
 static inline bool get_array(const Call *call, int i, const Node **array) {
-    return !call->arguments[i] ||
-           value_operand(call->source, call->arguments[i], call->function->name, array);
+    return value_operand(call->source, call->arguments[i], call->function->name, array);
 }
 
 static inline bool get_integer(const Call *call, int i, int64_t *integer) {

@@ -4,9 +4,11 @@
 
 static const Function *const tables[] = {axis_functions, part_functions, element_functions};
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name */
 #define FOR_FUNCTIONS(function)                                                                    \
     for (int table = 0; table < COUNT_OF(tables); table++)                                         \
-        for (const Function *function = tables[table]; (function)->name; (function)++)
+        for (const Function *function = tables[table]; function->name; function++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 const Function *function_find(Style style, Word name) {
     FOR_FUNCTIONS (function)

@@ -92,10 +92,12 @@ static bool reshape_in_order(const Call *call, Value *result, rst_dims shape, in
         !get_choice(call, argument, (const char *[]){"C", "F", NULL}, &fortran) ||
         !value_set_array(result, rst_reshape(x, shape)))
         return false;
-    return !fortran ||
-           value_set_array(result,
-                           transpose_all(rst_reshape(transpose_all(x),
-                                                     node_shape(transpose_all(result->array)))));
+    if (!fortran)
+        return true;
+    rst_tensor reversed = rst_value_tensor(transpose_all(result->array));
+    return value_set_array(
+        result,
+        transpose_all(rst_reshape(transpose_all(x), (rst_dims){reversed.shape, reversed.rank})));
 }
 
 static bool reshape(const Call *call, Value *result) {
@@ -161,7 +163,7 @@ static bool pad(const Call *call, Value *result) {
     const Node *x = NULL, *widths = NULL, *values = NULL;
     int mode = RST_PAD_CONSTANT;
     if (!get_array(call, 0, &x) || !get_array(call, 1, &widths) ||
-        !get_choice(call, 2, modes, &mode) || !get_array(call, 3, &values))
+        !get_choice(call, 2, modes, &mode) || (call->arguments[3] && !get_array(call, 3, &values)))
         return false;
     if (values && mode != RST_PAD_CONSTANT)
         return source_fail(call->source, call->arguments[3]->at, RST_ERROR_VALUE,

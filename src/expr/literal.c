@@ -99,7 +99,7 @@ bool value_operand(Source *source, const Value *value, const char *who, const No
 }
 
 bool value_indices(Source *source, const Value *value, const char *who, const Node **indices) {
-    if (!value_operand(source, value, who, indices))
+    if (!value_operand(source, value, who, indices) || !*indices)
         return false;
     if (is_sequence(value) && !(*indices)->elements) /* an empty list has no reason to be floats */
         *indices = cast(who, *indices, RST_INT64);

@@ -19,7 +19,9 @@ static int edit_distance(Word a, const char *b) {
         }
     }
     /* A name that lies within the other, as cat does in concat, is near too. */
-    bool within = rows > 2 && columns > 2 && cost[rows][columns] == abs64(rows - columns);
+    bool within = rows > 2 && columns > 2 &&
+                  (memmem(b, (size_t)columns, a.at, (size_t)rows) ||
+                   memmem(a.at, (size_t)rows, b, (size_t)columns));
     return (int)(within ? min64(cost[rows][columns], 1) : cost[rows][columns]);
 }
 

@@ -108,7 +108,7 @@ static bool measure(const Reader *reader, const int64_t *shape, int rank, int64_
 /* A type such as '<f4' or '|S5'. Sets `dtype` only for a number. */
 static bool read_code(Reader *reader, int64_t *size, rst_dtype *dtype) {
     Reader code = *reader;
-    if (!read_string(reader, &code))
+    if (!read_string(reader, &code) || !code.at)
         return false;
     const char *text = code.at;
     bool swapped = is_one_of(&code, "<>") && *text != npy_native_order();
@@ -131,8 +131,9 @@ static bool read_code(Reader *reader, int64_t *size, rst_dtype *dtype) {
     if (long_double || (known && strchr("mMSUV", *kind)))
         return true;
     char shown[32] = "";
-    for (ptrdiff_t i = 0; i < code.end - text && i < 31; i++)
-        shown[i] = (char)(text[i] >= ' ' && text[i] <= '~' ? text[i] : '?');
+    memcpy(shown, text, code.end - text < 31 ? (size_t)(code.end - text) : 31);
+    for (char *c = shown; *c; c++)
+        *c = (char)(*c >= ' ' && *c <= '~' ? *c : '?');
     return file_fail(code.error, code.path, "has the unknown type '%s'", shown);
 }
 

@@ -12,20 +12,18 @@ enum {
     FIXED_BYTES = 256 + RST_MAX_RANK * sizeof "9223372036854775807, ",
 };
 
-/* Writes the code of a number, and nothing for any other type. */
+/* The format has no code for bfloat16: like NumPy, we write it as two plain bytes. */
 static size_t write_code(char *text, rst_dtype dtype) {
-    for (const NpyNumber *number = npy_numbers; number->kind; number++) {
-        if (dtype != number->dtype && dtype != RST_SWAPPED(number->dtype))
-            continue;
-        int size = (int)rst_dtype_size(dtype);
-        bool little = (npy_native_order() == '<') == (dtype == number->dtype);
-        return (size_t)sprintf(text, "'%c%c%d'",
-                               size == 1 ? '|'
-                               : little  ? '<'
-                                         : '>',
-                               number->kind, size);
-    }
-    return 0;
+    const NpyNumber *number = npy_numbers;
+    while (number->kind && dtype != number->dtype && dtype != RST_SWAPPED(number->dtype))
+        number++;
+    int size = (int)rst_dtype_size(dtype);
+    bool little = (npy_native_order() == '<') == (dtype != RST_SWAPPED(dtype));
+    return (size_t)sprintf(text, "'%c%c%d'",
+                           size == 1 ? '|'
+                           : little  ? '<'
+                                     : '>',
+                           number->kind ? number->kind : 'V', size);
 }
 
 static size_t write_dict(char *text, const rst_tensor *tensor, const NpyDescr *descr) {

@@ -104,7 +104,7 @@ const Node *gather(const Node *x, const Node *indices, Take take, int batch) {
 rst_value rst_take(rst_value x, rst_value indices, int64_t axis) {
     Take take = {.who = "take"};
     x = node_ok(x) && !x->rank ? rst_ravel(x) : x;
-    if (!same_graph("take", x, indices) ||
+    if (!same_graph("take", x, indices) || !x ||
         !axis_resolve("take", axis, x->rank, &take.axis, &x->graph->error))
         return node_failed(x);
     return gather(x, indices, take, 0);

@@ -4,6 +4,8 @@
 #include "base/floats.h"
 #include "kernels/kernels.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
+
 #define UNALIGNED(Type) typedef Type __attribute__((aligned(1), may_alias))
 UNALIGNED(uint8_t) BOOL;
 UNALIGNED(int8_t) I8;
@@ -16,8 +18,6 @@ UNALIGNED(uint32_t) U32;
 UNALIGNED(uint64_t) U64;
 UNALIGNED(float) F32;
 UNALIGNED(double) F64;
-
-/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
 
 /* `result` is an expression in the element x and the constant c. */
 #define DEFINE_STEP(name, From, To, c_from, result)                                                \

@@ -254,7 +254,7 @@ static const Node *move_block(Building *building, const Node *x, int axis, int64
     if (!node_ok(x))
         return x;
     int divided = to_batch ? axis : 0, multiplied = to_batch ? 0 : axis;
-    int64_t shape[RST_MAX_RANK], before = 1, after = 1;
+    int64_t shape[RST_MAX_RANK] = {0}, before = 1, after = 1;
     for (int i = 0; i < x->rank; i++)
         shape[i] = x->shape[i];
     if (shape[divided] % block || !checked_mul(shape[multiplied], block, &shape[multiplied]))

@@ -127,6 +127,15 @@ def test_bfloat16(restride, dtype):
     restride.check(text, inputs, evaluate(text, inputs), computed=True)
 
 
+def test_bfloat16_goes_through_a_file(restride):
+    x = sample((50,), "float32", 1)
+    restride(*restride.arguments("x.astype('bfloat16')", {"x": x}, 1))
+    stored = np.load("out0.npy")
+    (expected,) = evaluate("x.astype(bfloat16)", {"x": x})
+    assert stored.tobytes() == expected.tobytes()
+    restride.check("y.view('bfloat16').astype('f4')", {"y": stored}, [expected.astype("f4")])
+
+
 @pytest.mark.parametrize("first", NUMBERS)
 def test_every_promotion(restride, first):
     inputs = {name: sample((3,), name, 1) for name in NUMBERS}

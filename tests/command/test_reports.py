@@ -38,6 +38,20 @@ def test_an_unrelated_reshape_is_staged(restride):
     assert "because reading it in place would take too many regions" in text
 
 
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("roll(x, 1, (0, 1, 2, 3, 4, 5, 6, 7))", "too many regions"),
+        ("pad(x, 2, 'reflect')", "too many regions"),
+        ("x.T.view('int16')", "elements of another size"),
+        ("pad(x[0, 0], 1)[[3, 0, 5, 1, 1, 4, 0, 2, 5, 0]]", "the indices of a take"),
+        ("x" + " + 1" * 33, "holds no more steps"),
+    ],
+)
+def test_explain_says_why_it_stages(restride, text, reason):
+    assert reason in restride("explain", text, "int8:" + "4," * 8).stdout
+
+
 WORKLOADS = json.loads((Path(__file__).parents[2] / "bench" / "workloads.json").read_text())
 
 
