@@ -25,8 +25,8 @@ static Exit read_expression(Job *job, const char *operand) {
 }
 
 static Exit parse_inputs(Job *job, const char *const *operands, int count, bool needs_files) {
-    job->inputs = calloc((size_t)count, sizeof(Input));
-    job->tensors = calloc((size_t)count, sizeof(rst_tensor));
+    job->inputs = calloc((size_t)count + 1, sizeof(Input));
+    job->tensors = calloc((size_t)count + 1, sizeof(rst_tensor));
     if (!job->inputs || !job->tensors)
         return report_no_memory();
     const char *first_x = NULL;
@@ -85,7 +85,7 @@ static Exit build_graph(Job *job) {
 
 Exit job_open(Job *job, const CommandLine *line, bool needs_files) {
     *job = (Job){0};
-    if (line->operand_count < 2)
+    if (line->operand_count < 1)
         return report(EXIT_WRONG_CALL,
                       "an expression and its inputs are needed, as in 'flip(x, 0)' x=in.npy");
     Exit exit = parse_inputs(job, line->operands + 1, line->operand_count - 1, needs_files);

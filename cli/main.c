@@ -75,8 +75,10 @@ static Exit read_option(CommandLine *line, const Command *command, char ***words
     bool output = command->writes && (is_option(word, "-o") || is_option(word, "--output"));
     bool backend = command->plans && is_option(word, "--backend");
     if (!output && !backend && !(command->plans && is_option(word, "--threads")))
-        return report(EXIT_WRONG_CALL, "%s has no option %s; see restride --help", command->name,
-                      word);
+        return report(EXIT_WRONG_CALL,
+                      "%s has no option %s; see restride --help, or put -- before an operand that "
+                      "starts with -",
+                      command->name, word);
     const char *value = equals ? equals + 1 : *++*words;
     if (!value || !*value)
         return report(EXIT_WRONG_CALL, "%s needs a value", word);
@@ -94,7 +96,8 @@ static Exit read_line(CommandLine *line, const Command *command, char **words) {
     for (bool options = true; !exit && *words; words += !exit) {
         if (options && strcmp(*words, "--") == 0)
             options = false;
-        else if (options && (*words)[0] == '-' && (*words)[1])
+        else if (options && (*words)[0] == '-' && (*words)[1] &&
+                 !strchr("0123456789.( ", (*words)[1]))
             exit = read_option(line, command, &words);
         else
             line->operands[line->operand_count++] = *words;

@@ -48,6 +48,7 @@ RST_API const char *rst_version(void);
     65536                     /* inputs of a graph, outputs of a plan, parts of a concat or split  \
                                */
 #define RST_MAX_NODES 1048576 /* inputs and operations in a graph; a split counts once per part */
+#define RST_MAX_AXES 8388608  /* the sum of their ranks */
 #define RST_MAX_TEXT 1048576  /* bytes in an expression */
 #define RST_MAX_NESTING 200   /* open brackets in an expression */
 #define RST_MAX_THREADS 1024

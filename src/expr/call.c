@@ -22,10 +22,21 @@ bool function_refuse(Source *source, Style style, Word name) {
         return source_fail(source, name.at, RST_ERROR_SYNTAX,
                            "%.*s is a function, not a method: write %.*s(x, ...)", WORD_TEXT(name),
                            WORD_TEXT(name));
+    static const char *const synonyms[][2] = {{"unsqueeze", "expand_dims"},
+                                              {"float", "astype"},
+                                              {"half", "astype"},
+                                              {"to", "astype"},
+                                              {"round", "rint"},
+                                              {"clamp", "clip"},
+                                              {"chunk", "array_split"},
+                                              {"expand", "broadcast_to"},
+                                              {"unbind", "unstack"}};
     Speller speller = {.wanted = name};
     FOR_FUNCTIONS (function)
         speller_offer(&speller, function->name);
     types_offer(&speller);
+    for (int i = 0; i < COUNT_OF(synonyms); i++)
+        speller.nearest = word_is(name, synonyms[i][0]) ? synonyms[i][1] : speller.nearest;
     return source_fail(source, name.at, RST_ERROR_SYNTAX,
                        "the %s '%.*s' is unknown or not supported%s",
                        style == FUNCTION ? "function" : "method or attribute", WORD_TEXT(name),
@@ -43,7 +54,7 @@ static int parameter_count(const Function *function) {
 static bool bind_positional(Call *call, const Value *positional, const Value *self) {
     const Function *function = call->function;
     int first = self != NULL,
-        most = parameter_count(function) - first - !!(function->traits & LAST_BY_KEYWORD);
+        most = parameter_count(function) - first - (int)(function->traits / BY_KEYWORD);
     call->arguments[0] = self;
     if (self && function->traits & PACKS && positional->count > 1) {
         call->arguments[1] = positional;
@@ -111,5 +122,9 @@ bool function_call(Source *source, const Function *function, Style style, const 
         if (!call.arguments[i])
             return source_fail(source, at, RST_ERROR_TYPE, "%s: the argument %s is missing",
                                function->name, function->parameters[i]);
-    return function->apply(&call, value) || source_blame(source, place_of_error(&call, at));
+    if (!function->apply(&call, value))
+        return source_blame(source, place_of_error(&call, at));
+    /* Even a function that changes nothing makes an array of a Python number. */
+    return value->kind != VALUE_ARRAY || !value->array->is_weak ||
+           value_set_array(value, rst_astype(value->array, value->array->dtype));
 }

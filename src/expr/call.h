@@ -3,7 +3,7 @@
 
 #include "expr/value.h"
 
-enum { MAX_PARAMETERS = 4 };
+enum { MAX_PARAMETERS = 5 };
 
 /* A call whose arguments have found their parameters. */
 typedef struct {
@@ -20,9 +20,9 @@ typedef enum {
 } Style;
 
 enum {
-    PACKS = 8,            /* as a method, several arguments make up the second: x.reshape(2, 3) */
-    LAST_BY_KEYWORD = 16, /* in NumPy, another argument has the position of our last */
-    ANY_KEYWORD = 32,
+    PACKS = 8, /* as a method, several arguments make up the second: x.reshape(2, 3) */
+    ANY_KEYWORD = 16,
+    BY_KEYWORD = 32, /* times the number of last parameters that have no position */
 };
 
 typedef struct Function {

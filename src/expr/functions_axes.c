@@ -165,6 +165,8 @@ static bool pad(const Call *call, Value *result) {
     if (!get_array(call, 0, &x) || !get_array(call, 1, &widths) ||
         !get_choice(call, 2, modes, &mode) || (call->arguments[3] && !get_array(call, 3, &values)))
         return false;
+    if (!get_choice(call, 4, (const char *[]){"even", NULL}, &(int){0}))
+        return false;
     if (values && mode != RST_PAD_CONSTANT)
         return source_fail(call->source, call->arguments[3]->at, RST_ERROR_VALUE,
                            "pad: mode '%s' takes no constant_values", modes[mode]);
@@ -238,13 +240,21 @@ const Function axis_functions[] = {
     {FUNCTION, 1, "matrix_transpose", {"x"}, matrix_transpose},
     {FUNCTION, 3, "moveaxis", {"a", "source", "destination"}, moveaxis},
     {ATTRIBUTE, 1, "mT", {"x"}, matrix_transpose},
-    {FUNCTION | LAST_BY_KEYWORD, 2, "pad", {"array", "pad_width", "mode", "constant_values"}, pad},
+    {FUNCTION | 2 * BY_KEYWORD,
+     2,
+     "pad",
+     {"array", "pad_width", "mode", "constant_values", "reflect_type"},
+     pad},
     {METHOD | PACKS, 2, "permute", {"a", "axes"}, transpose},
     {FUNCTION, 1, "permute_dims", {"a", "axes"}, transpose},
     {FUNCTION | METHOD, 1, "ravel", {"a", "order"}, ravel},
     {FUNCTION | ANY_KEYWORD, 2, "rearrange", {"tensor", "pattern"}, rearrange},
     {FUNCTION | METHOD, 2, "repeat", {"a", "repeats", "axis"}, repeat},
-    {FUNCTION | METHOD | PACKS, 2, "reshape", {"a", "shape", "order"}, reshape},
+    {FUNCTION | METHOD | PACKS | BY_KEYWORD,
+     2,
+     "reshape",
+     {"a", "shape", "order", "copy"},
+     reshape},
     {FUNCTION, 2, "roll", {"a", "shift", "axis"}, roll},
     {FUNCTION, 1, "rot90", {"m", "k", "axes"}, rot90},
     {FUNCTION, 2, "sliding_window_view", {"x", "window_shape", "axis"}, sliding_window_view},
@@ -252,7 +262,7 @@ const Function axis_functions[] = {
     {FUNCTION | METHOD, 1, "squeeze", {"a", "axis"}, squeeze},
     {FUNCTION | METHOD, 3, "swapaxes", {"a", "axis1", "axis2"}, swapaxes},
     {ATTRIBUTE, 1, "T", {"a"}, transpose},
-    {FUNCTION | METHOD | LAST_BY_KEYWORD, 2, "take", {"a", "indices", "axis", "mode"}, take},
+    {FUNCTION | METHOD | BY_KEYWORD, 2, "take", {"a", "indices", "axis", "mode"}, take},
     {FUNCTION, 2, "tile", {"A", "reps"}, tile},
     {FUNCTION | METHOD | PACKS, 1, "transpose", {"a", "axes"}, transpose},
     {0},

@@ -1,4 +1,5 @@
 /* NumPy's signatures for constants, types and steps. */
+#include "base/arith.h"
 #include "expr/arguments.h"
 #include "graph/ops.h"
 
@@ -50,6 +51,7 @@ static bool astype(const Call *call, Value *result) {
     const Node *x = NULL;
     rst_dtype dtype = RST_FLOAT64;
     return get_array(call, 0, &x) && get_dtype(call, 1, &dtype) &&
+           get_choice(call, 2, (const char *[]){"K", "C", "F", "A", NULL}, &(int){0}) &&
            value_set_array(result, rst_astype(x, dtype));
 }
 
@@ -115,11 +117,60 @@ static bool size(const Call *call, Value *result) {
     return set_integer(result, call->arguments[0]->array->elements);
 }
 
+static bool length(const Call *call, Value *result) {
+    const Value *value = call->arguments[0];
+    if (!is_sequence(value) && (value->kind != VALUE_ARRAY || !value->array->rank))
+        return source_fail(call->source, value->at, RST_ERROR_TYPE,
+                           "len: needs a list, or an array with an axis");
+    return set_integer(result, is_sequence(value) ? value->count : value->array->shape[0]);
+}
+
+static bool special_float(const Call *call, Value *result) {
+    int which = 0;
+    if (is_none(call, 0) ||
+        !get_choice(call, 0, (const char *[]){"nan", "inf", "-inf", NULL}, &which))
+        return graph_ok(call->source->graph) &&
+               source_fail(call->source, result->at, RST_ERROR_TYPE, "float: needs a string");
+    *result = (Value){.kind = VALUE_REAL,
+                      .at = result->at,
+                      .real = which == 1 ? __builtin_inf()
+                              : which    ? -__builtin_inf()
+                                         : __builtin_nan("")};
+    return true;
+}
+
+static bool arange(const Call *call, Value *result) {
+    rst_graph *graph = call->source->graph;
+    int64_t start = 0, stop = 0, step = 1, span;
+    rst_dtype dtype = RST_INT64;
+    bool has_start = !is_none(call, 1);
+    if (!get_integer(call, 0, has_start ? &start : &stop) ||
+        (has_start && !get_integer(call, 1, &stop)) || !get_integer(call, 2, &step) ||
+        !get_dtype(call, 3, &dtype))
+        return false;
+    if (!step || step == INT64_MIN ||
+        __builtin_sub_overflow(step > 0 ? stop : start, step > 0 ? start : stop, &span))
+        return fail(&graph->error, RST_ERROR_VALUE,
+                    "arange: cannot go from %" PRId64 " to %" PRId64 " by %" PRId64, start, stop,
+                    step);
+    int64_t count = ceil_div(max64(span, 0), abs64(step));
+    uint8_t *data = NULL;
+    const Node *node = graph_spend(graph, "arange", count)
+                           ? node_constant(graph, "arange", RST_INT64, RST_DIMS(count), &data)
+                           : NULL;
+    for (int64_t i = 0; data && i < count; i++)
+        ((int64_t *)data)[i] = start + i * step;
+    return value_set_array(result, cast("arange", node, dtype));
+}
+
 const Function element_functions[] = {
+    {FUNCTION, 1, "arange", {"start", "stop", "step", "dtype"}, arange},
+    {FUNCTION, 1, "float", {"x"}, special_float},
+    {FUNCTION, 1, "len", {"obj"}, length},
     {FUNCTION, 1, "array", {"object", "dtype"}, array},
     {FUNCTION, 1, "asarray", {"a", "dtype"}, array},
     {FUNCTION, 1, "ascontiguousarray", {"a", "dtype"}, ascontiguousarray},
-    {FUNCTION | METHOD | LAST_BY_KEYWORD, 2, "astype", {"x", "dtype", "copy"}, astype},
+    {FUNCTION | METHOD | BY_KEYWORD, 2, "astype", {"x", "dtype", "order", "copy"}, astype},
     {METHOD, 1, "byteswap", {"a"}, byteswap},
     {FUNCTION | METHOD, 1, "clip", {"a", "min", "max"}, clip},
     {METHOD, 1, "contiguous", {"a"}, array},

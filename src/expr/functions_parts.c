@@ -1,7 +1,32 @@
 /* NumPy's signatures for what joins arrays or takes one apart. */
+#include "base/dtype.h"
 #include "base/shape.h"
 #include "expr/arguments.h"
 #include "graph/ops.h"
+
+/* Casts the parts to argument 2, if it is given. NumPy allows that within a family, or to a higher.
+ */
+static bool cast_parts(const Call *call, const Node **parts, int count) {
+    rst_dtype dtype = 0;
+    if (!get_dtype(call, 2, &dtype))
+        return false;
+    for (int i = 0; dtype && i < count; i++) {
+        if (dtype_family(parts[i]->dtype) > dtype_family(dtype))
+            return fail(&call->source->graph->error, RST_ERROR_TYPE,
+                        "%s: input %d would change its kind, from %s to %s; use astype",
+                        call->function->name, i, dtype_text(parts[i]->dtype).text,
+                        dtype_text(dtype).text);
+        if (!node_ok(parts[i] = cast(call->function->name, parts[i], dtype)))
+            return false;
+    }
+    return true;
+}
+
+/* A join gives native byte order, but the type that was asked for may not have it. */
+static bool give_joined(const Call *call, const Node *joined, const Node *part, Value *result) {
+    return value_set_array(
+        result, is_none(call, 2) ? joined : cast(call->function->name, joined, part->dtype));
+}
 
 static bool concatenate(const Call *call, Value *result) {
     const Node **parts;
@@ -10,9 +35,12 @@ static bool concatenate(const Call *call, Value *result) {
     bool flatten = call->arguments[1] && is_none(call, 1);
     if (!get_parts(call, 0, &parts, &count) || !(flatten || get_integer(call, 1, &axis)))
         return false;
+    rst_dtype common = flatten && is_none(call, 2) ? common_type(parts, count) : 0;
     for (int i = 0; flatten && i < count; i++)
-        parts[i] = rst_ravel(parts[i]);
-    return value_set_array(result, rst_concat(call->source->graph, parts, count, axis));
+        parts[i] =
+            rst_ravel(common && parts[i]->is_weak ? convert("concat", parts[i], common) : parts[i]);
+    return graph_ok(call->source->graph) && cast_parts(call, parts, count) &&
+           give_joined(call, rst_concat(call->source->graph, parts, count, axis), *parts, result);
 }
 
 static bool stack(const Call *call, Value *result) {
@@ -20,7 +48,8 @@ static bool stack(const Call *call, Value *result) {
     int count;
     int64_t axis = 0;
     return get_parts(call, 0, &parts, &count) && get_integer(call, 1, &axis) &&
-           value_set_array(result, rst_stack(call->source->graph, parts, count, axis));
+           cast_parts(call, parts, count) &&
+           give_joined(call, rst_stack(call->source->graph, parts, count, axis), *parts, result);
 }
 
 #define DEFINE_STACK(name)                                                                         \
@@ -104,13 +133,13 @@ static bool unstack(const Call *call, Value *result) {
 
 const Function part_functions[] = {
     {FUNCTION, 2, "array_split", {"ary", "indices_or_sections", "axis"}, array_split},
-    {FUNCTION, 1, "concat", {"arrays", "axis"}, concatenate},
-    {FUNCTION, 1, "concatenate", {"arrays", "axis"}, concatenate},
+    {FUNCTION | BY_KEYWORD, 1, "concat", {"arrays", "axis", "dtype"}, concatenate},
+    {FUNCTION | BY_KEYWORD, 1, "concatenate", {"arrays", "axis", "dtype"}, concatenate},
     {FUNCTION, 1, "dstack", {"tup"}, dstack},
     {FUNCTION, 1, "hstack", {"tup"}, hstack},
     {FUNCTION, 2, "split", {"ary", "indices_or_sections", "axis"}, split},
     {FUNCTION, 2, "split_sizes", {"x", "sizes", "axis"}, split_sizes},
-    {FUNCTION, 1, "stack", {"arrays", "axis"}, stack},
+    {FUNCTION | BY_KEYWORD, 1, "stack", {"arrays", "axis", "dtype"}, stack},
     {FUNCTION, 1, "unstack", {"x", "axis"}, unstack},
     {FUNCTION, 1, "vstack", {"tup"}, vstack},
     {0},

@@ -42,12 +42,28 @@ static double real_of(const Value *value) {
     return value->kind == VALUE_REAL ? value->real : (double)value->integer;
 }
 
+/* Only where every product is exact, so that the result is that of Python's pow(). */
+static bool raise_real(Source *source, Value *left, Word symbol, const Value *right) {
+    double base = real_of(left), power = real_of(right), result = 1;
+    bool exact = base >= 1 && base < 0x1p53 && base == (double)(int64_t)base && power > -1000 &&
+                 power < 1000 && power == (int)power;
+    for (int i = 0; exact && i < abs64((int)power); i++)
+        exact = (result *= base) < 0x1p53 || base == 2;
+    if (!exact)
+        return source_fail(source, symbol.at, RST_ERROR_UNSUPPORTED,
+                           "this power is not supported; write its value");
+    left->kind = VALUE_REAL;
+    left->real = power < 0 ? 1 / result : result;
+    return true;
+}
+
 static bool combine_reals(Source *source, Value *left, Word symbol, const Value *right) {
+    if (word_is(symbol, "**"))
+        return raise_real(source, left, symbol, right);
     double a = real_of(left), b = real_of(right);
     if (symbol.length > 1 || *symbol.at == '%')
         return source_fail(source, symbol.at, RST_ERROR_UNSUPPORTED,
-                           "%.*s is supported only on integers, and with no negative power",
-                           WORD_TEXT(symbol));
+                           "%.*s is supported only on integers", WORD_TEXT(symbol));
     if (*symbol.at == '/' && b == 0)
         return source_fail(source, symbol.at, RST_ERROR_VALUE, "%g / 0 divides by zero", a);
     left->kind = VALUE_REAL;

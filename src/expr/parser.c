@@ -201,9 +201,11 @@ static bool is_module(Word word, bool inner) {
 }
 
 static bool set_constant(Value *value, Word word) {
-    if (word_is(word, "inf") || word_is(word, "nan")) {
+    if (word_is(word, "inf") || word_is(word, "nan") || word_is(word, "pi")) {
         value->kind = VALUE_REAL;
-        value->real = word_is(word, "inf") ? __builtin_inf() : __builtin_nan("");
+        value->real = word_is(word, "inf")  ? __builtin_inf()
+                      : word_is(word, "pi") ? 3.141592653589793
+                                            : __builtin_nan("");
     } else if (word_is(word, "True") || word_is(word, "False")) {
         value->kind = VALUE_BOOL;
         value->integer = word_is(word, "True");

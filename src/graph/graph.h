@@ -92,7 +92,8 @@ struct rst_graph {
     Node failed;
     const Node *failed_value; /* points to it, as a list of one */
     int node_count, input_count, slot_count;
-    int64_t work_done; /* on constants */
+    int64_t axis_count; /* of all nodes, which is what their memory grows with */
+    int64_t work_done;  /* on constants */
     const Node **inputs;
 };
 

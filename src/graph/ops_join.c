@@ -54,14 +54,17 @@ static const Node *join(const char *who, const Node **parts, int count, int64_t 
                           who);
     if (!graph_ok(graph) || !axis_resolve(who, axis, parts[0]->rank, &along, &graph->error))
         return graph_failed(graph);
-    for (int i = 1; i < count; i++) {
+    int odd = 0; /* the first bfloat16, which mixes with the fewest types */
+    for (int i = count; i--;)
+        odd = dtype_native(parts[i]->dtype) == RST_BFLOAT16 ? i : odd;
+    for (int i = 0; i < count; i++) {
         if (!shapes_agree(who, parts[0], parts[i], i, along))
             return graph_failed(graph);
-        if (!types_mix(parts[0]->dtype, parts[i]->dtype))
+        if (!types_mix(parts[odd]->dtype, parts[i]->dtype))
             return graph_fail(graph, RST_ERROR_TYPE,
-                              "%s: input %d has type %s but input 0 has %s; no type holds both",
-                              who, i, dtype_text(parts[i]->dtype).text,
-                              dtype_text(parts[0]->dtype).text);
+                              "%s: input %d has type %s but input %d has %s; no type holds both",
+                              who, i, dtype_text(parts[i]->dtype).text, odd,
+                              dtype_text(parts[odd]->dtype).text);
     }
     rst_dtype dtype = common_type(parts, count);
     for (int i = 0; i < count; i++)

@@ -1,6 +1,8 @@
 /* Operations that join pieces of one tensor: pad and roll. Unlike concat, they keep byte order. */
+#include <string.h>
+
 #include "base/arith.h"
-#include "base/dtype.h"
+#include "base/element.h"
 #include "base/shape.h"
 #include "graph/constants.h"
 #include "graph/ops.h"
@@ -74,20 +76,34 @@ static const Node *continuation(const Node *x, int axis, int64_t width, bool aft
     return range("pad", periods, axis, after ? 0 : -width, after ? width : INT64_MAX);
 }
 
-/* NumPy assigns the values one by one. That lets an integer wrap into an unsigned type. */
+/* Whether an integer type holds each of some constants. */
+static bool all_fit(const Node *values, rst_dtype dtype) {
+    rst_dtype wide = dtype_family(values->dtype) == FAMILY_FLOAT ? RST_FLOAT64 : RST_INT64;
+    values = constant_fold("pad", cast("pad", values, wide));
+    for (int64_t i = 0; node_ok(values) && i < values->elements; i++) {
+        uint8_t element[LARGEST_NUMBER];
+        memcpy(element, values->table.data + i * dtype_size(wide), (size_t)dtype_size(wide));
+        weak_convert("pad", element, wide, dtype, &values->graph->error);
+    }
+    return node_ok(values);
+}
+
+/* NumPy assigns the values one by one. They must fit, but one or two may wrap into an unsigned
+ * type. */
 static const Node *fillers_for(const Node *x, const Node *values) {
     rst_dims pairs = RST_DIMS(x->rank, 2);
     if (!values)
         return rst_zeros(x->graph, pairs, x->dtype);
     if (!same_graph("pad", x, values))
         return node_failed(x);
-    if (dtype_family(x->dtype) == FAMILY_UNSIGNED && values->elements <= 2 &&
-        dtype_size(x->dtype) < 8)
-        values = convert("pad", values, RST_INT64);
-    else if (dtype_family(x->dtype) == FAMILY_UNSIGNED && values->is_weak &&
-             values->dtype == RST_INT64)
-        values = cast("pad", values, x->dtype);
-    values = convert("pad", values, x->dtype);
+    if (values->is_constant && dtype_is_integer(x->dtype) &&
+        dtype_native(values->dtype) != dtype_native(x->dtype)) {
+        bool wraps = dtype_family(x->dtype) == FAMILY_UNSIGNED && values->elements <= 2;
+        if (!all_fit(values, wraps ? RST_INT64 : x->dtype))
+            return node_failed(x);
+        values = wraps ? cast("pad", values, RST_INT64) : values;
+    }
+    values = cast("pad", values, x->dtype);
     return broadcast("pad",
                      node_ok(values) && values->is_constant ? constant_fold("pad", values) : values,
                      pairs);

@@ -16,6 +16,11 @@ static Node *node_new(rst_graph *graph, const char *who, NodeKind kind, rst_dtyp
     int64_t elements;
     if (!shape_check(who, dtype, shape, &elements, &graph->error))
         return NULL;
+    if ((graph->axis_count += shape.count) > RST_MAX_AXES) {
+        error_set(&graph->error, RST_ERROR_LIMIT,
+                  "%s: the ranks of a graph's operations add up to at most %d", who, RST_MAX_AXES);
+        return NULL;
+    }
     Node *node = ARENA_NEW(&graph->arena, Node, 1);
     if (!node)
         return NULL;

@@ -53,6 +53,11 @@ EXPRESSIONS = [
     ("take(x, [0], 0, mode='clip')", "'clip'", "this mode is not supported"),
     ("pad(x, 1, 'mean')", "'mean'", "not supported; it must be 'constant', 'edge'"),
     ("pad(x, (1, 2, 3))", "(1,", "shape (3,) does not broadcast to (2, 2)"),
+    ("pad(x.astype('i1'), 1, constant_values=(200, 1))", "pad", "200 is out of range for int8"),
+    ("stack([x], dtype='i4')", "stack", "would change its kind, from float32 to int32"),
+    ("concat([x.astype('u1'), x.astype(bfloat16), x.astype('f2')])", "concat", "no type holds"),
+    ("x.unsqueeze(0)", "uns", "did you mean 'expand_dims'?"),
+    ("x * 1.1**2", "**", "this power is not supported"),
     ("pad(x, -1)", "pad", "the width -1 on axis 0 is negative"),
     ("rearrange(x, 'a b -> a c')", "rearrange", "'b' stands on one side only"),
     ("rearrange(x, '(a b) c -> a b c')", "rearrange", "two parts of unknown size"),
@@ -105,7 +110,8 @@ def test_a_long_line_is_shown_around_the_error(restride, tmp_path):
         ("", "Usage:"),
         ("rum", "unknown command 'rum'"),
         ("run x a.npy", "needs -o FILE"),
-        ("run x -o b.npy", "an expression and its inputs are needed"),
+        ("run x -o b.npy", "unknown name 'x'"),
+        ("run -o b.npy", "an expression and its inputs are needed"),
         ("run x a.npy -o", "-o needs a value"),
         ("run x a.npy a.npy -o b.npy", "both named x"),
         ("run y y=a.npy y=a.npy -o b.npy", "two inputs are named 'y'"),
@@ -132,6 +138,13 @@ def test_a_long_line_is_shown_around_the_error(restride, tmp_path):
 def test_wrong_call(restride, line, message):
     np.save("a.npy", np.arange(4))
     assert message in restride.refusal(*line.split())
+
+
+def test_many_operations_of_high_rank_are_refused(restride):
+    text = "[" + "unstack(x)[0], " * 20 + "]"
+    assert "add up to at most 8388608" in restride.refusal(
+        "explain", text, "int8:60000" + ",1" * 63
+    )
 
 
 def test_an_output_too_large_for_memory(restride):
