@@ -50,7 +50,7 @@ void nest_init(Nest *nest, const Region *region) {
     int lookups = region->route.lookups;
     nest->route = region->route;
     nest->base = axis_of(region, -1);
-    nest->rank = 0;
+    nest->rank = nest->plane_count = 0;
     for (int i = 0; i < lookups; i++)
         nest->scale[i] = axis_of(region, lookups - 1 - i).dim.stride[SRC];
     for (int i = region->loops; i-- > lookups;)

@@ -3,6 +3,7 @@
 
 #include "cpu/dims.h"
 #include "graph/graph.h"
+#include "kernels/kernels.h"
 #include "region/region.h"
 
 typedef struct {
@@ -11,11 +12,20 @@ typedef struct {
 } Axis;
 
 typedef struct {
+    int buffer;
+    int64_t offset; /* added to the source's */
+} Plane;
+
+typedef struct {
     Route route;
     int64_t scale[MAX_LOOKUPS]; /* the source's stride for each of route.takes */
     Axis base;                  /* the offsets, as strides */
     int rank;
     Axis axes[MAX_DIMS]; /* by rising stride in the destination, which is positive */
+
+    /* If there are any, these are the sources along the first axis, in place of the route's. */
+    int plane_count;
+    Plane planes[MAX_PLANES];
 } Nest;
 
 void nest_init(Nest *nest, const Region *region);

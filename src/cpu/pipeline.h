@@ -25,7 +25,9 @@ typedef struct {
 } Step;
 
 typedef struct {
-    Copy copy; /* without its dims; the size is the destination's */
+    Copy copies[MAX_PLANES]; /* one, or one for each plane; without dims, and with the destination's
+                                size */
+    int copy_count;
     int64_t table_base[FORM_TABLES + MAX_TABLES];
     int64_t source_size;
     Walk tiles, rows, row;     /* from tile to tile, from row to row in one, and along a row */

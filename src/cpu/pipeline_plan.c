@@ -33,7 +33,8 @@ static void choose_tile(int64_t *extents, const Nest *nest, int64_t most) {
         extents[i] = 1;
     }
     /* Whole lines of the source come first, unless the innermost axis covers them anyway. */
-    int64_t size = route_source_size(&nest->route), elements = 1;
+    int64_t size = route_source_size(&nest->route),
+            elements = *extents = max64(nest->plane_count, 1);
     uint64_t taken = 0;
     for (int i;
          elements * size < SOURCE_RUN && (i = nearest_in_source(dims, nest->rank, taken)) > 0 &&
@@ -165,7 +166,7 @@ static bool plan_prefetch(Pipeline *plan, const Nest *tile, Arena *arena) {
 /* NOLINTNEXTLINE(misc-no-recursion): the fetch has no steps */
 static bool plan_fetch(Pipeline *plan, Nest *tile, const TaskList *list) {
     Nest fetch = *tile;
-    fetch.route.dst = fetch.route.src = 0;
+    fetch.route.dst = 0;
     fetch.route.size = plan->source_size;
     fetch.route.steps = NULL;
     fetch.route.step_count = 0;
@@ -176,7 +177,17 @@ static bool plan_fetch(Pipeline *plan, Nest *tile, const TaskList *list) {
             fetch.axes[i].table[visit->form] = 0;
     }
     TaskList tasks = {.kernels = list->kernels, .distance = IN_NEAR_CACHE, .arena = list->arena};
-    if (!tasks_add_nest(&tasks, &fetch) || !tasks_finish(&tasks))
+    if (fetch.plane_count)
+        memmove(fetch.axes, fetch.axes + 1, (size_t)--fetch.rank * sizeof(Axis));
+    fetch.plane_count = 0;
+    for (int p = 0; p < plan->copy_count; p++) {
+        Nest plane = fetch;
+        plane.route.src = p;
+        plane.base.dim.stride[DST] = p * plan->source_size;
+        if (!tasks_add_nest(&tasks, &plane))
+            return false;
+    }
+    if (!tasks_finish(&tasks))
         return false;
     plan->fetch = tasks.tasks;
     plan->fetch_count = tasks.count;
@@ -226,8 +237,14 @@ static bool add_task(TaskList *list, const Nest *nest, Axis base, Tiling *tiling
     Pipeline *plan = ARENA_NEW(list->arena, Pipeline, 1);
     if (!plan)
         return false;
-    plan->copy = copy_of(nest);
-    memcpy(plan->copy.offset, base.dim.stride, sizeof plan->copy.offset);
+    plan->copy_count = nest->plane_count ? nest->plane_count : 1;
+    for (int p = 0; p < plan->copy_count; p++) {
+        Plane plane = nest->plane_count ? nest->planes[p] : (Plane){route->src, 0};
+        plan->copies[p] =
+            (Copy){.buffer = {route->dst, plane.buffer},
+                   .offset = {base.dim.stride[DST], base.dim.stride[SRC] + plane.offset},
+                   .size = route->size};
+    }
     memcpy(plan->table_base, base.table, sizeof plan->table_base);
     plan->source_size = route_source_size(route);
     plan->chunk = CHUNK_BYTES / widest_element(route);
@@ -235,7 +252,7 @@ static bool add_task(TaskList *list, const Nest *nest, Axis base, Tiling *tiling
 
     int rank = row_rank(tile->axes, tile->rank, route);
     bool in_place = !route->lookups && steps_evenly(tile->axes, rank, -1, plan->source_size);
-    bool prefetches = list->distance != IN_NEAR_CACHE && !route->lookups;
+    bool prefetches = list->distance != IN_NEAR_CACHE && !route->lookups && !nest->plane_count;
     if ((prefetches && !plan_prefetch(plan, tile, list->arena)) ||
         !plan_steps(plan, tile, rank, list) || (!in_place && !plan_fetch(plan, tile, list)) ||
         !walk_init(&plan->tiles, tiling->outer, tiling->outer_rank, list->arena) ||

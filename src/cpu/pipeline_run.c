@@ -19,13 +19,17 @@ typedef struct {
     int64_t table[FORM_TABLES + MAX_TABLES]; /* the tile's offsets */
 } Run;
 
-static void fetch_tile(Run *run, const Buffers *buffers, uint8_t *src) {
-    if (src == run->tile_from && !run->plan->looks_up)
+static void fetch_tile(Run *run, const Buffers *buffers, int64_t offset) {
+    const rst_tensor to = {.data = run->tile};
+    rst_tensor from[MAX_PLANES];
+    from->data = NULL;
+    for (int p = 0; p < run->plan->copy_count; p++)
+        from[p].data = copy_start(&run->plan->copies[p], buffers, SRC) + offset;
+    if (from->data == run->tile_from && !run->plan->looks_up)
         return;
-    run->tile_from = src;
-    const rst_tensor to = {.data = run->tile}, from = {.data = src};
+    run->tile_from = from->data;
     const Buffers inner = {
-        .tensors = {&to, &from}, .indices = buffers->indices, .table_shift = run->table};
+        .tensors = {&to, from}, .indices = buffers->indices, .table_shift = run->table};
     for (const Task *task = run->plan->fetch; task < run->plan->fetch + run->plan->fetch_count;
          task++)
         task->strategy->run(task, &inner, 0, task->tiles);
@@ -74,13 +78,13 @@ INLINE Chunk run_chain(const Run *run, Chunk chunk) {
                           constant_at(plan, chunk, s)};
     int64_t done = chunk.count - chunk.count % CHAIN_ELEMENTS;
     run->task->kernels->chain(chunk.dst, chunk.src, &chain, done);
-    return (Chunk){chunk.dst + done * plan->copy.size, chunk.src + done * plan->source_size,
+    return (Chunk){chunk.dst + done * plan->copies->size, chunk.src + done * plan->source_size,
                    chunk.constants, chunk.first + done, chunk.count - done};
 }
 
 INLINE void run_steps(Run *run, Chunk chunk, int64_t dst_step) {
     const Pipeline *plan = run->plan;
-    int64_t size = plan->copy.size, bytes = chunk.count * size;
+    int64_t size = plan->copies->size, bytes = chunk.count * size;
     /* The last step would wait for every line that it writes, so each asks for some of the next. */
     int64_t share = plan->prefetches_destination ? bytes / plan->step_count : 0;
     const uint8_t *from = chunk.src;
@@ -108,7 +112,7 @@ static void run_row(Run *run, uint8_t *dst, const uint8_t *src, const int64_t *i
             constants[s] = spread_constant(run, step, constants[s]);
     }
 
-    int64_t size = plan->copy.size,
+    int64_t size = plan->copies->size,
             dst_step = plan->row_length > 1 ? plan->row.dims->stride[DST] : size;
     for (int64_t at = 0; at < plan->row_length; at += plan->chunk) {
         Chunk chunk = {dst + at * dst_step, src + at * plan->source_size, constants, at,
@@ -146,8 +150,8 @@ static Lookahead lookahead_at(const Run *run, int64_t offset, int64_t pace) {
 void pipeline_run(const Task *task, const Buffers *buffers, int64_t first_tile, int64_t stop_tile) {
     const Pipeline *plan = task->detail;
     const Walk *tiles = &plan->tiles;
-    uint8_t *dst = copy_start(&plan->copy, buffers, DST),
-            *src = copy_start(&plan->copy, buffers, SRC);
+    uint8_t *dst = copy_start(plan->copies, buffers, DST),
+            *src = copy_start(plan->copies, buffers, SRC);
     Run run;
     run.task = task;
     run.plan = plan;
@@ -175,7 +179,7 @@ void pipeline_run(const Task *task, const Buffers *buffers, int64_t first_tile, 
                 ? lookahead_at(&run, index_offset(index, tiles->dims, tiles->rank, SRC), pace)
                 : NO_LOOKAHEAD;
         if (plan->fetch)
-            fetch_tile(&run, buffers, from);
+            fetch_tile(&run, buffers, from - src);
         run_tile(&run, to, plan->fetch ? run.tile : from);
     }
     outlet_flush(&run.outlet, task->kernels, &run.ahead);

@@ -1,4 +1,5 @@
 /* From a job to passes of tasks. */
+#include "cpu/planes.h"
 #include "cpu/program.h"
 #include "cpu/tasks.h"
 #include "lower/lower.h"
@@ -35,6 +36,7 @@ static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *mach
     for (const Region *region = lowered->regions.top; region; region = region->next) {
         Nest nest;
         nest_init(&nest, region);
+        region = nest_absorb_planes(&nest, region);
         if (!tasks_add_nest(&list, &nest))
             return false;
     }

@@ -21,8 +21,8 @@ Task *tasks_add(TaskList *list, const Strategy *strategy) {
 /* NOLINTNEXTLINE(misc-no-recursion): a pipeline's fetch has no steps */
 bool tasks_add_nest(TaskList *list, Nest *nest) {
     const Route *route = &nest->route;
-    bool only_swaps =
-        route->step_count == 1 && route->steps->node->step == STEP_SWAP_BYTES && !route->lookups;
+    bool only_swaps = route->step_count == 1 && route->steps->node->step == STEP_SWAP_BYTES &&
+                      !route->lookups && !nest->plane_count;
     if (route->steps && !only_swaps)
         return pipeline_add(list, nest);
     return route->lookups ? gather_add(list, nest) : copies_add(&list->copies, nest, list->arena);

@@ -114,6 +114,22 @@ static void try_runs(void) {
     trial_run(graph, &x, 1, false);
 }
 
+static void try_planes(void) {
+    rst_graph *graph = rst_graph_new(NULL);
+    int64_t count = random_in(2, 8), width = awkward(3000), height = awkward(10000 / width);
+    rst_dtype dtype = random_dtype();
+    rst_value planes[8];
+    for (int i = 0; i < count; i++)
+        planes[i] = rst_input(graph, NULL, dtype, RST_DIMS(height, width));
+    rst_value x = maybe_flip(maybe_flip(rst_stack(graph, planes, count, -1), 1), 2);
+    run_with_steps(graph, random_element_step(one_in(5) ? rst_swapaxes(x, 0, 1) : x));
+}
+
+TEST(stacked_planes_with_steps) {
+    for_seeds(300, try_planes);
+    assert_trials_reached("  interleave, then", NULL);
+}
+
 TEST(matrices) {
     for_seeds(260, try_matrix);
     assert_trials_reached("  transpose of", "strided transpose", NULL);
@@ -150,8 +166,13 @@ TEST(runs) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(matrices), cmocka_unit_test(permutations), cmocka_unit_test(pixels),
-        cmocka_unit_test(concats),  cmocka_unit_test(splits),       cmocka_unit_test(runs),
+        cmocka_unit_test(stacked_planes_with_steps),
+        cmocka_unit_test(matrices),
+        cmocka_unit_test(permutations),
+        cmocka_unit_test(pixels),
+        cmocka_unit_test(concats),
+        cmocka_unit_test(splits),
+        cmocka_unit_test(runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
