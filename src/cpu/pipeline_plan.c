@@ -9,6 +9,7 @@ enum {
     SMALL_TILE_BYTES = 8 << 10,  /* enough, where the source is read in nearly its own order */
     SOURCE_RUN = 2 * CACHE_LINE, /* the least to read at each place */
     LONG_ROW = 32,               /* elements that are worth a call to each step */
+    SHORT_ROW = 24,              /* and fewer than this cost more than moving each element */
     STREAMED_ROW = 4 * CACHE_LINE,
 };
 
@@ -315,8 +316,28 @@ static bool add_pieces(TaskList *list, const Nest *nest, const int64_t *extents,
     return true;
 }
 
+/* Where the destination is even for only a few elements, a long axis makes the better row, though
+ * its elements must be stored one by one. */
+static void avoid_short_rows(Nest *nest) {
+    Axis *axes = nest->axes;
+    int64_t length = nest->rank ? axes->dim.count : 1;
+    int i = 1;
+    for (; i < nest->rank && length < SHORT_ROW &&
+           axes[i].dim.stride[DST] == length * axes->dim.stride[DST];
+         i++)
+        length *= axes[i].dim.count;
+    while (i < nest->rank && axes[i].dim.count < LONG_ROW)
+        i++;
+    if (length >= SHORT_ROW || i >= nest->rank || nest->plane_count)
+        return;
+    Axis row = axes[i];
+    memmove(axes + 1, axes, (size_t)i * sizeof(Axis));
+    *axes = row;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion) */
-bool pipeline_add(TaskList *list, const Nest *nest) {
+bool pipeline_add(TaskList *list, Nest *nest) {
+    avoid_short_rows(nest);
     int64_t extents[MAX_DIMS];
     choose_tile(extents, nest, TILE_BYTES);
     if (nest->route.tables && !add_pieces(list, nest, extents, true))

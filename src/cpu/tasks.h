@@ -23,4 +23,4 @@ Task *tasks_add(TaskList *list, const Strategy *strategy);
 
 /* For a nest with takes and no steps; and for one with steps. */
 bool gather_add(TaskList *list, Nest *nest);
-bool pipeline_add(TaskList *list, const Nest *nest);
+bool pipeline_add(TaskList *list, Nest *nest);
