@@ -30,7 +30,7 @@ static uint64_t find_channels(const Dim *dims, int rank, int64_t size) {
 }
 
 bool copies_add(CopyList *list, Nest *nest, Arena *arena) {
-    nest_fold(nest, LONGEST_ELEMENT);
+    nest_fold(nest);
     Copy model = copy_of(nest);
     Dim dims[MAX_DIMS];
     for (int i = 0; i < nest->rank; i++)

@@ -3,10 +3,7 @@
 
 #include "cpu/nest.h"
 
-enum {
-    LONGEST_ELEMENT = 2048, /* a longer run stays a loop over bytes, which threads can share */
-    LONGEST_PATTERN = 64,   /* the bytes in which a shuffle may repeat */
-};
+enum { LONGEST_PATTERN = 64 }; /* the bytes in which a shuffle may repeat */
 
 typedef struct {
     int buffer[2]; /* as in a Route */

@@ -21,7 +21,8 @@ static int64_t items_in_block(Group group) {
 
 static bool prepare(Task *task, Arena *arena) {
     (void)arena;
-    task_tile_by_items(task, items_in_block(task->group));
+    task_tile_by_items(task, group_items(task->group), group_width(task->group),
+                       items_in_block(task->group));
     return true;
 }
 

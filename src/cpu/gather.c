@@ -4,7 +4,7 @@
 
 #include "cpu/tasks.h"
 
-enum { SHORT_ROW = 8, TILE_BYTES = 64 << 10, STREAMED_RUN = 512 };
+enum { SHORT_ROW = 8, STREAMED_RUN = 512 };
 
 typedef struct {
     const Node *take;
@@ -81,10 +81,10 @@ static void run_row(const Task *task, const Buffers *buffers, const int64_t *ind
 
 static void run(const Task *task, const Buffers *buffers, int64_t first_tile, int64_t stop_tile) {
     const Walk *walk = &((const Gather *)task->detail)->walk;
-    int64_t index[MAX_DIMS], first = first_tile * task->tile_items;
-    int64_t left = min64(stop_tile * task->tile_items, dims_items(walk->dims, walk->rank)) - first;
-    index_seek(index, walk->dims, walk->rank, first);
-    for (int64_t count; left; left -= count) {
+    Range items = task_items(task, first_tile, stop_tile);
+    int64_t index[MAX_DIMS];
+    index_seek(index, walk->dims, walk->rank, items.first);
+    for (int64_t left = items.count, count; left; left -= count) {
         count = min64(walk->dims->count - index[0], left);
         run_row(task, buffers, index, count);
         index_advance(index, walk->dims, walk->rank, count);
@@ -100,7 +100,7 @@ static void explain(const Task *task, Text *text) {
 static const Strategy gather_strategy = {.run = run, .explain = explain};
 
 bool gather_add(TaskList *list, Nest *nest) {
-    nest_fold(nest, LONGEST_ELEMENT);
+    nest_fold(nest);
     order_axes(nest);
     Gather *gather = ARENA_NEW(list->arena, Gather, 1);
     Task *task = gather && walk_init(&gather->walk, nest->axes, nest->rank, list->arena)
@@ -119,7 +119,6 @@ bool gather_add(TaskList *list, Nest *nest) {
     int64_t items = dims_items(gather->walk.dims, gather->walk.rank);
     task->detail = gather;
     task->bytes = items * nest->route.size;
-    task->tile_items = TILE_BYTES / nest->route.size;
-    task->tiles = ceil_div(items, task->tile_items);
+    task_tile_by_items(task, items, nest->route.size, 1);
     return true;
 }

@@ -8,6 +8,11 @@ static int64_t step_of(const Copy *copy, End end) {
     return copy->dims->stride[end];
 }
 
+/* The lowest address that a block reads. */
+static uint8_t *lowest_source(const Block *block, const Copy *copy) {
+    return block_start(block, copy, SRC) + min64((block->count - 1) * step_of(copy, SRC), 0);
+}
+
 /* ---- Long runs of bytes ---- */
 
 static bool run_fits(const Part *part, const Kernels *kernels) {
@@ -61,7 +66,7 @@ static bool reverse_fits(const Part *part, const Kernels *kernels) {
 static void reverse_run(const Part *part, const Block *block) {
     const Copy *copy = part->group.members;
     uint8_t *target = block_target(block, 0, block_start(block, copy, DST), copy->size);
-    const uint8_t *lowest = block_start(block, copy, SRC) - (block->count - 1) * copy->size;
+    const uint8_t *lowest = lowest_source(block, copy);
     ReverseKernel *reverse = block->kernels->reverse[size_slot(copy->size)];
     for (int64_t row = 0; row < block->rows; row++, target += block->count * copy->size)
         reverse(target, row ? lowest + row * copy->dims[1].stride[SRC] : lowest, block->count,
@@ -82,11 +87,6 @@ static bool planes_fit(Group group, End packed) {
         if (step_of(&group.members[m], other_end(packed)) != step)
             return false;
     return abs64(step) == first->size && first->size <= MAX_SIZED;
-}
-
-/* The lowest address that a block reads. */
-static uint8_t *lowest_source(const Block *block, const Copy *copy) {
-    return block_start(block, copy, SRC) + min64((block->count - 1) * step_of(copy, SRC), 0);
 }
 
 static bool interleave_fits(const Part *part, const Kernels *kernels) {

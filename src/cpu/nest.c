@@ -4,13 +4,25 @@
 
 #include "base/dtype.h"
 
+enum { LONGEST_ELEMENT = 2048 }; /* a longer run stays a loop over bytes, which threads can share */
+
+void axis_add(Axis *sum, const Axis *axis, int64_t steps) {
+    for (End end = DST; end <= SRC; end++)
+        sum->dim.stride[end] += steps * axis->dim.stride[end];
+    for (int form = FORM_TABLES; form < COUNT_OF(sum->table); form++)
+        sum->table[form] += steps * axis->table[form];
+}
+
+Axis axis_scaled(const Axis *axis, int64_t count, int64_t factor) {
+    Axis scaled = {.dim.count = count};
+    axis_add(&scaled, axis, factor);
+    return scaled;
+}
+
 static void insert_axis(Nest *nest, Axis axis) {
     if (axis.dim.stride[DST] < 0) {
-        dim_reverse(&axis.dim, nest->base.dim.stride);
-        for (int form = FORM_TABLES; form < COUNT_OF(axis.table); form++) {
-            nest->base.table[form] += (axis.dim.count - 1) * axis.table[form];
-            axis.table[form] = -axis.table[form];
-        }
+        axis_add(&nest->base, &axis, axis.dim.count - 1);
+        axis = axis_scaled(&axis, axis.dim.count, -1);
     }
     int i = nest->rank++;
     for (; i && nest->axes[i - 1].dim.stride[DST] > axis.dim.stride[DST]; i--)
@@ -59,7 +71,7 @@ void nest_init(Nest *nest, const Region *region) {
 }
 
 /* An element starts as a loop over its bytes, so that a change of byte order is one more flip. */
-void nest_fold(Nest *nest, int64_t longest) {
+void nest_fold(Nest *nest) {
     Route *route = &nest->route;
     int64_t word = route->steps ? dtype_word_size(route->steps->node->dtype) : 1;
     nest->base.dim.stride[SRC] += word - 1;
@@ -70,7 +82,8 @@ void nest_fold(Nest *nest, int64_t longest) {
 
     const Axis byte = {.dim = {1, {1, 1}}};
     route->size = 1;
-    if (nest->rank && nest->axes->dim.count <= longest && axis_continues(nest->axes, &byte)) {
+    if (nest->rank && nest->axes->dim.count <= LONGEST_ELEMENT &&
+        axis_continues(nest->axes, &byte)) {
         route->size = nest->axes->dim.count;
         memmove(nest->axes, nest->axes + 1, (size_t)--nest->rank * sizeof(Axis));
     }

@@ -31,9 +31,14 @@ typedef struct {
 void nest_init(Nest *nest, const Region *region);
 
 /* For a nest without steps, or with only a change of byte order: makes each element as large as it
- * can be, up to `longest`, and leaves at least one axis. A longer run becomes an axis of single
- * bytes. */
-void nest_fold(Nest *nest, int64_t longest);
+ * can be, and leaves at least one axis. A long run becomes an axis of single bytes. */
+void nest_fold(Nest *nest);
+
+/* Adds `steps` times the strides of `axis` to those of `sum`. */
+void axis_add(Axis *sum, const Axis *axis, int64_t steps);
+
+/* An axis of `count` whose strides are `factor` times those of `axis`. */
+Axis axis_scaled(const Axis *axis, int64_t count, int64_t factor);
 
 /* Whether `outer` carries on where `inner` stops. */
 bool axis_continues(const Axis *outer, const Axis *inner);

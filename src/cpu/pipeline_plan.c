@@ -122,10 +122,7 @@ static void tiling_init(Tiling *tiling, const Nest *nest, const int64_t *counts,
             tile->axes[tile->rank++] = axis;
         if (counts[i] == axis.dim.count)
             continue;
-        axis.dim = (Dim){counts[i] / extents[i],
-                         {axis.dim.stride[DST] * extents[i], axis.dim.stride[SRC] * extents[i]}};
-        for (int form = 0; form < COUNT_OF(axis.table); form++)
-            axis.table[form] *= extents[i];
+        axis = axis_scaled(&axis, counts[i] / extents[i], extents[i]);
         /* By the smaller stride, so that neighbouring tiles follow each other. */
         int at = tiling->outer_rank++;
         for (; at && dim_least_stride(tiling->outer[at - 1].dim) > dim_least_stride(axis.dim); at--)
@@ -265,12 +262,12 @@ static bool add_task(TaskList *list, const Nest *nest, Axis base, Tiling *tiling
     Task *task = tasks_add(list, &pipeline_strategy);
     if (!task)
         return false;
-    plan->streams = task_may_stream(task) && plan->row.dims->stride[DST] == route->size &&
-                    plan->row_length * route->size >= STREAMED_ROW;
-    plan->prefetches_destination = !plan->streams && task->distance != IN_NEAR_CACHE &&
-                                   plan->row.dims->stride[DST] == route->size;
-    plan->is_chain = list->kernels->chain && plan->row.dims->stride[DST] == route->size &&
-                     chain_init(&plan->chain, &plan->first_link, route);
+    bool dense = plan->row.dims->stride[DST] == route->size;
+    plan->streams =
+        task_may_stream(task) && dense && plan->row_length * route->size >= STREAMED_ROW;
+    plan->prefetches_destination = !plan->streams && task->distance != IN_NEAR_CACHE && dense;
+    plan->is_chain =
+        list->kernels->chain && dense && chain_init(&plan->chain, &plan->first_link, route);
     plan->chain.prefetches = plan->prefetches_destination;
     task->detail = plan;
     task->tiles = dims_items(plan->tiles.dims, plan->tiles.rank);
@@ -303,10 +300,7 @@ static bool add_pieces(TaskList *list, const Nest *nest, const int64_t *extents,
             int64_t rest = axis->dim.count % extents[i],
                     skipped = ends >> i & 1 ? axis->dim.count - rest : 0;
             counts[i] = skipped ? rest : axis->dim.count - rest;
-            for (End end = DST; end <= SRC; end++)
-                base.dim.stride[end] += skipped * axis->dim.stride[end];
-            for (int form = 0; form < COUNT_OF(base.table); form++)
-                base.table[form] += skipped * axis->table[form];
+            axis_add(&base, axis, skipped);
         }
         Tiling tiling;
         tiling_init(&tiling, nest, counts, extents);

@@ -9,9 +9,9 @@ static bool run_alike(const Nest *a, const Nest *b) {
 
 /* The axis that leads from one base to another, in all but the source. */
 static Axis difference(const Axis *from, const Axis *to, int64_t count) {
-    Axis axis = {.dim = {count, {to->dim.stride[DST] - from->dim.stride[DST], 0}}};
-    for (int form = 0; form < COUNT_OF(axis.table); form++)
-        axis.table[form] = to->table[form] - from->table[form];
+    Axis axis = axis_scaled(to, count, 1);
+    axis_add(&axis, from, -1);
+    axis.dim.stride[SRC] = 0;
     return axis;
 }
 
@@ -42,7 +42,7 @@ const Region *nest_absorb_planes(Nest *nest, const Region *region) {
     bool descending = across.dim.stride[DST] < 0;
     if (descending) {
         nest->base = base;
-        across = difference(&across, &(Axis){0}, count);
+        across = axis_scaled(&across, count, -1);
     }
     nest->base.dim.stride[SRC] = 0;
     nest->plane_count = (int)count;

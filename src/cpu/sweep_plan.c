@@ -143,7 +143,7 @@ static bool prepare(Task *task, Arena *arena) {
     sweep->block = items_in_block(task->group, STREAMED_BLOCK_BYTES);
     if (!task_may_stream(task) || !choose_outlets(sweep, task->group, sweep->rows * sweep->block))
         sweep->block = items_in_block(task->group, BLOCK_BYTES);
-    task_tile_by_items(task, sweep->block);
+    task_tile_by_items(task, group_items(task->group), group_width(task->group), sweep->block);
     if (is_plain_copy(sweep))
         sweep->block = INT64_MAX;
     choose_prefetching(sweep, task);

@@ -21,10 +21,10 @@ typedef struct {
     const Kernels *kernels;
     Group group; /* with no members if it runs a nest */
     Distance distance;
-    int64_t bytes;      /* that it writes */
-    int64_t tiles;      /* set by the strategy */
-    int64_t tile_items; /* if it tiles by items */
-    const void *detail; /* the strategy's own */
+    int64_t bytes;             /* that it writes */
+    int64_t tiles;             /* set by the strategy */
+    int64_t items, tile_items; /* in all and in a tile, if it tiles by items */
+    const void *detail;        /* the strategy's own */
 } Task;
 
 typedef struct Strategy {
@@ -41,14 +41,15 @@ static inline bool task_may_stream(const Task *task) {
     return task->distance == IN_MEMORY && task->kernels->fast_stream;
 }
 
-/* Makes each tile a range of the group's items: some whole blocks. */
-static inline void task_tile_by_items(Task *task, int64_t block) {
+/* Makes each tile a range of `items`, each of `width` bytes: some whole blocks. */
+static inline void task_tile_by_items(Task *task, int64_t items, int64_t width, int64_t block) {
     enum { TILE_BYTES = 64 << 10 };
-    task->tile_items = max64(TILE_BYTES / group_width(task->group) / block, 1) * block;
-    task->tiles = ceil_div(group_items(task->group), task->tile_items);
+    task->items = items;
+    task->tile_items = max64(TILE_BYTES / width / block, 1) * block;
+    task->tiles = ceil_div(items, task->tile_items);
 }
 
 static inline Range task_items(const Task *task, int64_t first_tile, int64_t stop_tile) {
     int64_t first = first_tile * task->tile_items;
-    return (Range){first, min64(stop_tile * task->tile_items, group_items(task->group)) - first};
+    return (Range){first, min64(stop_tile * task->tile_items, task->items) - first};
 }
