@@ -2,7 +2,8 @@
 
 file(GLOB core_sources CONFIGURE_DEPENDS
      src/base/*.c src/graph/*.c src/expr/*.c src/reference/*.c src/region/*.c src/lower/*.c
-     src/kernels/*.c src/kernels/c/*.c src/cpu/*.c src/api/*.c src/registry/*.c)
+     src/kernels/*.c src/kernels/c/*.c src/cpu/*.c src/shader/*.c src/gles/*.c src/api/*.c
+     src/registry/*.c)
 if(RESTRIDE_THREADS)
   list(FILTER core_sources EXCLUDE REGEX "/pool_none\\.c$")
 else()
@@ -12,7 +13,16 @@ endif()
 add_library(restride_objects OBJECT ${core_sources})
 target_include_directories(restride_objects PUBLIC include src)
 target_compile_options(restride_objects PRIVATE ${strict_warnings})
-target_link_libraries(restride_objects PUBLIC ${thread_library})
+target_link_libraries(restride_objects PUBLIC ${thread_library} ${CMAKE_DL_LIBS})
+
+# The shaders' functions are compiled in, as the bytes of an array.
+set(glsl ${PROJECT_SOURCE_DIR}/src/shader/library.glsl)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${glsl})
+file(READ ${glsl} glsl_bytes HEX)
+string(REGEX REPLACE "(..)" "0x\\1,\n" glsl_bytes "${glsl_bytes}")
+string(REPLACE "0x0d,\n" "" glsl_bytes "${glsl_bytes}")
+file(CONFIGURE OUTPUT generated/library.glsl.inc CONTENT "${glsl_bytes}")
+target_include_directories(restride_objects PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 # The element steps rely on the compiler's vectoriser, at any level of optimisation.
 set(vectorise -ftree-vectorize -fno-trapping-math)
@@ -51,7 +61,7 @@ set_target_properties(restride_static PROPERTIES
 
 foreach(library restride_shared restride_static)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${library} PRIVATE ${thread_library})
+  target_link_libraries(${library} PRIVATE ${thread_library} ${CMAKE_DL_LIBS})
 endforeach()
 add_library(restride::restride ALIAS restride_shared)
 add_library(restride::static ALIAS restride_static)

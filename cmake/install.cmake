@@ -3,7 +3,7 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-install(FILES include/restride.h include/restride_registry.h TYPE INCLUDE)
+install(FILES include/restride.h include/restride_gles.h include/restride_registry.h TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(TARGETS restride_shared restride_static EXPORT restride-targets
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
@@ -22,6 +22,9 @@ install(FILES ${PROJECT_BINARY_DIR}/restride-config.cmake
 file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 if(RESTRIDE_THREADS)
   set(pc_private -pthread)
+endif()
+if(CMAKE_DL_LIBS)
+  string(APPEND pc_private " -l${CMAKE_DL_LIBS}")
 endif()
 configure_file(cmake/restride.pc.in restride.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/restride.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -124,7 +124,7 @@ typedef struct rst_tensor {
     void *data; /* the element at index (0, ..., 0), at any alignment; may be NULL if empty */
     rst_dtype dtype;
     int32_t rank;
-    int32_t memory;         /* RST_MEMORY_HOST */
+    int32_t memory;         /* RST_MEMORY_HOST, or a kind from restride_gles.h */
     const int64_t *shape;   /* `rank` extents */
     const int64_t *strides; /* `rank` steps in bytes, of any sign; NULL means C order, no gaps */
     uint64_t handle;        /* names the buffer when `memory` is a device's; otherwise 0 */
@@ -167,12 +167,16 @@ typedef struct rst_pool {
     void *context;
 } rst_pool;
 
+/* A GPU: see restride_gles.h. */
+typedef struct rst_gles rst_gles;
+
 /* Start from `rst_options options = RST_OPTIONS_INIT;`. NULL options mean the same. A plan copies
  * all of this, and keeps only the `context` pointers. */
 typedef struct rst_options {
     size_t size; /* of this struct, so that it can grow */
 
-    /* "cpu" (the default), or "reference", which is slow and plainly right. */
+    /* "cpu" (the default); "reference", which is slow and plainly right; or, on a GPU, "gles" for
+     * compute shaders and "gles-fragment" for fragment shaders. */
     const char *backend;
 
     /* The most threads that one run uses, the caller's included; small jobs use fewer. 0 means
@@ -188,10 +192,14 @@ typedef struct rst_options {
     /* For rst_plan_new: the tensors that the plan will run on, one for each input of the graph and
      * one for each output. Only their layouts are read. NULL means C order with no gaps. */
     const rst_tensor *inputs, *outputs;
+
+    /* For the GPU's back ends. NULL means one device for the whole process, opened at its first use
+     * with the default options. */
+    rst_gles *gles;
 } rst_options;
 
 #define RST_OPTIONS_INIT                                                                           \
-    { sizeof(rst_options), NULL, 0, NULL, NULL, NULL, NULL }
+    { sizeof(rst_options), NULL, 0, NULL, NULL, NULL, NULL, NULL }
 
 /* ---- One call ------------------------------------------------------------------------------- */
 
@@ -418,8 +426,9 @@ RST_API rst_status rst_plan_run_window(const rst_plan *plan, const rst_tensor *i
  * copies the indices of each take that are not constant, at 8 bytes each. */
 RST_API int64_t rst_plan_scratch_size(const rst_plan *plan);
 
-/* Describes the plan for people: passes, regions, kernels, bytes moved. The wording may change. As
- * snprintf does, it writes at most `capacity` bytes and returns the length of the whole text. */
+/* Describes the plan for people: passes, regions, kernels or shaders, bytes moved. The wording may
+ * change. As snprintf does, it writes at most `capacity` bytes and returns the length of the whole
+ * text. */
 RST_API size_t rst_plan_explain(const rst_plan *plan, char *text, size_t capacity);
 
 /* ---- Devices -------------------------------------------------------------------------------- */
@@ -430,7 +439,8 @@ typedef struct rst_device {
     int64_t threads;       /* what rst_options.threads = 0 means on it */
 } rst_device;
 
-/* Describes the devices from index 0, and fails with RST_ERROR_INDEX past the last.
+/* Describes the devices from index 0, and fails with RST_ERROR_INDEX past the last. The CPU's
+ * come first. A GPU is listed for each back end that works on it; rst_gles_open says why none is.
  *
  * The CPU's kernels use the best instruction set that it has, or no more than RESTRIDE_ISA ("c",
  * "avx2", "avx512"). The environment is read once, and a value that makes no sense in one of our

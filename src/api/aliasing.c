@@ -3,14 +3,15 @@
 #include "base/arith.h"
 #include "base/overlap.h"
 #include "base/sort.h"
-#include "base/text.h"
+#include "restride_gles.h"
 
 enum { SPANS_ON_STACK = 32 };
 
 /* The addresses between which a tensor lies. */
 typedef struct {
+    uint64_t space; /* 0 for the host's memory; each object on a device has its own */
     uintptr_t low, high;
-    uintptr_t reach; /* once sorted, the highest `high` up to this one */
+    uintptr_t reach; /* once sorted, the highest `high` in its space up to this one */
     const Layout *layout;
     const void *data;
     int64_t index;
@@ -26,12 +27,16 @@ bool output_layout_check(const Layout *layout, int index, rst_error *error) {
 
 static Span span_of(const Layout *layout, const rst_tensor *tensor, int index) {
     uintptr_t at = (uintptr_t)tensor->data, high = at + (uintptr_t)layout->high;
-    return (Span){at + (uintptr_t)layout->low, high, high, layout, tensor->data, index};
+    uint64_t space =
+        !tensor->memory ? 0 : tensor->handle << 1 | (tensor->memory == RST_MEMORY_GL_BUFFER);
+    return (Span){space, at + (uintptr_t)layout->low, high, high, layout, tensor->data, index};
 }
 
 static int compare_spans(const void *first, const void *second, const void *context) {
     (void)context;
     const Span *a = first, *b = second;
+    if (a->space != b->space)
+        return a->space < b->space ? -1 : 1;
     return (a->low > b->low) - (a->low < b->low);
 }
 
@@ -47,12 +52,13 @@ static const Span *find_overlap(const Span *sorted, int64_t count, const Span *s
     int64_t below = 0; /* ends as the number that start below the top of `span` */
     while (below < count) {
         int64_t middle = (below + count) / 2;
-        if (sorted[middle].low < span->high)
+        if (sorted[middle].space == span->space ? sorted[middle].low < span->high
+                                                : sorted[middle].space < span->space)
             below = middle + 1;
         else
             count = middle;
     }
-    while (below-- && sorted[below].reach > span->low)
+    while (below-- && sorted[below].space == span->space && sorted[below].reach > span->low)
         if (sorted[below].high > span->low && share_a_byte(&sorted[below], span))
             return &sorted[below];
     return NULL;
@@ -61,7 +67,6 @@ static const Span *find_overlap(const Span *sorted, int64_t count, const Span *s
 /* Many outputs may interleave, as the columns of one matrix do. While they fit one pattern, a hull
  * stands for all so far, and spares the test of each pair. */
 static NOINLINE bool check_apart(Span *spans, int64_t count, rst_error *error) {
-    sort(spans, count, sizeof(Span), compare_spans, NULL);
     Footprint hull, next;
     bool has_hull = false;
     for (int64_t i = 1; i < count; i++) {
@@ -91,8 +96,13 @@ static bool check_spans(Span *spans, const Job *job, const rst_tensor *inputs,
     for (int i = 0; i < job->output_count; i++)
         if (job->outputs[i].layout.elements)
             spans[count++] = span_of(&job->outputs[i].layout, &outputs[i], i);
-    if (count > 1 && !check_apart(spans, count, error))
-        return false;
+    sort(spans, count, sizeof(Span), compare_spans, NULL);
+    for (int64_t first = 0, stop = 0; first < count; first = stop) {
+        while (stop < count && spans[stop].space == spans[first].space)
+            stop++;
+        if (stop - first > 1 && !check_apart(spans + first, stop - first, error))
+            return false;
+    }
     *input = -1;
     for (int i = 0; i < job->input_count && *input < 0; i++) {
         Span span = span_of(&job->inputs[i], &inputs[i], i);

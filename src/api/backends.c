@@ -4,9 +4,11 @@
 #include <string.h>
 
 #include "cpu/cpu.h"
+#include "gles/backend.h"
 #include "reference/reference.h"
 
-static const Backend *const backends[] = {&cpu_backend, &reference_backend};
+static const Backend *const backends[] = {&cpu_backend, &reference_backend, &gles_backend,
+                                          &gles_fragment_backend};
 
 const Backend *backend_find(const char *name, rst_error *error) {
     for (int i = 0; i < COUNT_OF(backends); i++)
@@ -28,16 +30,23 @@ const Backend *backend_at(int index) {
 rst_status rst_device_get(int64_t index, rst_device *device, rst_error *error) {
     rst_error spare;
     error = error_begin(error, &spare);
-    rst_device found = {0};
     if (!device) {
         error_set(error, RST_ERROR_VALUE, "`device` is NULL");
-    } else if (index < 0 || index >= COUNT_OF(backends)) {
-        error_set(error, RST_ERROR_INDEX, "there is no device %" PRId64 "; there are %d", index,
-                  COUNT_OF(backends));
-    } else if (backends[index]->describe(&found, error)) {
-        snprintf(found.backend, sizeof found.backend, "%s", backends[index]->name);
-        *device = found;
+        return error->status;
     }
+    int64_t wanted = index < 0 ? INT64_MAX : index, left = wanted;
+    for (int i = 0; i < COUNT_OF(backends); i++) {
+        rst_device found = {0};
+        if (backends[i]->describe(&left, &found, error)) {
+            snprintf(found.backend, sizeof found.backend, "%s", backends[i]->name);
+            *device = found;
+            return RST_OK;
+        }
+        if (error->status != RST_OK)
+            return error->status;
+    }
+    error_set(error, RST_ERROR_INDEX, "there is no device %" PRId64 "; there are %" PRId64, index,
+              wanted - left);
     return error->status;
 }
 

@@ -24,20 +24,27 @@ static bool permute(Layout *layout, const int64_t *axes, Arena *arena) {
 static bool copy(const rst_tensor *dst, const rst_tensor *src, const int64_t *axes,
                  const Settings *settings, Arena *arena) {
     rst_error *error = arena->error;
+    Memories allowed = settings->backend->memories;
     Layout from, to;
     if (!layout_init(&from, src, "copy: src", arena) ||
-        !data_check(&from, src, "copy: src", error) || (axes && !permute(&from, axes, arena)))
+        !data_check(&from, src, allowed, "copy: src", error) ||
+        (axes && !permute(&from, axes, arena)))
         return false;
 
     rst_tensor wanted = layout_tensor(&from, NULL);
+    wanted.memory = dst->memory;
+    wanted.data = dst->data;
     wanted.strides = dst->rank == from.rank ? dst->strides : NULL;
     if (!layout_init(&to, &wanted, "copy: dst", arena) ||
         !(layout_matches(&to, dst) || layout_mismatch(&to, dst, "copy: dst", error)) ||
-        !data_check(&to, dst, "copy: dst", error) || !output_layout_check(&to, 0, error))
+        !data_check(&to, dst, allowed, "copy: dst", error) || !output_layout_check(&to, 0, error))
         return false;
 
-    const Program *program = prepare_copy(settings->backend, &to, &from, arena);
-    return program && execute(settings->backend, program, &settings->resources, src, dst, error);
+    const Program *program =
+        prepare_copy(settings->backend, &settings->resources, &to, &from, arena);
+    bool done = program && execute(program, &settings->resources, src, dst, error);
+    program_release(program);
+    return done;
 }
 
 rst_status rst_copy(const rst_tensor *dst, const rst_tensor *src, const int64_t *axes,

@@ -3,8 +3,8 @@
 #include "api/aliasing.h"
 #include "graph/indices.h"
 
-const Program *prepare_copy(const Backend *backend, const Layout *dst, const Layout *src,
-                            Arena *arena) {
+const Program *prepare_copy(const Backend *backend, const Resources *resources, const Layout *dst,
+                            const Layout *src, Arena *arena) {
     typedef struct {
         Node node;
         Target target;
@@ -25,7 +25,7 @@ const Program *prepare_copy(const Backend *backend, const Layout *dst, const Lay
                       .node_count = 1,
                       .input_count = 1,
                       .output_count = 1};
-    return backend->prepare(&copy->job, arena);
+    return backend->prepare(&copy->job, resources, arena);
 }
 
 /* Runs the job into temporaries, then copies them out. All that can fail comes first. */
@@ -44,23 +44,30 @@ static bool run_aside(const Backend *backend, const Job *job, const Resources *r
         temporaries[i] = rst_value_tensor(targets[i].node);
         if (!layout_init(layout, &temporaries[i], "a temporary", arena) ||
             !(temporaries[i].data = arena_buffer(arena, layout->high)) ||
-            !(copies[i] = prepare_copy(backend, &job->outputs[i].layout, layout, arena)))
+            !(copies[i] = prepare_copy(backend, resources, &job->outputs[i].layout, layout, arena)))
             return false;
     }
     Job aside = *job;
     aside.outputs = targets;
-    const Program *program = backend->prepare(&aside, arena);
+    const Program *program = backend->prepare(&aside, resources, arena);
     operands.outputs = temporaries;
     bool done = program && backend->run(program, resources, &operands, arena->error);
     for (int i = 0; done && i < count; i++)
-        done = backend->run(copies[i], resources, &(Operands){&temporaries[i], &outputs[i], NULL},
+        done = backend->run(copies[i], resources,
+                            &(Operands){.inputs = &temporaries[i], .outputs = &outputs[i]},
                             arena->error);
     return done;
 }
 
-static NOINLINE bool execute_with_care(const Backend *backend, const Program *program,
-                                       const Resources *resources, Operands operands,
-                                       rst_error *error) {
+static bool all_on_host(const rst_tensor *tensors, int count) {
+    for (int i = 0; i < count; i++)
+        if (tensors[i].memory != RST_MEMORY_HOST)
+            return false;
+    return true;
+}
+
+static NOINLINE bool execute_with_care(const Program *program, const Resources *resources,
+                                       Operands operands, rst_error *error) {
     const Job *job = program->job;
     int overlapping;
     if (!aliasing_check(job, operands.inputs, operands.outputs, &resources->allocator, &overlapping,
@@ -70,6 +77,14 @@ static NOINLINE bool execute_with_care(const Backend *backend, const Program *pr
         return fail(error, RST_ERROR_VALUE,
                     "window: the output overlaps input %d, which only a whole run allows",
                     overlapping);
+    if (program->on_host && all_on_host(operands.inputs, job->input_count) &&
+        all_on_host(operands.outputs, job->output_count))
+        program = program->on_host;
+    const Backend *backend = program->backend;
+    if (backend->memories != HOST_ONLY) {
+        operands.overlap = overlapping >= 0;
+        return backend->run(program, resources, &operands, error);
+    }
     Arena arena = arena_new(&resources->allocator, error);
     bool done = (!job->take_count || indices_read(&operands, job, &arena)) &&
                 (overlapping < 0 ? backend->run(program, resources, &operands, error)
@@ -78,10 +93,11 @@ static NOINLINE bool execute_with_care(const Backend *backend, const Program *pr
     return done;
 }
 
-bool execute(const Backend *backend, const Program *program, const Resources *resources,
-             const rst_tensor *inputs, const rst_tensor *outputs, rst_error *error) {
-    Operands operands = {inputs, outputs, NULL};
-    if (!program->job->take_count && plainly_apart(program->job, inputs, outputs))
-        return backend->run(program, resources, &operands, error);
-    return execute_with_care(backend, program, resources, operands, error);
+bool execute(const Program *program, const Resources *resources, const rst_tensor *inputs,
+             const rst_tensor *outputs, rst_error *error) {
+    Operands operands = {.inputs = inputs, .outputs = outputs};
+    if (program->backend->memories == HOST_ONLY && !program->job->take_count &&
+        plainly_apart(program->job, inputs, outputs))
+        return program->backend->run(program, resources, &operands, error);
+    return execute_with_care(program, resources, operands, error);
 }

@@ -7,9 +7,9 @@
 typedef int64_t ArenaSeed[3 << 10];
 
 /* The tensors have the layouts of the program's job. */
-bool execute(const Backend *backend, const Program *program, const Resources *resources,
-             const rst_tensor *inputs, const rst_tensor *outputs, rst_error *error);
+bool execute(const Program *program, const Resources *resources, const rst_tensor *inputs,
+             const rst_tensor *outputs, rst_error *error);
 
 /* A program that copies between two layouts of one shape and type, or NULL. */
-const Program *prepare_copy(const Backend *backend, const Layout *dst, const Layout *src,
-                            Arena *arena);
+const Program *prepare_copy(const Backend *backend, const Resources *resources, const Layout *dst,
+                            const Layout *src, Arena *arena);

@@ -7,13 +7,6 @@
 
 enum { MOST_LISTED = 8 };
 
-Phrase tensor_text(const char *role, int64_t index) {
-    Phrase phrase;
-    Text text = text_over(phrase.text, sizeof phrase.text);
-    text_add(&text, "%s %" PRId64, role, index);
-    return phrase;
-}
-
 static bool check_outputs(const rst_value *outputs, int64_t count, rst_error *error) {
     if (!outputs || count < 1)
         return fail(error, RST_ERROR_VALUE, "plan: needs at least one output");
@@ -31,13 +24,16 @@ static bool check_outputs(const rst_value *outputs, int64_t count, rst_error *er
 
 /* The layout of a node's tensor: that of tensors[index], or C order if there are no tensors. */
 static bool layout_for(Layout *layout, const Node *node, const rst_tensor *tensors,
-                       const char *role, int index, Arena *arena) {
+                       const char *role, int index, Memories allowed, Arena *arena) {
     rst_tensor wanted = rst_value_tensor(node);
     const rst_tensor *given = tensors ? &tensors[index] : &wanted;
     if (given->rank == wanted.rank)
         wanted.strides = given->strides;
+    wanted.memory = given->memory;
+    wanted.data = given->data;
     Phrase who = tensors ? tensor_text(role, index) : (Phrase){"plan"};
-    return layout_init(layout, &wanted, who.text, arena) &&
+    return memory_check(given, allowed, who.text, arena->error) &&
+           layout_init(layout, &wanted, who.text, arena) &&
            (layout_matches(layout, given) ||
             layout_mismatch(layout, given, who.text, arena->error));
 }
@@ -45,6 +41,7 @@ static bool layout_for(Layout *layout, const Node *node, const rst_tensor *tenso
 static bool job_init(Job *job, const rst_value *values, int count, const Settings *settings,
                      Arena *arena) {
     const rst_graph *graph = values[0]->graph;
+    Memories allowed = settings->backend->memories;
     Layout *inputs = ARENA_NEW(arena, Layout, graph->input_count);
     const char **names = inputs ? ARENA_NEW(arena, const char *, graph->input_count) : NULL;
     Target *outputs = names ? ARENA_NEW(arena, Target, count) : NULL;
@@ -52,12 +49,13 @@ static bool job_init(Job *job, const rst_value *values, int count, const Setting
         return false;
     for (int i = 0; i < graph->input_count; i++) {
         names[i] = graph->inputs[i]->input.name;
-        if (!layout_for(&inputs[i], graph->inputs[i], settings->inputs, "input", i, arena))
+        if (!layout_for(&inputs[i], graph->inputs[i], settings->inputs, "input", i, allowed, arena))
             return false;
     }
     for (int i = 0; i < count; i++) {
         outputs[i].node = values[i];
-        if (!layout_for(&outputs[i].layout, values[i], settings->outputs, "output", i, arena) ||
+        if (!layout_for(&outputs[i].layout, values[i], settings->outputs, "output", i, allowed,
+                        arena) ||
             !output_layout_check(&outputs[i].layout, i, arena->error))
             return false;
     }
@@ -81,14 +79,14 @@ rst_plan *rst_plan_new(const rst_value *outputs, int64_t count, const rst_option
     Arena arena = arena_new(&settings.resources.allocator, error);
     rst_plan *plan = ARENA_NEW(&arena, rst_plan, 1);
     if (!plan || !job_init(&plan->job, outputs, (int)count, &settings, &arena) ||
-        !(plan->program = settings.backend->prepare(&plan->job, &arena))) {
+        !(plan->program = settings.backend->prepare(&plan->job, &settings.resources, &arena))) {
         arena_free(&arena);
         return NULL;
     }
     plan->arena = arena;
     plan->arena.error = NULL;
     plan->graph = outputs[0]->graph;
-    plan->backend = settings.backend;
+
     plan->resources = settings.resources;
     graph_retain(plan->graph);
     return plan;
@@ -96,6 +94,7 @@ rst_plan *rst_plan_new(const rst_value *outputs, int64_t count, const rst_option
 
 void rst_plan_free(rst_plan *plan) {
     if (plan) {
+        program_release(plan->program);
         rst_graph_free(plan->graph);
         arena_free(&plan->arena);
     }
@@ -159,7 +158,7 @@ size_t rst_plan_explain(const rst_plan *plan, char *data, size_t capacity) {
         explain_tensor(tensor_text("output", i).text, &job->outputs[i].layout, &text);
     if (job->output_count > MOST_LISTED)
         text_add(&text, "(%d outputs in all)\n", job->output_count);
-    plan->backend->explain(plan->program, &plan->resources, &text);
+    plan->program->backend->explain(plan->program, &plan->resources, &text);
     explain_promotion(job, &text);
     return text.length;
 }

@@ -3,26 +3,30 @@
 #include "api/execute.h"
 #include "api/plan.h"
 
-static NOINLINE bool refuse_tensor(const Layout *layout, const rst_tensor *tensor, const char *role,
-                                   int64_t index, rst_error *error) {
+static NOINLINE bool check_closely(const rst_plan *plan, const Layout *layout,
+                                   const rst_tensor *tensor, const char *role, int64_t index,
+                                   rst_error *error) {
     Phrase who = tensor_text(role, index);
     if (!tensor)
         return fail(error, RST_ERROR_VALUE, "%s is NULL", who.text);
-    return layout_matches(layout, tensor) ? data_check(layout, tensor, who.text, error)
-                                          : layout_mismatch(layout, tensor, who.text, error);
+    return layout_matches(layout, tensor)
+               ? data_check(layout, tensor, plan->program->backend->memories, who.text, error)
+               : layout_mismatch(layout, tensor, who.text, error);
 }
 
-static bool check_tensor(const Layout *layout, const rst_tensor *tensor, const char *role,
-                         int64_t index, rst_error *error) {
-    return (tensor && tensor->data && layout_matches(layout, tensor)) ||
-           refuse_tensor(layout, tensor, role, index, error);
+static bool check_tensor(const rst_plan *plan, const Layout *layout, const rst_tensor *tensor,
+                         const char *role, int64_t index, rst_error *error) {
+    return (tensor && tensor->data && tensor->memory == RST_MEMORY_HOST &&
+            layout_matches(layout, tensor)) ||
+           check_closely(plan, layout, tensor, role, index, error);
 }
 
 static bool check_inputs(const rst_plan *plan, const rst_tensor *inputs, rst_error *error) {
     if (!plan)
         return fail(error, RST_ERROR_VALUE, "the plan is NULL");
     for (int i = 0; i < plan->job.input_count; i++)
-        if (!check_tensor(&plan->job.inputs[i], inputs ? &inputs[i] : NULL, "input", i, error))
+        if (!check_tensor(plan, &plan->job.inputs[i], inputs ? &inputs[i] : NULL, "input", i,
+                          error))
             return false;
     return true;
 }
@@ -34,10 +38,10 @@ rst_status rst_plan_run(const rst_plan *plan, const rst_tensor *inputs, const rs
     if (!check_inputs(plan, inputs, error))
         return error->status;
     for (int i = 0; i < plan->job.output_count; i++)
-        if (!check_tensor(&plan->job.outputs[i].layout, outputs ? &outputs[i] : NULL, "output", i,
-                          error))
+        if (!check_tensor(plan, &plan->job.outputs[i].layout, outputs ? &outputs[i] : NULL,
+                          "output", i, error))
             return error->status;
-    execute(plan->backend, plan->program, &plan->resources, inputs, outputs, error);
+    execute(plan->program, &plan->resources, inputs, outputs, error);
     return error->status;
 }
 
@@ -70,8 +74,9 @@ static bool run_window(const rst_plan *plan, const rst_tensor *inputs, const Tar
     ArenaSeed seed;
     Arena arena = arena_new(&plan->resources.allocator, error);
     arena_seed(&arena, seed, sizeof seed);
-    const Program *program = plan->backend->prepare(&job, &arena);
-    bool done = program && execute(plan->backend, program, &plan->resources, inputs, output, error);
+    const Program *program = plan->program->backend->prepare(&job, &plan->resources, &arena);
+    bool done = program && execute(program, &plan->resources, inputs, output, error);
+    program_release(program);
     arena_free(&arena);
     return done;
 }
@@ -84,7 +89,7 @@ rst_status rst_plan_run_window(const rst_plan *plan, const rst_tensor *inputs, i
     Target window;
     if (check_inputs(plan, inputs, error) &&
         window_init(&window, &plan->job, index, start, stop, error) &&
-        check_tensor(&window.layout, output, "output", index, error))
+        check_tensor(plan, &window.layout, output, "output", index, error))
         run_window(plan, inputs, &window, output, error);
     return error->status;
 }

@@ -53,15 +53,11 @@ int64_t dtype_word_size(rst_dtype dtype) {
 }
 
 Phrase dtype_text(rst_dtype dtype) {
-    Phrase phrase;
-    Text text = text_over(phrase.text, sizeof phrase.text);
     const char *name = rst_dtype_name(dtype);
     if (!name)
-        text_add(&text, "0x%" PRIx64, dtype);
-    else if (is_opaque(dtype))
-        text_add(&text, "opaque (%" PRId64 " byte%s, tag %u)", dtype_size(dtype),
-                 plural(dtype_size(dtype)), opaque_tag(dtype));
-    else
-        text_add(&text, "%s%s", dtype == dtype_native(dtype) ? "" : "byte-swapped ", name);
-    return phrase;
+        return phrase("0x%" PRIx64, dtype);
+    if (is_opaque(dtype))
+        return phrase("opaque (%" PRId64 " byte%s, tag %u)", dtype_size(dtype),
+                      plural(dtype_size(dtype)), opaque_tag(dtype));
+    return phrase("%s%s", dtype == dtype_native(dtype) ? "" : "byte-swapped ", name);
 }

@@ -27,18 +27,12 @@ static bool measure(Layout *layout) {
     return (uint64_t)span <= (uint64_t)PTRDIFF_MAX;
 }
 
-static bool check_memory(const rst_tensor *tensor, const char *who, rst_error *error) {
-    if (tensor->memory != RST_MEMORY_HOST)
-        return fail(error, RST_ERROR_UNSUPPORTED,
-                    "%s: memory kind %d is not supported; only RST_MEMORY_HOST (0) is", who,
-                    (int)tensor->memory);
-    return true;
-}
-
 bool layout_init(Layout *layout, const rst_tensor *tensor, const char *who, Arena *arena) {
-    *layout = (Layout){.dtype = tensor->dtype, .rank = tensor->rank, .shape = tensor->shape};
-    if (!check_memory(tensor, who, arena->error) ||
-        !shape_check(who, tensor->dtype, (rst_dims){tensor->shape, tensor->rank}, &layout->elements,
+    *layout = (Layout){.dtype = tensor->dtype,
+                       .rank = tensor->rank,
+                       .shape = tensor->shape,
+                       .home = home_of(tensor)};
+    if (!shape_check(who, tensor->dtype, (rst_dims){tensor->shape, tensor->rank}, &layout->elements,
                      arena->error))
         return false;
 
@@ -71,16 +65,14 @@ static bool same_shape(const Layout *layout, const rst_tensor *tensor) {
 }
 
 bool layout_matches(const Layout *layout, const rst_tensor *tensor) {
-    return tensor->memory == RST_MEMORY_HOST && tensor->dtype == layout->dtype &&
-           same_shape(layout, tensor) &&
+    return tensor->dtype == layout->dtype && same_shape(layout, tensor) &&
            (tensor->strides ? same_strides(layout, tensor->strides) : layout->c_order);
 }
 
 bool layout_mismatch(const Layout *layout, const rst_tensor *tensor, const char *who,
                      rst_error *error) {
     int64_t elements;
-    if (!check_memory(tensor, who, error) ||
-        !shape_check(who, tensor->dtype, (rst_dims){tensor->shape, tensor->rank}, &elements, error))
+    if (!shape_check(who, tensor->dtype, (rst_dims){tensor->shape, tensor->rank}, &elements, error))
         return false;
     if (tensor->dtype != layout->dtype)
         return fail(error, RST_ERROR_TYPE, "%s has type %s but must have %s", who,
@@ -104,9 +96,28 @@ rst_tensor layout_tensor(const Layout *layout, void *data) {
                         .strides = layout->strides};
 }
 
-bool data_check(const Layout *layout, const rst_tensor *tensor, const char *who, rst_error *error) {
-    if (layout->elements && !tensor->data)
-        return fail(error, RST_ERROR_VALUE, "%s has shape %s but its data is NULL", who,
-                    tuple_text(layout->shape, layout->rank).text);
+bool memory_check(const rst_tensor *tensor, Memories allowed, const char *who, rst_error *error) {
+    static const char *const names[] = {"RST_MEMORY_HOST", "RST_MEMORY_GL_BUFFER",
+                                        "RST_MEMORY_GL_TEXTURE", "RST_MEMORY_GL_PACKED"};
+    if (tensor->memory >= 0 && tensor->memory < COUNT_OF(names) && allowed >> tensor->memory & 1)
+        return true;
+    Phrase kinds;
+    Text text = text_over(kinds.text, sizeof kinds.text);
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (allowed >> i & 1)
+            text_add(&text, "%s%s (%d)", text.length ? " or " : "", names[i], i);
+    return fail(error, RST_ERROR_UNSUPPORTED,
+                "%s: memory kind %d is not supported here; only %s is", who, (int)tensor->memory,
+                kinds.text);
+}
+
+bool data_check(const Layout *layout, const rst_tensor *tensor, Memories allowed, const char *who,
+                rst_error *error) {
+    if (!memory_check(tensor, allowed, who, error))
+        return false;
+    if (layout->elements && !(tensor->memory ? tensor->handle : (uintptr_t)tensor->data))
+        return fail(error, RST_ERROR_VALUE, "%s has shape %s but its %s", who,
+                    tuple_text(layout->shape, layout->rank).text,
+                    tensor->memory ? "handle is 0" : "data is NULL");
     return true;
 }

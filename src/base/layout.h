@@ -2,6 +2,24 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/text.h"
+
+/* What a device's programs depend on, besides the layout. */
+typedef struct {
+    int memory;
+    int skew; /* of element 0 in a device's buffer, modulo SKEW_PERIOD */
+} Home;
+
+enum { SKEW_PERIOD = 16 };
+
+static inline Home home_of(const rst_tensor *tensor) {
+    return (Home){tensor->memory,
+                  tensor->memory ? (int)((uintptr_t)tensor->data % SKEW_PERIOD) : 0};
+}
+
+/* A set of kinds of memory. */
+typedef unsigned Memories;
+enum { HOST_ONLY = 1 << RST_MEMORY_HOST };
 
 typedef struct {
     rst_dtype dtype;
@@ -10,6 +28,7 @@ typedef struct {
     const int64_t *shape, *strides;
     int64_t elements;
     int64_t low, high; /* every byte lies in [low, high); both are 0 when there is none */
+    Home home;         /* of the tensor that it was made from; a run's may differ */
 } Layout;
 
 /* Checks `tensor`, ignoring its data. The layout shares its shape, and copies its strides. */
@@ -24,5 +43,14 @@ bool layout_mismatch(const Layout *layout, const rst_tensor *tensor, const char 
 
 rst_tensor layout_tensor(const Layout *layout, void *data);
 
-/* Refuses a tensor with elements but no data. */
-bool data_check(const Layout *layout, const rst_tensor *tensor, const char *who, rst_error *error);
+/* "input 2", "output 0". */
+static inline Phrase tensor_text(const char *role, int64_t index) {
+    return phrase("%s %" PRId64, role, index);
+}
+
+/* Refuses a tensor in another kind of memory. */
+bool memory_check(const rst_tensor *tensor, Memories allowed, const char *who, rst_error *error);
+
+/* The same, and refuses one with elements but no data. */
+bool data_check(const Layout *layout, const rst_tensor *tensor, Memories allowed, const char *who,
+                rst_error *error);

@@ -3,18 +3,9 @@
 
 #include "cpu/pool.h"
 #include "cpu/program.h"
+#include "lower/lower.h"
 
 enum { MOST_LISTED = 24 };
-
-static void explain_buffer(const Job *job, const Copy *copy, End end, Text *text) {
-    int buffer = copy->buffer[end];
-    if (buffer < 0)
-        text_add(text, buffer == SCRATCH ? "scratch" : "a constant");
-    else if (end == SRC && job->input_names && job->input_names[buffer])
-        text_add(text, "%s", job->input_names[buffer]);
-    else
-        text_add(text, "%s %d", end == SRC ? "input" : "output", buffer);
-}
 
 static void explain_copy(const Job *job, const Copy *copy, Text *text) {
     int64_t counts[MAX_DIMS], strides[2][MAX_DIMS];
@@ -27,7 +18,7 @@ static void explain_copy(const Job *job, const Copy *copy, Text *text) {
     text_add(text, "    %s x %" PRId64 " B", tuple_text(counts, copy->rank).text, copy->size);
     for (End end = DST; end <= SRC; end++) {
         text_add(text, end == DST ? " to " : ", from ");
-        explain_buffer(job, copy, end, text);
+        text_add(text, "%s", buffer_text(job, copy->buffer[end], end == SRC).text);
         text_add(text, " at %" PRId64 " by %s", copy->offset[end],
                  tuple_text(strides[end], copy->rank).text);
     }
@@ -68,16 +59,13 @@ static void explain(const Program *base, const Resources *resources, Text *text)
         text_add(text, "pass %d: %" PRId64 " region%s, %s read, %s written, %d thread%s", i + 1,
                  pass->region_count, plural(pass->region_count), bytes_text(pass->read).text,
                  bytes_text(pass->written).text, threads, plural(threads));
-        if (pass->staged)
-            text_add(text, "; stages a value of shape %s, because %s",
-                     tuple_text(pass->staged->shape, pass->staged->rank).text, pass->reason);
-        text_add(text, "\n");
+        explain_staging(pass->staged, pass->reason, text);
         explain_tasks(base->job, pass, text);
     }
 }
 
-static bool describe(rst_device *device, rst_error *error) {
-    const Machine *machine = machine_get(error);
+static bool describe(int64_t *index, rst_device *device, rst_error *error) {
+    const Machine *machine = (*index)-- ? NULL : machine_get(error);
     if (!machine)
         return false;
     Text text = text_over(device->description, sizeof device->description);
@@ -87,4 +75,4 @@ static bool describe(rst_device *device, rst_error *error) {
     return true;
 }
 
-const Backend cpu_backend = {"cpu", describe, cpu_prepare, cpu_run, explain};
+const Backend cpu_backend = {"cpu", HOST_ONLY, describe, cpu_prepare, cpu_run, explain, NULL};

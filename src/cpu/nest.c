@@ -91,10 +91,6 @@ void nest_fold(Nest *nest) {
         insert_axis(nest, (Axis){.dim = {1, {route->size, route->size}}});
 }
 
-int64_t route_source_size(const Route *route) {
-    return route->steps ? dtype_size(route->steps->node->operands[0]->dtype) : route->size;
-}
-
 bool walk_init(Walk *walk, const Axis *axes, int rank, Arena *arena) {
     int kept = rank ? rank : 1;
     Dim *dims = ARENA_NEW(arena, Dim, kept);

@@ -4,7 +4,7 @@
 #include "cpu/dims.h"
 #include "graph/graph.h"
 #include "kernels/kernels.h"
-#include "region/region.h"
+#include "lower/lower.h"
 
 typedef struct {
     Dim dim;
@@ -42,9 +42,6 @@ Axis axis_scaled(const Axis *axis, int64_t count, int64_t factor);
 
 /* Whether `outer` carries on where `inner` stops. */
 bool axis_continues(const Axis *outer, const Axis *inner);
-
-/* The bytes in an element of the source. */
-int64_t route_source_size(const Route *route);
 
 /* Some axes, kept for a run. There is at least one. */
 typedef struct {

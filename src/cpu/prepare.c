@@ -1,4 +1,5 @@
 /* From a job to passes of tasks. */
+#include "cpu/cpu.h"
 #include "cpu/planes.h"
 #include "cpu/program.h"
 #include "cpu/tasks.h"
@@ -51,7 +52,8 @@ static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *mach
     return starts != NULL;
 }
 
-const Program *cpu_prepare(const Job *job, Arena *arena) {
+const Program *cpu_prepare(const Job *job, const Resources *resources, Arena *arena) {
+    (void)resources;
     const Machine *machine = machine_get(arena->error);
     Schedule schedule;
     if (!machine || !lower(&schedule, job, arena))
@@ -63,6 +65,7 @@ const Program *cpu_prepare(const Job *job, Arena *arena) {
     for (int i = 0; i < schedule.pass_count; i++)
         if (!prepare_pass(&passes[i], &schedule.passes[i], machine, arena))
             return NULL;
-    *program = (CpuProgram){{job, schedule.scratch_bytes}, machine, passes, schedule.pass_count};
+    *program = (CpuProgram){
+        {&cpu_backend, job, schedule.scratch_bytes, NULL}, machine, passes, schedule.pass_count};
     return &program->base;
 }

@@ -24,7 +24,7 @@ typedef struct {
     int pass_count;
 } CpuProgram;
 
-const Program *cpu_prepare(const Job *job, Arena *arena);
+const Program *cpu_prepare(const Job *job, const Resources *resources, Arena *arena);
 bool cpu_run(const Program *program, const Resources *resources, const Operands *operands,
              rst_error *error);
 

@@ -34,9 +34,9 @@ void speller_offer(Speller *speller, const char *known) {
 }
 
 Phrase speller_hint(const Speller *speller) {
-    Phrase phrase;
-    Text text = text_over(phrase.text, sizeof phrase.text);
+    Phrase result;
+    Text text = text_over(result.text, sizeof result.text);
     if (speller->nearest)
         text_add(&text, "; did you mean '%.60s'?", speller->nearest);
-    return phrase;
+    return result;
 }

@@ -95,7 +95,7 @@ rst_value rst_constant(rst_graph *graph, const rst_tensor *tensor) {
         return graph_fail(graph, RST_ERROR_VALUE, "constant: the tensor is NULL");
     Layout layout;
     if (!layout_init(&layout, tensor, "constant", &graph->arena) ||
-        !data_check(&layout, tensor, "constant", &graph->error))
+        !data_check(&layout, tensor, HOST_ONLY, "constant", &graph->error))
         return graph_failed(graph);
     uint8_t *data;
     const Node *node = node_constant(graph, "constant", layout.dtype,

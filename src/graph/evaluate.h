@@ -9,6 +9,7 @@
 typedef struct {
     const rst_tensor *inputs, *outputs;
     const int64_t *const *indices; /* by the slot of a take: checked, and none negative */
+    bool overlap;                  /* of an output and an input: see Backend.memories */
 } Operands;
 
 /* A step that waits for its element. */

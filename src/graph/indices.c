@@ -60,3 +60,8 @@ bool indices_read(Operands *operands, const Job *job, Arena *arena) {
             return false;
     return tables != NULL;
 }
+
+void indices_narrow(uint8_t *narrow, const int64_t *table, int64_t count) {
+    for (int64_t i = 0; i < count; i++, narrow += sizeof(uint32_t))
+        memcpy(narrow, &(uint32_t){(uint32_t)table[i]}, sizeof(uint32_t));
+}

@@ -1,14 +1,16 @@
 /* Lowering turns a job into strided copies. */
 #pragma once
 
+#include "base/dtype.h"
 #include "graph/job.h"
 #include "region/region.h"
 
 /* Regions that may run in any order. Together they write each element of their targets once. */
 typedef struct {
     RegionList regions;
-    const Node *staged; /* the node that this pass puts into scratch; NULL for the outputs */
-    const char *reason; /* for that, in words */
+    const Node *staged;    /* the node that this pass puts into scratch; NULL for the outputs */
+    const char *reason;    /* for that, in words */
+    int64_t offset, bytes; /* of what it writes in scratch */
 } Pass;
 
 typedef struct {
@@ -18,3 +20,14 @@ typedef struct {
 } Schedule;
 
 bool lower(Schedule *schedule, const Job *job, Arena *arena);
+
+/* The bytes in an element of the source. */
+static inline int64_t route_source_size(const Route *route) {
+    return route->steps ? dtype_size(route->steps->node->operands[0]->dtype) : route->size;
+}
+
+/* For people: the name of a region's source or destination. */
+Phrase buffer_text(const Job *job, int buffer, bool is_source);
+
+/* Ends the line about a pass. */
+void explain_staging(const Node *staged, const char *reason, Text *text);

@@ -10,6 +10,7 @@
 typedef struct {
     const Node *node;
     const char *reason;
+    int64_t bytes;
     int slot;           /* the part of scratch that it fills */
     RegionList readers; /* finished regions, whose source offsets are within the slot */
 } Stage;

@@ -47,7 +47,8 @@ static bool add_stage(Lowering *lowering, Stage stage, Region *filler, const Nod
     int last_reader = lowering->stage_count;
     for (const Region *region = lowering->waiting[read->id].top; region; region = region->next)
         last_reader = (int)min64(last_reader, region->route.pass);
-    stage.slot = take_slot(lowering, region_elements(filler) * filler->route.size, last_reader);
+    stage.bytes = region_elements(filler) * filler->route.size;
+    stage.slot = take_slot(lowering, stage.bytes, last_reader);
     if (stage.slot < 0 || !rule_read(lowering, read, SCRATCH, origin, strides, &stage.readers))
         return false;
     lowering->stages =
@@ -131,10 +132,13 @@ bool stage_schedule(Lowering *lowering, Schedule *schedule) {
                         "plan: the intermediate results overflow the limit of 2^63 - 1 bytes");
     }
     for (int i = 1; i < count; i++) {
-        schedule->passes[count - 1 - i].staged = lowering->stages[i].node;
-        schedule->passes[count - 1 - i].reason = lowering->stages[i].reason;
+        schedule->passes[count - 1 - i] = (Pass){.staged = lowering->stages[i].node,
+                                                 .reason = lowering->stages[i].reason,
+                                                 .offset = stage_offset(lowering, i),
+                                                 .bytes = lowering->stages[i].bytes};
         for (Region *region; (region = region_pop(&lowering->stages[i].readers));) {
             region_base(region)[region_source_form(region)] += stage_offset(lowering, i);
+            region->route.producer = count - 1 - i;
             region_push(&lowering->finished, region);
         }
     }

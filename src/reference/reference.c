@@ -42,8 +42,10 @@ static bool run(const Program *program, const Resources *resources, const Operan
     return true;
 }
 
-static const Program *prepare(const Job *job, Arena *arena) {
-    return arena_copy(arena, &(Program){.job = job}, 1, sizeof(Program));
+static const Program *prepare(const Job *job, const Resources *resources, Arena *arena) {
+    (void)resources;
+    return arena_copy(arena, &(Program){.backend = &reference_backend, .job = job}, 1,
+                      sizeof(Program));
 }
 
 static const char description[] = "plain C, one element at a time";
@@ -53,11 +55,13 @@ static void explain(const Program *program, const Resources *resources, Text *te
     text_add(text, "reference: %s\n", description);
 }
 
-static bool describe(rst_device *device, rst_error *error) {
+static bool describe(int64_t *index, rst_device *device, rst_error *error) {
     (void)error;
+    if ((*index)--)
+        return false;
     memcpy(device->description, description, sizeof description);
     device->threads = 1;
     return true;
 }
 
-const Backend reference_backend = {"reference", describe, prepare, run, explain};
+const Backend reference_backend = {"reference", HOST_ONLY, describe, prepare, run, explain, NULL};

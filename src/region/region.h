@@ -38,6 +38,7 @@ typedef struct Visit {
 /* What a region carries besides its loops, and hands on to its pieces. */
 typedef struct {
     int pass;     /* that writes it */
+    int producer; /* if it reads scratch: the place in the schedule of the pass that wrote that */
     int dst, src; /* an output and an input, or as above */
     int64_t size; /* of an element in the destination, in bytes */
     int tables, step_count;

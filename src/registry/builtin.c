@@ -115,10 +115,10 @@ static void plan_and_run(const Building *building, rst_options options, rst_erro
 rst_status builtin_run(const rst_kernel *kernel, const rst_call *call, rst_error *error) {
     const Builtin *builtin = kernel->context;
     Settings settings;
-    if (!settings_init(&settings, call->options, NULL, error))
+    rst_options options;
+    if (!options_read(&options, call->options, error) ||
+        !settings_init(&settings, &options, NULL, error))
         return error->status;
-    rst_options options = call->options ? *call->options : (rst_options)RST_OPTIONS_INIT;
-    options.size = sizeof options;
     options.backend = kernel->backend;
     options.outputs = NULL;
 

@@ -5,6 +5,7 @@
 #include "base/dtype.h"
 #include "cpu/machine.h"
 #include "graph/graph.h"
+#include "resident.h"
 
 /* A tensor in guarded memory. */
 typedef struct {
@@ -20,7 +21,7 @@ static char lines_seen[1 << 20];
 static void remember_explanation(void) {
     char line[512];
     size_t length = 0;
-    for (const char *c = explanation; *c; c++) {
+    for (const char *c = explanation; *c && *c != '/'; c++) { /* up to any shader */
         if ((*c < '0' || *c > '9') && length + 2 < sizeof line)
             line[length++] = *c;
         if (*c != '\n')
@@ -41,6 +42,27 @@ void assert_trials_reached(const char *text, ...) {
     va_end(texts);
     if (text)
         fail_msg("no plan had '%s'", text);
+}
+
+static struct {
+    const char *backend;
+    rst_gles *gles;
+    int made, refused;
+} tested = {"cpu", NULL, 0, 0};
+
+void trials_use_device(const char *backend, rst_gles *gles) {
+    tested.backend = backend;
+    tested.gles = gles;
+    tested.made = tested.refused = 0;
+    lines_seen[0] = '\0';
+}
+
+int trials_made(void) {
+return tested.made;
+}
+
+int trials_refused(void) {
+    return tested.refused;
 }
 
 static Machine real_machine;
@@ -171,39 +193,73 @@ typedef struct {
 
 typedef enum { WHOLE, ALL_WINDOWS, ONE_WINDOW } Manner;
 
-/* Writes into copies of the outputs' memory. */
-static void run_trial(const Trial *trial, const char *backend, Manner manner, Guarded *results) {
+static rst_plan *plan_trial(const Trial *trial, const char *backend, const rst_tensor *inputs, const rst_tensor *outputs) {
     rst_options options = RST_OPTIONS_INIT;
     options.backend = backend;
+    options.gles = tested.gles;
     options.threads = PICK(1, 1, 2, 5);
-    options.inputs = trial->inputs;
-    options.outputs = trial->outputs;
+    options.inputs = inputs;
+    options.outputs = outputs;
     rst_error error;
     rst_plan *plan = rst_plan_new(trial->values, trial->count, &options, &error);
-    if (!plan)
+    if (!plan && !(tested.gles && strstr(error.message, "float64 arithmetic")))
         fail_msg("seed %ld: %s", current_seed(), error.message);
-    rst_plan_explain(plan, explanation, sizeof explanation);
-    remember_explanation();
+    return plan;
+}
 
-    rst_tensor outputs[MOST_TENSORS];
-    for (int i = 0; i < trial->count; i++) {
-        results[i] = guarded_clone(&trial->output_places[i].memory);
-        outputs[i] = trial->outputs[i];
-        outputs[i].data = results[i].data + trial->output_places[i].origin;
+/* Returns whether there was anything to write. */
+static bool run_plan(const rst_plan *plan, Manner manner, const rst_tensor *inputs, const rst_tensor *outputs) {
+    bool writes = false;
+    for (int i = 0; i < rst_plan_output_count(plan); i++) {
         int64_t start[RST_MAX_RANK], stop[RST_MAX_RANK];
+        bool is_empty = false;
         for (int axis = 0; axis < outputs[i].rank; axis++) {
             int64_t extent = outputs[i].shape[axis];
             bool trim = manner == ONE_WINDOW && (current_seed() + axis) % 3;
             start[axis] = trim ? extent / 3 : 0;
             stop[axis] = trim ? extent - extent / 4 : extent;
+            is_empty |= start[axis] == stop[axis];
         }
+        writes |= !is_empty;
         if (manner != WHOLE)
-            run_windows(plan, trial->inputs, i, &outputs[i], start, stop,
-                        manner == ALL_WINDOWS ? 3 : 0);
+            run_windows(plan, inputs, i, &outputs[i], start, stop, manner == ONE_WINDOW ? 0 : tested.gles ? 1 : 3);
     }
-    if (manner == WHOLE && rst_plan_run(plan, trial->inputs, outputs, &error))
+    rst_error error;
+    if (manner == WHOLE && rst_plan_run(plan, inputs, outputs, &error))
         fail_msg("seed %ld: %s", current_seed(), error.message);
+    return writes;
+}
+
+/* Writes into copies of the outputs' memory. False if the back end refused. */
+static bool run_trial(const Trial *trial, const char *backend, Manner manner, Guarded *results) {
+    static rst_tensor inputs[MOST_TENSORS], outputs[MOST_TENSORS];
+    static Resident residents[2 * MOST_TENSORS];
+    rst_gles *gles = backend == tested.backend ? tested.gles : NULL;
+    int input_count = trial->values[0]->graph->input_count, resident_count = 0;
+    for (int i = 0; i < input_count; i++) {
+        inputs[i] = trial->inputs[i];
+        if (gles && one_in(2))
+            residents[resident_count++] = resident_new(gles, backend, &inputs[i], &trial->input_places[i].memory);
+    }
+    for (int i = 0; i < trial->count; i++) {
+        results[i] = guarded_clone(&trial->output_places[i].memory);
+        outputs[i] = trial->outputs[i];
+        outputs[i].data = results[i].data + trial->output_places[i].origin;
+        if (gles && one_in(2))
+            residents[resident_count++] = resident_new(gles, backend, &outputs[i], &results[i]);
+    }
+
+    rst_plan *plan = gles && one_in(8) ? plan_trial(trial, backend, trial->inputs, trial->outputs)
+                                       : plan_trial(trial, backend, inputs, outputs);
+    rst_plan_explain(plan, explanation, sizeof explanation);
+    remember_explanation();
+    int64_t launched = rst_gles_get(gles, RST_GLES_LAUNCHED);
+    if (plan && run_plan(plan, manner, inputs, outputs) && gles)
+        assert_true(rst_gles_get(gles, RST_GLES_LAUNCHED) > launched);
     rst_plan_free(plan);
+    while (resident_count--)
+        resident_return(&residents[resident_count]);
+    return plan != NULL;
 }
 
 static void compare(const Trial *trial, Manner reference, const Manner *manners, int count) {
@@ -213,10 +269,12 @@ static void compare(const Trial *trial, Manner reference, const Manner *manners,
     run_trial(trial, "reference", reference, expected);
     for (int round = 0; round < count; round++) {
         choose_machine();
-        run_trial(trial, "cpu", manners[round], actual);
+        bool ran = run_trial(trial, tested.backend, manners[round], actual);
+tested.made++;
+tested.refused += !ran;
         for (int i = 0; i < trial->count; i++) {
             snprintf(what, sizeof what, "output %d, %s\n%s", i, names[manners[round]], explanation);
-            assert_same_area(&actual[i], &expected[i], what);
+            if (ran) assert_same_area(&actual[i], &expected[i], what);
             guarded_free(&actual[i]);
         }
     }
@@ -242,8 +300,13 @@ void trial_run(rst_graph *graph, const rst_value *values, int count, bool stride
         place_tensor(&trial.output_places[i], &trial.outputs[i], strided, false);
     }
 
-    compare(&trial, WHOLE, (Manner[]){WHOLE, WHOLE, WHOLE, ALL_WINDOWS}, 4);
-    compare(&trial, ONE_WINDOW, (Manner[]){ONE_WINDOW}, 1);
+    if (tested.gles) { /* where each run may compile */
+        Manner manner = (Manner)PICK(WHOLE, WHOLE, WHOLE, ALL_WINDOWS, ONE_WINDOW);
+        compare(&trial, manner == ONE_WINDOW ? manner : WHOLE, &manner, 1);
+    } else {
+        compare(&trial, WHOLE, (Manner[]){WHOLE, WHOLE, WHOLE, ALL_WINDOWS}, 4);
+        compare(&trial, ONE_WINDOW, (Manner[]){ONE_WINDOW}, 1);
+    }
 
     for (int i = 0; i < graph->input_count; i++)
         guarded_free(&trial.input_places[i].memory);

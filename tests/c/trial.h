@@ -1,4 +1,4 @@
-/* Holds the tuned back end to the reference, on one graph. */
+/* Holds a back end to the reference, on one graph. */
 #pragma once
 
 #include "support.h"
@@ -9,6 +9,14 @@ enum { MOST_TENSORS = 256 };
  * around the outputs of the reference with those of whole runs and of windows, on random
  * instruction sets, size classes and thread counts. Frees the graph. */
 void trial_run(rst_graph *graph, const rst_value *values, int count, bool strided);
+
+/* From now on, trials are of this back end on this device, with tensors in any kind of memory. Each
+ * must launch a shader if it has anything to write. */
+void trials_use_device(const char *backend, rst_gles *gles);
+
+/* Since then; and those that the device refused, for their float64 arithmetic. */
+int trials_made(void);
+int trials_refused(void);
 
 /* Fails unless the explanation of some trial's plan had `text`. The last argument is NULL. */
 void assert_trials_reached(const char *text, ...);

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "gles/device.h"
+
+/* Gives the entry its program. The caller has entered the device. */
+bool compile_program(Entry *entry, rst_gles *gles, const Shader *shader, bool compute,
+                     rst_error *error);

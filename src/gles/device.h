@@ -1,0 +1,51 @@
+/* A GL context, ours or the caller's, and taking turns at it. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/lock.h"
+#include "gles/cache.h"
+#include "gles/egl.h"
+#include "gles/state.h"
+
+struct rst_gles {
+    atomic_int owners; /* the caller and the programs */
+    bool is_borrowed, is_software;
+    int texture_memory;
+    int64_t cpu_threshold;
+    EglBinding context; /* all zero for a caller's that EGL did not make */
+    Gl gl;
+    Limits limits;
+    GLuint framebuffer, vertex_array, sampler;
+    _Atomic int64_t compiled, launched;
+    char description[440];
+
+    Lock lock; /* of the rest, and of the context */
+    EglBinding displaced;
+    State state;
+    Cache cache;
+};
+
+/* Device number `index`, or RST_GLES_CURRENT, by the rest of the options. NULL on failure. */
+rst_gles *device_open(int64_t index, const rst_gles_options *options, rst_error *error);
+
+/* Takes a share of `gles`, or if that is NULL, of the process's own device. NULL on failure. */
+rst_gles *device_share(rst_gles *gles, rst_error *error);
+
+/* Fails in the child of a process that has used a device: it has none of the driver's threads, and
+ * our locks may be held. */
+bool process_check(rst_error *error);
+
+/* Fails only as that does. */
+bool device_lock(rst_gles *gles, rst_error *error);
+void device_unlock(rst_gles *gles);
+
+/* With the lock held: makes the context current, and then gives the thread its own back. */
+bool device_attach(rst_gles *gles, rst_error *error);
+void device_detach(rst_gles *gles);
+
+/* Locks, attaches, and sets the state that our calls count on. */
+bool device_enter(rst_gles *gles, rst_error *error);
+
+/* Undoes that. Returns `done`, unless GL has an error to report. */
+bool device_leave(rst_gles *gles, bool done, const char *doing, rst_error *error);

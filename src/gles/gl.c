@@ -1,0 +1,64 @@
+#include "gles/gl.h"
+
+#include <string.h>
+
+static bool read_version(Gl *gl, rst_error *error) {
+    static const char prefix[] = "OpenGL ES ";
+    const char *text = gl->GetString(GL_VERSION);
+    if (!text)
+        return fail(error, RST_ERROR_SYSTEM, "gles: no GL context is current");
+    const char *number = strncmp(text, prefix, strlen(prefix)) ? "" : text + strlen(prefix);
+    if (number[0] < '3' || number[0] > '9' || number[1] != '.')
+        return fail(error, RST_ERROR_SYSTEM,
+                    "gles: the context is '%.80s' but must be OpenGL ES 3.0 or later", text);
+    gl->version = number[0] > '3' || number[2] >= '2' ? 32 : number[2] == '1' ? 31 : 30;
+    return true;
+}
+
+bool gl_load(Gl *gl, FindFunction *find, rst_error *error) {
+#define GL_ROW(since, Result, name, parameters) {"gl" #name, since, offsetof(Gl, name)},
+    static const struct {
+        const char *name;
+        int since;
+        size_t offset;
+    } functions[] = {GL_FUNCTIONS(GL_ROW)};
+
+    *gl = (Gl){.version = 30, .GetString = (const char *(*)(GLenum))find("glGetString")};
+    if (gl->GetString && !read_version(gl, error))
+        return false;
+    for (int i = 0; i < COUNT_OF(functions); i++) {
+        if (functions[i].since > gl->version)
+            continue;
+        Function function = find(functions[i].name);
+        if (!function)
+            return fail(error, RST_ERROR_SYSTEM, "gles: the driver has no function %s",
+                        functions[i].name);
+        memcpy((char *)gl + functions[i].offset, &function, sizeof function);
+    }
+    return true;
+}
+
+bool gl_fail(GLenum flag, const char *doing, rst_error *error) {
+    if (flag == GL_CONTEXT_LOST)
+        return fail(error, RST_ERROR_SYSTEM,
+                    "gles: the context was lost while %s, with its tensors; open the device again",
+                    doing);
+    if (flag == GL_OUT_OF_MEMORY)
+        return fail(error, RST_ERROR_MEMORY, "gles: the device ran out of memory while %s", doing);
+    return fail(error, RST_ERROR_SYSTEM, "gles: GL error 0x%04X while %s", flag, doing);
+}
+
+bool gl_check(const Gl *gl, const char *doing, rst_error *error) {
+    GLenum cause = GL_NO_ERROR; /* one of these two is the cause of any others */
+    for (GLenum i = 0, flag; i < MOST_ERROR_FLAGS && (flag = gl->GetError()) != GL_NO_ERROR; i++)
+        if (!cause || flag == GL_CONTEXT_LOST || flag == GL_OUT_OF_MEMORY)
+            cause = flag;
+    return cause == GL_NO_ERROR || gl_fail(cause, doing, error);
+}
+
+bool gl_forget(const Gl *gl, rst_error *error) {
+    for (GLenum i = 0, flag; i < MOST_ERROR_FLAGS && (flag = gl->GetError()) != GL_NO_ERROR; i++)
+        if (flag == GL_CONTEXT_LOST)
+            return gl_fail(flag, "idle", error);
+    return true;
+}

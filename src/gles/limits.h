@@ -1,0 +1,10 @@
+/* What a device can do, and what we let it. */
+#pragma once
+
+#include "gles/gl.h"
+#include "shader/store.h"
+
+/* Asks the current context, then applies RESTRIDE_GL_LIMITS. */
+bool limits_find(Limits *limits, const Gl *gl, rst_error *error);
+
+void limits_describe(const Limits *limits, bool compute, Text *text);

@@ -1,0 +1,189 @@
+#include "gles/object.h"
+
+#include <string.h>
+
+#include "base/arith.h"
+
+enum { WORD = 4 };
+
+static const int64_t LARGEST_BUFFER = PTRDIFF_MAX / 2; /* leaves room to round up */
+
+bool store_for_tensor(Store *store, Home home, const Layout *layout, const Limits *limits,
+                      const char *who, rst_error *error) {
+    if (home.memory != RST_MEMORY_GL_BUFFER && !layout->c_order)
+        return fail(error, RST_ERROR_VALUE, "%s has strides %s, but a texture must be in C order",
+                    who, tuple_text(layout->strides, layout->rank).text);
+    return store_init(store, home, layout, limits, error);
+}
+
+static int64_t buffer_size(const Gl *gl, GLuint name) {
+    int64_t size = 0;
+    gl->BindBuffer(GL_COPY_WRITE_BUFFER, name);
+    gl->GetBufferParameteri64v(GL_COPY_WRITE_BUFFER, GL_BUFFER_SIZE, &size);
+    return size;
+}
+
+/* The size is read back, in case the driver counts it in 32 bits. */
+static bool make_buffer(const Gl *gl, GLuint name, const Store *store) {
+    if (store->bytes > LARGEST_BUFFER)
+        return false;
+    int64_t size = ceil_div(store->first + store->bytes, SKEW_PERIOD) * SKEW_PERIOD;
+    gl->BindBuffer(GL_COPY_WRITE_BUFFER, name);
+    gl->BufferData(GL_COPY_WRITE_BUFFER, (ptrdiff_t)size, NULL, GL_DYNAMIC_COPY);
+    return buffer_size(gl, name) == size;
+}
+
+static void make_texture(rst_gles *gles, GLuint name, const Grid *grid) {
+    const Gl *gl = &gles->gl;
+    GLenum target = texture_bind(gles, 0, name, grid), format = texture_format(grid);
+    if (grid->layers > 1)
+        gl->TexStorage3D(target, 1, format, (GLint)grid->width, (GLint)grid->height,
+                         (GLint)grid->layers);
+    else
+        gl->TexStorage2D(target, 1, format, (GLint)grid->width, (GLint)grid->height);
+    gl->TexParameteri(target, GL_TEXTURE_MIN_FILTER, GL_NEAREST); /* for the caller's shaders */
+    gl->TexParameteri(target, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+}
+
+bool object_new(Object *object, rst_gles *gles, const Store *store, rst_error *error) {
+    const Gl *gl = &gles->gl;
+    *object = (Object){.is_ours = store->bytes > 0};
+    if (!store->bytes)
+        return true;
+    bool made = true;
+    (store_is_buffer(store) ? gl->GenBuffers : gl->GenTextures)(1, &object->name);
+    if (store_is_buffer(store))
+        made = make_buffer(gl, object->name, store);
+    else
+        make_texture(gles, object->name, &store->grid);
+    Phrase doing = phrase("allocating %s", bytes_text(store->bytes).text);
+    if (gl_check(gl, doing.text, error) && (made || gl_fail(GL_OUT_OF_MEMORY, doing.text, error)))
+        return true;
+    object_drop(object, gl, store);
+    return false;
+}
+
+static bool check_buffer(const Gl *gl, GLuint name, const Layout *layout, int64_t offset,
+                         const char *who, rst_error *error) {
+    int64_t size = buffer_size(gl, name);
+    if (offset < -layout->low || layout->high > size - size % WORD - offset)
+        return fail(error, RST_ERROR_VALUE,
+                    "%s has bytes from %" PRId64 " to %" PRId64 " around offset %" PRId64
+                    ", which do not all lie in whole 4-byte words of its buffer of %" PRId64
+                    " bytes",
+                    who, layout->low, layout->high, offset, size);
+    return true;
+}
+
+/* OpenGL ES 3.0 cannot say what a texture is. */
+static bool check_texture(rst_gles *gles, GLuint name, const Grid *grid, const char *who,
+                          rst_error *error) {
+    static const GLenum names[] = {GL_TEXTURE_WIDTH, GL_TEXTURE_HEIGHT, GL_TEXTURE_DEPTH,
+                                   GL_TEXTURE_INTERNAL_FORMAT};
+    const Gl *gl = &gles->gl;
+    const GLint wanted[] = {(GLint)grid->width, (GLint)grid->height, (GLint)grid->layers,
+                            (GLint)texture_format(grid)};
+    GLenum target = texture_bind(gles, 0, name, grid), flag = gl->GetError();
+    if (flag == GL_CONTEXT_LOST)
+        return gl_fail(flag, "checking a texture", error);
+    if (flag != GL_NO_ERROR)
+        return fail(error, RST_ERROR_VALUE, "%s must be a %s", who,
+                    grid->layers > 1 ? "GL_TEXTURE_2D_ARRAY" : "GL_TEXTURE_2D");
+    GLint found[COUNT_OF(names)];
+    memcpy(found, wanted, sizeof found);
+    for (int i = 0; gl->GetTexLevelParameteriv && i < COUNT_OF(names); i++)
+        gl->GetTexLevelParameteriv(target, 0, names[i], &found[i]);
+    if (memcmp(found, wanted, sizeof found) != 0)
+        return fail(error, RST_ERROR_VALUE,
+                    "%s is a texture of %d x %d x %d in format 0x%04X but must be of %d x %d x %d "
+                    "in 0x%04X",
+                    who, found[0], found[1], found[2], (GLuint)found[3], wanted[0], wanted[1],
+                    wanted[2], (GLuint)wanted[3]);
+    return true;
+}
+
+bool object_adopt(Object *object, rst_gles *gles, const Store *store, const Layout *layout,
+                  const rst_tensor *tensor, const char *who, rst_error *error) {
+    const Gl *gl = &gles->gl;
+    int64_t offset = (intptr_t)tensor->data;
+    bool is_buffer = store_is_buffer(store);
+    *object = (Object){.name = (GLuint)tensor->handle};
+    if (!store->bytes)
+        return true;
+    if (object->name != tensor->handle || !(is_buffer ? gl->IsBuffer : gl->IsTexture)(object->name))
+        return gl_check(gl, "checking a tensor", error) &&
+               fail(error, RST_ERROR_VALUE, "%s: %" PRIu64 " is no %s of this device", who,
+                    tensor->handle, is_buffer ? "buffer" : "texture");
+    if (!is_buffer && offset)
+        return fail(error, RST_ERROR_VALUE, "%s is a texture, so its data must be NULL", who);
+    if (!is_buffer)
+        return check_texture(gles, object->name, &store->grid, who, error);
+    if (!check_buffer(gl, object->name, layout, offset, who, error))
+        return false;
+    object->shift = offset - store->origin;
+    return true;
+}
+
+void object_drop(Object *object, const Gl *gl, const Store *store) {
+    if (object->is_ours)
+        (store_is_buffer(store) ? gl->DeleteBuffers : gl->DeleteTextures)(1, &object->name);
+    *object = (Object){0};
+}
+
+static ptrdiff_t first_offset(Object object, const Store *store) {
+    return (ptrdiff_t)(object.shift + store->first);
+}
+
+bool object_upload(rst_gles *gles, Object object, const Store *store, const uint8_t *bytes,
+                   rst_error *error) {
+    const Gl *gl = &gles->gl;
+    if (!store->bytes)
+        return true;
+    if (store_is_buffer(store)) {
+        gl->BindBuffer(GL_COPY_WRITE_BUFFER, object.name);
+        gl->BufferSubData(GL_COPY_WRITE_BUFFER, first_offset(object, store),
+                          (ptrdiff_t)store->bytes, bytes);
+    } else if (!texture_upload(gles, object.name, &store->grid, bytes, error)) {
+        return false;
+    }
+    return gl_check(gl, "uploading", error);
+}
+
+bool object_download(rst_gles *gles, Object object, const Store *store, uint8_t *bytes,
+                     rst_error *error) {
+    const Gl *gl = &gles->gl;
+    if (!store->bytes)
+        return true;
+    if (!store_is_buffer(store))
+        return texture_download(gles, object.name, &store->grid, bytes, error);
+    gl->BindBuffer(GL_COPY_READ_BUFFER, object.name);
+    const void *mapped = gl->MapBufferRange(GL_COPY_READ_BUFFER, first_offset(object, store),
+                                            (ptrdiff_t)store->bytes, GL_MAP_READ_BIT);
+    bool done = gl_check(gl, "downloading", error);
+    if (done && mapped)
+        memcpy(bytes, mapped, (size_t)store->bytes);
+    bool intact = mapped && gl->UnmapBuffer(GL_COPY_READ_BUFFER);
+    return done && (intact || gl_fail(GL_CONTEXT_LOST, "downloading", error));
+}
+
+void object_copy(rst_gles *gles, Object dst, const Store *dst_store, Object src,
+                 const Store *src_store) {
+    const Gl *gl = &gles->gl;
+    const Grid *grid = &src_store->grid;
+    if (store_is_buffer(src_store) && src_store->bytes) {
+        gl->BindBuffer(GL_COPY_READ_BUFFER, src.name);
+        gl->BindBuffer(GL_COPY_WRITE_BUFFER, dst.name);
+        gl->CopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER,
+                              first_offset(src, src_store), first_offset(dst, dst_store),
+                              (ptrdiff_t)src_store->bytes);
+    }
+    for (GLint layer = 0; layer < grid->layers; layer++) {
+        GLenum target = texture_bind(gles, 0, dst.name, grid);
+        texture_attach(gl, src.name, grid, layer);
+        if (grid->layers > 1)
+            gl->CopyTexSubImage3D(target, 0, 0, 0, layer, 0, 0, (GLint)grid->width,
+                                  (GLint)grid->height);
+        else
+            gl->CopyTexSubImage2D(target, 0, 0, 0, 0, 0, (GLint)grid->width, (GLint)grid->height);
+    }
+}

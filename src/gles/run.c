@@ -1,0 +1,159 @@
+/* A run: finding or making an object for each store, the passes, and bringing results back. */
+#include "gles/run.h"
+
+#include "gles/launch.h"
+#include "graph/indices.h"
+
+typedef struct {
+    const Setup *setup;
+    const Job *job;
+    const Store *stores;
+    rst_gles *gles;
+    const Resources *resources;
+    const Operands *operands;
+    Object *objects;
+    Arena arena;
+} Run;
+
+static bool adopt_objects(Run *run) {
+    const Job *job = run->job;
+    for (int i = 0; i < job->input_count + job->output_count; i++) {
+        const rst_tensor *tensor = job_operand(job, run->operands, i);
+        if (tensor->memory != RST_MEMORY_HOST &&
+            !object_adopt(&run->objects[i], run->gles, &run->stores[i], job_layout(job, i), tensor,
+                          job_tensor_text(job, i).text, run->arena.error))
+            return false;
+    }
+    return true;
+}
+
+/* Indices are checked on the host, so the inputs that they come from must be there. */
+static const rst_tensor *inputs_for_indices(Run *run) {
+    const Job *job = run->job;
+    int top = job->takes[job->take_count - 1]->id;
+    bool *needed = ARENA_NEW(&run->arena, bool, top);
+    rst_tensor *inputs =
+        needed ? arena_copy(&run->arena, run->operands->inputs, job->input_count, sizeof *inputs)
+               : NULL;
+    for (int i = 0; inputs && i < job->take_count; i++)
+        needed[job->takes[i]->operands[1]->id] = true;
+    for (int id = top; inputs && id--;) {
+        const Node *node = needed[id] ? job->nodes[id] : NULL;
+        for (int i = 0; node && i < node->operand_count; i++)
+            needed[node->operands[i]->id] = true;
+        if (!node || node->kind != NODE_INPUT ||
+            inputs[node->input.index].memory == RST_MEMORY_HOST)
+            continue;
+        int i = node->input.index;
+        uint8_t *bytes = arena_buffer(&run->arena, run->stores[i].bytes);
+        if (!bytes ||
+            !object_download(run->gles, run->objects[i], &run->stores[i], bytes, run->arena.error))
+            return NULL;
+        inputs[i] = layout_tensor(&job->inputs[i], bytes - job->inputs[i].low);
+    }
+    return inputs;
+}
+
+static bool upload_indices(Run *run) {
+    const Job *job = run->job;
+    const Script *script = &run->setup->script;
+    int store = indices_store(script);
+    Operands operands = {.inputs = inputs_for_indices(run)};
+    uint8_t *bytes = operands.inputs && indices_read(&operands, job, &run->arena)
+                         ? arena_buffer(&run->arena, run->stores[store].bytes)
+                         : NULL;
+    for (int i = 0; bytes && i < job->take_count; i++) {
+        int slot = job->takes[i]->take.slot;
+        indices_narrow(bytes + script->index_addresses[slot], operands.indices[slot],
+                       job->takes[i]->operands[1]->elements);
+    }
+    return bytes &&
+           object_new(&run->objects[store], run->gles, &run->stores[store], run->arena.error) &&
+           object_upload(run->gles, run->objects[store], &run->stores[store], bytes,
+                         run->arena.error);
+}
+
+static bool is_written(const Run *run, const rst_tensor *input) {
+    for (int i = 0; run->operands->overlap && i < run->job->output_count; i++)
+        if (run->operands->outputs[i].memory != RST_MEMORY_HOST &&
+            run->operands->outputs[i].handle == input->handle)
+            return true;
+    return false;
+}
+
+/* An input of the host is uploaded. One that an output may overwrite is copied first. */
+static bool bring_input(Run *run, int i) {
+    const rst_tensor *tensor = &run->operands->inputs[i];
+    const Store *store = &run->stores[i];
+    Object given = run->objects[i];
+    if (!run->setup->is_read[i] || (tensor->memory != RST_MEMORY_HOST && !is_written(run, tensor)))
+        return true;
+    if (!object_new(&run->objects[i], run->gles, store, run->arena.error))
+        return false;
+    if (tensor->memory == RST_MEMORY_HOST)
+        return transit_upload(&run->setup->transits[i], run->gles, run->objects[i], store,
+                              run->resources, tensor->data, run->arena.error);
+    object_copy(run->gles, run->objects[i], store, given, store);
+    return true;
+}
+
+static bool run_passes(Run *run) {
+    const Script *script = &run->setup->script;
+    for (int pass = 0; pass < script->pass_count; pass++) {
+        int scratch = scratch_store(script, pass);
+        if (!object_new(&run->objects[scratch], run->gles, &run->stores[scratch], run->arena.error))
+            return false;
+        launch_pass(run->gles, run->setup, &script->passes[pass], run->objects);
+        for (int earlier = 0; earlier < pass; earlier++) {
+            scratch = scratch_store(script, earlier);
+            if (script->passes[earlier].last_reader == pass)
+                object_drop(&run->objects[scratch], &run->gles->gl, &run->stores[scratch]);
+        }
+    }
+    return true;
+}
+
+static bool run_all(Run *run) {
+    const Job *job = run->job;
+    rst_error *error = run->arena.error;
+    const int first_output = job->input_count, stop = first_output + job->output_count;
+    if (!adopt_objects(run) || (job->take_count && !upload_indices(run)))
+        return false;
+    for (int i = 0; i < job->input_count; i++)
+        if (!bring_input(run, i))
+            return false;
+    for (int i = first_output; i < stop; i++)
+        if (job_operand(job, run->operands, i)->memory == RST_MEMORY_HOST &&
+            !object_new(&run->objects[i], run->gles, &run->stores[i], error))
+            return false;
+    if (!run_passes(run) || !gl_check(&run->gles->gl, "launching a shader", error))
+        return false;
+    for (int i = first_output; i < stop; i++) {
+        const rst_tensor *tensor = job_operand(job, run->operands, i);
+        if (tensor->memory == RST_MEMORY_HOST &&
+            !transit_download(&run->setup->transits[i], run->gles, run->objects[i], &run->stores[i],
+                              run->resources, tensor->data, error))
+            return false;
+    }
+    return true;
+}
+
+bool setup_run(const Setup *setup, rst_gles *gles, const Resources *resources,
+               const Operands *operands, rst_error *error) {
+    const Script *script = &setup->script;
+    int64_t seed[128];
+    Run run = {setup,     setup->job, script->stores, gles,
+               resources, operands,   NULL,           arena_new(&resources->allocator, error)};
+    arena_seed(&run.arena, seed, sizeof seed);
+    if (!(run.objects = ARENA_NEW(&run.arena, Object, script->store_count)))
+        return false;
+    if (setup->constants)
+        run.objects[constants_store(script)].name = setup->constants->name;
+    if (gles->is_borrowed && gles->gl.MemoryBarrier) /* for what the caller's shaders wrote */
+        gles->gl.MemoryBarrier(GL_ALL_BARRIER_BITS);
+    bool done = run_all(&run);
+    for (int i = 0; i < script->store_count; i++)
+        object_drop(&run.objects[i], &gles->gl, &script->stores[i]);
+    arena_free(&run.arena);
+    return done;
+}

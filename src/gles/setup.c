@@ -1,0 +1,135 @@
+#include "gles/setup.h"
+
+#include "gles/compile.h"
+
+static int travel_memory(const rst_gles *gles, bool compute) {
+    return compute ? RST_MEMORY_GL_BUFFER : gles->texture_memory;
+}
+
+/* Whether a tensor of the host lies on the device just as one that lives there would. */
+static bool travels_whole(const Job *job, int tensor) {
+    return job_layout(job, tensor)->c_order && !(job->is_window && tensor >= job->input_count);
+}
+
+static Home find_home(const Job *job, const Operands *operands, int tensor, int travel) {
+    const Layout *layout = job_layout(job, tensor);
+    Home home = operands ? home_of(job_operand(job, operands, tensor)) : layout->home;
+    if (!layout->elements)
+        return (Home){RST_MEMORY_HOST, 0};
+    return home.memory == RST_MEMORY_HOST && travels_whole(job, tensor) ? (Home){travel, 0} : home;
+}
+
+bool setup_fits(const Setup *setup, const Operands *operands, const rst_gles *gles) {
+    const Job *job = setup->job;
+    for (int i = 0; i < job->input_count + job->output_count; i++) {
+        Home home = find_home(job, operands, i, travel_memory(gles, setup->script.compute));
+        if (home.memory != setup->homes[i].memory || home.skew != setup->homes[i].skew)
+            return false;
+    }
+    return true;
+}
+
+static bool place_tensor(Setup *setup, int tensor, Target *target, Store *store, int travel,
+                         const Limits *limits) {
+    Home home = setup->homes[tensor];
+    if (home.memory == RST_MEMORY_HOST ||
+        (home.memory == travel && !home.skew && travels_whole(setup->job, tensor)))
+        return transit_init(&setup->transits[tensor], target, store, travel, limits, &setup->arena);
+    return store_for_tensor(store, home, &target->layout, limits,
+                            job_tensor_text(setup->job, tensor).text, setup->arena.error);
+}
+
+static void mark_inputs(Setup *setup) {
+    const Script *script = &setup->script;
+    for (const ScriptPass *pass = script->passes; pass < script->passes + script->pass_count;
+         pass++)
+        for (const Launch *launch = pass->launches; launch < pass->launches + pass->launch_count;
+             launch++)
+            for (int i = 1; i < launch->batch.binding_count; i++)
+                if (launch->batch.bindings[i].store < setup->job->input_count)
+                    setup->is_read[launch->batch.bindings[i].store] = true;
+}
+
+static bool setup_init(Setup *setup, const Operands *operands, rst_gles *gles, bool compute) {
+    const Job *job = setup->job;
+    Arena *arena = &setup->arena;
+    int count = job->input_count + job->output_count, travel = travel_memory(gles, compute);
+    Layout *inputs = ARENA_NEW(arena, Layout, job->input_count);
+    Target *outputs =
+        inputs ? arena_copy(arena, job->outputs, job->output_count, sizeof(Target)) : NULL;
+    Store *stores = outputs ? ARENA_NEW(arena, Store, count) : NULL;
+    if (!stores || !(setup->homes = ARENA_NEW(arena, Home, count)) ||
+        !(setup->transits = ARENA_NEW(arena, Transit, count)) ||
+        !(setup->is_read = ARENA_NEW(arena, bool, job->input_count)))
+        return false;
+    for (int i = 0; i < count; i++) {
+        Target input = {.layout = *job_layout(job, i)};
+        setup->homes[i] = find_home(job, operands, i, travel);
+        if (!place_tensor(setup, i, i < job->input_count ? &input : &outputs[i - job->input_count],
+                          &stores[i], travel, &gles->limits))
+            return false;
+        if (i < job->input_count)
+            inputs[i] = input.layout;
+    }
+    setup->on_device = *job;
+    setup->on_device.inputs = inputs;
+    setup->on_device.outputs = outputs;
+    if (!script_init(&setup->script, &setup->on_device, stores, &gles->limits, compute, arena))
+        return false;
+    mark_inputs(setup);
+    return (setup->programs = ARENA_NEW(arena, Entry *, setup->script.shader_count)) != NULL;
+}
+
+Setup *setup_new(const Job *job, const Operands *operands, rst_gles *gles, bool compute,
+                 const rst_allocator *allocator, rst_error *error) {
+    Arena arena = arena_new(allocator, error);
+    Setup *setup = ARENA_NEW(&arena, Setup, 1);
+    if (!setup)
+        return NULL;
+    *setup = (Setup){.arena = arena, .job = job};
+    if (setup_init(setup, operands, gles, compute))
+        return setup;
+    arena_free(&setup->arena);
+    return NULL;
+}
+
+void setup_free(Setup *setup, rst_gles *gles) {
+    if (!setup)
+        return;
+    for (int i = 0; i < setup->script.shader_count; i++)
+        cache_unpin(&gles->cache, setup->programs[i]);
+    cache_unpin(&gles->cache, setup->constants);
+    arena_free(&setup->arena);
+}
+
+static bool load_constants(Setup *setup, rst_gles *gles, rst_error *error) {
+    const Constants *constants = &setup->script.constants;
+    const Store *store = &setup->script.stores[constants_store(&setup->script)];
+    if (!setup->constants && !(setup->constants = cache_pin(&gles->cache, false, constants->bytes,
+                                                            (size_t)constants->size, error)))
+        return false;
+    if (setup->constants->name)
+        return true;
+    Object object;
+    if (object_new(&object, gles, store, error) &&
+        object_upload(gles, object, store, constants->bytes, error))
+        setup->constants->name = object.name;
+    else
+        object_drop(&object, &gles->gl, store);
+    return setup->constants->name != 0;
+}
+
+bool setup_load(Setup *setup, rst_gles *gles, rst_error *error) {
+    const Script *script = &setup->script;
+    for (int i = 0; !setup->is_loaded && i < script->shader_count; i++) {
+        const Shader *shader = &script->shaders[i];
+        Entry **entry = &setup->programs[i];
+        if (!*entry && !(*entry = cache_pin(&gles->cache, true, shader->source,
+                                            (size_t)shader->length, error)))
+            return false;
+        if (!(*entry)->name && !compile_program(*entry, gles, shader, script->compute, error))
+            return false;
+    }
+    setup->is_loaded = !script->constants.size || load_constants(setup, gles, error);
+    return setup->is_loaded;
+}

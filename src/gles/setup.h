@@ -1,0 +1,48 @@
+/* A job's script for tensors with given homes, and the programs that it needs. The caller holds the
+ * device's lock. */
+#pragma once
+
+#include "gles/transit.h"
+
+typedef struct {
+    Arena arena; /* holds the setup itself */
+    const Job *job;
+    Job on_device; /* the same, with the layouts that tensors of the host have there */
+    Home *homes;   /* of the inputs, then of the outputs */
+    Transit *transits;
+    bool *is_read; /* by input: a shader reads it */
+    Script script;
+    Entry **programs; /* by shader */
+    Entry *constants;
+    bool is_loaded;
+} Setup;
+
+/* For the tensors of a run, or without one, for those that the job was made from. NULL on failure.
+ */
+Setup *setup_new(const Job *job, const Operands *operands, rst_gles *gles, bool compute,
+                 const rst_allocator *allocator, rst_error *error);
+
+/* NULL is ignored. */
+void setup_free(Setup *setup, rst_gles *gles);
+
+bool setup_fits(const Setup *setup, const Operands *operands, const rst_gles *gles);
+
+/* Compiles and uploads what the cache lacks. The caller has entered the device. */
+bool setup_load(Setup *setup, rst_gles *gles, rst_error *error);
+
+/* Tensors are numbered as their stores are. */
+
+static inline const Layout *job_layout(const Job *job, int tensor) {
+    return tensor < job->input_count ? &job->inputs[tensor]
+                                     : &job->outputs[tensor - job->input_count].layout;
+}
+
+static inline const rst_tensor *job_operand(const Job *job, const Operands *operands, int tensor) {
+    return tensor < job->input_count ? &operands->inputs[tensor]
+                                     : &operands->outputs[tensor - job->input_count];
+}
+
+static inline Phrase job_tensor_text(const Job *job, int tensor) {
+    return tensor < job->input_count ? tensor_text("input", tensor)
+                                     : tensor_text("output", tensor - job->input_count);
+}

@@ -1,0 +1,163 @@
+/* From an address in the destination to its value. Both back ends are this, and a `main` that says
+ * which addresses an invocation owns. */
+#include <string.h>
+
+#include "base/arith.h"
+#include "shader/batch.h"
+#include "shader/writer.h"
+
+enum { WORD = 4 };
+
+/* Declares `name` as an address in a texture of tables: its start, plus a form if there is one. */
+static void emit_table_address(Writer *writer, const Region *region, int form, int64_t start,
+                               int64_t unit, const char *name) {
+    emit(writer, "uint %s = %s", name,
+         argument_text(writer, start / unit + (form ? region_base(region)[form] : 0)).text);
+    if (form)
+        emit_terms(writer, region, form, 'i', UINT64_MAX);
+    emit(writer, ";\n");
+}
+
+static Reader table_reader(const Writer *writer, int store) {
+    return binding_reader(writer, batch_binding(&writer->launch->batch, store));
+}
+
+static void emit_step_constant(Writer *writer, const Piece *piece, const Visit *visit, int number) {
+    const Script *script = writer->script;
+    int64_t size = dtype_size(visit->node->dtype);
+    if (visit->form) {
+        Phrase address = phrase("table%d", number);
+        emit_table_address(writer, piece->region, visit->form,
+                           constants_address(&script->constants, visit->node), 1, address.text);
+        emit(writer, "%s c%d = ", type_text(size), number);
+        emit_read(writer, table_reader(writer, constants_store(script)), address.text, (int)size,
+                  size);
+        emit(writer, ";\n");
+        return;
+    }
+    uint32_t words[2] = {0};
+    memcpy(words, visit->node->table.data, (size_t)size);
+    if (size > WORD)
+        emit(writer, "uvec2 c%d = uvec2(0x%" PRIX32 "u, 0x%" PRIX32 "u);\n", number, words[0],
+             words[1]);
+    else
+        emit(writer, "uint c%d = 0x%" PRIX32 "u;\n", number, words[0]);
+}
+
+static void emit_move(Writer *writer, const Piece *piece, Reader source, int alignment) {
+    int grain = writer->grain;
+    int64_t size = piece_size(piece);
+    emit(writer, "value = ");
+    if (grain > size) {
+        emit(writer, "mirror%d(", grain);
+        emit_read(writer, source, phrase("(from - %" PRId64 "u)", grain - size).text, grain, grain);
+        emit(writer, ", %" PRId64 "u)", size);
+    } else if (grain == size && !writer->generic) {
+        emit_read(writer, source, "from", alignment, grain);
+    } else {
+        emit_read(writer, source, "(from + at)", (int)min64(alignment, grain), grain);
+    }
+    emit(writer, ";\n");
+}
+
+void emit_value(Writer *writer, const Piece *piece, Reader source, int alignment) {
+    if (piece_only_moves(piece)) {
+        emit_move(writer, piece, source, alignment);
+        return;
+    }
+    emit(writer, "%s x0 = ", type_text(piece->source_size));
+    emit_read(writer, source, "from", alignment, piece->source_size);
+    emit(writer, ";\n");
+    const Visit *visit = piece->region->route.steps;
+    for (int number = 1; number <= piece->steps; number++, visit = visit->next) {
+        if (visit->node->table.data)
+            emit_step_constant(writer, piece, visit, number);
+        emit_step(writer, visit->node, number);
+    }
+
+    int grain = writer->grain, last = piece->steps;
+    int64_t size = piece_size(piece);
+    if (piece->palette) {
+        emit_table_address(writer, piece->region, piece->palette, 0, 1, "palette");
+        emit(writer, "palette += x%d * %" PRId64 "u + at;\n", last, size);
+        emit(writer, "value = ");
+        emit_read(writer, table_reader(writer, constants_store(writer->script)), "palette", grain,
+                  grain);
+    } else {
+        emit(writer, "value = x%d%s", last, size > WORD ? "[at / 4u]" : "");
+        if (grain < min64(size, WORD))
+            emit(writer, " >> at %% 4u * 8u & 0x%Xu", (1U << 8 * grain) - 1);
+    }
+    emit(writer, ";\n");
+}
+
+/* The outermost count is always an argument: windows and batch sizes differ in little else. */
+static void emit_inversion(Writer *writer, const Piece *piece) {
+    const Region *region = piece->region;
+    emit(writer, "at -= %s;\n", address_text(writer, 0, region_base(region)[FORM_DST]).text);
+    int64_t room = 0; /* `at` is below it, if it is not 0 */
+    for (int i = region->route.lookups; i <= region->loops; i++) {
+        bool is_element = i == region->loops;
+        int64_t stride = is_element ? 1 : region_loop(region, i)->stride[FORM_DST];
+        int64_t span = is_element ? piece_size(piece) : stride * region_loop(region, i)->count;
+        if (!room)
+            emit(writer, "if (at >= %s) return false;\n",
+                 argument_text(writer, min64(span, MOST_ADDRESSED)).text);
+        else if (span < room || writer->generic)
+            emit(writer, "if (at >= %s) return false;\n", number_text(writer, span).text);
+        if (!is_element)
+            emit(writer, "uint i%d = at / %s; at %%= %s;\n", i, constant_text(stride).text,
+                 constant_text(stride).text);
+        room = stride;
+    }
+}
+
+/* Where a source is too large for one binding, each piece serves a range of the indices. */
+static void emit_lookups(Writer *writer, const Piece *piece) {
+    const Script *script = writer->script;
+    const Region *region = piece->region;
+    int loop = region->route.lookups;
+    for (const Visit *visit = region->route.takes; loop--; visit = visit->next) {
+        const Node *take = visit->node;
+        bool is_constant = take->table.data != NULL;
+        Phrase entry = phrase("entry%d", loop);
+        emit_table_address(writer, region, visit->form,
+                           is_constant ? constants_address(&script->constants, take)
+                                       : script->index_addresses[take->take.slot],
+                           WORD, entry.text);
+        Reader table =
+            table_reader(writer, is_constant ? constants_store(script) : indices_store(script));
+        emit(writer, "uint i%d = %s(%s) - %s;\n", loop, table.name, entry.text,
+             argument_text(writer, region_base(region)[piece->first_indices + loop]).text);
+        emit(writer, "if (i%d >= %s) return false;\n", loop,
+             argument_text(writer, region_loop(region, loop)->count).text);
+    }
+}
+
+void emit_fetch(Writer *writer) {
+    const Batch *batch = &writer->launch->batch;
+    const char *type = type_text(writer->grain);
+    for (int i = 0; i < batch->piece_count; i++) {
+        const Piece *piece = &batch->pieces[i];
+        int source = piece_source_form(piece);
+        emit(writer, "\nbool %s(uint at, inout %s value) {\n",
+             batch->piece_count > 1 ? phrase("region%d", i).text : "fetch", type);
+        emit_inversion(writer, piece);
+        emit_lookups(writer, piece);
+        emit(writer, "uint from = %s",
+             address_text(writer, piece->binding, region_base(piece->region)[source]).text);
+        emit_terms(writer, piece->region, source, 'i', UINT64_MAX);
+        emit(writer, ";\n");
+        emit_value(writer, piece, binding_reader(writer, piece->binding),
+                   piece_alignment(piece, source));
+        emit(writer, "return true;\n");
+        emit(writer, "}\n");
+    }
+    if (batch->piece_count == 1)
+        return;
+    emit(writer, "\nbool fetch(uint at, inout %s value) {\n", type);
+    for (int i = 0; i < batch->piece_count; i++)
+        emit(writer, "if (region%d(at, value)) return true;\n", i);
+    emit(writer, "return false;\n");
+    emit(writer, "}\n");
+}

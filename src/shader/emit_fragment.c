@@ -1,0 +1,71 @@
+/* The fragment shader. It uses nothing that WebGL 2 lacks. */
+#include "shader/batch.h"
+#include "shader/writer.h"
+
+const char vertex_shader[] =
+    "#version 300 es\n"
+    "void main() {\n"
+    "    ivec2 corner = ivec2(gl_VertexID & 1, gl_VertexID >> 1) * 4 - 1;\n"
+    "    gl_Position = vec4(corner, 0, 1);\n"
+    "}\n";
+
+static void emit_unpacked(Writer *writer, const Grid *grid) {
+    emit(writer, "for (uint channel = 0u; channel < %du; channel++) {\n", grid->channels);
+    emit(writer, "if (!fetch((texel * %du + channel) * %s, value)) discard;\n", grid->channels,
+         constant_text(grid->lane).text);
+    emit(writer, "result[channel] = value;\n");
+    emit(writer, "}\n");
+}
+
+static void emit_packed(Writer *writer, const Grid *grid) {
+    Phrase rows = constant_text(grid->rows), columns = constant_text(grid->columns);
+    Phrase down = constant_text(grid->down), across = constant_text(grid->across);
+    if (grid_wraps(grid))
+        emit(writer, "x = texel %% %s; y = texel / %s;\n", across.text, across.text);
+    if (writer->launch->by_channel)
+        emit(writer, "uint channel = args[0].y;\n");
+    else
+        emit(writer, "for (uint channel = 0u; channel < 4u; channel++) {\n");
+    emit(writer, "uint row = y %% %s * 2u + channel / 2u, column = x * 2u + channel %% 2u;\n",
+         down.text);
+    emit(writer, "uint at = ((y / %s * %s + row) * %s + column) * %s;\n", down.text, rows.text,
+         columns.text, constant_text(grid->lane).text);
+    emit(writer, "if (row < %s && column < %s && fetch(at, value)) result[channel] = value;\n",
+         rows.text, columns.text);
+    if (writer->launch->by_channel)
+        emit(writer, "else discard;\n");
+    else
+        emit(writer, "}\n");
+}
+
+void emit_fragment(Writer *writer) {
+    Launch *launch = writer->launch;
+    const Batch *batch = &launch->batch;
+    const Store *store = &writer->script->stores[batch->bindings[0].store];
+    const Grid *grid = &store->grid;
+    int64_t bytes = 0;
+    for (int i = 0; i < batch->piece_count; i++)
+        bytes += piece_bytes(&batch->pieces[i]);
+    launch->by_channel = grid->packed && bytes < store->bytes;
+    launch->method = launch->by_channel ? "packed texels, channel by channel"
+                     : grid->packed     ? "packed texels"
+                                        : "unpacked texels";
+    batch_rectangle(batch, grid, launch);
+
+    writer->grain = (int)grid->lane;
+    emit(writer, "out uvec4 result;\n");
+    emit_bindings(writer);
+    emit_fetch(writer);
+    emit(writer, "\nvoid main() {\n");
+    emit(writer, "uint x = uint(gl_FragCoord.x), y = uint(gl_FragCoord.y), value = 0u;\n");
+    if (grid->layers > 1)
+        emit(writer, "y += args[0].x * %s;\n", argument_text(writer, grid->height).text);
+    if (!grid->packed || grid_wraps(grid))
+        emit(writer, "uint texel = y * %s + x;\n", argument_text(writer, grid->width).text);
+    emit(writer, "result = uvec4(0u);\n");
+    if (grid->packed)
+        emit_packed(writer, grid);
+    else
+        emit_unpacked(writer, grid);
+    emit(writer, "}\n");
+}

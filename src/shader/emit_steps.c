@@ -1,0 +1,159 @@
+/* Steps, as calls of the integer code in library.glsl. A number is its bits, padded with zeros. */
+#include "shader/writer.h"
+
+static bool is_wide(rst_dtype dtype) {
+    return dtype_size(dtype) == 8;
+}
+
+static bool is_signed(rst_dtype dtype) {
+    return dtype_family(dtype) == FAMILY_SIGNED;
+}
+
+static int bits_of(rst_dtype dtype) {
+    return 8 * (int)dtype_size(dtype);
+}
+
+static const char *truth(bool value) {
+    return value ? "true" : "false";
+}
+
+/* The bits of a float's exponent and fraction. */
+static const char *format_of(rst_dtype dtype) {
+    return dtype == RST_FLOAT16 ? "5u, 10u" : dtype == RST_FLOAT32 ? "8u, 23u" : "11u, 52u";
+}
+
+static Phrase truncated(rst_dtype dtype, const char *word) {
+    return bits_of(dtype) < 32 ? phrase("(%s) & 0x%Xu", word, (1U << bits_of(dtype)) - 1)
+                               : phrase("%s", word);
+}
+
+/* An integer or a bool as 32 bits, or as 64 if it has them. */
+static Phrase extended(rst_dtype dtype, const char *x) {
+    if (dtype == RST_BOOL)
+        return phrase("min(%s, 1u)", x);
+    return is_signed(dtype) && bits_of(dtype) < 32 ? phrase("extend(%s, %du)", x, bits_of(dtype))
+                                                   : phrase("%s", x);
+}
+
+static Phrase widened(rst_dtype dtype, const char *x) {
+    return is_wide(dtype)
+               ? phrase("%s", x)
+               : phrase("widen(%s, %s)", extended(dtype, x).text, truth(is_signed(dtype)));
+}
+
+/* What involves no 64-bit number has a short way. */
+static Phrase narrow_cast(rst_dtype from, rst_dtype to, const char *x) {
+    bool from_float = dtype_family(from) == FAMILY_FLOAT,
+         to_float = dtype_family(to) == FAMILY_FLOAT;
+    if (from_float && to_float)
+        return phrase("%s_from_%s(%s)", rst_dtype_name(to), rst_dtype_name(from), x);
+    if (from_float)
+        return truncated(
+            to,
+            phrase("integer_from_float32(%s, %du, %s)", x, bits_of(to), truth(is_signed(to))).text);
+    if (to_float)
+        return phrase("float32_from_integer(%s, %s)", extended(from, x).text,
+                      truth(is_signed(from)));
+    return truncated(to, extended(from, x).text);
+}
+
+static Phrase real_cast(rst_dtype from, rst_dtype to, const char *x) {
+    bool from_float = dtype_family(from) == FAMILY_FLOAT,
+         to_float = dtype_family(to) == FAMILY_FLOAT;
+    if (from == to)
+        return phrase("%s", x);
+    if (to == RST_BOOL)
+        return is_wide(from) ? phrase("min(%s.x | %s.y << %d, 1u)", x, x, from_float)
+                             : phrase("min(%s << %d, 1u)", x, from_float);
+    if (!is_wide(from) && !is_wide(to))
+        return narrow_cast(from, to, x);
+
+    Phrase wide = widened(from, x);
+    if (from_float || to_float) {
+        Phrase real = from_float
+                          ? phrase("real_from_float(%s, %s)", wide.text, format_of(from))
+                          : phrase("real_from_integer(%s, %s)", wide.text, truth(is_signed(from)));
+        wide = to_float ? phrase("float_from_real(%s, %s)", real.text, format_of(to))
+                        : phrase("integer_from_real(%s, %du, %s)", real.text, bits_of(to),
+                                 truth(is_signed(to)));
+    }
+    return is_wide(to) ? wide : truncated(to, phrase("%s.x", wide.text).text);
+}
+
+static rst_dtype part_type(rst_dtype dtype) {
+    return dtype == RST_COMPLEX64 ? RST_FLOAT32 : dtype == RST_COMPLEX128 ? RST_FLOAT64 : dtype;
+}
+
+static Phrase change_part(const Node *step, const char *x) {
+    if (step->step == STEP_SWAP_BYTES)
+        return phrase("swap%d(%s)", 8 * (int)dtype_word_size(step->dtype), x);
+    return real_cast(part_type(step->operands[0]->dtype), part_type(step->dtype), x);
+}
+
+/* A cast or a byte swap, which takes the parts of a complex number one by one. */
+static void emit_change(Writer *writer, const Node *step, const char *x) {
+    rst_dtype from = step->operands[0]->dtype;
+    const char *type = type_text(dtype_size(step->dtype));
+    if (dtype_family(from) == FAMILY_COMPLEX)
+        emit(writer, "%s(%s, %s)", type,
+             change_part(step, phrase("%s.%s", x, is_wide(from) ? "x" : "xy").text).text,
+             change_part(step, phrase("%s.%s", x, is_wide(from) ? "y" : "zw").text).text);
+    else if (dtype_family(step->dtype) == FAMILY_COMPLEX)
+        emit(writer, "%s(%s, %s(0u))", type, change_part(step, x).text,
+             type_text(dtype_word_size(step->dtype)));
+    else
+        emit(writer, "%s", change_part(step, x).text);
+}
+
+static Phrase arithmetic(StepKind kind, rst_dtype dtype, const char *x, const char *c) {
+    static const struct {
+        const char *name, *sign;
+    } operations[STEP_KINDS] = {
+        [STEP_ADD] = {"add", "+"},
+        [STEP_SUBTRACT] = {"subtract", "-"},
+        [STEP_SUBTRACT_FROM] = {"subtract", "-"},
+        [STEP_MULTIPLY] = {"multiply", "*"},
+        [STEP_DIVIDE] = {"divide", "/"},
+        [STEP_DIVIDE_INTO] = {"divide", "/"},
+    };
+    bool swapped = kind == STEP_SUBTRACT_FROM || kind == STEP_DIVIDE_INTO;
+    const char *a = swapped ? c : x, *b = swapped ? x : c;
+    if (dtype == RST_FLOAT32 || is_wide(dtype))
+        return phrase("%s%s(%s, %s)", operations[kind].name, is_wide(dtype) ? "64" : "_float32", a,
+                      b);
+    return truncated(dtype, phrase("%s %s %s", a, operations[kind].sign, b).text);
+}
+
+static Phrase below(rst_dtype dtype, const char *a, const char *b) {
+    if (dtype_family(dtype) == FAMILY_FLOAT)
+        return phrase("below_%s(%s, %s)", rst_dtype_name(dtype), a, b);
+    if (is_wide(dtype))
+        return phrase("below64(%s, %s, %s)", a, b, truth(is_signed(dtype)));
+    if (is_signed(dtype))
+        return phrase("(int(%s) < int(%s))", extended(dtype, a).text, extended(dtype, b).text);
+    return phrase("(%s < %s)", a, b);
+}
+
+static void emit_bound(Writer *writer, StepKind kind, rst_dtype dtype, const char *x,
+                       const char *c) {
+    if (dtype_family(dtype) == FAMILY_FLOAT)
+        emit(writer, "is_nan_%s(%s) ? %s : is_nan_%s(%s) || ", rst_dtype_name(dtype), x, x,
+             rst_dtype_name(dtype), c);
+    bool x_first = kind == STEP_AT_LEAST || kind == STEP_MINIMUM;
+    emit(writer, "%s%s ? %s : %s", kind >= STEP_MAXIMUM ? "!" : "",
+         below(dtype, x_first ? x : c, x_first ? c : x).text, c, x);
+}
+
+void emit_step(Writer *writer, const Node *step, int number) {
+    Phrase x = phrase("x%d", number - 1), c = phrase("c%d", number);
+    emit(writer, "%s x%d = ", type_text(dtype_size(step->dtype)), number);
+    if (step->step <= STEP_CAST)
+        emit_change(writer, step, x.text);
+    else if (step->step == STEP_RINT)
+        emit(writer, "rint_%s(%s)", rst_dtype_name(step->dtype), x.text);
+    else if (step->step < STEP_AT_LEAST)
+        emit(writer, "%s", arithmetic(step->step, step->dtype, x.text, c.text).text);
+    else
+        emit_bound(writer, step->step, step->dtype, x.text, c.text);
+    emit(writer, "; // %s\n", rst_dtype_name(step->dtype));
+}

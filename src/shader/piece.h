@@ -1,0 +1,55 @@
+/* A piece is a region as a shader takes it. Its forms are addresses in stores. Its loops go up
+ * through the destination and nest, so that dividing an address by their strides gives their
+ * indices. And all that it touches is within reach of one binding. */
+#pragma once
+
+#include "lower/lower.h"
+
+typedef struct {
+    Region *region;
+    int dst, src;        /* stores */
+    int64_t source_size; /* of an element */
+    int steps;           /* how many of the route's the shader computes; a palette does the rest */
+    int palette;         /* the form that holds its address, or 0 */
+    int first_indices;   /* from this form on: the least index that each lookup loop serves */
+    int binding;         /* of the source, once the piece is in a batch */
+} Piece;
+
+typedef struct {
+    Piece *items;
+    int64_t count;
+} PieceList;
+
+/* Sorts the loops by the destination, merges them, and turns them to go up through it. */
+void piece_order(Piece *piece);
+
+/* Adds the piece to the list, in as many parts as it takes for none to span more bytes than these
+ * of its destination and of its source. */
+bool piece_divide(PieceList *list, Piece piece, int64_t dst_reach, int64_t src_reach,
+                  RegionPool *pool);
+
+static inline int piece_source_form(const Piece *piece) {
+    return region_source_form(piece->region);
+}
+
+static inline int64_t piece_size(const Piece *piece) {
+    return piece->region->route.size;
+}
+
+static inline int64_t piece_bytes(const Piece *piece) {
+    return region_elements(piece->region) * piece_size(piece);
+}
+
+static inline bool piece_only_moves(const Piece *piece) {
+    return !piece->steps && !piece->palette;
+}
+
+/* The addresses [low, high) of the destination or the source. */
+void piece_range(const Piece *piece, int form, int64_t *low, int64_t *high);
+
+/* The greatest power of two, up to 16, that divides every value of a form. */
+int piece_alignment(const Piece *piece, int form);
+
+/* The most bytes, up to `widest`, that a shader can write at a time: a power of two. This is more
+ * than an element only if the innermost loop mirrors a row. */
+int piece_grain(const Piece *piece, int widest);

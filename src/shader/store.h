@@ -1,0 +1,59 @@
+/* Where a tensor lies on a device. Shaders address every store in bytes, as if it were memory, and
+ * only the last step of a read or a write knows a buffer from a texture. */
+#pragma once
+
+#include "base/layout.h"
+#include "restride_gles.h"
+
+typedef struct {
+    int64_t block;       /* bytes of a buffer that one binding reaches */
+    int64_t alignment;   /* of the offset of a binding */
+    int64_t buffers;     /* that a compute shader binds */
+    int64_t shared;      /* bytes of a work group */
+    int64_t invocations; /* in a work group */
+    int64_t groups;      /* in a dispatch */
+    int64_t side;        /* of a texture */
+    int64_t layers;      /* of a texture */
+    int64_t textures;    /* that a shader reads */
+} Limits;
+
+/* Addresses are 32 bits wide, with one to spare so that a difference that wraps is out of range. */
+#define MOST_ADDRESSED (INT64_C(1) << 31)
+
+/* A tensor as texels. It is a stack of matrices of lanes, each of which fills a channel. Their
+ * texels lie row under row, and if that is too wide or too tall for a texture, they wrap in C
+ * order. */
+typedef struct {
+    int64_t lane;          /* bytes */
+    int channels;          /* lanes in a texel */
+    bool packed;           /* they are a 2 x 2 block, and not neighbours in a row */
+    int64_t rows, columns; /* of a matrix, in lanes */
+    int64_t down, across;  /* of a matrix, in texels */
+    int64_t texels;
+    int64_t width, height, layers; /* of the texture */
+} Grid;
+
+typedef struct {
+    int memory;           /* one of RST_MEMORY_GL_* */
+    int64_t origin;       /* the address of element 0 */
+    int64_t first, bytes; /* the addresses that the tensor spans; `first` is below SKEW_PERIOD */
+    Grid grid;            /* of a texture */
+} Store;
+
+/* In a texture, a tensor has no gaps, and is kept as a vector unless it is in C order. */
+bool store_init(Store *store, Home home, const Layout *layout, const Limits *limits,
+                rst_error *error);
+
+bool store_init_vector(Store *store, int memory, int64_t elements, int64_t size,
+                       const Limits *limits, rst_error *error);
+
+static inline bool store_is_buffer(const Store *store) {
+    return store->memory == RST_MEMORY_GL_BUFFER;
+}
+
+static inline bool grid_wraps(const Grid *grid) {
+    return grid->width != grid->across || grid->layers > 1;
+}
+
+/* The number, in C order, of the texel that holds an address. */
+int64_t grid_texel(const Grid *grid, int64_t address);

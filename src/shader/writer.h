@@ -1,0 +1,75 @@
+/* Writes the shader of one launch. Only numbers go into it, never a name that a user chose. */
+#pragma once
+
+#include "shader/script.h"
+
+typedef struct {
+    const Script *script;
+    Launch *launch;
+    Text text;
+    int depth; /* of open braces */
+
+    /* Numbers are constants where that helps the compiler. But if a destination takes many batches,
+     * they are arguments, so that one program serves them all. */
+    bool generic;
+
+    int grain;     /* the bytes that `fetch` gives: 1, 2, 4 or 16 */
+    int arg_count; /* may pass MOST_ARGS, and then they are not kept */
+    Arg args[MOST_ARGS];
+} Writer;
+
+/* A line that starts with } or ends with { changes the indentation. Lines may come in parts. */
+void emit(Writer *writer, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* These give GLSL for a number, modulo 2^32. */
+Phrase constant_text(int64_t value);
+Phrase number_text(Writer *writer, int64_t value); /* a constant, unless the writer is generic */
+Phrase argument_text(Writer *writer, int64_t value);
+Phrase address_text(Writer *writer, int binding, int64_t address);
+
+/* " + i0 * 8u - i1 * 4u", for the loops in the set `loops`. */
+void emit_terms(Writer *writer, const Region *region, int form, char index, uint64_t loops);
+
+/* uint, uvec2 or uvec4. */
+const char *type_text(int64_t size);
+
+/* A function of GLSL that gives the lanes of a store by their number. */
+typedef struct {
+    char name[24];
+    int lane;
+} Reader;
+
+Reader binding_reader(const Writer *writer, int binding);
+
+/* Declares every binding, and the readers of all but the destination. */
+void emit_bindings(Writer *writer);
+
+/* An expression for 1, 2, 4, 8 or 16 bytes at an address that is a multiple of `alignment`. */
+void emit_read(Writer *writer, Reader reader, const char *address, int alignment, int64_t size);
+
+/* Declares x<number>, the result of a step on x<number - 1> and, if it has one, on c<number>. */
+void emit_step(Writer *writer, const Node *step, int number);
+
+/* Sets `value` to a grain of the element whose loop indices are i0, i1, ..., whose source is at
+ * `from`, and in which the grain starts at byte `at`. */
+void emit_value(Writer *writer, const Piece *piece, Reader source, int alignment);
+
+/* `bool fetch(uint at, inout T value)`: the grain that the batch writes at an address, if any. */
+void emit_fetch(Writer *writer);
+
+/* These write all but the preamble, and fill in the rest of the launch. */
+void emit_gather(Writer *writer);
+void emit_tiles(Writer *writer);
+void emit_fragment(Writer *writer);
+
+/* The version, the arguments, the functions of library.glsl that the writer's text calls, and it.
+ */
+void emit_whole(const Writer *writer, Text *whole);
+
+/* The invocations in a work group. */
+static inline int64_t group_size(const Writer *writer) {
+    return writer->script->limits->invocations < 256 ? writer->script->limits->invocations : 256;
+}
+
+/* Covers a texture with one triangle. */
+extern const char vertex_shader[];

@@ -1,0 +1,15 @@
+/* Each of these makes a random graph, and puts it on trial. */
+#pragma once
+
+#include "trial.h"
+
+void try_short_chain(void);
+void try_long_chain(void);
+
+void try_matrix(void);
+void try_permutation(void);
+void try_pixels(void);
+void try_concat(void);
+void try_split(void);
+void try_runs(void);
+void try_planes(void);

@@ -1,0 +1,120 @@
+/* Each class of layout that has a fast path, at sizes of several tiles and blocks. */
+#include "graphs.h"
+
+/* Often at or next to a power of two. */
+static int64_t awkward(int64_t most) {
+    int64_t near_power = ((int64_t)1 << random_in(2, 12)) + PICK(-1, 0, 0, 0, 1);
+    return near_power <= most && one_in(2) ? near_power : random_in(1, max64(most, 1));
+}
+
+static rst_value maybe_flip(rst_value x, int64_t axis) {
+    return one_in(3) ? rst_flip(x, RST_DIMS(axis)) : x;
+}
+
+static void run_with_steps(rst_graph *graph, rst_value x) {
+    if (one_in(6) && rst_dtype_from_name(rst_dtype_name(rst_value_tensor(x).dtype)) &&
+        rst_dtype_size(rst_value_tensor(x).dtype) <= 4)
+        x = random_element_step(rst_astype(x, RST_FLOAT32));
+    for (int64_t left = one_in(3) ? random_in(1, 3) : 0; left--;)
+        x = random_element_step(x);
+    trial_run(graph, &x, 1, one_in(4));
+}
+
+void try_matrix(void) {
+    rst_graph *graph = rst_graph_new(NULL);
+    rst_dtype dtype = one_in(10) ? RST_OPAQUE(random_in(60, 300), 0) : random_dtype();
+    int64_t room = min64(200000, 1000000 / rst_dtype_size(dtype)), batch = PICK(1, 1, 2, 3);
+    int64_t first = awkward(2100), second = awkward(room / batch / first);
+    rst_value x =
+        rst_input(graph, NULL, dtype,
+                  one_in(2) ? RST_DIMS(batch, first, second) : RST_DIMS(batch, second, first));
+    x = rst_transpose(maybe_flip(maybe_flip(x, 1), 2),
+                      one_in(4) ? RST_DIMS(2, 0, 1) : RST_DIMS(0, 2, 1));
+    run_with_steps(graph, x);
+}
+
+void try_permutation(void) {
+    rst_graph *graph = rst_graph_new(NULL);
+    int64_t shape[16], axes[16], rank = 0, largest = PICK(2, 3, 8, 40);
+    for (int64_t room = 60000; rank < 16 && room >= largest; room /= shape[rank++])
+        shape[rank] = random_in(2, largest);
+    random_permutation(axes, (int)rank);
+    rst_value x = rst_input(graph, NULL, random_dtype(), (rst_dims){shape, rank});
+    x = rst_transpose(maybe_flip(x, random_in(0, rank - 1)), (rst_dims){axes, rank});
+    run_with_steps(graph, x);
+}
+
+void try_pixels(void) {
+    rst_graph *graph = rst_graph_new(NULL);
+    int64_t channels = PICK(1, 3, 3, 4, random_in(1, 20)), width = awkward(6000 / channels);
+    int64_t height = awkward(30000 / channels / width);
+    bool planar = one_in(3);
+    rst_value x =
+        rst_input(graph, NULL, random_dtype(),
+                  planar ? RST_DIMS(channels, height, width) : RST_DIMS(height, width, channels));
+    if (planar)
+        x = rst_transpose(x, RST_DIMS(1, 2, 0));
+    if (one_in(5))
+        x = rst_slice(x, random_in(1, 2), random_in(0, 1), INT64_MAX, random_in(1, 3));
+    x = maybe_flip(maybe_flip(maybe_flip(x, 0), 1), 2);
+    if (one_in(2))
+        x = rst_transpose(x, one_in(4) ? RST_DIMS(1, 0, 2) : RST_DIMS(2, 0, 1));
+    run_with_steps(graph, x);
+}
+
+/* The widths of the parts of a concat or a split. Returns their sum. */
+static int64_t random_widths(int64_t *widths, int64_t *count) {
+    *count = one_in(3) ? random_in(9, 100) : random_in(2, 8);
+    int64_t widest = PICK(1, 2, 4, 16, 2000 / *count), same = one_in(2) ? random_in(1, widest) : 0,
+            sum = 0;
+    for (int i = 0; i < *count; i++)
+        sum += widths[i] = same ? same : random_in(1, widest);
+    return max64(sum, 1);
+}
+
+void try_concat(void) {
+    rst_graph *graph = rst_graph_new(NULL);
+    int64_t widths[100], count, outer = PICK(1, 2, 3);
+    int64_t rows = awkward(40000 / outer / random_widths(widths, &count));
+    rst_dtype dtype = random_dtype();
+    bool may_swap = rst_dtype_name(RST_SWAPPED(dtype)) && one_in(5), mixed = one_in(4);
+    rst_value parts[100];
+    for (int i = 0; i < count; i++) {
+        parts[i] = rst_input(graph, NULL, may_swap && one_in(2) ? RST_SWAPPED(dtype) : dtype,
+                             RST_DIMS(outer, rows, widths[i]));
+        parts[i] = mixed ? maybe_flip(parts[i], random_in(0, 2)) : parts[i];
+    }
+    rst_value x = maybe_flip(rst_concat(graph, parts, count, -1), 1);
+    run_with_steps(graph, x);
+}
+
+void try_split(void) {
+    rst_graph *graph = rst_graph_new(NULL);
+    int64_t widths[100], count, outer = PICK(1, 2, 3), width = random_widths(widths, &count);
+    rst_value x = rst_input(graph, NULL, random_dtype(),
+                            RST_DIMS(outer, awkward(40000 / outer / width), width));
+    rst_value parts[100];
+    rst_split_sizes(maybe_flip(maybe_flip(x, 1), 2), (rst_dims){widths, count}, -1, parts);
+    if (one_in(4))
+        parts[0] = rst_flip(parts[0], RST_DIMS(0));
+    trial_run(graph, parts, (int)count - one_in(5), one_in(4));
+}
+
+void try_runs(void) {
+    rst_graph *graph = rst_graph_new(NULL);
+    int64_t length = awkward(40000);
+    rst_value x = rst_input(graph, NULL, random_dtype(), RST_DIMS(awkward(40000 / length), length));
+    x = maybe_flip(rst_slice(x, 1, random_in(0, 3), INT64_MAX, 1), 0);
+    trial_run(graph, &x, 1, false);
+}
+
+void try_planes(void) {
+    rst_graph *graph = rst_graph_new(NULL);
+    int64_t count = random_in(2, 8), width = awkward(3000), height = awkward(10000 / width);
+    rst_dtype dtype = random_dtype();
+    rst_value planes[8];
+    for (int i = 0; i < count; i++)
+        planes[i] = rst_input(graph, NULL, dtype, RST_DIMS(height, width));
+    rst_value x = maybe_flip(maybe_flip(rst_stack(graph, planes, count, -1), 1), 2);
+    run_with_steps(graph, random_element_step(one_in(5) ? rst_swapaxes(x, 0, 1) : x));
+}

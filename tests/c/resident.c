@@ -1,0 +1,49 @@
+#include "resident.h"
+
+#include <stdlib.h>
+
+rst_gles *open_device(int texture_memory, const char *limits) {
+    rst_gles_options options = RST_GLES_OPTIONS_INIT;
+    options.cpu_threshold = 0;
+    options.texture_memory = texture_memory;
+    rst_error error;
+    setenv("RESTRIDE_GL_LIMITS", limits, true);
+    rst_gles *gles = rst_gles_open(&options, &error);
+    unsetenv("RESTRIDE_GL_LIMITS");
+    assert_error(error, RST_OK, "");
+    return gles;
+}
+
+Resident resident_new(rst_gles *gles, const char *backend, rst_tensor *tensor, const Guarded *memory) {
+    bool is_buffer = strcmp(backend, "gles") == 0;
+    Resident resident = {gles, *tensor, {0}};
+    if (!is_buffer && tensor->strides)
+        return resident;
+    if (is_buffer) {
+        int64_t *size = malloc(sizeof *size);
+        *size = (int64_t)memory->area_size;
+        resident.host = (rst_tensor){memory->area, RST_UINT8, 1, RST_MEMORY_HOST, size, NULL, 0};
+    }
+    resident.device = resident.host;
+    rst_error error;
+    rst_gles_tensor_new(gles, is_buffer ? RST_MEMORY_GL_BUFFER : (int)PICK(RST_MEMORY_GL_TEXTURE, RST_MEMORY_GL_PACKED),
+                        &resident.device, &error);
+    assert_error(error, RST_OK, "");
+    rst_gles_transfer(gles, &resident.device, &resident.host, &error);
+    assert_error(error, RST_OK, "");
+    tensor->memory = resident.device.memory;
+    tensor->handle = resident.device.handle;
+    tensor->data = buffer_offset(is_buffer ? (uint8_t *)tensor->data - memory->area : 0);
+    return resident;
+}
+
+void resident_return(Resident *resident) {
+    if (!resident->device.memory)
+        return;
+    rst_error error;
+    rst_gles_transfer(resident->gles, &resident->host, &resident->device, &error);
+    assert_error(error, RST_OK, "");
+    if (resident->device.memory == RST_MEMORY_GL_BUFFER)
+        free((void *)resident->host.shape);
+    rst_gles_tensor_free(resident->gles, &resident->device);
+}

@@ -1,0 +1,24 @@
+/* Devices for tests, and tensors that visit them. */
+#pragma once
+
+#include "restride_gles.h"
+#include "support.h"
+
+/* The best device, on which nothing goes to the CPU. `limits` is for RESTRIDE_GL_LIMITS. */
+rst_gles *open_device(int texture_memory, const char *limits);
+
+static inline void *buffer_offset(intptr_t offset) {
+    return (void *)offset; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+typedef struct {
+    rst_gles *gles;
+    rst_tensor host, device;
+} Resident;
+
+/* Moves a tensor to the device, if the back end has a kind of memory for it. A buffer takes all that
+ * lies between the guards. */
+Resident resident_new(rst_gles *gles, const char *backend, rst_tensor *tensor, const Guarded *memory);
+
+/* Downloads it to where it came from, and frees it. */
+void resident_return(Resident *resident);
