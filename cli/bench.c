@@ -5,17 +5,19 @@
 #include <string.h>
 #include <time.h>
 
-#include "job.h"
 #include "plain_copy.h"
+#include "resident.h"
 
 enum { ROUNDS = 7, SAMPLES = 3 };
-static const double SHORTEST_SAMPLE = 2e-4; /* seconds: a shorter one would time the clock */
+static const double SHORTEST_SAMPLE = 2e-4;    /* seconds: a shorter one would time the clock */
+static const double SHORTEST_ON_DEVICE = 2e-2; /* and there, the wait for the device */
 
 typedef struct {
     const Job *job;
     const rst_tensor *outputs;
     uint8_t *dst, *src; /* of the plain copy */
     size_t bytes;
+    const Resident *resident; /* on a GPU, in place of those three */
 } Bench;
 
 typedef struct {
@@ -32,18 +34,29 @@ static double now(void) {
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
+static rst_status call(const Bench *bench, const Contender *contender, rst_error *error) {
+    const Job *job = bench->job;
+    const Resident *resident = bench->resident;
+    if (resident)
+        return contender->threads
+                   ? rst_gles_transfer(job->gles, &resident->dst, &resident->src, error)
+                   : rst_plan_run(job->plan, resident->inputs, resident->outputs, error);
+    if (!contender->threads)
+        return rst_plan_run(job->plan, job->tensors, bench->outputs, error);
+    plain_copy(bench->dst, bench->src, bench->bytes, contender->streaming, contender->threads);
+    return RST_OK;
+}
+
 static bool sample(const Bench *bench, Contender *contender, rst_error *error) {
     for (;; contender->calls *= 2) {
         double start = now();
-        for (long i = 0; i < contender->calls; i++) {
-            if (contender->threads)
-                plain_copy(bench->dst, bench->src, bench->bytes, contender->streaming,
-                           contender->threads);
-            else if (rst_plan_run(bench->job->plan, bench->job->tensors, bench->outputs, error))
+        for (long i = 0; i < contender->calls; i++)
+            if (call(bench, contender, error))
                 return false;
-        }
+        if (bench->resident && rst_gles_finish(bench->job->gles, error))
+            return false;
         double elapsed = now() - start, each = elapsed / (double)contender->calls;
-        if (elapsed >= SHORTEST_SAMPLE) {
+        if (elapsed >= (bench->resident ? SHORTEST_ON_DEVICE : SHORTEST_SAMPLE)) {
             contender->best = each < contender->best ? each : contender->best;
             return true;
         }
@@ -59,12 +72,12 @@ static void print_time(const char *name, double seconds, size_t bytes) {
 static Exit race(const Bench *bench, int threads) {
     Contender contenders[] = {
         {"restride", 0, false, 1, INFINITY},
-        {"memcpy", 1, false, 1, INFINITY},
+        {bench->resident ? "from buffer to buffer" : "memcpy", 1, false, 1, INFINITY},
         {"streaming stores", 1, true, 1, INFINITY},
         {"memcpy", threads, false, 1, INFINITY},
         {"streaming stores", threads, true, 1, INFINITY},
     };
-    int count = threads > 1 ? 5 : 3;
+    int count = bench->resident ? 2 : threads > 1 ? 5 : 3;
     rst_error error;
     for (int round = 0; round < ROUNDS; round++)
         for (int i = 0; i < count * SAMPLES; i++)
@@ -75,12 +88,18 @@ static Exit race(const Bench *bench, int threads) {
     for (int i = 2; i < count; i++)
         limit = contenders[i].best < limit->best ? &contenders[i] : limit;
     print_bytes(2 * (int64_t)bench->bytes);
-    printf(" read and written, on up to %d thread%s; equal to the reference\n", threads,
-           threads == 1 ? "" : "s");
+    if (bench->resident)
+        printf(" read and written, on %s; equal to the reference\n",
+               rst_gles_description(bench->job->gles));
+    else
+        printf(" read and written, on up to %d thread%s; equal to the reference\n", threads,
+               threads == 1 ? "" : "s");
     print_time(ours->name, ours->best, bench->bytes);
     printf("\n");
     print_time("plain copy", limit->best, bench->bytes);
     printf("  (%s)\nshare of a plain copy: %.2f\n", limit->name, limit->best / ours->best);
+    if (rst_gles_get(bench->job->gles, RST_GLES_IS_SOFTWARE) == 1)
+        printf("note: a software renderer says nothing about the speed of a GPU\n");
     return EXIT_OK;
 }
 
@@ -136,10 +155,16 @@ static int64_t traffic(const Job *job, const rst_tensor *outputs) {
     return written + (elements < available / (widest ? widest : 1) ? elements * widest : available);
 }
 
-static Exit measure(const Job *job, const rst_tensor *outputs, int threads) {
+static Exit measure_on_host(const Job *job, const rst_tensor *outputs, int threads) {
+    rst_error error;
+    if (rst_plan_run(job->plan, job->tensors, outputs, &error))
+        return report_error(&error, NULL);
+    Exit exit = check(job, outputs);
+    if (exit)
+        return exit;
     int64_t bytes = traffic(job, outputs) / 2;
-    Bench bench = {job, outputs, buffer_new(bytes), NULL, (size_t)bytes};
-    Exit exit = EXIT_FAILED;
+    Bench bench = {job, outputs, buffer_new(bytes), NULL, (size_t)bytes, NULL};
+    exit = EXIT_FAILED;
     if (bench.dst && (bench.src = buffer_new(bytes))) {
         fill_with_noise(bench.src, bytes);
         exit = race(&bench, threads);
@@ -149,10 +174,21 @@ static Exit measure(const Job *job, const rst_tensor *outputs, int threads) {
     return exit;
 }
 
+static Exit measure_on_device(const Job *job, const rst_tensor *outputs) {
+    int64_t bytes = traffic(job, outputs) / 2;
+    Resident resident;
+    Exit exit = resident_open(&resident, job, outputs, bytes);
+    exit = exit ? exit : check(job, outputs);
+    exit =
+        exit ? exit : race(&(Bench){.job = job, .bytes = (size_t)bytes, .resident = &resident}, 1);
+    resident_close(&resident, job);
+    return exit;
+}
+
 static int default_threads(const char *backend) {
     rst_device device;
     for (int i = 0; rst_device_get(i, &device, NULL) == RST_OK; i++)
-        if (!backend || strcmp(device.backend, backend) == 0)
+        if (strcmp(device.backend, backend) == 0)
             return (int)device.threads;
     return 1;
 }
@@ -163,11 +199,12 @@ Exit command_bench(const CommandLine *line) {
     rst_tensor *outputs = NULL;
     Exit exit = job_open(&job, line, false);
     exit = exit ? exit : make_inputs(&job, &made);
-    exit = exit ? exit : job_compute(&job, job.plan, &outputs);
-    exit = exit ? exit : check(&job, outputs);
-    if (!exit)
-        exit =
-            measure(&job, outputs, line->threads ? line->threads : default_threads(line->backend));
+    exit = exit ? exit : outputs_new(&job, &outputs);
+    if (!exit && job.gles)
+        exit = measure_on_device(&job, outputs);
+    else if (!exit)
+        exit = measure_on_host(&job, outputs,
+                               line->threads ? line->threads : default_threads(job.backend));
     outputs_free(&job, outputs);
     while (made--)
         free(job.tensors[made].data);

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "restride.h"
+#include "restride_gles.h"
 
 typedef enum { EXIT_OK = 0, EXIT_FAILED = 1, EXIT_WRONG_CALL = 2 } Exit;
 
@@ -13,6 +13,8 @@ typedef struct {
     int operand_count, output_count;
     const char *backend;
     int threads; /* 0 if not given */
+    int device;  /* RST_GLES_BEST if not given */
+    bool verbose;
 } CommandLine;
 
 Exit command_run(const CommandLine *line);

@@ -83,15 +83,29 @@ static Exit build_graph(Job *job) {
     return EXIT_OK;
 }
 
+/* A back end that is named always runs, however small the job. */
+static Exit open_device(Job *job, int device) {
+    if (strcmp(job->backend, "gles") != 0 && strcmp(job->backend, "gles-fragment") != 0)
+        return device == RST_GLES_BEST
+                   ? EXIT_OK
+                   : report(EXIT_WRONG_CALL, "--device needs --backend gles or gles-fragment");
+    rst_gles_options options = RST_GLES_OPTIONS_INIT;
+    options.device = device;
+    options.cpu_threshold = 0;
+    rst_error error;
+    return (job->gles = rst_gles_open(&options, &error)) ? EXIT_OK : report_error(&error, NULL);
+}
+
 Exit job_open(Job *job, const CommandLine *line, bool needs_files) {
-    *job = (Job){0};
+    *job = (Job){.backend = line->backend ? line->backend : "cpu"};
     if (line->operand_count < 1)
         return report(EXIT_WRONG_CALL,
                       "an expression and its inputs are needed, as in 'flip(x, 0)' x=in.npy");
     Exit exit = parse_inputs(job, line->operands + 1, line->operand_count - 1, needs_files);
     exit = exit ? exit : read_expression(job, line->operands[0]);
     exit = exit ? exit : build_graph(job);
-    return exit ? exit : job_plan(job, line->backend, line->threads, &job->plan);
+    exit = exit || rst_graph_status(job->graph, NULL) ? exit : open_device(job, line->device);
+    return exit ? exit : job_plan(job, job->backend, line->threads, &job->plan);
 }
 
 Exit job_plan(const Job *job, const char *backend, int threads, rst_plan **plan) {
@@ -99,12 +113,13 @@ Exit job_plan(const Job *job, const char *backend, int threads, rst_plan **plan)
     options.backend = backend;
     options.threads = threads;
     options.inputs = job->tensors;
+    options.gles = job->gles;
     rst_error error;
     *plan = rst_plan_new(job->results.values, job->results.count, &options, &error);
     return *plan ? EXIT_OK : report_error(&error, job->expression);
 }
 
-Exit job_compute(const Job *job, const rst_plan *plan, rst_tensor **outputs) {
+Exit outputs_new(const Job *job, rst_tensor **outputs) {
     rst_tensor *tensors = *outputs = calloc((size_t)job->results.count, sizeof(rst_tensor));
     if (!tensors)
         return report_no_memory();
@@ -113,8 +128,14 @@ Exit job_compute(const Job *job, const rst_plan *plan, rst_tensor **outputs) {
         if (!(tensors[i].data = buffer_new(tensor_bytes(&tensors[i]))))
             return EXIT_FAILED;
     }
+    return EXIT_OK;
+}
+
+Exit job_compute(const Job *job, const rst_plan *plan, rst_tensor **outputs) {
     rst_error error;
-    return rst_plan_run(plan, job->tensors, tensors, &error) ? report_error(&error, NULL) : EXIT_OK;
+    Exit exit = outputs_new(job, outputs);
+    return !exit && rst_plan_run(plan, job->tensors, *outputs, &error) ? report_error(&error, NULL)
+                                                                       : exit;
 }
 
 void outputs_free(const Job *job, rst_tensor *outputs) {
@@ -125,6 +146,7 @@ void outputs_free(const Job *job, rst_tensor *outputs) {
 
 void job_close(Job *job) {
     rst_plan_free(job->plan);
+    rst_gles_close(job->gles);
     rst_graph_free(job->graph);
     for (int i = 0; i < job->input_count; i++)
         input_close(&job->inputs[i]);

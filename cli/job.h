@@ -10,6 +10,8 @@ typedef struct {
     int input_count;
     rst_graph *graph;
     rst_results results;
+    const char *backend;
+    rst_gles *gles; /* NULL unless the back end is a GPU's */
     rst_plan *plan;
 } Job;
 
@@ -18,7 +20,10 @@ Exit job_open(Job *job, const CommandLine *line, bool needs_files);
 
 Exit job_plan(const Job *job, const char *backend, int threads, rst_plan **plan);
 
-/* Runs a plan of the job into new tensors, for outputs_free. They are set even on failure. */
+/* New tensors for the job's results, for outputs_free. They are set even on failure. */
+Exit outputs_new(const Job *job, rst_tensor **outputs);
+
+/* Runs a plan of the job into new tensors, likewise. */
 Exit job_compute(const Job *job, const rst_plan *plan, rst_tensor **outputs);
 
 void outputs_free(const Job *job, rst_tensor *outputs);

@@ -9,6 +9,8 @@
 
 #include "cli.h"
 
+enum { MOST_DEVICES = 64 };
+
 static const char help[] =
     "restride rearranges tensors at the speed of a copy, bit for bit as NumPy does.\n"
     "\n"
@@ -17,7 +19,7 @@ static const char help[] =
     "  restride explain EXPR INPUT...        show the plan: passes, regions, kernels, bytes\n"
     "  restride bench EXPR INPUT...          time it in memory, beside a plain copy\n"
     "  restride info FILE...                 show the type and shape of .npy files\n"
-    "  restride devices                      list the back ends\n"
+    "  restride devices                      list the back ends and GPUs\n"
     "\n"
     "EXPR is NumPy code, or @FILE to read it from a file. It may use transpose, flip,\n"
     "concatenate, split, reshape, pad, take, roll, rearrange, subscripts, astype, arithmetic\n"
@@ -27,9 +29,11 @@ static const char help[] =
     "\n"
     "Options:\n"
     "  -o, --output FILE  a .npy file, which appears whole or not at all\n"
-    "  --backend NAME     cpu (the default), or another from `restride devices`\n"
+    "  --backend NAME     cpu (the default), reference, or on a GPU gles or gles-fragment\n"
+    "  --device N         which GPU, from `restride devices` (default: the first real one)\n"
     "  --threads N        use at most N threads (default: the CPUs available)\n"
-    "  -h, --help         show this text\n"
+    "  -v, --verbose      for run: say on the standard error what it ran on\n"
+    "  -h, --help          show this text\n"
     "  --version          show the version\n"
     "\n"
     "Examples:\n"
@@ -38,13 +42,14 @@ static const char help[] =
     "  restride run 'split(x, 2)' both.npy -o first.npy -o second.npy\n"
     "  restride bench 'transpose(x)' x=float32:4096,4096\n"
     "\n"
-    "Environment: RESTRIDE_THREADS, OMP_NUM_THREADS, RESTRIDE_ISA (c, avx2).\n"
+    "Environment: RESTRIDE_THREADS, OMP_NUM_THREADS, RESTRIDE_ISA (c, avx2),\n"
+    "RESTRIDE_GL_PACK (0, 1), RESTRIDE_GL_LIMITS.\n"
     "Exit status: 0 on success, 2 for a wrong call or expression, 1 for any other failure.\n";
 
 typedef struct {
     const char *name;
     Exit (*run)(const CommandLine *line);
-    bool plans, writes; /* whether it takes --backend and --threads; -o */
+    bool plans, writes; /* whether it takes --backend, --device and --threads; -o and -v */
 } Command;
 
 static const Command commands[] = {
@@ -53,13 +58,13 @@ static const Command commands[] = {
     {"devices", command_devices, false, false},
 };
 
-static Exit read_threads(CommandLine *line, const char *value) {
+static Exit read_number(int *number, const char *option, const char *value, int least, int most) {
     char *end;
-    long threads = strtol(value, &end, 10);
-    if (*end || threads < 1 || threads > RST_MAX_THREADS)
-        return report(EXIT_WRONG_CALL, "--threads is '%s' but must be a number from 1 to %d", value,
-                      RST_MAX_THREADS);
-    line->threads = (int)threads;
+    long given = strtol(value, &end, 10);
+    if (*end || given < least || given > most)
+        return report(EXIT_WRONG_CALL, "%s is '%s' but must be a number from %d to %d", option,
+                      value, least, most);
+    *number = (int)given;
     return EXIT_OK;
 }
 
@@ -74,7 +79,10 @@ static Exit read_option(CommandLine *line, const Command *command, char ***words
     const char *word = **words, *equals = strchr(word, '=');
     bool output = command->writes && (is_option(word, "-o") || is_option(word, "--output"));
     bool backend = command->plans && is_option(word, "--backend");
-    if (!output && !backend && !(command->plans && is_option(word, "--threads")))
+    bool device = command->plans && is_option(word, "--device");
+    if (command->writes && (!strcmp(word, "-v") || !strcmp(word, "--verbose")))
+        return line->verbose = true, EXIT_OK;
+    if (!output && !backend && !device && !(command->plans && is_option(word, "--threads")))
         return report(EXIT_WRONG_CALL,
                       "%s has no option %s; see restride --help, or put -- before an operand that "
                       "starts with -",
@@ -86,8 +94,10 @@ static Exit read_option(CommandLine *line, const Command *command, char ***words
         line->outputs[line->output_count++] = value;
     else if (backend)
         line->backend = value;
+    else if (device)
+        return read_number(&line->device, "--device", value, 0, MOST_DEVICES - 1);
     else
-        return read_threads(line, value);
+        return read_number(&line->threads, "--threads", value, 1, RST_MAX_THREADS);
     return EXIT_OK;
 }
 
@@ -121,7 +131,7 @@ static Exit dispatch(int count, char **words) {
         const char **lists = calloc(2 * (size_t)count, sizeof *lists);
         if (!lists)
             return report_no_memory();
-        CommandLine line = {.operands = lists, .outputs = lists + count};
+        CommandLine line = {.operands = lists, .outputs = lists + count, .device = RST_GLES_BEST};
         Exit exit = read_line(&line, &commands[i], words + 1);
         exit = exit ? exit : commands[i].run(&line);
         free(lists);

@@ -1,4 +1,5 @@
 /* restride run */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -69,6 +70,14 @@ static Exit write_all(Output *files, const Job *job, const rst_tensor *tensors) 
     return EXIT_OK;
 }
 
+static void report_run(const Job *job) {
+    if (job->gles)
+        report(EXIT_OK, "ran on %s; shaders launched: %" PRId64 "; %s", job->backend,
+               rst_gles_get(job->gles, RST_GLES_LAUNCHED), rst_gles_description(job->gles));
+    else
+        report(EXIT_OK, "ran on %s", job->backend);
+}
+
 static Exit run_job(const Job *job, const CommandLine *line) {
     int count = job->results.count, found = 0;
     if (count != line->output_count)
@@ -100,6 +109,8 @@ Exit command_run(const CommandLine *line) {
     Job job;
     Exit exit = job_open(&job, line, true);
     exit = exit ? exit : run_job(&job, line);
+    if (!exit && line->verbose)
+        report_run(&job);
     job_close(&job);
     return exit;
 }

@@ -93,16 +93,33 @@ finish() {
     [ "$count" = 0 ] && [ "$passed" != 0 ]
 }
 
-need_cmocka() {
-    need libcmocka-dev compiles "${CC:-cc}" stddef.h -lcmocka
+has_llvmpipe() {
+    compgen -G '/usr/lib*/*/dri/swrast_dri.so' >/dev/null &&
+        compgen -G '/usr/share/glvnd/egl_vendor.d/*mesa*' >/dev/null
 }
 
-# library_tests FOLDER [CMAKE OPTION...]
+# Mesa's software renderer runs the tests' shaders where there is no GPU.
+need_mesa() {
+    export MESA_SHADER_CACHE_DIR=$PWD/build/shader-cache
+    need "libegl-dev libgles-dev" compiles "${CC:-cc}" GLES3/gl32.h -lEGL -lGLESv2 &&
+        need "libegl-mesa0 libgl1-mesa-dri" has_llvmpipe
+}
+
+need_library_tests() {
+    need libcmocka-dev compiles "${CC:-cc}" stddef.h -lcmocka && need_mesa
+}
+
+need_command_tests() {
+    need_python && need_mesa && need glslang-tools has glslangValidator
+}
+
+# library_tests FOLDER [CMAKE OPTION...]: leaves out the tests whose names match $except.
 library_tests() {
-    build "$@" -DRESTRIDE_TESTS=ON && (cd "$1" && ctest --parallel "$jobs" --output-on-failure)
+    build "$@" -DRESTRIDE_TESTS=ON &&
+        (cd "$1" && ctest --parallel "$jobs" --output-on-failure -E "${except:-^$}")
 }
 
-# command_tests FOLDER
+# command_tests FOLDER [PYTEST OPTION...]
 command_tests() {
-    RESTRIDE=$PWD/$1/restride "$python" -m pytest -q tests/command
+    RESTRIDE=$PWD/$1/restride "$python" -m pytest -q -n "$jobs" tests/command "${@:2}"
 }

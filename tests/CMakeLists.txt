@@ -4,7 +4,8 @@ find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
 find_package(Threads REQUIRED)
 
-add_library(test_support STATIC c/support.c c/trial.c c/chains.c c/layouts.c c/resident.c)
+add_library(test_support STATIC c/support.c c/trial.c c/chains.c c/layouts.c c/numbers.c
+            c/resident.c)
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(test_support PUBLIC restride_objects ${CMOCKA_LIBRARY} Threads::Threads m)
 
@@ -16,6 +17,18 @@ foreach(source ${test_sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
-  add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  if(name STREQUAL test_gles_chains)
+    foreach(part compute unpacked packed)
+      add_test(NAME ${name}_${part} COMMAND ${name} ${part})
+    endforeach()
+  else()
+    add_test(NAME ${name} COMMAND ${name})
+  endif()
 endforeach()
+
+# It plays a caller with a context of its own.
+target_sources(test_gles_context PRIVATE c/spy.c)
+target_link_libraries(test_gles_context PRIVATE EGL GLESv2)
+
+get_directory_property(tests TESTS)
+set_tests_properties(${tests} PROPERTIES TIMEOUT 600)

@@ -46,9 +46,9 @@ static bool bind_tables(const Script *script, Batch *batch, const Piece *piece) 
            (!indices || bind(script, batch, 1, (Binding){.store = indices_store(script)}) > 0);
 }
 
-/* At most a count and a stride for each loop and form; the shape of a texture; a size. */
+/* At most a count and a stride for each loop and form; the shape of a texture; a few more. */
 static int most_args(const Piece *piece) {
-    return (piece->region->loops + 1) * (piece->region->forms + 1) + 8;
+    return (piece->region->loops + 1) * (piece->region->forms + 1) + 12;
 }
 
 Batch batch_take(const Script *script, Piece *pieces, int64_t count, Binding *bindings) {

@@ -134,23 +134,30 @@ static void emit_lookups(Writer *writer, const Piece *piece) {
     }
 }
 
-void emit_fetch(Writer *writer) {
+/* The body of a function of `at` and `value`. */
+static void emit_piece(Writer *writer, const Piece *piece) {
+    int source = piece_source_form(piece);
+    emit_inversion(writer, piece);
+    emit_lookups(writer, piece);
+    if (writer->generic)
+        emit(writer, "source = %s;\n", argument_text(writer, piece->binding).text);
+    emit(writer, "uint from = %s",
+         address_text(writer, piece->binding, region_base(piece->region)[source]).text);
+    emit_terms(writer, piece->region, source, 'i', UINT64_MAX);
+    emit(writer, ";\n");
+    emit_value(writer, piece,
+               (writer->generic ? chosen_reader : binding_reader)(writer, piece->binding),
+               piece_alignment(piece, source));
+    emit(writer, "return true;\n");
+}
+
+static void emit_each_piece(Writer *writer) {
     const Batch *batch = &writer->launch->batch;
     const char *type = type_text(writer->grain);
     for (int i = 0; i < batch->piece_count; i++) {
-        const Piece *piece = &batch->pieces[i];
-        int source = piece_source_form(piece);
         emit(writer, "\nbool %s(uint at, inout %s value) {\n",
              batch->piece_count > 1 ? phrase("region%d", i).text : "fetch", type);
-        emit_inversion(writer, piece);
-        emit_lookups(writer, piece);
-        emit(writer, "uint from = %s",
-             address_text(writer, piece->binding, region_base(piece->region)[source]).text);
-        emit_terms(writer, piece->region, source, 'i', UINT64_MAX);
-        emit(writer, ";\n");
-        emit_value(writer, piece, binding_reader(writer, piece->binding),
-                   piece_alignment(piece, source));
-        emit(writer, "return true;\n");
+        emit_piece(writer, &batch->pieces[i]);
         emit(writer, "}\n");
     }
     if (batch->piece_count == 1)
@@ -160,4 +167,67 @@ void emit_fetch(Writer *writer) {
         emit(writer, "if (region%d(at, value)) return true;\n", i);
     emit(writer, "return false;\n");
     emit(writer, "}\n");
+}
+
+/* The arguments of a piece fill whole vectors. */
+static void emit_generic_piece(Writer *writer, const Piece *piece) {
+    writer->piece_args = writer->arg_count;
+    emit_piece(writer, piece);
+    while (writer->arg_count % 4)
+        argument_text(writer, 0);
+    writer->piece_args = 0;
+}
+
+/* Keeps the arguments of a piece whose text would be the `length` bytes at `model`, and nothing
+ * else. Text that has run out of room is left as it is, to be written again. */
+static bool join_if_alike(Writer *writer, const Piece *piece, size_t model, size_t length) {
+    Text *text = &writer->text;
+    size_t start = text->length;
+    int arg_count = writer->arg_count;
+    emit_generic_piece(writer, piece);
+    if (text->length >= text->capacity)
+        return true;
+    bool alike = text->length - start == length &&
+                 memcmp(text->data + start, text->data + model, length) == 0;
+    text->data[text->length = start] = '\0';
+    writer->arg_count = alike ? writer->arg_count : arg_count;
+    return alike;
+}
+
+static void emit_each_kind(Writer *writer) {
+    const Batch *batch = &writer->launch->batch;
+    const char *type = type_text(writer->grain);
+    int starts[MOST_IN_BATCH + 1] = {0}, steps[MOST_IN_BATCH], kinds = 0;
+    bool done[MOST_IN_BATCH] = {false};
+    while (writer->arg_count % 4)
+        argument_text(writer, 0);
+    for (int i = 0; i < batch->piece_count; i++) {
+        if (done[i])
+            continue;
+        emit(writer, "\nbool regions%d(int piece, uint at, inout %s value) {\n", kinds, type);
+        size_t model = writer->text.length;
+        starts[kinds] = writer->arg_count / 4;
+        emit_generic_piece(writer, &batch->pieces[i]);
+        steps[kinds] = writer->arg_count / 4 - starts[kinds];
+        size_t length = writer->text.length - model;
+        for (int other = i + 1; other < batch->piece_count; other++)
+            done[other] =
+                done[other] || join_if_alike(writer, &batch->pieces[other], model, length);
+        emit(writer, "}\n");
+        starts[++kinds] = writer->arg_count / 4;
+    }
+    emit(writer, "\nbool fetch(uint at, inout %s value) {\n", type);
+    emit(writer, "int piece = %d;\n", starts[0]);
+    for (int kind = 0; kind < kinds; kind++) {
+        emit(writer, "for (; piece < int(%s); piece += %d) {\n",
+             argument_text(writer, starts[kind + 1]).text, steps[kind]);
+        emit(writer, "if (regions%d(piece, at, value)) return true;\n", kind);
+        emit(writer, "}\n");
+    }
+    emit(writer, "return false;\n");
+    emit(writer, "}\n");
+}
+
+void emit_fetch(Writer *writer) {
+    (writer->generic ? emit_each_kind : emit_each_piece)(writer);
 }

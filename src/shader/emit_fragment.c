@@ -10,10 +10,11 @@ const char vertex_shader[] =
     "}\n";
 
 static void emit_unpacked(Writer *writer, const Grid *grid) {
-    emit(writer, "for (uint channel = 0u; channel < %du; channel++) {\n", grid->channels);
+    emit(writer, "for (uint channel = 0u; channel < %s; channel++) {\n",
+         rounds_text(writer, grid->channels).text);
     emit(writer, "if (!fetch((texel * %du + channel) * %s, value)) discard;\n", grid->channels,
          constant_text(grid->lane).text);
-    emit(writer, "result[channel] = value;\n");
+    emit(writer, "lanes[channel] = value;\n");
     emit(writer, "}\n");
 }
 
@@ -25,12 +26,13 @@ static void emit_packed(Writer *writer, const Grid *grid) {
     if (writer->launch->by_channel)
         emit(writer, "uint channel = args[0].y;\n");
     else
-        emit(writer, "for (uint channel = 0u; channel < 4u; channel++) {\n");
+        emit(writer, "for (uint channel = 0u; channel < %s; channel++) {\n",
+             rounds_text(writer, 4).text);
     emit(writer, "uint row = y %% %s * 2u + channel / 2u, column = x * 2u + channel %% 2u;\n",
          down.text);
     emit(writer, "uint at = ((y / %s * %s + row) * %s + column) * %s;\n", down.text, rows.text,
          columns.text, constant_text(grid->lane).text);
-    emit(writer, "if (row < %s && column < %s && fetch(at, value)) result[channel] = value;\n",
+    emit(writer, "if (row < %s && column < %s && fetch(at, value)) lanes[channel] = value;\n",
          rows.text, columns.text);
     if (writer->launch->by_channel)
         emit(writer, "else discard;\n");
@@ -62,10 +64,11 @@ void emit_fragment(Writer *writer) {
         emit(writer, "y += args[0].x * %s;\n", argument_text(writer, grid->height).text);
     if (!grid->packed || grid_wraps(grid))
         emit(writer, "uint texel = y * %s + x;\n", argument_text(writer, grid->width).text);
-    emit(writer, "result = uvec4(0u);\n");
+    emit(writer, "uvec4 lanes = uvec4(0u);\n");
     if (grid->packed)
         emit_packed(writer, grid);
     else
         emit_unpacked(writer, grid);
+    emit(writer, "result = lanes;\n");
     emit(writer, "}\n");
 }

@@ -51,7 +51,8 @@ static void emit_fetches(Writer *writer) {
         emit(writer, "if (fetch(at, values[k])) masks[k] = ~0u;\n");
         return;
     }
-    emit(writer, "for (uint part = 0u; part < 4u; part += %du) {\n", grain);
+    emit(writer, "for (uint part = 0u; part < %s; part += %du) {\n", rounds_text(writer, WORD).text,
+         grain);
     emit(writer, "uint value = 0u;\n");
     emit(writer, "if (fetch(at + part, value)) masks[k] |= 0x%Xu << part * 8u;\n",
          (1U << 8 * grain) - 1);
@@ -62,7 +63,7 @@ static void emit_fetches(Writer *writer) {
 void emit_gather(Writer *writer) {
     Launch *launch = writer->launch;
     int grain = writer->grain = choose_grain(writer), unit = (int)max64(grain, WORD);
-    int each = FETCHES * grain / unit, group = (int)group_size(writer);
+    int each = fetch_is_long(writer) ? 1 : FETCHES * grain / unit, group = (int)group_size(writer);
     const char *type = type_text(unit);
     emit(writer, "layout(local_size_x = %d) in;\n", group);
     emit_bindings(writer);

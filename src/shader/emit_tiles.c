@@ -80,7 +80,8 @@ static void emit_words(const Tiling *tiling, const TileSide *side) {
     int64_t group = group_size(writer), total = side->rows * side->words;
     uint32_t loops = row_loops(tiling, side);
     Phrase words = constant_text(side->words);
-    emit(writer, "for (uint k = 0u; k < %s; k++) {\n", constant_text(ceil_div(total, group)).text);
+    emit(writer, "for (uint k = 0u; k < %s; k++) {\n",
+         rounds_text(writer, ceil_div(total, group)).text);
     emit(writer, "uint n = k * %s + gl_LocalInvocationID.x, row = n / %s, word = n %% %s;\n",
          constant_text(group).text, words.text, words.text);
     if (total % group)
@@ -138,7 +139,9 @@ static void emit_word(const Tiling *tiling) {
     Writer *writer = tiling->writer;
     bool ragged = !tiling->tile.dst.aligned;
     emit(writer, "uint result = 0u%s;\n", ragged ? ", kept = 0u; bool ours = true" : "");
-    emit(writer, "for (uint part = 0u; part < 4u; part += %du) {\n", writer->grain);
+    emit(writer, "for (uint part = 0u; part < %s; part += %du) {\n",
+         (writer->grain < WORD ? rounds_text(writer, WORD) : constant_text(WORD)).text,
+         writer->grain);
     emit(writer, "uint address = place * 4u + part, at = address - start, value = 0u;\n");
     if (ragged)
         emit(writer, "if (at < dst_run) {\n");

@@ -42,16 +42,9 @@ uvec2 widen(uint x, bool is_signed) {
     return uvec2(x, is_signed && x >= 0x80000000u ? ~0u : 0u);
 }
 
-// Of a number that is not 0.
+// Of a number that is not 0. With the next bit cleared, no rounding can reach the exponent.
 int highest_bit(uint x) {
-#if __VERSION__ >= 310
-    return findMSB(x);
-#else
-    int found = 0;
-    for (int half_way = 16; half_way > 0; half_way /= 2)
-        if (x >> found + half_way != 0u) found += half_way;
-    return found;
-#endif
+    return int(floatBitsToUint(float(x & ~(x >> 1))) >> 23) - 127;
 }
 
 uvec2 full_product(uint a, uint b) {

@@ -12,6 +12,7 @@
 
 enum {
     FIRST_CAPACITY = 16 << 10,
+    MOST_SPELLED_OUT = 9,   /* pieces, as of an image and its borders; more get a generic shader */
     LEAST_TILED = 16 << 10, /* bytes for which a piece leaves the others, to be tiled */
 };
 
@@ -184,11 +185,10 @@ static bool add_launches(Director *director, ScriptPass *pass, Piece *pieces, in
     sort(pieces, batched, sizeof *pieces, compare_places, NULL);
     for (int64_t done = 0; done < batched;) {
         Batch batch = batch_take(script, pieces + done, batched - done, bindings);
-        bool generic = batch.piece_count < batched && batched > MOST_IN_BATCH / 4;
-        if (!generic) /* most invocations are then done after one region */
-            sort(batch.pieces, batch.piece_count, sizeof *pieces, compare_bytes, NULL);
+        /* With the largest first, most invocations are done after one piece. */
+        sort(batch.pieces, batch.piece_count, sizeof *pieces, compare_bytes, NULL);
         if (!add_launch(director, pass, batch, script->compute ? emit_gather : emit_fragment,
-                        generic))
+                        batched > MOST_SPELLED_OUT))
             return false;
         done += batch.piece_count;
     }

@@ -6,7 +6,7 @@
 
 #include "base/arith.h"
 
-enum { WORD = 4 };
+enum { WORD = 4, MOST_UNROLLED = 4 /* regions and steps */ };
 
 void emit(Writer *writer, const char *format, ...) {
     Text *text = &writer->text;
@@ -29,7 +29,8 @@ static Phrase add_argument(Writer *writer, Arg arg) {
     int index = writer->arg_count++;
     if (index < MOST_ARGS)
         writer->args[index] = arg;
-    return phrase("args[%d].%c", index / 4, "xyzw"[index % 4]);
+    return phrase("args[%s%d].%c", writer->piece_args ? "piece + " : "",
+                  (index - writer->piece_args) / 4, "xyzw"[index % 4]);
 }
 
 Phrase argument_text(Writer *writer, int64_t value) {
@@ -38,6 +39,19 @@ Phrase argument_text(Writer *writer, int64_t value) {
 
 Phrase number_text(Writer *writer, int64_t value) {
     return writer->generic ? argument_text(writer, value) : constant_text(value);
+}
+
+bool fetch_is_long(const Writer *writer) {
+    const Batch *batch = &writer->launch->batch;
+    int parts = batch->piece_count;
+    for (int i = 0; i < batch->piece_count; i++)
+        parts += batch->pieces[i].steps;
+    return parts > MOST_UNROLLED;
+}
+
+Phrase rounds_text(Writer *writer, int64_t rounds) {
+    return rounds > 1 && fetch_is_long(writer) ? argument_text(writer, rounds)
+                                               : constant_text(rounds);
 }
 
 static const Store *store_of(const Writer *writer, int binding) {
@@ -72,6 +86,31 @@ Reader binding_reader(const Writer *writer, int binding) {
              store_is_buffer(store) ? "buffer" : "texture",
              writer->launch->batch.bindings[binding].slot);
     return reader;
+}
+
+Reader chosen_reader(const Writer *writer, int binding) {
+    Reader reader = binding_reader(writer, binding);
+    snprintf(reader.name, sizeof reader.name, "read_source%d", reader.lane);
+    return reader;
+}
+
+/* GLSL ES indexes neither buffers nor samplers by a variable. */
+static void emit_choice(Writer *writer, int lane) {
+    int last = 0;
+    for (int i = 1; i < writer->launch->batch.binding_count; i++) {
+        if (binding_reader(writer, i).lane != lane)
+            continue;
+        if (last)
+            emit(writer, "if (source == %du) return %s(lane);\n", last,
+                 binding_reader(writer, last).name);
+        else
+            emit(writer, "%s %s(uint lane) {\n", type_text(lane), chosen_reader(writer, i).name);
+        last = i;
+    }
+    if (last) {
+        emit(writer, "return %s(lane);\n", binding_reader(writer, last).name);
+        emit(writer, "}\n");
+    }
 }
 
 static void emit_buffer(Writer *writer, int binding, int slot) {
@@ -129,6 +168,10 @@ void emit_bindings(Writer *writer) {
         else if (i)
             emit_texture(writer, i, batch->bindings[i].slot);
     }
+    if (writer->generic)
+        emit(writer, "uint source;\n");
+    for (int lane = 1; writer->generic && lane <= writer->grain * WORD; lane *= 2)
+        emit_choice(writer, lane);
 }
 
 static Phrase offset_text(const char *address, int64_t offset) {

@@ -9,9 +9,12 @@ typedef struct {
     Text text;
     int depth; /* of open braces */
 
-    /* Numbers are constants where that helps the compiler. But if a destination takes many batches,
-     * they are arguments, so that one program serves them all. */
+    /* Numbers are constants, which helps the compiler. But for a destination of many pieces they
+     * are arguments. Then one function serves all pieces that are alike, and one program all
+     * batches. */
     bool generic;
+    int piece_args; /* within such a function: where the arguments of its piece start; otherwise 0
+                     */
 
     int grain;     /* the bytes that `fetch` gives: 1, 2, 4 or 16 */
     int arg_count; /* may pass MOST_ARGS, and then they are not kept */
@@ -27,6 +30,13 @@ Phrase number_text(Writer *writer, int64_t value); /* a constant, unless the wri
 Phrase argument_text(Writer *writer, int64_t value);
 Phrase address_text(Writer *writer, int binding, int64_t address);
 
+/* Whether the batch's `fetch` is so long that several copies of it would compile slowly. */
+bool fetch_is_long(const Writer *writer);
+
+/* The bound of a loop around `fetch`. A compiler cannot unroll a loop whose bound is an argument.
+ */
+Phrase rounds_text(Writer *writer, int64_t rounds);
+
 /* " + i0 * 8u - i1 * 4u", for the loops in the set `loops`. */
 void emit_terms(Writer *writer, const Region *region, int form, char index, uint64_t loops);
 
@@ -40,6 +50,9 @@ typedef struct {
 } Reader;
 
 Reader binding_reader(const Writer *writer, int binding);
+
+/* For a generic writer: the same, for the binding that the variable `source` names. */
+Reader chosen_reader(const Writer *writer, int binding);
 
 /* Declares every binding, and the readers of all but the destination. */
 void emit_bindings(Writer *writer);

@@ -14,7 +14,24 @@ rst_gles *open_device(int texture_memory, const char *limits) {
     return gles;
 }
 
-Resident resident_new(rst_gles *gles, const char *backend, rst_tensor *tensor, const Guarded *memory) {
+rst_plan *plan_on(const char *backend, rst_gles *gles, const char *text, rst_dtype dtype,
+                  rst_dims shape, rst_error *error) {
+    rst_graph *graph = rst_graph_new(NULL);
+    rst_input(graph, "x", dtype, shape);
+    rst_results results = rst_parse(graph, text);
+    rst_options options = RST_OPTIONS_INIT;
+    options.backend = backend;
+    options.gles = gles;
+    rst_error own;
+    rst_plan *plan = rst_plan_new(results.values, results.count, &options, error ? error : &own);
+    rst_graph_free(graph);
+    if (!error)
+        assert_error(own, RST_OK, "");
+    return plan;
+}
+
+Resident resident_new(rst_gles *gles, const char *backend, rst_tensor *tensor,
+                      const Guarded *memory) {
     bool is_buffer = strcmp(backend, "gles") == 0;
     Resident resident = {gles, *tensor, {0}};
     if (!is_buffer && tensor->strides)
@@ -26,7 +43,9 @@ Resident resident_new(rst_gles *gles, const char *backend, rst_tensor *tensor, c
     }
     resident.device = resident.host;
     rst_error error;
-    rst_gles_tensor_new(gles, is_buffer ? RST_MEMORY_GL_BUFFER : (int)PICK(RST_MEMORY_GL_TEXTURE, RST_MEMORY_GL_PACKED),
+    rst_gles_tensor_new(gles,
+                        is_buffer ? RST_MEMORY_GL_BUFFER
+                                  : (int)PICK(RST_MEMORY_GL_TEXTURE, RST_MEMORY_GL_PACKED),
                         &resident.device, &error);
     assert_error(error, RST_OK, "");
     rst_gles_transfer(gles, &resident.device, &resident.host, &error);

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 static _Thread_local uint64_t random_state;
-static long seed;
+static long seed, skipped;
 
 static long setting(const char *name, long usual) {
     const char *text = getenv(name);
@@ -13,12 +13,16 @@ static long setting(const char *name, long usual) {
 }
 
 void for_seeds(int usual, void (*trial)(void)) {
-    long first = setting("TEST_SEED", 0),
+    long first = setting("TEST_SEED", skipped),
          count = setting("TEST_SCALE", 1) * usual / (SANITIZED ? 4 : 1);
     for (seed = first; seed < first + count; seed++) {
         random_state = (uint64_t)seed << 32;
         trial();
     }
+}
+
+void skip_seeds(long count) {
+    skipped += count;
 }
 
 long current_seed(void) {

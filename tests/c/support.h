@@ -30,6 +30,9 @@
  * starts from seed N, and TEST_SCALE=N runs N times as many. */
 void for_seeds(int usual, void (*trial)(void));
 
+/* Makes later calls start that many seeds further on. */
+void skip_seeds(long count);
+
 /* The seed in use, for messages. */
 long current_seed(void);
 

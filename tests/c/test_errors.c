@@ -1,4 +1,6 @@
 /* What the C interface refuses. tests/command has the errors that an expression can reach. */
+#include <stdlib.h>
+
 #include "support.h"
 
 static rst_error error;
@@ -61,7 +63,15 @@ TEST(options_are_checked) {
     options.threads = 0;
     options.backend = "abacus";
     assert_null(plan_text("x", &options));
-    assert_error(error, RST_ERROR_UNSUPPORTED, "'abacus'; this build has: cpu, reference");
+    assert_error(error, RST_ERROR_UNSUPPORTED, "'abacus'; this build has: cpu, reference, gles");
+
+    /* A program built when the struct ended before `gles`. */
+    rst_options *older =
+        memset(malloc(offsetof(rst_options, gles)), 0, offsetof(rst_options, gles));
+    *(size_t *)older = offsetof(rst_options, gles);
+    rst_plan_free(plan_text("x", older));
+    assert_error(error, RST_OK, "");
+    free(older);
 }
 
 TEST(options_from_a_later_header_work_unless_they_set_more) {

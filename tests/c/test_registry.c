@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "resident.h"
 #include "restride_registry.h"
-#include "support.h"
 
 enum { MOST = 6, BYTES = 8192 };
 
@@ -63,12 +63,16 @@ static void compute(const char *text, Tensors *outputs) {
     rst_graph_free(graph);
 }
 
-static void check_case(const rst_registry *registry, const Case *test, const char *backend) {
+static void check_case(const rst_registry *registry, const Case *test, const char *backend,
+                       rst_gles *gles) {
+    rst_options options = RST_OPTIONS_INIT;
+    options.gles = gles;
+    int64_t launched = rst_gles_get(gles, RST_GLES_LAUNCHED);
     static Tensors inputs, expected, actual;
     inputs = expected = actual = (Tensors){0};
     char names[3][16];
     rst_named_tensor named[3];
-    rst_call call = {sizeof call, named, 0, test->attributes, 0, give_output, &actual, NULL};
+    rst_call call = {sizeof call, named, 0, test->attributes, 0, give_output, &actual, &options};
     for (int i = 0; i < 3 && test->inputs[i]; i++, call.input_count++) {
         int length = (int)strcspn(test->inputs[i], "=");
         snprintf(names[i], sizeof names[i], "%.*s", length, test->inputs[i]);
@@ -95,6 +99,10 @@ static void check_case(const rst_registry *registry, const Case *test, const cha
                 actual.tensors->dtype == expected.tensors->dtype;
     if (!same)
         fail_msg("%s on %s is not %s", test->kernel, backend, test->meaning);
+    int64_t elements = actual.count;
+    for (int i = 0; i < actual.tensors->rank; i++)
+        elements *= actual.shapes[0][i];
+    assert_true(!gles || !elements || rst_gles_get(gles, RST_GLES_LAUNCHED) > launched);
 }
 
 TEST(kernels_have_tensorflows_meaning) {
@@ -204,16 +212,24 @@ TEST(kernels_have_tensorflows_meaning) {
          "!batchDims 1 does not fit"},
     };
     rst_registry *registry = rst_registry_new(NULL);
-    const rst_kernel *kernel;
-    int entries = 0;
-    for (; (kernel = rst_registry_get(registry, entries)); entries++) {
-        int tried = 0;
-        for (const Case *test = cases; test < cases + COUNT_OF(cases); test++)
-            if (strcmp(test->kernel, kernel->name) == 0 && ++tried)
-                check_case(registry, test, kernel->backend);
-        assert_true(tried > 0);
+    for (int round = 0; round < 4;
+         round++) { /* packed and not, with the device's limits and with few */
+        rst_gles *gles =
+            open_device(round % 2 ? RST_MEMORY_GL_TEXTURE : RST_MEMORY_GL_PACKED,
+                        round / 2 ? "minimum,block=1024,buffers=2,side=16,textures=3" : "");
+        const rst_kernel *kernel;
+        int entries = 0;
+        for (; (kernel = rst_registry_get(registry, entries)); entries++) {
+            int tried = 0;
+            for (const Case *test = cases; test < cases + COUNT_OF(cases); test++)
+                if (strcmp(test->kernel, kernel->name) == 0 && ++tried)
+                    check_case(registry, test, kernel->backend,
+                               strstr(kernel->backend, "gles") ? gles : NULL);
+            assert_true(tried > 0);
+        }
+        assert_int_equal(entries, 4 * 16);
+        rst_gles_close(gles);
     }
-    assert_int_equal(entries, 2 * 16);
     rst_registry_free(registry);
 }
 
@@ -243,7 +259,7 @@ TEST(kernels_can_be_added_replaced_and_removed) {
     assert_int_equal(rst_registry_remove(registry, "Reverse", "cpu", NULL), RST_ERROR_UNSUPPORTED);
     assert_non_null(rst_registry_find(registry, "Reverse", "reference"));
     rst_registry_add(registry, &builtin, NULL);
-    check_case(registry, &(Case){"Reverse", {"x=x"}, {{0}}, "flip(x)"}, "cpu");
+    check_case(registry, &(Case){"Reverse", {"x=x"}, {{0}}, "flip(x)"}, "cpu", NULL);
     rst_registry_free(registry);
 }
 

@@ -58,7 +58,7 @@ void trials_use_device(const char *backend, rst_gles *gles) {
 }
 
 int trials_made(void) {
-return tested.made;
+    return tested.made;
 }
 
 int trials_refused(void) {
@@ -193,7 +193,8 @@ typedef struct {
 
 typedef enum { WHOLE, ALL_WINDOWS, ONE_WINDOW } Manner;
 
-static rst_plan *plan_trial(const Trial *trial, const char *backend, const rst_tensor *inputs, const rst_tensor *outputs) {
+static rst_plan *plan_trial(const Trial *trial, const char *backend, const rst_tensor *inputs,
+                            const rst_tensor *outputs) {
     rst_options options = RST_OPTIONS_INIT;
     options.backend = backend;
     options.gles = tested.gles;
@@ -208,7 +209,8 @@ static rst_plan *plan_trial(const Trial *trial, const char *backend, const rst_t
 }
 
 /* Returns whether there was anything to write. */
-static bool run_plan(const rst_plan *plan, Manner manner, const rst_tensor *inputs, const rst_tensor *outputs) {
+static bool run_plan(const rst_plan *plan, Manner manner, const rst_tensor *inputs,
+                     const rst_tensor *outputs) {
     bool writes = false;
     for (int i = 0; i < rst_plan_output_count(plan); i++) {
         int64_t start[RST_MAX_RANK], stop[RST_MAX_RANK];
@@ -222,7 +224,10 @@ static bool run_plan(const rst_plan *plan, Manner manner, const rst_tensor *inpu
         }
         writes |= !is_empty;
         if (manner != WHOLE)
-            run_windows(plan, inputs, i, &outputs[i], start, stop, manner == ONE_WINDOW ? 0 : tested.gles ? 1 : 3);
+            run_windows(plan, inputs, i, &outputs[i], start, stop,
+                        manner == ONE_WINDOW ? 0
+                        : tested.gles        ? 1
+                                             : 3);
     }
     rst_error error;
     if (manner == WHOLE && rst_plan_run(plan, inputs, outputs, &error))
@@ -239,7 +244,8 @@ static bool run_trial(const Trial *trial, const char *backend, Manner manner, Gu
     for (int i = 0; i < input_count; i++) {
         inputs[i] = trial->inputs[i];
         if (gles && one_in(2))
-            residents[resident_count++] = resident_new(gles, backend, &inputs[i], &trial->input_places[i].memory);
+            residents[resident_count++] =
+                resident_new(gles, backend, &inputs[i], &trial->input_places[i].memory);
     }
     for (int i = 0; i < trial->count; i++) {
         results[i] = guarded_clone(&trial->output_places[i].memory);
@@ -270,11 +276,12 @@ static void compare(const Trial *trial, Manner reference, const Manner *manners,
     for (int round = 0; round < count; round++) {
         choose_machine();
         bool ran = run_trial(trial, tested.backend, manners[round], actual);
-tested.made++;
-tested.refused += !ran;
+        tested.made++;
+        tested.refused += !ran;
         for (int i = 0; i < trial->count; i++) {
             snprintf(what, sizeof what, "output %d, %s\n%s", i, names[manners[round]], explanation);
-            if (ran) assert_same_area(&actual[i], &expected[i], what);
+            if (ran)
+                assert_same_area(&actual[i], &expected[i], what);
             guarded_free(&actual[i]);
         }
     }

@@ -16,12 +16,14 @@ class Command:
     path = os.environ.get("RESTRIDE", str(BUILT))
 
     def __call__(self, *words, status=0, env=None, text=True, **options):
-        ours = ("RESTRIDE_THREADS", "OMP_NUM_THREADS", "RESTRIDE_ISA")
-        env = {key: value for key, value in os.environ.items() if key not in ours} | (env or {})
+        ours = ("RESTRIDE_", "OMP_NUM_THREADS")
+        env = {key: value for key, value in os.environ.items() if not key.startswith(ours)} | (
+            env or {}
+        )
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         done = subprocess.run([self.path, *words], env=env, text=text, timeout=120, **options)
         assert done.returncode == status, (words, done.stderr)
-        assert bool(done.stderr) == bool(status), done.stderr
+        assert bool(done.stderr) == (bool(status) or "--verbose" in words), done.stderr
         return done
 
     def refusal(self, *words, status=2, **options):
@@ -40,9 +42,9 @@ class Command:
         outputs = [word for i in range(count) for word in ("-o", f"out{i}.npy")]
         return ["run", expression, *(f"{name}={name}.npy" for name in inputs), *outputs]
 
-    def check(self, expression, inputs, expected, *options, computed=False):
+    def check(self, expression, inputs, expected, *options, computed=False, env=None):
         """Fails unless the outputs have the types, shapes and bits of `expected`."""
-        self(*self.arguments(expression, inputs, len(expected)), *options)
+        done = self(*self.arguments(expression, inputs, len(expected)), *options, env=env)
         for i, wanted in enumerate(expected):
             got = np.load(f"out{i}.npy", max_header_size=1 << 20)
             assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape), expression
@@ -50,6 +52,7 @@ class Command:
             if computed:
                 got, wanted = with_plain_nans(got), with_plain_nans(wanted)
             assert got.tobytes() == wanted.tobytes(), expression
+        return done
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 """What NumPy makes of an expression."""
 
+import json
 import math
+from pathlib import Path
 
 import einops
 import ml_dtypes
@@ -23,6 +25,14 @@ def sample(shape, dtype, seed):
     if seed % 2 == 0 or np.dtype(dtype).kind not in "fc":
         return noise(shape, dtype, seed)
     return np.asarray(np.random.default_rng(seed).integers(0, 800, shape) / 8 * 0.99).astype(dtype)
+
+
+CASES = json.loads((Path(__file__).parents[1] / "cases.json").read_text())
+
+
+def case_inputs(case):
+    specs = enumerate(case["inputs"].items())
+    return {name: sample(spec["shape"], spec["dtype"], seed) for seed, (name, spec) in specs}
 
 
 def split_sizes(x, sizes, axis=0):

@@ -1,6 +1,5 @@
 """The command against NumPy: on random expressions, and on cases that broke other libraries."""
 
-import json
 import os
 import re
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from oracle import NUMBERS, evaluate, noise, sample
+from oracle import CASES, NUMBERS, case_inputs, evaluate, noise, sample
 from writer import Writer
 
 ROOT = Path(__file__).parents[2]
@@ -30,13 +29,9 @@ def test_random_expressions(restride, batch):
     assert 0 < refused < 50
 
 
-CASES = json.loads((ROOT / "tests" / "cases.json").read_text())
-
-
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_known_traps(restride, case):
-    specs = enumerate(case["inputs"].items())
-    inputs = {name: sample(spec["shape"], spec["dtype"], seed) for seed, (name, spec) in specs}
+    inputs = case_inputs(case)
     if case["expect"] == "error":
         assert "column" in restride.refusal(*restride.arguments(case["expr"], inputs, 1))
     else:

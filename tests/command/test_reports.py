@@ -80,7 +80,7 @@ def test_bench(restride, source):
 
 
 def threads(restride, **options):
-    cpu, reference = restride("devices", **options).stdout.splitlines()
+    cpu, reference, *_ = restride("devices", **options).stdout.splitlines()
     assert reference.startswith("reference ")
     return int(re.fullmatch(r"cpu .* (\d+) threads?", cpu)[1])
 

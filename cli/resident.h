@@ -1,0 +1,16 @@
+/* A job's tensors on its GPU, with two buffers for a plain copy there. */
+#pragma once
+
+#include "job.h"
+
+typedef struct {
+    rst_tensor *inputs, *outputs;
+    rst_tensor dst, src;
+    int64_t bytes; /* in each of those two */
+} Resident;
+
+/* Uploads the inputs, runs the plan, and downloads its results into `outputs`. The caller closes
+ * `resident`, whether this fails or not. */
+Exit resident_open(Resident *resident, const Job *job, const rst_tensor *outputs, int64_t bytes);
+
+void resident_close(Resident *resident, const Job *job);
