@@ -7,6 +7,7 @@ project(restride VERSION ${version} LANGUAGES C
 
 option(RESTRIDE_THREADS "Build the thread pool" ON)
 option(RESTRIDE_COMMAND "Build the command" ON)
+option(RESTRIDE_PYTHON "Build the Python module; pip does this" OFF)
 option(RESTRIDE_EXAMPLES "Build the examples" OFF)
 option(RESTRIDE_TESTS "Build the tests, which need cmocka" OFF)
 option(RESTRIDE_BENCH "Build what bench/ needs" OFF)
@@ -46,7 +47,12 @@ if(RESTRIDE_COMMAND)
   target_link_libraries(restride_command PRIVATE restride::static)
 endif()
 
-include(cmake/install.cmake)
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()
+if(RESTRIDE_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(RESTRIDE_EXAMPLES)
   add_subdirectory(examples)

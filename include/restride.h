@@ -388,6 +388,16 @@ typedef struct rst_results {
  *     rst_plan *plan = rst_plan_new(y.values, y.count, NULL, &error);   */
 RST_API rst_results rst_parse(rst_graph *graph, const char *expression);
 
+typedef struct rst_named_value {
+    const char *name;
+    rst_value value;
+} rst_named_value;
+
+/* The same over any values of the graph, in place of its inputs. So text can go on from the results
+ * of calls, or of other text. */
+RST_API rst_results rst_parse_with(rst_graph *graph, const char *expression,
+                                   const rst_named_value *values, int64_t count);
+
 /* ---- Plans ---------------------------------------------------------------------------------- */
 
 /* A plan fixes types, shapes and strides; pointers arrive with each run. It never changes, so any

@@ -13,14 +13,20 @@ static int compare_names(const void *a, const void *b, const void *context) {
     return strcmp(((const Name *)a)->text, ((const Name *)b)->text);
 }
 
-bool names_init(Names *names, Source *source) {
+bool names_init(Names *names, Source *source, const rst_named_value *values, int64_t count) {
     rst_graph *graph = source->graph;
-    *names = (Names){ARENA_NEW(&source->arena, Name, graph->input_count), 0};
+    *names = (Names){ARENA_NEW(&source->arena, Name, count), 0};
     if (!names->sorted)
         return false;
-    for (int i = 0; i < graph->input_count; i++)
-        if (graph->inputs[i]->input.name)
-            names->sorted[names->count++] = (Name){graph->inputs[i]->input.name, graph->inputs[i]};
+    for (int i = 0; i < count; i++) {
+        Name name = values ? (Name){values[i].name, values[i].value}
+                           : (Name){graph->inputs[i]->input.name, graph->inputs[i]};
+        if (!name.input || name.input->graph != graph)
+            return fail(&graph->error, RST_ERROR_VALUE,
+                        "parse: value %d is not a value of this graph", i);
+        if (name.text)
+            names->sorted[names->count++] = name;
+    }
     sort(names->sorted, names->count, sizeof(Name), compare_names, NULL);
     for (int i = 1; i < names->count; i++)
         if (strcmp(names->sorted[i - 1].text, names->sorted[i].text) == 0)

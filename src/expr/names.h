@@ -1,4 +1,4 @@
-/* The graph's inputs, by name. */
+/* The values that an expression may name. */
 #pragma once
 
 #include "expr/source.h"
@@ -8,8 +8,8 @@ typedef struct {
     int count;
 } Names;
 
-/* Refuses two inputs with one name. */
-bool names_init(Names *names, Source *source);
+/* NULL values stand for the graph's inputs. Refuses two with one name. */
+bool names_init(Names *names, Source *source, const rst_named_value *values, int64_t count);
 
 /* NULL if there is none. */
 const Node *names_find(const Names *names, Word name);

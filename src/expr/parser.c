@@ -360,7 +360,8 @@ static bool collect_results(Source *source, const Value *value, rst_results *res
     return values != NULL;
 }
 
-static bool parse_text(Parser *parser, rst_results *results) {
+static bool parse_text(Parser *parser, const rst_named_value *values, int64_t count,
+                       rst_results *results) {
     Source *source = &parser->source;
     if (!source->text)
         return fail(&source->graph->error, RST_ERROR_VALUE, "the expression is NULL");
@@ -370,12 +371,15 @@ static bool parse_text(Parser *parser, rst_results *results) {
     if (strncmp(source->text, "\xEF\xBB\xBF", 3) == 0) /* some editors start files with this mark */
         source->text += 3;
     parser->token.word.at = source->text;
-    const Items *items =
-        names_init(&parser->names, source) ? parse_items(parser, IN_SEQUENCE, "") : NULL;
+    const Items *items = names_init(&parser->names, source, values, count)
+                             ? parse_items(parser, IN_SEQUENCE, "")
+                             : NULL;
     return items && collect_results(source, one_or_tuple(items), results);
 }
 
-rst_results rst_parse(rst_graph *graph, const char *expression) {
+/* NULL values stand for the inputs. */
+static rst_results parse(rst_graph *graph, const char *expression, const rst_named_value *values,
+                         int64_t count) {
     static const rst_value no_graph = NULL;
     if (!graph)
         return (rst_results){&no_graph, 1, false};
@@ -383,9 +387,21 @@ rst_results rst_parse(rst_graph *graph, const char *expression) {
     Parser parser = {.source = {graph, expression,
                                 arena_new(&graph->arena.allocator, &graph->error), MAX_ITEMS}};
     FloatMode mode = float_mode_standard();
-    if (!graph_ok(graph) || !parse_text(&parser, &results))
+    if (!graph_ok(graph) || !parse_text(&parser, values, count, &results))
         results = (rst_results){&graph->failed_value, 1, false};
     float_mode_restore(mode);
     arena_free(&parser.source.arena);
     return results;
+}
+
+rst_results rst_parse(rst_graph *graph, const char *expression) {
+    return parse(graph, expression, NULL, graph ? graph->input_count : 0);
+}
+
+rst_results rst_parse_with(rst_graph *graph, const char *expression, const rst_named_value *values,
+                           int64_t count) {
+    if (graph_ok(graph) && (count < 0 || count > RST_MAX_NODES || (count && !values)))
+        error_set(&graph->error, RST_ERROR_VALUE, "parse: %" PRId64 " is no count of %s values",
+                  count, values ? "named" : "NULL");
+    return parse(graph, expression, values, count);
 }

@@ -194,6 +194,23 @@ static bool join_if_alike(Writer *writer, const Piece *piece, size_t model, size
     return alike;
 }
 
+/* It is one loop, since llvmpipe takes minutes to compile a dozen in a row. */
+static void emit_kinds_in_turn(Writer *writer, const int *starts, const int *steps, int kinds) {
+    emit(writer, "\nbool fetch(uint at, inout %s value) {\n", type_text(writer->grain));
+    emit(writer, "bool found = false;\n");
+    emit(writer, "for (int piece = %d; !found && piece < int(%s);) {\n", starts[0],
+         argument_text(writer, starts[kinds]).text);
+    for (int kind = 0; kind < kinds; kind++) {
+        emit(writer, "%s", kind ? "else " : "");
+        if (kind < kinds - 1)
+            emit(writer, "if (piece < int(%s)) ", argument_text(writer, starts[kind + 1]).text);
+        emit(writer, "found = regions%d(piece, at, value), piece += %d;\n", kind, steps[kind]);
+    }
+    emit(writer, "}\n");
+    emit(writer, "return found;\n");
+    emit(writer, "}\n");
+}
+
 static void emit_each_kind(Writer *writer) {
     const Batch *batch = &writer->launch->batch;
     const char *type = type_text(writer->grain);
@@ -216,16 +233,7 @@ static void emit_each_kind(Writer *writer) {
         emit(writer, "}\n");
         starts[++kinds] = writer->arg_count / 4;
     }
-    emit(writer, "\nbool fetch(uint at, inout %s value) {\n", type);
-    emit(writer, "int piece = %d;\n", starts[0]);
-    for (int kind = 0; kind < kinds; kind++) {
-        emit(writer, "for (; piece < int(%s); piece += %d) {\n",
-             argument_text(writer, starts[kind + 1]).text, steps[kind]);
-        emit(writer, "if (regions%d(piece, at, value)) return true;\n", kind);
-        emit(writer, "}\n");
-    }
-    emit(writer, "return false;\n");
-    emit(writer, "}\n");
+    emit_kinds_in_turn(writer, starts, steps, kinds);
 }
 
 void emit_fetch(Writer *writer) {

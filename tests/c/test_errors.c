@@ -52,6 +52,20 @@ TEST(values_of_two_graphs_do_not_mix) {
     rst_graph_free(graphs[1]);
 }
 
+TEST(text_can_name_any_value_of_its_graph) {
+    rst_graph *graph = rst_graph_new(NULL), *other = rst_graph_new(NULL);
+    rst_named_value y = {"y", rst_ravel(rst_input(graph, "x", RST_INT8, RST_DIMS(2, 3)))};
+    assert_int_equal(rst_value_tensor(rst_parse_with(graph, "y[1:]", &y, 1).values[0]).shape[0], 5);
+    rst_parse_with(other, "y", &y, 1);
+    rst_graph_status(other, &error);
+    assert_error(error, RST_ERROR_VALUE, "value 0 is not a value of this graph");
+    rst_parse_with(graph, "x", NULL, 0);
+    rst_graph_status(graph, &error);
+    assert_error(error, RST_ERROR_SYNTAX, "unknown name 'x'");
+    rst_graph_free(graph);
+    rst_graph_free(other);
+}
+
 TEST(options_are_checked) {
     rst_options options = {0};
     assert_null(plan_text("x", &options));
@@ -209,6 +223,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(operations_name_their_arguments),
         cmocka_unit_test(values_of_two_graphs_do_not_mix),
+        cmocka_unit_test(text_can_name_any_value_of_its_graph),
         cmocka_unit_test(options_are_checked),
         cmocka_unit_test(options_from_a_later_header_work_unless_they_set_more),
         cmocka_unit_test(a_run_checks_its_tensors_and_writes_nothing),

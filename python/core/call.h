@@ -1,0 +1,44 @@
+/* One pass over a call's arguments gives both its tensors and the key of its plan. */
+#pragma once
+
+#include "core.h"
+
+enum { FEW_ARRAYS = 8, FEW_WORDS = 192 };
+
+typedef struct {
+    PyObject *object, *keeper; /* owned */
+    void *data;
+    Kind kind;
+    size_t layout; /* where in the words its type, rank, shape and strides are */
+} Array;
+
+typedef struct {
+    int64_t *words;
+    size_t word_count, word_capacity;
+    Array *arrays;
+    size_t array_count, array_capacity;
+    PyObject *objects; /* a list of what only Python can hash, after room for the words; or NULL */
+    bool is_traced;    /* an argument belongs to a function that is being traced */
+    int64_t few_words[FEW_WORDS];
+    Array few_arrays[FEW_ARRAYS];
+} Call;
+
+/* What arrays count as: their contents, inputs, or outputs. */
+typedef enum { AS_CONSTANTS, AS_INPUTS, AS_OUTPUTS } Role;
+
+void call_init(Call *call);
+void call_free(Call *call);
+
+/* Goes through tuples, lists and dicts. */
+bool call_add(Call *call, PyObject *argument, Role role);
+
+/* Adds the items of a dict, but for `out`. NULL is an empty one. */
+bool call_add_keywords(Call *call, PyObject *keywords, PyObject *out_name);
+
+/* Equal for calls that may share a plan. */
+PyObject *call_key(Call *call);
+
+/* A list of (object, kind, (type, shape, strides)) for a range of the arrays. */
+PyObject *call_describe(const Call *call, size_t first, size_t stop);
+
+rst_tensor call_tensor(const Call *call, size_t index);

@@ -1,0 +1,57 @@
+/* restride._core: the calls of the C library, and the path that every repeated call takes. The rest
+ * is Python. Functions that fail have set an exception. */
+#pragma once
+
+#include <Python.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "restride_gles.h"
+
+/* What the package hands over once, at import. _core.pyi describes them. */
+typedef struct {
+    PyObject *ndarray, *dtype, *codes, *adapt, *make_error;
+} Hooks;
+
+extern Hooks hooks;
+
+/* Returns NULL. */
+PyObject *raise_error(const rst_error *error);
+
+/* What `adapt` says that an object is. */
+typedef enum { KIND_VALUE, KIND_ARRAY, KIND_TORCH, KIND_TRACED } Kind;
+
+/* An array's memory, for as long as `keeper` lives. */
+typedef struct {
+    PyObject *keeper;
+    void *data;
+    rst_dtype dtype;
+    int rank;
+    bool is_writable;
+    int64_t shape[RST_MAX_RANK], strides[RST_MAX_RANK]; /* a stride that never counts is 0 */
+} View;
+
+/* Of an exact ndarray, or of a DLPack capsule. The caller releases `keeper`. */
+bool view_init(View *view, PyObject *carrier);
+bool views_start(void);
+
+static inline rst_tensor view_tensor(const View *view) {
+    return (rst_tensor){view->data,  view->dtype,   view->rank, RST_MEMORY_HOST,
+                        view->shape, view->strides, 0};
+}
+
+PyObject *tuple_of(const int64_t *values, int64_t count);
+
+/* At most RST_MAX_RANK of them. Returns their number, or -1. */
+int integers_of(PyObject *tuple, int64_t *values);
+
+extern PyType_Spec graph_spec, cache_spec;
+
+/* NULL if it is not one. */
+rst_plan *plan_of(PyObject *capsule);
+
+PyObject *explain(PyObject *module, PyObject *capsule);
+PyObject *open_device(PyObject *module, PyObject *number);
+
+/* Makes every cache start afresh. */
+PyObject *forget_plans(PyObject *module, PyObject *unused);

@@ -1,0 +1,108 @@
+"""What counts as an array, and how its memory is reached without a copy."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._errors import UnsupportedError
+
+VALUE, ARRAY, TORCH, TRACED = range(4)  # as Kind, in core.h
+_DLPACK_HOSTS = 1, 3, 11  # the CPU, and memory that CUDA or ROCm has pinned
+
+
+class Traced:
+    """The base of what stands for an array while a function is traced."""
+
+    __slots__ = ()
+
+
+def _export_torch(tensor: Any, torch: Any) -> object:
+    if not tensor.is_cpu:
+        raise UnsupportedError(
+            f"the tensor is on the device '{tensor.device}'; only the CPU's are supported"
+        )
+    if tensor.requires_grad and torch.is_grad_enabled():
+        raise UnsupportedError(
+            "the tensor requires a gradient, which is not recorded here; use .detach()"
+        )
+    if tensor.is_conj() or tensor.is_neg():
+        raise UnsupportedError(
+            "the tensor is a lazy conjugate or negation; use .resolve_conj().resolve_neg()"
+        )
+    if tensor.layout is not torch.strided or tensor.is_quantized or tensor.is_nested:
+        raise UnsupportedError("sparse, quantized and nested tensors are not supported")
+    return torch.utils.dlpack.to_dlpack(tensor)
+
+
+def _export(array: Any) -> object:
+    device = array.__dlpack_device__()[0]
+    if device not in _DLPACK_HOSTS:
+        raise UnsupportedError(
+            f"the array is on DLPack's device type {int(device)}; only the CPU is supported"
+        )
+    try:
+        return array.__dlpack__(max_version=(1, 0))
+    except TypeError:
+        return array.__dlpack__()
+
+
+def find_array(thing: Any) -> tuple[int, Any] | None:
+    """Its kind, and an exact ndarray or a DLPack capsule; or None for what is no array."""
+    if isinstance(thing, np.ndarray):
+        if isinstance(thing, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
+            raise UnsupportedError("a masked array would lose its mask; pass .data and .mask apart")
+        return ARRAY, thing.view(np.ndarray)
+    torch = sys.modules.get("torch")
+    if torch and isinstance(thing, torch.Tensor):
+        return TORCH, _export_torch(thing, torch)
+    if isinstance(thing, np.generic | bytes | type):
+        return None
+    if hasattr(thing, "__dlpack__"):
+        return ARRAY, _export(thing)
+    if hasattr(type(thing), "__array_interface__") or hasattr(type(thing), "__array_struct__"):
+        return ARRAY, np.asarray(thing)
+    try:
+        return ARRAY, np.asarray(memoryview(thing))
+    except TypeError:
+        return None
+
+
+def _key(thing: Any) -> object:
+    """Equal only for values that act alike: 1 is not 1.0 here."""
+    if isinstance(thing, np.generic | np.ndarray):
+        return type(thing), thing.dtype, thing.shape, thing.tobytes()
+    if isinstance(thing, float | complex):
+        return type(thing), repr(thing)
+    if isinstance(thing, slice):
+        return slice, _key(thing.start), _key(thing.stop), _key(thing.step)
+    if isinstance(thing, tuple):
+        if any(find_array(item) for item in thing):
+            raise TypeError(
+                f"arrays must come in a tuple, list or dict, not in a {type(thing).__name__}"
+            )
+        return type(thing), *map(_key, thing)
+    try:
+        hash(thing)
+    except TypeError:
+        raise TypeError(
+            f"an argument of type {type(thing).__name__} is neither an array nor hashable"
+        ) from None
+    return type(thing), thing
+
+
+def adapt(thing: Any, by_contents: bool) -> tuple[int, object]:
+    """What an argument that C does not know counts as."""
+    if isinstance(thing, Traced):
+        return TRACED, None
+    found = find_array(thing)
+    if found and by_contents:
+        return VALUE, _key(found[1]) if isinstance(found[1], np.ndarray) else _contents(
+            thing, found[1]
+        )
+    return found or (VALUE, _key(thing))
+
+
+def _contents(tensor: Any, capsule: object) -> object:
+    return _core.layout_of(capsule)[:2], repr(tensor.tolist())

@@ -1,0 +1,171 @@
+"""What a call does when no plan is cached for it: trace, plan, and say how to give the result."""
+
+import functools
+import math
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from . import _core
+from ._arrays import TORCH, adapt, find_array
+from ._dtypes import codes, numpy_dtype, torch_dtype
+from ._errors import make_error
+from ._options import Options
+from ._trace import Sentence, Trace, Value
+from ._tracer import Tracer
+
+if TYPE_CHECKING:
+    from ._core import Layout
+
+# An array among the arguments: the object, its kind, and its layout.
+Found: TypeAlias = "tuple[object, int, Layout]"
+
+# Below this many bytes, a run is over sooner than another thread could take the GIL.
+_LONG_RUN = 4096
+
+_core.configure(np.ndarray, np.dtype, codes, adapt, make_error)
+
+
+class CacheInfo(NamedTuple):
+    """As that of functools.lru_cache. Each miss made a plan."""
+
+    hits: int
+    misses: int
+    maxsize: int
+    currsize: int
+
+
+class _Slot(NamedTuple):
+    """The place of an output in what a function returns."""
+
+    number: int
+
+
+def _map_leaves(function: Callable[[Any], Any], tree: Any, into_named: bool = False) -> Any:
+    if type(tree) in (tuple, list):
+        return type(tree)([_map_leaves(function, item, into_named) for item in tree])
+    if type(tree) is dict:
+        return {key: _map_leaves(function, item, into_named) for key, item in tree.items()}
+    if (
+        into_named
+        and isinstance(tree, tuple)
+        and hasattr(tree, "_make")
+        and type(tree) is not _Slot
+    ):
+        return tree._make([_map_leaves(function, item, into_named) for item in tree])
+    return function(tree)
+
+
+def _fill(form: Any, outputs: list[Any]) -> Any:
+    return _map_leaves(
+        lambda leaf: outputs[leaf.number] if type(leaf) is _Slot else leaf, form, True
+    )
+
+
+class Job(NamedTuple):
+    """Some values of a graph, and the form in which they are returned."""
+
+    trace: Trace
+    outputs: list[Value]
+    form: Any
+
+    @classmethod
+    def of_values(cls, trace: Trace, values: list[Value], is_sequence: bool) -> "Job":
+        slots = tuple(map(_Slot, range(len(values))))
+        return cls(trace, values, slots if is_sequence else slots[0])
+
+    @classmethod
+    def of_function(
+        cls, function: Callable[[Trace, Any], Any], arguments: Any, inputs: list[Found]
+    ) -> "Job":
+        """Calls `function` with a trace, and `arguments` with tracers for the inputs."""
+        trace = Trace(is_torch=any(kind == TORCH for _, kind, _ in inputs))
+        waiting = inputs[::-1]
+        outputs: list[Value] = []
+
+        def take_input(leaf: Any) -> Any:
+            if not waiting or leaf is not waiting[-1][0]:
+                return leaf
+            return Tracer(trace, trace.input(None, *waiting.pop()[2][:2]))
+
+        def give_output(leaf: Any) -> Any:
+            if isinstance(leaf, Tracer):
+                Sentence(trace, "return").spell(leaf)
+                outputs.append(leaf.read())
+            elif found := find_array(leaf):
+                outputs.append(trace.constant(found[1]))
+            else:
+                return leaf
+            return _Slot(len(outputs) - 1)
+
+        try:
+            form = _map_leaves(
+                give_output, function(trace, _map_leaves(take_input, arguments)), True
+            )
+        finally:
+            trace.is_open = False
+        if not outputs:
+            raise TypeError(
+                f"the result must be arrays, alone or in tuples, lists and dicts, not {form!r:.80}"
+            )
+        return cls(trace, outputs, form)
+
+    def plan(
+        self, inputs: "list[Layout]", outputs: "list[Layout] | None", options: Options
+    ) -> object:
+        return self.trace.graph.plan(
+            [value.place for value in self.outputs], inputs, outputs, *options.resolve()
+        )
+
+    def prepare(
+        self, options: Options, out: Any, inputs: list[Found], outputs: list[Found]
+    ) -> tuple[Any, ...]:
+        """An entry of the cache in core/cache.c."""
+        if out is not None:
+            _check_out(out, outputs, len(self.outputs))
+        plan = self.plan(
+            [found[2] for found in inputs],
+            None if out is None else [found[2] for found in outputs],
+            options,
+        )
+        is_torch = any(kind == TORCH for _, kind, _ in inputs)
+        makers = () if out is not None else tuple(_maker(value, is_torch) for value in self.outputs)
+        sizes = (math.prod(value.shape) * (value.code >> 32) for value in self.outputs)
+        return plan, makers, self._finish(), options.is_gpu or sum(sizes) >= _LONG_RUN
+
+    def _finish(self) -> Callable[[list[Any]], Any] | None:
+        if type(self.form) is _Slot:
+            return None
+        is_flat = type(self.form) in (tuple, list) and all(
+            type(leaf) is _Slot for leaf in self.form
+        )
+        return type(self.form) if is_flat else functools.partial(_fill, self.form)
+
+
+def _check_out(out: Any, outputs: list[Found], count: int) -> None:
+    given = out if type(out) in (tuple, list) else (out,)
+    if len(given) != len(outputs) or any(
+        a is not found[0] for a, found in zip(given, outputs, strict=True)
+    ):
+        raise TypeError(f"out must be an array or a tuple of arrays, not {out!r:.80}")
+    if len(outputs) != count:
+        raise ValueError(f"there are {count} outputs, but out has {len(outputs)}")
+
+
+def _maker(value: Value, is_torch: bool) -> tuple[Callable[..., Any], tuple[Any, ...]]:
+    if is_torch:
+        empty = functools.partial(
+            sys.modules["torch"].empty, dtype=torch_dtype(value.code), device="cpu"
+        )
+        return empty, (value.shape,)
+    return np.empty, (value.shape, numpy_dtype(value.code))
+
+
+class Cached(_core.Cache):
+    """A callable with a bounded cache of plans."""
+
+    def cache_info(self) -> CacheInfo:
+        """How many calls found their plan, and how many had to make one."""
+        return CacheInfo(*self._counts())

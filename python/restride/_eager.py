@@ -1,0 +1,430 @@
+"""The eager functions. Each has NumPy's signature and result, but always writes new arrays in
+C order, or those of `out`."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ._cache import Cached, Found, Job
+from ._numpy import apply, find_tracer
+from ._options import Options
+from ._trace import Trace
+from ._tracer import store
+
+Axes: TypeAlias = int | Sequence[int] | np.ndarray[Any, Any]
+
+
+class _Eager(Cached):
+    """What is fixed in a call is its name, back end, threads and keywords, and then its arguments
+    after the arrays."""
+
+    def _apply(self, trace: Trace, fixed: Any, arrays: Any) -> Any:
+        name, _, _, keywords, *rest = fixed
+        return apply(trace, name, (*arrays, *rest), dict(keywords or {}))
+
+    def _prepare(
+        self, fixed: Any, arrays: Any, _: None, out: Any, inputs: list[Found], outputs: list[Found]
+    ) -> Any:
+        options = Options(fixed[1], fixed[2])
+        job = Job.of_function(
+            lambda trace, traced: self._apply(trace, fixed, traced), arrays, inputs
+        )
+        return job.prepare(options, out, inputs, outputs)
+
+    def _inline(self, fixed: Any, arrays: Any, _: None, out: Any) -> Any:
+        found = [tracer for thing in (*arrays, out) if (tracer := find_tracer(thing)) is not None]
+        if not found:
+            raise TypeError(f"{fixed[0]}: a traced array stands where a constant must")
+        return store(fixed[0], self._apply(found[0].trace, fixed, arrays), out)
+
+
+_run = _Eager()._run
+
+
+def copy(a: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None) -> Any:
+    """np.ascontiguousarray, but always a copy, and of the same rank."""
+    return _run(("copy", backend, threads, None), (a,), out)
+
+
+def transpose(
+    a: Any,
+    axes: Axes | None = None,
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """Permutes the axes; by default, reverses them."""
+    return _run(("transpose", backend, threads, None, axes), (a,), out)
+
+
+def matrix_transpose(
+    x: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None
+) -> Any:
+    """Exchanges the last two axes."""
+    return _run(("matrix_transpose", backend, threads, None), (x,), out)
+
+
+def swapaxes(
+    a: Any,
+    axis1: int,
+    axis2: int,
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """Exchanges two axes."""
+    return _run(("swapaxes", backend, threads, None, axis1, axis2), (a,), out)
+
+
+def moveaxis(
+    a: Any,
+    source: Axes,
+    destination: Axes,
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """Moves axes to new places."""
+    return _run(("moveaxis", backend, threads, None, source, destination), (a,), out)
+
+
+def flip(
+    m: Any,
+    axis: Axes | None = None,
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """Reverses axes; by default, all."""
+    return _run(("flip", backend, threads, None, axis), (m,), out)
+
+
+def fliplr(m: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None) -> Any:
+    """Reverses axis 1."""
+    return _run(("fliplr", backend, threads, None), (m,), out)
+
+
+def flipud(m: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None) -> Any:
+    """Reverses axis 0."""
+    return _run(("flipud", backend, threads, None), (m,), out)
+
+
+def rot90(
+    m: Any,
+    k: int = 1,
+    axes: Axes = (0, 1),
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """Turns by `k` quarters, from the first of `axes` towards the second."""
+    return _run(("rot90", backend, threads, None, k, axes), (m,), out)
+
+
+def roll(
+    a: Any,
+    shift: Axes,
+    axis: Axes | None = None,
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """Shifts elements, and brings back those that fall off."""
+    return _run(("roll", backend, threads, None, shift, axis), (a,), out)
+
+
+def reshape(
+    a: Any,
+    shape: Axes,
+    order: str = "C",
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """The same elements in another shape."""
+    return _run(("reshape", backend, threads, None, shape, order), (a,), out)
+
+
+def ravel(
+    a: Any, order: str = "C", *, out: Any = None, backend: str = "cpu", threads: int | None = None
+) -> Any:
+    """The same elements on one axis."""
+    return _run(("ravel", backend, threads, None, order), (a,), out)
+
+
+def squeeze(
+    a: Any,
+    axis: Axes | None = None,
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """Drops axes of extent 1."""
+    return _run(("squeeze", backend, threads, None, axis), (a,), out)
+
+
+def expand_dims(
+    a: Any, axis: Axes, *, out: Any = None, backend: str = "cpu", threads: int | None = None
+) -> Any:
+    """Adds axes of extent 1."""
+    return _run(("expand_dims", backend, threads, None, axis), (a,), out)
+
+
+def broadcast_to(
+    array: Any, shape: Axes, *, out: Any = None, backend: str = "cpu", threads: int | None = None
+) -> Any:
+    """Repeats the array to fill a shape."""
+    return _run(("broadcast_to", backend, threads, None, shape), (array,), out)
+
+
+def tile(
+    A: Any, reps: Axes, *, out: Any = None, backend: str = "cpu", threads: int | None = None
+) -> Any:
+    """Repeats the whole array along each axis."""
+    return _run(("tile", backend, threads, None, reps), (A,), out)
+
+
+def repeat(
+    a: Any,
+    repeats: Axes,
+    axis: int | None = None,
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """Repeats each element."""
+    return _run(("repeat", backend, threads, None, repeats, axis), (a,), out)
+
+
+def diagonal(
+    a: Any,
+    offset: int = 0,
+    axis1: int = 0,
+    axis2: int = 1,
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """A diagonal of two axes, as the last axis."""
+    return _run(("diagonal", backend, threads, None, offset, axis1, axis2), (a,), out)
+
+
+def sliding_window_view(
+    x: Any,
+    window_shape: Axes,
+    axis: Axes | None = None,
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """Every window of a shape, written out."""
+    return _run(("sliding_window_view", backend, threads, None, window_shape, axis), (x,), out)
+
+
+def take(
+    a: Any,
+    indices: Any,
+    axis: int | None = None,
+    out: Any = None,
+    mode: str = "raise",
+    *,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """Picks along an axis. Indices are checked before anything is written."""
+    return _run(
+        ("take", backend, threads, {"mode": mode}, axis),
+        (
+            a,
+            indices,
+        ),
+        out,
+    )
+
+
+def concatenate(
+    arrays: Any,
+    axis: int | None = 0,
+    out: Any = None,
+    *,
+    dtype: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """Joins along an axis that exists."""
+    return _run(("concatenate", backend, threads, {"dtype": dtype}, axis), (arrays,), out)
+
+
+def stack(
+    arrays: Any,
+    axis: int = 0,
+    out: Any = None,
+    *,
+    dtype: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """Joins along a new axis."""
+    return _run(("stack", backend, threads, {"dtype": dtype}, axis), (arrays,), out)
+
+
+def hstack(tup: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None) -> Any:
+    """Joins along axis 1, or along the only axis."""
+    return _run(("hstack", backend, threads, None), (tup,), out)
+
+
+def vstack(tup: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None) -> Any:
+    """Joins along axis 0, with vectors as rows."""
+    return _run(("vstack", backend, threads, None), (tup,), out)
+
+
+def dstack(tup: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None) -> Any:
+    """Joins along axis 2, with matrices as planes."""
+    return _run(("dstack", backend, threads, None), (tup,), out)
+
+
+def split(
+    ary: Any,
+    indices_or_sections: Axes,
+    axis: int = 0,
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """A list of equal parts, or of those between cut points."""
+    return _run(("split", backend, threads, None, indices_or_sections, axis), (ary,), out)
+
+
+def array_split(
+    ary: Any,
+    indices_or_sections: Axes,
+    axis: int = 0,
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """As `split`, but the parts may differ in length by one."""
+    return _run(("array_split", backend, threads, None, indices_or_sections, axis), (ary,), out)
+
+
+def split_sizes(
+    x: Any,
+    sizes: Axes,
+    axis: int = 0,
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """A list of parts with these sizes, of which one may be -1."""
+    return _run(("split_sizes", backend, threads, None, sizes, axis), (x,), out)
+
+
+def astype(
+    x: Any, dtype: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None
+) -> Any:
+    """Casts. A float that is out of an integer's range saturates, and a NaN gives 0."""
+    return _run(("astype", backend, threads, None, dtype), (x,), out)
+
+
+def rint(x: Any, out: Any = None, *, backend: str = "cpu", threads: int | None = None) -> Any:
+    """Rounds to the nearest integer, and halves to even."""
+    return _run(("rint", backend, threads, None), (x,), out)
+
+
+def space_to_depth(
+    x: Any,
+    block_size: int,
+    data_format: str = "NHWC",
+    mode: str = "DCR",
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """Moves blocks of pixels into the channels."""
+    return _run(
+        ("space_to_depth", backend, threads, None, block_size, data_format, mode), (x,), out
+    )
+
+
+def depth_to_space(
+    x: Any,
+    block_size: int,
+    data_format: str = "NHWC",
+    mode: str = "DCR",
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """Moves channels into blocks of pixels. "NCHW" and "CRD" give PyTorch's pixel shuffle."""
+    return _run(
+        ("depth_to_space", backend, threads, None, block_size, data_format, mode), (x,), out
+    )
+
+
+def unstack(
+    x: Any, *, axis: int = 0, out: Any = None, backend: str = "cpu", threads: int | None = None
+) -> Any:
+    """A tuple of the parts at each index of an axis."""
+    return _run(("unstack", backend, threads, {"axis": axis}), (x,), out)
+
+
+def pad(
+    array: Any,
+    pad_width: Any,
+    mode: str = "constant",
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+    **keywords: Any,
+) -> Any:
+    """A border: "constant", with `constant_values`; "edge", "reflect", "symmetric" or "wrap"."""
+    return _run(("pad", backend, threads, keywords, pad_width, mode), (array,), out)
+
+
+def clip(
+    a: Any,
+    a_min: Any = None,
+    a_max: Any = None,
+    out: Any = None,
+    *,
+    backend: str = "cpu",
+    threads: int | None = None,
+    **bounds: Any,
+) -> Any:
+    """Keeps elements between bounds, which may also be named `min` and `max`."""
+    return _run(("clip", backend, threads, bounds, a_min, a_max), (a,), out)
+
+
+def rearrange(
+    tensor: Any,
+    pattern: str,
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+    **sizes: int,
+) -> Any:
+    """As in einops: `rearrange(x, "b (h p) c -> b h (p c)", p=16)`."""
+    return _run(("rearrange", backend, threads, sizes, pattern), (tensor,), out)
+
+
+concat = concatenate
+permute_dims = transpose

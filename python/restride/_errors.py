@@ -1,0 +1,54 @@
+"""The library's errors, as the exceptions that NumPy would raise."""
+
+import re
+
+import numpy as np
+
+_AxisError: type[Exception] = getattr(np, "exceptions", np).AxisError
+
+
+class UnsupportedError(TypeError, NotImplementedError):
+    """The call has a meaning, but restride cannot do it or trace it."""
+
+    __module__ = "restride"
+
+
+class ExpressionError(SyntaxError, ValueError):
+    """An expression cannot be read, or uses an unknown name."""
+
+    __module__ = "restride"
+
+
+_BY_STATUS: dict[int, type[Exception]] = {
+    1: ValueError,
+    2: _AxisError,
+    3: IndexError,
+    4: TypeError,
+    5: ExpressionError,
+    6: ValueError,
+    7: UnsupportedError,
+    8: MemoryError,
+}
+
+opaque_names: list[str] = []  # by tag
+
+
+def make_error(status: int, message: str, line: int, column: int) -> Exception:
+    kind = _BY_STATUS.get(status, RuntimeError)
+    if kind is ValueError and re.search(r"the integer \S+ is out of range for", message):
+        kind = OverflowError
+    message = re.sub(
+        r"opaque \(\d+ bytes?, tag (\d+)\)", lambda m: opaque_names[int(m[1])], message
+    )
+    error = kind(message)
+    error.restride_place = line, column  # type: ignore[attr-defined]
+    return error
+
+
+def point_at(error: Exception, text: str) -> None:
+    """Adds a note that shows where in `text` the error is."""
+    line, column = getattr(error, "restride_place", (0, 0))
+    if line:
+        first = max(column - 1 - 48, 0)
+        shown = re.split(r"\r\n?|\n", text)[line - 1][first : first + 96].replace("\t", " ")
+        error.add_note(f"line {line}, column {column}:\n  {shown}\n  {'^':>{column - first}}")

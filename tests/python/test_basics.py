@@ -1,0 +1,67 @@
+"""What must hold on every NumPy from 1.24, with no other package."""
+
+import importlib.metadata
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import restride
+
+IMAGES = np.random.default_rng(0).integers(0, 256, (2, 5, 7, 3), np.uint8)
+
+
+def assert_same(got, wanted):
+    assert type(got) is np.ndarray
+    assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
+    assert got.tobytes() == wanted.tobytes()
+
+
+def test_it_is_installed_with_its_command_and_types(tmp_path):
+    package = Path(restride.__file__).parent
+    assert package.is_relative_to(sys.prefix)
+    assert {"py.typed", "_core.pyi", "_core.abi3.so"} <= {path.name for path in package.iterdir()}
+    assert importlib.metadata.version("restride") == restride.__version__
+    assert "Tag: cp311-abi3-" in importlib.metadata.distribution("restride").read_text("WHEEL")
+
+    np.save(tmp_path / "x.npy", IMAGES)
+    command = shutil.which("restride", path=Path(sys.executable).parent)
+    subprocess.run([command, "run", "x.T", "x.npy", "-o", "y.npy"], cwd=tmp_path, check=True)
+    assert_same(np.load(tmp_path / "y.npy"), IMAGES.T)
+
+
+def test_everything_public_is_documented():
+    assert all(getattr(restride, name).__doc__ for name in restride.__all__)
+
+
+def test_each_entry_point():
+    def preprocess(x):
+        y = np.pad(x[:, :, ::-1].astype(np.float32) / 255, ((0, 0), (1, 1), (0, 2), (0, 0)))
+        y = np.clip(np.concatenate(np.split(y, 3, -1)[::-1], axis=-1), 0.25, None)
+        return np.ascontiguousarray(np.transpose(np.reshape(y, (2, -1, 3)), (0, 2, 1)))
+
+    assert_same(restride.fuse(preprocess)(IMAGES), preprocess(IMAGES))
+    assert_same(restride.plan(preprocess, {"x": IMAGES})(IMAGES), preprocess(IMAGES))
+    plan = restride.plan("transpose(x, (0, 3, 1, 2))", {"x": IMAGES}, backend="cpu", threads=None)
+    assert_same(plan(IMAGES), IMAGES.transpose(0, 3, 1, 2))
+    assert_same(restride.copy(IMAGES.T), IMAGES.T)
+    assert_same(restride.flip(IMAGES, 1), IMAGES[:, ::-1])
+    dates = IMAGES.astype("datetime64[s]")
+    assert_same(restride.transpose(dates), dates.T)
+
+
+def test_promotion_is_numpy_2s():
+    halves = np.ones(3, np.float16)
+    assert restride.fuse(lambda x: x * np.float32(2))(halves).dtype == np.float32
+    assert restride.fuse(lambda x: np.array(2.0) * x)(halves).dtype == np.float64
+    assert restride.fuse(lambda x: x * 1e3)(halves).dtype == np.float16
+    with pytest.raises(OverflowError, match="300 is out of range for uint8"):
+        restride.fuse(lambda x: x + 300)(IMAGES)
+
+
+def test_an_axis_error_is_numpys():
+    with pytest.raises(getattr(np, "exceptions", np).AxisError, match="flip: axis 4 is out of"):
+        restride.flip(IMAGES, 4)

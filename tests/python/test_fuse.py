@@ -1,0 +1,221 @@
+"""Tracing, and the cache."""
+
+import collections
+import threading
+
+import numpy as np
+import pytest
+import torch
+
+import restride
+from oracle import noise, sample
+from strategies import assert_same
+
+X = sample((4, 6, 2), "float32", 1)
+Pair = collections.namedtuple("Pair", "first second")
+
+
+def scaled_in_place(x):
+    y = x.astype(np.float16).transpose(2, 0, 1)
+    same = y
+    y /= np.float32(7)
+    np.clip(y, 1, 9, out=y)
+    return same
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        scaled_in_place,
+        lambda x: np.ascontiguousarray(np.asarray(x, dtype="f8").T),
+        lambda x: np.array([row.T for row in x], np.int16),
+        lambda x: (
+            -x,
+            +x,
+            -x.astype("u1"),
+            np.maximum(x, 9),
+            np.minimum(50, x),
+            np.round(x),
+            x.round(),
+        ),
+        lambda x: np.hsplit(x, 2) + np.vsplit(x, [1]) + np.dsplit(x, 2) + [np.rollaxis(x, 2)],
+        lambda x: np.concatenate(
+            [x, np.zeros_like(x), np.full_like(x, 3, dtype="i1"), X], out=None
+        ),
+        lambda x: x.reshape(len(x), np.shape(x)[1], x.size // 24, *[1] * np.ndim(x)).copy(
+            order="C"
+        ),
+        lambda x: x[np.int64(1), range(3), np.newaxis, np.uint8(0) :],
+        lambda x: (
+            x.view("<u2").byteswap(),
+            x.view(dtype=np.int32),
+            x.view("M8[s]"),
+            x.astype(x.dtype),
+        ),
+        lambda x: (
+            np.float64(2) / x,
+            [1, 2] - x,
+            x * float("-inf"),
+            x * 1e-300,
+            np.divide(x, -0.0),
+        ),
+        lambda x: (x.mT, x.flatten("F"), x.take([1, 0], axis=2), x.clip(max=9), np.copy(x), X),
+        lambda x: np.pad(x, 1, mode="constant", constant_values=np.float32(7)),
+    ],
+)
+def test_unchanged_numpy_code(function):
+    with np.errstate(all="ignore"):
+        assert_same(restride.fuse(function)(X), function(X), computed=True)
+
+
+def through_a_view(x):
+    y = x.copy()
+    row = y[0]
+    row += 1
+    return y
+
+
+def into_the_argument(x):
+    x[0] *= 2
+
+
+def changing_kind(x):
+    y = x.astype(np.uint8)
+    y /= 2
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (np.sort, "numpy.sort cannot be traced"),
+        (np.exp, "numpy.exp cannot"),
+        (np.add.reduce, "numpy.add.reduce cannot"),
+        (np.linalg.diagonal, "numpy.linalg.diagonal cannot"),
+        (lambda x: x.sum(), "attribute sum cannot"),
+        (lambda x: x == 0, "numpy.equal cannot"),
+        (lambda x: x**2, "numpy.power cannot"),
+        (lambda x: x + x, "arithmetic between two inputs"),
+        (lambda x: x if x[0, 0, 0] else -x, "the truth"),
+        (lambda x: x * float(x[0, 0, 0]), "a Python number"),
+        (lambda x: np.add(x, 1, where=True), "numpy.add with where="),
+        (lambda x: np.add(x, 1, out=np.empty_like(X)), "add with out="),
+        (lambda x: np.pad(x, 1, "mean"), "pad: this mode"),
+        (lambda x: np.pad(x, 1, print), "type builtin_function_or_method"),
+        (lambda x: np.asfortranarray(x), "into a NumPy array"),
+        (lambda x: x[X > 0], "a mask"),
+        (lambda x: x.copy().__setitem__(0, 1), "assignment"),
+        (lambda x: torch.cat([x, x]), "PyTorch's cat"),
+        (through_a_view, "changed in place through another"),
+        (into_the_argument, "multiply into an argument"),
+    ],
+)
+def test_what_cannot_be_traced_is_named(function, message):
+    with pytest.raises(restride.UnsupportedError, match=message):
+        restride.fuse(function)(X)
+
+
+def test_wrong_functions():
+    with pytest.raises(TypeError, match="from float64 to uint8"):
+        restride.fuse(changing_kind)(X)
+    with pytest.raises(TypeError, match="the result must be arrays"):
+        restride.fuse(lambda x: x.shape)(X)
+    leaked = []
+    restride.fuse(lambda x: leaked.append(x) or x)(X)
+    for use in (lambda: leaked[0].T, lambda: restride.fuse(lambda x: leaked[0])(X)):
+        with pytest.raises(restride.UnsupportedError, match="outside its own call"):
+            use()
+
+
+def test_numpy_is_left_as_it_was_and_works_meanwhile():
+    before, seen = dict(vars(np)), []
+
+    def function(x):
+        thread = threading.Thread(target=lambda: seen.append(np.asarray([1], "i1")))
+        thread.start(), thread.join()
+        raise KeyError
+
+    with pytest.raises(KeyError):
+        restride.fuse(function)(X)
+    assert_same(seen[0], np.ones(1, "i1"))
+    assert all(vars(np)[name] is thing for name, thing in before.items())
+
+
+def test_arguments_and_results_may_nest():
+    @restride.fuse
+    def function(batch, *, extra, axis=0):
+        return {
+            "pair": Pair(np.stack(batch["images"], axis), extra.T),
+            "count": len(batch["images"]),
+        }
+
+    result = function({"images": [X, X[::-1]], "name": "a"}, axis=1, extra=X[0])
+    assert_same(result["pair"], [np.stack([X, X[::-1]], 1), X[0].T])
+    assert (type(result["pair"]), result["count"]) == (Pair, 2)
+    out = np.empty((4, 2, 6, 2), "f4"), np.empty((2, 6), "f4")
+    result = function({"images": [X, X]}, axis=1, extra=X[1], out=out)
+    assert result["pair"].first is out[0]
+    assert_same(out[1], X[1].T)
+    with pytest.raises(TypeError, match="not in a Pair"):
+        function(Pair(X, X), extra=X)
+    with pytest.raises(TypeError, match="type set is neither an array nor hashable"):
+        function({"images": [X]}, extra=X, axis={1})
+
+
+def test_fused_and_eager_functions_join_the_pass_that_calls_them():
+    inner = restride.fuse(lambda x, k: np.rot90(x, k))
+    outer = restride.fuse(lambda x: restride.take(X[:, 0, 0], restride.clip(inner(x, k=1), 0, 3)))
+    indices = noise((3, 5), "int8")
+    assert_same(outer(indices), X[:, 0, 0][np.rot90(indices).clip(0, 3)])
+    assert (inner.cache_info().misses, outer.cache_info().misses) == (0, 1)
+
+
+def test_methods():
+    class Model:
+        @restride.fuse
+        def mirror(self, x):
+            """Mirrors."""
+            return np.flip(x, self.axis)
+
+    for axis in range(2):
+        model = Model()
+        model.axis = axis
+        assert_same(model.mirror(X), np.flip(X, axis))
+    assert (Model.mirror.__name__, Model.mirror.__doc__) == ("mirror", "Mirrors.")
+
+
+def test_the_key_tells_apart_whatever_acts_differently():
+    scale = restride.fuse(lambda x, factor: x * factor)
+    x = np.arange(-3, 3, dtype="int8")
+    factors = [
+        1,
+        1.0,
+        True,
+        0.0,
+        -0.0,
+        np.nan,
+        np.float32(0),
+        np.float32(-0.0),
+        np.int16(1),
+        [1],
+        (1.0,),
+    ]
+    for factor in factors * 2:
+        assert_same(scale(x, factor), x * factor, computed=True)
+    assert scale.cache_info()[:2] == (len(factors), len(factors))
+    for other in x[::-1], x[1:], x.view("u1"), x.copy():
+        assert_same(scale(other, 1), other)
+    assert scale.cache_info().misses == len(factors) + 3
+
+    widths = np.array([1, 0])
+    assert restride.pad(x, widths).size == 7
+    widths[1] = 5
+    assert restride.pad(x, widths).size == 12
+
+
+def test_the_cache_is_bounded_and_keeps_what_is_used():
+    traces = []
+    shift = restride.fuse(lambda x, by: traces.append(by) or np.roll(x, by))
+    for by in range(1, 1000):
+        shift(X, by), shift(X, 0)
+    assert traces.count(0) == 1
+    assert shift.cache_info().currsize == shift.cache_info().maxsize == 256
