@@ -4,7 +4,7 @@
 #   make demo         rearranges an image batch; INPUT=file.npy uses yours
 #   make test         the tests
 #   make check        the linters, and the tests under sanitizers and in other builds
-#   make bench        the benchmark; ARGS='--help' lists its options
+#   make bench        the benchmark; ARGS='--help' lists its options, and --python times the package
 #   make install      into PREFIX, by default /usr/local
 
 .PHONY: all demo test check bench install clean

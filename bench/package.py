@@ -18,7 +18,9 @@ def race(*calls: Call) -> list[float]:
     """Seconds for each call: the least of some rounds in which they take turns."""
     once = max(min(timeit.repeat(call, number=1, repeat=2)) for call in calls)
     number = max(1, int(2e-3 / once))
-    rounds = [[timeit.timeit(call, number=number) / number for call in calls] for _ in range(ROUNDS)]
+    rounds = [
+        [timeit.timeit(call, number=number) / number for call in calls] for _ in range(ROUNDS)
+    ]
     return [min(times) for times in zip(*rounds, strict=True)]
 
 
@@ -35,14 +37,23 @@ def overheads() -> None:
         "restride.astype(x, np.float16)": (lambda: restride.astype(x, np.float16), 3),
     }
     print(f"{'a call on 4 x 4':34}{'us':>6}{'target':>8}")
-    for (name, (_, target)), seconds in zip(calls.items(), race(*(call for call, _ in calls.values())), strict=True):
+    for (name, (_, target)), seconds in zip(
+        calls.items(), race(*(call for call, _ in calls.values())), strict=True
+    ):
         print(f"{name:34}{seconds * 1e6:6.2f}{target:8}")
 
 
 def shapes(elements: int) -> list[tuple[int, ...]]:
     side, edge = math.isqrt(elements - 1) + 1, math.ceil(elements ** (1 / 3))
     flat = [(n, -(-elements // n)) for n in (2, 3, 8, 17, 64)]
-    return [(side, side), (side + 1, side + 3), *flat, *(s[::-1] for s in flat), (edge,) * 3, (side, -(-side // 3), 3)]
+    return [
+        (side, side),
+        (side + 1, side + 3),
+        *flat,
+        *(s[::-1] for s in flat),
+        (edge,) * 3,
+        (side, -(-side // 3), 3),
+    ]
 
 
 def gain(x: np.ndarray[Any, Any]) -> float:
@@ -65,7 +76,10 @@ def fresh_copies() -> None:
         mean = math.exp(sum(map(math.log, gains.values())) / len(gains))
         worst = sorted(gains, key=gains.__getitem__)
         slower = itertools.takewhile(lambda name, gains=gains: gains[name] < 1, worst[1:])  # type: ignore[misc]
-        print(f"{kib:7}{len(gains):7}{mean:7.2f}{gains[worst[0]]:7.2f}  {worst[0]}", *(f"; {name} {gains[name]:.2f}" for name in slower))
+        print(
+            f"{kib:7}{len(gains):7}{mean:7.2f}{gains[worst[0]]:7.2f}  {worst[0]}",
+            *(f"; {name} {gains[name]:.2f}" for name in slower),
+        )
 
 
 def readme_example() -> None:

@@ -36,28 +36,42 @@ need() {
     return 1
 }
 
+# These two take FOLDER VERSION REQUIREMENTS. pip can only use the Python that there is.
 python_by_micromamba() {
-    has micromamba && micromamba create -qy -p "$PWD/build/python" --override-channels \
-        -c conda-forge python=3.11 -f scripts/requirements.txt >/dev/null
+    has micromamba && sed 's/^torch$/pytorch=*=cpu_generic*/' "$3" >"$1.txt" &&
+        micromamba create -qy -p "$PWD/$1" --override-channels -c conda-forge "python=$2" pip \
+            -f "$1.txt" >/dev/null
 }
 
 python_by_pip() {
     need "python3 python3-venv" python3 -c 'import ensurepip' &&
-        python3 -m venv --clear build/python &&
-        "$python" -m pip install -q --retries 1 -r scripts/requirements.txt
+        need python3-dev has python3-config &&
+        python3 -m venv --clear "$1" && "$1/bin/python" -m pip install -q --retries 1 -r "$3"
 }
 
-# Puts NumPy and the Python tools into build/python.
-need_python() {
-    cmp -s scripts/requirements.txt build/python/requirements.txt && return
-    echo "Installing the Python tools into build/python"
-    rm -rf build/python
-    if python_by_micromamba || python_by_pip; then
-        cp scripts/requirements.txt build/python/
+# need_environment FOLDER VERSION REQUIREMENTS
+need_environment() {
+    cmp -s "$3" "$1/requirements.txt" && return
+    echo "Installing $3 into $1"
+    rm -rf "$1" && mkdir -p build
+    if python_by_micromamba "$@" || python_by_pip "$@"; then
+        cp "$3" "$1/requirements.txt"
     else
-        echo "Missing: the packages in scripts/requirements.txt. They need pip or micromamba." >&2
+        echo "Missing: the packages in $3. They need pip or micromamba." >&2
         return 1
     fi
+}
+
+need_python() {
+    need_environment build/python 3.11 scripts/requirements.txt
+}
+
+# install_package PYTHON FOLDER WHAT: into a new environment that sees PYTHON's other packages.
+install_package() {
+    local site='import sysconfig; print(sysconfig.get_path("purelib"))'
+    "$1" -m venv --clear --without-pip "$2" &&
+        "$1" -c "$site" >"$("$2/bin/python" -c "$site")/outer.pth" &&
+        "$2/bin/python" -m pip install -q --no-index --no-build-isolation --no-deps "$3"
 }
 
 # build FOLDER [CMAKE OPTION...]
