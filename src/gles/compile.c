@@ -1,13 +1,15 @@
 /* From source to a program. */
 #include "gles/compile.h"
 
+#include <string.h>
+
 #include "shader/writer.h"
 
 enum { LOG = 300 };
 
 static bool refuse(const Gl *gl, const char *verb, char *log, rst_error *error) {
-    for (char *c = log; *c; c++)
-        *c = *c == '\n' ? ' ' : *c;
+    for (char *c = log; (c = strchr(c, '\n'));)
+        *c = ' ';
     return gl_check(gl, "compiling a shader", error) &&
            fail(error, RST_ERROR_SYSTEM, "gles: the driver failed to %s a shader: %s", verb, log);
 }

@@ -1,5 +1,5 @@
 /* A script, for people. */
-#include "shader/script.h"
+#include "shader/writer.h"
 
 enum { MOST_LISTED = 8, MOST_SHOWN = 4 };
 
@@ -63,6 +63,8 @@ void script_explain(const Script *script, Text *text) {
     }
     for (int i = 0; i < script->shader_count && i < MOST_SHOWN; i++)
         text_add(text, "\n// ---- shader %d\n%s// ---- end\n", i + 1, script->shaders[i].source);
+    if (!script->compute && script->shader_count)
+        text_add(text, "\n// ---- the vertex shader\n%s// ---- end\n", vertex_shader);
     if (script->shader_count > MOST_SHOWN)
         text_add(text, "\nand %d more shaders\n", script->shader_count - MOST_SHOWN);
 }

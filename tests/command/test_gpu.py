@@ -97,6 +97,9 @@ def test_shaders_are_valid(restride, way):
     for index, source in enumerate(sources):
         assert "precision highp int;" in source
         Path(f"{index}.{'comp' if backend == 'gles' else 'frag'}").write_text(source)
+    for source in re.findall(r"vertex shader\n(.*?)// ---- end", plan, re.S):
+        Path("all.vert").write_text(source)
+    assert Path("all.vert").exists() == (way != "compute")
     done = subprocess.run(["glslangValidator", *Path().iterdir()], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 
