@@ -203,6 +203,13 @@ static PyObject *cache_counts(Cache *self, PyObject *unused) {
                          self->era == era ? PyDict_Size(self->entries) : 0);
 }
 
+static PyObject *cache_clear(Cache *self, PyObject *unused) {
+    (void)unused;
+    self->hits = self->misses = 0;
+    PyDict_Clear(self->entries);
+    Py_RETURN_NONE;
+}
+
 static PyObject *cache_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     if (!out_name && !(out_name = PyUnicode_InternFromString("out")))
         return NULL;
@@ -228,6 +235,7 @@ static void cache_free(Cache *self) {
 
 static PyMethodDef methods[] = {
     {"_run", (PyCFunction)(void (*)(void))cache_run, METH_FASTCALL, NULL},
+    {"_clear", (PyCFunction)cache_clear, METH_NOARGS, NULL},
     {"_counts", (PyCFunction)cache_counts, METH_NOARGS, NULL},
     {0},
 };

@@ -97,21 +97,6 @@ static bool add_array(Call *call, PyObject *object, PyObject *carrier, Kind kind
     return true;
 }
 
-static bool add_adapted(Call *call, PyObject *object, Role role) {
-    PyObject *answer = PyObject_CallFunctionObjArgs(
-                 hooks.adapt, object, role == AS_CONSTANTS ? Py_True : Py_False, NULL),
-             *carrier;
-    int kind;
-    bool added = answer && PyArg_ParseTuple(answer, "iO", &kind, &carrier);
-    if (added && kind == KIND_TRACED)
-        call->is_traced = true;
-    else if (added)
-        added = kind == KIND_VALUE ? add_object(call, carrier)
-                                   : add_array(call, object, carrier, (Kind)kind, role);
-    Py_XDECREF(answer);
-    return added;
-}
-
 static bool add_text(Call *call, PyObject *text) {
     Py_ssize_t length;
     const char *bytes = PyUnicode_AsUTF8AndSize(text, &length);
@@ -167,6 +152,21 @@ static bool add_container(Call *call, PyObject *container, Role role) {
     for (Py_ssize_t i = 0; added && i < count; i++)
         added = add_held(call, (is_tuple ? PyTuple_GetItem : PyList_GetItem)(container, i), role);
     Py_LeaveRecursiveCall();
+    return added;
+}
+
+static bool add_adapted(Call *call, PyObject *object, Role role) {
+    PyObject *answer = PyObject_CallFunction(hooks.adapt, "Oi", object, role), *carrier;
+    int kind;
+    bool added = answer && PyArg_ParseTuple(answer, "iO", &kind, &carrier);
+    if (added && kind == KIND_TRACED)
+        call->is_traced = true;
+    else if (added && kind == KIND_BRANCH)
+        added = call_add(call, carrier, role);
+    else if (added)
+        added = kind == KIND_VALUE ? add_object(call, carrier)
+                                   : add_array(call, object, carrier, (Kind)kind, role);
+    Py_XDECREF(answer);
     return added;
 }
 

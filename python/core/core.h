@@ -19,7 +19,7 @@ extern Hooks hooks;
 PyObject *raise_error(const rst_error *error);
 
 /* What `adapt` says that an object is. */
-typedef enum { KIND_VALUE, KIND_ARRAY, KIND_TORCH, KIND_TRACED } Kind;
+typedef enum { KIND_VALUE, KIND_ARRAY, KIND_TORCH, KIND_TRACED, KIND_BRANCH } Kind;
 
 /* An array's memory, for as long as `keeper` lives. */
 typedef struct {

@@ -1,5 +1,7 @@
 """What counts as an array, and how its memory is reached without a copy."""
 
+import collections
+import dataclasses
 import sys
 from typing import Any
 
@@ -8,7 +10,8 @@ import numpy as np
 from . import _core
 from ._errors import UnsupportedError
 
-VALUE, ARRAY, TORCH, TRACED = range(4)  # as Kind, in core.h
+VALUE, ARRAY, TORCH, TRACED, BRANCH = range(5)  # as Kind, in core.h
+_AS_CONSTANTS, _AS_INPUTS, _AS_OUTPUTS = range(3)  # as Role, in call.h
 _DLPACK_HOSTS = 1, 3, 11  # the CPU, and memory that CUDA or ROCm has pinned
 
 
@@ -61,7 +64,7 @@ def find_array(thing: Any) -> tuple[int, Any] | None:
         return None
     if hasattr(thing, "__dlpack__"):
         return ARRAY, _export(thing)
-    if hasattr(type(thing), "__array_interface__") or hasattr(type(thing), "__array_struct__"):
+    if any(name in dir(thing) for name in ("__array_interface__", "__array_struct__", "__array__")):
         return ARRAY, np.asarray(thing)
     try:
         return ARRAY, np.asarray(memoryview(thing))
@@ -78,10 +81,6 @@ def _key(thing: Any) -> object:
     if isinstance(thing, slice):
         return slice, _key(thing.start), _key(thing.stop), _key(thing.step)
     if isinstance(thing, tuple):
-        if any(find_array(item) for item in thing):
-            raise TypeError(
-                f"arrays must come in a tuple, list or dict, not in a {type(thing).__name__}"
-            )
         return type(thing), *map(_key, thing)
     try:
         hash(thing)
@@ -89,19 +88,42 @@ def _key(thing: Any) -> object:
         raise TypeError(
             f"an argument of type {type(thing).__name__} is neither an array nor hashable"
         ) from None
-    return type(thing), thing
+    fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
+    return (
+        type(thing),
+        thing,
+        *(
+            repr(getattr(thing, field.name))
+            for field in fields
+            if type(getattr(thing, field.name)) in (bool, int, float)
+        ),
+    )
 
 
-def adapt(thing: Any, by_contents: bool) -> tuple[int, object]:
+def is_named_tuple(thing: Any) -> bool:
+    return isinstance(thing, tuple) and hasattr(thing, "_make")
+
+
+def adapt(thing: Any, role: int) -> tuple[int, object]:
     """What an argument that C does not know counts as."""
     if isinstance(thing, Traced):
         return TRACED, None
+    if type(thing) is collections.OrderedDict:
+        return BRANCH, (type(thing), dict(thing.items()))
+    if is_named_tuple(thing):
+        return BRANCH, (type(thing), tuple(thing))
     found = find_array(thing)
-    if found and by_contents:
+    if not found:
+        return VALUE, _key(thing)
+    if role == _AS_CONSTANTS:
         return VALUE, _key(found[1]) if isinstance(found[1], np.ndarray) else _contents(
             thing, found[1]
         )
-    return found or (VALUE, _key(thing))
+    if role == _AS_OUTPUTS and found[0] == TORCH:  # or a gradient could use what we overwrite
+        sys.modules["torch"].autograd.graph.increment_version(thing)
+    elif role == _AS_OUTPUTS and not hasattr(thing, "__dlpack__") and hasattr(thing, "__array__"):
+        raise TypeError(f"out: a {type(thing).__name__} may give only a copy of its elements")
+    return found
 
 
 def _contents(tensor: Any, capsule: object) -> object:

@@ -1,17 +1,20 @@
 """What a call does when no plan is cached for it: trace, plan, and say how to give the result."""
 
+import collections
+import dataclasses
 import functools
 import math
 import sys
+import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from . import _core
-from ._arrays import TORCH, adapt, find_array
+from ._arrays import TORCH, adapt, find_array, is_named_tuple
 from ._dtypes import codes, numpy_dtype, torch_dtype
-from ._errors import make_error
+from ._errors import make_error, refuse
 from ._options import Options
 from ._trace import Sentence, Trace, Value
 from ._tracer import Tracer
@@ -37,31 +40,28 @@ class CacheInfo(NamedTuple):
     currsize: int
 
 
-class _Slot(NamedTuple):
+@dataclasses.dataclass
+class _Slot:
     """The place of an output in what a function returns."""
 
     number: int
 
 
-def _map_leaves(function: Callable[[Any], Any], tree: Any, into_named: bool = False) -> Any:
-    if type(tree) in (tuple, list):
-        return type(tree)([_map_leaves(function, item, into_named) for item in tree])
-    if type(tree) is dict:
-        return {key: _map_leaves(function, item, into_named) for key, item in tree.items()}
-    if (
-        into_named
-        and isinstance(tree, tuple)
-        and hasattr(tree, "_make")
-        and type(tree) is not _Slot
-    ):
-        return tree._make([_map_leaves(function, item, into_named) for item in tree])
+# What a function may return beside arrays. Anything else could hide a tracer.
+_INERT = types.NoneType, int, float, complex, str, bytes, type, slice, range, np.generic, np.dtype
+
+
+def _map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+    """Through the same containers, and in the same order, as core/call.c goes."""
+    if type(tree) in (tuple, list) or is_named_tuple(tree):
+        return getattr(tree, "_make", type(tree))([_map_leaves(function, item) for item in tree])
+    if type(tree) in (dict, collections.OrderedDict):
+        return type(tree)((key, _map_leaves(function, item)) for key, item in tree.items())
     return function(tree)
 
 
 def _fill(form: Any, outputs: list[Any]) -> Any:
-    return _map_leaves(
-        lambda leaf: outputs[leaf.number] if type(leaf) is _Slot else leaf, form, True
-    )
+    return _map_leaves(lambda leaf: outputs[leaf.number] if type(leaf) is _Slot else leaf, form)
 
 
 class Job(NamedTuple):
@@ -96,14 +96,14 @@ class Job(NamedTuple):
                 outputs.append(leaf.read())
             elif found := find_array(leaf):
                 outputs.append(trace.constant(found[1]))
-            else:
+            elif isinstance(leaf, _INERT):
                 return leaf
+            else:
+                refuse(f"a result in a {type(leaf).__name__}", "return tuples, lists or dicts")
             return _Slot(len(outputs) - 1)
 
         try:
-            form = _map_leaves(
-                give_output, function(trace, _map_leaves(take_input, arguments)), True
-            )
+            form = _map_leaves(give_output, function(trace, _map_leaves(take_input, arguments)))
         finally:
             trace.is_open = False
         if not outputs:
@@ -145,7 +145,7 @@ class Job(NamedTuple):
 
 
 def _check_out(out: Any, outputs: list[Found], count: int) -> None:
-    given = out if type(out) in (tuple, list) else (out,)
+    given = out if isinstance(out, tuple | list) else (out,)
     if len(given) != len(outputs) or any(
         a is not found[0] for a, found in zip(given, outputs, strict=True)
     ):
@@ -169,3 +169,7 @@ class Cached(_core.Cache):
     def cache_info(self) -> CacheInfo:
         """How many calls found their plan, and how many had to make one."""
         return CacheInfo(*self._counts())
+
+    def cache_clear(self) -> None:
+        """Drops the plans and the counts. A fused function then reads its globals again."""
+        self._clear()

@@ -146,6 +146,7 @@ def reshape(
     order: str = "C",
     *,
     out: Any = None,
+    copy: bool | None = None,
     backend: str = "cpu",
     threads: int | None = None,
 ) -> Any:
@@ -260,11 +261,16 @@ def concatenate(
     out: Any = None,
     *,
     dtype: Any = None,
+    casting: str = "same_kind",
     backend: str = "cpu",
     threads: int | None = None,
 ) -> Any:
     """Joins along an axis that exists."""
-    return _run(("concatenate", backend, threads, {"dtype": dtype}, axis), (arrays,), out)
+    return _run(
+        ("concatenate", backend, threads, {"dtype": dtype, "casting": casting}, axis),
+        (arrays,),
+        out,
+    )
 
 
 def stack(
@@ -273,21 +279,40 @@ def stack(
     out: Any = None,
     *,
     dtype: Any = None,
+    casting: str = "same_kind",
     backend: str = "cpu",
     threads: int | None = None,
 ) -> Any:
     """Joins along a new axis."""
-    return _run(("stack", backend, threads, {"dtype": dtype}, axis), (arrays,), out)
+    return _run(
+        ("stack", backend, threads, {"dtype": dtype, "casting": casting}, axis), (arrays,), out
+    )
 
 
-def hstack(tup: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None) -> Any:
+def hstack(
+    tup: Any,
+    *,
+    out: Any = None,
+    dtype: Any = None,
+    casting: str = "same_kind",
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
     """Joins along axis 1, or along the only axis."""
-    return _run(("hstack", backend, threads, None), (tup,), out)
+    return _run(("hstack", backend, threads, {"dtype": dtype, "casting": casting}), (tup,), out)
 
 
-def vstack(tup: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None) -> Any:
+def vstack(
+    tup: Any,
+    *,
+    out: Any = None,
+    dtype: Any = None,
+    casting: str = "same_kind",
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
     """Joins along axis 0, with vectors as rows."""
-    return _run(("vstack", backend, threads, None), (tup,), out)
+    return _run(("vstack", backend, threads, {"dtype": dtype, "casting": casting}), (tup,), out)
 
 
 def dstack(tup: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None) -> Any:
@@ -335,7 +360,13 @@ def split_sizes(
 
 
 def astype(
-    x: Any, dtype: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None
+    x: Any,
+    dtype: Any,
+    *,
+    out: Any = None,
+    copy: bool = True,
+    backend: str = "cpu",
+    threads: int | None = None,
 ) -> Any:
     """Casts. A float that is out of an integer's range saturates, and a NaN gives 0."""
     return _run(("astype", backend, threads, None, dtype), (x,), out)

@@ -1,6 +1,7 @@
 """The library's errors, as the exceptions that NumPy would raise."""
 
 import re
+from typing import NoReturn
 
 import numpy as np
 
@@ -11,6 +12,14 @@ class UnsupportedError(TypeError, NotImplementedError):
     """The call has a meaning, but restride cannot do it or trace it."""
 
     __module__ = "restride"
+
+
+class UnsupportedAttributeError(UnsupportedError, AttributeError):
+    """So that hasattr works on a tracer."""
+
+
+def refuse(what: str, hint: str = "") -> NoReturn:
+    raise UnsupportedError(f"{what} cannot be traced" + (hint and f": {hint}"))
 
 
 class ExpressionError(SyntaxError, ValueError):
@@ -35,8 +44,13 @@ opaque_names: list[str] = []  # by tag
 
 def make_error(status: int, message: str, line: int, column: int) -> Exception:
     kind = _BY_STATUS.get(status, RuntimeError)
-    if kind is ValueError and re.search(r"the integer \S+ is out of range for", message):
+    if kind is ValueError and re.search(
+        r"the integer \S+ is out of range|this \S+ overflows", message
+    ):
         kind = OverflowError
+    if "opaque (" in message:  # NumPy may have a type that does
+        message = message.replace("no type holds both", "they must be of one type")
+
     message = re.sub(
         r"opaque \(\d+ bytes?, tag (\d+)\)", lambda m: opaque_names[int(m[1])], message
     )

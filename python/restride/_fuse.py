@@ -47,6 +47,10 @@ class Fused(Cached):
         inputs: list[Found],
         outputs: list[Found],
     ) -> Any:
+        if not inputs:
+            raise TypeError(
+                "a fused function needs an array among its arguments, or in their tuples or dicts"
+            )
         job = Job.of_function(traced(self.__wrapped__), (args, _own_keywords(keywords)), inputs)
         return job.prepare(self._options, out, inputs, outputs)
 
@@ -102,8 +106,9 @@ def fuse(
     ...     return np.transpose(x[:, :, ::-1].astype(np.float32) / 255, (0, 3, 1, 2))
 
     The function is traced once for each set of shapes, types and strides, and of the values of its
-    other arguments. **Closures, globals and random draws are read only then.** What cannot be
-    traced raises UnsupportedError. Results are new arrays in C order, or those of `out=`.
+    other arguments. **Closures, globals, attributes of objects and random draws are read only
+    then.** What cannot be traced raises UnsupportedError. Results are new arrays in C order, or
+    those of `out=`.
     """
     options = Options(backend, threads, device)
     return (

@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from . import _torch
 from ._dtypes import name_of
+from ._errors import refuse
 from ._trace import Operand, Sentence, Trace, Type
-from ._tracer import Tracer, call, is_float, refuse, say, store
+from ._tracer import Tracer, call, is_float, say, store
 
 # The expression language has these under NumPy's names and keywords.
 _DIRECT = {
@@ -59,6 +61,10 @@ def apply(trace: Trace, name: str, args: tuple[Any, ...], keywords: dict[str, An
     if name == "rearrange":  # whose keywords are the user's
         return call(trace, name, *args, **keywords)
     out = keywords.pop("out", None)
+    if name in _JOINS and args and keywords.get("dtype") is not None:
+        dtype, casting = keywords.pop("dtype"), keywords.pop("casting", "same_kind")
+        parts = [_as_tracer(trace, part).astype(dtype, casting=casting) for part in args[0]]
+        return store(name, apply(trace, name, (parts, *args[1:]), keywords).astype(dtype), out)
     keywords = {
         "shape" if key == "newshape" else key: {"dtype": Type, "constant_values": Operand}.get(
             key, lambda x: x
@@ -75,6 +81,10 @@ def apply(trace: Trace, name: str, args: tuple[Any, ...], keywords: dict[str, An
     return store(name, call(trace, name, *args, **keywords), out)
 
 
+def _as_tracer(trace: Trace, thing: Any) -> Any:
+    return thing if isinstance(thing, Tracer) else call(trace, "asarray", Operand(thing))
+
+
 def _clip(
     trace: Trace, a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **bounds: Any
 ) -> Any:
@@ -82,14 +92,34 @@ def _clip(
     return store("clip", call(trace, "clip", *map(Operand, (a, a_min, a_max)), **bounds), out)
 
 
-def _like(fill: Any, a: Tracer, dtype: Any = None, order: str = "K") -> Any:
-    return call(a.trace, "full", a.shape, Operand(fill), Type(a.dtype if dtype is None else dtype))
+def _like(fill: Any, a: Tracer, dtype: Any = None, order: str = "K", shape: Any = None) -> Any:
+    shape = a.shape if shape is None else shape
+    return call(a.trace, "full", shape, Operand(fill), Type(a.dtype if dtype is None else dtype))
+
+
+def _shift(sign: int, x: Tracer, axes: Any = None) -> Any:
+    axes = range(x.ndim) if axes is None else np.atleast_1d(axes).tolist()
+    return call(x.trace, "roll", x, [sign * (x.shape[axis] // 2) for axis in axes], axes)
+
+
+def _round(a: Tracer, decimals: int = 0, out: Any = None) -> Any:
+    return a.round(decimals, out)
 
 
 _SPECIAL: dict[str, Callable[..., Any]] = {
+    "append": lambda arr, values, axis=None: np.concatenate([arr, np.asarray(values)], axis),
+    "around": _round,
+    "astype": lambda x, dtype, copy=True: x.astype(dtype, copy=copy),
+    "atleast_1d": lambda x: x[(None,) * (1 - x.ndim) + (...,)],
+    "atleast_2d": lambda x: x[(None,) * (2 - x.ndim) + (...,)],
+    "atleast_3d": lambda x: x[(None,) * (2 - x.ndim) + (...,) + (None,) * (x.ndim < 3)],
     "copy": lambda a, order="K", subok=False: a.copy(),
+    "fftshift": functools.partial(_shift, 1),
     "full_like": lambda a, fill_value, *args, **keywords: _like(fill_value, a, *args, **keywords),
+    "ifftshift": functools.partial(_shift, -1),
     "ones_like": functools.partial(_like, 1),
+    "round": _round,
+    "round_": _round,
     "zeros_like": functools.partial(_like, 0),
 }
 
@@ -98,17 +128,17 @@ def apply_function(
     trace: Trace, function: Any, args: tuple[Any, ...], keywords: dict[str, Any]
 ) -> Any:
     name = function.__name__
-    if function.__module__.startswith("numpy") and function.__module__.split(".")[-1] != "linalg":
+    if function.__module__.startswith("numpy") and "linalg" not in function.__module__:
         if name in _DIRECT or name == "clip":
             return apply(trace, name, args, dict(keywords))
-        if name == "astype":
-            return args[0].astype(args[1], copy=keywords.get("copy", True))
-        if name in ("around", "round"):
-            return Tracer.round(*args, **keywords)
-        if name in _SPECIAL:
-            return _SPECIAL[name](*args, **keywords)
         if name in _COMPOSED:
             return inspect.unwrap(function)(*args, **keywords)
+        if name in _SPECIAL:
+            try:
+                inspect.signature(_SPECIAL[name]).bind(*args, **keywords)
+            except TypeError as error:
+                refuse(f"numpy.{name} with these arguments", str(error))
+            return _SPECIAL[name](*args, **keywords)
     return refuse(f"{function.__module__}.{name}")
 
 
@@ -117,18 +147,8 @@ def _operate(trace: Trace, name: str, a: Any, b: Any) -> Any:
     result = say(
         sentence, f"{sentence.spell(a, True)} {_OPERATORS[name]} {sentence.spell(b, True)}"
     )
-    x, other = (a, b) if isinstance(a, Tracer) else (b, a)
-    if (
-        trace.is_torch
-        and type(other) in (int, float)
-        and is_float(result)
-        and result.read().code != x.read().code
-    ):
-        refuse(
-            f"{name} on a torch tensor of {name_of(x.read().code)}",
-            f"its meaning differs from NumPy's, which gives {name_of(result.read().code)}; "
-            "say which type with .astype(...) first",
-        )
+    if trace.is_torch:
+        _torch.check_promotion(name, result, a, b)
     return result
 
 
@@ -137,6 +157,13 @@ def apply_ufunc(
 ) -> Any:
     name = ufunc.__name__
     (out,) = keywords.pop("out", (None,))[:1]
+    if name in _OPERATORS and (dtype := keywords.pop("dtype", None)) is not None:
+        args = tuple(
+            x
+            if type(x) in (int, float)
+            else _as_tracer(trace, x).astype(dtype, casting="same_kind")
+            for x in args
+        )
     if method != "__call__" or keywords:
         refuse(
             f"numpy.{name}"
@@ -152,6 +179,8 @@ def apply_ufunc(
         )
     elif name in ("maximum", "minimum"):
         x, bound = args if isinstance(args[0], Tracer) else args[::-1]
+        if isinstance(bound, Tracer):
+            refuse(f"numpy.{name} of two traced arrays", "one side must be a constant")
         result = _clip(trace, x, *((bound, None) if name == "maximum" else (None, bound)))
     elif name in ("rint", "positive"):
         result = call(trace, "rint" if name == "rint" else "copy", args[0])
@@ -181,7 +210,8 @@ def _converter(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
         copies = keywords.pop("copy", name == "array")
         if len(args) > 2 or keywords.keys() - {"order", "subok"}:
             refuse(f"numpy.{name} with arguments other than dtype, copy, order and subok")
-        x = found if found is args[0] else apply(found.trace, "stack", args[:1], {})
+        joining = {} if dtype is None else {"dtype": dtype, "casting": "unsafe"}
+        x = found if found is args[0] else apply(found.trace, "stack", args[:1], joining)
         x = x.astype(x.dtype if dtype is None else dtype, copy=bool(copies))
         return x.reshape(1) if name == "ascontiguousarray" and not x.ndim else x
 

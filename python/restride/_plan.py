@@ -1,5 +1,6 @@
 """Plans: one job, for fixed shapes and types."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -9,11 +10,10 @@ from . import _core
 from ._arrays import ARRAY, TORCH, find_array
 from ._cache import Cached, Found, Job
 from ._dtypes import code_of, name_of, numpy_dtype
-from ._errors import point_at
+from ._errors import point_at, refuse
 from ._fuse import traced
 from ._options import Options
 from ._trace import Trace
-from ._tracer import refuse
 
 if TYPE_CHECKING:
     from ._core import Layout
@@ -49,7 +49,10 @@ class Plan(Cached):
 
     def _trace(self, function: Callable[..., Any]) -> Job:
         inputs = [(object(), kind, layout) for kind, layout in self._inputs.values()]
-        return Job.of_function(traced(function), ([found[0] for found in inputs], {}), inputs)
+        stand_ins = dict(zip(self._inputs, (found[0] for found in inputs), strict=True))
+        by_name = stand_ins.keys() <= _keywords_of(function)
+        arguments = ((), stand_ins) if by_name else (list(stand_ins.values()), {})
+        return Job.of_function(traced(function), arguments, inputs)
 
     def _plan_examples(self) -> object:
         return self._job.plan([layout for _, layout in self._inputs.values()], None, self._options)
@@ -73,6 +76,13 @@ class Plan(Cached):
         for name, thing in zip(self._inputs, args, strict=True):
             _example(name, thing)
         job = self._job
+        if (
+            callable(self._source)
+            and not job.trace.is_torch
+            and any(kind == TORCH for _, kind, _ in inputs)
+        ):
+            raise TypeError("the function was traced on NumPy's arrays; plan it for torch tensors")
+
         if output is not None:
             job = Job.of_values(job.trace, [job.outputs[output]], False)
         return job.prepare(self._options, out, inputs, outputs)
@@ -128,6 +138,14 @@ class Plan(Cached):
         return f"<plan of {self._source!r:.80} for {', '.join(inputs):.200}>"
 
 
+def _keywords_of(function: Callable[..., Any]) -> set[str]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:
+        return set()
+    return {p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+
+
 def _restore(
     source: Any, inputs: dict[str, tuple[bool, Any, Any, Any]], options: dict[str, Any]
 ) -> Plan:
@@ -154,7 +172,7 @@ def plan(
     threads: int | None = None,
     device: int | None = None,
 ) -> Plan:
-    """Plans a NumPy expression, or a function of the inputs in order, for arrays like these.
+    """Plans a NumPy expression, or a function of the inputs, for arrays like these.
 
     >>> plan = restride.plan("transpose(x, (0, 3, 1, 2))", {"x": images})
     >>> planes = plan(images)

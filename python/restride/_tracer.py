@@ -1,14 +1,16 @@
 """What stands for an array while a function is traced: its attributes, methods and operators."""
 
+import functools
 import math
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 import numpy as np
 
-from . import _core
+from . import _core, _torch
 from ._dtypes import name_of, numpy_dtype, torch_dtype
-from ._errors import UnsupportedError
+from ._errors import UnsupportedAttributeError, refuse
 from ._trace import Operand, Sentence, Symbol, Trace, Type, Value
 
 # What NumPy gives in new memory, so that changing it in place changes no other array.
@@ -37,16 +39,6 @@ _METHODS = {
 }
 _METHODS |= {"squeeze", "swapaxes", "take", "transpose"}
 
-# PyTorch's methods of these names mean something else. The hint has NumPy's meaning, or PyTorch's.
-_TORCH_HINTS = {
-    "transpose": "use .swapaxes(a, b) or .permute(...)",
-    "repeat": "use np.tile(x, reps) for PyTorch's meaning, or np.repeat for NumPy's",
-    "view": "use .reshape(...) for a shape",
-    "size": "use .shape",
-    "split": "use restride.split_sizes(x, sizes, axis)",
-    "flatten": "use .reshape(...)",
-}
-
 
 class _Memory:
     """Shared by the arrays that NumPy might have made views of one another."""
@@ -54,14 +46,6 @@ class _Memory:
     def __init__(self, is_callers: bool) -> None:
         self.is_callers = is_callers
         self.version = 0
-
-
-class _NoAttributeError(UnsupportedError, AttributeError):
-    pass
-
-
-def refuse(what: str, hint: str = "") -> NoReturn:
-    raise UnsupportedError(f"{what} cannot be traced" + (hint and f": {hint}"))
 
 
 def _refusal(what: str, hint: str = "") -> Callable[..., NoReturn]:
@@ -87,8 +71,11 @@ class Tracer(Symbol, np.lib.mixins.NDArrayOperatorsMixin):
 
     def overwrite(self, who: str, result: "Tracer") -> "Tracer":
         """For `x += c` and `out=x`."""
-        if self._memory.is_callers:
-            refuse(f"{who} into an argument", "write x = x + c for x += c, or return the result")
+        if self._memory.is_callers or not self.ndim:
+            refuse(
+                f"{who} into what may be a view of an argument, or a scalar,",
+                "write y = y + c for y += c, or return the result",
+            )
         if result.shape != self.shape:
             raise ValueError(
                 f"{who}: the result has shape {result.shape} but must have {self.shape}"
@@ -103,6 +90,11 @@ class Tracer(Symbol, np.lib.mixins.NDArrayOperatorsMixin):
         self._memory.version += 1
         self._value, self._version = result._value, self._memory.version
         return self
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """For isinstance. PyTorch's own C code would trust that, and crash."""
+        return Tracer if self.trace.is_torch else np.ndarray
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -126,6 +118,10 @@ class Tracer(Symbol, np.lib.mixins.NDArrayOperatorsMixin):
         return int(self.dtype.itemsize)
 
     @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.itemsize
+
+    @property
     def T(self) -> Any:
         return call(self.trace, "transpose", self)
 
@@ -145,19 +141,21 @@ class Tracer(Symbol, np.lib.mixins.NDArrayOperatorsMixin):
         return (self[i] for i in range(len(self)))
 
     def __getitem__(self, index: Any) -> Any:
+        items = index if isinstance(index, tuple) else (index,)
+        for item in items:
+            if isinstance(item, float | str | np.floating):
+                raise IndexError(f"index: {item!r} is no integer, slice or list")
+        if self.trace.is_torch:
+            _torch.check_subscripts(items)
         sentence = Sentence(self.trace, "index")
         array = sentence.spell(self)
-        items = map(sentence.spell_subscript, index if isinstance(index, tuple) else (index,))
-        return say(
-            sentence, f"{array}[{''.join(f'{item},' for item in items) or '()'}]", self._memory
-        )
+        text = "".join(f"{sentence.spell_subscript(item)}," for item in items) or "()"
+        copies = any(isinstance(item, list | Tracer) or getattr(item, "ndim", 0) for item in items)
+        return say(sentence, f"{array}[{text}]", None if copies else self._memory)
 
     def _check_torch(self, name: str) -> None:
-        if self.trace.is_torch and name in _TORCH_HINTS:
-            refuse(
-                f"the method {name} of a torch tensor, whose meaning differs from NumPy's,",
-                _TORCH_HINTS[name],
-            )
+        if self.trace.is_torch and name in _torch.DIFFERING:
+            _torch.refuse_differing(f"the method {name}", _torch.DIFFERING[name])
 
     def _method(self, name: str, *args: Any, **keywords: Any) -> Any:
         sentence = Sentence(self.trace, name)
@@ -167,8 +165,10 @@ class Tracer(Symbol, np.lib.mixins.NDArrayOperatorsMixin):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        if name not in _METHODS and not (self.trace.is_torch and name in _TORCH_HINTS):
-            raise _NoAttributeError(f"the method or attribute {name} cannot be traced")
+        if self.trace.is_torch and name in _torch.METHODS:
+            return functools.partial(_torch.METHODS[name], self)
+        if name not in _METHODS and not (self.trace.is_torch and name in _torch.DIFFERING):
+            raise UnsupportedAttributeError(f"the method or attribute {name} cannot be traced")
 
         def method(*args: Any, **keywords: Any) -> Any:
             if name != "flatten" or args or keywords:
@@ -190,7 +190,8 @@ class Tracer(Symbol, np.lib.mixins.NDArrayOperatorsMixin):
                 f"astype: {name_of(self._value.code)} to {np.dtype(dtype)} is not a {casting} cast"
             )
         result = self._method("astype", Type(dtype), order)
-        return self if not copy and result._value.code == self._value.code else result
+        may_share = not copy and result._value.code == self._value.code
+        return Tracer(self.trace, result._value, self._memory) if may_share else result
 
     def view(self, *args: Any, **keywords: Any) -> Any:
         if len(args) != 1 or isinstance(args[0], int | tuple | list):
@@ -204,12 +205,19 @@ class Tracer(Symbol, np.lib.mixins.NDArrayOperatorsMixin):
         return self._method("copy")
 
     def clip(self, min: Any = None, max: Any = None, out: Any = None) -> Any:
-        return store("clip", self._method("clip", Operand(min), Operand(max)), out)
+        result = self._method("clip", Operand(min), Operand(max))
+        if self.trace.is_torch:
+            _torch.check_promotion("clip", result, self, min, max)
+        return store("clip", result, out)
 
     def round(self, decimals: int = 0, out: Any = None) -> Any:
         if decimals:
             refuse("round to decimals other than 0")
-        return store("round", call(self.trace, "rint" if is_float(self) else "copy", self), out)
+        return store(
+            "round",
+            call(self.trace, "copy" if "int" in name_of(self._value.code) else "rint", self),
+            out,
+        )
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **keywords: Any) -> Any:
         from ._numpy import apply_ufunc
@@ -222,14 +230,20 @@ class Tracer(Symbol, np.lib.mixins.NDArrayOperatorsMixin):
         return apply_function(self.trace, function, args, keywords)
 
     @classmethod
-    def __torch_function__(cls, function: Any, *rest: Any) -> NoReturn:
-        refuse(f"PyTorch's {getattr(function, '__name__', function)}", "use NumPy's functions")
+    def __torch_function__(
+        cls, function: Any, types: Any, args: Any = (), keywords: Any = None
+    ) -> Any:
+        name = getattr(function, "__name__", function)
+        if name not in _torch.FUNCTIONS or function is not getattr(sys.modules["torch"], name):
+            refuse(f"PyTorch's {name}", "use NumPy's functions")
+        return _torch.FUNCTIONS[name](*args, **keywords or {})
 
     __array__ = _refusal(
-        "turning an array's elements into a NumPy array",
-        "write np.asarray(x) or np.ascontiguousarray(x) with the np. prefix, "
-        "and restride.take(table, x) for table[x]",
+        "an operation that reads the elements into a NumPy array",
+        "for canvas[...] = x use np.pad, for table[x] restride.take(table, x), for np.float32(x) "
+        "x.astype; np.asarray and np.ascontiguousarray need their np. prefix",
     )
+    __reduce_ex__ = _refusal("pickle, or the module copy,", "use x.copy()")
     __setitem__ = _refusal(
         "assignment to elements", "build the result with np.concatenate or np.pad"
     )

@@ -40,6 +40,7 @@ def test_everything_public_is_documented():
 def test_each_entry_point():
     def preprocess(x):
         y = np.pad(x[:, :, ::-1].astype(np.float32) / 255, ((0, 0), (1, 1), (0, 2), (0, 0)))
+        y = np.round(y * 9) / 9
         y = np.clip(np.concatenate(np.split(y, 3, -1)[::-1], axis=-1), 0.25, None)
         return np.ascontiguousarray(np.transpose(np.reshape(y, (2, -1, 3)), (0, 2, 1)))
 

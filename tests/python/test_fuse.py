@@ -1,8 +1,12 @@
 """Tracing, and the cache."""
 
 import collections
+import copy
+import dataclasses
 import threading
+import types
 
+import einops
 import numpy as np
 import pytest
 import torch
@@ -27,6 +31,23 @@ def scaled_in_place(x):
     "function",
     [
         scaled_in_place,
+        lambda x: x / 255 if isinstance(x, np.ndarray) else x,
+        lambda x: einops.rearrange(x, "(a b) c d -> d b (c a)", a=2),
+        lambda x: np.divide(x.astype("u1"), [3, 255], dtype=np.float32),
+        lambda x: np.add(y := x[..., [1, 0]], 1, out=y),
+        lambda x: np.array([x.astype("i8") + 2**60, x], dtype="i8"),
+        lambda x: np.hstack([x, X], dtype=">i2", casting="unsafe"),
+        lambda x: (
+            np.fft.fftshift(x[1:]),
+            np.fft.ifftshift(x[1:], 0),
+            np.append(x, 1),
+            np.round(a=x),
+        ),
+        lambda x: [
+            f(y)
+            for f in (np.atleast_1d, np.atleast_2d, np.atleast_3d)
+            for y in (x, x[0], x[0, 0], x[0, 0, 0])
+        ],
         lambda x: np.ascontiguousarray(np.asarray(x, dtype="f8").T),
         lambda x: np.array([row.T for row in x], np.int16),
         lambda x: (
@@ -75,6 +96,13 @@ def through_a_view(x):
     return y
 
 
+def through_what_may_be_a_copy(x):
+    y = x.T.astype("f8")
+    z = np.ascontiguousarray(y)
+    z /= 255
+    return y
+
+
 def into_the_argument(x):
     x[0] *= 2
 
@@ -104,9 +132,15 @@ def changing_kind(x):
         (lambda x: np.asfortranarray(x), "into a NumPy array"),
         (lambda x: x[X > 0], "a mask"),
         (lambda x: x.copy().__setitem__(0, 1), "assignment"),
-        (lambda x: torch.cat([x, x]), "PyTorch's cat"),
+        (lambda x: torch.exp(x), "PyTorch's exp"),
+        (lambda x: np.maximum(x, x), "maximum of two traced arrays"),
+        (lambda x: np.atleast_2d(x, x), "atleast_2d with these arguments"),
+        (lambda x: x.astype("c8").round(), "arithmetic on complex64"),
+        (lambda x: (x, types.SimpleNamespace(y=x)), "a result in a SimpleNamespace"),
+        (copy.deepcopy, "the module copy"),
+        (through_what_may_be_a_copy, "changed in place through another"),
         (through_a_view, "changed in place through another"),
-        (into_the_argument, "multiply into an argument"),
+        (into_the_argument, "multiply into what may be a view of an argument"),
     ],
 )
 def test_what_cannot_be_traced_is_named(function, message):
@@ -119,6 +153,8 @@ def test_wrong_functions():
         restride.fuse(changing_kind)(X)
     with pytest.raises(TypeError, match="the result must be arrays"):
         restride.fuse(lambda x: x.shape)(X)
+    with pytest.raises(TypeError, match="needs an array among its arguments"):
+        restride.fuse(lambda holder: holder.image.T)(type("Holder", (), {"image": X})())
     leaked = []
     restride.fuse(lambda x: leaked.append(x) or x)(X)
     for use in (lambda: leaked[0].T, lambda: restride.fuse(lambda x: leaked[0])(X)):
@@ -155,8 +191,10 @@ def test_arguments_and_results_may_nest():
     result = function({"images": [X, X]}, axis=1, extra=X[1], out=out)
     assert result["pair"].first is out[0]
     assert_same(out[1], X[1].T)
-    with pytest.raises(TypeError, match="not in a Pair"):
-        function(Pair(X, X), extra=X)
+    weights = collections.OrderedDict(a=X, b=Pair(X[0], X[1]))
+    weights.move_to_end("a")
+    result = restride.fuse(lambda w: collections.OrderedDict(a=w["a"].T, b=w["b"].second))(weights)
+    assert_same(list(result.values()), [X.T, X[1]])
     with pytest.raises(TypeError, match="type set is neither an array nor hashable"):
         function({"images": [X]}, extra=X, axis={1})
 
@@ -205,6 +243,13 @@ def test_the_key_tells_apart_whatever_acts_differently():
     for other in x[::-1], x[1:], x.view("u1"), x.copy():
         assert_same(scale(other, 1), other)
     assert scale.cache_info().misses == len(factors) + 3
+
+    scale.cache_clear()
+    assert scale.cache_info() == (0, 0, 256, 0)
+
+    Setting = dataclasses.make_dataclass("Setting", ["factor"], frozen=True)
+    by_setting = restride.fuse(lambda x, setting: x * setting.factor)
+    assert [by_setting(x, Setting(factor)).dtype for factor in (2, 2.0)] == ["int8", "float64"]
 
     widths = np.array([1, 0])
     assert restride.pad(x, widths).size == 7

@@ -73,6 +73,44 @@ def test_a_torch_tensor_gives_one(name):
     assert restride.copy(x[0, 0, 0]).shape == ()
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (
+            (x.permute(2, 0, 1).float() / 256 - torch.tensor([0.5] * 6)).unsqueeze(0).contiguous()
+        ),
+        lambda x: (
+            torch.cat([x.flip(0, 1), torch.flip(x, dims=[2]).clone()], dim=x.dim() - 1).to(
+                torch.int64
+            )
+            * 3
+        ),
+        lambda x: torch.stack([x[0, [1, 0]], x[1, :2].detach()], 1).double().clamp(max=5).half(),
+    ],
+)
+def test_torch_code(function):
+    x = torch.from_numpy(X)
+    got, wanted = restride.fuse(function)(x), function(x)
+    assert got.dtype == wanted.dtype
+    assert torch.equal(got, wanted)
+
+
+def test_autograd_sees_that_out_was_written():
+    weight, x = torch.ones(3, requires_grad=True), torch.ones(3)
+    loss = (weight * x).sum()
+    restride.copy(torch.zeros(3), out=x)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_a_planned_function_gets_its_inputs_by_name_if_it_can():
+    inputs = {"y": X[1], "x": X[0]}
+    assert_same(restride.plan(lambda x, y: x.T, inputs)(X[1], X[0]), X[0].T)
+    assert_same(restride.plan(lambda a, b: a.T, inputs)(X[1], X[0]), X[1].T)
+    with pytest.raises(TypeError, match="traced on NumPy's arrays"):
+        restride.plan(lambda x: x.transpose(0, 1), {"x": X[0]})(torch.from_numpy(X[0]))
+
+
 def test_torch_mixes_with_numpy():
     x, mean = torch.from_numpy(X), torch.tensor([1.0, 2, 3, 4])
     fused = restride.fuse(
@@ -96,11 +134,18 @@ def test_torch_mixes_with_numpy():
         (lambda x: x.flatten(1), "flatten"),
         (lambda x: x / 255, "divide"),
         (lambda x: 0.5 * x, "multiply"),
+        (lambda x: x.float() / np.sqrt(64), "divide"),
+        (lambda x: x.half() * torch.tensor(0.1), "multiply"),
+        (lambda x: x + torch.tensor(1), "add"),
+        (lambda x: x.bfloat16().clamp(-1, 1), "clip"),
+        (lambda x: x[None][0, :, [0, 1]], "subscripts"),
+        (lambda x: x[torch.ones(6, dtype=torch.uint8)], "uint8"),
+        (lambda x: torch.cat([x, x.half()]), "mixed types"),
     ],
 )
 def test_torchs_own_meanings_are_refused(function, name):
     with pytest.raises(
-        restride.UnsupportedError, match=rf"{name} o[fn] a torch tensor.*differs from NumPy's"
+        restride.UnsupportedError, match=rf"{name} on a torch tensor.*differs from NumPy's"
     ):
         restride.fuse(function)(torch.from_numpy(X[0]))
 
@@ -152,6 +197,9 @@ def test_out():
             "overlaps itself",
         ),
         (lambda p, y: p(X, out=(y, y)), ValueError, "1 outputs, but out has 2"),
+        (lambda p, y: restride.fuse(lambda x: x[1.0])(X), IndexError, "1.0 is no integer"),
+        (lambda p, y: restride.fuse(lambda x: x * 2**70)(X), OverflowError, "overflows"),
+        (lambda p, y: restride.hstack([X], dtype="i1", casting="safe"), TypeError, "safe cast"),
         (lambda p, y: p(X, out=3), TypeError, "out must be an array"),
         (lambda p, y: p(X, y), TypeError, r"takes 1 inputs \(x\), not 2"),
         (lambda p, y: p(x=X), TypeError, "in order"),
