@@ -37,7 +37,8 @@ typedef struct rst_gles_options {
     /* A number from rst_device_get's descriptions, or one of the two above.
      *
      * With RST_GLES_CURRENT, that context must be current in every call on the device and its
-     * plans. Each call restores the GL state that it changes, but clears the error flag. */
+     * plans. Each call restores the GL state that it changes, but clears the error flag. The calls
+     * that free cannot fail: without the context, they leave their GL objects to it. */
     int64_t device;
 
     /* For RST_GLES_CURRENT: finds a GL function, if EGL did not make the context. */
@@ -84,8 +85,9 @@ RST_API rst_status rst_gles_finish(rst_gles *gles, rst_error *error);
 
 /* ---- Tensors on a device -------------------------------------------------------------------- */
 
-/* Values of rst_tensor.memory, with the GL object's name in `handle`. A run may mix kinds, host
- * included, whichever its plan was made for. */
+/* Values of rst_tensor.memory, with the GL object's name in `handle`. Names do not say whose they
+ * are, so take care to give a tensor only to its own device, and to plans made for that. A run may
+ * mix kinds, host included, whichever its plan was made for. */
 
 /* For "gles". `data` is the byte offset of element (0, ..., 0), as elsewhere in GL, and strides are
  * free. The buffer must extend to a multiple of 4 bytes past the last element. */

@@ -1,6 +1,7 @@
 """The library's errors, as the exceptions that NumPy would raise."""
 
 import re
+from collections.abc import Callable
 from typing import NoReturn
 
 import numpy as np
@@ -40,6 +41,7 @@ _BY_STATUS: dict[int, type[Exception]] = {
 }
 
 opaque_names: list[str] = []  # by tag
+after_device_failure: list[Callable[[], None]] = []
 
 
 def make_error(status: int, message: str, line: int, column: int) -> Exception:
@@ -54,6 +56,8 @@ def make_error(status: int, message: str, line: int, column: int) -> Exception:
     message = re.sub(
         r"opaque \(\d+ bytes?, tag (\d+)\)", lambda m: opaque_names[int(m[1])], message
     )
+    for reset in after_device_failure if kind is RuntimeError else ():
+        reset()
     error = kind(message)
     error.restride_place = line, column  # type: ignore[attr-defined]
     return error

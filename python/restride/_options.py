@@ -8,6 +8,7 @@ import sys
 from typing import NamedTuple
 
 from . import _core
+from ._errors import after_device_failure
 
 _BACKENDS = "cpu", "reference", "gles", "gles-fragment"
 _is_forked = False
@@ -29,11 +30,15 @@ def devices() -> list[Device]:
     return found
 
 
+def _start_afresh() -> None:
+    _open_device.cache_clear()
+    _core.forget_plans()
+
+
 def _after_fork() -> None:
     global _is_forked
     _is_forked = True
-    _open_device.cache_clear()
-    _core.forget_plans()
+    _start_afresh()
 
 
 def _is_worker() -> bool:
@@ -45,6 +50,7 @@ def _is_worker() -> bool:
 
 _open_device = functools.cache(_core.open_device)
 os.register_at_fork(after_in_child=_after_fork)
+after_device_failure.append(_start_afresh)  # so that a lost GPU is opened again
 
 
 @dataclasses.dataclass(frozen=True)

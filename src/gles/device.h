@@ -29,7 +29,8 @@ struct rst_gles {
 /* Device number `index`, or RST_GLES_CURRENT, by the rest of the options. NULL on failure. */
 rst_gles *device_open(int64_t index, const rst_gles_options *options, rst_error *error);
 
-/* Takes a share of `gles`, or if that is NULL, of the process's own device. NULL on failure. */
+/* Takes a share of `gles`, or if that is NULL, of the process's own device, which it opens anew if
+ * that was lost. NULL on failure. */
 rst_gles *device_share(rst_gles *gles, rst_error *error);
 
 /* Fails in the child of a process that has used a device: it has none of the driver's threads, and

@@ -140,6 +140,11 @@ bool egl_context_new(EglBinding *binding, int device, rst_error *error) {
         return fail(error, RST_ERROR_SYSTEM,
                     "gles: no GPU driver: EGL cannot open device %d (error 0x%04X)", device,
                     (GLuint)egl.GetError());
+    if (!has_extension(binding->display, "EGL_KHR_surfaceless_context"))
+        return fail(
+            error, RST_ERROR_SYSTEM,
+            "gles: device %d lacks EGL_KHR_surfaceless_context; bring a context of your own",
+            device);
     static const GLint needs[] = {EGL_RENDERABLE_TYPE, EGL_OPENGL_ES3_BIT, EGL_SURFACE_TYPE, 0,
                                   EGL_NONE};
     void *config = NULL;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 static bool read_version(Gl *gl, rst_error *error) {
     static const char prefix[] = "OpenGL ES ";
     const char *text = gl->GetString(GL_VERSION);
@@ -13,6 +15,15 @@ static bool read_version(Gl *gl, rst_error *error) {
                     "gles: the context is '%.80s' but must be OpenGL ES 3.0 or later", text);
     gl->version = number[0] > '3' || number[2] >= '2' ? 32 : number[2] == '1' ? 31 : 30;
     return true;
+}
+
+/* All that we take from 3.2 is the state of single draw buffers, which two extensions have too. */
+static const char *indexed_suffix(const Gl *gl) {
+    const char *extensions = gl->GetString(GL_EXTENSIONS);
+    return !extensions                                         ? NULL
+           : strstr(extensions, "GL_OES_draw_buffers_indexed") ? "OES"
+           : strstr(extensions, "GL_EXT_draw_buffers_indexed") ? "EXT"
+                                                               : NULL;
 }
 
 bool gl_load(Gl *gl, FindFunction *find, rst_error *error) {
@@ -27,9 +38,12 @@ bool gl_load(Gl *gl, FindFunction *find, rst_error *error) {
     if (gl->GetString && !read_version(gl, error))
         return false;
     for (int i = 0; i < COUNT_OF(functions); i++) {
-        if (functions[i].since > gl->version)
+        const char *suffix = functions[i].since <= gl->version ? ""
+                             : functions[i].since == 32        ? indexed_suffix(gl)
+                                                               : NULL;
+        if (!suffix)
             continue;
-        Function function = find(functions[i].name);
+        Function function = find(phrase("%s%s", functions[i].name, suffix).text);
         if (!function)
             return fail(error, RST_ERROR_SYSTEM, "gles: the driver has no function %s",
                         functions[i].name);

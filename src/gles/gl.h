@@ -15,6 +15,7 @@ enum {
     GL_CONTEXT_LOST = 0x0507,
     GL_CULL_FACE = 0x0B44,
     GL_VIEWPORT = 0x0BA2,
+    GL_BLEND = 0x0BE2,
     GL_SCISSOR_TEST = 0x0C11,
     GL_COLOR_WRITEMASK = 0x0C23,
     GL_UNPACK_ROW_LENGTH = 0x0CF2,
@@ -34,8 +35,10 @@ enum {
     GL_UNSIGNED_BYTE = 0x1401,
     GL_UNSIGNED_SHORT = 0x1403,
     GL_UNSIGNED_INT = 0x1405,
+    GL_RED = 0x1903,
     GL_RENDERER = 0x1F01,
     GL_VERSION = 0x1F02,
+    GL_EXTENSIONS = 0x1F03,
     GL_SHADER_STORAGE_BARRIER_BIT = 0x00002000,
     GL_NEAREST = 0x2600,
     GL_TEXTURE_MAG_FILTER = 0x2800,
@@ -44,6 +47,7 @@ enum {
     GL_UNPACK_SKIP_IMAGES = 0x806D,
     GL_UNPACK_IMAGE_HEIGHT = 0x806E,
     GL_TEXTURE_DEPTH = 0x8071,
+    GL_TEXTURE_BASE_LEVEL = 0x813C,
     GL_RG_INTEGER = 0x8228,
     GL_R8UI = 0x8232,
     GL_R16UI = 0x8234,
@@ -54,6 +58,7 @@ enum {
     GL_ACTIVE_TEXTURE = 0x84E0,
     GL_VERTEX_ARRAY_BINDING = 0x85B5,
     GL_BUFFER_SIZE = 0x8764,
+    GL_MAX_DRAW_BUFFERS = 0x8824,
     GL_MAX_TEXTURE_IMAGE_UNITS = 0x8872,
     GL_DYNAMIC_COPY = 0x88EA,
     GL_PIXEL_PACK_BUFFER = 0x88EB,
@@ -81,6 +86,7 @@ enum {
     GL_RGBA8UI = 0x8D7C,
     GL_RED_INTEGER = 0x8D94,
     GL_RGBA_INTEGER = 0x8D99,
+    GL_TEXTURE_SWIZZLE_R = 0x8E42,
     GL_COPY_READ_BUFFER = 0x8F36,
     GL_COPY_READ_BUFFER_BINDING = 0x8F36,
     GL_COPY_WRITE_BUFFER = 0x8F37,
@@ -134,6 +140,7 @@ enum {
     X(31, void, DispatchCompute, (GLuint, GLuint, GLuint)) \
     X(30, void, DrawArrays, (GLenum, GLint, GLint)) \
     X(30, void, Enable, (GLenum)) \
+    X(32, void, Enablei, (GLenum, GLuint)) \
     X(30, void, Finish, (void)) \
     X(30, void, FramebufferTexture2D, (GLenum, GLenum, GLenum, GLuint, GLint)) \
     X(30, void, FramebufferTextureLayer, (GLenum, GLenum, GLuint, GLint, GLint)) \
@@ -155,9 +162,12 @@ enum {
     X(30, void, GetShaderiv, (GLuint, GLenum, GLint *)) \
     X(30, const char *, GetString, (GLenum)) \
     X(31, void, GetTexLevelParameteriv, (GLenum, GLint, GLenum, GLint *)) \
+    X(30, void, GetTexParameteriv, (GLenum, GLenum, GLint *)) \
     X(30, GLint, GetUniformLocation, (GLuint, const char *)) \
     X(30, GLboolean, IsBuffer, (GLuint)) \
     X(30, GLboolean, IsEnabled, (GLenum)) \
+    X(32, GLboolean, IsEnabledi, (GLenum, GLuint)) \
+    X(30, GLboolean, IsProgram, (GLuint)) \
     X(30, GLboolean, IsTexture, (GLuint)) \
     X(30, void, LinkProgram, (GLuint)) \
     X(30, void *, MapBufferRange, (GLenum, ptrdiff_t, ptrdiff_t, GLuint)) \
@@ -184,7 +194,8 @@ enum {
 #define GL_POINTER(since, Result, name, parameters) Result(*name) parameters;
 
 typedef struct {
-    int version; /* 30, 31 or 32; the functions of a later one are NULL */
+    int version; /* 30, 31 or 32; the functions of a later one are NULL, unless an extension has
+                    them */
     GL_FUNCTIONS(GL_POINTER)
 } Gl;
 

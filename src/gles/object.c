@@ -75,7 +75,19 @@ static bool check_buffer(const Gl *gl, GLuint name, const Layout *layout, int64_
     return true;
 }
 
-/* OpenGL ES 3.0 cannot say what a texture is. */
+/* A sampler overrides neither of these. */
+static bool is_read_plainly(const Gl *gl, GLenum target) {
+    GLint value = 0;
+    gl->GetTexParameteriv(target, GL_TEXTURE_BASE_LEVEL, &value);
+    bool is_plain = value == 0;
+    for (GLenum channel = 0; channel < 4; channel++) {
+        gl->GetTexParameteriv(target, GL_TEXTURE_SWIZZLE_R + channel, &value);
+        is_plain &= (GLenum)value == GL_RED + channel;
+    }
+    return is_plain;
+}
+
+/* OpenGL ES 3.0 cannot say what a texture's size and format are. */
 static bool check_texture(rst_gles *gles, GLuint name, const Grid *grid, const char *who,
                           rst_error *error) {
     static const GLenum names[] = {GL_TEXTURE_WIDTH, GL_TEXTURE_HEIGHT, GL_TEXTURE_DEPTH,
@@ -89,6 +101,9 @@ static bool check_texture(rst_gles *gles, GLuint name, const Grid *grid, const c
     if (flag != GL_NO_ERROR)
         return fail(error, RST_ERROR_VALUE, "%s must be a %s", who,
                     grid->layers > 1 ? "GL_TEXTURE_2D_ARRAY" : "GL_TEXTURE_2D");
+    if (!is_read_plainly(gl, target))
+        return fail(error, RST_ERROR_VALUE,
+                    "%s is a texture with a swizzle or a base level, but must have neither", who);
     GLint found[COUNT_OF(names)];
     memcpy(found, wanted, sizeof found);
     for (int i = 0; gl->GetTexLevelParameteriv && i < COUNT_OF(names); i++)

@@ -158,17 +158,32 @@ rst_gles *rst_gles_open(const rst_gles_options *given, rst_error *error) {
                                            : device_open(options.device, &options, error);
 }
 
+static rst_gles *take_share(rst_gles *gles) {
+    if (gles)
+        atomic_fetch_add(&gles->owners, 1);
+    return gles;
+}
+
+static bool is_lost(rst_gles *gles) {
+    rst_error ignored;
+    return !device_enter(gles, &ignored) || !device_leave(gles, true, "idle", &ignored);
+}
+
 rst_gles *device_share(rst_gles *gles, rst_error *error) {
     static Lock lock = LOCK_INIT;
     static rst_gles *own;
     if (!gles && process_check(error)) {
         lock_take(&lock);
-        gles = own = own ? own : rst_gles_open(NULL, error);
+        if (own && is_lost(own)) {
+            rst_gles_close(own);
+            own = NULL;
+        }
+        own = own ? own : rst_gles_open(NULL, error);
+        gles = take_share(own);
         lock_give(&lock);
+        return gles;
     }
-    if (gles)
-        atomic_fetch_add(&gles->owners, 1);
-    return gles;
+    return take_share(gles);
 }
 
 const char *rst_gles_description(const rst_gles *gles) {

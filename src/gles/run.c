@@ -19,6 +19,10 @@ static bool adopt_objects(Run *run) {
     const Job *job = run->job;
     for (int i = 0; i < job->input_count + job->output_count; i++) {
         const rst_tensor *tensor = job_operand(job, run->operands, i);
+        if (tensor->memory != RST_MEMORY_HOST && !run->resources->gles)
+            return fail(run->arena.error, RST_ERROR_VALUE,
+                        "%s is on a device, so rst_options.gles must name that",
+                        job_tensor_text(job, i).text);
         if (tensor->memory != RST_MEMORY_HOST &&
             !object_adopt(&run->objects[i], run->gles, &run->stores[i], job_layout(job, i), tensor,
                           job_tensor_text(job, i).text, run->arena.error))

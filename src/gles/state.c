@@ -17,9 +17,9 @@ static const GLenum pixel_modes[SAVED_PIXEL_MODES] = {
     GL_PACK_SKIP_PIXELS,    GL_UNPACK_ROW_LENGTH, GL_UNPACK_SKIP_ROWS, GL_UNPACK_SKIP_PIXELS,
     GL_UNPACK_IMAGE_HEIGHT, GL_UNPACK_SKIP_IMAGES};
 
-/* Blending and dithering leave integers alone, and we attach no depth, stencil or further samples.
+/* Dithering leaves integers alone, and we attach no depth, stencil or further samples.
  */
-static const GLenum switches[SAVED_SWITCHES] = {GL_CULL_FACE, GL_SCISSOR_TEST,
+static const GLenum switches[SAVED_SWITCHES] = {GL_BLEND, GL_CULL_FACE, GL_SCISSOR_TEST,
                                                 GL_RASTERIZER_DISCARD};
 
 void set_color_mask(const Gl *gl, const GLboolean *mask) {
@@ -45,6 +45,9 @@ void state_save(State *state, const Gl *gl) {
         state->pixel_modes[i] = gl_integer(gl, pixel_modes[i]);
     for (int i = 0; i < SAVED_SWITCHES; i++)
         state->switches[i] = gl->IsEnabled(switches[i]);
+    state->blending = 0;
+    for (GLint i = gl->IsEnabledi ? gl_integer(gl, GL_MAX_DRAW_BUFFERS) : 0; i--;)
+        state->blending = state->blending << 1 | gl->IsEnabledi(GL_BLEND, (GLuint)i);
 }
 
 void state_clear(const Gl *gl) {
@@ -98,8 +101,13 @@ void state_restore(State *state, const Gl *gl) {
     for (int i = 0; i < SAVED_PIXEL_MODES; i++)
         gl->PixelStorei(pixel_modes[i], state->pixel_modes[i]);
     for (int i = 0; i < SAVED_SWITCHES; i++)
-        (state->switches[i] ? gl->Enable : gl->Disable)(switches[i]);
-    gl->UseProgram((GLuint)state->program);
+        if (state->switches[i] && !(switches[i] == GL_BLEND && gl->Enablei))
+            gl->Enable(switches[i]);
+    for (GLuint i = 0; gl->Enablei && state->blending >> i; i++)
+        if (state->blending >> i & 1)
+            gl->Enablei(GL_BLEND, i);
+    /* One that was deleted lasted only while it was in use. */
+    gl->UseProgram(gl->IsProgram((GLuint)state->program) ? (GLuint)state->program : 0);
     gl->ActiveTexture((GLenum)state->active_unit);
     gl->BindFramebuffer(GL_DRAW_FRAMEBUFFER, (GLuint)state->draw_framebuffer);
     gl->BindFramebuffer(GL_READ_FRAMEBUFFER, (GLuint)state->read_framebuffer);

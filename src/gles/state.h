@@ -4,13 +4,14 @@
 #include "gles/gl.h"
 #include "shader/script.h"
 
-enum { SAVED_BUFFERS = 5, SAVED_PIXEL_MODES = 10, SAVED_SWITCHES = 3 };
+enum { SAVED_BUFFERS = 5, SAVED_PIXEL_MODES = 10, SAVED_SWITCHES = 4 };
 
 typedef struct {
     bool is_saved;
     GLint program, active_unit, draw_framebuffer, read_framebuffer, vertex_array, viewport[4];
     GLint buffers[SAVED_BUFFERS], pixel_modes[SAVED_PIXEL_MODES];
     GLboolean switches[SAVED_SWITCHES], color_mask[4];
+    uint64_t blending; /* by draw buffer, where they can differ */
 
     /* These are many, so each is saved when it is first changed. */
     int unit_count, block_count;

@@ -46,20 +46,33 @@ static bool bind_tables(const Script *script, Batch *batch, const Piece *piece) 
            (!indices || bind(script, batch, 1, (Binding){.store = indices_store(script)}) > 0);
 }
 
-/* At most a count and a stride for each loop and form; the shape of a texture; a few more. */
-static int most_args(const Piece *piece) {
-    return (piece->region->loops + 1) * (piece->region->forms + 1) + 12;
+int pieces_depth(const Piece *pieces, int count) {
+    int depth = 0;
+    for (int i = 0; i < count; i++)
+        depth = (int)max64(depth, piece_loops(&pieces[i]));
+    return depth;
+}
+
+/* For each piece, at most a count and a stride for each loop and form, its steps' constants, the
+ * shape of a texture, and a few more. */
+static int most_args(const Piece *pieces, int count) {
+    int args = LAUNCH_ARGS, depth = pieces_depth(pieces, count);
+    for (const Piece *piece = pieces; piece < pieces + count; piece++)
+        args += (depth + piece->region->route.lookups + 1) * (piece->region->forms + 1) +
+                2 * piece->steps + 10;
+    return args;
 }
 
 Batch batch_take(const Script *script, Piece *pieces, int64_t count, Binding *bindings) {
     Batch batch = {.pieces = pieces, .bindings = bindings};
-    for (int args = LAUNCH_ARGS; batch.piece_count < min64(count, MOST_IN_BATCH);) {
+    while (batch.piece_count < min64(count, MOST_IN_BATCH)) {
         Piece *piece = &pieces[batch.piece_count];
         Binding before[MOST_BINDINGS];
         int bound = batch.binding_count;
         memcpy(before, bindings, (size_t)bound * sizeof *before);
-        args += most_args(piece);
-        if ((bound && args > MOST_ARGS) || bind_form(script, &batch, piece, FORM_DST) != 0 ||
+
+        if ((bound && most_args(pieces, batch.piece_count + 1) > MOST_ARGS) ||
+            bind_form(script, &batch, piece, FORM_DST) != 0 ||
             (piece->binding = bind_form(script, &batch, piece, piece_source_form(piece))) < 0 ||
             !bind_tables(script, &batch, piece)) {
             memcpy(bindings, before, (size_t)bound * sizeof *before);

@@ -7,6 +7,9 @@
  * has room for MOST_BINDINGS + 1. */
 Batch batch_take(const Script *script, Piece *pieces, int64_t count, Binding *bindings);
 
+/* The most loops that any has. */
+int pieces_depth(const Piece *pieces, int count);
+
 /* The binding of a texture that the batch reads. */
 int batch_binding(const Batch *batch, int store);
 

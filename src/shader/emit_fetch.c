@@ -37,11 +37,13 @@ static void emit_step_constant(Writer *writer, const Piece *piece, const Visit *
     }
     uint32_t words[2] = {0};
     memcpy(words, visit->node->table.data, (size_t)size);
-    if (size > WORD)
-        emit(writer, "uvec2 c%d = uvec2(0x%" PRIX32 "u, 0x%" PRIX32 "u);\n", number, words[0],
-             words[1]);
-    else
-        emit(writer, "uint c%d = 0x%" PRIX32 "u;\n", number, words[0]);
+    emit(writer, "%s c%d = %s", type_text(size), number, size > WORD ? "uvec2(" : "");
+    for (int i = 0; i < ceil_div(size, WORD); i++)
+        emit(
+            writer, "%s%s", i ? ", " : "",
+            (writer->generic ? argument_text(writer, words[i]) : phrase("0x%" PRIX32 "u", words[i]))
+                .text);
+    emit(writer, "%s;\n", size > WORD ? ")" : "");
 }
 
 static void emit_move(Writer *writer, const Piece *piece, Reader source, int alignment) {
@@ -91,6 +93,18 @@ void emit_value(Writer *writer, const Piece *piece, Reader source, int alignment
     emit(writer, ";\n");
 }
 
+/* Dividing by a constant is much faster, so even a generic writer does if all pieces agree on it.
+ */
+static Phrase divisor_text(Writer *writer, int depth, int64_t stride) {
+    const Batch *batch = &writer->launch->batch;
+    for (int i = 0; writer->generic && i < batch->piece_count; i++) {
+        const Region *region = batch->pieces[i].region;
+        if (region_loop(region, region->loops - depth)->stride[FORM_DST] != stride)
+            return argument_text(writer, stride);
+    }
+    return constant_text(stride);
+}
+
 /* The outermost count is always an argument: windows and batch sizes differ in little else. */
 static void emit_inversion(Writer *writer, const Piece *piece) {
     const Region *region = piece->region;
@@ -105,9 +119,10 @@ static void emit_inversion(Writer *writer, const Piece *piece) {
                  argument_text(writer, min64(span, MOST_ADDRESSED)).text);
         else if (span < room || writer->generic)
             emit(writer, "if (at >= %s) return false;\n", number_text(writer, span).text);
-        if (!is_element)
-            emit(writer, "uint i%d = at / %s; at %%= %s;\n", i, constant_text(stride).text,
-                 constant_text(stride).text);
+        if (!is_element) {
+            Phrase divisor = divisor_text(writer, region->loops - i, stride);
+            emit(writer, "uint i%d = at / %s; at %%= %s;\n", i, divisor.text, divisor.text);
+        }
         room = stride;
     }
 }

@@ -29,6 +29,16 @@ void piece_order(Piece *piece) {
     region_simplify(region);
 }
 
+bool piece_deepen(Piece *piece, int loops, RegionPool *pool) {
+    while (piece_loops(piece) < loops) {
+        int last = piece->region->loops;
+        if (!(piece->region = region_add_loop(pool, piece->region, last, 1)))
+            return false;
+        region_loop(piece->region, last)->stride[FORM_DST] = piece_size(piece);
+    }
+    return true;
+}
+
 void piece_range(const Piece *piece, int form, int64_t *low, int64_t *high) {
     region_range(piece->region, form, low, high);
     *high += form == FORM_DST ? piece_size(piece) : piece->source_size;

@@ -44,6 +44,14 @@ static inline bool piece_only_moves(const Piece *piece) {
     return !piece->steps && !piece->palette;
 }
 
+/* Without its lookups. */
+static inline int piece_loops(const Piece *piece) {
+    return piece->region->loops - piece->region->route.lookups;
+}
+
+/* Adds inner loops that count 1, until it has that many. */
+bool piece_deepen(Piece *piece, int loops, RegionPool *pool);
+
 /* The addresses [low, high) of the destination or the source. */
 void piece_range(const Piece *piece, int form, int64_t *low, int64_t *high);
 

@@ -12,7 +12,7 @@
 
 enum {
     FIRST_CAPACITY = 16 << 10,
-    MOST_SPELLED_OUT = 9,   /* pieces, as of an image and its borders; more get a generic shader */
+    MOST_SPELLED_OUT = 9, /* pieces, as of an image and its borders, or steps, in a plain shader */
     LEAST_TILED = 16 << 10, /* bytes for which a piece leaves the others, to be tiled */
 };
 
@@ -34,7 +34,8 @@ static bool check_exact(const Piece *piece, rst_error *error) {
     for (int i = 0; i < piece->steps; i++, visit = visit->next)
         if (visit->node->dtype == RST_FLOAT64 && names[visit->node->step])
             return fail(error, RST_ERROR_UNSUPPORTED,
-                        "%s: float64 arithmetic is not supported on a GPU. Use .astype('float32') "
+                        "%s: float64 arithmetic is not supported on a GPU, except on 8-bit values "
+                        "with up to 1024 channels of constants. Use .astype('float32') "
                         "first and give constant arrays that type, or use the back end 'cpu'",
                         names[visit->node->step]);
     return true;
@@ -173,6 +174,13 @@ static int64_t set_tiled_aside(const Script *script, Piece *pieces, int64_t coun
     return left;
 }
 
+static bool repeats_steps(const Batch *batch) {
+    int steps = 0;
+    for (int i = 1; i < batch->piece_count; i++)
+        steps += batch->pieces[i].steps;
+    return steps > MOST_SPELLED_OUT;
+}
+
 /* For the pieces of one destination. */
 static bool add_launches(Director *director, ScriptPass *pass, Piece *pieces, int64_t count) {
     const Script *script = director->script;
@@ -187,8 +195,13 @@ static bool add_launches(Director *director, ScriptPass *pass, Piece *pieces, in
         Batch batch = batch_take(script, pieces + done, batched - done, bindings);
         /* With the largest first, most invocations are done after one piece. */
         sort(batch.pieces, batch.piece_count, sizeof *pieces, compare_bytes, NULL);
+        bool generic = batched > MOST_SPELLED_OUT || repeats_steps(&batch);
+        for (int i = 0, depth = pieces_depth(batch.pieces, batch.piece_count);
+             generic && i < batch.piece_count; i++)
+            if (!piece_deepen(&batch.pieces[i], depth, &director->pool))
+                return false;
         if (!add_launch(director, pass, batch, script->compute ? emit_gather : emit_fragment,
-                        batched > MOST_SPELLED_OUT))
+                        generic))
             return false;
         done += batch.piece_count;
     }

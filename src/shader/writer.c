@@ -68,9 +68,11 @@ Phrase address_text(Writer *writer, int binding, int64_t address) {
 void emit_terms(Writer *writer, const Region *region, int form, char index, uint64_t loops) {
     for (int i = 0; i < region->loops; i++) {
         int64_t stride = region_loop(region, i)->stride[form];
-        if (stride && loops >> i & 1)
+        if (writer->generic && (stride || i >= region->route.lookups))
+            emit(writer, " + %c%d * %s", index, i, argument_text(writer, stride).text);
+        else if (stride && loops >> i & 1)
             emit(writer, " %c %c%d * %s", stride < 0 ? '-' : '+', index, i,
-                 number_text(writer, abs64(stride)).text);
+                 constant_text(abs64(stride)).text);
     }
 }
 
@@ -169,7 +171,7 @@ void emit_bindings(Writer *writer) {
             emit_texture(writer, i, batch->bindings[i].slot);
     }
     if (writer->generic)
-        emit(writer, "uint source;\n");
+        emit(writer, "uint source = 0u;\n");
     for (int lane = 1; writer->generic && lane <= writer->grain * WORD; lane *= 2)
         emit_choice(writer, lane);
 }

@@ -9,9 +9,9 @@ typedef struct {
     Text text;
     int depth; /* of open braces */
 
-    /* Numbers are constants, which helps the compiler. But for a destination of many pieces they
-     * are arguments. Then one function serves all pieces that are alike, and one program all
-     * batches. */
+    /* Numbers are constants, which helps the compiler. But for many pieces, or many steps, they are
+     * arguments, and all pieces have equally many loops. Then one function serves all pieces that
+     * are alike, and one program all batches. */
     bool generic;
     int piece_args; /* within such a function: where the arguments of its piece start; otherwise 0
                      */

@@ -95,6 +95,7 @@ static Snapshot snapshot(void) {
     glGetIntegerv(GL_VIEWPORT, next);
     next += 4;
     for (GLuint i = 0; i < 3; i++, next += 4) {
+        *next++ = glIsEnabledi(GL_BLEND, i);
         glActiveTexture(GL_TEXTURE0 + i);
         glGetIntegerv(GL_TEXTURE_BINDING_2D, next++);
         glGetIntegerv(GL_SAMPLER_BINDING, next++);
@@ -131,7 +132,8 @@ static void set_hostile_state(void) {
     }
     glBindVertexArray(array), glViewport(1, 2, 3, 4), glScissor(0, 0, 1, 1),
         glCullFace(GL_FRONT_AND_BACK);
-    glBlendFunc(GL_ZERO, GL_ZERO), glDepthFunc(GL_NEVER), glStencilFunc(GL_NEVER, 0, 0);
+    glBlendEquation(GL_MULTIPLY), glDisablei(GL_BLEND, 2), glDepthFunc(GL_NEVER),
+        glStencilFunc(GL_NEVER, 0, 0);
     glColorMask(0, 0, 1, 0), glColorMaski(1, 1, 0, 0, 1);
     glPixelStorei(GL_PACK_ALIGNMENT, 8), glPixelStorei(GL_UNPACK_ALIGNMENT, 8);
     glPixelStorei(GL_PACK_ROW_LENGTH, 999), glPixelStorei(GL_UNPACK_SKIP_PIXELS, 5);
@@ -237,6 +239,9 @@ TEST(own_textures_have_the_documented_layouts) {
     for (int i = 0; i < COUNT_OF(texels); i++)
         assert_int_equal(texels[i][0], i + 1);
 
+    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_SWIZZLE_A, GL_BLUE);
+    copy_on_device(&tensors[0], &tensors[1], NULL);
+    assert_error(error, RST_ERROR_VALUE, "input 0 is a texture with a swizzle");
     tensors[0].memory = RST_MEMORY_GL_TEXTURE;
     copy_on_device(&tensors[1], &tensors[0], NULL);
     assert_error(error, RST_ERROR_VALUE,
@@ -332,6 +337,25 @@ TEST(a_failing_driver_gives_errors) {
     }
 }
 
+TEST(a_program_in_use_may_have_been_deleted) {
+    const char *source = "#version 310 es\nlayout(local_size_x = 1) in; void main() {}";
+    GLuint program = glCreateShaderProgramv(GL_COMPUTE_SHADER, 1, &source);
+    glUseProgram(program), glDeleteProgram(program);
+    rst_plan_free(plan_text("gles", "x.T", NULL));
+    assert_int_equal(snapshot().values[0], 0);
+}
+
+TEST(the_default_device_reopens_after_a_loss) {
+    EGLDeviceEXT device;
+    assert_true(((PFNEGLQUERYDEVICESEXTPROC)eglGetProcAddress("eglQueryDevicesEXT"))(1, &device,
+                                                                                     &(EGLint){0}));
+    for (int round = 0; round < 2; round++) {
+        rst_plan_free(plan_on("gles", NULL, "x.T", RST_INT32, RST_DIMS(200, 200), NULL));
+        if (!round)
+            eglTerminate(eglGetPlatformDisplay(EGL_PLATFORM_DEVICE_EXT, device, NULL));
+    }
+}
+
 TEST(a_context_from_egl_needs_no_function_to_find_others) {
     rst_gles_options options = RST_GLES_OPTIONS_INIT;
     options.device = RST_GLES_CURRENT;
@@ -354,6 +378,8 @@ int main(void) {
         BORROWING(runs_compile_nothing_and_leak_nothing),
         BORROWING(the_cache_is_bounded_and_keyed_by_what_matters),
         BORROWING(a_failing_driver_gives_errors),
+        BORROWING(a_program_in_use_may_have_been_deleted),
+        cmocka_unit_test(the_default_device_reopens_after_a_loss),
         cmocka_unit_test(a_context_from_egl_needs_no_function_to_find_others),
         BORROWING(the_callers_state_changes_nothing_and_is_kept),
     };

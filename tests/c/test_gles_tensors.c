@@ -266,6 +266,10 @@ TEST(wrong_calls_are_refused) {
                      "input 0: memory kind 1 is not supported here; only RST_MEMORY_HOST");
         rst_plan_free(plan);
     }
+    rst_plan *elsewhere = plan_text("gles", NULL, "x");
+    rst_plan_run(elsewhere, &buffer, &result, &error);
+    assert_error(error, RST_ERROR_VALUE, "rst_options.gles must name that");
+    rst_plan_free(elsewhere);
     rst_gles_transfer(gles, &texture, &buffer, &error);
     assert_error(error, RST_ERROR_UNSUPPORTED, "from memory kind 1 to 3");
     rst_gles_transfer(gles, &buffer, &buffer, &error);

@@ -104,6 +104,15 @@ def test_shaders_are_valid(restride, way):
     assert done.returncode == 0, done.stdout
 
 
+@pytest.mark.parametrize("way", WAYS)
+def test_regions_share_the_code_of_their_steps(restride, way):
+    inputs = {"x": noise((5, 6, 7, 8), "float16")}
+    text = "((pad(x, 1, 'reflect') - 0.5) / 0.3).clip(0, 5)"
+    check_on_gpu(restride, text, inputs, evaluate(text, inputs), way, computed=True)
+    plan = restride("explain", text, "x.npy", "--backend", WAYS[way][0], env=WAYS[way][1]).stdout
+    assert all(shader.count("= divide_float32(") <= 2 for shader in plan.split("// ---- shader"))
+
+
 def test_fragment_shaders_need_only_es_3_0(restride):
     old = {"MESA_GLES_VERSION_OVERRIDE": "3.0"}
     inputs = {"x": noise((33, 17), "int16")}
