@@ -1,6 +1,5 @@
 """The Python package: what a call costs, fresh copies beside NumPy's, and the README's example."""
 
-import itertools
 import math
 import timeit
 from collections.abc import Callable
@@ -11,7 +10,7 @@ import numpy as np
 import restride
 
 Call = Callable[[], object]
-ROUNDS = 9
+ROUNDS = 15
 
 
 def race(*calls: Call) -> list[float]:
@@ -65,7 +64,7 @@ def gain(x: np.ndarray[Any, Any]) -> float:
 
 def fresh_copies() -> None:
     print("\nrestride.copy(x.T) on one thread: times faster than np.ascontiguousarray(x.T)")
-    print(f"{'KiB':>7}{'cases':>7}{'mean':>7}{'least':>7}")
+    print(f"{'KiB':>7}{'cases':>7}{'mean':>7}{'least':>7}  slower than NumPy")
     noise = np.random.default_rng(0).integers(0, 64, 80 << 20, np.uint8)
     for kib in 64, 256, 1024, 8192, 65536:
         gains = {}
@@ -75,11 +74,8 @@ def fresh_copies() -> None:
                 gains[f"{dtype} {shape}"] = gain(x)
         mean = math.exp(sum(map(math.log, gains.values())) / len(gains))
         worst = sorted(gains, key=gains.__getitem__)
-        slower = itertools.takewhile(lambda name, gains=gains: gains[name] < 1, worst[1:])  # type: ignore[misc]
-        print(
-            f"{kib:7}{len(gains):7}{mean:7.2f}{gains[worst[0]]:7.2f}  {worst[0]}",
-            *(f"; {name} {gains[name]:.2f}" for name in slower),
-        )
+        print(f"{kib:7}{len(gains):7}{mean:7.2f}{gains[worst[0]]:7.2f}", end="  ")
+        print("; ".join(f"{name} {gains[name]:.2f}" for name in worst if gains[name] < 1))
 
 
 def readme_example() -> None:

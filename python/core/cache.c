@@ -11,7 +11,8 @@ enum { ENTRY_PLAN, ENTRY_MAKERS, ENTRY_FINISH, ENTRY_IS_LONG, ENTRY_WAS_USED, EN
 
 typedef struct {
     PyObject ob_base;
-    PyObject *entries; /* by key, the oldest first */
+    PyObject *entries;               /* by key, the oldest first */
+    PyObject *last_key, *last_entry; /* or NULL; comparing with one key is faster than hashing */
     long long hits, misses;
     unsigned era;
 } Cache;
@@ -67,20 +68,41 @@ static PyObject *add_entry(Cache *self, PyObject *key, const Request *request, c
     return entry;
 }
 
+/* Takes the key, and shares the entry. */
+static void remember(Cache *self, PyObject *key, PyObject *entry) {
+    PyObject *old_key = self->last_key, *old_entry = self->last_entry;
+    self->last_key = key;
+    self->last_entry = Py_XNewRef(entry);
+    Py_XDECREF(old_key);
+    Py_XDECREF(old_entry);
+}
+
+static void forget(Cache *self) {
+    remember(self, NULL, NULL);
+    PyDict_Clear(self->entries);
+}
+
 static PyObject *find_entry(Cache *self, const Request *request, Call *call, size_t inputs) {
     if (self->era != era) {
         self->era = era;
-        PyDict_Clear(self->entries);
+        forget(self);
     }
-    PyObject *key = call_key(call),
-             *entry = key ? Py_XNewRef(PyDict_GetItemWithError(self->entries, key)) : NULL;
+    if (self->last_entry && call_has_key(call, self->last_key)) {
+        self->hits++;
+        return Py_NewRef(self->last_entry);
+    }
+    PyObject *key = call_key(call);
+    PyObject *entry = key ? Py_XNewRef(PyDict_GetItemWithError(self->entries, key)) : NULL;
     if (entry) {
         self->hits++;
         PyList_SetItem(entry, ENTRY_WAS_USED, Py_NewRef(Py_True));
     } else if (!PyErr_Occurred()) {
         entry = add_entry(self, key, request, call, inputs);
     }
-    Py_XDECREF(key);
+    if (entry && PyBytes_CheckExact(key))
+        remember(self, key, entry);
+    else
+        Py_XDECREF(key);
     return entry;
 }
 
@@ -116,7 +138,7 @@ static bool make_outputs(Call *call, PyObject *makers) {
 
 static bool run_plan(const rst_plan *plan, const Request *request, const Call *call, size_t inputs,
                      bool is_long) {
-    int64_t start[RST_MAX_RANK] = {0}, stop[RST_MAX_RANK] = {0};
+    int64_t start[RST_MAX_RANK], stop[RST_MAX_RANK];
     if (request->start &&
         (integers_of(request->start, start) < 0 || integers_of(request->stop, stop) < 0))
         return false;
@@ -206,7 +228,7 @@ static PyObject *cache_counts(Cache *self, PyObject *unused) {
 static PyObject *cache_clear(Cache *self, PyObject *unused) {
     (void)unused;
     self->hits = self->misses = 0;
-    PyDict_Clear(self->entries);
+    forget(self);
     Py_RETURN_NONE;
 }
 
@@ -222,12 +244,14 @@ static PyObject *cache_new(PyTypeObject *type, PyObject *args, PyObject *keyword
 static int cache_traverse(Cache *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE((PyObject *)self));
     Py_VISIT(self->entries);
+    Py_VISIT(self->last_entry);
     return 0;
 }
 
 static void cache_free(Cache *self) {
     PyTypeObject *type = Py_TYPE((PyObject *)self);
     PyObject_GC_UnTrack(self);
+    remember(self, NULL, NULL);
     Py_XDECREF(self->entries);
     PyObject_GC_Del(self);
     Py_DECREF(type);

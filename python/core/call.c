@@ -123,7 +123,7 @@ static bool add_held(Call *call, PyObject *item, Role role) {
 static bool add_pairs(Call *call, PyObject *dict, PyObject *except, Role role) {
     PyObject *key, *value;
     for (Py_ssize_t at = 0; dict && PyDict_Next(dict, &at, &key, &value);) {
-        if (except && PyUnicode_Compare(key, except) == 0)
+        if (except && (key == except || PyUnicode_Compare(key, except) == 0))
             continue;
         Py_INCREF(value);
         bool added = add_held(call, key, AS_CONSTANTS) && call_add(call, value, role);
@@ -205,6 +205,12 @@ PyObject *call_key(Call *call) {
     if (!bytes || !call->objects)
         return bytes;
     return PyList_SetItem(call->objects, 0, bytes) == 0 ? PyList_AsTuple(call->objects) : NULL;
+}
+
+bool call_has_key(const Call *call, PyObject *key) {
+    size_t size = call->word_count * sizeof *call->words;
+    return !call->objects && (size_t)Py_SIZE(key) == size &&
+           memcmp(PyBytes_AsString(key), call->words, size) == 0;
 }
 
 rst_tensor call_tensor(const Call *call, size_t index) {

@@ -38,6 +38,9 @@ bool call_add_keywords(Call *call, PyObject *keywords, PyObject *out_name);
 /* Equal for calls that may share a plan. */
 PyObject *call_key(Call *call);
 
+/* For a key that is bytes. */
+bool call_has_key(const Call *call, PyObject *key);
+
 /* A list of (object, kind, (type, shape, strides)) for a range of the arrays. */
 PyObject *call_describe(const Call *call, size_t first, size_t stop);
 

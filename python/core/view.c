@@ -43,14 +43,23 @@ bool views_start(void) {
            (dtype_name = PyUnicode_InternFromString("dtype"));
 }
 
-/* Consumes `key`. */
+/* Consumes `key`. The arrays of a call mostly have one type, so the last is kept. */
 static bool find_dtype(View *view, PyObject *key) {
-    PyObject *code = key ? Py_XNewRef(PyDict_GetItemWithError(hooks.codes, key)) : NULL;
-    if (!code && !PyErr_Occurred())
-        code = PyObject_GetItem(hooks.codes, key);
-    view->dtype = code ? PyLong_AsUnsignedLongLong(code) : 0;
+    static PyObject *last_key;
+    static rst_dtype last_dtype;
+    if (key && key == last_key) {
+        view->dtype = last_dtype;
+        Py_DECREF(key);
+        return true;
+    }
+    PyObject *code = key ? PyObject_GetItem(hooks.codes, key) : NULL, *dropped = key;
+    if (code) {
+        dropped = last_key;
+        last_key = key;
+        view->dtype = last_dtype = PyLong_AsUnsignedLongLong(code);
+    }
     Py_XDECREF(code);
-    Py_XDECREF(key);
+    Py_XDECREF(dropped);
     return code != NULL;
 }
 

@@ -33,6 +33,7 @@ typedef struct {
     TransposeKernel *kernel;
     int64_t size;
     Delivery delivery;
+    bool walks; /* the kernel goes down whole columns */
     bool prefetches;
     bool lined_up; /* columns are long, and all start equally far into a line */
     int64_t strip; /* columns done at a time */

@@ -11,6 +11,8 @@ enum {
     CACHE_WAY = 4096, /* the usual first cache: lines this far apart compete for a few places */
     CACHE_WAYS = 8,
     CROWDED_IN_MEMORY = 1024,
+    LONGEST_WALK = 256, /* rows: a line of each takes half of the first cache */
+    MOST_STREAMS = 32,  /* rows that the hardware prefetches side by side */
 };
 
 /* Hands out the loops of a copy. */
@@ -87,12 +89,25 @@ static int64_t elements_in(int64_t bytes, int64_t size, int64_t fewest) {
     return count;
 }
 
+/* Wide elements need no tile to fill a vector. But the rows' lines must not crowd each other out.
+ */
+static bool can_walk(const Transpose *plan, const Kernels *kernels) {
+    const Side *rows = &plan->sides[DST], *columns = &plan->sides[SRC];
+    int64_t sets = CACHE_WAY / clamp64(side_alignment(rows, DST), CACHE_LINE, CACHE_WAY);
+    return rows->step == plan->size && columns->step == plan->size &&
+           kernels->walk[size_slot(plan->size)] &&
+           min64(rows->count, LONGEST_WALK) <= sets * CACHE_WAYS &&
+           (rows->count <= LONGEST_WALK || plan->size == LANE_BYTES);
+}
+
 static void choose_delivery(Transpose *plan, const Task *task) {
     const Side *rows = &plan->sides[DST], *columns = &plan->sides[SRC];
     int64_t size = plan->size, dst_alignment = side_alignment(columns, SRC);
     bool long_columns = rows->step == size && rows->count * size >= SHORTEST_STREAMED;
     plan->lined_up = long_columns && dst_alignment >= CACHE_LINE && CACHE_LINE % size == 0;
-    if (!long_columns || !task_may_stream(task))
+    if (task->distance == IN_MEMORY ? rows->count <= MOST_STREAMS : !plan->lined_up)
+        plan->walks = can_walk(plan, task->kernels);
+    if (!long_columns || plan->walks || !task_may_stream(task))
         return;
 
     /* A streamed tile reads a line's worth of rows four times over, so they must stay in the cache.
@@ -108,7 +123,11 @@ static void choose_delivery(Transpose *plan, const Task *task) {
 static void choose_tiles(Transpose *plan, const Task *task) {
     Side *rows = &plan->sides[DST], *columns = &plan->sides[SRC];
     int64_t size = plan->size;
-    if (task->distance == IN_MEMORY) {
+    if (plan->walks) {
+        rows->tile = rows->count <= LONGEST_WALK * 3 / 2 ? rows->count : LONGEST_WALK;
+        columns->tile = plan->strip = LONGEST_SIDE - CACHE_LINE;
+        plan->lined_up = false;
+    } else if (task->distance == IN_MEMORY) {
         /* A tile and the next fit the second cache, and writes are longer than reads. */
         rows->tile = elements_in(size <= 2 ? 512 : 1024, size, 16);
         columns->tile = elements_in(PREFETCH_STEP, size, 8);
@@ -191,8 +210,9 @@ static bool prepare(Task *task, Arena *arena) {
     order_loops(&sharing, sharing.side_dims[SRC] + copy->rank);
 
     bool dense = plan->sides[DST].step == plan->size && plan->sides[SRC].step == plan->size;
-    plan->kernel =
-        dense ? task->kernels->transpose[size_slot(plan->size)] : task->kernels->transpose_strided;
+    plan->kernel = plan->walks ? task->kernels->walk[plan->size]
+                   : dense     ? task->kernels->transpose[size_slot(plan->size)]
+                               : task->kernels->transpose_strided;
     task->tiles = dims_items(plan->loops, plan->rank);
     task->detail = plan;
     return true;
@@ -220,7 +240,7 @@ static void explain(const Task *task, Text *text) {
              "%stranspose of %" PRId64 " x %" PRId64 " in tiles of %" PRId64 " x %" PRId64 "%s",
              rows->step == plan->size && columns->step == plan->size ? "" : "strided ", rows->count,
              columns->count, min64(rows->tile, rows->count), min64(columns->tile, columns->count),
-             deliveries[plan->delivery]);
+             plan->walks ? ", down the columns" : deliveries[plan->delivery]);
 }
 
 const Strategy transpose_strategy = {fits, prepare, transpose_run, explain};

@@ -102,6 +102,9 @@ typedef struct {
     TransposeKernel *transpose_strided;        /* for any steps */
     /* Past the cache, for whole lines of each column only. NULL where there is none. */
     TransposeKernel *stream_transpose[MAX_SIZED + 1];
+    /* Down a few columns at a time, so that writes are long runs, while each line of the rows waits
+     * in the cache for the next columns. NULL where there is none. */
+    TransposeKernel *walk[MAX_SIZED + 1];
     PlanesKernel *interleave[MAX_SIZED + 1][MAX_PLANES + 1];   /* to `packed`, from 2 planes up */
     PlanesKernel *deinterleave[MAX_SIZED + 1][MAX_PLANES + 1]; /* from `packed` */
     ShuffleKernel *shuffle;

@@ -44,6 +44,8 @@ INLINE Vector gather_bytes(const Vector *v, ptrdiff_t count, Bytes from) {
 
 /* As zip_transpose, for any number of rows and up to MAX_PLANES vectors. */
 INLINE void lanes_transpose(Vector *v, ptrdiff_t count, ptrdiff_t rows, ptrdiff_t size) {
+    if (size == LANE) /* one row or one column */
+        return;
     if ((count & (count - 1)) == 0) {
         zip_transpose(v, count, rows, size);
         return;

@@ -175,7 +175,7 @@ INLINE void transpose_large(Matrix matrix, ptrdiff_t size) {
     }
 }
 
-/* Each of these three returns false if the matrix is too small for it. */
+/* Each of these returns false if the matrix is too small for it. */
 
 INLINE bool transpose_power_of_two(Matrix matrix, ptrdiff_t size) {
     ptrdiff_t n = LANE / size, side = min64(matrix.rows, matrix.columns);
@@ -187,6 +187,29 @@ INLINE bool transpose_power_of_two(Matrix matrix, ptrdiff_t size) {
         RUN_TILES(transpose_small, matrix, n / 2, n / 2)
     } else {
         return false;
+    }
+    return true;
+}
+
+INLINE bool transpose_downwards(Matrix matrix, ptrdiff_t size) {
+    ptrdiff_t n = LANE / size;
+    if (min64(matrix.rows, matrix.columns) < 2 * n)
+        return false;
+    FOR_BLOCKS (c, matrix.columns, 2 * n) {
+        uint8_t *column[VECTOR]; /* a copy that no store can alias, so it stays in registers */
+        UNROLL
+        for (ptrdiff_t i = 0; i < 2 * n; i++)
+            column[i] = matrix.dst.start[c + i] + matrix.dst.offset;
+        ptrdiff_t from = matrix.src.offset + c * size;
+        FOR_BLOCKS (r, matrix.rows, 2 * n) {
+            uint8_t *row[VECTOR];
+            UNROLL
+            for (ptrdiff_t i = 0; i < 2 * n; i++)
+                row[i] = matrix.src.start[r + i];
+            transpose_tall(column, r * size, row, from, size);
+            transpose_tall(column + n, r * size, row, from + LANE, size);
+        }
+        look_ahead(matrix.ahead, matrix.rows * VECTOR);
     }
     return true;
 }
@@ -210,8 +233,8 @@ INLINE bool transpose_pixels(Matrix matrix, ptrdiff_t size) {
     X(transpose, power_of_two, 1)  X(stream_transpose, streaming, 1)  X(transpose, pixels, 3)      \
     X(transpose, power_of_two, 2)  X(stream_transpose, streaming, 2)  X(transpose, pixels, 6)      \
     X(transpose, power_of_two, 4)  X(stream_transpose, streaming, 4)  X(transpose, pixels, 12)     \
-    X(transpose, power_of_two, 8)  X(stream_transpose, streaming, 8)                               \
-    X(transpose, power_of_two, 16) X(stream_transpose, streaming, 16)
+    X(transpose, power_of_two, 8)  X(stream_transpose, streaming, 8)  X(walk, downwards, 8)        \
+    X(transpose, power_of_two, 16) X(stream_transpose, streaming, 16) X(walk, downwards, 16)
 /* clang-format on */
 
 #define DEFINE_TRANSPOSE(table, kind, SIZE)                                                        \

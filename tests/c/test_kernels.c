@@ -92,7 +92,7 @@ static uint8_t *const *matrix_rows(Matrix *matrix, uint8_t *data) {
 static void check_transpose(void) {
     int64_t size = next_size(), most = size > MAX_SIZED ? 9 : LONGEST_SIDE;
     int64_t rows = awkward_count(most), columns = awkward_count(most);
-    bool strided = one_in(5);
+    bool strided = one_in(5), walks = !strided && kernels[1].walk[size_slot(size)] && one_in(2);
     int64_t dst_step = size + (strided ? random_in(0, 3) : 0), src_step = size + strided;
     Matrix to, from;
     matrix_init(&to, columns, (rows - 1) * dst_step + size);
@@ -102,7 +102,9 @@ static void check_transpose(void) {
     for (int k = 0; k < 2; k++) {
         Rows dst_rows = {matrix_rows(&to, outputs[k].data + 5), -5, dst_step};
         Rows src_rows = {matrix_rows(&from, src.data - 3), 3, src_step};
-        (strided ? kernels[k].transpose_strided : kernels[k].transpose[size_slot(size)])(
+        (strided      ? kernels[k].transpose_strided
+         : k && walks ? kernels[k].walk[size]
+                      : kernels[k].transpose[size_slot(size)])(
             &dst_rows, &src_rows, rows, columns, size,
             &(Lookahead){0, 99, from.start, from.start + rows - 1, 0, 300, 0});
     }

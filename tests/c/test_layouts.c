@@ -16,7 +16,7 @@ TEST(matrices) {
     for_seeds(260, try_matrix);
     assert_trials_reached("  transpose of", "strided transpose", NULL);
     if (has_vectors())
-        assert_trials_reached(" x , streamed", "buffered and streamed", NULL);
+        assert_trials_reached(" x , streamed", "buffered and streamed", "down the columns", NULL);
 }
 
 TEST(permutations) {
