@@ -17,9 +17,12 @@ def race(*calls: Call) -> list[float]:
     """Seconds for each call: the least of some rounds in which they take turns."""
     once = max(min(timeit.repeat(call, number=1, repeat=2)) for call in calls)
     number = max(1, int(2e-3 / once))
-    rounds = [
-        [timeit.timeit(call, number=number) / number for call in calls] for _ in range(ROUNDS)
-    ]
+
+    def time(call: Call) -> float:
+        call()  # or it would pay for the pages that the one before gave back
+        return timeit.timeit(call, number=number) / number
+
+    rounds = [[time(call) for call in calls] for _ in range(ROUNDS)]
     return [min(times) for times in zip(*rounds, strict=True)]
 
 
