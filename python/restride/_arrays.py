@@ -89,15 +89,8 @@ def _key(thing: Any) -> object:
             f"an argument of type {type(thing).__name__} is neither an array nor hashable"
         ) from None
     fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
-    return (
-        type(thing),
-        thing,
-        *(
-            repr(getattr(thing, field.name))
-            for field in fields
-            if type(getattr(thing, field.name)) in (bool, int, float)
-        ),
-    )
+    numbers = (getattr(thing, field.name) for field in fields)
+    return type(thing), thing, *(repr(x) for x in numbers if isinstance(x, int | float))
 
 
 def is_named_tuple(thing: Any) -> bool:
@@ -116,9 +109,7 @@ def adapt(thing: Any, role: int) -> tuple[int, object]:
     if not found:
         return VALUE, _key(thing)
     if role == _AS_CONSTANTS:
-        return VALUE, _key(found[1]) if isinstance(found[1], np.ndarray) else _contents(
-            thing, found[1]
-        )
+        return VALUE, _contents(thing, found[1])
     if role == _AS_OUTPUTS and found[0] == TORCH:  # or a gradient could use what we overwrite
         sys.modules["torch"].autograd.graph.increment_version(thing)
     elif role == _AS_OUTPUTS and not hasattr(thing, "__dlpack__") and hasattr(thing, "__array__"):
@@ -126,5 +117,7 @@ def adapt(thing: Any, role: int) -> tuple[int, object]:
     return found
 
 
-def _contents(tensor: Any, capsule: object) -> object:
-    return _core.layout_of(capsule)[:2], repr(tensor.tolist())
+def _contents(thing: Any, carrier: object) -> object:
+    if isinstance(carrier, np.ndarray):
+        return _key(carrier)
+    return _core.layout_of(carrier)[:2], repr(thing.tolist())

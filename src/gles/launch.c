@@ -3,8 +3,6 @@
 
 #include "base/arith.h"
 
-enum { WORD = 4 };
-
 typedef struct {
     rst_gles *gles;
     const Launch *launch;

@@ -4,8 +4,6 @@
 
 #include "base/arith.h"
 
-enum { WORD = 4 };
-
 static const int64_t LARGEST_BUFFER = PTRDIFF_MAX / 2; /* leaves room to round up */
 
 bool store_for_tensor(Store *store, Home home, const Layout *layout, const Limits *limits,

@@ -4,7 +4,7 @@
 
 #include "base/arith.h"
 
-enum { WORD = 4, LAUNCH_ARGS = 16 /* for all but the pieces */ };
+enum { LAUNCH_ARGS = 16 /* for all but the pieces */ };
 
 /* Finds or adds a binding that reaches these addresses. -1 if the device has no more. */
 static int bind(const Script *script, Batch *batch, int first, Binding wanted) {

@@ -6,8 +6,6 @@
 #include "shader/batch.h"
 #include "shader/writer.h"
 
-enum { WORD = 4 };
-
 /* Declares `name` as an address in a texture of tables: its start, plus a form if there is one. */
 static void emit_table_address(Writer *writer, const Region *region, int form, int64_t start,
                                int64_t unit, const char *name) {

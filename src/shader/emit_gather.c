@@ -5,7 +5,6 @@
 #include "shader/writer.h"
 
 enum {
-    WORD = 4,
     VECTOR = 16,
     FETCHES = 4, /* that an invocation has in flight */
 };

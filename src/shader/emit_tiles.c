@@ -5,8 +5,6 @@
 #include "shader/tile.h"
 #include "shader/writer.h"
 
-enum { WORD = 4 };
-
 typedef struct {
     Writer *writer;
     const Piece *piece;

@@ -17,6 +17,8 @@ typedef struct {
     int64_t textures;    /* that a shader reads */
 } Limits;
 
+enum { WORD = 4 }; /* bytes: the least that a shader writes to a buffer */
+
 /* Addresses are 32 bits wide, with one to spare so that a difference that wraps is out of range. */
 #define MOST_ADDRESSED (INT64_C(1) << 31)
 

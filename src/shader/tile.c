@@ -3,7 +3,6 @@
 #include "base/arith.h"
 
 enum {
-    WORD = 4,
     SECTOR = 32,       /* the least that a GPU moves */
     COALESCED = 128,   /* what a warp moves at once */
     WANTED_RUN = 256,  /* longer ones gain little */

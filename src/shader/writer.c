@@ -6,7 +6,7 @@
 
 #include "base/arith.h"
 
-enum { WORD = 4, MOST_UNROLLED = 4 /* regions and steps */ };
+enum { MOST_UNROLLED = 4 /* regions and steps */ };
 
 void emit(Writer *writer, const char *format, ...) {
     Text *text = &writer->text;
