@@ -42,12 +42,14 @@ static bool place_tensor(Setup *setup, int tensor, Target *target, Store *store,
 static void mark_inputs(Setup *setup) {
     const Script *script = &setup->script;
     for (const ScriptPass *pass = script->passes; pass < script->passes + script->pass_count;
-         pass++)
-        for (const Launch *launch = pass->launches; launch < pass->launches + pass->launch_count;
-             launch++)
-            for (int i = 1; i < launch->batch.binding_count; i++)
-                if (launch->batch.bindings[i].store < setup->job->input_count)
-                    setup->is_read[launch->batch.bindings[i].store] = true;
+         pass++) {
+        for (int64_t launch = 0; launch < pass->launch_count; launch++) {
+            const Batch *batch = &pass->launches[launch].batch;
+            for (int i = 1; i < batch->binding_count; i++)
+                if (batch->bindings[i].store < setup->job->input_count)
+                    setup->is_read[batch->bindings[i].store] = true;
+        }
+    }
 }
 
 static bool setup_init(Setup *setup, const Operands *operands, rst_gles *gles, bool compute) {
