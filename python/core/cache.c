@@ -92,7 +92,9 @@ static PyObject *find_entry(Cache *self, const Request *request, Call *call, siz
         return Py_NewRef(self->last_entry);
     }
     PyObject *key = call_key(call);
-    PyObject *entry = key ? Py_XNewRef(PyDict_GetItemWithError(self->entries, key)) : NULL;
+    if (!key)
+        return NULL;
+    PyObject *entry = Py_XNewRef(PyDict_GetItemWithError(self->entries, key));
     if (entry) {
         self->hits++;
         PyList_SetItem(entry, ENTRY_WAS_USED, Py_NewRef(Py_True));
@@ -102,7 +104,7 @@ static PyObject *find_entry(Cache *self, const Request *request, Call *call, siz
     if (entry && PyBytes_CheckExact(key))
         remember(self, key, entry);
     else
-        Py_XDECREF(key);
+        Py_DECREF(key);
     return entry;
 }
 

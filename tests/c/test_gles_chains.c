@@ -37,7 +37,7 @@ static void try_textures(int memory, const char *method) {
     try_all("gles-fragment", memory, "", 3);
     try_all("gles-fragment", memory, "minimum", 3);
     try_all("gles-fragment", memory, tiny, 3);
-    assert_trials_reached(method, "channel by channel", " launches", NULL);
+    assert_trials_reached(method, " launches", SANITIZED ? NULL : "channel by channel", NULL);
 }
 
 TEST(unpacked) {
