@@ -50,7 +50,7 @@ INLINE void planes_sized(uint8_t *packed, uint8_t *const *starts, ptrdiff_t coun
 #define PLANES_OF(X, SIZE)                                                                         \
     X(SIZE, 2) X(SIZE, 3) X(SIZE, 4) X(SIZE, 5) X(SIZE, 6) X(SIZE, 7) X(SIZE, 8)
 #define PLANES_CASES(X)                                                                            \
-    PLANES_OF(X, 1) PLANES_OF(X, 2) PLANES_OF(X, 4) PLANES_OF(X, 8) X(16, 2) X(16, 3) X(16, 4)
+    PLANES_OF(X, 1) PLANES_OF(X, 2) PLANES_OF(X, 4) PLANES_OF(X, 8) PLANES_OF(X, 16)
 
 #define DEFINE_PLANES_KERNEL(name, SIZE, PLANES, pack)                                             \
     static void name##_##PLANES##x##SIZE(uint8_t *packed, uint8_t *const *plane, ptrdiff_t count,  \
@@ -66,6 +66,7 @@ PLANES_CASES(DEFINE_PLANES)
 static void install_planes(Kernels *kernels) {
 #define INSTALL_PLANES(SIZE, PLANES)                                                               \
     kernels->interleave[SIZE][PLANES] = interleave_##PLANES##x##SIZE;                              \
-    kernels->deinterleave[SIZE][PLANES] = deinterleave_##PLANES##x##SIZE;
+    if ((SIZE) < LANE || (PLANES) <= 4) /* more planes are better written one after another */     \
+        kernels->deinterleave[SIZE][PLANES] = deinterleave_##PLANES##x##SIZE;
     PLANES_CASES(INSTALL_PLANES)
 }
