@@ -35,6 +35,11 @@ static inline bool dtype_is_integer(rst_dtype dtype) {
     return dtype_family(dtype) == FAMILY_UNSIGNED || dtype_family(dtype) == FAMILY_SIGNED;
 }
 
+/* The type of a complex number's two parts; any other type is its own. */
+static inline rst_dtype dtype_part(rst_dtype dtype) {
+    return dtype == RST_COMPLEX64 ? RST_FLOAT32 : dtype == RST_COMPLEX128 ? RST_FLOAT64 : dtype;
+}
+
 /* NUMBER_KINDS for what is no number. */
 Number dtype_number(rst_dtype dtype);
 

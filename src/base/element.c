@@ -82,17 +82,13 @@ static void cast_real(uint8_t *element, rst_dtype from, rst_dtype to) {
     }
 }
 
-static rst_dtype part_of(rst_dtype dtype) {
-    return dtype == RST_COMPLEX64 ? RST_FLOAT32 : dtype == RST_COMPLEX128 ? RST_FLOAT64 : dtype;
-}
-
 void element_cast(uint8_t *element, rst_dtype from, rst_dtype to) {
     uint8_t imaginary[LARGEST_NUMBER] = {0};
     if (dtype_family(from) == FAMILY_COMPLEX) {
         memcpy(imaginary, element + dtype_word_size(from), (size_t)dtype_word_size(from));
-        cast_real(imaginary, part_of(from), part_of(to));
+        cast_real(imaginary, dtype_part(from), dtype_part(to));
     }
-    cast_real(element, part_of(from), part_of(to));
+    cast_real(element, dtype_part(from), dtype_part(to));
     if (dtype_family(to) == FAMILY_COMPLEX)
         memcpy(element + dtype_word_size(to), imaginary, (size_t)dtype_word_size(to));
 }

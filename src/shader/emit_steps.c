@@ -80,14 +80,10 @@ static Phrase real_cast(rst_dtype from, rst_dtype to, const char *x) {
     return is_wide(to) ? wide : truncated(to, phrase("%s.x", wide.text).text);
 }
 
-static rst_dtype part_type(rst_dtype dtype) {
-    return dtype == RST_COMPLEX64 ? RST_FLOAT32 : dtype == RST_COMPLEX128 ? RST_FLOAT64 : dtype;
-}
-
 static Phrase change_part(const Node *step, const char *x) {
     if (step->step == STEP_SWAP_BYTES)
         return phrase("swap%d(%s)", 8 * (int)dtype_word_size(step->dtype), x);
-    return real_cast(part_type(step->operands[0]->dtype), part_type(step->dtype), x);
+    return real_cast(dtype_part(step->operands[0]->dtype), dtype_part(step->dtype), x);
 }
 
 /* A cast or a byte swap, which takes the parts of a complex number one by one. */
