@@ -48,6 +48,10 @@ class Error(c.Structure):
     _fields_ = (("status", c.c_int), ("place", c.c_int32 * 2), ("message", c.c_char * 500))
 
 
+class Device(c.Structure):
+    _fields_ = (("backend", c.c_char * 32), ("description", c.c_char * 472), ("threads", c.c_int64))
+
+
 class Native:
     def __init__(self, build: Path) -> None:
         self.library = c.CDLL(str(build / "librestride.so"))
@@ -56,6 +60,12 @@ class Native:
         self.library.rst_plan_new.restype = c.c_void_p
         self.library.rst_dtype_from_name.restype = c.c_uint64
         self.library.rst_parse.restype = Results
+
+    def description(self) -> str:
+        device, error = Device(), Error()
+        if self.library.rst_device_get(c.c_int64(0), c.byref(device), c.byref(error)):
+            raise SystemExit(error.message.decode())
+        return str(device.description.decode())
 
     def tensor(self, array: Array) -> Tensor:
         dtype = self.library.rst_dtype_from_name(array.dtype.name.encode())

@@ -1,0 +1,108 @@
+"""A workload's expression as a tree of a few operations, for each peer to translate."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from native import Array
+
+
+@dataclass(eq=False)
+class Node:
+    """`kind` is input, constant, index, or the name of one of NumPy's functions."""
+
+    kind: str
+    value: Array  # by NumPy
+    operands: Sequence[Node] = ()
+    args: Sequence[Any] = ()
+
+    def __getitem__(self, key: Any) -> Node:
+        slices = key if isinstance(key, tuple) else (key,)
+        slices += (slice(None),) * (self.value.ndim - len(slices))
+        ranges = [range(extent)[s] for extent, s in zip(self.value.shape, slices, strict=True)]
+        return Node("index", self.value[slices], [self], ranges)
+
+    def astype(self, dtype: str) -> Node:
+        return Node("astype", self.value.astype(dtype), [self])
+
+    def combine(self, name: str, other: Any) -> Node:
+        constant = Node("constant", np.asarray(other, self.value.dtype))
+        return Node(name, getattr(np, name)(self.value, constant.value), [self, constant])
+
+    def __sub__(self, other: Any) -> Node:
+        return self.combine("subtract", other)
+
+    def __mul__(self, other: Any) -> Node:
+        return self.combine("multiply", other)
+
+    def __truediv__(self, other: Any) -> Node:
+        return self.combine("divide", other)
+
+
+def as_slices(ranges: Sequence[range]) -> tuple[slice, ...]:
+    return tuple(slice(r.start, r.stop if r.stop >= 0 else None, r.step) for r in ranges)
+
+
+def transpose(x: Node, axes: Sequence[int] | None = None) -> Node:
+    order = tuple(axes or reversed(range(x.value.ndim)))
+    return Node("transpose", x.value.transpose(order), [x], order)
+
+
+def reshape(x: Node, shape: Sequence[int]) -> Node:
+    return Node("reshape", x.value.reshape(shape), [x])
+
+
+def along(x: Node, axis: int, part: slice) -> Node:
+    return x[(slice(None),) * (axis % x.value.ndim) + (part,)]
+
+
+def flip(x: Node, axis: int) -> Node:
+    return along(x, axis, slice(None, None, -1))
+
+
+def concatenate(parts: Sequence[Node], axis: int = 0) -> Node:
+    value = np.concatenate([part.value for part in parts], axis)
+    return Node("concatenate", value, parts, [axis % value.ndim])
+
+
+def stack(parts: Sequence[Node]) -> Node:
+    return concatenate([reshape(part, (1, *part.value.shape)) for part in parts])
+
+
+def split_sizes(x: Node, sizes: Sequence[int], axis: int = 0) -> list[Node]:
+    rest = x.value.shape[axis] - sum(sizes) - 1
+    stops = np.cumsum([rest if size < 0 else size for size in sizes]).tolist()
+    return [along(x, axis, slice(a, b)) for a, b in zip([0, *stops[:-1]], stops, strict=True)]
+
+
+def split(x: Node, count: int, axis: int = 0) -> list[Node]:
+    return split_sizes(x, [x.value.shape[axis] // count] * count, axis)
+
+
+def roll(x: Node, shifts: Sequence[int], axes: Sequence[int]) -> Node:
+    return Node("roll", np.roll(x.value, shifts, axes), [x], [shifts, axes])
+
+
+def pad(x: Node, widths: Any, mode: Any = "constant", constant_values: int = 0) -> Node:
+    fill = {"constant_values": constant_values} if mode == "constant" else {}
+    return Node("pad", np.pad(x.value, widths, mode, **fill), [x], [widths, mode, constant_values])
+
+
+FUNCTIONS: list[Callable[..., Any]] = [
+    *(transpose, reshape, flip, concatenate, stack, split_sizes, split, roll, pad, np.array)
+]
+
+
+def trace(text: str, inputs: dict[str, Array]) -> list[Node]:
+    names = {name: Node("input", value, args=[name]) for name, value in inputs.items()}
+    results = eval(text, {function.__name__: function for function in FUNCTIONS} | names)
+    return results if isinstance(results, list) else [results]
+
+
+def without_last_reshapes(node: Node) -> Node:
+    """They cost nothing if the output is reshaped instead."""
+    return without_last_reshapes(node.operands[0]) if node.kind == "reshape" else node
