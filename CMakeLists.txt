@@ -11,6 +11,7 @@ option(RESTRIDE_PYTHON "Build the Python module; pip does this" OFF)
 option(RESTRIDE_EXAMPLES "Build the examples" OFF)
 option(RESTRIDE_TESTS "Build the tests, which need cmocka" OFF)
 option(RESTRIDE_BENCH "Build what bench/ needs" OFF)
+option(RESTRIDE_SIMDE "Emulate AVX-512 through SIMDe, to test its kernels on any x86-64" OFF)
 option(RESTRIDE_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)

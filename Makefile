@@ -4,10 +4,12 @@
 #   make demo         rearranges an image batch; INPUT=file.npy uses yours
 #   make test         the tests
 #   make check        the linters, and the tests under sanitizers and in other builds
-#   make bench        the benchmark; ARGS='--help' lists its options, and --python times the package
+#   make bench        the benchmark; ARGS='--help' lists its options. Instead, --cliffs looks for
+#                     slow layouts, --overheads times small calls, and --python the package
+#   make bench-peers  the race against five peers, which it installs; writes a table and a chart
 #   make install      into PREFIX, by default /usr/local
 
-.PHONY: all demo test check bench install clean
+.PHONY: all demo test check bench bench-peers install clean
 .NOTPARALLEL:
 
 PREFIX ?= /usr/local
@@ -26,6 +28,9 @@ check:
 
 bench:
 	@scripts/bench $(ARGS)
+
+bench-peers:
+	@scripts/bench-peers $(ARGS)
 
 install: all
 	cmake --install build --prefix "$(PREFIX)"

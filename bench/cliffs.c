@@ -116,7 +116,8 @@ static bool trial_init(Trial *trial, const Case *c, uint8_t *dst, uint8_t *src) 
     rst_value x = rst_input(graph, "x", dtype, (rst_dims){c->shape, c->rank});
     x = rst_transpose(rst_flip(x, (rst_dims){c->flips, c->flip_count}),
                       (rst_dims){c->axes, c->rank});
-    trial->plan = rst_plan_new(&x, 1, &(rst_options){.size = sizeof(rst_options), .threads = 1}, NULL);
+    trial->plan =
+        rst_plan_new(&x, 1, &(rst_options){.size = sizeof(rst_options), .threads = 1}, NULL);
     rst_graph_free(graph);
     return trial->plan && rst_plan_run(trial->plan, &trial->input, &trial->output, NULL) == RST_OK;
 }
@@ -167,6 +168,7 @@ static double share_of(const Trial *trial) {
         for (Contender who = OURS; who < CONTENDERS; who++)
             for (int i = 0; i < samples; i++)
                 best[who] = sample(trial, who, best[who]);
+
     return fmin(best[MEMCPY], best[STREAM]) / best[OURS];
 }
 

@@ -50,7 +50,9 @@ class Workload:
 
     def is_right(self, results: Any) -> bool:
         return all(
-            np.array_equal(np.asarray(got).reshape(-1).view(np.uint8), wanted.ravel().view(np.uint8))
+            np.array_equal(
+                np.asarray(got).reshape(-1).view(np.uint8), wanted.ravel().view(np.uint8)
+            )
             for got, wanted in zip(results, self.expected, strict=True)
         )
 

@@ -2,7 +2,7 @@
 
 file(GLOB core_sources CONFIGURE_DEPENDS
      src/base/*.c src/graph/*.c src/expr/*.c src/reference/*.c src/region/*.c src/lower/*.c
-     src/kernels/*.c src/kernels/c/*.c src/cpu/*.c src/shader/*.c src/gles/*.c src/api/*.c
+     src/kernels/*.c src/cpu/*.c src/shader/*.c src/gles/*.c src/api/*.c
      src/registry/*.c)
 if(RESTRIDE_THREADS)
   list(FILTER core_sources EXCLUDE REGEX "/pool_none\\.c$")
@@ -24,16 +24,39 @@ string(REPLACE "0x0d,\n" "" glsl_bytes "${glsl_bytes}")
 file(CONFIGURE OUTPUT generated/library.glsl.inc CONTENT "${glsl_bytes}")
 target_include_directories(restride_objects PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
-# The element steps rely on the compiler's vectoriser, at any level of optimisation.
-set(vectorise -ftree-vectorize -fno-trapping-math)
-set_source_files_properties(src/kernels/c/portable_steps.c PROPERTIES COMPILE_OPTIONS "${vectorise}")
+# The kernels unroll what is worth it; -O3 would double their size. The element steps rely on the
+# compiler's vectoriser, at any level of optimisation.
+set(kernel_options $<$<CONFIG:Release>:-O2>)
+set(step_options ${kernel_options} -ftree-vectorize -fno-trapping-math)
 
-# Only an instruction set's own files are compiled for it, so one binary runs on any x86-64.
+# add_kernels(FILE OPTION...): only an instruction set's own files are compiled for it, so one binary
+# runs on any CPU of the family.
+function(add_kernels file)
+  target_sources(restride_objects PRIVATE src/kernels/${file})
+  set_source_files_properties(src/kernels/${file} PROPERTIES COMPILE_OPTIONS "${ARGN}")
+endfunction()
+
+add_kernels(c/portable.c ${kernel_options})
+add_kernels(c/portable_steps.c ${step_options})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
-  file(GLOB avx2_sources CONFIGURE_DEPENDS src/kernels/x86/avx2*.c)
-  target_sources(restride_objects PRIVATE ${avx2_sources})
   target_compile_definitions(restride_objects PRIVATE RESTRIDE_X86)
-  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "-mavx2;-mf16c;${vectorise}")
+  set(avx512 -mavx512bw -mavx512vl)
+  set(vbmi -mavx512vbmi)
+  if(RESTRIDE_SIMDE)
+    target_compile_definitions(restride_objects PRIVATE RESTRIDE_SIMDE)
+    set(avx512 -mavx2 -Wno-psabi)
+    set(vbmi)
+  endif()
+  add_kernels(x86/ssse3.c ${kernel_options} -mssse3)
+  add_kernels(x86/avx2.c ${kernel_options} -mavx2)
+  
+  add_kernels(x86/avx2_steps.c ${step_options} -mavx2 -mf16c)
+  add_kernels(x86/avx512bw.c ${kernel_options} ${avx512})
+  add_kernels(x86/avx512vbmi.c ${kernel_options} ${avx512} ${vbmi})
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  target_compile_definitions(restride_objects PRIVATE RESTRIDE_NEON)
+  add_kernels(arm/neon.c ${kernel_options})
+  add_kernels(arm/neon_steps.c ${step_options})
 endif()
 
 add_library(restride_shared SHARED $<TARGET_OBJECTS:restride_objects>)

@@ -19,7 +19,8 @@ compiles() {
         "$1" -x c - -o build/probe "${@:3}" 2>/dev/null
 }
 
-# need 'PACKAGE...' TEST...: installs Debian packages if TEST fails, or says how to.
+# need 'PACKAGE...' TEST...: installs Debian packages if TEST fails, or says how to. They may be
+# for another $architecture.
 need() {
     local packages sudo=()
     read -ra packages <<<"$1"
@@ -27,6 +28,7 @@ need() {
     [ "$(id -u)" = 0 ] || sudo=(sudo -n)
     if has apt-get && "${sudo[@]}" true 2>/dev/null; then
         echo "Installing $1"
+        [ -z "${architecture:-}" ] || "${sudo[@]}" dpkg --add-architecture "$architecture"
         "${sudo[@]}" apt-get update -qq || true
         "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
             apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null || true
@@ -74,12 +76,14 @@ install_package() {
         "$2/bin/python" -m pip install -q --no-index --no-build-isolation --no-deps "$3"
 }
 
-# build FOLDER [CMAKE OPTION...]
+# build FOLDER [CMAKE OPTION...]: everything, or only the $targets.
 build() {
+    local names
+    read -ra names <<<"${targets:-all}"
     need "gcc libc6-dev" compiles "${CC:-cc}" stdio.h && need cmake has cmake &&
         cmake -S . -B "$1" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
             -DCMAKE_TARGET_MESSAGES=OFF "${@:2}" >/dev/null &&
-        echo "Building in $1/" && cmake --build "$1" --parallel "$jobs"
+        echo "Building in $1/" && cmake --build "$1" --parallel "$jobs" --target "${names[@]}"
 }
 
 passed=0 failed=() left_out=()

@@ -9,7 +9,7 @@ from native import Array, Call
 from tree import Node, without_last_reshapes
 from workloads import Workload
 
-# Gives the call for a node, from those for its operands. It writes `out` if there is one and it can.
+# Gives the call for a node, from those for its operands. It writes `out` if it can.
 Translate = Callable[[Node, list[Call], Array | None], Call]
 
 

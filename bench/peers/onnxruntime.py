@@ -35,7 +35,9 @@ class Graph:
         return self.add("Constant", value=onnx.numpy_helper.from_array(np.asarray(value, dtype)))
 
     def slice(self, x: str, ranges: dict[int, range]) -> str:
-        rows = [(r.start, r.stop if r.stop >= 0 else -(2**62), i, r.step) for i, r in ranges.items()]
+        rows = [
+            (r.start, r.stop if r.stop >= 0 else -(2**62), i, r.step) for i, r in ranges.items()
+        ]
         return self.add("Slice", x, *map(self.constant, zip(*rows, strict=True)))
 
     def roll(self, x: str, node: Node) -> str:
@@ -78,7 +80,9 @@ def movable(array: Array) -> Array:
 def forms(workload: Workload, threads: int) -> Iterator[Call]:
     graph = Graph()
     inputs = {name: movable(x) for name, x in workload.inputs.items()}
-    outputs = dict(zip(map(graph.visit, workload.results), map(movable, workload.outputs), strict=True))
+    outputs = dict(
+        zip(map(graph.visit, workload.results), map(movable, workload.outputs), strict=True)
+    )
     declared = (
         [onnx.helper.make_tensor_value_info(name, type_of(x), x.shape) for name, x in side.items()]
         for side in (inputs, outputs)

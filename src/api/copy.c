@@ -55,7 +55,7 @@ rst_status rst_copy(const rst_tensor *dst, const rst_tensor *src, const int64_t 
     if (!dst || !src) {
         error_set(error, RST_ERROR_VALUE, "copy: %s is NULL", dst ? "src" : "dst");
     } else if (settings_init(&settings, options, NULL, error)) {
-        ArenaSeed seed;
+        CopySeed seed;
         Arena arena = arena_new(&settings.resources.allocator, error);
         arena_seed(&arena, seed, sizeof seed);
         copy(dst, src, axes, &settings, &arena);

@@ -71,7 +71,7 @@ static bool run_window(const rst_plan *plan, const rst_tensor *inputs, const Tar
     job.output_count = 1;
     job.node_count = window->node->id + 1;
     job.is_window = true;
-    ArenaSeed seed;
+    WindowSeed seed;
     Arena arena = arena_new(&plan->resources.allocator, error);
     arena_seed(&arena, seed, sizeof seed);
     const Program *program = plan->program->backend->prepare(&job, &plan->resources, &arena);

@@ -13,3 +13,6 @@
 #else
 #define UNROLL _Pragma("GCC unroll 16")
 #endif
+
+/* Before a loop whose body is long enough as it is. */
+#define NO_UNROLL _Pragma("GCC unroll 1")

@@ -5,12 +5,19 @@
 
 enum { LONGEST_PATTERN = 64 }; /* the bytes in which a shuffle may repeat */
 
+typedef enum {
+    BY_ROWS,  /* along its innermost loop, perhaps in a group */
+    BY_TILES, /* as a transpose */
+    BY_RELAY, /* as two */
+} Way;
+
 typedef struct {
     int buffer[2]; /* as in a Route */
     int64_t offset[2];
     int64_t size;    /* of an element: all the bytes that lie together at both ends */
     const Dim *dims; /* one or more, by rising stride in the destination, which is positive */
     int rank;
+    Way way;
 } Copy;
 
 typedef struct {
@@ -25,22 +32,13 @@ static inline Copy copy_of(const Nest *nest) {
                   .size = nest->route.size};
 }
 
-/* Adds a nest, and uses it up. Where a few short loops lie inside a long one, as the channels of
- * pixels do, each of their indices becomes a copy of its own, for grouping to deal with like the
- * parts of a concat.
- */
-bool copies_add(CopyList *list, Nest *nest, Arena *arena);
-
-/* Whether the innermost loop makes a poor row: it is short, or it jumps through the source. */
-bool copy_needs_tiles(const Copy *copy);
+/* The bytes that follow each other in the destination. */
+int64_t copy_destination_run(const Copy *copy);
 
 bool copies_have_same_strides(const Copy *a, const Copy *b);
 
 /* Whether two copies with the same counts read less than an item apart, and keep that distance. */
 bool copies_read_together(const Copy *a, const Copy *b);
-
-/* The loop outside the set `taken` with the least stride in the source, or -1. */
-int nearest_in_source(const Dim *dims, int rank, uint64_t taken);
 
 /* The pointers of one run. */
 typedef struct {
@@ -49,6 +47,7 @@ typedef struct {
     const Node *const *nodes;      /* by id, for constants */
     const int64_t *const *indices; /* by the slot of a take */
     const int64_t *table_shift;    /* added to a take's offset, by its form */
+    Lookahead *ahead;              /* for a task that runs inside another; or NULL */
 } Buffers;
 
 static inline uint8_t *copy_start(const Copy *copy, const Buffers *buffers, End end) {

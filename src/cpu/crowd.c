@@ -9,7 +9,8 @@ enum {
     FEWEST_ITEMS = 16,      /* in a block, to be worth a call for each member */
 };
 
-static bool fits(Group group) {
+static bool fits(const Task *task) {
+    Group group = task->group;
     int64_t width = group_width(group);
     return group.count > MAX_PLANES && width > LONGEST_PATTERN &&
            width <= (int64_t)NARROW * group.count;

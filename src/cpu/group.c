@@ -75,7 +75,7 @@ static int count_members(const Copy *copies, int64_t count, End end, Nesting *ne
     nesting->count = 0;
     int members = 0;
     for (const Copy *copy = copies; members < count; copy++, members++)
-        if (copy_needs_tiles(copy) || compare_kinds(copies, copy, end) ||
+        if (copy->way != BY_ROWS || compare_kinds(copies, copy, end) ||
             copy->offset[end] - copies->offset[end] >= abs64(copies->dims->stride[end]) ||
             !nesting_add(nesting, copy))
             break;

@@ -52,6 +52,7 @@ static void find_caches(void) {
     machine.last_cache = third ? third : second ? second : USUAL_LAST_CACHE;
     machine.far_traffic = 2 * machine.near_cache;
     machine.stream_traffic = min64(machine.last_cache, USABLE_LAST_CACHE) / 2;
+    machine.doubtful_traffic = machine.stream_traffic / 2;
     machine.thread_traffic = THREAD_TRAFFIC;
 }
 

@@ -10,9 +10,10 @@ typedef struct {
     int64_t near_cache, last_cache; /* the sizes of a core's own cache and of the last level */
 
     /* Thresholds on the traffic of a pass: the bytes that it reads and writes. */
-    int64_t far_traffic;    /* above this, data comes from beyond the core's own cache */
-    int64_t stream_traffic; /* above this, from memory */
-    int64_t thread_traffic; /* this much is worth waking a thread for */
+    int64_t far_traffic;      /* above this, data comes from beyond the core's own cache */
+    int64_t doubtful_traffic; /* above this, perhaps from memory */
+    int64_t stream_traffic;   /* above this, from memory */
+    int64_t thread_traffic;   /* this much is worth waking a thread for */
 
     int threads;        /* RESTRIDE_THREADS, or 0 */
     int64_t thread_cap; /* the cgroup's quota and OMP_NUM_THREADS */

@@ -3,12 +3,13 @@
  * steps a chunk at a time, and the last step writes the destination. */
 #pragma once
 
+#include "cpu/box.h"
 #include "cpu/tasks.h"
 
 enum {
     TILE_BYTES = 32 << 10,
     CHUNK_BYTES = 4 << 10,
-    MAX_FETCHED_RUNS = 256,
+
 };
 
 typedef enum {
@@ -40,15 +41,16 @@ typedef struct {
     const Step *steps;
     int step_count;
     bool streams, prefetches_destination;
+    bool has_tables; /* some constant is more than one value */
+    bool is_uniform; /* all elements come out the same, as those of a pad do */
 
-    /* The steps in one kernel, for as much of a row as it takes. */
+    /* The steps in one kernel, for rows that are long enough. */
     bool is_chain;
     Chain chain;    /* without its links */
     int first_link; /* among the steps */
 
-    /* The source of a tile, for prefetching: some runs of one length. */
-    const int64_t *runs;
-    int64_t run_count, run_bytes;
+    /* The source of a tile, for prefetching. */
+    Runs runs;
 } Pipeline;
 
 void pipeline_run(const Task *task, const Buffers *buffers, int64_t first_tile, int64_t stop_tile);

@@ -6,52 +6,30 @@
 #include "cpu/pipeline.h"
 
 enum {
-    SMALL_TILE_BYTES = 8 << 10,  /* enough, where the source is read in nearly its own order */
-    SOURCE_RUN = 2 * CACHE_LINE, /* the least to read at each place */
-    LONG_ROW = 32,               /* elements that are worth a call to each step */
-    SHORT_ROW = 24,              /* and fewer than this cost more than moving each element */
-    STREAMED_ROW = 4 * CACHE_LINE,
+    ENOUGH_BYTES = 6 << 10, /* in a tile, if it reads and writes runs of the next many */
+    ENOUGH_RUN = 1024,
+    SHORTEST_PREFETCHED = 2 * CACHE_LINE,
+    LONG_ROW = 32,  /* elements that are worth a call to each step */
+    SHORT_ROW = 24, /* and fewer than this cost more than moving each element */
+
 };
 
-/* About `wanted` of `count`: a divisor if one is near, so that no ragged piece is left. */
-static int64_t portion(int64_t count, int64_t wanted) {
-    enum { VECTOR_ITEMS = CHAIN_ELEMENTS, TRIES = 16 };
-    if (count <= wanted)
-        return count;
-    int64_t fewest = ceil_div(count, wanted);
-    for (int64_t parts = fewest; wanted < VECTOR_ITEMS && parts < min64(2 * fewest, fewest + TRIES);
-         parts++)
-        if (count % parts == 0)
-            return count / parts;
-    return wanted < VECTOR_ITEMS ? wanted : wanted - wanted % VECTOR_ITEMS;
+/* Of a nest, or of a tile as a nest of its own. */
+static void box_of(Box *box, Dim *dims, const Nest *nest) {
+    for (int i = 0; i < nest->rank; i++)
+        dims[i] = nest->axes[i].dim;
+    box_init(box, dims, nest->rank);
 }
 
 /* The extent of a tile on each axis, for at most `most` elements. Two axes at most are cut. */
 static void choose_tile(int64_t *extents, const Nest *nest, int64_t most) {
     Dim dims[MAX_DIMS];
-    for (int i = 0; i < nest->rank; i++) {
-        dims[i] = nest->axes[i].dim;
-        extents[i] = 1;
-    }
-    /* Whole lines of the source come first, unless the innermost axis covers them anyway. */
-    int64_t size = route_source_size(&nest->route),
-            elements = *extents = max64(nest->plane_count, 1);
-    uint64_t taken = 0;
-    for (int i;
-         elements * size < SOURCE_RUN && (i = nearest_in_source(dims, nest->rank, taken)) > 0 &&
-         dims[i].stride[SRC] && abs64(dims[i].stride[SRC]) < SOURCE_RUN;
-         taken |= UINT64_C(1) << i) {
-        extents[i] = min64(dims[i].count, ceil_div(SOURCE_RUN, elements * size));
-        elements *= extents[i];
-    }
-    most = min64(most, (elements * size < SOURCE_RUN ? SMALL_TILE_BYTES : TILE_BYTES) / size);
-    for (int i = 0; i < nest->rank; i++) {
-        elements /= extents[i];
-        extents[i] = portion(dims[i].count, max64(most / elements, 1));
-        elements *= extents[i];
-        if (extents[i] < dims[i].count)
-            break;
-    }
+    Box box;
+    box_of(&box, dims, nest);
+    int64_t size = route_source_size(&nest->route);
+    box_cover(&box, DST, nest->plane_count);
+    box_grow(&box, min64(most, TILE_BYTES / size), ENOUGH_BYTES / size, ENOUGH_RUN / size);
+    memcpy(extents, box.extents, (size_t)nest->rank * sizeof *extents);
 }
 
 /* How many of a tile's axes make a row. A long row stops where going on would cost a fetch or make
@@ -131,33 +109,20 @@ static void tiling_init(Tiling *tiling, const Nest *nest, const int64_t *counts,
     }
 }
 
+static bool tiling_moves_source(const Tiling *tiling) {
+    return !steps_evenly(tiling->outer, tiling->outer_rank, -1, 0);
+}
+
 static bool plan_prefetch(Pipeline *plan, const Nest *tile, Arena *arena) {
-    Dim dims[MAX_DIMS], apart[MAX_DIMS] = {{1, {0, 0}}};
-    for (int i = 0; i < tile->rank; i++)
-        dims[i] = tile->axes[i].dim;
-    int64_t low = 0, bytes = plan->source_size;
-    int rank = 1;
-    uint64_t taken = 0;
-    for (int i; (i = nearest_in_source(dims, tile->rank, taken)) >= 0; taken |= UINT64_C(1) << i) {
-        int64_t reach = (dims[i].count - 1) * dims[i].stride[SRC];
-        if (abs64(dims[i].stride[SRC]) >= bytes + CACHE_LINE) {
-            apart[rank++] = dims[i];
-        } else {
-            low += min64(reach, 0);
-            bytes += abs64(reach);
-        }
-    }
-    int64_t count = dims_items(apart, rank), index[MAX_DIMS];
-    if (count > MAX_FETCHED_RUNS || bytes < SOURCE_RUN)
-        return true;
-    int64_t *runs = ARENA_NEW(arena, int64_t, count);
-    index_seek(index, apart, rank, 0);
-    for (int64_t i = 0; runs && i < count; i++, index_advance(index, apart, rank, 1))
-        runs[i] = low + index_offset(index, apart, rank, SRC);
-    plan->runs = runs;
-    plan->run_count = count;
-    plan->run_bytes = bytes;
-    return runs != NULL;
+    Dim dims[MAX_DIMS];
+    Box box;
+    box_of(&box, dims, tile);
+    box_cover(&box, DST, dims_items(dims, tile->rank));
+    if (!runs_init(&plan->runs, &box, SRC, plan->source_size, CACHE_LINE, arena))
+        return false;
+    if (plan->runs.count && plan->runs.spans->stop - plan->runs.spans->first < SHORTEST_PREFETCHED)
+        plan->runs.count = 0;
+    return true;
 }
 
 /* Afterwards the tile's source strides are those of the buffer. */
@@ -245,27 +210,32 @@ static bool add_task(TaskList *list, const Nest *nest, Axis base, Tiling *tiling
     }
     memcpy(plan->table_base, base.table, sizeof plan->table_base);
     plan->source_size = route_source_size(route);
-    plan->chunk = CHUNK_BYTES / widest_element(route);
+    plan->has_tables = route->tables;
     plan->looks_up = route->lookups;
 
     int rank = row_rank(tile->axes, tile->rank, route);
+    bool is_broadcast = steps_evenly(tile->axes, tile->rank, -1, 0) && !tiling_moves_source(tiling);
     bool in_place = !route->lookups && steps_evenly(tile->axes, rank, -1, plan->source_size);
-    bool prefetches = list->distance != IN_NEAR_CACHE && !route->lookups && !nest->plane_count;
+    bool prefetches = list->distance >= IN_LAST_CACHE && !route->lookups && !nest->plane_count;
     if ((prefetches && !plan_prefetch(plan, tile, list->arena)) ||
         !plan_steps(plan, tile, rank, list) || (!in_place && !plan_fetch(plan, tile, list)) ||
         !walk_init(&plan->tiles, tiling->outer, tiling->outer_rank, list->arena) ||
         !walk_init(&plan->rows, tile->axes + rank, tile->rank - rank, list->arena) ||
         !walk_init(&plan->row, tile->axes, rank, list->arena))
         return false;
+    plan->is_uniform = !route->lookups && !route->tables && !nest->plane_count && is_broadcast;
     plan->row_length = dims_items(plan->row.dims, plan->row.rank);
+
+    int64_t chunks = ceil_div(plan->row_length, CHUNK_BYTES / widest_element(route));
+    plan->chunk = ceil_div(plan->row_length, chunks * CHAIN_ELEMENTS) * CHAIN_ELEMENTS;
 
     Task *task = tasks_add(list, &pipeline_strategy);
     if (!task)
         return false;
     bool dense = plan->row.dims->stride[DST] == route->size;
     plan->streams =
-        task_may_stream(task) && dense && plan->row_length * route->size >= STREAMED_ROW;
-    plan->prefetches_destination = !plan->streams && task->distance != IN_NEAR_CACHE && dense;
+        task_may_stream(task) && dense && plan->row_length * route->size >= SHORTEST_STREAMED;
+    plan->prefetches_destination = !plan->streams && task->distance >= IN_LAST_CACHE && dense;
     plan->is_chain =
         list->kernels->chain && dense && chain_init(&plan->chain, &plan->first_link, route);
     plan->chain.prefetches = plan->prefetches_destination;

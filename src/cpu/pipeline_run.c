@@ -12,7 +12,8 @@ typedef struct {
     const uint8_t *tile_from, *spread_from[MAX_TABLES]; /* what those buffers hold */
     Outlet outlet;
     Lookahead ahead;
-    uint8_t *runs[MAX_FETCHED_RUNS];
+    Link links[MAX_STEPS]; /* one for each step, whether or not they make a chain */
+    Chain chain;
 
     const Task *task;
     const Pipeline *plan;
@@ -28,8 +29,10 @@ static void fetch_tile(Run *run, const Buffers *buffers, int64_t offset) {
     if (from->data == run->tile_from && !run->plan->looks_up)
         return;
     run->tile_from = from->data;
-    const Buffers inner = {
-        .tensors = {&to, from}, .indices = buffers->indices, .table_shift = run->table};
+    const Buffers inner = {.tensors = {&to, from},
+                           .indices = buffers->indices,
+                           .table_shift = run->table,
+                           .ahead = &run->ahead};
     for (const Task *task = run->plan->fetch; task < run->plan->fetch + run->plan->fetch_count;
          task++)
         task->strategy->run(task, &inner, 0, task->tiles);
@@ -53,98 +56,86 @@ static const uint8_t *spread_constant(Run *run, const Step *step, const uint8_t 
     return run->spread[slot];
 }
 
-/* Some elements of a row, with each step's constant for the row. */
-typedef struct {
-    uint8_t *dst;
-    const uint8_t *src, *const *constants;
-    int64_t first, count;
-} Chunk;
-
-INLINE const uint8_t *constant_at(const Pipeline *plan, Chunk chunk, int s) {
-    const Step *step = &plan->steps[s];
-    return step->variation == SAME
-               ? chunk.constants[s]
-               : chunk.constants[s] + chunk.first * dtype_size(step->node->dtype);
-}
-
-/* Returns what is left of the chunk. */
-INLINE Chunk run_chain(const Run *run, Chunk chunk) {
+/* Finds each step's constant for a row. */
+static void aim_constants(Run *run, const int64_t *index) {
     const Pipeline *plan = run->plan;
-    Link links[MAX_STEPS];
-    Chain chain = plan->chain;
-    chain.links = links;
-    for (int i = 0, s = plan->first_link; i < chain.count; i++, s++)
-        links[i] = (Link){plan->steps[s].node->step, plan->steps[s].variation != SAME,
-                          constant_at(plan, chunk, s)};
-    int64_t done = chunk.count - chunk.count % CHAIN_ELEMENTS;
-    run->task->kernels->chain(chunk.dst, chunk.src, &chain, done);
-    return (Chunk){chunk.dst + done * plan->copies->size, chunk.src + done * plan->source_size,
-                   chunk.constants, chunk.first + done, chunk.count - done};
-}
-
-INLINE void run_steps(Run *run, Chunk chunk, int64_t dst_step) {
-    const Pipeline *plan = run->plan;
-    int64_t size = plan->copies->size, bytes = chunk.count * size;
-    /* The last step would wait for every line that it writes, so each asks for some of the next. */
-    int64_t share = plan->prefetches_destination ? bytes / plan->step_count : 0;
-    const uint8_t *from = chunk.src;
-    for (int s = 0; s < plan->step_count; s++) {
-        uint8_t *to =
-            s + 1 == plan->step_count && dst_step == size ? chunk.dst : run->chunks[s % 2];
-        prefetch_range(chunk.dst, bytes + s * share, bytes + (s + 1) * share);
-        plan->steps[s].kernel(to, from, constant_at(plan, chunk, s), chunk.count);
-        from = to;
-    }
-    if (dst_step != size)
-        run->task->kernels->move(chunk.dst, dst_step, from, size, chunk.count, size);
-}
-
-static void run_row(Run *run, uint8_t *dst, const uint8_t *src, const int64_t *index) {
-    const Pipeline *plan = run->plan;
-    const uint8_t *constants[MAX_STEPS];
     for (int s = 0; s < plan->step_count; s++) {
         const Step *step = &plan->steps[s];
-        constants[s] = step->node->table.data;
+        const uint8_t *constant = step->node->table.data;
         if (step->form)
-            constants[s] +=
-                run->table[step->form] + walk_table_offset(&plan->rows, index, step->form);
-        if (step->variation == SPREAD)
-            constants[s] = spread_constant(run, step, constants[s]);
+            constant += run->table[step->form] + walk_table_offset(&plan->rows, index, step->form);
+        run->links[s] =
+            (Link){step->node->step, step->variation != SAME,
+                   step->variation == SPREAD ? spread_constant(run, step, constant) : constant};
     }
+}
 
+static void advance_constants(Run *run, int64_t count) {
+    for (int s = 0; s < run->plan->step_count; s++)
+        if (run->links[s].each)
+            run->links[s].constant += count * dtype_size(run->plan->steps[s].node->dtype);
+}
+
+static void run_steps(Run *run, uint8_t *dst, int64_t dst_step, const uint8_t *src, int64_t count) {
+    const Pipeline *plan = run->plan;
+    if (plan->is_chain && count >= CHAIN_ELEMENTS) {
+        run->task->kernels->chain(dst, src, &run->chain, count);
+        return;
+    }
+    int64_t size = plan->copies->size, bytes = count * size;
+    /* The last step would wait for every line that it writes, so each asks for some of the next. */
+    int64_t share = plan->prefetches_destination ? bytes / plan->step_count : 0;
+    for (int s = 0; s < plan->step_count; s++) {
+        uint8_t *to = s + 1 == plan->step_count && dst_step == size ? dst : run->chunks[s % 2];
+        prefetch_range(dst, bytes + s * share, bytes + (s + 1) * share);
+        plan->steps[s].kernel(to, src, run->links[s].constant, count);
+        src = to;
+    }
+    if (dst_step != size)
+        run->task->kernels->move(dst, dst_step, src, size, count, size);
+}
+
+/* Where all elements come out the same, the steps run once. No constant needs the room for
+ * spreading. */
+static void repeat_steps(Run *run, uint8_t *dst, const uint8_t *src, int64_t count) {
+    const Pipeline *plan = run->plan;
+    uint8_t *model = *run->spread;
+    if (!*run->spread_from)
+        run_steps(run, model, plan->copies->size, src, min64(plan->row_length, plan->chunk));
+    *run->spread_from = model;
+    memcpy(dst, model, (size_t)(count * plan->copies->size));
+}
+
+INLINE void run_row(Run *run, uint8_t *dst, const uint8_t *src) {
+    const Pipeline *plan = run->plan;
     int64_t size = plan->copies->size,
             dst_step = plan->row_length > 1 ? plan->row.dims->stride[DST] : size;
-    for (int64_t at = 0; at < plan->row_length; at += plan->chunk) {
-        Chunk chunk = {dst + at * dst_step, src + at * plan->source_size, constants, at,
-                       min64(plan->row_length - at, plan->chunk)};
+    for (int64_t at = 0, count; at < plan->row_length; at += count) {
+        count = min64(plan->row_length - at, plan->chunk);
+        uint8_t *to = dst + at * dst_step;
         if (plan->streams)
-            chunk.dst = outlet_reserve(&run->outlet, run->task->kernels, &run->ahead, chunk.dst,
-                                       chunk.count * size);
+            to = outlet_reserve(&run->outlet, run->task->kernels, &run->ahead, to, count * size);
         else
-            look_ahead(&run->ahead, chunk.count * size);
-        if (plan->is_chain)
-            chunk = run_chain(run, chunk);
-        if (chunk.count)
-            run_steps(run, chunk, dst_step);
+            look_ahead(&run->ahead, count * size);
+        if (plan->is_uniform && dst_step == size)
+            repeat_steps(run, to, src, count);
+        else
+            run_steps(run, to, dst_step, src + at * plan->source_size, count);
+        if (plan->has_tables)
+            advance_constants(run, count);
     }
 }
 
 static void run_tile(Run *run, uint8_t *dst, const uint8_t *src) {
     const Walk *rows = &run->plan->rows;
-    int64_t index[MAX_DIMS];
-    index_seek(index, rows->dims, rows->rank, 0);
+    Cursor cursor;
+    cursor_seek(&cursor, rows->dims, rows->rank, 0);
     for (int64_t left = dims_items(rows->dims, rows->rank); left--;
-         index_advance(index, rows->dims, rows->rank, 1))
-        run_row(run, dst + index_offset(index, rows->dims, rows->rank, DST),
-                src + index_offset(index, rows->dims, rows->rank, SRC), index);
-}
-
-/* Over the tile at `offset` from the first, paced by the bytes that a tile writes. */
-static Lookahead lookahead_at(const Run *run, int64_t offset, int64_t pace) {
-    const Pipeline *plan = run->plan;
-    return (Lookahead){
-        0,     pace, run->runs, run->runs + plan->run_count - 1, offset, offset + plan->run_bytes,
-        offset};
+         cursor_step(&cursor, rows->dims, rows->rank)) {
+        if (run->plan->has_tables)
+            aim_constants(run, cursor.index);
+        run_row(run, dst + cursor.offset[DST], src + cursor.offset[SRC]);
+    }
 }
 
 void pipeline_run(const Task *task, const Buffers *buffers, int64_t first_tile, int64_t stop_tile) {
@@ -159,11 +150,15 @@ void pipeline_run(const Task *task, const Buffers *buffers, int64_t first_tile, 
     for (int slot = 0; slot < MAX_TABLES; slot++)
         run.spread_from[slot] = NULL;
     run.outlet = (Outlet){.buffer = run.staging, .capacity = sizeof run.staging};
-    for (int64_t i = 0; i < plan->run_count; i++)
-        run.runs[i] = src + plan->runs[i];
-    int64_t pace = plan->runs ? task->bytes / task->tiles /
-                                    (plan->run_count * ceil_div(plan->run_bytes, PREFETCH_STEP))
-                              : 0;
+
+    int64_t written = task->bytes / task->tiles;
+    int64_t fetched = plan->fetch ? written / plan->copies->size * plan->source_size : 0;
+    int64_t pace = runs_pace(plan->runs, written + fetched);
+
+    run.chain = plan->chain;
+    run.chain.links = run.links + plan->first_link;
+    if (!plan->has_tables)
+        aim_constants(&run, NULL);
 
     FloatMode mode = float_mode_standard();
     int64_t index[MAX_DIMS];
@@ -174,10 +169,9 @@ void pipeline_run(const Task *task, const Buffers *buffers, int64_t first_tile, 
         for (int form = 0; form < COUNT_OF(run.table); form++)
             run.table[form] = plan->table_base[form] + walk_table_offset(tiles, index, form);
         index_advance(index, tiles->dims, tiles->rank, 1);
-        run.ahead =
-            left && plan->runs
-                ? lookahead_at(&run, index_offset(index, tiles->dims, tiles->rank, SRC), pace)
-                : NO_LOOKAHEAD;
+        run.ahead = left ? lookahead_over(src + index_offset(index, tiles->dims, tiles->rank, SRC),
+                                          plan->runs.spans, plan->runs.count, pace)
+                         : NO_LOOKAHEAD;
         if (plan->fetch)
             fetch_tile(&run, buffers, from - src);
         run_tile(&run, to, plan->fetch ? run.tile : from);

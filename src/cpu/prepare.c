@@ -5,6 +5,8 @@
 #include "cpu/tasks.h"
 #include "lower/lower.h"
 
+enum { LARGEST_TILE = 128 << 10 };
+
 /* Half the range leaves room for rounding, and for adding both ends. */
 static bool add_bytes(int64_t *total, int64_t elements, int64_t size, rst_error *error) {
     int64_t bytes;
@@ -17,9 +19,10 @@ static bool add_bytes(int64_t *total, int64_t elements, int64_t size, rst_error 
 
 static Distance distance_of(const CpuPass *pass, const Machine *machine) {
     int64_t traffic = pass->read + pass->written;
-    return traffic > machine->stream_traffic ? IN_MEMORY
-           : traffic > machine->far_traffic  ? IN_LAST_CACHE
-                                             : IN_NEAR_CACHE;
+    return traffic > machine->stream_traffic     ? IN_MEMORY
+           : traffic > machine->doubtful_traffic ? PERHAPS_IN_MEMORY
+           : traffic > machine->far_traffic      ? IN_LAST_CACHE
+                                                 : IN_NEAR_CACHE;
 }
 
 static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *machine, Arena *arena) {
@@ -32,8 +35,10 @@ static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *mach
                        arena->error))
             return false;
 
-    TaskList list = {
-        .kernels = &machine->kernels, .distance = distance_of(pass, machine), .arena = arena};
+    TaskList list = {.kernels = &machine->kernels,
+                     .distance = distance_of(pass, machine),
+                     .tile_bytes = min64(machine->near_cache / 8, LARGEST_TILE),
+                     .arena = arena};
     for (const Region *region = lowered->regions.top; region; region = region->next) {
         Nest nest;
         nest_init(&nest, region);
@@ -48,7 +53,7 @@ static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *mach
     pass->tasks = list.tasks;
     pass->starts = starts;
     pass->task_count = list.count;
-    pass->streams = list.distance == IN_MEMORY;
+    pass->streams = list.distance >= PERHAPS_IN_MEMORY;
     return starts != NULL;
 }
 

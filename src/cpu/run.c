@@ -80,8 +80,12 @@ bool cpu_run(const Program *base, const Resources *resources, const Operands *op
              rst_error *error) {
     const CpuProgram *program = (const CpuProgram *)base;
     static const int64_t no_shift[FORM_TABLES + MAX_TABLES];
-    Buffers buffers = {
-        {operands->outputs, operands->inputs}, NULL, base->job->nodes, operands->indices, no_shift};
+    Buffers buffers = {{operands->outputs, operands->inputs},
+                       NULL,
+                       base->job->nodes,
+                       operands->indices,
+                       no_shift,
+                       NULL};
     Arena arena;
     if (base->scratch_bytes) {
         arena = arena_new(&resources->allocator, error);

@@ -3,9 +3,9 @@
 
 enum {
     BLOCK_BYTES = 8192,
-    STREAMED_BLOCK_BYTES = 2048,   /* short turns let reads and writes overlap */
-    MEMBER_BYTES = 512,            /* of a block, on average, to be worth a call for each member */
-    STREAMED_RUN = 4 * CACHE_LINE, /* a shorter run of the destination is too much edge */
+    STREAMED_BLOCK_BYTES = 2048, /* short turns let reads and writes overlap */
+    MEMBER_BYTES = 1024,         /* of a block, on average, to be worth a call for each member */
+
     PREFETCH_DISTANCE = 4096,
     SHORTEST_PREFETCHED = 256,     /* the bytes in a row: shorter ones are left to the hardware */
     LONGEST_PREFETCHED = 32 << 10, /* and longer ones are not fetched a whole row ahead */
@@ -82,7 +82,7 @@ static int64_t rows_in_block(const Sweep *sweep, Group group) {
 static bool choose_outlets(Sweep *sweep, Group group, int64_t block) {
     int64_t widest = 0, count = group.shared == SRC ? group.count : 1;
     for (const Part *part = sweep->parts; part < sweep->parts + sweep->part_count; part++) {
-        if (part->leaf == &run_leaf || destination_run(part) < STREAMED_RUN)
+        if (part->leaf == &run_leaf || destination_run(part) < SHORTEST_STREAMED)
             return false;
         widest = max64(widest, part->width);
     }

@@ -38,9 +38,11 @@ INLINE void run_parts_feeding_stream(const Sweep *sweep, Block *block, Outlet *o
     uint8_t *start = block_start(block, copy, SRC);
     int64_t at = offset_ahead(sweep, copy, block);
     int64_t stop = at + block->count * abs64(copy->dims->stride[SRC]);
-    *block->ahead = (Lookahead){0, PREFETCH_STEP, &start, &start, at, stop, at};
+    const Span span = {at, stop};
+    Lookahead *ahead = block->ahead;
+    *ahead = lookahead_over(start, &span, 1, PREFETCH_STEP);
     run_parts(sweep, block, outlets);
-    prefetch_range(start, block->ahead->at, stop);
+    look_ahead(ahead, stop - at + CACHE_LINE);
 }
 
 INLINE void run_blocks(const Task *task, const Buffers *buffers, Range items, Outlet *outlets) {
@@ -63,6 +65,8 @@ INLINE void run_blocks(const Task *task, const Buffers *buffers, Range items, Ou
                 prefetch_feed(sweep, &sweep->feeds[i], &block);
             run_parts(sweep, &block, outlets);
         }
+        if (buffers->ahead)
+            look_ahead(buffers->ahead, block.rows * block.count * task->bytes / task->items);
         if (block.rows > 1)
             index[1] += block.rows - 1;
         index_advance(index, first->dims, first->rank, block.count);

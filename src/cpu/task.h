@@ -7,20 +7,29 @@
 #include "kernels/kernels.h"
 
 /* Where the data of a pass is expected to lie, given how much there is. */
-typedef enum { IN_NEAR_CACHE, IN_LAST_CACHE, IN_MEMORY } Distance;
+typedef enum {
+    IN_NEAR_CACHE,
+    IN_LAST_CACHE,
+    PERHAPS_IN_MEMORY, /* it would fit the last cache, but others use that too */
+    IN_MEMORY,
+} Distance;
 
 /* Each running task keeps this much of its output on the stack, on the way to the destination. */
 enum { STAGING_BYTES = 40 << 10 };
+
+/* A shorter run of the destination is too much edge to be streamed. */
+enum { SHORTEST_STREAMED = 4 * CACHE_LINE };
 
 typedef struct {
     int64_t first, count;
 } Range;
 
-typedef struct {
+typedef struct Task {
     const struct Strategy *strategy;
     const Kernels *kernels;
     Group group; /* with no members if it runs a nest */
     Distance distance;
+    int64_t tile_bytes;        /* that the core's own cache holds with ease */
     int64_t bytes;             /* that it writes */
     int64_t tiles;             /* set by the strategy */
     int64_t items, tile_items; /* in all and in a tile, if it tiles by items */
@@ -29,13 +38,14 @@ typedef struct {
 
 typedef struct Strategy {
     /* These two are for groups. The last strategy to be tried needs no `fits`. */
-    bool (*fits)(Group group);
+    bool (*fits)(const Task *task);
     bool (*prepare)(Task *task, Arena *arena);
     void (*run)(const Task *task, const Buffers *buffers, int64_t first_tile, int64_t stop_tile);
     void (*explain)(const Task *task, Text *text);
 } Strategy;
 
-extern const Strategy transpose_strategy, crowd_strategy, sweep_strategy;
+extern const Strategy blocks_strategy, relay_strategy, transpose_strategy, crowd_strategy,
+    sweep_strategy;
 
 static inline bool task_may_stream(const Task *task) {
     return task->distance == IN_MEMORY && task->kernels->fast_stream;

@@ -1,11 +1,12 @@
 #include "cpu/tasks.h"
 
 /* For groups. The first that fits wins, and the last fits everything. */
-static const Strategy *const strategies[] = {&transpose_strategy, &crowd_strategy, &sweep_strategy};
+static const Strategy *const strategies[] = {&blocks_strategy, &relay_strategy, &transpose_strategy,
+                                             &crowd_strategy, &sweep_strategy};
 
-static const Strategy *choose_strategy(Group group) {
+static const Strategy *choose_strategy(const Task *task) {
     int i = 0;
-    while (i < COUNT_OF(strategies) - 1 && !strategies[i]->fits(group))
+    while (i < COUNT_OF(strategies) - 1 && !strategies[i]->fits(task))
         i++;
     return strategies[i];
 }
@@ -14,7 +15,10 @@ Task *tasks_add(TaskList *list, const Strategy *strategy) {
     if (!(list->tasks = arena_grow(list->arena, list->tasks, list->count, sizeof(Task))))
         return NULL;
     Task *task = &list->tasks[list->count++];
-    *task = (Task){.strategy = strategy, .kernels = list->kernels, .distance = list->distance};
+    *task = (Task){.strategy = strategy,
+                   .kernels = list->kernels,
+                   .distance = list->distance,
+                   .tile_bytes = list->tile_bytes};
     return task;
 }
 
@@ -25,7 +29,7 @@ bool tasks_add_nest(TaskList *list, Nest *nest) {
                       !route->lookups && !nest->plane_count;
     if (route->steps && !only_swaps)
         return pipeline_add(list, nest);
-    return route->lookups ? gather_add(list, nest) : copies_add(&list->copies, nest, list->arena);
+    return route->lookups ? gather_add(list, nest) : copies_add(list, nest);
 }
 
 bool tasks_finish(TaskList *list) {
@@ -33,11 +37,12 @@ bool tasks_finish(TaskList *list) {
     if (!groups_find(&groups, &list->copies, list->arena))
         return false;
     for (int64_t i = 0; i < groups.count; i++) {
-        Task *task = tasks_add(list, choose_strategy(groups.items[i]));
+        Task *task = tasks_add(list, NULL);
         if (!task)
             return false;
         task->group = groups.items[i];
         task->bytes = group_items(task->group) * group_width(task->group);
+        task->strategy = choose_strategy(task);
         if (!task->strategy->prepare(task, list->arena))
             return false;
     }

@@ -6,6 +6,7 @@
 typedef struct {
     const Kernels *kernels;
     Distance distance;
+    int64_t tile_bytes;
     Arena *arena;
     CopyList copies; /* that wait to be grouped */
     Task *tasks;
@@ -21,6 +22,7 @@ bool tasks_finish(TaskList *list);
 /* A new task, for its strategy to fill in; or NULL. */
 Task *tasks_add(TaskList *list, const Strategy *strategy);
 
-/* For a nest with takes and no steps; and for one with steps. */
+/* For a nest without takes or steps; for one with takes and no steps; and for one with steps. */
+bool copies_add(TaskList *list, Nest *nest);
 bool gather_add(TaskList *list, Nest *nest);
 bool pipeline_add(TaskList *list, Nest *nest);

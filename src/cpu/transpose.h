@@ -1,31 +1,43 @@
-/* Any copy as a stack of matrices, cut into tiles. The rows of a matrix are loops that step evenly
- * through the destination, and its columns are loops that step evenly through the source. At its
- * other end each side is a table of pointers, so it may be many loops, or the members of a group.
- */
+/* Running a stack of matrices in tiles. */
 #pragma once
 
 #include "cpu/task.h"
 
-enum { LONGEST_SIDE = 512 + CACHE_LINE }; /* of a tile, with its halo */
+enum {
+    MOST_ROWS = 512, /* in a tile, without its halo */
+    MOST_COLUMNS = 1536,
+};
 
+/* A side, cut into tiles. */
 typedef struct {
     int64_t count, step;
-    const Dim *dims; /* NULL if the side is the group's members */
-    int rank;
     int64_t tile; /* elements in each */
-    int loop;     /* the one of `loops` that counts this side's tiles */
-    bool shifts;  /* whether each run moves the tiles' edges onto cache lines */
-} Side;
+    int loop;     /* the one of `loops` that counts them */
+    bool shifts;  /* whether each run moves their edges onto cache lines */
+
+    /* Element i + period lies `stride` beyond element i at the other end, so a table for a period
+     * and a tile serves all tiles. It is NULL if the side is the group's members. */
+    const ptrdiff_t *offsets;
+    int64_t period, stride;
+    int64_t neighbour; /* how many elements on the nearest is there */
+} TiledSide;
 
 typedef enum {
+    UNTILED,  /* from registers to the destination, a whole small matrix at a time */
     DIRECT,   /* from registers to the destination */
     STREAMED, /* from registers, past the cache */
     BUFFERED, /* into a buffer, and from there past the cache, a long piece of a column at a time */
-    UNTILED,  /* direct, a whole small matrix at a time */
+    JOINED,   /* long elements, straight from the source past the cache */
 } Delivery;
 
+typedef enum {
+    NOT_AT_ALL,
+    ALONG_ROWS, /* a few lines ahead, in the kernel */
+    BY_SLABS,   /* the next one's source, and its destination if that is not streamed */
+} Prefetching;
+
 typedef struct {
-    Side sides[2]; /* by the end through which they step evenly: the rows, then the columns */
+    TiledSide sides[2]; /* the rows, then the columns */
     int64_t origin[2];
     const Dim *loops; /* over the tiles */
     int rank;
@@ -34,8 +46,11 @@ typedef struct {
     int64_t size;
     Delivery delivery;
     bool walks; /* the kernel goes down whole columns */
-    bool prefetches;
-    bool lined_up; /* columns are long, and all start equally far into a line */
+    bool diagonal;
+    bool lined_up[2]; /* at each end, runs are long and all start equally far into a line */
+    Prefetching prefetching;
+    int64_t slab; /* the columns of a tile that are prefetched at a time */
+
     int64_t strip; /* columns done at a time */
     int64_t pitch; /* between columns in the buffer */
     int64_t halo;  /* rows read past a tile, so that each column can end on a cache line */

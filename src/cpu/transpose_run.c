@@ -1,76 +1,50 @@
 /* Running the tiles of a transpose. */
-#include <string.h>
-
 #include "cpu/transpose.h"
+
+enum { MOST_SPANS = 384 }; /* any more are not prefetched */
 
 typedef struct {
     Range ranges[2];   /* of each side; the rows include the halo */
-    int64_t offset[2]; /* at each end, from the other side's pointers to the tile */
+    uint8_t *start[2]; /* at each end, before the other side's offsets */
     int64_t own_rows;  /* without the halo */
 } Tile;
 
-/* Pointers for a range of a side, kept for as long as tiles have that range. */
+/* Where the next slab lies at one end. Most often it has the shape of the one before. */
 typedef struct {
-    Range range;
-    uint8_t *start[LONGEST_SIDE];
-} Pointers;
+    Span *spans;
+    int64_t count, steps;
+    const ptrdiff_t *offsets; /* from which they were found, with these two */
+    int64_t rows, bytes;
+} Footprint;
 
 typedef struct {
     const Task *task;
     const Transpose *plan;
     const Buffers *buffers;
-    int64_t shift[2];
-    Lookahead ahead; /* over the source of the next tile */
+    uint8_t *origin[2];
+    ptrdiff_t *members; /* a table for rows_of */
+    Footprint next[2];
+    Lookahead ahead[2];
 } Run;
 
-INLINE void space_evenly(uint8_t **start, uint8_t *first, int64_t stride, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        start[i] = first + i * stride;
+/* ---- Finding tiles ---- */
+
+/* The elements from `at` to the next line, if the side's edges shift. */
+INLINE int64_t shift_of(const Transpose *plan, End end, const uint8_t *at) {
+    return plan->sides[end].shifts ? to_next_line(at) >> __builtin_ctzll((uint64_t)plan->size) : 0;
 }
 
-/* Fills in where each element of a range of a side lies, at the other end. */
-INLINE void point_at(uint8_t **start, const Task *task, const Buffers *buffers, End end,
-                     Range range) {
-    const Transpose *plan = task->detail;
-    const Side *side = &plan->sides[end];
-    const Copy *members = task->group.members;
-    End far = other_end(end);
-    if (!side->dims) {
-        for (int64_t i = 0; i < range.count; i++)
-            start[i] = copy_start(&members[range.first + i], buffers, far) + plan->origin[far];
-        return;
-    }
-    uint8_t *origin = copy_start(members, buffers, far) + plan->origin[far];
-    int64_t index[MAX_DIMS], stride = side->dims->stride[far];
-    if (side->rank == 1) {
-        space_evenly(start, origin + range.first * stride, stride, range.count);
-        return;
-    }
-    index_seek(index, side->dims, side->rank, range.first);
-    for (int64_t done = 0, count; done < range.count; done += count) {
-        uint8_t *first = origin + index_offset(index, side->dims, side->rank, far);
-        count = min64(side->dims->count - index[0], range.count - done);
-        space_evenly(start + done, first, stride, count);
-        index_advance(index, side->dims, side->rank, count);
-    }
-}
-
-static uint8_t *const *table_for(Pointers *table, const Run *run, End end, Range range) {
-    if (table->range.first != range.first || table->range.count != range.count)
-        point_at(table->start, run->task, run->buffers, end, range);
-    table->range = range;
-    return table->start;
-}
-
+/* Shifted edges move forwards, so the first tile is up to a line longer than the others. */
 INLINE Tile tile_at(const Run *run, const int64_t *index) {
     const Transpose *plan = run->plan;
     Tile tile;
     for (End end = DST; end <= SRC; end++) {
-        const Side *side = &plan->sides[end];
-        int64_t edge = index[side->loop] * side->tile - run->shift[end];
-        int64_t first = clamp64(edge, 0, side->count);
+        const TiledSide *side = &plan->sides[end];
+        uint8_t *origin = run->origin[end] + index_offset(index, plan->loops, plan->rank, end);
+        int64_t edge = index[side->loop] * side->tile + shift_of(plan, end, origin);
+        int64_t first = index[side->loop] ? min64(edge, side->count) : 0;
         tile.ranges[end] = (Range){first, min64(edge + side->tile, side->count) - first};
-        tile.offset[end] = index_offset(index, plan->loops, plan->rank, end) + first * side->step;
+        tile.start[end] = origin + first * side->step;
     }
     Range *rows = &tile.ranges[DST];
     tile.own_rows = rows->count;
@@ -78,163 +52,321 @@ INLINE Tile tile_at(const Run *run, const int64_t *index) {
     return tile;
 }
 
-/* Rows [first, stop) of a tile. A short last strip joins the one before it: kernels are slow on
- * less than a register tile. */
-INLINE void run_strips(Run *run, TransposeKernel *kernel, Rows to, Rows from, int64_t first,
-                       int64_t stop, int64_t columns) {
+/* Takes a slab off the front of a tile. The first ends on a line, and the last is not much shorter.
+ */
+INLINE Tile take_slab(const Transpose *plan, Tile *tile) {
+    Tile slab = *tile;
+    Range *columns = &tile->ranges[SRC];
+    int64_t count = plan->slab + shift_of(plan, SRC, tile->start[SRC]);
+    slab.ranges[SRC].count = count =
+        columns->count < count + plan->slab / 2 ? columns->count : count;
+    *columns = (Range){columns->first + count, columns->count - count};
+    tile->start[SRC] += count * plan->sides[SRC].step;
+    return slab;
+}
+
+static bool is_empty(const Tile *tile) {
+    return !tile->own_rows || !tile->ranges[SRC].count;
+}
+
+/* How a tile lies at one end. Members are in buffers of their own, so `table` is filled anew. */
+INLINE Rows rows_of(const Run *run, const Tile *tile, End end) {
+    ptrdiff_t *table = run->members;
+    const TiledSide *side = &run->plan->sides[other_end(end)];
+    Range range = tile->ranges[other_end(end)];
+    Rows rows = {tile->start[end], table, run->plan->sides[end].step};
+    if (side->offsets) {
+        int64_t periods = side->period == 1 ? range.first : range.first / side->period;
+        rows.base += periods * side->stride;
+        rows.offsets = side->offsets + (range.first - periods * side->period);
+        return rows;
+    }
+    const Copy *members = run->task->group.members;
+    for (int64_t i = 0; i < range.count; i++)
+        table[i] = (ptrdiff_t)((uintptr_t)copy_start(&members[range.first + i], run->buffers, end) -
+                               (uintptr_t)copy_start(members, run->buffers, end));
+    return rows;
+}
+
+/* ---- Prefetching ---- */
+
+/* Takes the rows in order of address, and joins those that touch. */
+static void find_spans(Footprint *print, int64_t neighbour) {
+    Span *span = print->spans;
+    *span = (Span){*print->offsets, *print->offsets};
+    print->steps = 0;
+    for (int64_t phase = 0; phase < min64(neighbour, print->rows); phase++) {
+        for (int64_t r = phase; r < print->rows; r += neighbour) {
+            Span row = {print->offsets[r], print->offsets[r] + print->bytes};
+            if (row.first - span->stop < CACHE_LINE && span->first - row.stop < CACHE_LINE) {
+                *span = (Span){min64(span->first, row.first), max64(span->stop, row.stop)};
+            } else if (span + 1 < print->spans + MOST_SPANS) {
+                print->steps += lookahead_steps(*span);
+                *++span = row;
+            }
+        }
+    }
+    print->steps += lookahead_steps(*span);
+    print->count = span + 1 - print->spans;
+}
+
+/* Sets the lookaheads on a slab, the source first, paced to finish with the slab before it. */
+static void aim_at(Run *run, const Tile *slab, const Tile *before) {
     const Transpose *plan = run->plan;
-    to.offset += first * to.step;
-    from.start += first;
-    for (int64_t count; columns && first < stop; columns -= count) {
-        count = columns < 2 * plan->strip ? columns : plan->strip;
-        kernel(&to, &from, stop - first, count, plan->size, &run->ahead);
-        to.start += count;
-        from.offset += count * from.step;
+    End first = plan->delivery == DIRECT ? DST : SRC;
+    int64_t steps = 0;
+    for (End end = first; end <= SRC; end++) {
+        Rows rows = rows_of(run, slab, end);
+        Footprint *print = &run->next[end];
+        int64_t count = slab->ranges[other_end(end)].count;
+        int64_t bytes = (slab->ranges[end].count - 1) * rows.step + plan->size;
+        if (rows.offsets != print->offsets || rows.offsets == run->members ||
+            count != print->rows || bytes != print->bytes) {
+            *print = (Footprint){print->spans, 0, 0, rows.offsets, count, bytes};
+            find_spans(print, plan->sides[other_end(end)].neighbour);
+        }
+        run->ahead[end] = lookahead_over(rows.base, print->spans, print->count, 0);
+        steps += print->steps;
+    }
+    int64_t rows = before->own_rows + (plan->delivery == BUFFERED ? before->ranges[DST].count : 0);
+    run->ahead[DST].pace = run->ahead[SRC].pace =
+        rows * before->ranges[SRC].count * plan->size / steps;
+    run->ahead[SRC].then = first == DST ? &run->ahead[DST] : NULL;
+}
+
+/* From the first row of one slab to that of the next. */
+static ptrdiff_t distance_between(const Run *run, const Tile *slab, const Tile *next) {
+    uintptr_t starts[2];
+    for (int i = 0; i < 2; i++) {
+        Rows rows = rows_of(run, i ? next : slab, SRC);
+        starts[i] = (uintptr_t)(rows.base + *rows.offsets);
+    }
+    return (ptrdiff_t)(starts[1] - starts[0]);
+}
+
+/* The lines in which the columns hold the byte `at`. Parts of lines cannot be streamed, and an
+ * ordinary store that misses would hold up the streamed ones behind it. */
+static void prefetch_edge(const Rows *to, int64_t columns, ptrdiff_t at) {
+    for (int64_t c = 0; c < columns; c++)
+        prefetch((uintptr_t)(to->base + to->offsets[c] + at));
+}
+
+/* ---- From registers ---- */
+
+/* A short last strip joins the one before it: kernels are slow on less than a register tile. */
+INLINE void run_strips(const Matrix *matrix, TransposeKernel *kernel, int64_t strip) {
+    for (int64_t c = 0, count; matrix->rows && c < matrix->columns; c += count) {
+        count = matrix->columns - c < 2 * strip ? matrix->columns - c : strip;
+        Matrix part = matrix_part(*matrix, 0, matrix->rows, c, count);
+        kernel(&part);
+    }
+}
+
+/* Ordinary stores may overlap, so what lies before `first` or from `stop` on is made long enough
+ * for vectors, if it is there at all. */
+static void run_margins(const Matrix *matrix, const Transpose *plan, int64_t first, int64_t stop,
+                        int64_t fewest) {
+    int64_t above = first ? clamp64(first, fewest, matrix->rows) : 0;
+    int64_t below = stop < matrix->rows ? clamp64(matrix->rows - stop, fewest, matrix->rows) : 0;
+    for (int i = 0; i < 2; i++) {
+        Matrix part = matrix_part(*matrix, i ? matrix->rows - below : 0, i ? below : above, 0,
+                                  matrix->columns);
+        run_strips(&part, plan->kernel, plan->strip);
     }
 }
 
 /* Where all columns lie alike in their lines, the first tells which rows make whole ones. */
-static NOINLINE void run_lined_up(Run *run, const Tile *tile, Rows to, Rows from) {
+static NOINLINE void run_lined_up(const Run *run, const Matrix *matrix) {
     const Transpose *plan = run->plan;
-    int64_t rows = tile->ranges[DST].count, columns = tile->ranges[SRC].count;
-    int64_t head = to_next_line(*to.start + to.offset);
-    bool possible = head % plan->size == 0, streams = possible && plan->delivery == STREAMED;
-    int64_t first = possible ? min64(head / plan->size, rows) : 0;
-    int64_t stop = streams ? rows - (rows - first) % (CACHE_LINE / plan->size) : rows;
-    run_strips(run, plan->kernel, to, from, 0, first, columns);
-    run_strips(run, streams ? run->task->kernels->stream_transpose[plan->size] : plan->kernel, to,
-               from, first, stop, columns);
-    run_strips(run, plan->kernel, to, from, stop, rows, columns);
+    int64_t size = plan->size, line = CACHE_LINE / size;
+    int64_t head = to_next_line(matrix->dst.base + *matrix->dst.offsets);
+    bool possible = head % size == 0, streams = possible && plan->delivery == STREAMED;
+    int64_t first = possible ? min64(head / size, matrix->rows) : 0;
+    int64_t stop = streams ? matrix->rows - (matrix->rows - first) % line : matrix->rows;
+    int64_t left =
+        plan->lined_up[SRC] ? to_next_line(matrix->src.base + *matrix->src.offsets) / size : 0;
+    left = matrix->columns - left < line || left * size < MAX_SIZED ? 0 : left;
+    if (streams && first)
+        prefetch_edge(&matrix->dst, matrix->columns, 0);
+    if (stop < matrix->rows)
+        prefetch_edge(&matrix->dst, matrix->columns, stop * size);
+
+    TransposeKernel *kernel = streams ? run->task->kernels->stream_transpose[size] : plan->kernel;
+    for (int i = 0; i < 2; i++) {
+        Matrix part = matrix_part(*matrix, first, stop - first, i ? left : 0,
+                                  i ? matrix->columns - left : left);
+        run_strips(&part, kernel, plan->strip);
+    }
+    run_margins(matrix, plan, first, stop, streams ? 0 : MAX_SIZED / size);
 }
+
+/* ---- In whole lines of long pieces ---- */
 
 /* With a halo, a column leaves what lies before its first whole line to the tile above, and ends
  * its last line itself. Only the tiles at the ends of the columns are left with parts of lines. */
-static void deliver(Run *run, const Tile *tile, Rows to, Rows from, int64_t columns) {
+typedef struct {
+    ptrdiff_t own, held; /* the bytes of a column without the halo, and with it */
+    bool leaves_head, has_head, has_tail;
+} Piece;
+
+static Piece piece_of(const Transpose *plan, const Tile *tile, const Rows *to) {
+    Piece piece = {tile->own_rows * plan->size, tile->ranges[DST].count * plan->size,
+                   plan->halo && tile->ranges[DST].first, true, true};
+    if (plan->lined_up[DST]) {
+        piece.has_head = to_next_line(to->base + *to->offsets);
+        piece.has_tail = to_next_line(to->base + *to->offsets + piece.own);
+    } else {
+        piece.has_head = !piece.leaves_head;
+        piece.has_tail = piece.held < piece.own + CACHE_LINE;
+    }
+    return piece;
+}
+
+INLINE Span piece_span(Piece piece, const uint8_t *dst) {
+    return (Span){piece.leaves_head ? min64(to_next_line(dst), piece.held) : 0,
+                  min64(piece.own + to_next_line(dst + piece.own), piece.held)};
+}
+
+INLINE void prefetch_piece(Piece piece, const uint8_t *dst) {
+    if (piece.has_head && to_next_line(dst))
+        prefetch((uintptr_t)dst);
+    if (piece.has_tail && to_next_line(dst + piece.held))
+        prefetch((uintptr_t)dst + (uintptr_t)piece.held);
+}
+
+static NOINLINE void run_buffered(const Run *run, const Tile *tile, const Matrix *matrix) {
     const Transpose *plan = run->plan;
     const Kernels *kernels = run->task->kernels;
-    ptrdiff_t own = tile->own_rows * plan->size, held = tile->ranges[DST].count * plan->size;
-    bool leaves_head = plan->halo && tile->ranges[DST].first;
-    bool whole_lines = plan->halo ? leaves_head && held >= own + CACHE_LINE
-                                  : plan->lined_up && !to_next_line(*to.start + to.offset);
-    if (whole_lines && own % CACHE_LINE == 0) {
-        kernels->stream_rows(&to, &from, columns, own, &run->ahead);
-        return;
-    }
-    for (int64_t c = 0; c < columns; c++) {
-        uint8_t *dst = to.start[c] + to.offset;
-        ptrdiff_t first = leaves_head ? min64(to_next_line(dst), held) : 0;
-        ptrdiff_t stop = min64(own + to_next_line(dst + own), held);
-        kernels->stream(dst + first, from.start[c] + first, stop - first, &run->ahead);
-    }
-}
-
-static NOINLINE void run_buffered(Run *run, const Tile *tile, Rows to, Rows from) {
-    const Transpose *plan = run->plan;
     _Alignas(CACHE_LINE) uint8_t buffer[STAGING_BYTES];
-    uint8_t *start[STAGING_BYTES / (4 * CACHE_LINE)];
-    int64_t rows = tile->ranges[DST].count, columns = tile->ranges[SRC].count;
-    for (int64_t i = 0; i < min64(plan->strip, columns); i++)
-        start[i] = buffer + i * plan->pitch;
+    ptrdiff_t offsets[STAGING_BYTES / (2 * CACHE_LINE)];
+    for (int64_t i = 0; i < plan->strip; i++)
+        offsets[i] = i * plan->pitch;
 
-    const Rows staged = {start, 0, plan->size};
-    for (int64_t c = 0; c < columns; c += plan->strip) {
-        int64_t count = min64(plan->strip, columns - c);
-        plan->kernel(&staged, &from, rows, count, plan->size, &run->ahead);
-        from.offset += count * from.step;
-        deliver(run, tile, to, staged, count);
-        to.start += count;
-    }
-}
-
-/* Paced to finish with the tile before it. A row that starts inside a line shares that line with
- * the same row of that tile. */
-static Lookahead lookahead_over(const Run *run, const Tile *tile, const Tile *before,
-                                Pointers *table) {
-    const Transpose *plan = run->plan;
-    int64_t rows = tile->ranges[DST].count, bytes = tile->ranges[SRC].count * plan->sides[SRC].step;
-    int64_t moved = before->own_rows * before->ranges[SRC].count * plan->size *
-                    (plan->delivery == BUFFERED ? 2 : 1);
-    uint8_t *const *row = table_for(table, run, DST, tile->ranges[DST]);
-    ptrdiff_t first = tile->offset[SRC] + CACHE_LINE - 1;
-    return (Lookahead){.pace = moved / (rows * ceil_div(bytes, PREFETCH_STEP)),
-                       .row = row,
-                       .last_row = row + rows - 1,
-                       .first = first,
-                       .stop = first + bytes,
-                       .at = first};
-}
-
-static bool is_empty(const Tile *tile) {
-    return tile->own_rows <= 0 || tile->ranges[SRC].count <= 0;
-}
-
-static NOINLINE void run_tiles(const Task *task, const Buffers *buffers, int64_t first_tile,
-                               int64_t stop_tile) {
-    const Transpose *plan = task->detail;
-    Run run = {.task = task, .plan = plan, .buffers = buffers};
-    for (End end = DST; end <= SRC; end++) {
-        if (plan->sides[end].shifts) {
-            const uint8_t *origin =
-                copy_start(task->group.members, buffers, end) + plan->origin[end];
-            run.shift[end] = (int64_t)((uintptr_t)origin % CACHE_LINE) / plan->size;
+    Piece piece = piece_of(plan, tile, &matrix->dst);
+    bool whole_lines = !piece.has_head && !piece.has_tail && piece.own % CACHE_LINE == 0;
+    for (int64_t first = 0; first < matrix->columns; first += plan->strip) {
+        Matrix part = matrix_part(*matrix, 0, matrix->rows, first,
+                                  min64(plan->strip, matrix->columns - first));
+        const Rows to = part.dst;
+        for (int64_t c = 0; c < part.columns && !whole_lines; c++)
+            prefetch_piece(piece, to.base + to.offsets[c]);
+        part.dst = (Rows){buffer, offsets, plan->size};
+        plan->kernel(&part);
+        if (whole_lines) {
+            kernels->stream_rows(&to, &part.dst, part.columns, piece.own, part.ahead);
+            continue;
+        }
+        for (int64_t c = 0; c < part.columns; c++) {
+            uint8_t *dst = to.base + to.offsets[c];
+            Span span = piece_span(piece, dst);
+            kernels->stream(dst + span.first, buffer + offsets[c] + span.first,
+                            span.stop - span.first, part.ahead);
         }
     }
-    Pointers rows, columns, next_rows;
-    rows.range = columns.range = next_rows.range = (Range){0, 0};
+}
 
+static NOINLINE void run_joined(const Run *run, const Tile *tile, const Matrix *matrix) {
+    Piece piece = piece_of(run->plan, tile, &matrix->dst);
+    Rows from = matrix->src;
+    for (int64_t c = 0; c < matrix->columns; c++, from.base += from.step) {
+        uint8_t *dst = matrix->dst.base + matrix->dst.offsets[c];
+        if (c + 1 < matrix->columns)
+            prefetch_piece(piece, matrix->dst.base + matrix->dst.offsets[c + 1]);
+        run->task->kernels->stream_joined(dst, &from, matrix->size, piece_span(piece, dst),
+                                          matrix->ahead);
+    }
+}
+
+/* ---- Loops ---- */
+
+static NOINLINE void run_tiles(Run *run, int64_t first_tile, int64_t stop_tile) {
+    const Transpose *plan = run->plan;
+    ptrdiff_t members[MOST_ROWS + 2 * CACHE_LINE];
+    run->members = members;
     int64_t index[MAX_DIMS];
     index_seek(index, plan->loops, plan->rank, first_tile);
-    Tile next = tile_at(&run, index);
-    for (int64_t left = stop_tile - first_tile; left--;) {
+    Tile rest = tile_at(run, index), next = take_slab(plan, &rest);
+    for (int64_t left = stop_tile - first_tile; left;) {
         Tile tile = next;
-        if (left) {
+        if (is_empty(&rest) && --left) {
             index_advance(index, plan->loops, plan->rank, 1);
-            next = tile_at(&run, index);
+            rest = tile_at(run, index);
         }
+        next = take_slab(plan, &rest);
         if (is_empty(&tile))
             continue;
-        run.ahead = plan->prefetches && left && !is_empty(&next)
-                        ? lookahead_over(&run, &next, &tile, &next_rows)
-                        : NO_LOOKAHEAD;
-        Rows to = {table_for(&columns, &run, SRC, tile.ranges[SRC]), tile.offset[DST],
-                   plan->sides[DST].step};
-        Rows from = {table_for(&rows, &run, DST, tile.ranges[DST]), tile.offset[SRC],
-                     plan->sides[SRC].step};
+        run->ahead[SRC].due = PTRDIFF_MAX;
+        if (plan->prefetching == BY_SLABS && !is_empty(&next))
+            aim_at(run, &next, &tile);
+        ptrdiff_t sequel = plan->prefetching == ALONG_ROWS && !is_empty(&next)
+                               ? distance_between(run, &tile, &next)
+                               : 0;
+        const Matrix matrix = {rows_of(run, &tile, DST),
+                               rows_of(run, &tile, SRC),
+                               tile.ranges[DST].count,
+                               tile.ranges[SRC].count,
+                               plan->size,
+                               run->buffers->ahead ? run->buffers->ahead : &run->ahead[SRC],
+                               plan->diagonal,
+                               sequel};
         if (plan->delivery == BUFFERED)
-            run_buffered(&run, &tile, to, from);
-        else if (plan->lined_up)
-            run_lined_up(&run, &tile, to, from);
+            run_buffered(run, &tile, &matrix);
+        else if (plan->delivery == JOINED)
+            run_joined(run, &tile, &matrix);
+        else if (plan->lined_up[DST])
+            run_lined_up(run, &matrix);
         else
-            run_strips(&run, plan->kernel, to, from, 0, tile.ranges[DST].count,
-                       tile.ranges[SRC].count);
+            run_strips(&matrix, plan->kernel, plan->strip);
     }
+}
+
+static NOINLINE void run_tiles_prefetching(Run *run, int64_t first_tile, int64_t stop_tile) {
+    Span spans[2][MOST_SPANS];
+    for (End end = DST; end <= SRC; end++)
+        run->next[end] = (Footprint){.spans = spans[end]};
+    run_tiles(run, first_tile, stop_tile);
 }
 
 /* Matrices that are one tile each, and need nothing but the kernel. */
-static NOINLINE void run_matrices(const Task *task, const Buffers *buffers, int64_t first,
-                                  int64_t stop) {
-    const Transpose *plan = task->detail;
-    const Side *rows = &plan->sides[DST], *columns = &plan->sides[SRC];
-    uint8_t *row[LONGEST_SIDE], *column[LONGEST_SIDE];
-    point_at(row, task, buffers, DST, (Range){0, rows->count});
-    point_at(column, task, buffers, SRC, (Range){0, columns->count});
-    Lookahead none = NO_LOOKAHEAD;
-    Rows to = {column, 0, rows->step}, from = {row, 0, columns->step};
+static void run_matrices(const Run *run, int64_t first, int64_t stop) {
+    const Transpose *plan = run->plan;
+    const TiledSide *rows = &plan->sides[DST], *columns = &plan->sides[SRC];
+    Lookahead none;
+    none.due = PTRDIFF_MAX;
+    Matrix matrix = {{run->origin[DST], columns->offsets, rows->step},
+                     {run->origin[SRC], rows->offsets, columns->step},
+                     rows->count,
+                     columns->count,
+                     plan->size,
+                     run->buffers->ahead ? run->buffers->ahead : &none,
+                     false,
+                     0};
     if (!plan->rank) {
-        plan->kernel(&to, &from, rows->count, columns->count, plan->size, &none);
+        plan->kernel(&matrix);
         return;
     }
-    int64_t index[MAX_DIMS];
-    index_seek(index, plan->loops, plan->rank, first);
-    for (int64_t left = stop - first; left--; index_advance(index, plan->loops, plan->rank, 1)) {
-        to.offset = index_offset(index, plan->loops, plan->rank, DST);
-        from.offset = index_offset(index, plan->loops, plan->rank, SRC);
-        plan->kernel(&to, &from, rows->count, columns->count, plan->size, &none);
+    Cursor cursor;
+    cursor_seek(&cursor, plan->loops, plan->rank, first);
+    for (int64_t left = stop - first; left--; cursor_step(&cursor, plan->loops, plan->rank)) {
+        matrix.dst.base = run->origin[DST] + cursor.offset[DST];
+        matrix.src.base = run->origin[SRC] + cursor.offset[SRC];
+        plan->kernel(&matrix);
     }
 }
 
 void transpose_run(const Task *task, const Buffers *buffers, int64_t first_tile,
                    int64_t stop_tile) {
     const Transpose *plan = task->detail;
-    (plan->delivery == UNTILED ? run_matrices : run_tiles)(task, buffers, first_tile, stop_tile);
+    Run run;
+    run.task = task;
+    run.plan = plan;
+    run.buffers = buffers;
+
+    for (End end = DST; end <= SRC; end++)
+        run.origin[end] = copy_start(task->group.members, buffers, end) + plan->origin[end];
+    if (plan->delivery == UNTILED)
+        run_matrices(&run, first_tile, stop_tile);
+    else
+        (plan->prefetching == BY_SLABS ? run_tiles_prefetching : run_tiles)(&run, first_tile,
+                                                                            stop_tile);
 }

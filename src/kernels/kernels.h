@@ -21,12 +21,39 @@ enum {
     CHAIN_ELEMENTS = 64,
 };
 
-/* Element i of row r lies at start[r] + offset + i * step. With a table in place of a stride, the
+/* Element i of row r lies at base + offsets[r] + i * step. With a table in place of a stride, the
  * rows may come from several loops or several tensors. */
 typedef struct {
-    uint8_t *const *start;
-    ptrdiff_t offset, step;
+    uint8_t *base;
+    const ptrdiff_t *offsets;
+    ptrdiff_t step;
 } Rows;
+
+/* dst[c][r] = src[r][c]. */
+typedef struct {
+    Rows dst, src;
+    ptrdiff_t rows, columns, size;
+    Lookahead *ahead;
+    /* Whether to take register tiles along diagonals. Caches and memory share lines out among their
+     * parts by low bits of the address, so at a stride that is a multiple of 512, tiles in a row
+     * would all wait for the same part. */
+    bool diagonal;
+    /* If not 0, the kernel may prefetch a little way along each row, and from its end this much
+     * further than its start. */
+    ptrdiff_t sequel;
+} Matrix;
+
+/* The part of a matrix from a row and a column on. */
+INLINE Matrix matrix_part(Matrix matrix, ptrdiff_t row, ptrdiff_t rows, ptrdiff_t column,
+                          ptrdiff_t columns) {
+    matrix.dst.base += row * matrix.dst.step;
+    matrix.dst.offsets += column;
+    matrix.src.base += column * matrix.src.step;
+    matrix.src.offsets += row;
+    matrix.rows = rows;
+    matrix.columns = columns;
+    return matrix;
+}
 
 /* Sixteen bytes, read at from + i * step on round i. Byte j of the result is byte mask[j] of them,
  * or 0 where mask[j] is 0x80. */
@@ -68,15 +95,13 @@ typedef struct {
     bool prefetches; /* the destination */
 } Chain;
 
-/* `count` is a multiple of CHAIN_ELEMENTS. */
+/* `count` is at least CHAIN_ELEMENTS. */
 typedef void ChainKernel(uint8_t *dst, const uint8_t *src, const Chain *chain, ptrdiff_t count);
 
 /* dst[i] = src[count - 1 - i]. */
 typedef void ReverseKernel(uint8_t *dst, const uint8_t *src, ptrdiff_t count, ptrdiff_t size);
 
-/* dst[c][r] = src[r][c]. */
-typedef void TransposeKernel(const Rows *dst, const Rows *src, ptrdiff_t rows, ptrdiff_t columns,
-                             ptrdiff_t size, Lookahead *ahead);
+typedef void TransposeKernel(const Matrix *matrix);
 
 /* Copies between packed[i][p] and plane[p][i], or plane[p][count - 1 - i] if `mirror`. */
 typedef void PlanesKernel(uint8_t *packed, uint8_t *const *plane, ptrdiff_t count, bool mirror,
@@ -92,6 +117,11 @@ typedef void StreamKernel(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes, Loo
 /* Streams `bytes`, which are whole lines, of each row: from where its first whole line starts. */
 typedef void StreamRowsKernel(const Rows *dst, const Rows *src, ptrdiff_t rows, ptrdiff_t bytes,
                               Lookahead *ahead);
+
+/* Streams the bytes [first, stop) of the first elements of some rows, laid end to end from `dst`.
+ * They are a line or longer. */
+typedef void StreamJoinedKernel(uint8_t *dst, const Rows *src, ptrdiff_t size, Span bytes,
+                                Lookahead *ahead);
 
 /* Tables by element size have a kernel for any size in slot 0: index them with size_slot(). */
 typedef struct {
@@ -110,6 +140,7 @@ typedef struct {
     ShuffleKernel *shuffle;
     StreamKernel *stream;
     StreamRowsKernel *stream_rows;
+    StreamJoinedKernel *stream_joined;
     void (*fence)(void); /* makes this thread's streamed stores visible to other threads */
 
     /* NULL for what no graph holds. */
@@ -135,7 +166,8 @@ static inline int size_slot(int64_t size) {
 typedef struct {
     const char *name;
     bool (*available)(void);
-    void (*install)(Kernels *kernels), (*install_steps)(Kernels *kernels);
+    void (*install)(Kernels *kernels),
+        (*install_steps)(Kernels *kernels); /* the second may be NULL */
 } Isa;
 
 extern const Isa isas[];
@@ -148,10 +180,16 @@ int isa_select(const char *cap);
 /* The names that isa_select accepts, for a message. */
 extern const char isa_cap_names[];
 
+/* Not while any kernel runs. */
 void kernels_init(Kernels *kernels, int isa);
 
 void kernels_install_c(Kernels *kernels);
-void kernels_install_avx2(Kernels *kernels);
 void kernels_install_c_steps(Kernels *kernels);
+void kernels_install_ssse3(Kernels *kernels);
+void kernels_install_avx2(Kernels *kernels);
 void kernels_install_avx2_steps(Kernels *kernels);
-void kernels_install_avx2_chain(Kernels *kernels);
+
+void kernels_install_avx512bw(Kernels *kernels);
+void kernels_install_avx512vbmi(Kernels *kernels);
+void kernels_install_neon(Kernels *kernels);
+void kernels_install_neon_steps(Kernels *kernels);

@@ -1,8 +1,31 @@
 /* Between planes and packed pixels: transposes with one side too short for a register tile. */
 #pragma once
 
-#include "kernels/network_tmpl.h"
-#include "kernels/scalar_tmpl.h"
+#include "kernels/vector_tmpl.h"
+
+/* Reads the elements of `count` vectors' lanes as a matrix with `rows` rows, and transposes it. */
+INLINE void lanes_transpose(Vector *v, ptrdiff_t count, ptrdiff_t rows, ptrdiff_t size) {
+    if (size == LANE) /* one row or one column */
+        return;
+#if LANE == 16
+    if ((count & (count - 1)) == 0) {
+        zip_transpose(v, count, rows, size);
+        return;
+    }
+#endif
+    uint8_t bytes = (uint8_t)size, height = (uint8_t)rows;
+    uint8_t width = (uint8_t)(count * LANE / size / rows);
+    Vector moved[MAX_PLANES];
+    UNROLL
+    for (ptrdiff_t i = 0; i < count; i++) {
+        Bytes element = positions(i) / bytes;
+        Bytes source = element % height * width + element / height;
+        moved[i] = gather_bytes(v, count, source * bytes + positions(i) % bytes);
+    }
+    UNROLL
+    for (ptrdiff_t i = 0; i < count; i++)
+        v[i] = moved[i];
+}
 
 INLINE void interleave_block(uint8_t *packed, uint8_t *const *plane, ptrdiff_t at, bool mirror,
                              ptrdiff_t planes, ptrdiff_t size) {
@@ -19,7 +42,7 @@ INLINE void deinterleave_block(const uint8_t *packed, uint8_t *const *plane, ptr
     Vector v[MAX_PLANES];
     UNROLL
     for (ptrdiff_t p = 0; p < planes; p++)
-        v[p] = load_lanes(packed + p * LANE, packed + (planes + p) * LANE);
+        v[p] = load_spaced(packed + p * LANE, planes * LANE);
     lanes_transpose(v, planes, LANE / size, size);
     UNROLL
     for (ptrdiff_t p = 0; p < planes; p++)
@@ -30,7 +53,8 @@ INLINE void planes_sized(uint8_t *packed, uint8_t *const *starts, ptrdiff_t coun
                          ptrdiff_t planes, ptrdiff_t size, bool pack) {
     ptrdiff_t bytes = count * size;
     if (bytes < VECTOR) {
-        planes_any(packed, starts, count, mirror, (int)planes, size, pack);
+        (pack ? narrower.interleave : narrower.deinterleave)[size][planes](
+            packed, starts, count, mirror, (int)planes, size);
         return;
     }
     uint8_t *plane[MAX_PLANES]; /* a copy that no store can alias, so it stays in registers */
@@ -47,8 +71,12 @@ INLINE void planes_sized(uint8_t *packed, uint8_t *const *starts, ptrdiff_t coun
     }
 }
 
+#if LANE == 16
 #define PLANES_OF(X, SIZE)                                                                         \
     X(SIZE, 2) X(SIZE, 3) X(SIZE, 4) X(SIZE, 5) X(SIZE, 6) X(SIZE, 7) X(SIZE, 8)
+#else
+#define PLANES_OF(X, SIZE) X(SIZE, 2) X(SIZE, 3) X(SIZE, 4)
+#endif
 #define PLANES_CASES(X)                                                                            \
     PLANES_OF(X, 1) PLANES_OF(X, 2) PLANES_OF(X, 4) PLANES_OF(X, 8) PLANES_OF(X, 16)
 
@@ -66,7 +94,7 @@ PLANES_CASES(DEFINE_PLANES)
 static void install_planes(Kernels *kernels) {
 #define INSTALL_PLANES(SIZE, PLANES)                                                               \
     kernels->interleave[SIZE][PLANES] = interleave_##PLANES##x##SIZE;                              \
-    if ((SIZE) < LANE || (PLANES) <= 4) /* more planes are better written one after another */     \
+    if ((SIZE) < 16 || (PLANES) <= 4) /* more planes are better written one after another */       \
         kernels->deinterleave[SIZE][PLANES] = deinterleave_##PLANES##x##SIZE;
     PLANES_CASES(INSTALL_PLANES)
 }

@@ -1,8 +1,7 @@
 /* Reversal. */
 #pragma once
 
-#include "kernels/network_tmpl.h"
-#include "kernels/scalar_tmpl.h"
+#include "kernels/vector_tmpl.h"
 
 /* One vector, or three: three lanes hold a whole number of three-channel pixels. */
 INLINE void reverse_block(uint8_t *dst, const uint8_t *src, ptrdiff_t size) {
@@ -13,7 +12,7 @@ INLINE void reverse_block(uint8_t *dst, const uint8_t *src, ptrdiff_t size) {
     Vector v[3], reversed[3];
     UNROLL
     for (ptrdiff_t i = 0; i < 3; i++)
-        v[i] = load_lanes(src + (3 + i) * LANE, src + i * LANE);
+        v[i] = load_spaced(src + (3 * (LANES - 1) + i) * LANE, -3 * LANE);
     UNROLL
     for (ptrdiff_t i = 0; i < 3; i++)
         reversed[i] = gather_bytes(v, 3, reversed_positions(i, 3, size));
@@ -23,7 +22,7 @@ INLINE void reverse_block(uint8_t *dst, const uint8_t *src, ptrdiff_t size) {
 INLINE void reverse_sized(uint8_t *dst, const uint8_t *src, ptrdiff_t count, ptrdiff_t size) {
     ptrdiff_t block = size % 3 ? VECTOR : 3 * VECTOR, last = count * size - block;
     if (last < 0) {
-        reverse_any(dst, src, count, size);
+        narrower.reverse[size](dst, src, count, size);
         return;
     }
 #pragma GCC unroll 2

@@ -1,7 +1,7 @@
 /* The byte shuffle whose masks a plan computes. Each lane runs one round. */
 #pragma once
 
-#include "kernels/network_tmpl.h"
+#include "kernels/vector_tmpl.h"
 
 INLINE void shuffle_picks(uint8_t *dst, ptrdiff_t step, const Pick *given, int count,
                           ptrdiff_t rounds) {
@@ -10,30 +10,24 @@ INLINE void shuffle_picks(uint8_t *dst, ptrdiff_t step, const Pick *given, int c
     UNROLL
     for (int p = 0; p < count; p++) {
         picks[p] = given[p];
-        masks[p] = (Bytes)load_lanes(given[p].mask, given[p].mask);
+        masks[p] = (Bytes)load_spaced(given[p].mask, 0);
     }
-    ptrdiff_t i = 0;
-    for (; i + 1 < rounds; i += 2) {
-        Vector v = {0};
-        UNROLL
-        for (int p = 0; p < count; p++) {
-            const uint8_t *from = picks[p].from + i * picks[p].step;
-            v |= shuffle_bytes(load_lanes(from, from + picks[p].step), masks[p]);
-        }
-        store_lane(dst + i * step, v, false);
-        store_lane(dst + (i + 1) * step, v, true);
-    }
-    if (i < rounds) {
+    FOR_BLOCKS (i, rounds, LANES) {
         Vector v = {0};
         UNROLL
         for (int p = 0; p < count; p++)
-            v |= shuffle_bytes(load_lane(picks[p].from + i * picks[p].step), masks[p]);
-        store_lane(dst + i * step, v, false);
+            v |= shuffle_bytes(load_spaced(picks[p].from + i * picks[p].step, picks[p].step),
+                               masks[p]);
+        UNROLL
+        for (ptrdiff_t l = 0; l < LANES; l++)
+            store_lane(dst + (i + l) * step, v, l);
     }
 }
 
 static void shuffle(uint8_t *dst, ptrdiff_t step, const Pick *picks, int count, ptrdiff_t rounds) {
-    if (count == 1)
+    if (rounds < LANES)
+        narrower.shuffle(dst, step, picks, count, rounds);
+    else if (count == 1)
         shuffle_picks(dst, step, picks, 1, rounds);
     else if (count == 2)
         shuffle_picks(dst, step, picks, 2, rounds);

@@ -24,7 +24,7 @@ UNALIGNED(double) F64;
     static void name(uint8_t *restrict dst, const uint8_t *restrict src,                           \
                      const uint8_t *restrict constant, ptrdiff_t count) {                          \
         (void)constant;                                                                            \
-        _Pragma("GCC unroll 2") for (ptrdiff_t i = 0; i < count; i++) {                            \
+        for (ptrdiff_t i = 0; i < count; i++) {                                                    \
             From x = ((const From *)src)[i], c __attribute__((unused)) = c_from;                   \
             ((To *)dst)[i] = (To)(result);                                                         \
         }                                                                                          \
@@ -61,7 +61,7 @@ DEFINE_CLAMPS(F64)
     X(other, I32, INT32_MIN, INT32_MAX) X(other, U32, 0, UINT32_MAX)                               \
     X(other, I64, INT64_MIN, INT64_MAX) X(other, U64, 0, UINT64_MAX)
 #define WHOLE_NUMBERS(X) X(BOOL) X(I8) X(I16) X(I32) X(I64) X(U8) X(U16) X(U32) X(U64)
-#define FLOATS(X) X(F32) X(F64)
+#define REALS(X) X(F32) X(F64)
 
 /* An integer's sign matters only on the side that is read. */
 #define WIDTHS(X, other) X(other, U8, I8) X(other, U16, I16) X(other, U32, I32) X(other, U64, I64)
@@ -78,7 +78,7 @@ DEFINE_CLAMPS(F64)
 #define DEFINE_CASTS_OF_WHOLE(From) DEFINE_COMMON_CASTS(From) WIDTHS(DEFINE_PLAIN_CAST, From)
 #define DEFINE_CASTS_OF_FLOAT(From) DEFINE_COMMON_CASTS(From) INTEGERS(DEFINE_SATURATING_CAST, From)
 WHOLE_NUMBERS(DEFINE_CASTS_OF_WHOLE)
-FLOATS(DEFINE_CASTS_OF_FLOAT)
+REALS(DEFINE_CASTS_OF_FLOAT)
 
 DEFINE_UNARY(cast_F16_F32, U16, F32, half_to_float(x))
 DEFINE_UNARY(cast_F32_F16, F32, U16, half_from_double(x))
@@ -115,7 +115,7 @@ static void install_casts(Kernels *kernels) {
 #define INSTALL_CASTS_OF_FLOAT(From) INSTALL_COMMON_CASTS(From) INTEGERS(INSTALL_CAST, From)
     /* clang-format off */
     WHOLE_NUMBERS(INSTALL_CASTS_OF_WHOLE)
-    FLOATS(INSTALL_CASTS_OF_FLOAT)
+    REALS(INSTALL_CASTS_OF_FLOAT)
     INSTALL_CAST(F16, F32, )  INSTALL_CAST(F32, F16, )  INSTALL_CAST(F64, F16, )
     INSTALL_CAST(BF16, F32, ) INSTALL_CAST(F32, BF16, )
     INSTALL_CAST(F32, C64, )  INSTALL_CAST(F64, C128, ) INSTALL_CAST(C64, C128, )

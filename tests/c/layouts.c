@@ -22,9 +22,16 @@ static void run_with_steps(rst_graph *graph, rst_value x) {
 
 void try_matrix(void) {
     rst_graph *graph = rst_graph_new(NULL);
-    rst_dtype dtype = one_in(10) ? RST_OPAQUE(random_in(60, 300), 0) : random_dtype();
+    rst_dtype dtype = one_in(8) ? RST_OPAQUE(PICK(random_in(60, 300), 16 * random_in(4, 100)), 0)
+                                : random_dtype();
     int64_t room = min64(200000, 1000000 / rst_dtype_size(dtype)), batch = PICK(1, 1, 2, 3);
-    int64_t first = awkward(2100), second = awkward(room / batch / first);
+    int64_t first = awkward(min64(room / batch, 2100)), second = awkward(room / batch / first);
+    if (one_in(4)) { /* strides of whole lines, or of many */
+        int64_t grain = PICK(16, 64, 128);
+        first = ceil_div(min64(first, 1700), grain) * grain;
+        second = ceil_div(min64(second, 1700), grain) * grain;
+        batch = 1;
+    }
     rst_value x =
         rst_input(graph, NULL, dtype,
                   one_in(2) ? RST_DIMS(batch, first, second) : RST_DIMS(batch, second, first));
@@ -40,7 +47,8 @@ void try_permutation(void) {
         shape[rank] = random_in(2, largest);
     random_permutation(axes, (int)rank);
     rst_value x = rst_input(graph, NULL, random_dtype(), (rst_dims){shape, rank});
-    x = rst_transpose(maybe_flip(x, random_in(0, rank - 1)), (rst_dims){axes, rank});
+    x = maybe_flip(maybe_flip(x, random_in(0, rank - 1)), rank - 1);
+    x = rst_transpose(x, (rst_dims){axes, rank});
     run_with_steps(graph, x);
 }
 

@@ -74,19 +74,26 @@ static void check_reverse(void) {
 typedef struct {
     int64_t count, pitch, bytes, order[LONGEST_SIDE];
     uint8_t *start[LONGEST_SIDE];
-} Matrix;
+    ptrdiff_t offsets[LONGEST_SIDE];
+} Scatter;
 
-static void matrix_init(Matrix *matrix, int64_t count, int64_t row_bytes) {
-    matrix->count = count;
-    matrix->pitch = row_bytes + PICK(0, 1, 40);
-    matrix->bytes = (count - 1) * matrix->pitch + row_bytes;
-    random_permutation(matrix->order, (int)count);
+static void scatter_init(Scatter *rows, int64_t count, int64_t row_bytes) {
+    rows->count = count;
+    rows->pitch = row_bytes + PICK(0, 1, 40);
+    rows->bytes = (count - 1) * rows->pitch + row_bytes;
+    random_permutation(rows->order, (int)count);
 }
 
-static uint8_t *const *matrix_rows(Matrix *matrix, uint8_t *data) {
-    for (int i = 0; i < matrix->count; i++)
-        matrix->start[i] = data + matrix->order[i] * matrix->pitch;
-    return matrix->start;
+static uint8_t *const *scatter_starts(Scatter *rows, uint8_t *data) {
+    for (int i = 0; i < rows->count; i++)
+        rows->start[i] = data + rows->order[i] * rows->pitch;
+    return rows->start;
+}
+
+static Rows scatter_rows(Scatter *rows, uint8_t *data, int64_t step) {
+    for (int i = 0; i < rows->count; i++)
+        rows->offsets[i] = rows->order[i] * rows->pitch - 5;
+    return (Rows){data + 5, rows->offsets, step};
 }
 
 static void check_transpose(void) {
@@ -94,19 +101,19 @@ static void check_transpose(void) {
     int64_t rows = awkward_count(most), columns = awkward_count(most);
     bool strided = one_in(5), walks = !strided && kernels[1].walk[size_slot(size)] && one_in(2);
     int64_t dst_step = size + (strided ? random_in(0, 3) : 0), src_step = size + strided;
-    Matrix to, from;
-    matrix_init(&to, columns, (rows - 1) * dst_step + size);
-    matrix_init(&from, rows, (columns - 1) * src_step + size);
+    Scatter to, from;
+    scatter_init(&to, columns, (rows - 1) * dst_step + size);
+    scatter_init(&from, rows, (columns - 1) * src_step + size);
     Guarded src = guarded_new(from.bytes);
     outputs_new(to.bytes);
     for (int k = 0; k < 2; k++) {
-        Rows dst_rows = {matrix_rows(&to, outputs[k].data + 5), -5, dst_step};
-        Rows src_rows = {matrix_rows(&from, src.data - 3), 3, src_step};
+        const Span spans[] = {{0, 700}, {-90, -80}};
+        Lookahead ahead = lookahead_over(src.data, spans, 2, 99);
         (strided      ? kernels[k].transpose_strided
          : k && walks ? kernels[k].walk[size]
-                      : kernels[k].transpose[size_slot(size)])(
-            &dst_rows, &src_rows, rows, columns, size,
-            &(Lookahead){0, 99, from.start, from.start + rows - 1, 0, 300, 0});
+                      : kernels[k].transpose[size_slot(size)])(&(Matrix){
+            scatter_rows(&to, outputs[k].data, dst_step), scatter_rows(&from, src.data, src_step),
+            rows, columns, size, &ahead, one_in(2), 0});
     }
     outputs_compare("transpose", size, rows * 1000 + columns);
     guarded_free(&src);
@@ -116,17 +123,17 @@ static void check_planes(void) {
     int64_t size = next_size(), count = awkward_count(size > MAX_SIZED ? 9 : 300);
     int planes = 2 + (int)(current_seed() % (MAX_PLANES - 1)), slot = size_slot(size);
     bool mirror = one_in(2), pack = one_in(2);
-    Matrix matrix;
-    matrix_init(&matrix, planes, count * size);
+    Scatter matrix;
+    scatter_init(&matrix, planes, count * size);
     Guarded src = guarded_new(pack ? matrix.bytes : planes * count * size);
     outputs_new(pack ? planes * count * size : matrix.bytes);
     for (int k = 0; k < 2; k++) {
         if (pack)
-            kernels[k].interleave[slot][planes](outputs[k].data, matrix_rows(&matrix, src.data),
+            kernels[k].interleave[slot][planes](outputs[k].data, scatter_starts(&matrix, src.data),
                                                 count, mirror, planes, size);
         else
-            kernels[k].deinterleave[slot][planes](src.data, matrix_rows(&matrix, outputs[k].data),
-                                                  count, mirror, planes, size);
+            kernels[k].deinterleave[slot][planes](
+                src.data, scatter_starts(&matrix, outputs[k].data), count, mirror, planes, size);
     }
     outputs_compare(pack ? "interleave" : "deinterleave", size, count);
     guarded_free(&src);
@@ -170,25 +177,42 @@ static void check_lines(void) {
     int64_t size = PICK(1, 2, 4, 8, 16), bytes = CACHE_LINE * random_in(1, max64(size, 2) / 2 + 1);
     int64_t rows = bytes / size, columns = awkward_count(LONGEST_SIDE);
     bool transposes = kernels[1].stream_transpose[size] && one_in(2);
-    Matrix to, from;
-    matrix_init(&to, columns, bytes + CACHE_LINE);
-    matrix_init(&from, transposes ? rows : columns,
-                transposes ? columns * size : bytes + CACHE_LINE);
+    Scatter to, from;
+    scatter_init(&to, columns, bytes + CACHE_LINE);
+    scatter_init(&from, transposes ? rows : columns,
+                 transposes ? columns * size : bytes + CACHE_LINE);
     to.pitch -= transposes ? to.pitch % CACHE_LINE : 0;
     Guarded src = guarded_new(from.bytes);
     outputs_new(to.bytes);
     for (int k = 0; k < 2; k++) {
-        Rows dst_rows = {matrix_rows(&to, outputs[k].data),
-                         transposes ? to_next_line(outputs[k].data) : 0, size};
-        Rows src_rows = {matrix_rows(&from, src.data), 0, size};
+        Rows dst_rows = scatter_rows(
+            &to, outputs[k].data + (transposes ? to_next_line(outputs[k].data) : 0), size);
+        Rows src_rows = scatter_rows(&from, src.data, size);
         if (transposes)
-            (k ? kernels[k].stream_transpose : kernels[k].transpose)[size](
-                &dst_rows, &src_rows, rows, columns, size, &NO_LOOKAHEAD);
+            (k ? kernels[k].stream_transpose : kernels[k].transpose)[size](&(Matrix){
+                dst_rows, src_rows, rows, columns, size, &NO_LOOKAHEAD, one_in(2), PICK(0, 999)});
         else
             kernels[k].stream_rows(&dst_rows, &src_rows, columns, bytes, &NO_LOOKAHEAD);
         kernels[k].fence();
     }
     outputs_compare(transposes ? "stream_transpose" : "stream_rows", size, rows * 1000 + columns);
+    guarded_free(&src);
+}
+
+static void check_joined(void) {
+    int64_t size = PICK(64, 80, 128, random_in(64, 400)), rows = random_in(1, 6);
+    Span bytes = {PICK(0, random_in(0, rows * size)), 0};
+    bytes.stop = PICK(rows * size, random_in(bytes.first, rows * size));
+    Scatter from;
+    scatter_init(&from, rows, size);
+    Guarded src = guarded_new(from.bytes);
+    outputs_new(rows * size);
+    Rows src_rows = scatter_rows(&from, src.data, size);
+    for (int k = 0; k < 2; k++) {
+        kernels[k].stream_joined(outputs[k].data, &src_rows, size, bytes, &NO_LOOKAHEAD);
+        kernels[k].fence();
+    }
+    outputs_compare("stream_joined", size, rows);
     guarded_free(&src);
 }
 
@@ -210,6 +234,8 @@ TEST(a_cap_limits_the_instruction_set) {
     assert_string_equal(isas[isa_select("c")].name, "c");
     assert_int_equal(isa_select("avx512"), isa_select(NULL));
     assert_int_equal(isa_select("mmx"), -1);
+    for (int isa = 0; isa <= isa_select(NULL); isa++)
+        assert_int_equal(isa_select(isas[isa].name), isa);
 }
 
 #define FAMILY(check, trials)                                                                      \
@@ -222,15 +248,11 @@ TEST(a_cap_limits_the_instruction_set) {
 int main(void) {
     printf("instruction sets up to %s\n", isas[isa_select(NULL)].name);
     const struct CMUnitTest tests[] = {
-        FAMILY(check_move, 1000),
-        FAMILY(check_gather, 1000),
-        FAMILY(check_reverse, 3000),
-        FAMILY(check_transpose, 8000),
-        FAMILY(check_planes, 10000),
-        FAMILY(check_shuffle, 1000),
-        FAMILY(check_stream, 1000),
-        FAMILY(check_lines, 1000),
-        cmocka_unit_test(a_cap_limits_the_instruction_set),
+        FAMILY(check_move, 1000),    FAMILY(check_gather, 1000),
+        FAMILY(check_reverse, 3000), FAMILY(check_transpose, 8000),
+        FAMILY(check_planes, 10000), FAMILY(check_shuffle, 1000),
+        FAMILY(check_stream, 1000),  FAMILY(check_lines, 1000),
+        FAMILY(check_joined, 2000),  cmocka_unit_test(a_cap_limits_the_instruction_set),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,10 +1,13 @@
 /* Each class of layout on the CPU. */
+#include "cpu/machine.h"
 #include "graphs.h"
 
 static bool has_vectors(void) {
-    rst_device device;
-    assert_int_equal(rst_device_get(0, &device, NULL), RST_OK);
-    return strncmp(device.description, "c ", 2) != 0;
+    return machine_get(NULL)->kernels.fast_shuffle;
+}
+
+static bool can_stream(void) {
+    return machine_get(NULL)->kernels.fast_stream;
 }
 
 TEST(stacked_planes_with_steps) {
@@ -16,20 +19,31 @@ TEST(matrices) {
     for_seeds(260, try_matrix);
     assert_trials_reached("  transpose of", "strided transpose", NULL);
     if (has_vectors())
-        assert_trials_reached(" x , streamed", "buffered and streamed", "down the columns", NULL);
+        assert_trials_reached("down the columns", "along diagonals", NULL);
+    if (can_stream())
+        assert_trials_reached(" x , streamed", "buffered and streamed", "joined and streamed",
+                              NULL);
 }
 
 TEST(permutations) {
-    for_seeds(200, try_permutation);
+    for_seeds(400, try_permutation);
+    assert_trials_reached("  blocks of  runs to , by transpose", NULL);
+    if (has_vectors())
+        assert_trials_reached("  relay", ", by relay", NULL);
+    if (can_stream())
+        assert_trials_reached("streamed, by relay", "streamed, by transpose", NULL);
 }
 
 TEST(pixels) {
     for_seeds(800, try_pixels);
     assert_trials_reached("  interleave", "deinterleave", "move", NULL);
     if (has_vectors())
-        assert_trials_reached("reverse:", "reverse, streamed", "shuffle:", "shuffle, streamed",
-                              " in registers", "  interleave, streamed", "deinterleave, streamed",
-                              NULL);
+        assert_trials_reached("reverse:", "shuffle:", NULL);
+    if (machine_get(NULL)->kernels.chain)
+        assert_trials_reached(" in registers", NULL);
+    if (can_stream())
+        assert_trials_reached("reverse, streamed", "shuffle, streamed", "  interleave, streamed",
+                              "deinterleave, streamed", NULL);
 }
 
 TEST(concats) {
@@ -43,7 +57,7 @@ TEST(splits) {
 
 TEST(runs) {
     for_seeds(100, try_runs);
-    assert_trials_reached("copy:", has_vectors() ? "copy, streamed" : NULL, NULL);
+    assert_trials_reached("copy:", can_stream() ? "copy, streamed" : NULL, NULL);
 }
 
 int main(void) {

@@ -73,6 +73,13 @@ TEST(deep_and_long_expressions_fit_a_small_stack) {
     assert_text_is_identity();
     nest("x[:0+1*1**", ".size * 96]", RST_MAX_NESTING / 2);
     assert_text_is_identity();
+    nest("",
+         ".reshape(8, 2, 3, 64, 3).T[::-1].astype('i8').reshape(96, 96).T.reshape(64, "
+         "144).T.reshape(96, 96)"
+         ".T.T.reshape(144, 64).T.reshape(96, 96).T.reshape(3, 64, 3, 2, "
+         "8)[::-1].T.astype('u4').reshape(96, 96)",
+         1);
+    assert_text_is_identity();
     nest("", ".T", 200000);
     assert_text_is_identity();
     nest("", ".T.reshape(64, 144).T.reshape(96, 96).T.T.reshape(144, 64).T.reshape(96, 96).T", 300);

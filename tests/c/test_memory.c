@@ -1,7 +1,7 @@
 /* The caller's allocator: what is asked of it, and what happens when it says no. */
 #include <stdlib.h>
 
-#include "support.h"
+#include "trial.h"
 
 static struct { int calls, failing_call, alive; } heap;
 
@@ -75,6 +75,7 @@ TEST(any_allocation_may_fail) {
         "concatenate(split(x, 67, 1)[::-1], 1)",
         "flip(x.reshape(-1, 3), 1)",
         "split(x[::-1], 40)",
+        "x.reshape(5, 4, 10, 67, 3).transpose(3, 0, 4, 2, 1)[:, :, ::-1].reshape(200, 201)",
         "(pad(x[1:], ((1, 0), (0, 0))).T.astype('f4') * array([2.5] * 200, 'f4')).astype('u2')",
         "x[clip(x[:, 0], 0, 199)]",
         "rearrange(x, '(a b) c -> (b a) c', a=2).view('u1')[::-1].view('u2')",
@@ -113,9 +114,35 @@ static void try_copy(void) {
     assert_int_equal(to[flat], from[offset / 2]);
 }
 
+/* Large enough for the longest tables. */
+static void try_dense_copy(void) {
+    enum { BYTES = 2 << 20 };
+    static uint8_t large[2][BYTES];
+    int64_t shape[32], axes[32], permuted[32], size = PICK(1, 1, 2, 3, 4, 8),
+                                               longest = PICK(2, 3, 8, 40, 600);
+    int rank = 0;
+    for (int64_t room = BYTES / size; rank < 32 && (room > 1 || one_in(2)); room /= shape[rank++])
+        shape[rank] = min64(random_in(1, longest), room);
+    random_permutation(axes, rank);
+    for (int i = 0; i < rank; i++)
+        permuted[i] = shape[axes[i]];
+    rst_tensor src = {large[0], RST_OPAQUE(size, 0), rank, 0, shape, NULL, 0};
+    rst_tensor dst = {large[1], src.dtype, rank, 0, permuted, NULL, 0};
+    rst_options options = RST_OPTIONS_INIT;
+    options.allocator = &allocator;
+    options.threads = 1;
+    heap.calls = 0;
+    assert_int_equal(rst_copy(&dst, &src, axes, &options, NULL), RST_OK);
+    assert_int_equal(heap.calls, 0);
+}
+
 TEST(a_copy_allocates_nothing) {
     random_bytes((uint8_t *)from, sizeof from);
     for_seeds(2000, try_copy);
+    for_seeds(200, try_dense_copy);
+    pretend_large();
+    for_seeds(400, try_dense_copy);
+    stop_pretending();
 }
 
 TEST(only_a_staged_run_allocates) {

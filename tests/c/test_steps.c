@@ -63,7 +63,7 @@ static void check_chain(void) {
                    PICK(NUMBER_F32, NUMBER_F16, NUMBER_U8, NUMBER_I8), links, (int)random_in(0, 3),
                    one_in(2)};
     rst_dtype from = numbers[chain.from], to = numbers[chain.to];
-    int64_t count = CHAIN_ELEMENTS * random_in(0, 3);
+    int64_t count = PICK(CHAIN_ELEMENTS, random_in(CHAIN_ELEMENTS, 3 * CHAIN_ELEMENTS));
     float constants[3][3 * CHAIN_ELEMENTS];
     for (int s = 0; s < 3; s++) {
         links[s] = (Link){PICK(STEP_RINT, STEP_ADD, STEP_SUBTRACT, STEP_MULTIPLY, STEP_DIVIDE,

@@ -93,7 +93,9 @@ static void choose_machine(void) {
     kernels_init(&machine->kernels, isa);
     machine->isa = isas[isa].name;
     machine->far_traffic = PICK(0, INT64_MAX);
+    machine->doubtful_traffic = PICK(0, INT64_MAX);
     machine->stream_traffic = PICK(0, INT64_MAX);
+    machine->near_cache = PICK(32, 512, 2048) << 10;
     machine->thread_traffic = PICK(16, 1024, 1 << 16);
 }
 

@@ -1,9 +1,8 @@
 /* The element steps, compiled for AVX2, and the casts that a compiler does not find by itself. */
-#include <immintrin.h>
+#include "kernels/x86/avx2_floats.h"
 
+#include "kernels/chain_tmpl.h"
 #include "kernels/steps_tmpl.h"
-
-enum { FLOATS_IN_VECTOR = 8 };
 
 /* `convert` does a vector's worth of elements from `from` to `to`; the portable cast does the rest.
  */
@@ -11,7 +10,7 @@ enum { FLOATS_IN_VECTOR = 8 };
     static void fast_##name(uint8_t *dst, const uint8_t *src, const uint8_t *constant,             \
                             ptrdiff_t count) {                                                     \
         ptrdiff_t i = 0;                                                                           \
-        _Pragma("GCC unroll 4") for (; i <= count - FLOATS_IN_VECTOR; i += FLOATS_IN_VECTOR) {     \
+        _Pragma("GCC unroll 4") for (; i <= count - FLOATS; i += FLOATS) {                         \
             const void *from = src + i * (from_size);                                              \
             void *to = dst + i * (to_size);                                                        \
             convert;                                                                               \
@@ -30,7 +29,7 @@ DEFINE_VECTOR_CAST(cast_U8_F32, 1, 4,
 
 void kernels_install_avx2_steps(Kernels *kernels) {
     install_steps(kernels);
-    kernels_install_avx2_chain(kernels);
+    kernels->chain = run_chain;
     kernels->cast[NUMBER_F16][NUMBER_F32] = fast_cast_F16_F32;
     kernels->cast[NUMBER_F32][NUMBER_F16] = fast_cast_F32_F16;
     kernels->cast[NUMBER_U8][NUMBER_F32] = fast_cast_U8_F32;

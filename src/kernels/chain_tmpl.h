@@ -1,0 +1,108 @@
+/* A chain of float32 steps in registers: some vectors are loaded, go through every step, and are
+ * stored. Choosing each step anew for them costs less than a trip through the cache. This is
+ * included after an instruction set's Floats, load_floats, store_floats, load_constant and apply.
+ */
+#pragma once
+
+#include "base/arith.h"
+
+enum { BLOCK = VECTORS * FLOATS, DESTINATION_AHEAD = 2048 };
+
+INLINE ptrdiff_t size_of(Number number) {
+    return number == NUMBER_F32 ? 4 : number == NUMBER_F16 || number == NUMBER_I16 ? 2 : 1;
+}
+
+INLINE void apply_all(Floats *v, StepKind kind, Floats constant) {
+    FOR_VECTORS (i)
+        v[i] = apply(kind, v[i], constant);
+}
+
+INLINE void apply_link(Floats *v, StepKind kind, const Link *link, ptrdiff_t at) {
+    if (kind == STEP_RINT) {
+        apply_all(v, kind, *v);
+    } else if (!link->each) {
+        apply_all(v, kind, load_constant(link->constant, false));
+    } else {
+        FOR_VECTORS (i)
+            v[i] = apply(kind, v[i], load_constant(link->constant + (at + i * FLOATS) * 4, true));
+    }
+}
+
+INLINE void apply_links(Floats *v, const Chain *chain, ptrdiff_t at) {
+    for (const Link *link = chain->links; link < chain->links + chain->count; link++) {
+#define TRY(KIND)                                                                                  \
+    if (link->kind == (KIND))                                                                      \
+        apply_link(v, KIND, link, at);
+        /* clang-format off */
+        TRY(STEP_MULTIPLY) else TRY(STEP_SUBTRACT) else TRY(STEP_DIVIDE) else TRY(STEP_ADD)
+        else TRY(STEP_AT_LEAST) else TRY(STEP_AT_MOST) else TRY(STEP_RINT)
+        /* clang-format on */
+    }
+}
+
+/* The usual chain, whose constants stay in registers: a scaling, a shift and a scaling. */
+typedef struct {
+    StepKind kinds[3]; /* STEP_CAST for none */
+    Floats constants[3];
+} Affine;
+
+INLINE bool affine_init(Affine *affine, const Chain *chain) {
+    const Link *link = chain->links, *stop = link + chain->count;
+    UNROLL
+    for (int i = 0; i < 3; i++) {
+        StepKind kind = link < stop && !link->each ? link->kind : STEP_CAST;
+        bool fits = i == 1 ? kind == STEP_ADD || kind == STEP_SUBTRACT
+                           : kind == STEP_MULTIPLY || kind == STEP_DIVIDE;
+        affine->kinds[i] = fits ? kind : STEP_CAST;
+        affine->constants[i] = fits ? load_constant(link++->constant, false) : (Floats){0};
+    }
+    return link == stop;
+}
+
+INLINE void apply_affine(Floats *v, const Affine *affine) {
+    UNROLL
+    for (int i = 0; i < 3; i++) {
+        StepKind usual = i == 1 ? STEP_SUBTRACT : STEP_MULTIPLY,
+                 other = i == 1 ? STEP_ADD : STEP_DIVIDE;
+        if (affine->kinds[i] == usual)
+            apply_all(v, usual, affine->constants[i]);
+        else if (affine->kinds[i] == other)
+            apply_all(v, other, affine->constants[i]);
+    }
+}
+
+/* The last block moves back to fit. */
+INLINE void run_blocks(uint8_t *dst, const uint8_t *src, const Chain *chain, ptrdiff_t count,
+                       Number from, Number to, const Affine *affine) {
+    ptrdiff_t from_size = size_of(from), to_size = size_of(to), last = count - BLOCK;
+    bool prefetches = chain->prefetches;
+    for (ptrdiff_t at = 0;; at = min64(at + BLOCK, last)) {
+        Floats v[VECTORS];
+        load_floats(v, src + at * from_size, from);
+        if (affine)
+            apply_affine(v, affine);
+        else
+            apply_links(v, chain, at);
+        store_floats(dst + at * to_size, v, to);
+        if (prefetches) {
+            UNROLL
+            for (ptrdiff_t i = 0; i < BLOCK * 4; i += CACHE_LINE)
+                if (i < BLOCK * to_size)
+                    prefetch((uintptr_t)dst + (uintptr_t)(at * to_size + DESTINATION_AHEAD + i));
+        }
+        if (at == last)
+            return;
+    }
+}
+
+static void run_chain(uint8_t *dst, const uint8_t *src, const Chain *chain, ptrdiff_t count) {
+    Affine affine;
+    if (!affine_init(&affine, chain))
+        run_blocks(dst, src, chain, count, chain->from, chain->to, NULL);
+    else if (chain->from == NUMBER_U8 && chain->to == NUMBER_F32)
+        run_blocks(dst, src, chain, count, NUMBER_U8, NUMBER_F32, &affine);
+    else if (chain->from == NUMBER_U8 && chain->to == NUMBER_F16)
+        run_blocks(dst, src, chain, count, NUMBER_U8, NUMBER_F16, &affine);
+    else
+        run_blocks(dst, src, chain, count, chain->from, chain->to, &affine);
+}

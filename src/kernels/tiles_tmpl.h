@@ -1,0 +1,181 @@
+/* Register tiles: each transposes a small matrix. A lane holds n elements. */
+#pragma once
+
+#include "kernels/vector_tmpl.h"
+
+/* Row i is read at src + row[i], and column i is written at dst + column[i]. */
+typedef struct {
+    uint8_t *dst;
+    const ptrdiff_t *column;
+    const uint8_t *src;
+    const ptrdiff_t *row;
+    Lookahead *ahead;
+} Tile;
+
+/* Hides how the pointers were computed. A compiler that knows spends a register on each row. */
+INLINE Tile tile_at(const Matrix *matrix, ptrdiff_t r, ptrdiff_t c, ptrdiff_t size) {
+    Tile tile = {matrix->dst.base + r * size, matrix->dst.offsets + c, matrix->src.base + c * size,
+                 matrix->src.offsets + r, matrix->ahead};
+    __asm__("" : "+r"(tile.dst), "+r"(tile.column), "+r"(tile.src), "+r"(tile.row));
+    return tile;
+}
+
+/* A lane from every n-th row. */
+INLINE Vector load_rows(const uint8_t *src, const ptrdiff_t *row, ptrdiff_t n) {
+    const uint8_t *lanes[LANES];
+    UNROLL
+    for (ptrdiff_t l = 0; l < LANES; l++)
+        lanes[l] = src + row[l * n];
+    return load_lanes(lanes);
+}
+
+/* A vector's worth of rows become n vectors, one for each column. */
+INLINE void load_tall(Vector *v, const uint8_t *src, const ptrdiff_t *row, ptrdiff_t size) {
+    ptrdiff_t n = LANE / size;
+    UNROLL
+    for (ptrdiff_t i = 0; i < n; i++)
+        v[i] = load_rows(src, row + i, n);
+    zip_transpose(v, n, n, size);
+}
+
+INLINE void store_as(bool streams, uint8_t *at, Vector v) {
+#ifdef STREAMS
+    if (streams) {
+        store_streaming(at, v);
+        return;
+    }
+#endif
+    (void)streams;
+    store(at, v);
+}
+
+/* Some vectors of each of n columns. */
+INLINE void tall_tile(Tile tile, ptrdiff_t vectors, bool streams, ptrdiff_t size) {
+    ptrdiff_t n = LANE / size;
+    Vector v[CACHE_LINE / VECTOR][LANE];
+    UNROLL
+    for (ptrdiff_t k = 0; k < vectors; k++)
+        load_tall(v[k], tile.src, tile.row + k * LANES * n, size);
+    UNROLL
+    for (ptrdiff_t i = 0; i < n; i++) {
+        uint8_t *column = tile.dst + tile.column[i];
+        UNROLL
+        for (ptrdiff_t k = 0; k < vectors; k++)
+            store_as(streams, column + k * VECTOR, v[k][i]);
+    }
+    look_ahead(tile.ahead, vectors * VECTOR * n);
+}
+
+/* The two tiles below move a cache line of each row and of each column. Every line is read or
+ * written at one go, eight or fewer at a time, so strides that crowd them into one set cost little.
+ */
+
+#if LANES == 4
+INLINE void line_tile_of_words(Tile tile, bool streams, ptrdiff_t size) {
+    ptrdiff_t n = LANE / size;
+    Vector parts[4][4];
+    UNROLL
+    for (ptrdiff_t i = 0; i < n; i++) {
+        Vector lines[4];
+        UNROLL
+        for (ptrdiff_t l = 0; l < 4; l++)
+            lines[l] = load(tile.src + tile.row[l * n + i]);
+        transpose_lanes(lines);
+        UNROLL
+        for (ptrdiff_t part = 0; part < 4; part++)
+            parts[part][i] = lines[part];
+    }
+    UNROLL
+    for (ptrdiff_t part = 0; part < 4; part++) {
+        zip_transpose(parts[part], n, n, size);
+        UNROLL
+        for (ptrdiff_t i = 0; i < n; i++)
+            store_as(streams, tile.dst + tile.column[part * n + i], parts[part][i]);
+    }
+    look_ahead(tile.ahead, 4 * n * CACHE_LINE);
+}
+#else
+INLINE void line_tile_of_words(Tile tile, bool streams, ptrdiff_t size) {
+    enum { BANDS = CACHE_LINE / VECTOR };
+    ptrdiff_t n = LANE / size;
+    Vector v[BANDS][4][4];
+    UNROLL
+    for (ptrdiff_t band = 0; band < BANDS; band++) {
+        ptrdiff_t row[LANES * 4]; /* a copy that no store can alias, so it stays in registers */
+        UNROLL
+        for (ptrdiff_t i = 0; i < LANES * n; i++)
+            row[i] = tile.row[band * LANES * n + i];
+        UNROLL
+        for (ptrdiff_t part = 0; part < 4; part++) {
+            load_tall(v[band][part], tile.src + part * LANE, row, size);
+            if (band < BANDS - 1)
+                continue;
+            UNROLL
+            for (ptrdiff_t i = 0; i < n; i++) {
+                uint8_t *line = tile.dst + tile.column[part * n + i];
+                UNROLL
+                for (ptrdiff_t k = 0; k < BANDS; k++)
+                    store_as(streams, line + k * VECTOR, v[k][part][i]);
+            }
+        }
+    }
+    look_ahead(tile.ahead, 4 * n * CACHE_LINE);
+}
+#endif
+
+/* For sizes 1 and 2, which fit no registers. Bands of eight rows are transposed lane by lane into a
+ * buffer, from which the columns gather their lanes. */
+INLINE void line_tile_of_narrow(Tile tile, bool streams, ptrdiff_t size) {
+    enum { BAND = 8 };
+    ptrdiff_t bands = CACHE_LINE / BAND / size, pair = 2 / size; /* the columns in such a lane */
+    _Alignas(CACHE_LINE) uint8_t held[BAND][CACHE_LINE / BAND * CACHE_LINE];
+    NO_UNROLL
+    for (ptrdiff_t band = 0; band < bands; band++) {
+        ptrdiff_t row[BAND];
+        UNROLL
+        for (ptrdiff_t i = 0; i < BAND; i++)
+            row[i] = tile.row[band * BAND + i];
+        UNROLL
+        for (ptrdiff_t at = 0; at < CACHE_LINE; at += VECTOR) {
+            Vector v[BAND];
+            UNROLL
+            for (ptrdiff_t i = 0; i < BAND; i++)
+                v[i] = load(tile.src + at + row[i]);
+            zip_transpose(v, BAND, BAND, size);
+            UNROLL
+            for (ptrdiff_t i = 0; i < BAND; i++)
+                store(held[i] + band * CACHE_LINE + at, v[i]);
+        }
+        look_ahead(tile.ahead, BAND * CACHE_LINE / 2);
+    }
+    NO_UNROLL
+    for (ptrdiff_t at = 0; at < CACHE_LINE; at += LANE, tile.column += BAND * pair) {
+        UNROLL
+        for (ptrdiff_t i = 0; i < BAND; i++) {
+            Vector v[CACHE_LINE / VECTOR][2];
+            UNROLL
+            for (ptrdiff_t k = 0; k < CACHE_LINE / VECTOR; k++) {
+                UNROLL
+                for (ptrdiff_t j = 0; j < pair; j++)
+                    v[k][j] = load_spaced(held[i] + (k * LANES * pair + j) * CACHE_LINE + at,
+                                          pair * CACHE_LINE);
+                zip_transpose(v[k], pair, pair, LANE / 2);
+            }
+            UNROLL
+            for (ptrdiff_t j = 0; j < pair; j++) {
+                uint8_t *line = tile.dst + tile.column[i * pair + j];
+                UNROLL
+                for (ptrdiff_t k = 0; k < CACHE_LINE / VECTOR; k++)
+                    store_as(streams, line + k * VECTOR, v[k][j]);
+            }
+        }
+        look_ahead(tile.ahead, BAND * pair * CACHE_LINE / 2);
+    }
+}
+
+INLINE void line_tile(Tile tile, bool streams, ptrdiff_t size) {
+    if (size <= 2)
+        line_tile_of_narrow(tile, streams, size);
+    else
+        line_tile_of_words(tile, streams, size);
+}

@@ -1,0 +1,12 @@
+/* The templates that gain from a cache line in a register, compiled for AVX-512. Nothing here runs
+ * unless the CPU has it. */
+#include "kernels/x86/avx512bw_vector.h"
+
+#include "kernels/stream_tmpl.h"
+#include "kernels/transpose_tmpl.h"
+
+void kernels_install_avx512bw(Kernels *kernels) {
+    narrower = *kernels;
+    install_transposes(kernels);
+    install_streaming(kernels);
+}

@@ -1,0 +1,50 @@
+/* The vector operations of vector_tmpl.h, for AVX-512: four lanes of 16 bytes. */
+#pragma once
+
+#include "kernels/x86/avx512.h"
+
+#define LANE 16
+#define LANES 4
+#define STREAMS
+
+INLINE Vector load_lanes(const uint8_t *const *at) {
+    Vector v = _mm512_castsi128_si512(_mm_loadu_si128((const void *)at[0]));
+    v = _mm512_inserti32x4(v, _mm_loadu_si128((const void *)at[1]), 1);
+    v = _mm512_inserti32x4(v, _mm_loadu_si128((const void *)at[2]), 2);
+    return _mm512_inserti32x4(v, _mm_loadu_si128((const void *)at[3]), 3);
+}
+
+/* Lane l of vector i becomes lane i of vector l. */
+INLINE void transpose_lanes(Vector *v) {
+    const Vector lower = _mm512_set_epi64(11, 10, 3, 2, 9, 8, 1, 0),
+                 upper = _mm512_set_epi64(15, 14, 7, 6, 13, 12, 5, 4);
+    UNROLL
+    for (int round = 0; round < 2; round++) {
+        const Vector before[] = {v[0], v[1], v[2], v[3]};
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            v[i] =
+                _mm512_permutex2var_epi64(before[i / 2], i % 2 ? upper : lower, before[i / 2 + 2]);
+    }
+}
+
+INLINE Vector shuffle_bytes(Vector v, Bytes mask) {
+    return _mm512_shuffle_epi8(v, (Vector)mask);
+}
+
+INLINE Vector reverse_lanes(Vector v) {
+    return _mm512_permutexvar_epi64(_mm512_set_epi64(1, 0, 3, 2, 5, 4, 7, 6), v);
+}
+
+INLINE Vector zip(Vector a, Vector b, bool upper, ptrdiff_t size) {
+    switch (size) {
+    case 1:
+        return upper ? _mm512_unpackhi_epi8(a, b) : _mm512_unpacklo_epi8(a, b);
+    case 2:
+        return upper ? _mm512_unpackhi_epi16(a, b) : _mm512_unpacklo_epi16(a, b);
+    case 4:
+        return upper ? _mm512_unpackhi_epi32(a, b) : _mm512_unpacklo_epi32(a, b);
+    default:
+        return upper ? _mm512_unpackhi_epi64(a, b) : _mm512_unpacklo_epi64(a, b);
+    }
+}
