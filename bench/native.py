@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 Array = np.ndarray[Any, Any]
-Call = Callable[[], object]
+Call = Callable[[], Any]
 Extents = c.POINTER(c.c_int64)
 
 

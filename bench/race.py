@@ -17,6 +17,7 @@ from native import Call, Native
 SHORTEST_SAMPLE = 2e-4  # seconds
 SAMPLES = 3  # in a row, so that each contender is also timed on a cache that it warmed
 LONG_CALL = 0.02  # seconds: no cache holds such a job, so one sample a round is enough
+SETTLING = 0.002  # seconds, for a peer's idle threads to stop spinning
 OUTCLASSED = 1.5  # a peer this many times slower than another leaves after two rounds
 
 
@@ -53,6 +54,13 @@ def sample(call: Call, best: float) -> float:
     return best
 
 
+def wait(seconds: float) -> None:
+    """Without sleeping, which would slow the core down."""
+    stop = time.perf_counter() + seconds
+    while time.perf_counter() < stop:
+        pass
+
+
 def race(contenders: list[tuple[str, Call]], peers: list[str], rounds: int) -> dict[str, float]:
     """The least time of each name, in whichever form."""
     times = [math.inf] * len(contenders)
@@ -61,6 +69,7 @@ def race(contenders: list[tuple[str, Call]], peers: list[str], rounds: int) -> d
         for i, (name, call) in enumerate(contenders):
             if turn < 2 or name not in peers or times[i] < OUTCLASSED * min(rivals):
                 times[i] = sample(call, times[i])
+                wait(SETTLING if name in peers else 0)
     slowest_first = sorted(zip(times, contenders, strict=True), key=lambda pair: -pair[0])
     return {name: seconds for seconds, (name, _) in slowest_first}
 

@@ -26,6 +26,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=1, help="0 for one on each CPU")
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--offset", type=int, default=0, help="of every buffer; malloc's is 16")
+    parser.add_argument("--scale", type=int, default=1, help="multiplies each first axis")
     parser.add_argument("--save", type=Path, help="the results as JSON, for report.py")
     return parser.parse_args()
 
@@ -55,7 +56,7 @@ def main() -> None:
     print(f"{native.description()}; {threads} thread{'s' * (threads > 1)}")
     print(f"{'':24} {'GB/s':>6} {'share':>6} {'extra':>9}", "   lead" * bool(options.peers))
     results = []
-    for case in workloads.select(options.workloads, options.group, options.match):
+    for case in workloads.select(options.workloads, options.group, options.match, options.scale):
         results.append(
             race.measure(native, case, options.peers, threads, options.rounds, options.offset)
         )

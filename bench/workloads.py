@@ -68,12 +68,16 @@ def build(case: dict[str, Any], offset: int) -> Workload:
     return Workload(case["expr"], inputs, results, expected, outputs)
 
 
-def select(path: Path, groups: str, match: str) -> list[dict[str, Any]]:
+def select(path: Path, groups: str, match: str, scale: int) -> list[dict[str, Any]]:
     cases = [
         case
         for case in json.loads(path.read_text())
         if case["group"] in groups.split(",") and re.search(match, case["name"])
+        if scale == 1 or "reshape" not in case["expr"]
     ]
+    for case in cases:
+        for spec in case["inputs"].values():
+            spec["shape"][0] *= scale
     if not cases:
         raise SystemExit(f"no workload of the groups '{groups}' matches '{match}'")
     return cases

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,12 @@ from workloads import Workload
 VERSION = np.__version__
 
 
-def translate(node: Node, operands: list[Call], out: Array | None) -> Call:
+def copied(out: Array, source: Array) -> Array:
+    np.copyto(out, source, "unsafe")
+    return out
+
+
+def translate(node: Node, operands: list[Call], out: Any) -> Call:
     kind, args = node.kind, node.args
     if kind in ("input", "constant"):
         return always(node.value)
@@ -25,7 +31,7 @@ def translate(node: Node, operands: list[Call], out: Array | None) -> Call:
         return lambda: getattr(np, kind)(x(), node.operands[1].value, out=out)
     if out is not None:
         source = x if kind == "astype" else translate(node, operands, None)
-        return lambda: (np.copyto(out, source(), "unsafe"), out)[1]
+        return lambda: copied(out, source())
     slices = as_slices(args) if kind == "index" else ()
     fill = {"constant_values": args[2]} if kind == "pad" and args[1] == "constant" else {}
     return {

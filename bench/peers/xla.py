@@ -31,7 +31,7 @@ def evaluate(results: list[Node], inputs: dict[str, Any]) -> list[Any]:
     def visit(node: Node) -> Any:
         kind, args, xs = node.kind, node.args, list(map(visit, node.operands))
         fill = {"constant_values": args[2]} if kind == "pad" and args[1] == "constant" else {}
-        return {
+        special: dict[str, Call] = {
             "input": lambda: inputs[args[0]],
             "constant": lambda: node.value,
             "index": lambda: index(xs[0], args),
@@ -40,7 +40,8 @@ def evaluate(results: list[Node], inputs: dict[str, Any]) -> list[Any]:
             "astype": lambda: xs[0].astype(node.value.dtype),
             "concatenate": lambda: jnp.concatenate(xs, *args),
             "pad": lambda: jnp.pad(xs[0], args[0], args[1], **fill),
-        }.get(kind, lambda: getattr(jnp, kind)(*xs, *args))()
+        }
+        return special[kind]() if kind in special else getattr(jnp, kind)(*xs, *args)
 
     return list(map(visit, results))
 

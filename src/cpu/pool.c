@@ -1,5 +1,5 @@
-/* Workers start when first wanted, sleep when idle, and last as long as the process. They help on
- * the CPUs that the caller may use. */
+/* Workers start when first wanted, sleep when idle for some microseconds, and last as long as the
+ * process. They help on the CPUs that the caller may use. */
 #include "cpu/pool.h"
 
 #include <sched.h>
@@ -12,9 +12,12 @@
 /* A helper is at most one chunk behind, which is sooner than a sleeping caller would wake. */
 enum { YIELDS_BEFORE_SLEEP = 400 };
 
+/* Runs often follow each other, and waking a worker takes as long as moving a megabyte. */
+enum { YIELDS_BEFORE_REST = 100 };
+
 /* Lies on the stack of the thread that wants help. */
 typedef struct Request {
-    struct Request *next;
+    struct Request *_Atomic next;
     void (*work)(void *argument);
     void *argument;
     int wanted;
@@ -25,7 +28,7 @@ typedef struct Request {
 static struct Pool {
     pthread_mutex_t lock;
     pthread_cond_t posted, helped;
-    Request *requests; /* those that want more helpers */
+    Request *_Atomic requests; /* those that want more helpers */
     int workers;
 } pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0};
 
@@ -48,8 +51,8 @@ static void watch_forks(void) {
 static void *serve(void *unused) {
     Affinity affinity;
     system_affinity(&affinity);
-    pthread_mutex_lock(&pool.lock);
     for (;;) {
+        pthread_mutex_lock(&pool.lock);
         while (!pool.requests)
             pthread_cond_wait(&pool.posted, &pool.lock);
         Request *request = pool.requests;
@@ -64,6 +67,9 @@ static void *serve(void *unused) {
         pthread_mutex_lock(&pool.lock);
         if (atomic_fetch_sub(&request->helping, 1) == 1) /* the request may now be gone */
             pthread_cond_broadcast(&pool.helped);
+        pthread_mutex_unlock(&pool.lock);
+        for (int i = 0; i < YIELDS_BEFORE_REST && !pool.requests; i++)
+            sched_yield();
     }
     return unused;
 }
@@ -96,7 +102,7 @@ static void post(Request *request) {
 
 static void withdraw(const Request *request) {
     pthread_mutex_lock(&pool.lock);
-    for (Request **link = &pool.requests; *link; link = &(*link)->next) {
+    for (Request *_Atomic *link = &pool.requests; *link; link = &(*link)->next) {
         if (*link == request) {
             *link = request->next;
             break;

@@ -7,14 +7,14 @@
 static _Thread_local uint64_t random_state;
 static long seed, skipped;
 
-static long setting(const char *name, long usual) {
+static double setting(const char *name, double usual) {
     const char *text = getenv(name);
-    return text ? strtol(text, NULL, 10) : usual;
+    return text ? strtod(text, NULL) : usual;
 }
 
 void for_seeds(int usual, void (*trial)(void)) {
-    long first = setting("TEST_SEED", skipped),
-         count = setting("TEST_SCALE", 1) * usual / (SANITIZED ? 4 : 1);
+    long first = (long)setting("TEST_SEED", (double)skipped);
+    long count = (long)(setting("TEST_SCALE", 1) * usual / (SANITIZED ? 4 : 1));
     for (seed = first; seed < first + count; seed++) {
         random_state = (uint64_t)seed << 32;
         trial();
