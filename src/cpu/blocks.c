@@ -5,7 +5,12 @@
 #include "cpu/sides.h"
 #include "cpu/tasks.h"
 
-enum { BOX_BYTES = 32 << 10, ENOUGH_BYTES = 12 << 10, ENOUGH_RUN = 2048 };
+enum {
+    BOX_BYTES = 32 << 10,
+    ENOUGH_BYTES = 12 << 10, /* in a box, if its runs are of the next many */
+    ENOUGH_RUN = 2048,
+
+};
 
 typedef struct {
     Grid grid;
@@ -25,12 +30,12 @@ static bool fits(const Task *task) {
     if (copy->way != BY_TILES || task->distance < PERHAPS_IN_MEMORY || copy->size >= CACHE_LINE ||
         copy_destination_run(copy) < ENOUGH_RUN)
         return false;
-    /* One side has the loop that the other needs for a long run. */
     Sides sides;
     sides_choose(&sides, task->group, task->kernels);
     const Side *rows = &sides.sides[DST], *columns = &sides.sides[SRC];
-    return rows->count * copy->size < SHORTEST_STREAMED ||
-           (columns->count * copy->size < CACHE_LINE && rows->rank > 1);
+    int64_t height = rows->count * copy->size, width = columns->count * copy->size;
+    /* One side has the loop that the other needs for a long run. */
+    return height < SHORTEST_STREAMED || (width < CACHE_LINE && rows->rank > 1 && copy->size < 8);
 }
 
 static bool plan_tasks(Blocks *blocks, const Box *box, const Task *task, Arena *arena) {

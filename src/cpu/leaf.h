@@ -15,6 +15,7 @@ typedef struct {
     const Kernels *kernels;
     const Buffers *buffers;
     const int64_t *index; /* of the first */
+    const int64_t *later; /* of the same in the row that is prefetched, if one is */
     int64_t count;
     int64_t rows; /* 1; or if the leaf takes rows, whole ones that follow each other in the
                      destination */

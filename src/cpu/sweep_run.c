@@ -9,7 +9,10 @@ INLINE int64_t offset_ahead(const Sweep *sweep, const Copy *copy, const Block *b
     if (!sweep->rows_ahead)
         return (sweep->items_ahead + (step < 0 ? block->count - 1 : 0)) * step;
     int64_t items = step < 0 ? copy->dims->count - 1 - 2 * block->index[0] : 0;
-    return sweep->rows_ahead * copy->dims[1].stride[SRC] + items * step;
+    int64_t offset = items * step;
+    for (int i = 1; i < copy->rank; i++)
+        offset += (block->later[i] - block->index[i]) * copy->dims[i].stride[SRC];
+    return offset;
 }
 
 INLINE void prefetch_feed(const Sweep *sweep, const Feed *feed, const Block *block) {
@@ -48,9 +51,13 @@ INLINE void run_parts_feeding_stream(const Sweep *sweep, Block *block, Outlet *o
 INLINE void run_blocks(const Task *task, const Buffers *buffers, Range items, Outlet *outlets) {
     const Sweep *sweep = task->detail;
     const Copy *first = task->group.members;
-    int64_t index[MAX_DIMS];
+    int64_t index[MAX_DIMS], later[MAX_DIMS];
     index_seek(index, first->dims, first->rank, items.first);
-    Block block = {task->kernels, buffers, index, 0, 1, task_may_stream(task), NULL, &NO_LOOKAHEAD};
+    if (sweep->rows_ahead)
+        index_seek(later, first->dims, first->rank,
+                   items.first + sweep->rows_ahead * first->dims->count);
+    Block block = {task->kernels,         buffers, index,        later, 0, 1,
+                   task_may_stream(task), NULL,    &NO_LOOKAHEAD};
     for (int64_t left = items.count; left; left -= block.rows * block.count) {
         block.count = min64(min64(first->dims->count - index[0], left), sweep->block);
         if (sweep->rows > 1)
@@ -70,6 +77,8 @@ INLINE void run_blocks(const Task *task, const Buffers *buffers, Range items, Ou
         if (block.rows > 1)
             index[1] += block.rows - 1;
         index_advance(index, first->dims, first->rank, block.count);
+        if (sweep->rows_ahead)
+            index_advance(later, first->dims, first->rank, block.count);
     }
 }
 

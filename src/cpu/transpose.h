@@ -53,6 +53,7 @@ typedef struct {
 
     int64_t strip; /* columns done at a time */
     int64_t pitch; /* between columns in the buffer */
+    bool packs;    /* and they are streamed together where they follow each other */
     int64_t halo;  /* rows read past a tile, so that each column can end on a cache line */
 } Transpose;
 

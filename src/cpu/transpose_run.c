@@ -234,6 +234,19 @@ INLINE void prefetch_piece(Piece piece, const uint8_t *dst) {
         prefetch((uintptr_t)dst + (uintptr_t)piece.held);
 }
 
+/* Whole columns that lie end to end in the buffer. */
+static void stream_packed(const Run *run, const Rows *to, const uint8_t *buffer, int64_t columns,
+                          Lookahead *ahead) {
+    int64_t height = run->plan->pitch;
+    for (int64_t first = 0, stop; first < columns; first = stop) {
+        for (stop = first + 1;
+             stop < columns && to->offsets[stop] - to->offsets[stop - 1] == height;)
+            stop++;
+        run->task->kernels->stream(to->base + to->offsets[first], buffer + first * height,
+                                   (stop - first) * height, ahead);
+    }
+}
+
 static NOINLINE void run_buffered(const Run *run, const Tile *tile, const Matrix *matrix) {
     const Transpose *plan = run->plan;
     const Kernels *kernels = run->task->kernels;
@@ -248,10 +261,15 @@ static NOINLINE void run_buffered(const Run *run, const Tile *tile, const Matrix
         Matrix part = matrix_part(*matrix, 0, matrix->rows, first,
                                   min64(plan->strip, matrix->columns - first));
         const Rows to = part.dst;
-        for (int64_t c = 0; c < part.columns && !whole_lines; c++)
+        for (int64_t c = 0; c < part.columns && !whole_lines;
+             c += plan->packs ? max64(part.columns - 1, 1) : 1)
             prefetch_piece(piece, to.base + to.offsets[c]);
         part.dst = (Rows){buffer, offsets, plan->size};
         plan->kernel(&part);
+        if (plan->packs) {
+            stream_packed(run, &to, buffer, part.columns, part.ahead);
+            continue;
+        }
         if (whole_lines) {
             kernels->stream_rows(&to, &part.dst, part.columns, piece.own, part.ahead);
             continue;

@@ -111,6 +111,8 @@ static int64_t fewest_rows(const Transpose *plan, const Sides *sides) {
 static void choose_far_tiles(Transpose *plan, const Sides *sides, const Task *task) {
     TiledSide *rows = &plan->sides[DST], *columns = &plan->sides[SRC];
     int64_t size = plan->size, fewest = min64(fewest_rows(plan, sides), rows->count);
+    if (plan->delivery == BUFFERED && rows->count < 2 * fewest) /* which saves a halo */
+        fewest = rows->count;
     columns->tile = block_of(columns->count, size, MOST_COLUMNS,
                              task->group.count > 1 ? MOST_ROWS : MOST_COLUMNS);
     if (columns->step <= max64(size, CACHE_LINE) &&
@@ -131,7 +133,7 @@ static void choose_far_tiles(Transpose *plan, const Sides *sides, const Task *ta
     }
     int64_t most =
         plan->delivery == BUFFERED ? min64(STAGING_BYTES / 16 / size, MOST_ROWS) : MOST_ROWS;
-    rows->tile = block_of(rows->count, size, fewest, most);
+    rows->tile = block_of(rows->count, size, fewest + granule(size) - 1, most);
 
     bool goes_across =
         plan->delivery == STREAMED ? side_crowding(sides, SRC) < INTERLEAVE : plan->lined_up[DST];
@@ -140,11 +142,16 @@ static void choose_far_tiles(Transpose *plan, const Sides *sides, const Task *ta
         plan->halo = ceil_div(CACHE_LINE, size);
 }
 
-/* An odd number of lines spreads the buffer's columns over the cache's sets. Rows that crowd one
+/* Whole columns that follow each other are packed, so that they can be streamed as one. Otherwise
+ * an odd number of lines spreads the buffer's columns over the cache's sets. Rows that crowd one
  * set are read in longer pieces, since they will not stay. */
 static void choose_buffer(Transpose *plan, const Sides *sides) {
     int64_t longest = (plan->sides[DST].tile + ceil_div(CACHE_LINE, plan->size)) * plan->size;
-    plan->pitch = (ceil_div(longest, CACHE_LINE) | 1) * CACHE_LINE;
+    int64_t height = plan->sides[DST].count * plan->size;
+    const Side *columns = &sides->sides[SRC];
+    plan->packs = plan->sides[DST].tile >= plan->sides[DST].count && height % (INTERLEAVE / 2) &&
+                  columns->rank && columns->dims->stride[DST] == height;
+    plan->pitch = plan->packs ? height : (ceil_div(longest, CACHE_LINE) | 1) * CACHE_LINE;
     plan->strip = max64(granule(plan->size), 4) * (side_crowding(sides, DST) >= CACHE_WAY ? 4 : 1);
     while (plan->strip * plan->pitch > STAGING_BYTES)
         plan->strip /= 2;
