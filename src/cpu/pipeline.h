@@ -46,8 +46,9 @@ typedef struct {
 
     /* The steps in one kernel, for rows that are long enough. */
     bool is_chain;
-    Chain chain;    /* without its links */
-    int first_link; /* among the steps */
+    bool streams_chain; /* whole rows from the registers; each step has one constant for a row */
+    Chain chain;        /* without its links */
+    int first_link;     /* among the steps */
 
     /* The source of a tile, for prefetching. */
     Runs runs;

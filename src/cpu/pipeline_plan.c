@@ -238,6 +238,10 @@ static bool add_task(TaskList *list, const Nest *nest, Axis base, Tiling *tiling
     plan->prefetches_destination = !plan->streams && task->distance >= IN_LAST_CACHE && dense;
     plan->is_chain =
         list->kernels->chain && dense && chain_init(&plan->chain, &plan->first_link, route);
+    plan->streams_chain = plan->streams && plan->is_chain && list->kernels->stream_chain &&
+                          plan->row_length >= CHAIN_ELEMENTS && !plan->is_uniform;
+    for (int s = 0; s < plan->step_count; s++)
+        plan->streams_chain &= plan->steps[s].variation == SAME;
     plan->chain.prefetches = plan->prefetches_destination;
     task->detail = plan;
     task->tiles = dims_items(plan->tiles.dims, plan->tiles.rank);

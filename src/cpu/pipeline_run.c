@@ -126,6 +126,40 @@ INLINE void run_row(Run *run, uint8_t *dst, const uint8_t *src) {
     }
 }
 
+/* Elements [first, stop) of a row, fewer than a chain takes, which lie within `within` of it. */
+static void stream_margin(Run *run, uint8_t *dst, const uint8_t *src, int64_t within, int64_t first,
+                          int64_t stop) {
+    const Kernels *kernels = run->task->kernels;
+    int64_t size = run->plan->copies->size;
+    kernels->chain(*run->chunks, src + within * run->plan->source_size, &run->chain,
+                   CHAIN_ELEMENTS);
+    kernels->stream(dst + first * size, *run->chunks + (first - within) * size,
+                    (stop - first) * size, &run->ahead);
+}
+
+/* Straight from the registers, so that the steps run while the lines drain. */
+static void stream_row(Run *run, uint8_t *dst, const uint8_t *src) {
+    enum { TURN = 4 * CHAIN_ELEMENTS };
+    const Pipeline *plan = run->plan;
+    int64_t size = plan->copies->size, length = plan->row_length;
+    int64_t first = to_next_line(dst) >> __builtin_ctzll((uint64_t)size),
+            stop = length - (length - first) % CHAIN_ELEMENTS;
+    if (first)
+        prefetch((uintptr_t)dst);
+    if (to_next_line(dst + length * size))
+        prefetch((uintptr_t)(dst + length * size));
+    for (int64_t at = first, count; at < stop; at += count) {
+        count = min64(stop - at, TURN);
+        run->task->kernels->stream_chain(dst + at * size, src + at * plan->source_size, &run->chain,
+                                         count);
+        look_ahead(&run->ahead, count * size);
+    }
+    if (first)
+        stream_margin(run, dst, src, 0, 0, first);
+    if (stop < length)
+        stream_margin(run, dst, src, length - CHAIN_ELEMENTS, stop, length);
+}
+
 static void run_tile(Run *run, uint8_t *dst, const uint8_t *src) {
     const Walk *rows = &run->plan->rows;
     Cursor cursor;
@@ -134,7 +168,11 @@ static void run_tile(Run *run, uint8_t *dst, const uint8_t *src) {
          cursor_step(&cursor, rows->dims, rows->rank)) {
         if (run->plan->has_tables)
             aim_constants(run, cursor.index);
-        run_row(run, dst + cursor.offset[DST], src + cursor.offset[SRC]);
+        uint8_t *to = dst + cursor.offset[DST];
+        if (run->plan->streams_chain && !((uintptr_t)to & (uintptr_t)(run->plan->copies->size - 1)))
+            stream_row(run, to, src + cursor.offset[SRC]);
+        else
+            run_row(run, to, src + cursor.offset[SRC]);
     }
 }
 

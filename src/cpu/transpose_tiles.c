@@ -53,7 +53,8 @@ static Delivery delivery_for(const Transpose *plan, const Sides *sides, const Ta
         return DIRECT;
     if (streams_line_by_line(plan, sides))
         return STREAMED;
-    if (task->distance != IN_MEMORY)
+    if (task->distance != IN_MEMORY ||
+        (sides->sides[DST].count <= 2 * MOST_STREAMS && can_walk(sides, task->kernels)))
         return DIRECT;
     /* The seams between elements cost little if they are few, or lie between vector lanes. */
     if (size >= 3 * CACHE_LINE || (size >= CACHE_LINE && size % MAX_SIZED == 0))

@@ -73,9 +73,9 @@ INLINE void apply_affine(Floats *v, const Affine *affine) {
 
 /* The last block moves back to fit. */
 INLINE void run_blocks(uint8_t *dst, const uint8_t *src, const Chain *chain, ptrdiff_t count,
-                       Number from, Number to, const Affine *affine) {
+                       Number from, Number to, const Affine *affine, bool streams) {
     ptrdiff_t from_size = size_of(from), to_size = size_of(to), last = count - BLOCK;
-    bool prefetches = chain->prefetches;
+    bool prefetches = !streams && chain->prefetches;
     for (ptrdiff_t at = 0;; at = min64(at + BLOCK, last)) {
         Floats v[VECTORS];
         load_floats(v, src + at * from_size, from);
@@ -83,7 +83,7 @@ INLINE void run_blocks(uint8_t *dst, const uint8_t *src, const Chain *chain, ptr
             apply_affine(v, affine);
         else
             apply_links(v, chain, at);
-        store_floats(dst + at * to_size, v, to);
+        store_floats(dst + at * to_size, v, to, streams);
         if (prefetches) {
             UNROLL
             for (ptrdiff_t i = 0; i < BLOCK * 4; i += CACHE_LINE)
@@ -95,14 +95,19 @@ INLINE void run_blocks(uint8_t *dst, const uint8_t *src, const Chain *chain, ptr
     }
 }
 
-static void run_chain(uint8_t *dst, const uint8_t *src, const Chain *chain, ptrdiff_t count) {
+INLINE void chain_as(bool streams, uint8_t *dst, const uint8_t *src, const Chain *chain,
+                     ptrdiff_t count) {
     Affine affine;
     if (!affine_init(&affine, chain))
-        run_blocks(dst, src, chain, count, chain->from, chain->to, NULL);
+        run_blocks(dst, src, chain, count, chain->from, chain->to, NULL, streams);
     else if (chain->from == NUMBER_U8 && chain->to == NUMBER_F32)
-        run_blocks(dst, src, chain, count, NUMBER_U8, NUMBER_F32, &affine);
+        run_blocks(dst, src, chain, count, NUMBER_U8, NUMBER_F32, &affine, streams);
     else if (chain->from == NUMBER_U8 && chain->to == NUMBER_F16)
-        run_blocks(dst, src, chain, count, NUMBER_U8, NUMBER_F16, &affine);
+        run_blocks(dst, src, chain, count, NUMBER_U8, NUMBER_F16, &affine, streams);
     else
-        run_blocks(dst, src, chain, count, chain->from, chain->to, &affine);
+        run_blocks(dst, src, chain, count, chain->from, chain->to, &affine, streams);
+}
+
+static void run_chain(uint8_t *dst, const uint8_t *src, const Chain *chain, ptrdiff_t count) {
+    chain_as(false, dst, src, chain, count);
 }

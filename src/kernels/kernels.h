@@ -148,6 +148,8 @@ typedef struct {
     StepKernel *step[STEP_KINDS][NUMBER_KINDS][2]; /* with one constant, or one for each element */
 
     ChainKernel *chain; /* NULL where the steps one by one do as well */
+    /* Past the cache, from the start of a line, for a multiple of CHAIN_ELEMENTS. Or NULL. */
+    ChainKernel *stream_chain;
 
     /* Whether `shuffle` and `stream` are the hardware's own, and so worth planning for. */
     bool fast_shuffle, fast_stream;

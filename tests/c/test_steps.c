@@ -63,18 +63,24 @@ static void check_chain(void) {
                    PICK(NUMBER_F32, NUMBER_F16, NUMBER_U8, NUMBER_I8), links, (int)random_in(0, 3),
                    one_in(2)};
     rst_dtype from = numbers[chain.from], to = numbers[chain.to];
-    int64_t count = PICK(CHAIN_ELEMENTS, random_in(CHAIN_ELEMENTS, 3 * CHAIN_ELEMENTS));
+    bool streams = kernels.stream_chain && one_in(3);
+    int64_t count = streams ? CHAIN_ELEMENTS * random_in(1, 3)
+                            : PICK(CHAIN_ELEMENTS, random_in(CHAIN_ELEMENTS, 3 * CHAIN_ELEMENTS));
     float constants[3][3 * CHAIN_ELEMENTS];
     for (int s = 0; s < 3; s++) {
         links[s] = (Link){PICK(STEP_RINT, STEP_ADD, STEP_SUBTRACT, STEP_MULTIPLY, STEP_DIVIDE,
                                STEP_AT_LEAST, STEP_AT_MOST),
-                          one_in(2), (uint8_t *)constants[s]};
+                          one_in(3), (uint8_t *)constants[s]};
         for (int i = 0; i < COUNT_OF(constants[s]); i++)
             constants[s][i] = (float)random_in(-9, 9) / (float)PICK(-1, 2, 7);
     }
-    Guarded src = awkward_elements(from, count), expected = guarded_new(count * dtype_size(to)),
+    Guarded src = awkward_elements(from, count),
+            expected = guarded_new(count * dtype_size(to) + CACHE_LINE * streams),
             actual = guarded_clone(&expected);
-    kernels.chain(actual.data, src.data, &chain, count);
+    ptrdiff_t skipped = streams ? to_next_line(actual.data) : 0;
+    (streams ? kernels.stream_chain : kernels.chain)(actual.data + skipped, src.data, &chain,
+                                                     count);
+    kernels.fence();
     for (int64_t i = 0; i < count; i++) {
         uint8_t element[LARGEST_NUMBER];
         memcpy(element, src.data + i * dtype_size(from), dtype_size(from));
@@ -83,7 +89,7 @@ static void check_chain(void) {
             element_step(element, link->kind, RST_FLOAT32, RST_FLOAT32,
                          link->constant + (link->each ? 4 * i : 0));
         element_cast(element, RST_FLOAT32, to);
-        memcpy(expected.data + i * dtype_size(to), element, dtype_size(to));
+        memcpy(expected.data + skipped + i * dtype_size(to), element, dtype_size(to));
     }
     assert_same_area(&actual, &expected, "chain");
     guarded_free(&src);

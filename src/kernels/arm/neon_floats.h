@@ -55,7 +55,8 @@ INLINE void load_floats(Floats *v, const uint8_t *src, Number from) {
     load_pair(v + i, src, i * FLOATS, from);
 }
 
-INLINE void store_floats(uint8_t *dst, const Floats *v, Number to) {
+INLINE void store_floats(uint8_t *dst, const Floats *v, Number to, bool streams) {
+    (void)streams;
     FOR_PAIRS(i)
     store_pair(dst, i * FLOATS, v + i, to);
 }

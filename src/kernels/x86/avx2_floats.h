@@ -48,17 +48,29 @@ INLINE __m256i pack_bytes(const Floats *v, bool is_signed) {
                                        _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 }
 
-INLINE void store_floats(uint8_t *dst, const Floats *v, Number to) {
+INLINE __m256i pack_halves(const __m256 *v) {
+    return _mm256_set_m128i(_mm256_cvtps_ph(v[1], _MM_FROUND_TO_NEAREST_INT),
+                            _mm256_cvtps_ph(v[0], _MM_FROUND_TO_NEAREST_INT));
+}
+
+INLINE void store_packed(uint8_t *dst, ptrdiff_t index, __m256i v, bool streams) {
+    if (streams)
+        _mm256_stream_si256((__m256i *)dst + index, v);
+    else
+        _mm256_storeu_si256((__m256i_u *)dst + index, v);
+}
+
+INLINE void store_floats(uint8_t *dst, const __m256 *v, Number to, bool streams) {
     if (to == NUMBER_F32) {
         FOR_VECTORS (i)
-            _mm256_storeu_si256((__m256i_u *)dst + i, _mm256_castps_si256(v[i]));
+            store_packed(dst, i, _mm256_castps_si256(v[i]), streams);
     } else if (to == NUMBER_F16) {
-        FOR_VECTORS (i)
-            _mm_storeu_si128((__m128i_u *)dst + i,
-                             _mm256_cvtps_ph(v[i], _MM_FROUND_TO_NEAREST_INT));
+        UNROLL
+        for (ptrdiff_t i = 0; i < VECTORS / 2; i++)
+            store_packed(dst, i, pack_halves(v + 2 * i), streams);
     } else {
-        _mm256_storeu_si256((__m256i_u *)dst, pack_bytes(v, to == NUMBER_I8));
-        _mm256_storeu_si256((__m256i_u *)dst + 1, pack_bytes(v + 4, to == NUMBER_I8));
+        store_packed(dst, 0, pack_bytes(v, to == NUMBER_I8), streams);
+        store_packed(dst, 1, pack_bytes(v + 4, to == NUMBER_I8), streams);
     }
 }
 
