@@ -93,13 +93,8 @@ static void run_box(const Task *task, uint8_t *dst, uint8_t *src, uint8_t *buffe
     const Blocks *blocks = task->detail;
     const Span *first = blocks->runs[DST].spans,
                *stop = first + (buffer ? blocks->runs[DST].count : 0);
-    /* Parts of lines cannot be streamed, and a store that misses holds up those behind it. */
-    for (const Span *span = first; span < stop; span++) {
-        if (to_next_line(dst + span->first))
-            prefetch((uintptr_t)(dst + span->first));
-        if (to_next_line(dst + span->stop))
-            prefetch((uintptr_t)(dst + span->stop));
-    }
+    for (const Span *span = first; span < stop; span++)
+        prefetch_ends(dst + span->first, span->stop - span->first);
     const rst_tensor to = {.data = buffer ? buffer : dst}, from = {.data = src};
     const Buffers buffers = {.tensors = {&to, &from}, .ahead = ahead};
     for (const Task *inner = blocks->tasks; inner < blocks->tasks + blocks->task_count; inner++)

@@ -40,11 +40,7 @@ static inline uint8_t *outlet_reserve(Outlet *outlet, const Kernels *kernels, Lo
         outlet_flush(outlet, kernels, ahead);
         outlet->start = outlet->buffer + CACHE_LINE;
         outlet->dst = dst;
-        /* Parts of lines cannot be streamed, and a store that misses holds up those behind it. */
-        if (to_next_line(dst))
-            prefetch((uintptr_t)dst);
-        if (to_next_line(dst + bytes) && bytes < outlet->capacity / 2)
-            prefetch((uintptr_t)(dst + bytes));
+        prefetch_ends(dst, bytes);
     } else if (outlet->start - outlet->buffer + outlet->held + bytes > outlet->capacity) {
         outlet_drain(outlet, kernels, ahead);
     }

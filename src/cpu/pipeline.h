@@ -6,24 +6,7 @@
 #include "cpu/box.h"
 #include "cpu/tasks.h"
 
-enum {
-    TILE_BYTES = 32 << 10,
-    CHUNK_BYTES = 4 << 10,
-
-};
-
-typedef enum {
-    SAME,     /* a step's constant is one value along a row */
-    IN_ORDER, /* its values follow each other in its table */
-    SPREAD,   /* they must be laid out for the row, which is at most one chunk */
-} Variation;
-
-typedef struct {
-    const Node *node;
-    StepKernel *kernel;
-    int form;
-    Variation variation;
-} Step;
+enum { TILE_BYTES = 32 << 10 };
 
 typedef struct {
     Copy copies[MAX_PLANES]; /* one, or one for each plane; without dims, and with the destination's
@@ -38,17 +21,10 @@ typedef struct {
     int64_t fetch_count;
     bool looks_up; /* the fetch depends on more than where it starts */
 
-    const Step *steps;
-    int step_count;
-    bool streams, prefetches_destination;
+    Steps steps;
+    bool streams;
     bool has_tables; /* some constant is more than one value */
     bool is_uniform; /* all elements come out the same, as those of a pad do */
-
-    /* The steps in one kernel, for rows that are long enough. */
-    bool is_chain;
-    bool streams_chain; /* whole rows from the registers; each step has one constant for a row */
-    Chain chain;        /* without its links */
-    int first_link;     /* among the steps */
 
     /* The source of a tile, for prefetching. */
     Runs runs;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/dtype.h"
-#include "cpu/chain.h"
+
 #include "cpu/pipeline.h"
 
 enum {
@@ -66,20 +66,6 @@ static Variation variation_of(const Visit *visit, const Axis *row, int rank) {
                                                                                   : SPREAD;
 }
 
-static StepKernel *kernel_for(const Kernels *kernels, const Node *node, Variation variation) {
-    Number to = dtype_number(node->dtype);
-    if (node->step == STEP_CAST)
-        return kernels->cast[dtype_number(node->operands[0]->dtype)][to];
-    return kernels->step[node->step][to][variation != SAME];
-}
-
-static int64_t widest_element(const Route *route) {
-    int64_t widest = route_source_size(route);
-    for (const Visit *visit = route->steps; visit; visit = visit->next)
-        widest = max64(widest, dtype_size(visit->node->dtype));
-    return widest;
-}
-
 /* Divides a nest's axes into those of a tile and those that go from tile to tile. */
 typedef struct {
     Nest tile;
@@ -107,10 +93,6 @@ static void tiling_init(Tiling *tiling, const Nest *nest, const int64_t *counts,
             tiling->outer[at] = tiling->outer[at - 1];
         tiling->outer[at] = axis;
     }
-}
-
-static bool tiling_moves_source(const Tiling *tiling) {
-    return !steps_evenly(tiling->outer, tiling->outer_rank, -1, 0);
 }
 
 static bool plan_prefetch(Pipeline *plan, const Nest *tile, Arena *arena) {
@@ -158,37 +140,23 @@ static bool plan_fetch(Pipeline *plan, Nest *tile, const TaskList *list) {
 }
 
 static bool plan_steps(Pipeline *plan, const Nest *tile, int rank, const TaskList *list) {
-    Step *steps = ARENA_NEW(list->arena, Step, tile->route.step_count);
-    for (const Visit *visit = tile->route.steps; steps && visit; visit = visit->next) {
-        Variation variation = variation_of(visit, tile->axes, rank);
-        steps[plan->step_count++] = (Step){
-            visit->node, kernel_for(list->kernels, visit->node, variation), visit->form, variation};
-    }
-    plan->steps = steps;
-    return steps != NULL;
+    Variation variations[MAX_STEPS];
+    int count = 0;
+    for (const Visit *visit = tile->route.steps; visit; visit = visit->next)
+        variations[count++] = variation_of(visit, tile->axes, rank);
+    return steps_init(&plan->steps, &tile->route, variations, list->kernels, list->arena);
 }
 
 static void explain(const Task *task, Text *text) {
-    static const char *const names[STEP_KINDS] = {
-        "",           "swap bytes",    "cast to",    "rint",      "add",
-        "subtract",   "subtract from", "multiply",   "divide",    "divide into",
-        "clip below", "clip above",    "clip below", "clip above"};
     const Pipeline *plan = task->detail;
     for (int64_t i = 0; i < plan->fetch_count && i < MAX_PLANES; i++) {
         plan->fetch[i].strategy->explain(&plan->fetch[i], text);
         text_add(text, ", ");
     }
-    for (const Step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-        text_add(text, "%s%s",
-                 step > plan->steps ? ", "
-                 : plan->fetch      ? "then "
-                                    : "",
-                 names[step->node->step]);
-        if (step->node->step == STEP_CAST)
-            text_add(text, " %s", rst_dtype_name(step->node->dtype));
-    }
-    text_add(text, "%s, in rows of %" PRId64 "%s", plan->is_chain ? " in registers" : "",
-             plan->row_length, plan->streams ? ", streamed" : "");
+    text_add(text, "%s", plan->fetch ? "then " : "");
+    steps_explain(&plan->steps, text);
+    text_add(text, ", in rows of %" PRId64 "%s", plan->row_length,
+             plan->streams ? ", streamed" : "");
 }
 
 static const Strategy pipeline_strategy = {.run = pipeline_run, .explain = explain};
@@ -214,9 +182,10 @@ static bool add_task(TaskList *list, const Nest *nest, Axis base, Tiling *tiling
     plan->looks_up = route->lookups;
 
     int rank = row_rank(tile->axes, tile->rank, route);
-    bool is_broadcast = steps_evenly(tile->axes, tile->rank, -1, 0) && !tiling_moves_source(tiling);
+    bool is_broadcast = steps_evenly(tile->axes, tile->rank, -1, 0) &&
+                        steps_evenly(tiling->outer, tiling->outer_rank, -1, 0);
     bool in_place = !route->lookups && steps_evenly(tile->axes, rank, -1, plan->source_size);
-    bool prefetches = list->distance >= IN_LAST_CACHE && !route->lookups && !nest->plane_count;
+    bool prefetches = list->distance != IN_NEAR_CACHE && !route->lookups && !nest->plane_count;
     if ((prefetches && !plan_prefetch(plan, tile, list->arena)) ||
         !plan_steps(plan, tile, rank, list) || (!in_place && !plan_fetch(plan, tile, list)) ||
         !walk_init(&plan->tiles, tiling->outer, tiling->outer_rank, list->arena) ||
@@ -226,7 +195,7 @@ static bool add_task(TaskList *list, const Nest *nest, Axis base, Tiling *tiling
     plan->is_uniform = !route->lookups && !route->tables && !nest->plane_count && is_broadcast;
     plan->row_length = dims_items(plan->row.dims, plan->row.rank);
 
-    int64_t chunks = ceil_div(plan->row_length, CHUNK_BYTES / widest_element(route));
+    int64_t chunks = ceil_div(plan->row_length, plan->steps.chunk);
     plan->chunk = ceil_div(plan->row_length, chunks * CHAIN_ELEMENTS) * CHAIN_ELEMENTS;
 
     Task *task = tasks_add(list, &pipeline_strategy);
@@ -235,14 +204,7 @@ static bool add_task(TaskList *list, const Nest *nest, Axis base, Tiling *tiling
     bool dense = plan->row.dims->stride[DST] == route->size;
     plan->streams =
         task_may_stream(task) && dense && plan->row_length * route->size >= SHORTEST_STREAMED;
-    plan->prefetches_destination = !plan->streams && task->distance >= IN_LAST_CACHE && dense;
-    plan->is_chain =
-        list->kernels->chain && dense && chain_init(&plan->chain, &plan->first_link, route);
-    plan->streams_chain = plan->streams && plan->is_chain && list->kernels->stream_chain &&
-                          plan->row_length >= CHAIN_ELEMENTS && !plan->is_uniform;
-    for (int s = 0; s < plan->step_count; s++)
-        plan->streams_chain &= plan->steps[s].variation == SAME;
-    plan->chain.prefetches = plan->prefetches_destination;
+    plan->steps.chain.prefetches = !plan->streams && task->distance >= IN_LAST_CACHE && dense;
     task->detail = plan;
     task->tiles = dims_items(plan->tiles.dims, plan->tiles.rank);
     task->bytes =
@@ -309,6 +271,6 @@ bool pipeline_add(TaskList *list, Nest *nest) {
     int64_t extents[MAX_DIMS];
     choose_tile(extents, nest, TILE_BYTES);
     if (nest->route.tables && !add_pieces(list, nest, extents, true))
-        choose_tile(extents, nest, CHUNK_BYTES / widest_element(&nest->route));
+        choose_tile(extents, nest, steps_chunk(&nest->route));
     return add_pieces(list, nest, extents, false);
 }

@@ -6,14 +6,13 @@
 
 typedef struct {
     _Alignas(CACHE_LINE) uint8_t tile[TILE_BYTES];
-    uint8_t chunks[2][CHUNK_BYTES];
+
     uint8_t spread[MAX_TABLES][CHUNK_BYTES];
     uint8_t staging[CHUNK_BYTES + OUTLET_SLACK];
     const uint8_t *tile_from, *spread_from[MAX_TABLES]; /* what those buffers hold */
     Outlet outlet;
     Lookahead ahead;
-    Link links[MAX_STEPS]; /* one for each step, whether or not they make a chain */
-    Chain chain;
+    Stepper stepper;
 
     const Task *task;
     const Pipeline *plan;
@@ -59,40 +58,22 @@ static const uint8_t *spread_constant(Run *run, const Step *step, const uint8_t 
 /* Finds each step's constant for a row. */
 static void aim_constants(Run *run, const int64_t *index) {
     const Pipeline *plan = run->plan;
-    for (int s = 0; s < plan->step_count; s++) {
-        const Step *step = &plan->steps[s];
-        const uint8_t *constant = step->node->table.data;
-        if (step->form)
-            constant += run->table[step->form] + walk_table_offset(&plan->rows, index, step->form);
-        run->links[s] =
-            (Link){step->node->step, step->variation != SAME,
-                   step->variation == SPREAD ? spread_constant(run, step, constant) : constant};
+    for (int s = 0; s < plan->steps.count; s++) {
+        const Step *step = &plan->steps.items[s];
+        if (!step->form)
+            continue;
+        const uint8_t *first =
+            step->node->table.data +
+            (run->table[step->form] + walk_table_offset(&plan->rows, index, step->form));
+        run->stepper.links[s].constant =
+            step->variation == SPREAD ? spread_constant(run, step, first) : first;
     }
 }
 
-static void advance_constants(Run *run, int64_t count) {
-    for (int s = 0; s < run->plan->step_count; s++)
-        if (run->links[s].each)
-            run->links[s].constant += count * dtype_size(run->plan->steps[s].node->dtype);
-}
-
-static void run_steps(Run *run, uint8_t *dst, int64_t dst_step, const uint8_t *src, int64_t count) {
-    const Pipeline *plan = run->plan;
-    if (plan->is_chain && count >= CHAIN_ELEMENTS) {
-        run->task->kernels->chain(dst, src, &run->chain, count);
-        return;
-    }
-    int64_t size = plan->copies->size, bytes = count * size;
-    /* The last step would wait for every line that it writes, so each asks for some of the next. */
-    int64_t share = plan->prefetches_destination ? bytes / plan->step_count : 0;
-    for (int s = 0; s < plan->step_count; s++) {
-        uint8_t *to = s + 1 == plan->step_count && dst_step == size ? dst : run->chunks[s % 2];
-        prefetch_range(dst, bytes + s * share, bytes + (s + 1) * share);
-        plan->steps[s].kernel(to, src, run->links[s].constant, count);
-        src = to;
-    }
-    if (dst_step != size)
-        run->task->kernels->move(dst, dst_step, src, size, count, size);
+static void advance_constants(Stepper *stepper, int64_t count) {
+    for (int s = 0; s < stepper->steps->count; s++)
+        if (stepper->links[s].each)
+            stepper->links[s].constant += count * dtype_size(stepper->steps->items[s].node->dtype);
 }
 
 /* Where all elements come out the same, the steps run once. No constant needs the room for
@@ -101,7 +82,8 @@ static void repeat_steps(Run *run, uint8_t *dst, const uint8_t *src, int64_t cou
     const Pipeline *plan = run->plan;
     uint8_t *model = *run->spread;
     if (!*run->spread_from)
-        run_steps(run, model, plan->copies->size, src, min64(plan->row_length, plan->chunk));
+        stepper_run(&run->stepper, model, plan->copies->size, src,
+                    min64(plan->row_length, plan->chunk));
     *run->spread_from = model;
     memcpy(dst, model, (size_t)(count * plan->copies->size));
 }
@@ -120,48 +102,22 @@ INLINE void run_row(Run *run, uint8_t *dst, const uint8_t *src) {
         if (plan->is_uniform && dst_step == size)
             repeat_steps(run, to, src, count);
         else
-            run_steps(run, to, dst_step, src + at * plan->source_size, count);
-        if (plan->has_tables)
-            advance_constants(run, count);
+            stepper_run(&run->stepper, to, dst_step, src + at * plan->source_size, count);
+        if (plan->steps.varies)
+            advance_constants(&run->stepper, count);
     }
 }
 
-/* Elements [first, stop) of a row, fewer than a chain takes, which lie within `within` of it. */
-static void stream_margin(Run *run, uint8_t *dst, const uint8_t *src, int64_t within, int64_t first,
-                          int64_t stop) {
-    const Kernels *kernels = run->task->kernels;
-    int64_t size = run->plan->copies->size;
-    kernels->chain(*run->chunks, src + within * run->plan->source_size, &run->chain,
-                   CHAIN_ELEMENTS);
-    kernels->stream(dst + first * size, *run->chunks + (first - within) * size,
-                    (stop - first) * size, &run->ahead);
-}
-
-/* Straight from the registers, so that the steps run while the lines drain. */
 static void stream_row(Run *run, uint8_t *dst, const uint8_t *src) {
-    enum { TURN = 4 * CHAIN_ELEMENTS };
-    const Pipeline *plan = run->plan;
-    int64_t size = plan->copies->size, length = plan->row_length;
-    int64_t first = to_next_line(dst) >> __builtin_ctzll((uint64_t)size),
-            stop = length - (length - first) % CHAIN_ELEMENTS;
-    if (first)
-        prefetch((uintptr_t)dst);
-    if (to_next_line(dst + length * size))
-        prefetch((uintptr_t)(dst + length * size));
-    for (int64_t at = first, count; at < stop; at += count) {
-        count = min64(stop - at, TURN);
-        run->task->kernels->stream_chain(dst + at * size, src + at * plan->source_size, &run->chain,
-                                         count);
-        look_ahead(&run->ahead, count * size);
-    }
-    if (first)
-        stream_margin(run, dst, src, 0, 0, first);
-    if (stop < length)
-        stream_margin(run, dst, src, length - CHAIN_ELEMENTS, stop, length);
+    prefetch_ends(dst, run->plan->row_length * run->plan->copies->size);
+    stepper_stream(&run->stepper, dst, src, run->plan->row_length, &run->ahead);
 }
 
 static void run_tile(Run *run, uint8_t *dst, const uint8_t *src) {
     const Walk *rows = &run->plan->rows;
+    const Steps *steps = &run->plan->steps;
+    bool needs_no_outlet =
+        run->plan->streams && steps->is_chain && !steps->varies && !run->plan->is_uniform;
     Cursor cursor;
     cursor_seek(&cursor, rows->dims, rows->rank, 0);
     for (int64_t left = dims_items(rows->dims, rows->rank); left--;
@@ -169,7 +125,7 @@ static void run_tile(Run *run, uint8_t *dst, const uint8_t *src) {
         if (run->plan->has_tables)
             aim_constants(run, cursor.index);
         uint8_t *to = dst + cursor.offset[DST];
-        if (run->plan->streams_chain && !((uintptr_t)to & (uintptr_t)(run->plan->copies->size - 1)))
+        if (needs_no_outlet)
             stream_row(run, to, src + cursor.offset[SRC]);
         else
             run_row(run, to, src + cursor.offset[SRC]);
@@ -193,10 +149,7 @@ void pipeline_run(const Task *task, const Buffers *buffers, int64_t first_tile, 
     int64_t fetched = plan->fetch ? written / plan->copies->size * plan->source_size : 0;
     int64_t pace = runs_pace(plan->runs, written + fetched);
 
-    run.chain = plan->chain;
-    run.chain.links = run.links + plan->first_link;
-    if (!plan->has_tables)
-        aim_constants(&run, NULL);
+    stepper_init(&run.stepper, &plan->steps);
 
     FloatMode mode = float_mode_standard();
     int64_t index[MAX_DIMS];

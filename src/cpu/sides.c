@@ -34,7 +34,7 @@ static void share_loops(Sides *sides, Group group, int64_t fewest) {
     const Copy *copy = group.members;
     Side *rows = &sides->sides[DST], *columns = &sides->sides[SRC];
     bool is_members[2];
-    sides->size = copy->size;
+    sides->size = sides->dst_size = copy->size;
     sides->taken = 0;
     for (End end = DST; end <= SRC; end++) {
         is_members[end] = group.count > 1 && group.shared == end;

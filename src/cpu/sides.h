@@ -15,14 +15,15 @@ typedef struct {
 
 typedef struct {
     Side sides[2]; /* by the end through which they step evenly: the rows, then the columns */
-    int64_t size, origin[2];
+    int64_t size, dst_size; /* of an element; they differ if steps follow */
+    int64_t origin[2];
     uint64_t taken; /* which of the copy's loops */
 } Sides;
 
 void sides_choose(Sides *sides, Group group, const Kernels *kernels);
 
 static inline bool sides_are_dense(const Sides *sides) {
-    return sides->sides[DST].step == sides->size && sides->sides[SRC].step == sides->size;
+    return sides->sides[DST].step == sides->dst_size && sides->sides[SRC].step == sides->size;
 }
 
 int64_t sides_cost(const Sides *sides, const Kernels *kernels);

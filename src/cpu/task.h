@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cpu/group.h"
-#include "kernels/kernels.h"
+#include "cpu/steps.h"
 
 /* Where the data of a pass is expected to lie, given how much there is. */
 typedef enum {
@@ -27,7 +27,8 @@ typedef struct {
 typedef struct Task {
     const struct Strategy *strategy;
     const Kernels *kernels;
-    Group group; /* with no members if it runs a nest */
+    Group group;        /* with no members if it runs a nest */
+    const Steps *steps; /* that follow the copy, which only a transpose allows; or NULL */
     Distance distance;
     int64_t tile_bytes;        /* that the core's own cache holds with ease */
     int64_t bytes;             /* that it writes */

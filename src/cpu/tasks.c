@@ -28,7 +28,8 @@ bool tasks_add_nest(TaskList *list, Nest *nest) {
     bool only_swaps = route->step_count == 1 && route->steps->node->step == STEP_SWAP_BYTES &&
                       !route->lookups && !nest->plane_count;
     if (route->steps && !only_swaps)
-        return pipeline_add(list, nest);
+        return transpose_takes_steps(list, nest) ? transpose_add(list, nest)
+                                                 : pipeline_add(list, nest);
     return route->lookups ? gather_add(list, nest) : copies_add(list, nest);
 }
 

@@ -26,3 +26,7 @@ Task *tasks_add(TaskList *list, const Strategy *strategy);
 bool copies_add(TaskList *list, Nest *nest);
 bool gather_add(TaskList *list, Nest *nest);
 bool pipeline_add(TaskList *list, Nest *nest);
+
+/* For the nests with steps that are better run as a transpose. */
+bool transpose_takes_steps(const TaskList *list, const Nest *nest);
+bool transpose_add(TaskList *list, const Nest *nest);

@@ -6,6 +6,7 @@
 enum {
     MOST_ROWS = 512, /* in a tile, without its halo */
     MOST_COLUMNS = 1536,
+    WIDEST_STRIP = 256, /* that is buffered */
 };
 
 /* A side, cut into tiles. */

@@ -1,6 +1,7 @@
 /* The strategy for transposes: its tables and its loops. */
 #include <string.h>
 
+#include "cpu/tasks.h"
 #include "cpu/transpose_tiles.h"
 
 static bool make_table(TiledSide *tiled, const Side *side, End far, int64_t halo, Arena *arena) {
@@ -54,6 +55,8 @@ static bool prepare(Task *task, Arena *arena) {
         return false;
     Sides sides;
     sides_choose(&sides, task->group, task->kernels);
+    if (task->steps)
+        sides.dst_size = task->steps->size[DST];
     plan->size = copy->size;
     for (End end = DST; end <= SRC; end++) {
         plan->sides[end] =
@@ -92,14 +95,63 @@ static void explain(const Task *task, Text *text) {
                                              ", joined and streamed"};
     const Transpose *plan = task->detail;
     const TiledSide *rows = &plan->sides[DST], *columns = &plan->sides[SRC];
-    text_add(text,
-             "%stranspose of %" PRId64 " x %" PRId64 " in tiles of %" PRId64 " x %" PRId64 "%s",
-             rows->step == plan->size && columns->step == plan->size ? "" : "strided ", rows->count,
-             columns->count, min64(rows->tile, rows->count),
-             min64(min64(columns->tile, plan->slab), columns->count),
-             plan->walks      ? ", down the columns"
-             : plan->diagonal ? ", along diagonals"
-                              : deliveries[plan->delivery]);
+    text_add(
+        text, "%stranspose of %" PRId64 " x %" PRId64 " in tiles of %" PRId64 " x %" PRId64 "%s",
+        task->steps || (rows->step == plan->size && columns->step == plan->size) ? "" : "strided ",
+        rows->count, columns->count, min64(rows->tile, rows->count),
+        min64(min64(columns->tile, plan->slab), columns->count),
+        plan->walks      ? ", down the columns"
+        : plan->diagonal ? ", along diagonals"
+                         : deliveries[plan->delivery]);
+    if (task->steps) {
+        text_add(text, " through ");
+        steps_explain(task->steps, text);
+    }
 }
 
 const Strategy transpose_strategy = {fits, prepare, transpose_run, explain};
+
+/* ---- With steps ---- */
+
+static Copy copy_before_steps(Dim *dims, const Nest *nest) {
+    Copy copy = copy_of(nest);
+    for (int i = 0; i < nest->rank; i++)
+        dims[i] = nest->axes[i].dim;
+    copy.size = route_source_size(&nest->route);
+    copy.dims = dims;
+    copy.rank = nest->rank;
+    copy.way = BY_TILES;
+    return copy;
+}
+
+/* A pipeline's tiles are too small for memory to give both sides at speed. */
+bool transpose_takes_steps(const TaskList *list, const Nest *nest) {
+    const Route *route = &nest->route;
+    if (list->distance != IN_MEMORY || !list->kernels->fast_stream || route->lookups ||
+        route->tables || nest->plane_count || nest->rank < 2)
+        return false;
+    Dim dims[MAX_DIMS];
+    Copy copy = copy_before_steps(dims, nest);
+    Sides sides;
+    sides_choose(&sides, (Group){&copy, 1, DST}, list->kernels);
+    const Side *rows = &sides.sides[DST], *columns = &sides.sides[SRC];
+    return rows->step == route->size && rows->count >= SHORTEST_STREAMED &&
+           columns->step == copy.size && columns->count * copy.size >= PREFETCH_STEP &&
+           abs64(dims->stride[SRC]) > copy.size;
+}
+
+bool transpose_add(TaskList *list, const Nest *nest) {
+    Dim *dims = ARENA_NEW(list->arena, Dim, nest->rank);
+    Copy *copy = dims ? ARENA_NEW(list->arena, Copy, 1) : NULL;
+    Steps *steps = copy ? ARENA_NEW(list->arena, Steps, 1) : NULL;
+    Task *task = steps && steps_init(steps, &nest->route, NULL, list->kernels, list->arena)
+                     ? tasks_add(list, &transpose_strategy)
+                     : NULL;
+    if (!task)
+        return false;
+    *copy = copy_before_steps(dims, nest);
+    task->group = (Group){copy, 1, DST};
+    task->steps = steps;
+    task->bytes = group_items(task->group) * nest->route.size;
+    return prepare(task, list->arena);
+}

@@ -1,4 +1,5 @@
 /* Running the tiles of a transpose. */
+#include "base/floats.h"
 #include "cpu/transpose.h"
 
 enum { MOST_SPANS = 384 }; /* any more are not prefetched */
@@ -23,6 +24,7 @@ typedef struct {
     const Buffers *buffers;
     uint8_t *origin[2];
     ptrdiff_t *members; /* a table for rows_of */
+    Stepper *stepper;   /* or NULL */
     Footprint next[2];
     Lookahead ahead[2];
 } Run;
@@ -31,7 +33,9 @@ typedef struct {
 
 /* The elements from `at` to the next line, if the side's edges shift. */
 INLINE int64_t shift_of(const Transpose *plan, End end, const uint8_t *at) {
-    return plan->sides[end].shifts ? to_next_line(at) >> __builtin_ctzll((uint64_t)plan->size) : 0;
+    return plan->sides[end].shifts
+               ? to_next_line(at) >> __builtin_ctzll((uint64_t)plan->sides[end].step)
+               : 0;
 }
 
 /* Shifted edges move forwards, so the first tile is up to a line longer than the others. */
@@ -128,9 +132,11 @@ static void aim_at(Run *run, const Tile *slab, const Tile *before) {
         run->ahead[end] = lookahead_over(rows.base, print->spans, print->count, 0);
         steps += print->steps;
     }
-    int64_t rows = before->own_rows + (plan->delivery == BUFFERED ? before->ranges[DST].count : 0);
+    int64_t column = before->ranges[DST].count * plan->size +
+                     (plan->delivery == BUFFERED ? before->own_rows * plan->sides[DST].step : 0);
     run->ahead[DST].pace = run->ahead[SRC].pace =
-        rows * before->ranges[SRC].count * plan->size / steps;
+        (plan->delivery == JOINED ? before->own_rows * plan->size : column) *
+        before->ranges[SRC].count / steps;
     run->ahead[SRC].then = first == DST ? &run->ahead[DST] : NULL;
 }
 
@@ -144,8 +150,7 @@ static ptrdiff_t distance_between(const Run *run, const Tile *slab, const Tile *
     return (ptrdiff_t)(starts[1] - starts[0]);
 }
 
-/* The lines in which the columns hold the byte `at`. Parts of lines cannot be streamed, and an
- * ordinary store that misses would hold up the streamed ones behind it. */
+/* The lines in which the columns hold the byte `at`. As prefetch_ends. */
 static void prefetch_edge(const Rows *to, int64_t columns, ptrdiff_t at) {
     for (int64_t c = 0; c < columns; c++)
         prefetch((uintptr_t)(to->base + to->offsets[c] + at));
@@ -210,7 +215,7 @@ typedef struct {
 } Piece;
 
 static Piece piece_of(const Transpose *plan, const Tile *tile, const Rows *to) {
-    Piece piece = {tile->own_rows * plan->size, tile->ranges[DST].count * plan->size,
+    Piece piece = {tile->own_rows * to->step, tile->ranges[DST].count * to->step,
                    plan->halo && tile->ranges[DST].first, true, true};
     if (plan->lined_up[DST]) {
         piece.has_head = to_next_line(to->base + *to->offsets);
@@ -247,11 +252,21 @@ static void stream_packed(const Run *run, const Rows *to, const uint8_t *buffer,
     }
 }
 
+static void stream_through_steps(const Run *run, uint8_t *dst, const uint8_t *column, Span span,
+                                 Lookahead *ahead) {
+    const int64_t *size = run->task->steps->size;
+    int shift = __builtin_ctzll((uint64_t)size[DST]);
+    int64_t first = (span.first + size[DST] - 1) >> shift,
+            stop = (span.stop + size[DST] - 1) >> shift;
+    stepper_stream(run->stepper, dst + first * size[DST], column + first * size[SRC], stop - first,
+                   ahead);
+}
+
 static NOINLINE void run_buffered(const Run *run, const Tile *tile, const Matrix *matrix) {
     const Transpose *plan = run->plan;
     const Kernels *kernels = run->task->kernels;
     _Alignas(CACHE_LINE) uint8_t buffer[STAGING_BYTES];
-    ptrdiff_t offsets[STAGING_BYTES / (2 * CACHE_LINE)];
+    ptrdiff_t offsets[WIDEST_STRIP];
     for (int64_t i = 0; i < plan->strip; i++)
         offsets[i] = i * plan->pitch;
 
@@ -270,15 +285,18 @@ static NOINLINE void run_buffered(const Run *run, const Tile *tile, const Matrix
             stream_packed(run, &to, buffer, part.columns, part.ahead);
             continue;
         }
-        if (whole_lines) {
+        if (whole_lines && !run->stepper) {
             kernels->stream_rows(&to, &part.dst, part.columns, piece.own, part.ahead);
             continue;
         }
         for (int64_t c = 0; c < part.columns; c++) {
             uint8_t *dst = to.base + to.offsets[c];
             Span span = piece_span(piece, dst);
-            kernels->stream(dst + span.first, buffer + offsets[c] + span.first,
-                            span.stop - span.first, part.ahead);
+            if (run->stepper)
+                stream_through_steps(run, dst, buffer + offsets[c], span, part.ahead);
+            else
+                kernels->stream(dst + span.first, buffer + offsets[c] + span.first,
+                                span.stop - span.first, part.ahead);
         }
     }
 }
@@ -345,6 +363,14 @@ static NOINLINE void run_tiles_prefetching(Run *run, int64_t first_tile, int64_t
     run_tiles(run, first_tile, stop_tile);
 }
 
+static NOINLINE void run_tiles_with_steps(Run *run, int64_t first_tile, int64_t stop_tile) {
+    Stepper stepper;
+    stepper_init(run->stepper = &stepper, run->task->steps);
+    FloatMode mode = float_mode_standard();
+    run_tiles_prefetching(run, first_tile, stop_tile);
+    float_mode_restore(mode);
+}
+
 /* Matrices that are one tile each, and need nothing but the kernel. */
 static void run_matrices(const Run *run, int64_t first, int64_t stop) {
     const Transpose *plan = run->plan;
@@ -379,11 +405,14 @@ void transpose_run(const Task *task, const Buffers *buffers, int64_t first_tile,
     run.task = task;
     run.plan = plan;
     run.buffers = buffers;
+    run.stepper = NULL;
 
     for (End end = DST; end <= SRC; end++)
         run.origin[end] = copy_start(task->group.members, buffers, end) + plan->origin[end];
     if (plan->delivery == UNTILED)
         run_matrices(&run, first_tile, stop_tile);
+    else if (task->steps)
+        run_tiles_with_steps(&run, first_tile, stop_tile);
     else
         (plan->prefetching == BY_SLABS ? run_tiles_prefetching : run_tiles)(&run, first_tile,
                                                                             stop_tile);

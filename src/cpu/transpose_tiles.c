@@ -43,11 +43,14 @@ static bool streams_line_by_line(const Transpose *plan, const Sides *sides) {
 
 static bool has_long_runs(const Sides *sides, End end) {
     const Side *side = &sides->sides[end];
-    return side->step == sides->size && side->count * side->step >= SHORTEST_STREAMED;
+    return side->step == (end == DST ? sides->dst_size : sides->size) &&
+           side->count * side->step >= SHORTEST_STREAMED;
 }
 
 static Delivery delivery_for(const Transpose *plan, const Sides *sides, const Task *task) {
     int64_t size = plan->size;
+    if (task->steps)
+        return BUFFERED;
     if (task->distance < PERHAPS_IN_MEMORY || !task->kernels->fast_stream ||
         !has_long_runs(sides, DST))
         return DIRECT;
@@ -102,7 +105,8 @@ static int64_t fewest_rows(const Transpose *plan, const Sides *sides) {
         return clamp64(LONG_STREAM / size, MOST_STREAMS / 4, MOST_STREAMS / 2);
     if (plan->delivery == STREAMED && side_crowding(sides, SRC) < INTERLEAVE)
         return streams_line_by_line(plan, sides) ? MOST_STREAMS : CACHE_LINE / size;
-    return ceil_div(plan->delivery == BUFFERED && size <= 2 ? INTERLEAVE / 2 : INTERLEAVE, size);
+    bool is_narrow = plan->delivery == BUFFERED && sides->dst_size <= 2;
+    return ceil_div(is_narrow ? INTERLEAVE / 2 : INTERLEAVE, sides->dst_size);
 }
 
 /* Memory takes short writes anywhere, but gives reads fast only in long runs. So a tile has few
@@ -134,27 +138,29 @@ static void choose_far_tiles(Transpose *plan, const Sides *sides, const Task *ta
     }
     int64_t most =
         plan->delivery == BUFFERED ? min64(STAGING_BYTES / 16 / size, MOST_ROWS) : MOST_ROWS;
-    rows->tile = block_of(rows->count, size, fewest + granule(size) - 1, most);
+    int64_t unit = task->steps ? 1 : size; /* chains and lines of any type take 64 elements */
+    rows->tile = block_of(rows->count, unit, fewest + granule(unit) - 1, most);
 
     bool goes_across =
         plan->delivery == STREAMED ? side_crowding(sides, SRC) < INTERLEAVE : plan->lined_up[DST];
     plan->strip = goes_across ? plan->slab : 2 * granule(size);
     if (plan->delivery > STREAMED && rows->count > rows->tile && !plan->lined_up[DST])
-        plan->halo = ceil_div(CACHE_LINE, size);
+        plan->halo = ceil_div(CACHE_LINE, sides->dst_size);
 }
 
 /* Whole columns that follow each other are packed, so that they can be streamed as one. Otherwise
  * an odd number of lines spreads the buffer's columns over the cache's sets. Rows that crowd one
  * set are read in longer pieces, since they will not stay. */
-static void choose_buffer(Transpose *plan, const Sides *sides) {
-    int64_t longest = (plan->sides[DST].tile + ceil_div(CACHE_LINE, plan->size)) * plan->size;
+static void choose_buffer(Transpose *plan, const Sides *sides, const Task *task) {
+    int64_t longest = (plan->sides[DST].tile + ceil_div(CACHE_LINE, sides->dst_size)) * plan->size;
     int64_t height = plan->sides[DST].count * plan->size;
     const Side *columns = &sides->sides[SRC];
-    plan->packs = plan->sides[DST].tile >= plan->sides[DST].count && height % (INTERLEAVE / 2) &&
-                  columns->rank && columns->dims->stride[DST] == height;
+    plan->packs = !task->steps && plan->sides[DST].tile >= plan->sides[DST].count &&
+                  height % (INTERLEAVE / 2) && columns->rank &&
+                  columns->dims->stride[DST] == height;
     plan->pitch = plan->packs ? height : (ceil_div(longest, CACHE_LINE) | 1) * CACHE_LINE;
     plan->strip = max64(granule(plan->size), 4) * (side_crowding(sides, DST) >= CACHE_WAY ? 4 : 1);
-    while (plan->strip * plan->pitch > STAGING_BYTES)
+    while (plan->strip * plan->pitch > STAGING_BYTES || plan->strip > WIDEST_STRIP)
         plan->strip /= 2;
 }
 
@@ -176,7 +182,7 @@ void transpose_choose_tiles(Transpose *plan, const Sides *sides, const Task *tas
     else
         choose_near_tiles(plan);
     if (plan->delivery == BUFFERED)
-        choose_buffer(plan, sides);
+        choose_buffer(plan, sides, task);
 
     plan->lined_up[SRC] &= plan->lined_up[DST];
     rows->shifts = plan->lined_up[DST] && rows->count > rows->tile;

@@ -160,6 +160,15 @@ static inline ptrdiff_t to_next_line(const uint8_t *at) {
     return (ptrdiff_t)(-(uintptr_t)at % CACHE_LINE);
 }
 
+/* For a run that is to be streamed. Parts of lines cannot be, and an ordinary store that misses
+ * holds up the streamed ones behind it. */
+static inline void prefetch_ends(const uint8_t *dst, ptrdiff_t bytes) {
+    if (to_next_line(dst))
+        prefetch((uintptr_t)dst);
+    if (to_next_line(dst + bytes))
+        prefetch((uintptr_t)(dst + bytes));
+}
+
 static inline int size_slot(int64_t size) {
     return size <= MAX_SIZED ? (int)size : 0;
 }

@@ -7,6 +7,7 @@ void try_short_chain(void);
 void try_long_chain(void);
 
 void try_matrix(void);
+void try_cast_matrix(void);
 void try_permutation(void);
 void try_pixels(void);
 void try_concat(void);

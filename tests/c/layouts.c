@@ -40,6 +40,21 @@ void try_matrix(void) {
     run_with_steps(graph, x);
 }
 
+void try_cast_matrix(void) {
+    static const rst_dtype types[] = {RST_UINT8,   RST_INT16,   RST_FLOAT16,
+                                      RST_FLOAT32, RST_FLOAT32, RST_FLOAT64};
+    rst_graph *graph = rst_graph_new(NULL);
+    rst_dtype from = types[random_in(0, COUNT_OF(types) - 1)];
+    int64_t columns = 256 / rst_dtype_size(from) + PICK(0, 64, random_in(1, 40));
+    rst_value x =
+        rst_input(graph, NULL, from, RST_DIMS(PICK(256, 512, random_in(256, 700)), columns));
+    x = rst_transpose(maybe_flip(maybe_flip(x, 0), 1), RST_DIMS(1, 0));
+    if (one_in(2))
+        x = rst_rint(rst_astype(x, RST_FLOAT32));
+    x = rst_astype(x, one_in(8) ? RST_COMPLEX128 : types[random_in(0, COUNT_OF(types) - 1)]);
+    trial_run(graph, &x, 1, one_in(4));
+}
+
 void try_permutation(void) {
     rst_graph *graph = rst_graph_new(NULL);
     int64_t shape[16], axes[16], rank = 0, largest = PICK(2, 3, 8, 40);

@@ -25,6 +25,12 @@ TEST(matrices) {
                               NULL);
 }
 
+TEST(matrices_with_steps) {
+    for_seeds(60, try_cast_matrix);
+    if (can_stream())
+        assert_trials_reached("streamed through cast", NULL);
+}
+
 TEST(permutations) {
     for_seeds(400, try_permutation);
     assert_trials_reached("  blocks of  runs to , by transpose", NULL);
@@ -64,6 +70,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stacked_planes_with_steps),
         cmocka_unit_test(matrices),
+        cmocka_unit_test(matrices_with_steps),
         cmocka_unit_test(permutations),
         cmocka_unit_test(pixels),
         cmocka_unit_test(concats),
