@@ -1,0 +1,18 @@
+# restride::mpi. It compiles the few helpers that it needs again, since the core hides its own.
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS C)
+
+file(GLOB mpi_sources CONFIGURE_DEPENDS src/mpi/*.c)
+add_library(restride_mpi_objects OBJECT ${mpi_sources})
+target_include_directories(restride_mpi_objects PUBLIC include src)
+target_compile_options(restride_mpi_objects PRIVATE ${strict_warnings})
+target_link_libraries(restride_mpi_objects PUBLIC MPI::MPI_C)
+
+add_library(restride_mpi SHARED $<TARGET_OBJECTS:restride_mpi_objects> src/base/arena.c
+            src/base/error.c src/base/sized.c src/base/sort.c src/base/text.c)
+target_include_directories(restride_mpi PRIVATE src)
+target_link_libraries(restride_mpi PUBLIC restride::restride MPI::MPI_C)
+set_target_properties(restride_mpi PROPERTIES EXPORT_NAME mpi VERSION ${PROJECT_VERSION} SOVERSION 0
+                      INSTALL_RPATH $ORIGIN)
+add_library(restride::mpi ALIAS restride_mpi)
