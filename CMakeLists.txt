@@ -8,6 +8,7 @@ project(restride VERSION ${version} LANGUAGES C
 option(RESTRIDE_THREADS "Build the thread pool" ON)
 option(RESTRIDE_COMMAND "Build the command" ON)
 option(RESTRIDE_PYTHON "Build the Python module; pip does this" OFF)
+option(RESTRIDE_MPI "Build restride_mpi, which needs MPI" OFF)
 option(RESTRIDE_EXAMPLES "Build the examples" OFF)
 option(RESTRIDE_TESTS "Build the tests, which need cmocka" OFF)
 option(RESTRIDE_BENCH "Build what bench/ needs" OFF)
@@ -38,6 +39,9 @@ else()
 endif()
 
 include(cmake/core.cmake)
+if(RESTRIDE_MPI)
+  include(cmake/mpi.cmake)
+endif()
 
 if(RESTRIDE_COMMAND)
   file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c src/files/*.c)

@@ -36,7 +36,8 @@ static uint64_t random_word(void) {
 }
 
 static int64_t random_below(int64_t count) {
-    return (int64_t)(random_word() % (uint64_t)count);
+    uint64_t word = random_word();
+    return count > 0 ? (int64_t)(word % (uint64_t)count) : 0;
 }
 
 static double random_fraction(void) {

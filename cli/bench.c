@@ -1,4 +1,4 @@
-/* restride bench, by the method of docs/speed.md. */
+/* restride bench, by the method of docs/performance.md. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

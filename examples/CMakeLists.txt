@@ -12,3 +12,13 @@ foreach(example copy chain windows registry gpu)
 endforeach()
 
 add_executable(make_batch make_batch.c)
+
+if(RESTRIDE_MPI)
+  if(NOT TARGET restride::mpi)
+    find_package(restride REQUIRED COMPONENTS mpi)
+  endif()
+  foreach(example mpi_pencils mpi_reshard)
+    add_executable(${example} ${example}.c)
+    target_link_libraries(${example} PRIVATE restride::mpi)
+  endforeach()
+endif()

@@ -123,6 +123,21 @@ need_mesa() {
         need "libegl-mesa0 libgl1-mesa-dri" has_llvmpipe
 }
 
+need_mpi() {
+    need "libopenmpi-dev openmpi-bin" has mpicc && need openmpi-bin has mpirun
+}
+
+need_fftw() {
+    need_mpi && need "libfftw3-mpi-dev libfftw3-dev" compiles mpicc fftw3-mpi.h -lfftw3_mpi -lfftw3
+}
+
+# on_ranks COUNT PROGRAM...: with Open MPI, on this machine alone, whatever its cores and its user.
+on_ranks() {
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 \
+        OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo \
+        mpirun --oversubscribe --timeout 300 -n "$@"
+}
+
 need_library_tests() {
     need libcmocka-dev compiles "${CC:-cc}" stddef.h -lcmocka && need_mesa
 }

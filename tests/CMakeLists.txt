@@ -30,5 +30,14 @@ endforeach()
 target_sources(test_gles_context PRIVATE c/spy.c)
 target_link_libraries(test_gles_context PRIVATE EGL GLESv2)
 
+# tests/spread starts these under mpirun.
+if(RESTRIDE_MPI)
+  foreach(name test_jobs test_plans)
+    add_executable(${name} mpi/${name}.c)
+    target_include_directories(${name} PRIVATE c)
+    target_link_libraries(${name} PRIVATE restride_mpi_objects restride_objects test_support)
+  endforeach()
+endif()
+
 get_directory_property(tests TESTS)
 set_tests_properties(${tests} PROPERTIES TIMEOUT 600)

@@ -39,7 +39,7 @@ bool runs_init(Runs *runs, const Box *box, End end, int64_t size, int64_t gap, A
 
 /* For a Lookahead that is to finish them while `bytes` are moved. */
 static inline int64_t runs_pace(Runs runs, int64_t bytes) {
-    return runs.count ? bytes / (runs.count * lookahead_steps(*runs.spans)) : 0;
+    return runs.spans && runs.count ? bytes / (runs.count * lookahead_steps(*runs.spans)) : 0;
 }
 
 /* The loops from box to box. Where a block does not divide its loop, the last moves back to fit. */

@@ -66,7 +66,7 @@ int64_t sweep_cost(const Copy *copy, uint64_t channels, const Kernels *kernels) 
         return PLANES_COST + (packs ? BATCHED_ROW_CYCLES + 6 * (members - 1)
                                     : ROW_CYCLES + MEMBER_CYCLES * members) *
                                  KIB / bytes;
-    int64_t calls = (ROW_CYCLES + 3 * MEMBER_CYCLES * members) * KIB / bytes;
+    int64_t calls = (ROW_CYCLES + 3 * members * MEMBER_CYCLES) * KIB / bytes;
     bool shuffles =
         kernels->fast_shuffle && pitch <= 2 * inside * size && inside * size <= LONGEST_PATTERN;
     return shuffles ? min64(2 * calls + SHUFFLE_COST, calls + move_cost(size))

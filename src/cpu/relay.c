@@ -76,7 +76,7 @@ static int64_t try_cell(Choice *choice, const int64_t bytes[2], const Kernels *k
 
     int64_t cost = matrix_cost(batch, choice->length[SRC], size, kernels) +
                    matrix_cost(choice->length[DST], batch, size, kernels) +
-                   CELL_CYCLES * KIB / (elements * size);
+                   (int64_t)CELL_CYCLES * KIB / (elements * size);
     for (int i = 0; i < cell->rank; i++) { /* what overlaps is moved twice */
         int64_t count = min64(cell->dims[i].count, KIB);
         cost = cost * ceil_div(count, cell->extents[i]) * cell->extents[i] / count;

@@ -354,6 +354,7 @@ static NOINLINE void run_tiles(Run *run, int64_t first_tile, int64_t stop_tile) 
         else
             run_strips(&matrix, plan->kernel, plan->strip);
     }
+    run->members = NULL;
 }
 
 static NOINLINE void run_tiles_prefetching(Run *run, int64_t first_tile, int64_t stop_tile) {
@@ -369,6 +370,7 @@ static NOINLINE void run_tiles_with_steps(Run *run, int64_t first_tile, int64_t 
     FloatMode mode = float_mode_standard();
     run_tiles_prefetching(run, first_tile, stop_tile);
     float_mode_restore(mode);
+    run->stepper = NULL;
 }
 
 /* Matrices that are one tile each, and need nothing but the kernel. */

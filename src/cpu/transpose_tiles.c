@@ -8,6 +8,7 @@ enum {
     INTERLEAVE = 512, /* the last cache and memory share the lines of this much among their parts */
     MOST_STREAMS = 16,  /* rows that the hardware prefetches side by side */
     LONG_STREAM = 2048, /* and the bytes of each that it needs to get going */
+    FEW_ROWS = 32,      /* that are better walked, also from memory */
     LONGEST_WALK = 256, /* rows: a line of each takes half of the first cache */
     NEAR_SIDE = 1024,   /* the bytes of a tile's side within the caches */
     SMALL_MATRIX = 512, /* bytes: less is moved before a prefetch could be aimed */
@@ -57,10 +58,10 @@ static Delivery delivery_for(const Transpose *plan, const Sides *sides, const Ta
     if (streams_line_by_line(plan, sides))
         return STREAMED;
     if (task->distance != IN_MEMORY ||
-        (sides->sides[DST].count <= 2 * MOST_STREAMS && can_walk(sides, task->kernels)))
+        (sides->sides[DST].count <= FEW_ROWS && can_walk(sides, task->kernels)))
         return DIRECT;
     /* The seams between elements cost little if they are few, or lie between vector lanes. */
-    if (size >= 3 * CACHE_LINE || (size >= CACHE_LINE && size % MAX_SIZED == 0))
+    if (size / CACHE_LINE >= 3 || (size >= CACHE_LINE && size % MAX_SIZED == 0))
         return JOINED;
     bool is_crowded = side_crowding(sides, SRC) > INTERLEAVE;
     return plan->lined_up[DST] && sides_are_dense(sides) && !is_crowded ? STREAMED : BUFFERED;
@@ -132,9 +133,9 @@ static void choose_far_tiles(Transpose *plan, const Sides *sides, const Task *ta
     } else if (plan->delivery == STREAMED) {
         plan->prefetching = ALONG_ROWS;
     } else {
-        plan->slab =
-            block_of(columns->tile, size, PREFETCH_STEP * (plan->delivery == JOINED ? 4 : 1) / size,
-                     MOST_COLUMNS);
+        plan->slab = block_of(columns->tile, size,
+                              (plan->delivery == JOINED ? LONG_STREAM / 2 : PREFETCH_STEP) / size,
+                              MOST_COLUMNS);
     }
     int64_t most =
         plan->delivery == BUFFERED ? min64(STAGING_BYTES / 16 / size, MOST_ROWS) : MOST_ROWS;
@@ -172,7 +173,7 @@ void transpose_choose_tiles(Transpose *plan, const Sides *sides, const Task *tas
                               side_alignment(sides, other_end(end)) >= CACHE_LINE;
     plan->delivery = delivery_for(plan, sides, task);
     plan->walks = plan->delivery == DIRECT && can_walk(sides, task->kernels) &&
-                  (is_far ? rows->count <= 2 * MOST_STREAMS : !plan->lined_up[DST]);
+                  (is_far ? rows->count <= FEW_ROWS : !plan->lined_up[DST]);
 
     plan->slab = MOST_COLUMNS;
     if (plan->walks)

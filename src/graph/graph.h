@@ -128,7 +128,14 @@ static inline rst_dims node_shape(const Node *node) {
 }
 
 /* The operand of a concat that holds `position` on its axis. */
-int concat_part_at(const Node *concat, int64_t position);
+static inline int concat_part_at(const Node *concat, int64_t position) {
+    int low = 0, high = concat->operand_count;
+    while (high - low > 1) {
+        int middle = (low + high) / 2;
+        *(concat->concat.starts[middle] <= position ? &low : &high) = middle;
+    }
+    return low;
+}
 
 static inline const int64_t *take_indices(const Node *take, const int64_t *const *by_slot) {
     return take->table.data ? (const int64_t *)take->table.data : by_slot[take->take.slot];

@@ -156,15 +156,6 @@ const Node *node_concat(const char *who, const Node *const *parts, int count, in
     return finish(graph, node);
 }
 
-int concat_part_at(const Node *concat, int64_t position) {
-    int low = 0, high = concat->operand_count;
-    while (high - low > 1) {
-        int middle = (low + high) / 2;
-        *(concat->concat.starts[middle] <= position ? &low : &high) = middle;
-    }
-    return low;
-}
-
 const Node *node_step(const char *who, const Node *x, StepKind step, rst_dtype dtype,
                       Table constant) {
     Node *node = unary_new(x, who, NODE_STEP, dtype, node_shape(x));

@@ -86,7 +86,7 @@ INLINE void run_blocks(uint8_t *dst, const uint8_t *src, const Chain *chain, ptr
         store_floats(dst + at * to_size, v, to, streams);
         if (prefetches) {
             UNROLL
-            for (ptrdiff_t i = 0; i < BLOCK * 4; i += CACHE_LINE)
+            for (ptrdiff_t i = 0; i < BLOCK * size_of(NUMBER_F32); i += CACHE_LINE)
                 if (i < BLOCK * to_size)
                     prefetch((uintptr_t)dst + (uintptr_t)(at * to_size + DESTINATION_AHEAD + i));
         }

@@ -60,7 +60,7 @@ INLINE void pixel_band(const Matrix *matrix, ptrdiff_t r, bool exact, ptrdiff_t 
 
 INLINE void pixels_sized(const Matrix *given, ptrdiff_t size) {
     const Matrix matrix = *given;
-    ptrdiff_t height = LANES * PIXEL_BYTES / size;
+    ptrdiff_t height = LANES * (PIXEL_BYTES / size);
     if (matrix.rows < height || matrix.columns * size < LANE) {
         narrower.transpose[size](given);
         return;

@@ -12,7 +12,7 @@ INLINE void reverse_block(uint8_t *dst, const uint8_t *src, ptrdiff_t size) {
     Vector v[3], reversed[3];
     UNROLL
     for (ptrdiff_t i = 0; i < 3; i++)
-        v[i] = load_spaced(src + (3 * (LANES - 1) + i) * LANE, -3 * LANE);
+        v[i] = load_spaced(src + 3 * (ptrdiff_t)(VECTOR - LANE) + i * LANE, -3 * (ptrdiff_t)LANE);
     UNROLL
     for (ptrdiff_t i = 0; i < 3; i++)
         reversed[i] = gather_bytes(v, 3, reversed_positions(i, 3, size));

@@ -64,8 +64,9 @@ static void check_chain(void) {
                    one_in(2)};
     rst_dtype from = numbers[chain.from], to = numbers[chain.to];
     bool streams = kernels.stream_chain && one_in(3);
-    int64_t count = streams ? CHAIN_ELEMENTS * random_in(1, 3)
-                            : PICK(CHAIN_ELEMENTS, random_in(CHAIN_ELEMENTS, 3 * CHAIN_ELEMENTS));
+    int64_t count =
+        streams ? CHAIN_ELEMENTS * random_in(1, 3)
+                : PICK(CHAIN_ELEMENTS, random_in(CHAIN_ELEMENTS, (int64_t)3 * CHAIN_ELEMENTS));
     float constants[3][3 * CHAIN_ELEMENTS];
     for (int s = 0; s < 3; s++) {
         links[s] = (Link){PICK(STEP_RINT, STEP_ADD, STEP_SUBTRACT, STEP_MULTIPLY, STEP_DIVIDE,
@@ -75,7 +76,7 @@ static void check_chain(void) {
             constants[s][i] = (float)random_in(-9, 9) / (float)PICK(-1, 2, 7);
     }
     Guarded src = awkward_elements(from, count),
-            expected = guarded_new(count * dtype_size(to) + CACHE_LINE * streams),
+            expected = guarded_new(count * dtype_size(to) + (streams ? CACHE_LINE : 0)),
             actual = guarded_clone(&expected);
     ptrdiff_t skipped = streams ? to_next_line(actual.data) : 0;
     (streams ? kernels.stream_chain : kernels.chain)(actual.data + skipped, src.data, &chain,

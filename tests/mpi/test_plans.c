@@ -125,7 +125,7 @@ TEST(a_wrong_run_writes_nothing_anywhere) {
                          "input 0 has another layout; the plan is for float32 (4, 30)");
     assert_true(*to == 0);
     assert_int_equal(rst_mpi_plan_run(plan, &input, &output, &error), RST_OK);
-    assert_true(*to == (rank == 0));
+    assert_true(*to == (rank ? 0 : *from));
     rst_mpi_plan_free(plan);
 }
 
