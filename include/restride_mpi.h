@@ -13,8 +13,9 @@
  *     rst_mpi_plan_run(plan, &input, &output, &error);
  *     rst_mpi_plan_free(plan);
  *
- * These three calls are collective. If one fails on any rank, it fails on all with the same error,
- * unless MPI itself failed. Only the calling thread calls MPI. docs/mpi.md has the rest. */
+ * These three calls are collective. If one fails on any rank, it fails on all with the same error.
+ * The exceptions are a failure of MPI itself, and a NULL plan or unusable communicator, which leave
+ * no way to tell the others. Only the calling thread calls MPI. docs/mpi.md has the rest. */
 #ifndef RESTRIDE_MPI_H
 #define RESTRIDE_MPI_H
 
@@ -76,11 +77,12 @@ typedef struct rst_mpi_options {
 typedef struct rst_mpi_plan rst_mpi_plan;
 
 /* Plans `count` values of a graph that is the same on every rank. `held` has a box for each input
- * of the graph, and `wanted` one for each value. Returns NULL on failure. The graph may then be
- * freed.
+ * of the graph, and `wanted` one for each value. Returns NULL on failure. The plan does not need
+ * the graph afterwards.
  *
- * The values may come from any operations but arithmetic, takes, and views as a type of another
- * size. Those are an RST_ERROR_UNSUPPORTED. */
+ * Arithmetic, takes (an uneven repeat is one) and views as a type of another size are an
+ * RST_ERROR_UNSUPPORTED. A reshape is planned row by row, and past some 300,000 rows is an
+ * RST_ERROR_LIMIT. */
 RST_API rst_mpi_plan *rst_mpi_plan_new(MPI_Comm communicator, const rst_value *outputs,
                                        int64_t count, const rst_mpi_box *held,
                                        const rst_mpi_box *wanted, const rst_mpi_options *options,

@@ -59,9 +59,10 @@ int64_t sweep_cost(const Copy *copy, uint64_t channels, const Kernels *kernels) 
     int64_t pitch = abs64(row->stride[SRC]), bytes = min64(row->count, LONG) * members * size;
     bool packs = inside == members && pitch == size;
     bool unpacks = inside == 1 && pitch == members * size;
-    bool has_kernel = members == 1 ? packs && 48 % size == 0 && size <= LANE_BYTES
-                                   : (packs || unpacks) && members <= MAX_PLANES &&
-                                         is_power_of_two(size) && size <= LANE_BYTES;
+    int slot = size_slot(size);
+    bool has_kernel =
+        members == 1 ? packs && kernels->reverse[slot] != kernels->reverse[0]
+                     : (packs || unpacks) && members <= MAX_PLANES && is_power_of_two(size) && slot;
     if (kernels->fast_shuffle && has_kernel && row->count * size >= LANE_BYTES)
         return PLANES_COST + (packs ? BATCHED_ROW_CYCLES + 6 * (members - 1)
                                     : ROW_CYCLES + MEMBER_CYCLES * members) *

@@ -104,6 +104,7 @@ DEFINE_COMPLEX_CAST(F64, C128, U64)
         kernel(dst, src, constant, 2 * count);                                                     \
     }
 DEFINE_PAIRWISE(cast_C64_C128, cast_F32_F64)
+DEFINE_PAIRWISE(cast_C128_C64, cast_F64_F32)
 
 static void install_casts(Kernels *kernels) {
 #define INSTALL_CAST(From, To, ...) kernels->cast[NUMBER_##From][NUMBER_##To] = cast_##From##_##To;
@@ -119,6 +120,7 @@ static void install_casts(Kernels *kernels) {
     INSTALL_CAST(F16, F32, )  INSTALL_CAST(F32, F16, )  INSTALL_CAST(F64, F16, )
     INSTALL_CAST(BF16, F32, ) INSTALL_CAST(F32, BF16, )
     INSTALL_CAST(F32, C64, )  INSTALL_CAST(F64, C128, ) INSTALL_CAST(C64, C128, )
+    INSTALL_CAST(C128, C64, )
     /* clang-format on */
 }
 

@@ -127,7 +127,7 @@ static void print_tensors(Fingerprint *print, int aspect, const Spread *tensors,
     text_add(&text, "%s", count ? "" : "none");
 }
 
-static uint64_t hash_piece(uint64_t hash, const Piece *piece) {
+static uint64_t hash_piece(uint64_t hash, const Piece *piece, bool is_first) {
     const Node *node = piece->node;
     hash =
         hash_words(hash_word(hash, (uint64_t)piece->output), piece->box, 2 * (int64_t)piece->rank);
@@ -136,9 +136,10 @@ static uint64_t hash_piece(uint64_t hash, const Piece *piece) {
         hash = hash_words(hash, (const int64_t[]){c->origin, c->step, c->axis}, 3);
     for (const Hop *hop = piece->hops; hop; hop = hop->next)
         hash = hash_word(hash_word(hash, hop->step), hop->dtype);
-    if (node->kind == NODE_CONSTANT) /* enough for the values of a pad */
-        for (int64_t i = min64(node->elements * rst_dtype_size(node->dtype), 4096); i--;)
-            hash = hash_word(hash, node->table.data[i]);
+    /* Pieces of one constant mostly follow each other. */
+    bool is_new = node->kind == NODE_CONSTANT && (is_first || piece[-1].node != node);
+    for (int64_t i = is_new ? node->elements * rst_dtype_size(node->dtype) : 0; i--;)
+        hash = hash_word(hash, node->table.data[i]);
     return hash;
 }
 
@@ -147,7 +148,7 @@ void job_fingerprint(Fingerprint *print, const MpiJob *job) {
     print_tensors(print, 0, job->tensors, job->input_count);
     print_tensors(print, 1, job->tensors + job->input_count, job->tensor_count - job->input_count);
     for (int64_t i = 0; i < job->pieces.count; i++)
-        print->hashes[2] = hash_piece(print->hashes[2], &job->pieces.items[i]);
+        print->hashes[2] = hash_piece(print->hashes[2], &job->pieces.items[i], !i);
     print->hashes[3] = (uint64_t)job->buffer_bytes;
     Text text = text_over(print->texts[3], sizeof print->texts[3]);
     text_add(&text, "%" PRId64, job->buffer_bytes);

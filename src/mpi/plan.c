@@ -40,7 +40,9 @@ static bool outputs_check(const rst_value *outputs, int64_t count, rst_error *er
                     "mpi: there must be from 1 to %d outputs, not %" PRId64, RST_MAX_TENSORS,
                     outputs ? count : 0);
     for (int64_t i = 0; i < count; i++) {
-        if (rst_graph_status(outputs[i] ? outputs[i]->graph : NULL, error) != RST_OK)
+        if (!outputs[i])
+            return fail(error, RST_ERROR_VALUE, "mpi: output %" PRId64 " is NULL", i);
+        if (rst_graph_status(outputs[i]->graph, error) != RST_OK)
             return false;
         if (outputs[i]->graph != outputs[0]->graph)
             return fail(error, RST_ERROR_VALUE,

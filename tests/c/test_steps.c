@@ -45,7 +45,7 @@ static void check_kernel(StepKernel *kernel, StepKind step, rst_dtype from, rst_
 static void check_all_kernels(void) {
     for (int a = 0; a < NUMBER_KINDS; a++) {
         for (int b = 0; b < NUMBER_KINDS; b++) {
-            bool drops_imaginary = a >= NUMBER_C64 && b < a;
+            bool drops_imaginary = a >= NUMBER_C64 && b < NUMBER_C64;
             if (a == b || drops_imaginary || !cast_is_direct(numbers[a], numbers[b]))
                 continue;
             assert_non_null(kernels.cast[a][b]);

@@ -82,8 +82,7 @@ TEST(one_ranks_mistake_is_everyones_error) {
     assert_refused(RST_ERROR_AXIS, "rank 1: ");
     job_init("x.T", ROWS);
     job.y = rank == 2 ? NULL : job.y;
-    assert_null(job_plan());
-    assert_all_were_told(error.status, "rank 2: ");
+    assert_refused(RST_ERROR_VALUE, "rank 2: mpi: output 0 is NULL");
     job_init("x.T", ROWS);
     job.options.size = rank ? job.options.size : 0;
     assert_refused(RST_ERROR_VALUE, "RST_MPI_OPTIONS_INIT");
