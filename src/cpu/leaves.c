@@ -65,8 +65,16 @@ static bool reverse_fits(const Part *part, const Kernels *kernels) {
 
 static void reverse_run(const Part *part, const Block *block) {
     const Copy *copy = part->group.members;
-    uint8_t *target = block_target(block, 0, block_start(block, copy, DST), copy->size);
+    uint8_t *dst = block_start(block, copy, DST);
     const uint8_t *lowest = lowest_source(block, copy);
+    StreamReverseKernel *stream = block->kernels->stream_reverse[copy->size];
+    int64_t bytes = block->count * copy->size;
+    if (block->outlets && stream && block->rows == 1 && !to_next_line(dst) &&
+        bytes % CACHE_LINE == 0) {
+        stream(dst, lowest, bytes, block->ahead); /* whole lines need no outlet */
+        return;
+    }
+    uint8_t *target = block_target(block, 0, dst, copy->size);
     ReverseKernel *reverse = block->kernels->reverse[size_slot(copy->size)];
     for (int64_t row = 0; row < block->rows; row++, target += block->count * copy->size)
         reverse(target, row ? lowest + row * copy->dims[1].stride[SRC] : lowest, block->count,

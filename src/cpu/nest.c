@@ -4,7 +4,9 @@
 
 #include "base/dtype.h"
 
-enum { LONGEST_ELEMENT = 2048 }; /* a longer run stays a loop over bytes, which threads can share */
+/* A longer run stays a loop over bytes, which threads can share. Runs that are to be transposed
+ * gain more from being elements. */
+enum { LONGEST_ELEMENT = 2048, LONGEST_TRANSPOSED = 8192 };
 
 void axis_add(Axis *sum, const Axis *axis, int64_t steps) {
     for (End end = DST; end <= SRC; end++)
@@ -81,8 +83,11 @@ void nest_fold(Nest *nest) {
     merge_axes(nest);
 
     const Axis byte = {.dim = {1, {1, 1}}};
+    bool transposes = nest->rank > 2 &&
+                      abs64(nest->axes[1].dim.stride[SRC]) > abs64(nest->axes[2].dim.stride[SRC]);
     route->size = 1;
-    if (nest->rank && nest->axes->dim.count <= LONGEST_ELEMENT &&
+    if (nest->rank &&
+        nest->axes->dim.count <= (transposes ? LONGEST_TRANSPOSED : LONGEST_ELEMENT) &&
         axis_continues(nest->axes, &byte)) {
         route->size = nest->axes->dim.count;
         memmove(nest->axes, nest->axes + 1, (size_t)--nest->rank * sizeof(Axis));

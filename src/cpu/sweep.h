@@ -20,6 +20,7 @@ typedef struct {
 
     int outlet_count; /* 0 to write in place */
     int64_t outlet_capacity;
+    bool realigns; /* its rows are long, and its leaf streams whole lines by itself */
 
     Feed feeds[MAX_PLANES];
     int feed_count;

@@ -59,9 +59,9 @@ static int64_t destination_run(const Part *part) {
     return bytes;
 }
 
-/* A whole row if that is not much more; or else a multiple of what any kernel does at once. */
+/* A whole row if that is not much more; or else whole lines, whatever the items. */
 static int64_t items_in_block(Group group, int64_t bytes) {
-    enum { VECTOR_ITEMS = 32 };
+    enum { VECTOR_ITEMS = CACHE_LINE };
     int64_t items = ceil_div(max64(bytes, (int64_t)MEMBER_BYTES * min64(group.count, MAX_PLANES)),
                              group_width(group));
     if (group.members->dims->count < 2 * items)
@@ -146,6 +146,9 @@ static bool prepare(Task *task, Arena *arena) {
     task_tile_by_items(task, group_items(task->group), group_width(task->group), sweep->block);
     if (is_plain_copy(sweep))
         sweep->block = INT64_MAX;
+
+    sweep->realigns = sweep->part_count == 1 && sweep->parts->leaf == &reverse_leaf &&
+                      task->group.members->dims->count / 4 >= sweep->block;
     choose_prefetching(sweep, task);
     task->detail = sweep;
     return true;

@@ -48,6 +48,17 @@ INLINE void run_parts_feeding_stream(const Sweep *sweep, Block *block, Outlet *o
     look_ahead(ahead, stop - at + CACHE_LINE);
 }
 
+/* A block that starts inside a line of the destination ends with it, so that the next are whole
+ * lines. */
+INLINE int64_t count_to_line(const Block *block, const Copy *copy, int64_t width) {
+    int64_t head = to_next_line(block_start(block, copy, DST));
+    for (int64_t bytes = head; head && bytes / CACHE_LINE < 3 && bytes <= block->count * width;
+         bytes += CACHE_LINE)
+        if (bytes % width == 0)
+            return bytes / width;
+    return block->count;
+}
+
 INLINE void run_blocks(const Task *task, const Buffers *buffers, Range items, Outlet *outlets) {
     const Sweep *sweep = task->detail;
     const Copy *first = task->group.members;
@@ -60,6 +71,8 @@ INLINE void run_blocks(const Task *task, const Buffers *buffers, Range items, Ou
                    task_may_stream(task), NULL,    &NO_LOOKAHEAD};
     for (int64_t left = items.count; left; left -= block.rows * block.count) {
         block.count = min64(min64(first->dims->count - index[0], left), sweep->block);
+        if (outlets && sweep->realigns)
+            block.count = count_to_line(&block, first, sweep->parts->width);
         if (sweep->rows > 1)
             block.rows = block.count < first->dims->count
                              ? 1

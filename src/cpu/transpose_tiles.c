@@ -142,9 +142,11 @@ static void choose_far_tiles(Transpose *plan, const Sides *sides, const Task *ta
     int64_t unit = task->steps ? 1 : size; /* chains and lines of any type take 64 elements */
     rows->tile = block_of(rows->count, unit, fewest + granule(unit) - 1, most);
 
-    bool goes_across =
-        plan->delivery == STREAMED ? side_crowding(sides, SRC) < INTERLEAVE : plan->lined_up[DST];
-    plan->strip = goes_across ? plan->slab : 2 * granule(size);
+    /* Where columns crowd one part of memory, a few at a time go down the tile. */
+    if (plan->delivery == STREAMED && side_crowding(sides, SRC) >= INTERLEAVE)
+        plan->strip = size == 4 ? granule(size) / 2 : granule(size);
+    else
+        plan->strip = plan->lined_up[DST] ? plan->slab : 2 * granule(size);
     if (plan->delivery > STREAMED && rows->count > rows->tile && !plan->lined_up[DST])
         plan->halo = ceil_div(CACHE_LINE, sides->dst_size);
 }

@@ -43,14 +43,17 @@ static bool needs_tiles(const Copy *copy, Distance distance) {
 }
 
 /* For a copy that needs no company. BY_ROWS means with `channels` set apart. */
-static Way cheapest_way(const Copy *copy, uint64_t channels, const Kernels *kernels) {
+static Way cheapest_way(const Copy *copy, uint64_t channels, const TaskList *list) {
+    const Kernels *kernels = list->kernels;
     int64_t by_rows = sweep_cost(copy, channels, kernels);
     if (by_rows <= CHEAP)
         return BY_ROWS;
     Sides sides;
     sides_choose(&sides, (Group){copy, 1, DST}, kernels);
     int64_t by_tiles = sides_cost(&sides, kernels), least = min64(by_rows, by_tiles);
-    if (least > CHEAP && kernels->fast_shuffle && relay_cost(copy, kernels) < least)
+    /* Beyond the core's cache, a relay also pays for being cut into blocks. */
+    int64_t to_beat = list->distance == IN_NEAR_CACHE ? least : least * 2 / 3;
+    if (to_beat > CHEAP && kernels->fast_shuffle && relay_cost(copy, kernels) < to_beat)
         return BY_RELAY;
     return by_rows <= by_tiles ? BY_ROWS : BY_TILES;
 }
@@ -71,7 +74,7 @@ bool copies_add(TaskList *list, Nest *nest) {
     bool by_cost = model.rank > 1 && model.size < CACHE_LINE && bytes > TINY &&
                    copy_destination_run(&model) >= ALONE &&
                    abs64(dims[nearest_in_source(dims, model.rank, 0)].stride[SRC]) == model.size;
-    if (by_cost && (model.way = cheapest_way(&model, mask, list->kernels)) != BY_ROWS)
+    if (by_cost && (model.way = cheapest_way(&model, mask, list)) != BY_ROWS)
         mask = 0;
 
     Dim channels[MAX_DIMS];

@@ -101,6 +101,10 @@ typedef void ChainKernel(uint8_t *dst, const uint8_t *src, const Chain *chain, p
 /* dst[i] = src[count - 1 - i]. */
 typedef void ReverseKernel(uint8_t *dst, const uint8_t *src, ptrdiff_t count, ptrdiff_t size);
 
+/* The same past the cache, for whole lines only. */
+typedef void StreamReverseKernel(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes,
+                                 Lookahead *ahead);
+
 typedef void TransposeKernel(const Matrix *matrix);
 
 /* Copies between packed[i][p] and plane[p][i], or plane[p][count - 1 - i] if `mirror`. */
@@ -128,8 +132,9 @@ typedef struct {
     MoveKernel *move;
     GatherKernel *gather;
     ReverseKernel *reverse[MAX_SIZED + 1];
-    TransposeKernel *transpose[MAX_SIZED + 1]; /* for both steps equal to the size */
-    TransposeKernel *transpose_strided;        /* for any steps */
+    StreamReverseKernel *stream_reverse[MAX_SIZED + 1]; /* NULL where there is none */
+    TransposeKernel *transpose[MAX_SIZED + 1];          /* for both steps equal to the size */
+    TransposeKernel *transpose_strided;                 /* for any steps */
     /* Past the cache, for whole lines of each column only. NULL where there is none. */
     TransposeKernel *stream_transpose[MAX_SIZED + 1];
     /* Down a few columns at a time, so that writes are long runs, while each line of the rows waits

@@ -34,7 +34,10 @@ INLINE void interleave_block(uint8_t *packed, uint8_t *const *plane, ptrdiff_t a
     for (ptrdiff_t p = 0; p < planes; p++)
         v[p] = mirror ? reverse_vector(load(plane[p] + at), size) : load(plane[p] + at);
     lanes_transpose(v, planes, planes, size);
-    store_by_lanes(packed, v, planes);
+    order_by_lanes(v, planes);
+    UNROLL
+    for (ptrdiff_t p = 0; p < planes; p++)
+        store(packed + p * VECTOR, v[p]);
 }
 
 INLINE void deinterleave_block(const uint8_t *packed, uint8_t *const *plane, ptrdiff_t at,

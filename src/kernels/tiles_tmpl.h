@@ -38,17 +38,6 @@ INLINE void load_tall(Vector *v, const uint8_t *src, const ptrdiff_t *row, ptrdi
     zip_transpose(v, n, n, size);
 }
 
-INLINE void store_as(bool streams, uint8_t *at, Vector v) {
-#ifdef STREAMS
-    if (streams) {
-        store_streaming(at, v);
-        return;
-    }
-#endif
-    (void)streams;
-    store(at, v);
-}
-
 /* Some vectors of each of n columns. */
 INLINE void tall_tile(Tile tile, ptrdiff_t vectors, bool streams, ptrdiff_t size) {
     ptrdiff_t n = LANE / size;

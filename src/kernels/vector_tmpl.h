@@ -11,7 +11,7 @@
  *   zip                alternates the elements of the lower or upper halves of two vectors' lanes
  *   load_lanes         each from an address of its own
  *   store_lane
- *   store_by_lanes     the first lanes of some vectors, then their second lanes
+ *   order_by_lanes     deals the first lanes of some vectors back into them, then the second lanes
  *   reverse_lanes
  *
  * Every argument but the vectors and addresses is a constant. */
@@ -34,16 +34,25 @@ INLINE void store_lane(uint8_t *at, Vector v, ptrdiff_t lane) {
     store(at, v);
 }
 
-INLINE void store_by_lanes(uint8_t *at, const Vector *v, ptrdiff_t count) {
-    UNROLL
-    for (ptrdiff_t i = 0; i < count; i++)
-        store(at + i * LANE, v[i]);
+INLINE void order_by_lanes(Vector *v, ptrdiff_t count) {
+    (void)v, (void)count;
 }
 
 INLINE Vector reverse_lanes(Vector v) {
     return v;
 }
 #endif
+
+INLINE void store_as(bool streams, uint8_t *at, Vector v) {
+#ifdef STREAMS
+    if (streams) {
+        store_streaming(at, v);
+        return;
+    }
+#endif
+    (void)streams;
+    store(at, v);
+}
 
 /* Lanes that lie `distance` apart. */
 INLINE Vector load_spaced(const uint8_t *at, ptrdiff_t distance) {

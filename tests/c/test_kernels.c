@@ -70,6 +70,21 @@ static void check_reverse(void) {
     guarded_free(&src);
 }
 
+static void check_stream_reverse(void) {
+    int64_t size = next_size(), count = CACHE_LINE * random_in(1, 3);
+    if (!kernels[1].stream_reverse[size_slot(size)])
+        return;
+    Guarded src = guarded_new(count * size);
+    outputs_new(count * size + CACHE_LINE);
+    ptrdiff_t skipped = to_next_line(outputs[0].data);
+    kernels[0].reverse[size](outputs[0].data + skipped, src.data, count, size);
+    kernels[1].stream_reverse[size](outputs[1].data + skipped, src.data, count * size,
+                                    &NO_LOOKAHEAD);
+    kernels[1].fence();
+    outputs_compare("stream_reverse", size, count);
+    guarded_free(&src);
+}
+
 /* Rows of one buffer in a random order. */
 typedef struct {
     int64_t count, pitch, bytes, order[LONGEST_SIDE];
@@ -248,11 +263,17 @@ TEST(a_cap_limits_the_instruction_set) {
 int main(void) {
     printf("instruction sets up to %s\n", isas[isa_select(NULL)].name);
     const struct CMUnitTest tests[] = {
-        FAMILY(check_move, 1000),    FAMILY(check_gather, 1000),
-        FAMILY(check_reverse, 3000), FAMILY(check_transpose, 8000),
-        FAMILY(check_planes, 10000), FAMILY(check_shuffle, 1000),
-        FAMILY(check_stream, 1000),  FAMILY(check_lines, 1000),
-        FAMILY(check_joined, 2000),  cmocka_unit_test(a_cap_limits_the_instruction_set),
+        FAMILY(check_move, 1000),
+        FAMILY(check_gather, 1000),
+        FAMILY(check_reverse, 3000),
+        FAMILY(check_stream_reverse, 500),
+        FAMILY(check_transpose, 8000),
+        FAMILY(check_planes, 10000),
+        FAMILY(check_shuffle, 1000),
+        FAMILY(check_stream, 1000),
+        FAMILY(check_lines, 1000),
+        FAMILY(check_joined, 2000),
+        cmocka_unit_test(a_cap_limits_the_instruction_set),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

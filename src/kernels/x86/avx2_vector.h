@@ -30,14 +30,18 @@ INLINE void store_lane(uint8_t *at, Vector v, ptrdiff_t lane) {
     _mm_storeu_si128((void *)at, lane ? _mm256_extracti128_si256(v, 1) : _mm256_castsi256_si128(v));
 }
 
-INLINE void store_by_lanes(uint8_t *at, const Vector *v, ptrdiff_t count) {
+INLINE void order_by_lanes(Vector *v, ptrdiff_t count) {
+    Vector ordered[MAX_PLANES];
     UNROLL
     for (ptrdiff_t i = 0; i < 2 * count; i += 2) {
         Vector a = v[i % count], b = v[(i + 1) % count];
-        store(at + i * LANE, i + 1 < count ? _mm256_permute2x128_si256(a, b, 0x20)
-                             : i < count   ? _mm256_blend_epi32(a, b, 0xF0)
-                                           : _mm256_permute2x128_si256(a, b, 0x31));
+        ordered[i / 2] = i + 1 < count ? _mm256_permute2x128_si256(a, b, 0x20)
+                         : i < count   ? _mm256_blend_epi32(a, b, 0xF0)
+                                       : _mm256_permute2x128_si256(a, b, 0x31);
     }
+    UNROLL
+    for (ptrdiff_t i = 0; i < count; i++)
+        v[i] = ordered[i];
 }
 
 INLINE void store_streaming(uint8_t *at, Vector v) {
