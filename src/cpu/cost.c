@@ -64,9 +64,8 @@ int64_t sweep_cost(const Copy *copy, uint64_t channels, const Kernels *kernels) 
         members == 1 ? packs && kernels->reverse[slot] != kernels->reverse[0]
                      : (packs || unpacks) && members <= MAX_PLANES && is_power_of_two(size) && slot;
     if (kernels->fast_shuffle && has_kernel && row->count * size >= LANE_BYTES)
-        return PLANES_COST + (packs ? BATCHED_ROW_CYCLES + 6 * (members - 1)
-                                    : ROW_CYCLES + MEMBER_CYCLES * members) *
-                                 KIB / bytes;
+        return PLANES_COST +
+               (BATCHED_ROW_CYCLES + (packs ? 6 : MEMBER_CYCLES) * (members - 1)) * KIB / bytes;
     int64_t calls = (ROW_CYCLES + 3 * members * MEMBER_CYCLES) * KIB / bytes;
     bool shuffles =
         kernels->fast_shuffle && pitch <= 2 * inside * size && inside * size <= LONGEST_PATTERN;

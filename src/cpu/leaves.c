@@ -130,12 +130,17 @@ static void deinterleave_run(const Part *part, const Block *block) {
     uint8_t *plane[MAX_PLANES];
     for (int p = 0; p < planes; p++)
         plane[p] = block_target(block, p, block_start(block, first + p, DST), first->size);
-    block->kernels->deinterleave[first->size][planes](lowest_source(block, first), plane,
-                                                      block->count, step_of(first, SRC) < 0, planes,
-                                                      first->size);
+    PlanesKernel *deinterleave = block->kernels->deinterleave[first->size][planes];
+    uint8_t *packed = lowest_source(block, first);
+    for (int64_t left = block->rows; left--;) {
+        deinterleave(packed, plane, block->count, step_of(first, SRC) < 0, planes, first->size);
+        for (int p = 0; left && p < planes; p++)
+            plane[p] += block->count * first->size;
+        packed += left ? first->dims[1].stride[SRC] : 0;
+    }
 }
 
-const Leaf deinterleave_leaf = {"deinterleave", deinterleave_fits, NULL, deinterleave_run, false};
+const Leaf deinterleave_leaf = {"deinterleave", deinterleave_fits, NULL, deinterleave_run, true};
 
 /* ---- Anything, one element at a time ---- */
 

@@ -69,13 +69,17 @@ static int64_t items_in_block(Group group, int64_t bytes) {
     return items < VECTOR_ITEMS ? items : items - items % VECTOR_ITEMS;
 }
 
-/* Rows too short to prefetch are too short to be worth a block each. */
-static int64_t rows_in_block(const Sweep *sweep, Group group) {
-    const Copy *first = group.members;
-    int64_t bytes = first->dims->count * sweep->parts->width;
-    bool possible = sweep->part_count == 1 && sweep->parts->leaf->takes_rows && first->rank > 1 &&
-                    first->dims[1].stride[DST] == bytes;
-    return possible && bytes < SHORTEST_PREFETCHED ? STREAMED_BLOCK_BYTES / bytes : 1;
+/* Rows that are not prefetched need no block each. */
+static int64_t rows_in_block(const Sweep *sweep, const Task *task) {
+    Group group = task->group;
+    int64_t bytes = group.members->dims->count * sweep->parts->width;
+    bool possible =
+        sweep->part_count == 1 && sweep->parts->leaf->takes_rows && group.members->rank > 1;
+    for (int m = 0; possible && m < group.count; m++)
+        possible = group.members[m].dims[1].stride[DST] == bytes;
+    bool is_short = task->distance == IN_NEAR_CACHE ||
+                    group.members->dims->count * group_width(group) < SHORTEST_PREFETCHED;
+    return possible && is_short ? max64(STREAMED_BLOCK_BYTES / bytes, 1) : 1;
 }
 
 /* Gives each destination an outlet, if all are worth streaming and there is room. */
@@ -139,7 +143,7 @@ static bool prepare(Task *task, Arena *arena) {
     Sweep *sweep = ARENA_NEW(arena, Sweep, 1);
     if (!sweep || !choose_parts(sweep, task, arena))
         return false;
-    sweep->rows = rows_in_block(sweep, task->group);
+    sweep->rows = rows_in_block(sweep, task);
     sweep->block = items_in_block(task->group, STREAMED_BLOCK_BYTES);
     if (!task_may_stream(task) || !choose_outlets(sweep, task->group, sweep->rows * sweep->block))
         sweep->block = items_in_block(task->group, BLOCK_BYTES);

@@ -9,7 +9,7 @@ enum {
     LONG_ROW = 16,          /* this many are worth one call for each channel */
     LARGEST_TILED = 256,    /* in the cache, larger elements use their lines well in any order */
     ALONE = 2 * CACHE_LINE, /* with runs this long, a copy shares few lines with others */
-    CHEAP = 200,            /* a cost that no relay beats */
+    CHEAP = 170,            /* a cost that no relay beats */
     TINY = 256,             /* bytes: a copy that costs less to run than to think about */
 };
 
@@ -51,8 +51,9 @@ static Way cheapest_way(const Copy *copy, uint64_t channels, const TaskList *lis
     Sides sides;
     sides_choose(&sides, (Group){copy, 1, DST}, kernels);
     int64_t by_tiles = sides_cost(&sides, kernels), least = min64(by_rows, by_tiles);
-    /* Beyond the core's cache, a relay also pays for being cut into blocks. */
-    int64_t to_beat = list->distance == IN_NEAR_CACHE ? least : least * 2 / 3;
+    /* A relay's cost leaves out its buffer, and the blocks that it needs beyond the core's cache.
+     */
+    int64_t to_beat = least * (list->distance == IN_NEAR_CACHE ? 5 : 4) / 6;
     if (to_beat > CHEAP && kernels->fast_shuffle && relay_cost(copy, kernels) < to_beat)
         return BY_RELAY;
     return by_rows <= by_tiles ? BY_ROWS : BY_TILES;
