@@ -103,8 +103,7 @@ static void run_box(const Task *task, uint8_t *dst, uint8_t *src, uint8_t *buffe
         task->kernels->stream(dst + span->first, buffer, span->stop - span->first, ahead);
 }
 
-/* A box that moves back overlaps the one before it, so they are one tile, which one thread takes.
- */
+/* A box that moves back overlaps the one before it, so one thread takes both, as one tile. */
 static void run_tiles(const Task *task, const Buffers *buffers, int64_t first_tile,
                       int64_t stop_tile, uint8_t *buffer) {
     const Blocks *blocks = task->detail;

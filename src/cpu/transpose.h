@@ -59,3 +59,14 @@ typedef struct {
 } Transpose;
 
 void transpose_run(const Task *task, const Buffers *buffers, int64_t first_tile, int64_t stop_tile);
+
+/* Some columns of a tile. */
+typedef struct {
+    const Task *task;
+    Matrix matrix;
+    int64_t own_rows; /* without the halo */
+    bool is_top;      /* it has the first row */
+    Stepper *stepper; /* if the task has steps */
+} Slab;
+
+void transpose_deliver(const Slab *slab);

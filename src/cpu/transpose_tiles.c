@@ -1,5 +1,4 @@
-/* Fitting a transpose to the memory system. docs/architecture.md has the facts that this relies on.
- */
+/* Fitting a transpose to the memory system. docs/architecture.md has the facts behind this. */
 #include "cpu/transpose_tiles.h"
 
 enum {
@@ -16,8 +15,7 @@ enum {
 
 /* ---- Delivery ---- */
 
-/* Wide elements need no tile to fill a vector. But the rows' lines must not crowd each other out.
- */
+/* Wide elements need no tile to fill a vector. But the rows' lines must not crowd the cache. */
 static bool can_walk(const Sides *sides, const Kernels *kernels) {
     int64_t rows = sides->sides[DST].count;
     int64_t sets = CACHE_WAY / clamp64(side_crowding(sides, DST), CACHE_LINE, CACHE_WAY);

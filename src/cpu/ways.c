@@ -51,8 +51,7 @@ static Way cheapest_way(const Copy *copy, uint64_t channels, const TaskList *lis
     Sides sides;
     sides_choose(&sides, (Group){copy, 1, DST}, kernels);
     int64_t by_tiles = sides_cost(&sides, kernels), least = min64(by_rows, by_tiles);
-    /* A relay's cost leaves out its buffer, and the blocks that it needs beyond the core's cache.
-     */
+    /* A relay's cost leaves out its buffer, and the blocks that it needs for far data. */
     int64_t to_beat = least * (list->distance == IN_NEAR_CACHE ? 5 : 4) / 6;
     if (to_beat > CHEAP && kernels->fast_shuffle && relay_cost(copy, kernels) < to_beat)
         return BY_RELAY;

@@ -12,8 +12,7 @@ enum {
     PREFETCH_STEP = 4 * CACHE_LINE, /* asked for at once */
 };
 
-/* The address need not be valid, so it is a number: pointer arithmetic must stay inside a buffer.
- */
+/* The address need not be valid, so it is a number: a pointer must stay inside its buffer. */
 INLINE void prefetch(uintptr_t address) {
     __builtin_prefetch((const void *)address); /* NOLINT(performance-no-int-to-ptr) */
 }

@@ -1,5 +1,4 @@
-/* Streaming stores, which spare the cache and the read of each line that is about to be replaced.
- */
+/* Streaming stores, which spare the cache and the read of each line that is to be replaced. */
 #pragma once
 
 #include "base/arith.h"

@@ -1,5 +1,4 @@
-/* Making a plan. Work on one rank alternates with agreeing, so no rank waits for one that gave up.
- */
+/* Making a plan. Work on one rank alternates with agreeing, so none waits for one that gave up. */
 #include "mpi/plan.h"
 
 #include <string.h>

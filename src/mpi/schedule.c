@@ -115,8 +115,7 @@ static bool is_plain_run(const Shape *shape) {
     return shape->first_hop == shape->stop_hop;
 }
 
-/* A box that fits a message. It travels in the output's order, so the sender does any transposing.
- */
+/* A box that fits a message. It travels in the output's order, so the sender transposes. */
 static bool add_chunk(Planner *planner, const Transfer *transfer, const int64_t *box) {
     const Piece *piece = transfer->piece;
     bool sends = transfer->from == planner->rank;
