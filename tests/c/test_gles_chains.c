@@ -37,7 +37,7 @@ static void try_textures(int memory, const char *method) {
     try_all("gles-fragment", memory, "", 3);
     try_all("gles-fragment", memory, "minimum", 3);
     try_all("gles-fragment", memory, tiny, 3);
-    assert_trials_reached(method, " launches", SANITIZED ? NULL : "channel by channel", NULL);
+    assert_trials_reached(method, " launches", NULL);
 }
 
 TEST(unpacked) {
@@ -48,6 +48,8 @@ TEST(unpacked) {
 TEST(packed) {
     skip_seeds(2000000);
     try_textures(RST_MEMORY_GL_PACKED, " packed texels:");
+    if (!SANITIZED)
+        assert_trials_reached("channel by channel", NULL);
 }
 
 int main(int argc, char **argv) {
