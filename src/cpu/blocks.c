@@ -91,16 +91,16 @@ static bool prepare(Task *task, Arena *arena) {
 static void run_box(const Task *task, uint8_t *dst, uint8_t *src, uint8_t *buffer,
                     Lookahead *ahead) {
     const Blocks *blocks = task->detail;
-    const Span *first = blocks->runs[DST].spans,
-               *stop = first + (buffer ? blocks->runs[DST].count : 0);
-    for (const Span *span = first; span < stop; span++)
-        prefetch_ends(dst + span->first, span->stop - span->first);
+    const Span *spans = blocks->runs[DST].spans;
+    int64_t count = buffer ? blocks->runs[DST].count : 0;
+    for (int64_t i = 0; i < count; i++)
+        prefetch_ends(dst + spans[i].first, spans->stop - spans->first);
     const rst_tensor to = {.data = buffer ? buffer : dst}, from = {.data = src};
     const Buffers buffers = {.tensors = {&to, &from}, .ahead = ahead};
     for (const Task *inner = blocks->tasks; inner < blocks->tasks + blocks->task_count; inner++)
         inner->strategy->run(inner, &buffers, 0, inner->tiles);
-    for (const Span *span = first; span < stop; buffer += span->stop - span->first, span++)
-        task->kernels->stream(dst + span->first, buffer, span->stop - span->first, ahead);
+    for (int64_t i = 0; i < count; i++, buffer += spans->stop - spans->first)
+        task->kernels->stream(dst + spans[i].first, buffer, spans->stop - spans->first, ahead);
 }
 
 /* A box that moves back overlaps the one before it, so one thread takes both, as one tile. */

@@ -50,6 +50,8 @@ static inline void lookahead_next_span(Lookahead *ahead) {
 
 INLINE Lookahead lookahead_over(const uint8_t *base, const Span *spans, ptrdiff_t count,
                                 ptrdiff_t pace) {
+    if (!count)
+        return NO_LOOKAHEAD;
     Lookahead ahead = {.pace = pace, .base = (uintptr_t)base, .next = spans, .end = spans + count};
     lookahead_next_span(&ahead);
     return ahead;
