@@ -14,7 +14,7 @@ static double field(int64_t x, int64_t y, int64_t z) {
 static double *allocate(rst_tensor *tensor) {
     size_t count = (size_t)(tensor->shape[0] * tensor->shape[1] * tensor->shape[2]);
     if (!(tensor->data = calloc(count + 1, sizeof(double))))
-        MPI_Abort(MPI_COMM_WORLD, 1);
+        exit(MPI_Abort(MPI_COMM_WORLD, 1));
     return tensor->data;
 }
 

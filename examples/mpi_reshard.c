@@ -22,7 +22,7 @@ static uint16_t upper_half(float value) {
 static void *allocate(rst_tensor *tensor) {
     size_t count = (size_t)(tensor->shape[0] * tensor->shape[1]);
     if (!(tensor->data = calloc(count + 1, (size_t)rst_dtype_size(tensor->dtype))))
-        MPI_Abort(MPI_COMM_WORLD, 1);
+        exit(MPI_Abort(MPI_COMM_WORLD, 1));
     return tensor->data;
 }
 
