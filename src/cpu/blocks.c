@@ -28,7 +28,7 @@ static bool fits(const Task *task) {
     if (copy->way == BY_RELAY)
         return task->distance != IN_NEAR_CACHE;
     if (copy->way != BY_TILES || task->distance < PERHAPS_IN_MEMORY || copy->size >= CACHE_LINE ||
-        copy_destination_run(copy) < ENOUGH_RUN)
+        copy_destination_run(copy, copy->size) < ENOUGH_RUN)
         return false;
     Sides sides;
     sides_choose(&sides, task->group, task->kernels);

@@ -21,7 +21,8 @@ void box_cover(Box *box, End end, int64_t elements) {
     }
 }
 
-int64_t box_reach(const Box *box, End end) {
+/* How many of the nearest elements at one end it covers. */
+static int64_t box_reach(const Box *box, End end) {
     int64_t reach = 1;
     for (int place = 0; place < box->rank; place++) {
         int i = loop_at(box, end, place);

@@ -19,13 +19,10 @@ void box_init(Box *box, const Dim *dims, int rank);
  * nearly divide it. */
 void box_cover(Box *box, End end, int64_t elements);
 
-/* How many of the nearest elements at one end it covers. */
-int64_t box_reach(const Box *box, End end);
-
 int64_t box_elements(const Box *box);
 
-/* Lengthens the shorter reach for as long as `most` elements allow, or until it has `enough` of
- * them and both reach `far`. */
+/* Lengthens the end that covers fewer of its nearest elements, for as long as `most` elements
+ * allow, or until it has `enough` of them and both ends cover `far`. */
 void box_grow(Box *box, int64_t most, int64_t enough, int64_t far);
 
 /* A box at one end, as runs of equal length, from its first element. */

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-int64_t copy_destination_run(const Copy *copy) {
-    int64_t bytes = copy->size;
+int64_t copy_destination_run(const Copy *copy, int64_t width) {
+    int64_t bytes = width;
     for (int i = 0; i < copy->rank && copy->dims[i].stride[DST] == bytes; i++)
         bytes *= copy->dims[i].count;
     return bytes;

@@ -32,8 +32,8 @@ static inline Copy copy_of(const Nest *nest) {
                   .size = nest->route.size};
 }
 
-/* The bytes that follow each other in the destination. */
-int64_t copy_destination_run(const Copy *copy);
+/* The bytes that follow each other in the destination, if each item has `width` of them. */
+int64_t copy_destination_run(const Copy *copy, int64_t width);
 
 bool copies_have_same_strides(const Copy *a, const Copy *b);
 

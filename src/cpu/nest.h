@@ -34,6 +34,12 @@ void nest_init(Nest *nest, const Region *region);
  * can be, and leaves at least one axis. A long run becomes an axis of single bytes. */
 void nest_fold(Nest *nest);
 
+/* The axes without their tables. */
+static inline void nest_dims(Dim *dims, const Nest *nest) {
+    for (int i = 0; i < nest->rank; i++)
+        dims[i] = nest->axes[i].dim;
+}
+
 /* Adds `steps` times the strides of `axis` to those of `sum`. */
 void axis_add(Axis *sum, const Axis *axis, int64_t steps);
 

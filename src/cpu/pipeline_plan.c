@@ -16,8 +16,7 @@ enum {
 
 /* Of a nest, or of a tile as a nest of its own. */
 static void box_of(Box *box, Dim *dims, const Nest *nest) {
-    for (int i = 0; i < nest->rank; i++)
-        dims[i] = nest->axes[i].dim;
+    nest_dims(dims, nest);
     box_init(box, dims, nest->rank);
 }
 

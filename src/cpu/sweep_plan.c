@@ -50,15 +50,6 @@ static bool is_plain_copy(const Sweep *sweep) {
     return sweep->part_count == 1 && sweep->parts->leaf == &run_leaf;
 }
 
-/* The bytes that a part writes one after the other. */
-static int64_t destination_run(const Part *part) {
-    const Copy *copy = part->group.members;
-    int64_t bytes = part->width;
-    for (int i = 0; i < copy->rank && copy->dims[i].stride[DST] == bytes; i++)
-        bytes *= copy->dims[i].count;
-    return bytes;
-}
-
 /* A whole row if that is not much more; or else whole lines, whatever the items. */
 static int64_t items_in_block(Group group, int64_t bytes) {
     enum { VECTOR_ITEMS = CACHE_LINE };
@@ -86,7 +77,8 @@ static int64_t rows_in_block(const Sweep *sweep, const Task *task) {
 static bool choose_outlets(Sweep *sweep, Group group, int64_t block) {
     int64_t widest = 0, count = group.shared == SRC ? group.count : 1;
     for (const Part *part = sweep->parts; part < sweep->parts + sweep->part_count; part++) {
-        if (part->leaf == &run_leaf || destination_run(part) < SHORTEST_STREAMED)
+        if (part->leaf == &run_leaf ||
+            copy_destination_run(part->group.members, part->width) < SHORTEST_STREAMED)
             return false;
         widest = max64(widest, part->width);
     }

@@ -115,8 +115,7 @@ const Strategy transpose_strategy = {fits, prepare, transpose_run, explain};
 
 static Copy copy_before_steps(Dim *dims, const Nest *nest) {
     Copy copy = copy_of(nest);
-    for (int i = 0; i < nest->rank; i++)
-        dims[i] = nest->axes[i].dim;
+    nest_dims(dims, nest);
     copy.size = route_source_size(&nest->route);
     copy.dims = dims;
     copy.rank = nest->rank;

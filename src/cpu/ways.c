@@ -63,8 +63,7 @@ static Way cheapest_way(const Copy *copy, uint64_t channels, const TaskList *lis
 bool copies_add(TaskList *list, Nest *nest) {
     nest_fold(nest);
     Dim dims[MAX_DIMS];
-    for (int i = 0; i < nest->rank; i++)
-        dims[i] = nest->axes[i].dim;
+    nest_dims(dims, nest);
     Copy model = copy_of(nest);
     model.dims = dims;
     model.rank = nest->rank;
@@ -72,7 +71,7 @@ bool copies_add(TaskList *list, Nest *nest) {
     uint64_t mask = find_channels(dims, nest->rank, model.size);
     int64_t bytes = dims_items(dims, nest->rank) * model.size;
     bool by_cost = model.rank > 1 && model.size < CACHE_LINE && bytes > TINY &&
-                   copy_destination_run(&model) >= ALONE &&
+                   copy_destination_run(&model, model.size) >= ALONE &&
                    abs64(dims[nearest_in_source(dims, model.rank, 0)].stride[SRC]) == model.size;
     if (by_cost && (model.way = cheapest_way(&model, mask, list)) != BY_ROWS)
         mask = 0;
