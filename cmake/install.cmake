@@ -3,7 +3,8 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-install(FILES include/restride.h include/restride_gles.h include/restride_registry.h TYPE INCLUDE)
+install(FILES include/restride.h include/restride_gles.h include/restride_registry.h
+              include/restride_stream.h TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(TARGETS restride_shared restride_static EXPORT restride-targets
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -235,7 +235,7 @@ RST_API rst_status rst_graph_status(const rst_graph *graph, rst_error *error);
 RST_API rst_tensor rst_value_tensor(rst_value value);
 
 /* Declares the next input: runs take their tensors in the order of these calls. The name, which
- * may be NULL, is for rst_parse and rst_plan_explain. */
+ * may be NULL, is for rst_parse and rst_plan_explain. All inputs named "x[]" make up the list x. */
 RST_API rst_value rst_input(rst_graph *graph, const char *name, rst_dtype dtype, rst_dims shape);
 
 /* A copy of a tensor, kept in the graph. */

@@ -5,7 +5,7 @@ find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
 find_package(Threads REQUIRED)
 
 add_library(test_support STATIC c/support.c c/trial.c c/chains.c c/layouts.c c/numbers.c
-            c/resident.c)
+            c/resident.c c/streamed.c)
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(test_support PUBLIC restride_objects ${CMOCKA_LIBRARY} Threads::Threads m)
 
@@ -38,6 +38,20 @@ if(RESTRIDE_MPI)
     target_link_libraries(${name} PRIVATE restride_mpi_objects restride_objects test_support)
   endforeach()
 endif()
+
+# Without RESTRIDE_FUZZ, these are only compiled, for the warnings and the linter.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
+foreach(source ${fuzz_sources})
+  get_filename_component(name ${source} NAME_WE)
+  if(RESTRIDE_FUZZ)
+    add_executable(fuzz_${name} ${source})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${source})
+  endif()
+  target_include_directories(fuzz_${name} PRIVATE c)
+  target_link_libraries(fuzz_${name} PRIVATE test_support)
+endforeach()
 
 get_directory_property(tests TESTS)
 set_tests_properties(${tests} PROPERTIES TIMEOUT 600)

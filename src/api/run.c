@@ -51,7 +51,7 @@ static bool window_init(Target *window, const Job *job, int64_t index, const int
         return fail(error, RST_ERROR_INDEX,
                     "window: there is no output %" PRId64 "; the plan has %d", index,
                     job->output_count);
-    *window = (Target){job->outputs[index].node, job->outputs[index].layout, start, stop};
+    *window = (Target){job->outputs[index].node, job->outputs[index].layout, start, stop, NULL};
     const Layout *layout = &window->layout;
     if (layout->rank && !(start && stop))
         return fail(error, RST_ERROR_VALUE, "window: `start` or `stop` is NULL");

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/arith.h"
@@ -66,31 +67,46 @@ static int64_t folder_quota(const char *folder) {
     return quota > 0 && period > 0 ? ceil_div(quota, period) : INT64_MAX;
 }
 
-/* Every ancestor's limit applies. In a container the lower folders may be missing, and the
- * container's own group is then the mount itself. */
-static int64_t group_quota(const char *root, const char *mount, const char *group) {
-    char folder[PATH_BYTES];
-    size_t top = strlen(root) + strlen(mount);
-    if (snprintf(folder, sizeof folder, "%s%s%s", root, mount, group) >= PATH_BYTES)
-        return INT64_MAX;
-    int64_t least = folder_quota(folder);
-    for (char *slash; (slash = strrchr(folder + top, '/'));) {
-        *slash = '\0';
-        least = min64(least, folder_quota(folder));
+static int64_t folder_memory(const char *folder) {
+    static const char *const names[] = {"memory.max", "memory.high", "memory.limit_in_bytes"};
+    int64_t least = INT64_MAX;
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        int64_t bytes = read_number(folder, names[i]);
+        least = bytes > 0 ? min64(least, bytes) : least;
     }
     return least;
 }
 
-static bool lists_cpu(char *controllers) {
+typedef int64_t FolderLimit(const char *folder);
+
+/* Every ancestor's limit applies. In a container the lower folders may be missing, and the
+ * container's own group is then the mount itself. */
+static int64_t group_limit(const char *root, const char *mount, const char *group,
+                           FolderLimit *limit) {
+    char folder[PATH_BYTES];
+    int top =
+        snprintf(folder, sizeof folder, "%s/sys/fs/cgroup%s%s", root, *mount ? "/" : "", mount);
+    if ((size_t)top + strlen(group) >= PATH_BYTES)
+        return INT64_MAX;
+    memcpy(folder + top, group, strlen(group) + 1);
+    int64_t least = limit(folder);
+    for (char *slash; (slash = strrchr(folder + top, '/'));) {
+        *slash = '\0';
+        least = min64(least, limit(folder));
+    }
+    return least;
+}
+
+static bool lists(char *controllers, const char *wanted) {
     char *rest;
     for (char *name = strtok_r(controllers, ",", &rest); name; name = strtok_r(NULL, ",", &rest))
-        if (strcmp(name, "cpu") == 0)
+        if (strcmp(name, wanted) == 0)
             return true;
     return false;
 }
 
 /* Each line is "id:controllers:group", with no controllers for version 2. */
-int64_t system_quota(const char *root) {
+static int64_t cgroup_limit(const char *root, const char *controller, FolderLimit *limit) {
     char text[4096], *rest;
     read_text(root, "proc/self/cgroup", text, sizeof text);
     int64_t least = INT64_MAX;
@@ -101,11 +117,27 @@ int64_t system_quota(const char *root) {
             continue;
         *group++ = '\0';
         if (!*controllers)
-            least = min64(least, group_quota(root, "/sys/fs/cgroup", group));
-        else if (lists_cpu(controllers))
-            least = min64(least, group_quota(root, "/sys/fs/cgroup/cpu", group));
+            least = min64(least, group_limit(root, "", group, limit));
+        else if (lists(controllers, controller))
+            least = min64(least, group_limit(root, controller, group, limit));
     }
     return least;
+}
+
+int64_t system_quota(const char *root) {
+    return cgroup_limit(root, "cpu", folder_quota);
+}
+
+int64_t system_memory(const char *root) {
+    static const int resources[] = {RLIMIT_AS, RLIMIT_DATA};
+    int64_t pages = sysconf(_SC_PHYS_PAGES);
+    int64_t least = min64(pages > 0 ? pages * sysconf(_SC_PAGESIZE) : INT32_MAX, PTRDIFF_MAX);
+    for (int i = 0; i < COUNT_OF(resources); i++) {
+        struct rlimit limit;
+        if (getrlimit(resources[i], &limit) == 0 && limit.rlim_cur < (rlim_t)least)
+            least = (int64_t)limit.rlim_cur;
+    }
+    return min64(least, cgroup_limit(root, "memory", folder_memory));
 }
 
 /* Not from sysconf, which on some CPUs adds up caches that one core cannot reach. */

@@ -18,5 +18,8 @@ void system_move(Affinity *current, const Affinity *wanted);
 /* The whole CPUs that this process's cgroups allow, rounded up; INT64_MAX for no limit. */
 int64_t system_quota(const char *root);
 
+/* The bytes that this process may use: by the machine, its cgroups and its own limits. */
+int64_t system_memory(const char *root);
+
 /* The size of the data cache at `level`, from 1; 0 if there is none or it is not known. */
 int64_t system_cache_bytes(const char *root, int level);

@@ -1,7 +1,7 @@
 /* The values that an expression may name. */
 #pragma once
 
-#include "expr/source.h"
+#include "expr/value.h"
 
 typedef struct {
     struct Name *sorted;
@@ -12,7 +12,10 @@ typedef struct {
 bool names_init(Names *names, Source *source, const rst_named_value *values, int64_t count);
 
 /* NULL if there is none. */
-const Node *names_find(const Names *names, Word name);
+const struct Name *names_find(const Names *names, Word word);
+
+/* An array, or the list of all that have the name with "[]" after it. */
+bool names_value(const Names *names, const struct Name *name, Source *source, Value *value);
 
 /* Fails, and names the nearest that there is. */
 bool names_refuse(const Names *names, Source *source, Word name);

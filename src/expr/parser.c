@@ -218,7 +218,7 @@ static bool set_constant(Value *value, Word word) {
 /* Reads a constant or an input, or else leaves the name of a function in `name`. */
 static NOINLINE bool parse_name(Parser *parser, Value *value, Word *name) {
     Word word = parser->token.word;
-    const Node *input = word_is(word, "None") ? NULL : names_find(&parser->names, word);
+    const struct Name *input = word_is(word, "None") ? NULL : names_find(&parser->names, word);
     bool prefixed = false;
     if (!advance(parser))
         return false;
@@ -226,7 +226,7 @@ static NOINLINE bool parse_name(Parser *parser, Value *value, Word *name) {
         if (!parse_member(parser, &word))
             return false;
     if (input && !sees(parser, "("))
-        return value_set_array(value, input);
+        return names_value(&parser->names, input, &parser->source, value);
     if (!sees(parser, "(") && set_constant(value, word))
         return true;
     if (!sees(parser, "(") && !prefixed)

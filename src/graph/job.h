@@ -8,6 +8,7 @@ typedef struct {
     const Node *node;
     Layout layout;               /* of the whole tensor */
     const int64_t *start, *stop; /* the window to write; both NULL for everything */
+    const int64_t *origin;       /* the index of what lies at the data pointer; NULL for zeros */
 } Target;
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     const Node *const *takes; /* those whose indices arrive with each run, by id */
     int node_count, input_count, output_count, take_count;
     bool is_window;
+    struct InputReader *reader; /* NULL unless only parts of the inputs are in memory */
 } Job;
 
 /* Fills in the nodes from the outputs. */

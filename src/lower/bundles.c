@@ -27,12 +27,13 @@ static BundleEnds last_before(const Node *node, int limit) {
     return 0;
 }
 
+/* Without strides, no two axes are one. */
 static BundleEnds stride_ends(const Node *node, const int64_t *strides) {
     BundleEnds ends = 0;
     for (int axis = node->rank, inner = -1; axis--;) {
         if (node->shape[axis] == 1)
             continue;
-        if (inner < 0 || !is_product(strides[axis], node->shape[inner], strides[inner]))
+        if (inner < 0 || !strides || !is_product(strides[axis], node->shape[inner], strides[inner]))
             ends |= (BundleEnds)1 << axis;
         inner = axis;
     }
@@ -71,7 +72,7 @@ static BundleEnds concat_ends(const Node *node, const BundleEnds *ends) {
 static BundleEnds node_ends(const Job *job, const Node *node, const BundleEnds *ends) {
     switch (node->kind) {
     case NODE_INPUT:
-        return stride_ends(node, job->inputs[node->input.index].strides);
+        return stride_ends(node, job->reader ? NULL : job->inputs[node->input.index].strides);
     case NODE_TAKE:
         return view_ends(node, ends[node->operands[0]->id]) |
                stride_ends(node, node->table.strides);

@@ -28,7 +28,8 @@ static bool start_target(Lowering *lowering, int index) {
         int64_t start = target_start(target, axis), *base = region_base(region);
         loop->count = target_stop(target, axis) - start;
         loop->stride[FORM_DST] = target->layout.strides[axis];
-        base[FORM_DST] += start * target->layout.strides[axis];
+        base[FORM_DST] +=
+            (start - (target->origin ? target->origin[axis] : 0)) * loop->stride[FORM_DST];
         bundles_move(&bundles, UINT64_C(1) << axis, 1, loop->stride + FORM_TABLES);
         bundles_move(&bundles, UINT64_C(1) << axis, start, base + FORM_TABLES);
     }

@@ -19,6 +19,12 @@ typedef struct {
     int64_t scratch_bytes;
 } Schedule;
 
+/* Finishes the regions that wait for an input. They have a coordinate for each of its axes. */
+struct Lowering;
+typedef struct InputReader {
+    bool (*read)(struct InputReader *reader, struct Lowering *lowering, const Node *input);
+} InputReader;
+
 bool lower(Schedule *schedule, const Job *job, Arena *arena);
 
 /* The bytes in an element of the source. */

@@ -21,7 +21,7 @@ typedef struct {
     int stage; /* the last one found */
 } Slot;
 
-typedef struct {
+typedef struct Lowering {
     const Job *job;
     RegionPool pool;
     const BundleEnds *ends; /* by node id */

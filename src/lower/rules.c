@@ -57,6 +57,9 @@ bool rule_read(Lowering *lowering, const Node *node, int src, const int64_t *ori
 
 static Division lower_source(Lowering *lowering, const Node *node, const Bundles *bundles) {
     bool is_input = node->kind == NODE_INPUT;
+    InputReader *reader = lowering->job->reader;
+    if (is_input && reader)
+        return reader->read(reader, lowering, node) ? DIVIDED : OUT_OF_MEMORY;
     int64_t strides[RST_MAX_RANK];
     for (int i = 0; i < bundles->count; i++)
         strides[i] = (is_input ? lowering->job->inputs[node->input.index].strides
@@ -72,7 +75,8 @@ static Division lower_reinterpretation(Lowering *lowering, const Node *node) {
     const Node *source = node->operands[0]->operands[0];
     int64_t size = dtype_size(node->dtype);
     bool done =
-        source->kind == NODE_INPUT && lowering->job->inputs[source->input.index].c_order
+        source->kind == NODE_INPUT && !lowering->job->reader &&
+                lowering->job->inputs[source->input.index].c_order
             ? rule_read(lowering, node, source->input.index, NULL, &size, &lowering->finished)
             : stage_bytes(lowering, node);
     return done ? DIVIDED : OUT_OF_MEMORY;

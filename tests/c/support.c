@@ -6,6 +6,8 @@
 
 static _Thread_local uint64_t random_state;
 static long seed, skipped;
+static _Thread_local const uint8_t *choices;
+static _Thread_local size_t choices_left;
 
 static double setting(const char *name, double usual) {
     const char *text = getenv(name);
@@ -37,8 +39,17 @@ static uint64_t random_word(void) {
     return word ^ word >> 32;
 }
 
+void follow_choices(const uint8_t *bytes, size_t count) {
+    choices = bytes;
+    choices_left = count;
+    random_state = 0;
+}
+
 int64_t random_in(int64_t low, int64_t high) {
-    return low + (int64_t)(random_word() % (uint64_t)(high - low + 1));
+    uint64_t range = (uint64_t)(high - low + 1);
+    bool is_chosen = choices_left && range > 1 && range <= UINT8_MAX;
+    choices_left -= is_chosen;
+    return low + (int64_t)((is_chosen ? *choices++ : random_word()) % range);
 }
 
 void random_bytes(uint8_t *bytes, int64_t count) {

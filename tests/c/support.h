@@ -36,6 +36,9 @@ void skip_seeds(long count);
 /* The seed in use, for messages. */
 long current_seed(void);
 
+/* For a fuzzer: while they last, these bytes make every choice among a few. */
+void follow_choices(const uint8_t *bytes, size_t count);
+
 /* From `low` to `high`, both included. */
 int64_t random_in(int64_t low, int64_t high);
 

@@ -57,6 +57,18 @@ TEST(version_1_is_found_in_a_container) {
     assert_int_equal(system_quota(root), 4);
 }
 
+TEST(memory_is_the_least_of_all_limits) {
+    int64_t machine = system_memory(root);
+    put("proc/self/cgroup", "4:memory:/job\n0::/pods/one\n");
+    put("sys/fs/cgroup/pods/one/memory.max", "max\n");
+    put("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "9223372036854771712\n");
+    assert_true(machine > 9000000 && system_memory(root) == machine);
+    put("sys/fs/cgroup/pods/memory.max", "9000000\n");
+    assert_int_equal(system_memory(root), 9000000);
+    put("sys/fs/cgroup/memory/memory.limit_in_bytes", "8000000\n");
+    assert_int_equal(system_memory(root), 8000000);
+}
+
 TEST(caches_are_those_for_data) {
 #define CACHE "sys/devices/system/cpu/cpu0/cache/index"
     put(CACHE "0/level", "1\n");
@@ -75,6 +87,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         IN_ROOT(version_2_takes_the_least_of_all_ancestors),
         IN_ROOT(version_1_is_found_in_a_container),
+        IN_ROOT(memory_is_the_least_of_all_limits),
         IN_ROOT(caches_are_those_for_data),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,6 +6,7 @@
 #include "cpu/machine.h"
 #include "graph/graph.h"
 #include "resident.h"
+#include "streamed.h"
 
 /* A tensor in guarded memory. */
 typedef struct {
@@ -48,7 +49,12 @@ static struct {
     const char *backend;
     rst_gles *gles;
     int made, refused;
-} tested = {"cpu", NULL, 0, 0};
+    bool streams;
+} tested = {.backend = "cpu"};
+
+void trials_use_streams(bool streams) {
+    tested.streams = streams;
+}
 
 void trials_use_device(const char *backend, rst_gles *gles) {
     tested.backend = backend;
@@ -193,7 +199,7 @@ typedef struct {
     Place input_places[MOST_TENSORS], output_places[MOST_TENSORS];
 } Trial;
 
-typedef enum { WHOLE, ALL_WINDOWS, ONE_WINDOW } Manner;
+typedef enum { WHOLE, ALL_WINDOWS, ONE_WINDOW, STREAMED } Manner;
 
 static rst_plan *plan_trial(const Trial *trial, const char *backend, const rst_tensor *inputs,
                             const rst_tensor *outputs) {
@@ -225,12 +231,14 @@ static bool run_plan(const rst_plan *plan, Manner manner, const rst_tensor *inpu
             is_empty |= start[axis] == stop[axis];
         }
         writes |= !is_empty;
-        if (manner != WHOLE)
+        if (manner == ALL_WINDOWS || manner == ONE_WINDOW)
             run_windows(plan, inputs, i, &outputs[i], start, stop,
                         manner == ONE_WINDOW ? 0
                         : tested.gles        ? 1
                                              : 3);
     }
+    if (manner == STREAMED)
+        run_streamed(plan, inputs, outputs);
     rst_error error;
     if (manner == WHOLE && rst_plan_run(plan, inputs, outputs, &error))
         fail_msg("seed %ld: %s", current_seed(), error.message);
@@ -271,7 +279,7 @@ static bool run_trial(const Trial *trial, const char *backend, Manner manner, Gu
 }
 
 static void compare(const Trial *trial, Manner reference, const Manner *manners, int count) {
-    static const char *const names[] = {"whole", "all windows", "one window"};
+    static const char *const names[] = {"whole", "all windows", "one window", "streamed"};
     static char what[sizeof explanation + 64];
     Guarded expected[MOST_TENSORS], actual[MOST_TENSORS];
     run_trial(trial, "reference", reference, expected);
@@ -309,7 +317,9 @@ void trial_run(rst_graph *graph, const rst_value *values, int count, bool stride
         place_tensor(&trial.output_places[i], &trial.outputs[i], strided, false);
     }
 
-    if (tested.gles) { /* where each run may compile */
+    if (tested.streams) {
+        compare(&trial, WHOLE, (Manner[]){STREAMED}, 1);
+    } else if (tested.gles) { /* where each run may compile */
         Manner manner = (Manner)PICK(WHOLE, WHOLE, WHOLE, ALL_WINDOWS, ONE_WINDOW);
         compare(&trial, manner == ONE_WINDOW ? manner : WHOLE, &manner, 1);
     } else {

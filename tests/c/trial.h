@@ -14,6 +14,9 @@ void trial_run(rst_graph *graph, const rst_value *values, int count, bool stride
  * must launch a shader if it has anything to write. */
 void trials_use_device(const char *backend, rst_gles *gles);
 
+/* Whether trials are of streams from now on. */
+void trials_use_streams(bool streams);
+
 /* Since then; and those that the device refused, for their float64 arithmetic. */
 int trials_made(void);
 int trials_refused(void);

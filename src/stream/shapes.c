@@ -1,0 +1,299 @@
+/* Choosing windows. A shape grows from one element, each time along the axis that saves the most,
+ * until memory is full or little is left to save. What it reads is measured by lowering it. */
+#include <string.h>
+
+#include "base/arith.h"
+#include "base/dtype.h"
+#include "cpu/cpu.h"
+#include "stream/stream.h"
+
+enum {
+    WINDOW_COST = 256 << 10, /* of planning one, and of the calls around it */
+    MEMORY_COST = 2,         /* of a byte of buffer, whose pages must be faulted in */
+    SMALL_JOB = 4 << 20,     /* bytes, up to which one window needs no search */
+    SAMPLES = 3,
+    MOST_PERIODS = 12,
+};
+static const double LEAST_SAVING = 0.015, LEAST_LEAP = 0.1;
+
+typedef enum { ONE_PASS, FIRST_PASS, SECOND_PASS } Purpose;
+
+typedef struct {
+    rst_stream *stream;
+    const Batch *batch;
+    Job job;
+    Purpose purpose;
+    int64_t periods[MOST_PERIODS]; /* the extents of chunks, which windows may do well to keep to */
+    int period_count;
+} Search;
+
+typedef struct {
+    int64_t extent[RST_MAX_RANK];
+    bool fits;
+    double cost; /* of the whole pass */
+} Shape;
+
+/* The most memory, and the mean cost, of windows from along the diagonal. */
+static bool sample_reads(Demand *result, const Search *search, const int64_t *extent) {
+    const Batch *batch = search->batch;
+    *result = (Demand){0};
+    Demand demand = {0};
+    Box box = {0};
+    for (int sample = 0; sample < SAMPLES; sample++) {
+        bool is_new = !sample;
+        for (int i = 0; i < batch->rank; i++) {
+            int64_t start = (batch->shape[i] / extent[i] - 1) * sample / (SAMPLES - 1) * extent[i];
+            is_new |= start != box.start[i];
+            box.start[i] = start;
+            box.stop[i] = start + extent[i];
+        }
+        if (is_new && !window_measure(&demand, search->stream, &search->job, batch, &box))
+            return false;
+        result->memory = max64(result->memory, demand.memory);
+        result->cost += demand.cost / SAMPLES;
+    }
+    return true;
+}
+
+static double write_cost(const Search *search, const int64_t *extent) {
+    static const int64_t origin[RST_MAX_RANK];
+    double cost = 0;
+    for (int i = 0; i < search->batch->count; i++)
+        cost +=
+            storage_cost(&search->stream->outputs[search->batch->first + i], origin, extent, true);
+    return cost;
+}
+
+/* Of writing every cell to the temporary store, and reading it back. */
+static double spill_cost(const Batch *batch, const int64_t *extent) {
+    double cells = batch->count, bytes = (double)batch->element_bytes;
+    for (int i = 0; i < batch->rank; i++) {
+        cells *= (double)(ceil_div(batch->shape[i], extent[i]) +
+                          ceil_div(batch->shape[i], batch->spilled[i]) - 1);
+        bytes *= (double)batch->shape[i];
+    }
+    return 2 * (bytes + cells * RUN_COST);
+}
+
+static bool assess(Shape *shape, const Search *search) {
+    const Batch *batch = search->batch;
+    int64_t memory = search->stream->options.memory;
+    double windows = 1;
+    for (int i = 0; i < batch->rank; i++)
+        windows *= (double)batch->shape[i] / (double)shape->extent[i];
+    int64_t results = results_bytes(search->stream, batch, shape->extent);
+    Demand demand = {0};
+    if (results <= memory && search->purpose != SECOND_PASS &&
+        !sample_reads(&demand, search, shape->extent))
+        return false;
+    if (search->purpose != ONE_PASS) /* a cell may be as large as the window */
+        demand.memory = max64(demand.memory, results);
+    shape->fits = demand.memory <= memory - results;
+    shape->cost =
+        windows * (WINDOW_COST + demand.cost +
+                   (search->purpose == FIRST_PASS ? 0 : write_cost(search, shape->extent)));
+    if (search->purpose == ONE_PASS)
+        shape->cost += MEMORY_COST * ((double)results + (double)demand.memory);
+    if (search->purpose == SECOND_PASS)
+        shape->cost += spill_cost(batch, shape->extent);
+    return true;
+}
+
+/* The best step from a shape so far. */
+typedef struct {
+    const Shape *from;
+    Shape to;
+    double rate; /* what it saves, for how much it grows */
+} Step;
+
+/* `*fits` is left alone unless the extent is new and fits. */
+static bool try_step(Step *step, const Search *search, int axis, int64_t extent, bool *fits) {
+    Shape shape = *step->from;
+    extent = min64(extent, search->batch->shape[axis]);
+    if (extent <= shape.extent[axis])
+        return true;
+    double growth = 1 - (double)shape.extent[axis] / (double)extent;
+    shape.extent[axis] = extent;
+    if (!assess(&shape, search))
+        return false;
+    double rate = (1 - shape.cost / step->from->cost) / growth;
+    if (shape.fits && (!step->to.fits || rate > step->rate))
+        step->to = shape, step->rate = rate;
+    *fits |= shape.fits;
+    return true;
+}
+
+/* About twice the extent, or as much as there is memory for. */
+static bool try_doubling(Step *step, const Search *search, int axis) {
+    int64_t extent = step->from->extent[axis];
+    bool fits = false;
+    for (int64_t more = extent; !fits && more && more >= extent / 8; more /= 2) {
+        for (int i = 0; i < search->period_count; i++) {
+            int64_t period = search->periods[i];
+            if (!try_step(step, search, axis, max64((extent + more) / period, 1) * period, &fits))
+                return false;
+        }
+        if (!try_step(step, search, axis, extent + more, &fits))
+            return false;
+    }
+    return true;
+}
+
+/* As far as memory allows. Scattered indices read a whole axis, which pays only if many share it.
+ */
+static bool try_leaping(Step *step, const Search *search, int axis) {
+    bool fits = false;
+    for (int64_t extent = search->batch->shape[axis];
+         !fits && extent / 2 > step->from->extent[axis]; extent /= 2)
+        if (!try_step(step, search, axis, extent, &fits))
+            return false;
+    return true;
+}
+
+static bool try_axes(Step *step, const Search *search,
+                     bool (*try_axis)(Step *, const Search *, int)) {
+    bool in_order = search->stream->options.in_order && search->purpose != FIRST_PASS;
+    for (int axis = search->batch->rank; axis--;) {
+        if (step->from->extent[axis] == search->batch->shape[axis])
+            continue;
+        if (!try_axis(step, search, axis))
+            return false;
+        if (in_order)
+            break;
+    }
+    return true;
+}
+
+/* Both of two passes fill memory, since that makes their cells large. */
+static bool grow(Shape *shape, Search *search, Purpose purpose) {
+    const Batch *batch = search->batch;
+    search->purpose = purpose;
+    for (int i = 0; i < batch->rank; i++)
+        shape->extent[i] = 1;
+    if (!assess(shape, search))
+        return false;
+    for (bool grows = true; grows;) {
+        Step step = {.from = shape}, leap = step;
+        if (!try_axes(&step, search, try_doubling))
+            return false;
+        grows = step.to.fits &&
+                (!shape->fits || step.rate > (purpose == ONE_PASS ? 2 * LEAST_SAVING : 0));
+        if (!grows && !try_axes(&leap, search, try_leaping))
+            return false;
+        if (grows || (grows = leap.to.fits && leap.rate > LEAST_LEAP))
+            *shape = leap.to.fits ? leap.to : step.to;
+    }
+    for (int i = 0; i < batch->rank && !search->period_count; i++) /* no sliver at the end */
+        shape->extent[i] = ceil_div(batch->shape[i], ceil_div(batch->shape[i], shape->extent[i]));
+    return true;
+}
+
+static void add_period(Search *search, int64_t period) {
+    for (int i = 0; i < search->period_count; i++)
+        period = search->periods[i] == period ? 1 : period;
+    if (period > 1 && search->period_count < MOST_PERIODS)
+        search->periods[search->period_count++] = period;
+}
+
+static void find_periods(Search *search) {
+    const rst_stream *stream = search->stream;
+    int output_count = search->batch->count;
+    for (int i = 0; i < output_count + stream->job.input_count; i++) {
+        const Storage *storage = i < output_count ? &stream->outputs[search->batch->first + i]
+                                                  : &stream->inputs[i - output_count];
+        for (int axis = 0; storage->chunks && axis < storage->layout->rank; axis++)
+            add_period(search, min64(storage->chunks[axis], storage->layout->shape[axis]));
+    }
+    for (int count = search->period_count, i = 0; i < count * count; i++) {
+        int64_t a = search->periods[i / count], b = search->periods[i % count], multiple;
+        if (checked_mul(a / gcd64(a, b), b, &multiple))
+            add_period(search, multiple);
+    }
+}
+
+static bool choose_windows(Batch *batch, Search *search, int64_t bytes) {
+    rst_stream *stream = search->stream;
+    Shape one, first, second;
+    find_periods(search);
+    if (!grow(&one, search, ONE_PASS))
+        return false;
+    const Shape *given = &one;
+    if (stream->options.spill && one.cost > 3 * (double)bytes + WINDOW_COST) {
+        batch->spilled = first.extent;
+        if (!grow(&first, search, FIRST_PASS) || !grow(&second, search, SECOND_PASS))
+            return false;
+        batch->spilled = NULL;
+        if (first.fits && second.fits && first.cost + second.cost < one.cost) {
+            given = &second;
+            if (!(batch->spilled =
+                      arena_copy(&stream->arena, first.extent, batch->rank, sizeof(int64_t))))
+                return false;
+        }
+    }
+    return (batch->window =
+                arena_copy(&stream->arena, given->extent, batch->rank, sizeof(int64_t))) != NULL;
+}
+
+/* The plan has made sure that the sum does not overflow. */
+static int64_t batch_bytes(const rst_stream *stream, const Batch *batch) {
+    int64_t bytes = 0;
+    for (int i = 0; i < batch->count; i++)
+        bytes += stream->job.outputs[batch->first + i].layout.high;
+    return bytes;
+}
+
+static bool add_batch(rst_stream *stream, Batch batch) {
+    int64_t bytes = batch_bytes(stream, &batch);
+    Arena arena = arena_new(&stream->arena.allocator, &stream->error);
+    Search search = {.stream = stream, .batch = &batch};
+    bool done = !batch.rank || (batch_job_init(&search.job, stream, &batch, &arena) &&
+                                choose_windows(&batch, &search, bytes));
+    arena_free(&arena);
+    if (!done || !(stream->batches = arena_grow(&stream->arena, stream->batches,
+                                                stream->batch_count, sizeof(Batch))))
+        return false;
+    stream->batches[stream->batch_count++] = batch;
+    stream->work += batch.spilled ? 2 * bytes : bytes;
+    stream->spill_bytes = max64(stream->spill_bytes, batch.spilled ? bytes : 0);
+    return true;
+}
+
+/* Outputs of many shapes can share their reading only by being computed whole. */
+static bool is_one_window(bool *result, rst_stream *stream, const Batch *all) {
+    *result = stream->plan->program->backend != &cpu_backend;
+    int64_t most =
+        all->count > 1 ? stream->options.memory : min64(stream->options.memory, SMALL_JOB);
+    if (*result || batch_bytes(stream, all) > most)
+        return true;
+    Demand demand;
+    if (!window_measure(&demand, stream, &stream->job, all, NULL))
+        return false;
+    *result = demand.memory <= most - results_bytes(stream, all, NULL);
+    return true;
+}
+
+static bool same_shape(const Layout *a, const Layout *b) {
+    return a->rank == b->rank && !memcmp(a->shape, b->shape, (size_t)a->rank * sizeof(int64_t));
+}
+
+bool shapes_choose(rst_stream *stream) {
+    const Target *outputs = stream->job.outputs;
+    Batch batch = {.count = stream->job.output_count};
+    bool whole;
+    if (!is_one_window(&whole, stream, &batch))
+        return false;
+    if (whole)
+        return add_batch(stream, batch);
+
+    for (int first = 0; first < stream->job.output_count; first += batch.count) {
+        const Layout *layout = &outputs[first].layout;
+        batch = (Batch){.first = first, .rank = layout->rank, .shape = layout->shape};
+        do
+            batch.element_bytes += dtype_size(outputs[first + batch.count++].layout.dtype);
+        while (!stream->options.in_order && first + batch.count < stream->job.output_count &&
+               same_shape(layout, &outputs[first + batch.count].layout));
+        if (layout->elements && !add_batch(stream, batch))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,81 @@
+/* Two passes. The first has windows that suit the inputs, and the second windows that suit the
+ * outputs. The edges of both cut each output into cells. A cell lies in one window of each pass, so
+ * the temporary store holds each as one run, and the cells in C order. */
+#include "base/arith.h"
+#include "base/dtype.h"
+#include "stream/stream.h"
+
+/* Gives the cell that begins at `start` its extents, and returns how many elements precede it. */
+static int64_t find_cell(const Batch *batch, const int64_t *start, int64_t *extent) {
+    int64_t before = 0, slab = 1;
+    for (int i = 0; i < batch->rank; i++) {
+        extent[i] = min64(min64(batch->window[i] - start[i] % batch->window[i],
+                                batch->spilled[i] - start[i] % batch->spilled[i]),
+                          batch->shape[i] - start[i]);
+        before = before * batch->shape[i] + start[i] * slab;
+        slab *= extent[i];
+    }
+    return before;
+}
+
+/* Moves a cell of output `index`, which is at `offset` in the store, by way of `room`. */
+static bool move_cell(rst_stream *stream, int index, const int64_t *start, const int64_t *extent,
+                      int64_t offset, bool is_spill) {
+    const rst_stream_options *options = &stream->options;
+    const Storage *storage = &stream->outputs[stream->batches[stream->batch].first + index];
+    int64_t strides[RST_MAX_RANK], bytes = storage_pack(storage, extent, strides);
+    if (!block_reserve(&stream->room, bytes))
+        return false;
+    rst_tensor in_window = stream->tensors[index];
+    in_window.shape = extent;
+    rst_tensor packed = in_window;
+    packed.data = stream->room.data;
+    storage_pack(storage, stream->extent, strides);
+    in_window.strides = strides;
+    in_window.data = (uint8_t *)in_window.data + dot(start, strides, packed.rank) -
+                     dot(stream->window.start, strides, packed.rank);
+
+    const Resources *resources = &stream->plan->resources;
+    rst_options copy = RST_OPTIONS_INIT;
+    copy.threads = resources->threads;
+    copy.pool = resources->pool.run ? &resources->pool : NULL;
+    copy.allocator = &resources->allocator;
+    rst_error *error = &stream->error;
+    if (is_spill)
+        return !rst_copy(&packed, &in_window, NULL, &copy, error) &&
+               stream_heard(stream, options->spill(options->context, offset, packed.data,
+                                                   (size_t)bytes, error));
+    return stream_heard(stream, options->unspill(options->context, offset, packed.data,
+                                                 (size_t)bytes, error)) &&
+           !rst_copy(&in_window, &packed, NULL, &copy, error);
+}
+
+static bool move_cells(rst_stream *stream, bool is_spill) {
+    const Batch *batch = &stream->batches[stream->batch];
+    const Box *window = &stream->window;
+    int64_t start[RST_MAX_RANK], extent[RST_MAX_RANK];
+    for (int i = 0; i < batch->rank; i++)
+        start[i] = window->start[i];
+    for (int axis = 0; axis >= 0;) {
+        int64_t before = find_cell(batch, start, extent), base = 0;
+        for (int i = 0; i < batch->count; i++) {
+            const Layout *layout = &stream->batch_job.outputs[i].layout;
+            if (!move_cell(stream, i, start, extent, base + before * dtype_size(layout->dtype),
+                           is_spill))
+                return false;
+            base += layout->high;
+        }
+        for (axis = batch->rank - 1;
+             axis >= 0 && (start[axis] += extent[axis]) == window->stop[axis]; axis--)
+            start[axis] = window->start[axis];
+    }
+    return true;
+}
+
+bool spill_window(rst_stream *stream) {
+    return move_cells(stream, true);
+}
+
+bool unspill_window(rst_stream *stream) {
+    return move_cells(stream, false);
+}

@@ -1,0 +1,230 @@
+/* The public functions: making a stream, and stepping through its batches, passes and windows. */
+#include "stream/stream.h"
+
+#include "base/arith.h"
+#include "base/sized.h"
+#include "cpu/system.h"
+#include "graph/indices.h"
+
+bool stream_heard(rst_stream *stream, rst_status status) {
+    rst_error *error = &stream->error;
+    if (status && !error->message[0])
+        error_set(error, status, "stream: a function of the caller's failed");
+    error->message[status ? sizeof error->message - 1 : 0] = '\0';
+    error->status = status;
+    return !status;
+}
+
+void block_clear(Block *block) {
+    arena_free(&block->arena);
+    *block = (Block){.arena = arena_new(&block->arena.allocator, block->arena.error)};
+}
+
+bool block_reserve(Block *block, int64_t size) {
+    if (block->data && size <= block->size)
+        return true;
+    block_clear(block);
+    block->data = arena_buffer(&block->arena, size);
+    block->size = block->data ? size : 0;
+    return block->data != NULL;
+}
+
+int64_t rst_stream_default_memory(void) {
+    return system_memory("") / 4;
+}
+
+static bool read_options(rst_stream_options *options, const rst_stream_options *given,
+                         const rst_plan *plan, rst_error *error) {
+    *options = (rst_stream_options)RST_STREAM_OPTIONS_INIT;
+    if (!plan)
+        return fail(error, RST_ERROR_VALUE, "the plan is NULL");
+    if (!sized_read(options, given, sizeof *options, "RST_STREAM_OPTIONS_INIT", error))
+        return false;
+    if (options->memory < 0)
+        return fail(error, RST_ERROR_VALUE, "stream: memory is %" PRId64 ", which is negative",
+                    options->memory);
+    if (!options->read || !options->spill != !options->unspill)
+        return fail(error, RST_ERROR_VALUE,
+                    "stream: the options need `read`, and both `spill` and `unspill` or neither");
+    options->memory = options->memory ? options->memory : rst_stream_default_memory();
+    return true;
+}
+
+static bool describe_tensors(rst_stream *stream) {
+    const rst_stream_options *options = &stream->options;
+    Arena *arena = &stream->arena;
+    Job *job = &stream->job;
+    Layout *inputs = arena_copy(arena, job->inputs, job->input_count, sizeof(Layout));
+    Target *outputs = arena_copy(arena, job->outputs, job->output_count, sizeof(Target));
+    stream->inputs = ARENA_NEW(arena, Storage, job->input_count);
+    stream->outputs = ARENA_NEW(arena, Storage, job->output_count);
+    stream->tensors = ARENA_NEW(arena, rst_tensor, job->output_count);
+    if (!inputs || !outputs || !stream->inputs || !stream->outputs || !stream->tensors)
+        return false;
+    job->inputs = inputs;
+    job->outputs = outputs;
+    for (int i = 0; i < job->input_count; i++)
+        if (!storage_init(&stream->inputs[i], &inputs[i], true,
+                          options->input_chunks ? options->input_chunks[i] : NULL, arena))
+            return false;
+    int64_t total = 0;
+    for (int i = 0; i < job->output_count; i++) {
+        if (!storage_init(&stream->outputs[i], &outputs[i].layout, false,
+                          options->output_chunks ? options->output_chunks[i] : NULL, arena))
+            return false;
+        if (!checked_add(total, outputs[i].layout.high, &total) || total > INT64_MAX / 4)
+            return fail(&stream->error, RST_ERROR_LIMIT,
+                        "stream: the outputs overflow the limit of 2^61 bytes");
+    }
+    return true;
+}
+
+/* What a window reads depends on the indices, so they come first. */
+static bool read_indices(rst_stream *stream, Arena *arena) {
+    const Job *job = &stream->job;
+    bool *needed = ARENA_NEW(arena, bool, job->node_count);
+    bool *wanted = needed ? ARENA_NEW(arena, bool, job->input_count) : NULL;
+    if (!wanted)
+        return false;
+    for (int i = 0; i < job->take_count; i++)
+        needed[job->takes[i]->operands[1]->id] = true;
+    for (int id = job->node_count; id--;) {
+        for (int i = 0; needed[id] && i < job->nodes[id]->operand_count; i++)
+            needed[job->nodes[id]->operands[i]->id] = true;
+        if (needed[id] && job->nodes[id]->kind == NODE_INPUT)
+            wanted[job->nodes[id]->input.index] = true;
+    }
+    Operands operands = {.inputs = inputs_read_whole(stream, wanted, arena)};
+    bool done = operands.inputs && indices_read(&operands, job, &stream->arena);
+    stream->indices = operands.indices;
+    return done;
+}
+
+rst_stream *rst_stream_new(const rst_plan *plan, const rst_stream_options *given,
+                           rst_error *error) {
+    rst_error spare;
+    error = error_begin(error, &spare);
+    rst_stream_options options;
+    if (!read_options(&options, given, plan, error))
+        return NULL;
+    Arena arena = arena_new(&plan->resources.allocator, error);
+    rst_stream *stream = ARENA_NEW(&arena, rst_stream, 1);
+    if (!stream)
+        return NULL;
+    arena.error = &stream->error;
+    stream->arena = arena;
+    stream->options = options;
+    stream->plan = plan;
+    stream->job = plan->job;
+    arena = arena_new(&plan->resources.allocator, &stream->error);
+    stream->batch_arena = stream->results.arena = stream->room.arena = arena;
+
+    bool done = describe_tensors(stream) && (!plan->job.take_count || read_indices(stream, &arena));
+    arena_free(&arena);
+    if (done && shapes_choose(stream))
+        return stream;
+    *error = stream->error;
+    rst_stream_free(stream);
+    return NULL;
+}
+
+void rst_stream_free(rst_stream *stream) {
+    if (stream) {
+        arena_free(&stream->results.arena);
+        arena_free(&stream->room.arena);
+        arena_free(&stream->batch_arena);
+        arena_free(&stream->arena);
+    }
+}
+
+static const int64_t *window_shape(const rst_stream *stream) {
+    const Batch *batch = &stream->batches[stream->batch];
+    return stream->phase == SPILLING ? batch->spilled : batch->window;
+}
+
+static bool begin_pass(rst_stream *stream, Phase phase) {
+    stream->phase = phase;
+    stream->window = (Box){0};
+    block_clear(&stream->results);
+    block_clear(&stream->room);
+    return block_reserve(&stream->results, results_bytes(stream, &stream->batches[stream->batch],
+                                                         window_shape(stream)));
+}
+
+static bool begin_batch(rst_stream *stream) {
+    const Batch *batch = &stream->batches[stream->batch];
+    arena_free(&stream->batch_arena);
+    stream->batch_arena = arena_new(&stream->arena.allocator, &stream->error);
+    return batch_job_init(&stream->batch_job, stream, batch, &stream->batch_arena) &&
+           begin_pass(stream, batch->spilled ? SPILLING : GIVING);
+}
+
+/* False after the last of a pass. */
+static bool advance_window(rst_stream *stream) {
+    const Batch *batch = &stream->batches[stream->batch];
+    Box *window = &stream->window;
+    for (int axis = batch->rank; axis--; window->start[axis] = 0)
+        if ((window->start[axis] = window->stop[axis]) < batch->shape[axis])
+            return true;
+    return false;
+}
+
+/* Moves to the next window. False at the end too. */
+static bool advance(rst_stream *stream) {
+    if (stream->phase != BEFORE_BATCH && advance_window(stream))
+        return true;
+    if (stream->phase == SPILLING)
+        return begin_pass(stream, GIVING);
+    stream->batch += stream->phase == GIVING;
+    stream->phase = BEFORE_BATCH;
+    return stream->batch < stream->batch_count && begin_batch(stream);
+}
+
+static bool fill_window(rst_stream *stream) {
+    const Batch *batch = &stream->batches[stream->batch];
+    for (int i = 0; i < batch->rank; i++) {
+        stream->extent[i] =
+            min64(window_shape(stream)[i], batch->shape[i] - stream->window.start[i]);
+        stream->window.stop[i] = stream->window.start[i] + stream->extent[i];
+    }
+    stream->work_done += window_lay_out(stream);
+    if (stream->phase == SPILLING)
+        return window_compute(stream) && spill_window(stream);
+    stream->waiting = batch->count;
+    return batch->spilled ? unspill_window(stream) : window_compute(stream);
+}
+
+static bool next_piece(rst_stream *stream, rst_piece *piece) {
+    *piece = (rst_piece){.output = -1};
+    while (piece->output < 0) {
+        if (!stream->waiting && !(advance(stream) && fill_window(stream)))
+            return false;
+        if (stream->phase == SPILLING)
+            return true;
+        const Batch *batch = &stream->batches[stream->batch];
+        int index = batch->count - stream->waiting--;
+        if (stream->batch_job.outputs[index].layout.elements)
+            *piece =
+                (rst_piece){batch->first + index, stream->window.start, stream->tensors[index]};
+    }
+    return true;
+}
+
+int rst_stream_next(rst_stream *stream, rst_piece *piece, rst_error *error) {
+    rst_error spare;
+    error = error_begin(error, &spare);
+    if (!stream || !piece)
+        return fail(error, RST_ERROR_VALUE, "the stream or the piece is NULL");
+    if (!stream->error.status && next_piece(stream, piece))
+        return 1;
+    *error = stream->error;
+    return 0;
+}
+
+int64_t rst_stream_get(const rst_stream *stream, rst_stream_property property) {
+    return !stream                              ? -1
+           : property == RST_STREAM_SPILL_BYTES ? stream->spill_bytes
+           : property == RST_STREAM_WORK        ? stream->work
+           : property == RST_STREAM_WORK_DONE   ? stream->work_done
+                                                : -1;
+}

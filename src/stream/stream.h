@@ -1,0 +1,98 @@
+/* The state that the files of a stream share. */
+#pragma once
+
+#include "api/plan.h"
+#include "restride_stream.h"
+#include "stream/storage.h"
+
+/* Neighbouring outputs that share their windows, and so read their inputs once. Either they have
+ * one shape, or they are computed whole and the batch has rank 0. */
+typedef struct {
+    int first, count;
+    int rank;
+    const int64_t *shape;
+    int64_t element_bytes; /* of one element of each output */
+    int64_t *window;       /* the shape of what is given to the caller */
+    int64_t *spilled;      /* the shape of what a first pass computes; NULL if there is none */
+} Batch;
+
+/* Memory that is kept from window to window. */
+typedef struct {
+    Arena arena;
+    uint8_t *data;
+    int64_t size;
+} Block;
+
+typedef struct {
+    int64_t start[RST_MAX_RANK], stop[RST_MAX_RANK];
+} Box;
+
+typedef enum { BEFORE_BATCH, SPILLING, GIVING } Phase;
+
+struct rst_stream {
+    Arena arena; /* holds the stream itself */
+    rst_error error;
+    rst_stream_options options;
+    const rst_plan *plan;
+    Job job; /* the plan's, with layouts that have no gaps */
+    Storage *inputs, *outputs;
+    const int64_t *const *indices;
+    Batch *batches;
+    int batch_count;
+    int64_t spill_bytes, work, work_done;
+
+    /* Where it has got to. */
+    int batch, waiting; /* the outputs that have yet to give their piece of the window */
+    Phase phase;
+    Arena batch_arena;
+    Job batch_job;
+    Box window;
+    int64_t extent[RST_MAX_RANK];
+    rst_tensor *tensors; /* the window of each output of the batch */
+    Block results, room; /* for those; for what they are made from */
+};
+
+/* ---- stream.c */
+
+/* Turns what a function of the caller's returned into the stream's error. */
+bool stream_heard(rst_stream *stream, rst_status status);
+
+/* Its contents are lost if it has to grow. */
+bool block_reserve(Block *block, int64_t size);
+void block_clear(Block *block);
+
+/* ---- window.c */
+
+/* The job of a batch's outputs, whole. */
+bool batch_job_init(Job *job, const rst_stream *stream, const Batch *batch, Arena *arena);
+
+/* The memory for a window of each output. */
+int64_t results_bytes(const rst_stream *stream, const Batch *batch, const int64_t *extent);
+
+/* What computing a box takes, besides the memory for the result. */
+typedef struct {
+    int64_t memory;
+    double cost;
+} Demand;
+
+bool window_measure(Demand *demand, rst_stream *stream, const Job *job, const Batch *batch,
+                    const Box *box);
+
+/* Sets `tensors` for the current window, and returns their bytes. */
+int64_t window_lay_out(rst_stream *stream);
+
+/* Fills `results`. */
+bool window_compute(rst_stream *stream);
+
+/* Reads the inputs that are `wanted`, or all for NULL, into `arena`. */
+rst_tensor *inputs_read_whole(rst_stream *stream, const bool *wanted, Arena *arena);
+
+/* ---- shapes.c */
+
+/* Divides the outputs into batches, and chooses their windows and passes. */
+bool shapes_choose(rst_stream *stream);
+
+/* ---- spill.c: move the current window between `results` and the temporary store. */
+
+bool spill_window(rst_stream *stream);
+bool unspill_window(rst_stream *stream);

@@ -1,0 +1,215 @@
+/* Computing a window of a batch from excerpts of the inputs. */
+#include <string.h>
+
+#include "api/execute.h"
+#include "base/arith.h"
+#include "base/dtype.h"
+#include "cpu/cpu.h"
+#include "stream/excerpts.h"
+#include "stream/stream.h"
+
+enum { ALIGNMENT = 64 };
+
+bool batch_job_init(Job *job, const rst_stream *stream, const Batch *batch, Arena *arena) {
+    *job = (Job){.inputs = stream->job.inputs,
+                 .outputs = stream->job.outputs + batch->first,
+                 .input_count = stream->job.input_count,
+                 .output_count = batch->count};
+    return job_collect_nodes(job, arena);
+}
+
+static int64_t result_bytes(const Target *output, const Batch *batch, const int64_t *extent) {
+    int64_t bytes = batch->rank ? dtype_size(output->layout.dtype) : output->layout.high;
+    for (int i = 0; i < batch->rank; i++)
+        bytes *= extent[i];
+    return bytes + floor_mod(-bytes, ALIGNMENT);
+}
+
+int64_t results_bytes(const rst_stream *stream, const Batch *batch, const int64_t *extent) {
+    int64_t bytes = 0;
+    for (int i = 0; i < batch->count; i++)
+        bytes += result_bytes(&stream->job.outputs[batch->first + i], batch, extent);
+    return bytes;
+}
+
+int64_t window_lay_out(rst_stream *stream) {
+    const Batch *batch = &stream->batches[stream->batch];
+    int64_t strides[RST_MAX_RANK], offset = 0, bytes = 0;
+    for (int i = 0; i < batch->count; i++) {
+        const Target *output = &stream->batch_job.outputs[i];
+        rst_tensor *tensor = &stream->tensors[i];
+        *tensor = rst_value_tensor(output->node);
+        tensor->shape = batch->rank ? stream->extent : tensor->shape;
+        tensor->data = stream->results.data + offset;
+        offset += result_bytes(output, batch, stream->extent);
+        bytes += storage_pack(&stream->outputs[batch->first + i], tensor->shape, strides);
+    }
+    return bytes;
+}
+
+/* Narrows a job to `box`, and lets it write into tensors that hold only `window`. */
+static bool narrow(Job *job, const rst_stream *stream, const Batch *batch, const Box *window,
+                   const Box *box, Arena *arena) {
+    if (!batch->rank)
+        return true;
+    Target *targets = arena_copy(arena, job->outputs, batch->count, sizeof(Target));
+    int64_t *strides =
+        targets ? ARENA_NEW(arena, int64_t, (int64_t)batch->count * batch->rank) : NULL;
+    int64_t extent[RST_MAX_RANK];
+    for (int i = 0; i < batch->rank; i++)
+        extent[i] = window->stop[i] - window->start[i];
+    for (int i = 0; strides && i < batch->count; i++, strides += batch->rank) {
+        storage_pack(&stream->outputs[batch->first + i], extent, strides);
+        targets[i].layout.strides = strides;
+        targets[i].origin = window->start;
+        targets[i].start = box->start;
+        targets[i].stop = box->stop;
+    }
+    job->outputs = targets;
+    return strides != NULL;
+}
+
+static int64_t memory_for(const Excerpts *excerpts, int64_t scratch_bytes) {
+    int64_t memory;
+    return checked_add(excerpts->bytes, scratch_bytes, &memory) ? memory : INT64_MAX;
+}
+
+bool window_measure(Demand *demand, rst_stream *stream, const Job *whole, const Batch *batch,
+                    const Box *box) {
+    Arena arena = arena_new(&stream->arena.allocator, &stream->error);
+    Excerpts excerpts = excerpts_new(stream->inputs, stream->indices);
+    Job job = *whole;
+    job.reader = &excerpts.reader;
+    Schedule schedule = {0};
+    bool done = narrow(&job, stream, batch, box, box, &arena) && lower(&schedule, &job, &arena);
+    *demand = (Demand){memory_for(&excerpts, schedule.scratch_bytes),
+                       excerpts.cost + (double)schedule.scratch_bytes / 2};
+    arena_free(&arena);
+    return done;
+}
+
+static bool read_box(rst_stream *stream, int input, const int64_t *start, const rst_tensor *box) {
+    return stream_heard(
+        stream, stream->options.read(stream->options.context, input, start, box, &stream->error));
+}
+
+rst_tensor *inputs_read_whole(rst_stream *stream, const bool *wanted, Arena *arena) {
+    static const int64_t origin[RST_MAX_RANK];
+    rst_tensor *tensors = ARENA_NEW(arena, rst_tensor, stream->job.input_count);
+    for (int i = 0; tensors && i < stream->job.input_count; i++) {
+        const Layout *layout = &stream->job.inputs[i];
+        tensors[i] = layout_tensor(layout, NULL);
+        if (layout->elements && (!wanted || wanted[i]) &&
+            !((tensors[i].data = arena_buffer(arena, layout->high)) &&
+              read_box(stream, i, origin, &tensors[i])))
+            return NULL;
+    }
+    return tensors;
+}
+
+static const rst_tensor *read_excerpts(rst_stream *stream, const Excerpts *excerpts, Arena *arena) {
+    rst_tensor *tensors = ARENA_NEW(arena, rst_tensor, excerpts->count);
+    if (!tensors || !block_reserve(&stream->room, excerpts->bytes))
+        return NULL;
+    for (int i = excerpts->count; i--;) { /* lowering met the inputs from the last */
+        const Excerpt *excerpt = &excerpts->items[i];
+        tensors[i] =
+            layout_tensor(&stream->job.inputs[excerpt->input], stream->room.data + excerpt->offset);
+        tensors[i].shape = excerpt->extent;
+        tensors[i].strides = excerpt->strides;
+        if (!read_box(stream, excerpt->input, excerpt->start, &tensors[i]))
+            return NULL;
+    }
+    return tensors;
+}
+
+typedef enum { COMPUTED, TOO_LARGE, FAILED } Attempt;
+
+static Attempt try_box(rst_stream *stream, const Box *box, bool may_refuse,
+                       const rst_tensor *results, Arena *arena) {
+    const Resources *resources = &stream->plan->resources;
+    Excerpts excerpts = excerpts_new(stream->inputs, stream->indices);
+    Job job = stream->batch_job;
+    job.reader = &excerpts.reader;
+    const Program *program =
+        narrow(&job, stream, &stream->batches[stream->batch], &stream->window, box, arena)
+            ? cpu_backend.prepare(&job, resources, arena)
+            : NULL;
+    if (!program)
+        return FAILED;
+    int64_t allowed = stream->options.memory - stream->results.size;
+    if (may_refuse && memory_for(&excerpts, program->scratch_bytes) > allowed)
+        return TOO_LARGE;
+    if (program->scratch_bytes > allowed - stream->room.size)
+        block_clear(&stream->room);
+    Operands operands = {read_excerpts(stream, &excerpts, arena), results, stream->indices, false};
+    return operands.inputs && cpu_backend.run(program, resources, &operands, &stream->error)
+               ? COMPUTED
+               : FAILED;
+}
+
+/* The axis along which the first half of a box needs the least memory; -1 on failure. */
+static int axis_to_halve(rst_stream *stream, Box *box) {
+    const Batch *batch = &stream->batches[stream->batch];
+    int best = -1;
+    int64_t least = INT64_MAX;
+    for (int axis = 0; axis < batch->rank; axis++) {
+        int64_t stop = box->stop[axis];
+        if (stop - box->start[axis] == 1)
+            continue;
+        Demand demand;
+        box->stop[axis] -= (stop - box->start[axis]) / 2;
+        bool measured = window_measure(&demand, stream, &stream->batch_job, batch, box);
+        box->stop[axis] = stop;
+        if (!measured)
+            return -1;
+        if (best < 0 || demand.memory < least)
+            best = axis, least = demand.memory;
+    }
+    return best;
+}
+
+/* Shapes are chosen from a few samples, so a window may need more than there is: at the seam of a
+ * roll, or where indices scatter. It is then computed in halves. */
+/* NOLINTNEXTLINE(misc-no-recursion): each level halves the box */
+static bool compute_box(rst_stream *stream, Box *box, const rst_tensor *results) {
+    bool can_halve = false;
+    for (int i = 0; i < stream->batches[stream->batch].rank; i++)
+        can_halve |= box->stop[i] - box->start[i] > 1;
+    Arena arena = arena_new(&stream->arena.allocator, &stream->error);
+    Attempt attempt = try_box(stream, box, can_halve, results, &arena);
+    arena_free(&arena);
+    int axis = attempt == TOO_LARGE ? axis_to_halve(stream, box) : -1;
+    if (axis < 0)
+        return attempt == COMPUTED;
+
+    int64_t start = box->start[axis], stop = box->stop[axis], middle = stop - (stop - start) / 2;
+    box->stop[axis] = middle;
+    bool done = compute_box(stream, box, results);
+    box->start[axis] = middle;
+    box->stop[axis] = stop;
+    done = done && compute_box(stream, box, results);
+    box->start[axis] = start;
+    return done;
+}
+
+/* Only the CPU's regions can be pointed at excerpts. */
+static bool compute_whole(rst_stream *stream, const rst_tensor *results, Arena *arena) {
+    const rst_plan *plan = stream->plan;
+    const rst_tensor *inputs = inputs_read_whole(stream, NULL, arena);
+    const Program *program =
+        inputs ? plan->program->backend->prepare(&stream->job, &plan->resources, arena) : NULL;
+    bool done = program && execute(program, &plan->resources, inputs, results, &stream->error);
+    program_release(program);
+    return done;
+}
+
+bool window_compute(rst_stream *stream) {
+    Arena arena = arena_new(&stream->arena.allocator, &stream->error);
+    Box box = stream->window;
+    bool done = stream->plan->program->backend == &cpu_backend
+                    ? compute_box(stream, &box, stream->tensors)
+                    : compute_whole(stream, stream->tensors, &arena);
+    arena_free(&arena);
+    return done;
+}

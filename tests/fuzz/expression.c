@@ -1,0 +1,81 @@
+/* Any text is refused with a message, or planned. A small plan that only moves its elements must
+ * then give the reference's bytes. */
+#include <string.h>
+
+#include "fuzz.h"
+#include "graph/graph.h"
+
+enum {
+    INPUTS = 5,
+    MOST_OUTPUTS = 8,
+    MOST_BYTES = 1 << 14,
+    MOST_WORK = 200,
+    LARGEST_BLOCK = 8 << 20
+};
+
+/* Text can ask for constants of any size. */
+static void *allocate(void *context, size_t size) {
+    (void)context;
+    return size <= LARGEST_BLOCK ? malloc(size) : NULL;
+}
+
+static void release(void *context, void *memory) {
+    (void)context;
+    free(memory);
+}
+
+static rst_status run(rst_results results, const char *backend, const rst_tensor *inputs,
+                      uint8_t (*bytes)[MOST_BYTES]) {
+    rst_options options = RST_OPTIONS_INIT;
+    options.backend = backend;
+    rst_error error;
+    rst_plan *plan = rst_plan_new(results.values, results.count, &options, &error);
+    char text[256];
+    rst_plan_explain(plan, text, sizeof text);
+    rst_tensor outputs[MOST_OUTPUTS];
+    for (int i = 0; plan && bytes && i < results.count; i++) {
+        outputs[i] = rst_plan_output(plan, i);
+        outputs[i].data = memset(bytes[i], 0, MOST_BYTES);
+    }
+    if (plan && bytes)
+        rst_plan_run(plan, inputs, outputs, &error);
+    REQUIRE(!error.status == !error.message[0]);
+    rst_plan_free(plan);
+    return error.status;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static const char *const names[INPUTS] = {"x", "y", "i", "z[]", "z[]"};
+    static int8_t numbers[1024];
+    static uint8_t expected[MOST_OUTPUTS][MOST_BYTES], actual[MOST_OUTPUTS][MOST_BYTES];
+    for (size_t i = 0; i < sizeof numbers; i++)
+        numbers[i] = (int8_t)(i < 3 ? i : i * 37 % 101);
+    const rst_tensor inputs[INPUTS] = {
+        {numbers, RST_FLOAT32, 4, 0, (int64_t[]){2, 4, 6, 3}, NULL, 0},
+        {numbers, RST_UINT8, 2, 0, (int64_t[]){4, 6}, NULL, 0},
+        {numbers, RST_INT8, 1, 0, (int64_t[]){3}, NULL, 0},
+        {numbers, RST_INT16, 1, 0, (int64_t[]){5}, NULL, 0},
+        {numbers + 10, RST_INT16, 1, 0, (int64_t[]){5}, NULL, 0},
+    };
+    rst_graph *graph = rst_graph_new(&(rst_allocator){allocate, release, NULL});
+    for (int i = 0; i < INPUTS; i++)
+        rst_input(graph, names[i], inputs[i].dtype, (rst_dims){inputs[i].shape, inputs[i].rank});
+    graph->work_done = (1 << 25) - (1 << 14); /* or folding constants would take all the time */
+    char *text = strndup((const char *)data, size);
+    rst_results results = rst_parse(graph, text);
+
+    bool is_small = !rst_graph_status(graph, NULL) && results.count <= MOST_OUTPUTS;
+    for (int i = 0; is_small && i < results.count; i++)
+        is_small =
+            results.values[i]->depth.work <= MOST_WORK &&
+            results.values[i]->elements <= MOST_BYTES / rst_dtype_size(results.values[i]->dtype);
+    rst_status status = run(results, "cpu", inputs, is_small ? actual : NULL);
+    if (is_small && status != RST_ERROR_MEMORY && status != RST_ERROR_LIMIT) {
+        REQUIRE(run(results, "reference", inputs, expected) == status);
+        for (int i = 0; !status && i < results.count; i++) /* a step's NaN may have any payload */
+            REQUIRE(results.values[i]->depth.steps || !memcmp(actual[i], expected[i], MOST_BYTES));
+    }
+    rst_graph_free(graph);
+    free(text);
+    return 0;
+}

@@ -1,0 +1,14 @@
+/* The fuzzer makes the choices of the random tests: the graph, its layouts, the machine and the
+ * windows. Whole runs, windows and streams must all give the reference's bytes. */
+#include "fuzz.h"
+#include "graphs.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    follow_choices(data, size);
+    trials_use_streams(one_in(2));
+    if (one_in(8))
+        try_long_chain();
+    else
+        try_short_chain();
+    return 0;
+}
