@@ -7,6 +7,7 @@ project(restride VERSION ${version} LANGUAGES C
 
 option(RESTRIDE_THREADS "Build the thread pool" ON)
 option(RESTRIDE_COMMAND "Build the command" ON)
+option(RESTRIDE_FORMATS "Give the command each file format whose library is found" ON)
 option(RESTRIDE_PYTHON "Build the Python module; pip does this" OFF)
 option(RESTRIDE_MPI "Build restride_mpi, which needs MPI" OFF)
 option(RESTRIDE_EXAMPLES "Build the examples" OFF)
@@ -48,12 +49,7 @@ if(RESTRIDE_MPI)
 endif()
 
 if(RESTRIDE_COMMAND)
-  file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c src/files/*.c)
-  add_executable(restride_command ${command_sources})
-  set_target_properties(restride_command PROPERTIES OUTPUT_NAME restride)
-  target_include_directories(restride_command PRIVATE src)
-  target_compile_options(restride_command PRIVATE ${strict_warnings})
-  target_link_libraries(restride_command PRIVATE restride::static)
+  include(cmake/command.cmake)
 endif()
 
 if(NOT SKBUILD)

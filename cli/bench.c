@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "plain_copy.h"
 #include "resident.h"
@@ -27,12 +26,6 @@ typedef struct {
     long calls;
     double best; /* seconds for one call */
 } Contender;
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 static rst_status call(const Bench *bench, const Contender *contender, rst_error *error) {
     const Job *job = bench->job;
@@ -87,7 +80,7 @@ static Exit race(const Bench *bench, int threads) {
     const Contender *ours = contenders, *limit = contenders + 1;
     for (int i = 2; i < count; i++)
         limit = contenders[i].best < limit->best ? &contenders[i] : limit;
-    print_bytes(2 * (int64_t)bench->bytes);
+    fputs(bytes_text(2 * (int64_t)bench->bytes).text, stdout);
     if (bench->resident)
         printf(" read and written, on %s; equal to the reference\n",
                rst_gles_description(bench->job->gles));
@@ -111,7 +104,7 @@ static Exit check(const Job *job, const rst_tensor *outputs) {
     for (int i = 0; !exit && i < job->results.count; i++)
         if (memcmp(outputs[i].data, expected[i].data, (size_t)tensor_bytes(&outputs[i])) != 0)
             exit = report(EXIT_FAILED, "output %d differs from the reference back end's", i);
-    outputs_free(job, expected);
+    results_free(job, expected);
     rst_plan_free(reference);
     return exit;
 }
@@ -124,18 +117,18 @@ static void fill_with_noise(uint8_t *bytes, int64_t count) {
     }
 }
 
-/* Files are copied into memory like the plain copy's, so that both have the same kind of pages. */
-static Exit make_inputs(Job *job, int *made) {
-    for (; *made < job->input_count; ++*made) {
-        rst_tensor *tensor = &job->tensors[*made];
-        uint8_t *data = buffer_new(tensor_bytes(tensor));
-        if (!data)
+/* Files are read into memory like the plain copy's, so that both have the same kind of pages. */
+static Exit make_inputs(Job *job, Files *files, int *made) {
+    static const int64_t origin[RST_MAX_RANK];
+    while (*made < job->input_count) {
+        Entry *entry = job->entries[*made];
+        rst_tensor *tensor = &job->tensors[(*made)++];
+        if (!(tensor->data = buffer_new(tensor_bytes(tensor))))
             return EXIT_FAILED;
-        if (tensor->data)
-            memcpy(data, tensor->data, (size_t)tensor_bytes(tensor));
-        else
-            fill_with_noise(data, tensor_bytes(tensor));
-        tensor->data = data;
+        if (!entry)
+            fill_with_noise(tensor->data, tensor_bytes(tensor));
+        else if (entry->bytes && !entry_read(entry, origin, tensor))
+            return report_files(files);
     }
     return EXIT_OK;
 }
@@ -193,19 +186,20 @@ static int default_threads(const char *backend) {
     return 1;
 }
 
-Exit command_bench(const CommandLine *line) {
+Exit command_bench(const CommandLine *line, Files *files) {
     Job job;
     int made = 0;
     rst_tensor *outputs = NULL;
-    Exit exit = job_open(&job, line, false);
-    exit = exit ? exit : make_inputs(&job, &made);
-    exit = exit ? exit : outputs_new(&job, &outputs);
+    Exit exit = job_open(&job, line, files, false);
+    exit = exit ? exit : job_plan(&job, job.backend, line->threads, &job.plan);
+    exit = exit ? exit : make_inputs(&job, files, &made);
+    exit = exit ? exit : results_new(&job, &outputs);
     if (!exit && job.gles)
         exit = measure_on_device(&job, outputs);
     else if (!exit)
         exit = measure_on_host(&job, outputs,
                                line->threads ? line->threads : default_threads(job.backend));
-    outputs_free(&job, outputs);
+    results_free(&job, outputs);
     while (made--)
         free(job.tensors[made].data);
     job_close(&job);

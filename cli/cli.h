@@ -1,35 +1,67 @@
 /* What the subcommands share. Functions that return an Exit have reported any failure. */
 #pragma once
 
-#include <stdbool.h>
-
+#include "files/format.h"
 #include "restride_gles.h"
 
 typedef enum { EXIT_OK = 0, EXIT_FAILED = 1, EXIT_WRONG_CALL = 2 } Exit;
 
-/* The command line, past the subcommand. */
+typedef struct {
+    const char *text;
+    bool is_file;
+} RuleOption;
+
+/* The command line, past the subcommand. Numbers that were not given are 0. */
 typedef struct {
     const char **operands, **outputs;
-    int operand_count, output_count;
-    const char *backend;
-    int threads; /* 0 if not given */
-    int device;  /* RST_GLES_BEST if not given */
-    bool verbose;
+    RuleOption *rules;
+    int operand_count, output_count, rule_count;
+    const char *backend, *tmpdir;
+    const Format *format;
+    int threads;
+    int device; /* RST_GLES_BEST if not given */
+    int64_t memory, shard_size;
+    bool verbose, compress, dry_run, json;
 } CommandLine;
 
-Exit command_run(const CommandLine *line);
-Exit command_explain(const CommandLine *line);
-Exit command_bench(const CommandLine *line);
-Exit command_info(const CommandLine *line);
-Exit command_devices(const CommandLine *line);
+/* Sets of options. */
+enum { FOR_BACKENDS = 1, FOR_THREADS = 2, FOR_OUTPUTS = 4, FOR_RULES = 8, FOR_LISTS = 16 };
+
+/* The lists of `line` have room for every word. */
+Exit line_read(CommandLine *line, const char *command, int sets, char **words);
+
+Exit command_run(const CommandLine *line, Files *files);
+Exit command_map(const CommandLine *line, Files *files);
+Exit command_explain(const CommandLine *line, Files *files);
+Exit command_bench(const CommandLine *line, Files *files);
+Exit command_info(const CommandLine *line, Files *files);
+Exit command_devices(const CommandLine *line, Files *files);
 
 /* Prints "restride: " and the message on the standard error. Returns `exit`. */
-Exit report(Exit exit, const char *format, ...) __attribute__((format(printf, 2, 3)));
+Exit report(Exit exit, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* If the error has a place in `expression`, which may be NULL, this shows it. */
 Exit report_error(const rst_error *error, const char *expression);
 
+Exit report_files(const Files *files);
 Exit report_no_memory(void);
 
-/* Prints "512 B" or "1.5 MiB" on the standard output. */
-void print_bytes(int64_t bytes);
+/* These print on the standard output: a name from a file, and "float32, shape (4, 5)". */
+void print_name(const char *name);
+void print_json(const char *string);
+void print_tensor(const Files *files, const rst_tensor *tensor);
+
+/* In seconds, from any start. */
+double now(void);
+
+/* From now on, a signal that ends the process first removes its temporary files. */
+void signals_watch(const Files *files);
+
+/* Ignores them: the rest is short, and must not be left half done. */
+void signals_ignore(void);
+
+/* The format of an output with the first `length` bytes of this path. */
+const Format *output_format(const CommandLine *line, const char *path, size_t length);
+
+/* Writes and publishes them, with a progress bar on a terminal. */
+Exit write_products(const CommandLine *line, const Products *products, Recipe recipe);

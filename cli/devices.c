@@ -5,7 +5,8 @@
 
 #include "cli.h"
 
-Exit command_devices(const CommandLine *line) {
+Exit command_devices(const CommandLine *line, Files *files) {
+    (void)files;
     if (line->operand_count)
         return report(EXIT_WRONG_CALL, "devices takes no arguments, not '%s'", line->operands[0]);
     rst_device device;

@@ -15,9 +15,10 @@ static Exit print_plan(const rst_plan *plan) {
     return EXIT_OK;
 }
 
-Exit command_explain(const CommandLine *line) {
+Exit command_explain(const CommandLine *line, Files *files) {
     Job job;
-    Exit exit = job_open(&job, line, false);
+    Exit exit = job_open(&job, line, files, false);
+    exit = exit ? exit : job_plan(&job, job.backend, line->threads, &job.plan);
     exit = exit ? exit : print_plan(job.plan);
     job_close(&job);
     return exit;

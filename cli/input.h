@@ -1,23 +1,30 @@
-/* An input from the command line: [NAME=]FILE or [NAME=]TYPE:SHAPE. */
+/* The inputs of the command line: [NAME=]FILE[:TENSOR], [NAME=]FILE:TYPE:SHAPE[:OFFSET] or
+ * [NAME=]TYPE:SHAPE. A FILE may be a pattern. */
 #pragma once
 
 #include "cli.h"
-#include "files/npy.h"
 
 typedef struct {
-    char *name;
+    const char *operand;
+    const char *name; /* in the expression; NULL if it has none of its own */
+    bool is_item;     /* of a list, as each file of a pattern is */
     const char *path; /* NULL if only a type and a shape were given */
-    Contents contents;
-    Npy npy;
-    int64_t strides[RST_MAX_RANK];
+    const char *pick; /* the name of a tensor in it, or NULL */
+    rst_tensor given; /* the type and the shape, if they were */
+    int64_t offset;   /* of raw data; -1 if not given */
 } Input;
 
-/* Reads the operand, but no file. The caller closes the input, whether this fails or not. */
-Exit input_parse(Input *input, const char *operand);
+typedef struct {
+    Input *items;
+    int count;
+} Inputs;
 
-Exit input_load(Input *input);
+/* Reads the operands, but no file. */
+Exit inputs_parse(Inputs *inputs, Files *files, const char *const *operands, int count,
+                  bool have_names);
 
-/* Its data is NULL if there is no file. */
-rst_tensor input_tensor(const Input *input);
+/* The file of an input. One from which tensors are picked is opened only once. */
+Archive *input_open(Files *files, const Input *input);
 
-void input_close(Input *input);
+/* The file, narrowed to the tensor that the input picks, if it does. */
+const Archive *input_list(Files *files, const Input *input);

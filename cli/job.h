@@ -1,36 +1,24 @@
-/* An expression and its inputs from the command line, planned. */
+/* An expression and its inputs from the command line. */
 #pragma once
 
 #include "input.h"
 
 typedef struct {
-    char *expression;
-    Input *inputs;
-    rst_tensor *tensors; /* of the inputs */
+    const char *expression;
+    Entry **entries;     /* of the inputs; NULL for one that is only a type and a shape */
+    rst_tensor *tensors; /* of the inputs, without data */
     int input_count;
     rst_graph *graph;
     rst_results results;
     const char *backend;
     rst_gles *gles; /* NULL unless the back end is a GPU's */
-    rst_plan *plan;
+    rst_plan *plan; /* for the caller to set */
 } Job;
 
-/* The caller closes the job, whether this fails or not. */
-Exit job_open(Job *job, const CommandLine *line, bool needs_files);
+/* Reads no data. The caller closes the job, whether this fails or not. */
+Exit job_open(Job *job, const CommandLine *line, Files *files, bool needs_files);
 
+rst_options job_options(const Job *job, const char *backend, int threads);
 Exit job_plan(const Job *job, const char *backend, int threads, rst_plan **plan);
 
-/* New tensors for the job's results, for outputs_free. They are set even on failure. */
-Exit outputs_new(const Job *job, rst_tensor **outputs);
-
-/* Runs a plan of the job into new tensors, likewise. */
-Exit job_compute(const Job *job, const rst_plan *plan, rst_tensor **outputs);
-
-void outputs_free(const Job *job, rst_tensor *outputs);
 void job_close(Job *job);
-
-/* The bytes in a tensor without gaps. */
-int64_t tensor_bytes(const rst_tensor *tensor);
-
-/* Memory for free(), on huge pages if it is large. Reports a failure and gives NULL. */
-void *buffer_new(int64_t bytes);

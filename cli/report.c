@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "cli.h"
+#include "files/quote.h"
 
 enum { CONTEXT = 48 }; /* characters shown on each side of an error */
 
-/* Paths and expressions are the user's, and must not steer the terminal. */
+/* An expression must not steer the terminal, and must keep its columns. */
 static void print_safely(const char *text, size_t length) {
     for (size_t i = 0; i < length; i++) {
         bool control = (uint8_t)text[i] < ' ' || text[i] == 0x7F;
@@ -15,14 +16,14 @@ static void print_safely(const char *text, size_t length) {
 }
 
 Exit report(Exit exit, const char *format, ...) {
-    char message[1024];
+    char message[1024], shown[4 * sizeof message];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    fputs("restride: ", stderr);
-    print_safely(message, strlen(message));
-    fputc('\n', stderr);
+    Text text = text_over(shown, sizeof shown);
+    text_add_shown(&text, message);
+    fprintf(stderr, "restride: %s\n", shown);
     return exit;
 }
 
@@ -64,11 +65,41 @@ Exit report_error(const rst_error *error, const char *expression) {
     return exit;
 }
 
-void print_bytes(int64_t bytes) {
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    int unit = 0;
-    double amount = (double)bytes;
-    for (; amount >= 1024; unit++)
-        amount /= 1024;
-    printf("%.*f %s", unit > 0, amount, units[unit]);
+Exit report_files(const Files *files) {
+    return report_error(&files->error, NULL);
+}
+
+/* In slices, so that it needs no memory. None ends within a character. */
+static void print_escaped(const char *string, void (*add)(Text *, const char *)) {
+    enum { SLICE = 256, LONGEST_ESCAPE = 6 };
+    while (*string) {
+        char slice[SLICE + 4] = "", escaped[LONGEST_ESCAPE * sizeof slice];
+        size_t length = strnlen(string, SLICE);
+        while (length < SLICE + 3 && (string[length] & 0xC0) == 0x80)
+            length++;
+        Text text = text_over(escaped, sizeof escaped);
+        add(&text, memcpy(slice, string, length));
+        fputs(escaped, stdout);
+        string += length;
+    }
+}
+
+void print_name(const char *name) {
+    print_escaped(name, text_add_shown);
+}
+
+void print_json(const char *string) {
+    putchar('"');
+    print_escaped(string, text_add_for_json);
+    putchar('"');
+}
+
+void print_tensor(const Files *files, const rst_tensor *tensor) {
+    if (tensor->dtype != type_native(tensor->dtype))
+        fputs(type_is_big_endian(tensor->dtype) ? "big-endian " : "little-endian ", stdout);
+    print_name(type_name(files, tensor->dtype));
+    printf(", shape (");
+    for (int i = 0; i < tensor->rank; i++)
+        printf("%s%" PRId64, i ? ", " : "", tensor->shape[i]);
+    printf("%s)", tensor->rank == 1 ? "," : "");
 }

@@ -1,7 +1,7 @@
 /* A job's tensors on its GPU, with two buffers for a plain copy there. */
 #pragma once
 
-#include "job.h"
+#include "buffers.h"
 
 typedef struct {
     rst_tensor *inputs, *outputs;

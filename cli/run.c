@@ -1,76 +1,142 @@
 /* restride run */
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "files/output.h"
 #include "job.h"
 
-static const char *identity(const Output *output) {
-    return output->target ? output->target : output->path;
-}
+/* A file from -o, with the results that go into it. */
+typedef struct {
+    Output *output;
+    const Format *format;
+    bool is_named; /* it was given as FILE:TENSOR */
+    Item *items;
+    int count;
+} Target;
 
-static int compare_outputs(const void *a, const void *b) {
-    return strcmp(identity(a), identity(b));
-}
+typedef struct {
+    const CommandLine *line;
+    Files *files;
+    Job job;
+    Target *targets;
+    int target_count;
+} Run;
 
-/* A device may be given twice, as /dev/null is for the parts that nobody wants. */
-static Exit refuse_repeats(const Output *files, int count) {
-    Output *sorted = calloc((size_t)count, sizeof(Output));
-    if (!sorted)
-        return report_no_memory();
-    qsort(memcpy(sorted, files, (size_t)count * sizeof(Output)), (size_t)count, sizeof(Output),
-          compare_outputs);
-    Exit exit = EXIT_OK;
-    for (int i = 1; i < count && !exit; i++)
-        if (sorted[i].target && compare_outputs(&sorted[i - 1], &sorted[i]) == 0)
-            exit = report(EXIT_WRONG_CALL, "the outputs %s and %s are the same file",
-                          sorted[i - 1].path, sorted[i].path);
-    free(sorted);
-    for (const Output *stream = files; stream < files + count; stream++)
-        for (int i = 0; stream->stream >= 0 && i < count && !exit; i++)
-            if (output_replaces(&files[i], stream))
-                exit = report(EXIT_WRONG_CALL, "the outputs %s and %s are the same file",
-                              files[i].path, stream->path);
-    return exit;
-}
-
-/* An opaque type is written as the input that brought it spells it. */
-static const NpyDescr *find_descr(const Job *job, rst_dtype dtype) {
-    for (int i = 0; !strcmp(rst_dtype_name(dtype), "opaque") && i < job->input_count; i++)
-        if (job->tensors[i].dtype == dtype)
-            return &job->inputs[i].npy.descr;
+/* Where the path of an archive ends, if the name of a tensor follows it. */
+static const char *find_name(const CommandLine *line, const char *operand) {
+    for (const char *colon = strchr(operand, ':'); colon; colon = strchr(colon + 1, ':')) {
+        size_t length = (size_t)(colon - operand);
+        if ((format_of_path(operand, length) || !strncmp(operand, "-:", 2)) &&
+            output_format(line, operand, length)->has_names)
+            return colon;
+    }
     return NULL;
 }
 
-static bool write_tensor(Output *file, const Job *job, const rst_tensor *tensor, rst_error *error) {
-    size_t size;
-    uint8_t *header = npy_header(tensor, find_descr(job, tensor->dtype), &size);
-    if (!header)
-        return file_fail_errno(error, file->path, "write");
-    bool written = output_begin(file, error) && output_write(file, header, size, error) &&
-                   output_write(file, tensor->data, (size_t)tensor_bytes(tensor), error) &&
-                   output_sync(file, error);
-    free(header);
-    return written;
+static Target *find_target(Run *run, const char *path, bool is_named) {
+    for (Target *target = run->targets; is_named && target < run->targets + run->target_count;
+         target++)
+        if (target->is_named && !strcmp(target->output->path, path))
+            return target;
+    Target *target = &run->targets[run->target_count++];
+    *target = (Target){output_find(run->files, path), output_format(run->line, path, strlen(path)),
+                       is_named, NULL, 0};
+    return target->output ? target : NULL;
 }
 
-/* No file is replaced until all are on the disk. */
-static Exit write_all(Output *files, const Job *job, const rst_tensor *tensors) {
-    rst_error error;
-    for (int i = 0; i < job->results.count; i++)
-        if (!write_tensor(&files[i], job, &tensors[i], &error))
-            return report_error(&error, NULL);
-    for (int i = 0; i < job->results.count; i++)
-        if (!output_finish(&files[i], &error))
-            return report_error(&error, NULL);
-    for (int i = 0; i < job->results.count; i++)
-        if (!output_publish(&files[i], &error))
-            return report_error(&error, NULL);
-    return EXIT_OK;
+/* Without a name, it has that which NumPy would give it. */
+static bool add_item(Run *run, Target *target, const char *name, int result) {
+    Files *files = run->files;
+    for (int i = 0; name && i < target->count; i++)
+        if (!strcmp(target->items[i].name, name))
+            return file_refuse(files, target->output->path, "two outputs are named '%.120s'", name);
+    name = name ? name : files_print(files, "arr_%d", target->count);
+    if (!name ||
+        !(target->items = arena_grow(&files->arena, target->items, target->count, sizeof(Item))))
+        return false;
+    target->items[target->count++] =
+        (Item){name, .origin = result, .is_compressed = run->line->compress};
+    return true;
 }
 
-static void report_run(const Job *job) {
+static bool find_targets(Run *run) {
+    const CommandLine *line = run->line;
+    if (!(run->targets = ARENA_NEW(&run->files->arena, Target, line->output_count)))
+        return false;
+    for (int i = 0; i < line->output_count; i++) {
+        const char *operand = line->outputs[i], *colon = find_name(line, operand);
+        const char *path =
+            colon ? files_print(run->files, "%.*s", (int)(colon - operand), operand) : operand;
+        Target *target = path ? find_target(run, path, colon != NULL) : NULL;
+        if (!target || !add_item(run, target, colon ? colon + 1 : NULL, i))
+            return false;
+    }
+    return true;
+}
+
+/* The archive that a target replaces, if the user may think that it adds to it. */
+static const Archive *find_old(Files *files, const Target *target) {
+    struct stat status;
+    if (!target->output->target || stat(target->output->target, &status) != 0)
+        return NULL;
+    for (const Archive *input = files->archives; !target->is_named && input; input = input->next)
+        if (input->count > 1 && source_is(input->source, &status))
+            return input;
+    const Archive *old = target->is_named ? archive_open(files, target->output->path) : NULL;
+    if (files->error.status != RST_ERROR_MEMORY) /* what cannot be read has no tensors to lose */
+        files->error.status = RST_OK;
+    return old;
+}
+
+static bool spares_tensors(Files *files, const Target *target) {
+    const Archive *old = find_old(files, target);
+    for (int64_t i = 0; old && old->by_name && i < old->count; i++) {
+        int same = 0;
+        while (same < target->count && strcmp(target->items[same].name, old->entries[i]->name) != 0)
+            same++;
+        if (same == target->count)
+            return file_refuse(
+                files, target->output->path,
+                "would lose its tensor '%.120s'; remove the file first, or use restride map",
+                old->entries[i]->name);
+    }
+    return !files->error.status;
+}
+
+/* A lone archive takes all the results. */
+static bool add_products(Run *run, Products *products) {
+    const Job *job = &run->job;
+    int count = job->results.count;
+    Target *first = run->targets;
+    while (run->line->output_count == 1 && first->format->has_names && !first->is_named &&
+           first->count < count)
+        if (!add_item(run, first, NULL, first->count))
+            return false;
+    if (count != (run->line->output_count == 1 ? first->count : run->line->output_count))
+        return fail(&run->files->error, RST_ERROR_VALUE,
+                    "the expression gives %d output%s, but -o names %d", count, plural(count),
+                    run->line->output_count);
+    for (Target *target = first; target < first + run->target_count; target++) {
+        for (Item *item = target->items; item < target->items + target->count; item++) {
+            item->tensor = rst_value_tensor(job->results.values[item->origin]);
+            item->from = job->input_count ? job->entries[0] : NULL;
+        }
+        if (!spares_tensors(run->files, target) ||
+            !products_add(products, target->output, target->format, target->items, target->count))
+            return false;
+    }
+    return true;
+}
+
+static bool plan_all(void *context, Item *const *items, int64_t count, Task *task) {
+    const Run *run = context;
+    const Job *job = &run->job;
+    rst_value *values = ARENA_NEW(&run->files->arena, rst_value, count);
+    for (int64_t i = 0; values && i < count; i++)
+        values[i] = job->results.values[items[i]->origin];
+    return values && task_init(task, job->entries, job->input_count, values, items, count,
+                               job_options(job, job->backend, run->line->threads));
+}
+
+static void report_backend(const Job *job) {
     if (job->gles)
         report(EXIT_OK, "ran on %s; shaders launched: %" PRId64 "; %s", job->backend,
                rst_gles_get(job->gles, RST_GLES_LAUNCHED), rst_gles_description(job->gles));
@@ -78,39 +144,19 @@ static void report_run(const Job *job) {
         report(EXIT_OK, "ran on %s", job->backend);
 }
 
-static Exit run_job(const Job *job, const CommandLine *line) {
-    int count = job->results.count, found = 0;
-    if (count != line->output_count)
-        return report(EXIT_WRONG_CALL, "the expression gives %d output%s, but -o names %d", count,
-                      count == 1 ? "" : "s", line->output_count);
-    Output *files = calloc((size_t)count, sizeof(Output));
-    if (!files)
-        return report_no_memory();
-    Exit exit = EXIT_OK;
-    rst_error error;
-    for (; found < count && !exit; found++)
-        if (!output_find(&files[found], line->outputs[found], &error))
-            exit = report_error(&error, NULL);
-
-    rst_tensor *tensors = NULL;
-    exit = exit ? exit : refuse_repeats(files, count);
-    exit = exit ? exit : job_compute(job, job->plan, &tensors);
-    exit = exit ? exit : write_all(files, job, tensors);
-    outputs_free(job, tensors);
-    while (found--)
-        output_close(&files[found]);
-    free(files);
-    return exit;
-}
-
-Exit command_run(const CommandLine *line) {
+Exit command_run(const CommandLine *line, Files *files) {
     if (!line->output_count)
         return report(EXIT_WRONG_CALL, "run needs -o FILE for each output");
-    Job job;
-    Exit exit = job_open(&job, line, true);
-    exit = exit ? exit : run_job(&job, line);
+    Run run = {.line = line, .files = files};
+    if (!find_targets(&run)) /* first, so that a pipe is copied to the output's disk */
+        return report_files(files);
+    Products products = {.files = files, .shard_size = line->shard_size};
+    Exit exit = job_open(&run.job, line, files, true);
+    exit = exit || add_products(&run, &products) ? exit : report_files(files);
+    exit =
+        exit ? exit : write_products(line, &products, (Recipe){.plan = plan_all, .context = &run});
     if (!exit && line->verbose)
-        report_run(&job);
-    job_close(&job);
+        report_backend(&run.job);
+    job_close(&run.job);
     return exit;
 }

@@ -55,3 +55,11 @@ endforeach()
 
 get_directory_property(tests TESTS)
 set_tests_properties(${tests} PROPERTIES TIMEOUT 600)
+
+# tests/command loads this into the command. It replaces malloc, so it cannot go with a sanitizer.
+if(RESTRIDE_COMMAND AND NOT CMAKE_C_FLAGS MATCHES "-fsanitize")
+  add_library(faults MODULE command/faults.c)
+  set_target_properties(faults PROPERTIES C_VISIBILITY_PRESET default)
+  target_compile_options(faults PRIVATE -Wno-pedantic -U_FILE_OFFSET_BITS)
+  target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
+endif()

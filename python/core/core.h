@@ -53,5 +53,8 @@ rst_plan *plan_of(PyObject *capsule);
 PyObject *explain(PyObject *module, PyObject *capsule);
 PyObject *open_device(PyObject *module, PyObject *number);
 
+PyObject *stream(PyObject *module, PyObject *args);
+PyObject *default_memory(PyObject *module, PyObject *unused);
+
 /* Makes every cache start afresh. */
 PyObject *forget_plans(PyObject *module, PyObject *unused);

@@ -103,6 +103,8 @@ static PyMethodDef functions[] = {
     {"device", device, METH_VARARGS, NULL},
     {"open_device", open_device, METH_O, NULL},
     {"explain", explain, METH_O, NULL},
+    {"stream", stream, METH_VARARGS, NULL},
+    {"default_memory", default_memory, METH_NOARGS, NULL},
     {"forget_plans", forget_plans, METH_NOARGS, NULL},
     {0},
 };

@@ -2,6 +2,7 @@
 
 `fuse` runs a function of NumPy code as one pass over memory, `plan` does that for one expression,
 and `copy`, `transpose`, `concatenate` and the rest are NumPy's functions, one at a time.
+`stream` is for arrays that do not fit in memory.
 """
 
 from ._core import version as __version__
@@ -49,6 +50,7 @@ from ._errors import ExpressionError, UnsupportedError
 from ._fuse import Fused, fuse
 from ._options import Device, devices
 from ._plan import Plan, plan
+from ._stream import stream
 
 __all__ = [
     "Device",
@@ -92,6 +94,7 @@ __all__ = [
     "split_sizes",
     "squeeze",
     "stack",
+    "stream",
     "swapaxes",
     "take",
     "tile",

@@ -164,6 +164,15 @@ def _example(name: str, thing: Any) -> "tuple[int, Layout]":
     return found[0], _core.layout_of(found[1])
 
 
+def check_request(who: str, expression: object, inputs: object) -> None:
+    if not isinstance(expression, str) and not callable(expression):
+        raise TypeError(f"{who} needs text or a function, not {expression!r:.80}")
+    if not isinstance(inputs, Mapping):
+        raise TypeError(
+            f"inputs must be a dict such as {{'x': array}}, not a {type(inputs).__name__}"
+        )
+
+
 def plan(
     expression: str | Callable[..., Any],
     inputs: Mapping[str, Any],
@@ -181,11 +190,6 @@ def plan(
     "gles-fragment", and `device` is a GPU's number from `devices()`. `threads` is the most that a
     run uses: by default the CPUs available, or 1 in a worker process.
     """
-    if not isinstance(expression, str) and not callable(expression):
-        raise TypeError(f"plan needs text or a function, not {expression!r:.80}")
-    if not isinstance(inputs, Mapping):
-        raise TypeError(
-            f"inputs must be a dict such as {{'x': array}}, not a {type(inputs).__name__}"
-        )
+    check_request("plan", expression, inputs)
     examples = {name: _example(name, thing) for name, thing in inputs.items()}
     return Plan(expression, examples, Options(backend, threads, device))

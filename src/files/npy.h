@@ -1,35 +1,27 @@
 /* NumPy's .npy format, versions 1 to 3: a magic string, a Python dict, and the elements. */
 #pragma once
 
-#include "files/contents.h"
+#include "files/format.h"
 
 #define NPY_MAGIC "\x93NUMPY"
 enum { NPY_MAGIC_BYTES = 6 };
 
-/* A type as a header spells it: "'<f4'", or a list for records. */
+/* A file, or a member of an archive. */
 typedef struct {
-    const char *text;
-    size_t length;
-    bool utf8; /* otherwise Latin-1 */
-} NpyDescr;
+    bool (*read)(void *context, void *bytes, int64_t size); /* goes on from the last */
+    void *context;
+    int64_t size;
 
-typedef struct {
+    /* These are set. */
     int version;
-    NpyDescr descr;
-    rst_dtype dtype; /* what is no number of ours is opaque, with a tag of 0 */
-    bool fortran_order;
-    int rank;
-    int64_t shape[RST_MAX_RANK];
-    const uint8_t *data;
-    int64_t data_bytes;
-} Npy;
+    int64_t header_size;
+} NpyFile;
 
-/* The result points into `contents`. */
-bool npy_read(Npy *npy, const Contents *contents, const char *path, rst_error *error);
+/* Describes the entry, or says why it is foreign. */
+bool npy_read(Entry *entry, NpyFile *file);
 
-/* The header for a tensor in C order, from malloc; NULL if that fails. `descr` is for opaque types.
- */
-uint8_t *npy_header(const rst_tensor *tensor, const NpyDescr *descr, size_t *size);
+/* The header for a tensor in C order. */
+const char *npy_header(Files *files, const rst_tensor *tensor, int64_t *size);
 
 /* The kinds of number that both formats have, as in '<f4'. */
 typedef struct {
@@ -38,8 +30,3 @@ typedef struct {
 } NpyNumber;
 
 extern const NpyNumber npy_numbers[]; /* ends with a kind of 0 */
-
-/* '<' or '>'. */
-static inline char npy_native_order(void) {
-    return __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '>' : '<';
-}

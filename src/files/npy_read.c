@@ -1,4 +1,4 @@
-#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "files/npy.h"
@@ -13,17 +13,29 @@ const NpyNumber npy_numbers[] = {
     {'c', RST_COMPLEX64}, {'c', RST_COMPLEX128}, {0, 0},
 };
 
-/* A place in the header. Functions that read return false with `error` set. */
+/* A place in the header. Functions that read return false with an error set, or with the entry made
+ * foreign. */
 typedef struct {
     const char *start, *at, *end;
-    const char *path;
-    rst_error *error;
+    Entry *entry;
 } Reader;
 
+#define reader_fail(reader, ...)                                                                   \
+    file_fail((reader)->entry->archive->files, entry_text((reader)->entry), __VA_ARGS__)
+
+typedef struct {
+    const char *descr;
+    int descr_length;
+    int64_t size;    /* of an element */
+    rst_dtype dtype; /* 0 for what is no number of ours */
+    bool fortran_order;
+    int rank;
+    int64_t shape[RST_MAX_RANK];
+} Npy;
+
 static bool refuse(const Reader *reader, const char *expected) {
-    return file_fail(reader->error, reader->path,
-                     "the header is damaged: expected %s at its byte %td", expected,
-                     reader->at - reader->start);
+    return reader_fail(reader, "the header is damaged: expected %s at its byte %td", expected,
+                       reader->at - reader->start);
 }
 
 static bool is_one_of(const Reader *reader, const char *characters) {
@@ -55,6 +67,7 @@ static bool end_item(Reader *reader, const char *closer) {
 /* Gives a reader of what lies between the quotes. */
 static bool read_string(Reader *reader, Reader *inside) {
     skip_blanks(reader);
+    reader->at += is_one_of(reader, "u"); /* from Python 2 */
     if (!is_one_of(reader, "'\""))
         return refuse(reader, "a string");
     char quote = *reader->at++;
@@ -84,24 +97,10 @@ static bool read_shape(Reader *reader, int64_t *shape, int *rank) {
         return false;
     for (*rank = 0; !accept(reader, ")"); ++*rank) {
         if (*rank == RST_MAX_RANK)
-            return file_fail(reader->error, reader->path, "has more axes than the limit of %d",
-                             RST_MAX_RANK);
+            return reader_fail(reader, "has more axes than the limit of %d", RST_MAX_RANK);
         if (!read_count(reader, &shape[*rank]) || !end_item(reader, ")"))
             return false;
     }
-    return true;
-}
-
-/* The bytes in an array. Its extents must not overflow even if one of them is 0. */
-static bool measure(const Reader *reader, const int64_t *shape, int rank, int64_t *bytes) {
-    bool empty = false;
-    for (int i = 0; i < rank; i++) {
-        empty |= !shape[i];
-        if (shape[i] && __builtin_mul_overflow(*bytes, shape[i], bytes))
-            return file_fail(reader->error, reader->path,
-                             "the shape in its header overflows the limit of 2^63 - 1 bytes");
-    }
-    *bytes = empty ? 0 : *bytes;
     return true;
 }
 
@@ -111,30 +110,31 @@ static bool read_code(Reader *reader, int64_t *size, rst_dtype *dtype) {
     if (!read_string(reader, &code) || !code.at)
         return false;
     const char *text = code.at;
-    bool swapped = is_one_of(&code, "<>") && *text != npy_native_order();
+    bool has_order = is_one_of(&code, "<>");
     code.at += is_one_of(&code, "<>|=");
-    if (is_one_of(&code, "O"))
-        return file_fail(code.error, code.path,
-                         "holds pickled Python objects, which are never read; save plain numbers");
+    if (is_one_of(&code, "O")) {
+        reader->entry->foreign = "holds pickled Python objects, which are never read";
+        return false;
+    }
     const char *kind = is_one_of(&code, "biufcmMSUV") ? code.at++ : NULL;
-    bool known = kind && read_count(&code, size) && *size <= UINT32_MAX &&
+    bool known = kind && is_one_of(&code, "0123456789") && read_count(&code, size) &&
+                 *size <= UINT32_MAX &&
                  (code.at == code.end || (strchr("mM", *kind) && *code.at == '['));
     if (known && *kind == 'U')
         *size *= 4;
     for (const NpyNumber *number = npy_numbers; known && number->kind; number++) {
         if (number->kind == *kind && rst_dtype_size(number->dtype) == *size) {
-            *dtype = swapped && *size > 1 ? RST_SWAPPED(number->dtype) : number->dtype;
+            *dtype = has_order ? type_in_order(number->dtype, *text == '>') : number->dtype;
             return true;
         }
     }
     bool long_double = known && strchr("fc", *kind) && *size > 8 && *size <= 32;
     if (long_double || (known && strchr("mMSUV", *kind)))
         return true;
-    char shown[32] = "";
-    memcpy(shown, text, code.end - text < 31 ? (size_t)(code.end - text) : 31);
-    for (char *c = shown; *c; c++)
-        *c = (char)(*c >= ' ' && *c <= '~' ? *c : '?');
-    return file_fail(code.error, code.path, "has the unknown type '%s'", shown);
+    reader->entry->foreign =
+        files_print(reader->entry->archive->files, "has the unknown type '%.*s'",
+                    (int)min64(code.end - text, 31), text);
+    return false;
 }
 
 /* A name, or a title and a name. */
@@ -164,9 +164,9 @@ static bool read_type(Reader *reader, int depth, int64_t *size, rst_dtype *dtype
         if (!accept(reader, ")") &&
             !(read_shape(reader, shape, &rank) && end_item(reader, ")") && expect(reader, ")")))
             return false;
-        if (!measure(reader, shape, rank, &field) || !end_item(reader, "]"))
+        if (!end_item(reader, "]"))
             return false;
-        if (__builtin_add_overflow(*size, field, size))
+        if (!measure((rst_dims){shape, rank}, &field) || !checked_add(*size, field, size))
             return refuse(reader, "a record below 2^63 bytes");
     }
     return true;
@@ -174,19 +174,17 @@ static bool read_type(Reader *reader, int depth, int64_t *size, rst_dtype *dtype
 
 static bool read_descr(Reader *reader, Npy *npy) {
     skip_blanks(reader);
-    const char *start = reader->at;
-    int64_t size = 0;
+    npy->descr = reader->at;
     npy->dtype = 0;
-    if (!read_type(reader, 0, &size, &npy->dtype))
+    if (!read_type(reader, 0, &npy->size, &npy->dtype))
         return false;
-    if (size < 1 || size > UINT32_MAX)
-        return file_fail(reader->error, reader->path,
-                         "has elements of %" PRId64 " bytes; the limits are 1 and 2^32 - 1", size);
-    npy->dtype = npy->dtype ? npy->dtype : RST_OPAQUE(size, 0);
-    npy->descr = (NpyDescr){start, (size_t)(reader->at - start), false};
-    for (const char *c = start; c < reader->at; c++)
-        npy->descr.utf8 |= npy->version == 3 && *c & 0x80;
-    return true;
+    npy->descr_length = (int)(reader->at - npy->descr);
+    if (npy->size >= 1 && npy->size <= UINT32_MAX)
+        return true;
+    reader->entry->foreign =
+        files_print(reader->entry->archive->files,
+                    "has elements of %" PRId64 " bytes; the limits are 1 and 2^32 - 1", npy->size);
+    return false;
 }
 
 static bool read_order(Reader *reader, Npy *npy) {
@@ -222,53 +220,93 @@ static bool read_dict(Reader *reader, Npy *npy) {
     return reader->at == reader->end || refuse(reader, "its end");
 }
 
-static bool refuse_short(const Contents *contents, const char *what, uint64_t needed,
-                         const char *path, rst_error *error) {
-    return file_fail(error, path, "is truncated: %s needs %" PRIu64 " bytes, but the file has %zu",
-                     what, needed, contents->size);
+static bool has(const Reader *reader, const NpyFile *file, uint64_t needed, const char *what) {
+    return needed <= (uint64_t)file->size ||
+           reader_fail(reader,
+                       "is truncated: %s needs %" PRIu64 " bytes, but the file has %" PRId64, what,
+                       needed, file->size);
 }
 
-static bool check_magic(const Contents *contents, const char *path, rst_error *error) {
-    size_t size = contents->size < NPY_MAGIC_BYTES ? contents->size : NPY_MAGIC_BYTES;
-
-    if (memcmp(contents->bytes, NPY_MAGIC, size) == 0)
-        return true;
-    bool zip = size > 2 && memcmp(contents->bytes, "PK", 2) == 0;
-    return file_fail(error, path, "is not a .npy file: %s",
-                     zip ? "it is a zip archive, as .npz is; unpack it first"
-                         : "it does not start with \\x93NUMPY");
+/* Gives the length of the dict that follows. */
+static bool read_prefix(const Reader *reader, NpyFile *file, int64_t *length) {
+    enum { VERSIONED = NPY_MAGIC_BYTES + 2, LONGEST_PREFIX = VERSIONED + 4 };
+    uint8_t bytes[LONGEST_PREFIX];
+    int64_t count = min64(file->size, VERSIONED);
+    if (!file->read(file->context, bytes, count))
+        return false;
+    if (!count || memcmp(bytes, NPY_MAGIC, (size_t)min64(count, NPY_MAGIC_BYTES)) != 0) {
+        reader->entry->foreign = "is not a .npy file";
+        return false;
+    }
+    if (!has(reader, file, LONGEST_PREFIX, "a header"))
+        return false;
+    if ((file->version = bytes[6]) < 1 || bytes[6] > 3 || bytes[7])
+        return reader_fail(reader, "has .npy version %d.%d; versions 1.0 to 3.0 are supported",
+                           bytes[6], bytes[7]);
+    count = file->version == 1 ? 2 : 4;
+    if (!file->read(file->context, bytes, count))
+        return false;
+    file->header_size = VERSIONED + count;
+    for (*length = 0; count--;)
+        *length = *length << 8 | bytes[count];
+    file->header_size += *length;
+    return has(reader, file, (uint64_t)file->header_size, "its header") &&
+           (*length <= LONGEST_HEADER ||
+            reader_fail(reader, "has a header of %" PRId64 " bytes, above the limit of %d", *length,
+                        LONGEST_HEADER));
 }
 
-bool npy_read(Npy *npy, const Contents *contents, const char *path, rst_error *error) {
-    const uint8_t *bytes = contents->bytes;
-    if (!bytes || !contents->size)
-        return file_fail(error, path, "is empty, so it is not a .npy file");
-    if (!check_magic(contents, path, error))
+static bool read_header(Reader *reader, const NpyFile *file) {
+    Entry *entry = reader->entry;
+    Npy npy = {0};
+    if ((reader->at = memchr(reader->start, 0, (size_t)(reader->end - reader->start))))
+        return refuse(reader, "text");
+    reader->at = reader->start;
+    if (!read_dict(reader, &npy))
         return false;
-    if (contents->size < 12)
-        return refuse_short(contents, "a header", 12, path, error);
-    *npy = (Npy){.version = bytes[6]};
-    if (bytes[6] < 1 || bytes[6] > 3 || bytes[7])
-        return file_fail(error, path, "has .npy version %d.%d; versions 1.0 to 3.0 are supported",
-                         bytes[6], bytes[7]);
+    bool is_utf8 = false;
+    for (int i = 0; i < npy.descr_length; i++)
+        is_utf8 |= file->version == 3 && npy.descr[i] & 0x80;
+    rst_dtype dtype = npy.dtype ? npy.dtype
+                                : type_from_descr(entry->archive->files, npy.descr,
+                                                  npy.descr_length, is_utf8, npy.size);
+    return dtype &&
+           entry_describe(entry, dtype, (rst_dims){npy.shape, npy.rank}, npy.fortran_order) &&
+           has(reader, file, (uint64_t)file->header_size + (uint64_t)entry->bytes, "its shape");
+}
 
-    size_t start = npy->version == 1 ? 10 : 12, length = 0;
-    for (size_t i = start; i-- > 8;)
-        length = length << 8 | bytes[i];
-    if (length > contents->size - start)
-        return refuse_short(contents, "its header", (uint64_t)start + length, path, error);
-    if (length > LONGEST_HEADER)
-        return file_fail(error, path, "has a header of %zu bytes, above the limit of %d", length,
-                         LONGEST_HEADER);
-    const char *text = (const char *)bytes + start;
-    Reader reader = {text, text, text + length, path, error};
-    if (!read_dict(&reader, npy))
-        return false;
+bool npy_read(Entry *entry, NpyFile *file) {
+    Files *files = entry->archive->files;
+    Reader reader = {.entry = entry};
+    int64_t length = 0;
+    if (read_prefix(&reader, file, &length)) {
+        char *text = malloc((size_t)length + 1);
+        reader = (Reader){text, text, text ? text + length : NULL, entry};
+        if (!text)
+            return files_out_of_memory(files);
+        if (file->read(file->context, text, length))
+            read_header(&reader, file);
+        free(text);
+    }
+    return !files->error.status;
+}
 
-    npy->data = bytes + start + length;
-    npy->data_bytes = rst_dtype_size(npy->dtype);
-    if (!measure(&reader, npy->shape, npy->rank, &npy->data_bytes))
+typedef struct {
+    Source *source;
+    int64_t position;
+} Cursor;
+
+static bool read_on(void *context, void *bytes, int64_t size) {
+    Cursor *cursor = context;
+    return source_read_on(cursor->source, &cursor->position, bytes, (uint64_t)size) == size;
+}
+
+bool npy_list(Archive *archive) {
+    Entry *entry = archive_add(archive, NULL);
+    NpyFile file = {read_on, &(Cursor){archive->source, 0}, archive->source->size, 0, 0};
+    if (!entry || !npy_read(entry, &file) || !entry_is_tensor(entry))
         return false;
-    uint64_t needed = (uint64_t)npy->data_bytes + start + length;
-    return needed <= contents->size || refuse_short(contents, "its shape", needed, path, error);
+    entry->offset = file.header_size;
+    return (archive->variant = files_print(archive->files, ".npy version %d.0", file.version)) !=
+           NULL;
 }

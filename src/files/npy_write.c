@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +17,7 @@ static size_t write_code(char *text, rst_dtype dtype) {
     while (number->kind && dtype != number->dtype && dtype != RST_SWAPPED(number->dtype))
         number++;
     int size = (int)rst_dtype_size(dtype);
-    bool little = (npy_native_order() == '<') == (dtype != RST_SWAPPED(dtype));
+    bool little = !type_is_big_endian(dtype);
     return (size_t)sprintf(text, "'%c%c%d'",
                            size == 1 ? '|'
                            : little  ? '<'
@@ -26,10 +25,10 @@ static size_t write_code(char *text, rst_dtype dtype) {
                            number->kind ? number->kind : 'V', size);
 }
 
-static size_t write_dict(char *text, const rst_tensor *tensor, const NpyDescr *descr) {
+static size_t write_dict(char *text, const rst_tensor *tensor, const Opaque *opaque) {
     char *at = text + sprintf(text, "{'descr': ");
-    if (descr)
-        at = (char *)memcpy(at, descr->text, descr->length) + descr->length;
+    if (opaque)
+        at = stpcpy(at, opaque->descr);
     else
         at += write_code(at, tensor->dtype);
     at += sprintf(at, ", 'fortran_order': False, 'shape': (");
@@ -39,25 +38,30 @@ static size_t write_dict(char *text, const rst_tensor *tensor, const NpyDescr *d
     return (size_t)(at - text);
 }
 
-uint8_t *npy_header(const rst_tensor *tensor, const NpyDescr *descr, size_t *size) {
-    uint8_t *header = malloc(FIXED_BYTES + (descr ? descr->length : 0));
+const char *npy_header(Files *files, const rst_tensor *tensor, int64_t *size) {
+    const Opaque *opaque = type_opaque(files, tensor->dtype);
+    char *header = malloc(FIXED_BYTES + (opaque ? strlen(opaque->descr) : 0));
     if (!header)
-        return NULL;
-    size_t length = write_dict((char *)header + LONGEST_PREFIX, tensor, descr);
+        return files_out_of_memory(files), NULL;
+    size_t length = write_dict(header + LONGEST_PREFIX, tensor, opaque);
 
     /* The lowest version that can hold it. */
-    uint8_t version = descr && descr->utf8 ? 3 : length + ALIGNMENT > UINT16_MAX ? 2 : 1;
+    int version = opaque && opaque->is_utf8 ? 3 : length + ALIGNMENT > UINT16_MAX ? 2 : 1;
     size_t prefix = version == 1 ? 10 : LONGEST_PREFIX;
-    *size = (prefix + length + ALIGNMENT) / ALIGNMENT * ALIGNMENT;
+    size_t total = (prefix + length + ALIGNMENT) / ALIGNMENT * ALIGNMENT;
     memmove(header + prefix, header + LONGEST_PREFIX, length);
-    memset(header + prefix + length, ' ', *size - prefix - length);
-    header[*size - 1] = '\n';
+    memset(header + prefix + length, ' ', total - prefix - length);
+    header[total - 1] = '\n';
 
-    for (size_t i = 0; i < NPY_MAGIC_BYTES; i++)
-        header[i] = (uint8_t)NPY_MAGIC[i];
-    header[6] = version;
-    header[7] = 0;
+    sprintf(header, "%s%c", NPY_MAGIC, version); /* whose end is the minor version */
     for (size_t i = 8; i < prefix; i++)
-        header[i] = (uint8_t)((*size - prefix) >> 8 * (i - 8));
-    return header;
+        header[i] = (char)((total - prefix) >> 8 * (i - 8));
+    const char *kept = arena_copy(&files->arena, header, *size = (int64_t)total, 1);
+    free(header);
+    return kept;
+}
+
+bool npy_lay_out(Product *product) {
+    product->header = npy_header(product->files, &product->items->tensor, &product->header_size);
+    return product->header != NULL;
 }

@@ -14,7 +14,7 @@ enum {
     SAMPLES = 3,
     MOST_PERIODS = 12,
 };
-static const double LEAST_SAVING = 0.015, LEAST_LEAP = 0.1;
+static const double LEAST_RATE = 0.03, LEAST_LEAP = 0.1;
 
 typedef enum { ONE_PASS, FIRST_PASS, SECOND_PASS } Purpose;
 
@@ -92,8 +92,10 @@ static bool assess(Shape *shape, const Search *search) {
     shape->cost =
         windows * (WINDOW_COST + demand.cost +
                    (search->purpose == FIRST_PASS ? 0 : write_cost(search, shape->extent)));
-    if (search->purpose == ONE_PASS)
-        shape->cost += MEMORY_COST * ((double)results + (double)demand.memory);
+    shape->cost += MEMORY_COST * ((double)results + (double)demand.memory);
+    if (search->purpose ==
+        FIRST_PASS) /* a guess at the cells, as if the second had as many windows */
+        shape->cost += windows * windows * RUN_COST;
     if (search->purpose == SECOND_PASS)
         shape->cost += spill_cost(batch, shape->extent);
     return true;
@@ -164,7 +166,6 @@ static bool try_axes(Step *step, const Search *search,
     return true;
 }
 
-/* Both of two passes fill memory, since that makes their cells large. */
 static bool grow(Shape *shape, Search *search, Purpose purpose) {
     const Batch *batch = search->batch;
     search->purpose = purpose;
@@ -176,8 +177,7 @@ static bool grow(Shape *shape, Search *search, Purpose purpose) {
         Step step = {.from = shape}, leap = step;
         if (!try_axes(&step, search, try_doubling))
             return false;
-        grows = step.to.fits &&
-                (!shape->fits || step.rate > (purpose == ONE_PASS ? 2 * LEAST_SAVING : 0));
+        grows = step.to.fits && (!shape->fits || step.rate > LEAST_RATE);
         if (!grows && !try_axes(&leap, search, try_leaping))
             return false;
         if (grows || (grows = leap.to.fits && leap.rate > LEAST_LEAP))

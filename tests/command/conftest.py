@@ -14,9 +14,10 @@ class Command:
     """The command, run in a folder of the test's own."""
 
     path = os.environ.get("RESTRIDE", str(BUILT))
+    is_sanitized = "ASAN_OPTIONS" in os.environ
 
     def __call__(self, *words, status=0, env=None, text=True, **options):
-        ours = ("RESTRIDE_", "OMP_NUM_THREADS")
+        ours = ("RESTRIDE_", "OMP_NUM_THREADS", "TMPDIR")
         env = {key: value for key, value in os.environ.items() if not key.startswith(ours)} | (
             env or {}
         )

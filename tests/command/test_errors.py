@@ -113,7 +113,7 @@ def test_a_long_line_is_shown_around_the_error(restride, tmp_path):
         ("run x -o b.npy", "unknown name 'x'"),
         ("run -o b.npy", "an expression and its inputs are needed"),
         ("run x a.npy -o", "-o needs a value"),
-        ("run x a.npy a.npy -o b.npy", "both named x"),
+        ("run x x=a.npy a.npy -o b.npy", "two inputs are named 'x'"),
         ("run y y=a.npy y=a.npy -o b.npy", "two inputs are named 'y'"),
         ("run x x= -o b.npy", "names no file"),
         ("run x x=int8:4 -o b.npy", "run needs a file"),

@@ -1,0 +1,75 @@
+/* What run and map do once they know their outputs. */
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+enum { WIDEST_BAR = 30, OTHER_COLUMNS = 50 };
+static const double REDRAW_SECONDS = 0.1;
+
+static struct { double start, drawn; /* the second is 0 while there is no bar */ } bar;
+
+double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static void draw_bar(int64_t done, int64_t total) {
+    double time = now(), elapsed = time - bar.start;
+    if (time - bar.drawn < REDRAW_SECONDS || !done || elapsed <= 0)
+        return;
+    bar.drawn = time;
+    struct winsize window = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    int width = (int)clamp64((window.ws_col ? window.ws_col : 80) - OTHER_COLUMNS, 0, WIDEST_BAR);
+    double share = (double)done / (double)total, left = elapsed / share - elapsed;
+    int filled = (int)(share * width);
+    int64_t seconds = left < 1e9 ? (int64_t)left : 0;
+    fprintf(stderr, "\r[%.*s%*s] %3d%% of %s, %s/s, %" PRId64 ":%02d left\033[K", filled,
+            "##############################", width - filled, "", (int)(100 * share),
+            bytes_text(total).text, bytes_text((int64_t)((double)done / elapsed)).text,
+            seconds / 60, (int)(seconds % 60));
+}
+
+const Format *output_format(const CommandLine *line, const char *path, size_t length) {
+    const Format *format = line->format ? line->format : format_of_path(path, length);
+    return format ? format : &formats[NPY];
+}
+
+static Exit check_options(const CommandLine *line, const Products *products) {
+    bool compresses = false, has_shards = false;
+    for (const Product *product = products->first; product; product = product->next) {
+        compresses |= product->format->encode != NULL;
+        has_shards |= product->format == &formats[INDEX];
+    }
+    if (line->compress && !compresses)
+        return report(EXIT_WRONG_CALL, "--compress needs an output in .npz, TIFF or PNG");
+    if (line->shard_size && !has_shards)
+        return report(EXIT_WRONG_CALL,
+                      "--shard-size needs an output such as model.safetensors.index.json");
+    return products_check(products) ? EXIT_OK : report_files(products->files);
+}
+
+Exit write_products(const CommandLine *line, const Products *products, Recipe recipe) {
+    Exit exit = check_options(line, products);
+    if (exit || line->dry_run)
+        return exit;
+    bar.start = now();
+    recipe.progress = isatty(STDERR_FILENO) ? draw_bar : NULL;
+    bool written = products_write(products, &recipe);
+    if (bar.drawn > 0)
+        fputs("\r\033[K", stderr);
+    if (written)
+        signals_ignore();
+    if (!written || !products_publish(products))
+        return report_files(products->files);
+    if (line->verbose)
+        report(EXIT_OK, "took %.2f s within %s of memory, in %s%s", now() - bar.start,
+               bytes_text(products->files->memory).text,
+               recipe.most_spilled ? "two passes through a temporary file of " : "one pass",
+               recipe.most_spilled ? bytes_text(recipe.most_spilled).text : "");
+    return EXIT_OK;
+}

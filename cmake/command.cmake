@@ -1,0 +1,48 @@
+# The library for files, and the command on top of it. Neither is for other programs to link. The
+# first compiles the few helpers that it needs again, since the core hides its own.
+
+file(GLOB files_sources CONFIGURE_DEPENDS src/files/*.c)
+list(FILTER files_sources EXCLUDE REGEX "/(npz_.*|json|safetensors|shards|tiff.*|png|jpeg)\\.c$")
+add_library(restride_files STATIC ${files_sources} src/base/arena.c src/base/error.c src/base/text.c)
+target_include_directories(restride_files PUBLIC include src)
+target_compile_options(restride_files PRIVATE ${strict_warnings})
+target_link_libraries(restride_files PUBLIC restride::static)
+
+# add_format(NAME LIBRARY HEADER SOURCE...): without the library, the format is refused by name.
+function(add_format name library header)
+  if(NOT RESTRIDE_FORMATS)
+    return()
+  endif()
+  find_library(${name}_LIBRARY ${library})
+  find_path(${name}_INCLUDE_DIR ${header})
+  if(NOT ${name}_LIBRARY OR NOT ${name}_INCLUDE_DIR)
+    message(WARNING "The command is built without lib${library}, so it refuses that format")
+    return()
+  endif()
+  list(TRANSFORM ARGN PREPEND src/files/)
+  target_sources(restride_files PRIVATE ${ARGN})
+  target_compile_definitions(restride_files PRIVATE WITH_${name})
+  target_include_directories(restride_files SYSTEM PRIVATE ${${name}_INCLUDE_DIR})
+  target_link_libraries(restride_files PRIVATE ${${name}_LIBRARY})
+endfunction()
+
+add_format(ZIP zip zip.h npz_read.c npz_write.c)
+add_format(JSON jansson jansson.h json.c safetensors.c shards.c)
+add_format(TIFF tiff tiffio.h tiff.c tiff_read.c tiff_write.c)
+add_format(PNG png png.h png.c)
+add_format(JPEG jpeg jpeglib.h jpeg.c)
+
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(restride_command ${command_sources})
+set_target_properties(restride_command PROPERTIES OUTPUT_NAME restride)
+target_compile_options(restride_command PRIVATE ${strict_warnings})
+target_link_libraries(restride_command PRIVATE restride_files)
+
+if(SKBUILD)
+  set(shared_data ${SKBUILD_DATA_DIR}/share)
+else()
+  include(GNUInstallDirs)
+  set(shared_data ${CMAKE_INSTALL_DATAROOTDIR})
+endif()
+install(FILES cli/restride.1 DESTINATION ${shared_data}/man/man1)
+install(FILES cli/restride.bash RENAME restride DESTINATION ${shared_data}/bash-completion/completions)

@@ -1,0 +1,193 @@
+"""Jobs on arrays that need not fit in memory, such as h5py's and Zarr's."""
+
+import contextlib
+import errno
+import operator
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
+from typing import IO, TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from . import _core
+from ._arrays import ARRAY
+from ._dtypes import code_of, name_of, numpy_dtype
+from ._options import Options
+from ._plan import Plan, check_request
+from ._trace import Value
+
+if TYPE_CHECKING:
+    from ._core import Layout, Shape
+
+Out = TypeVar("Out")
+_LEAST_MEMORY = 4096
+
+
+def _bytes_of(memory: int | str | None) -> int:
+    if memory is None:
+        return _core.default_memory()
+    if isinstance(memory, str):
+        match = re.fullmatch(
+            r"(\d+\.?\d*|\.\d+) ?(?:([KMGT])(?:I?B)?|B?)", memory.upper(), re.ASCII
+        )
+        size = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " ")) if match else 0
+    else:
+        size = operator.index(memory)
+    if not _LEAST_MEMORY <= size <= 1 << 62:
+        raise ValueError(
+            f"memory is {memory!r} but must be bytes or a size such as '256M', of at least 4K"
+        )
+    return size
+
+
+def _layout(role: str, array: Any, method: str) -> "Layout":
+    if not all(hasattr(array, name) for name in ("shape", "dtype", method)):
+        raise TypeError(
+            f"{role} needs a shape, a dtype and slices, which a {type(array).__name__} lacks"
+        )
+    if isinstance(array, np.ndarray):
+        if isinstance(array, np.ma.MaskedArray):
+            raise TypeError(f"{role} is a masked array, which would lose its mask")
+        return _core.layout_of(array.view(np.ndarray))
+    code, shape = code_of(array.dtype), tuple(map(operator.index, array.shape))
+    strides = [code >> 32]
+    for extent in shape[:0:-1]:
+        strides.insert(0, strides[0] * extent)
+    return code, shape, tuple(strides[: len(shape)])
+
+
+def _chunks(array: Any, is_output: bool) -> "Shape | None":
+    """Zarr reads a shard in chunks, but writes it whole. Dask lists the chunks of each axis."""
+    chunks = (is_output and getattr(array, "shards", None)) or getattr(array, "chunks", None)
+    if not isinstance(chunks, tuple | list) or len(chunks) != len(array.shape):
+        return None
+    return tuple(max(int(np.max(extent)), 1) for extent in chunks)
+
+
+def _is_same(a: Any, b: Any) -> bool:
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+        file = getattr(a, "filename", None)
+        return np.shares_memory(a, b) or (
+            file is not None
+            and (file, getattr(a, "offset", 0))
+            == (getattr(b, "filename", None), getattr(b, "offset", 0))
+        )
+    places = ((getattr(a, name, None), getattr(b, name, None)) for name in ("id", "store_path"))
+    return a is b or any(ours is not None and ours == theirs for ours, theirs in places)
+
+
+def _check_outputs(targets: list[Any], values: list[Value], inputs: Mapping[str, Any]) -> None:
+    if len(targets) != len(values):
+        raise ValueError(f"there are {len(values)} outputs, but out has {len(targets)}")
+    for number, (target, value) in enumerate(zip(targets, values, strict=True)):
+        code, shape, _ = _layout(f"output {number}", target, "__setitem__")
+        if shape != value.shape:
+            raise ValueError(f"output {number} has shape {shape}, but the result has {value.shape}")
+        if numpy_dtype(code).newbyteorder("=") != numpy_dtype(value.code).newbyteorder("="):
+            raise TypeError(
+                f"output {number} has type {name_of(code)}, but the result has {name_of(value.code)}; use astype"
+            )
+        for name, source in inputs.items():
+            if _is_same(target, source):
+                raise ValueError(
+                    f"output {number} is the input {name}, which it would overwrite before it is read"
+                )
+
+
+def _box(start: "Shape", extent: "Shape") -> tuple[slice, ...]:
+    return tuple(slice(first, first + count) for first, count in zip(start, extent, strict=True))
+
+
+class _Port:
+    """What core/stream.c calls."""
+
+    def __init__(
+        self, inputs: Mapping[str, Any], targets: list[Any], values: list[Value], folder: str
+    ) -> None:
+        self.inputs, self.targets, self.values, self.folder = (
+            list(inputs.items()),
+            targets,
+            values,
+            folder,
+        )
+        self.file: IO[bytes]
+        self.cleanup = contextlib.ExitStack()
+
+    def read(self, number: int, start: "Shape", extent: "Shape") -> Any:
+        name, source = self.inputs[number]
+        dtype = numpy_dtype(code_of(source.dtype))
+        part = np.asarray(source[_box(start, extent)], dtype)
+        if part.shape != extent:
+            raise ValueError(
+                f"the input {name} gave shape {part.shape} for a slice of shape {extent}"
+            )
+        return part
+
+    def empty(self, number: int, extent: "Shape") -> Any:
+        return np.empty(extent, numpy_dtype(self.values[number].code))
+
+    def write(self, number: int, start: "Shape", part: Any) -> None:
+        self.targets[number][_box(start, part.shape)] = part
+
+    def reserve(self, size: int) -> None:
+        if not size:
+            return
+        free = shutil.disk_usage(self.folder).free
+        if size > free:
+            message = f"a second pass needs {size} bytes in tmpdir, and {free} are free"
+            raise OSError(errno.ENOSPC, message, self.folder)
+        self.file = self.cleanup.enter_context(tempfile.TemporaryFile(dir=self.folder))  # noqa: SIM115
+
+    def spill(self, offset: int, cell: memoryview) -> None:
+        with cell:
+            self.file.seek(offset)
+            self.file.write(cell)
+
+    def unspill(self, offset: int, cell: memoryview) -> None:
+        with cell:
+            self.file.seek(offset)
+            self.file.readinto(cell)  # type: ignore[attr-defined]
+
+
+def stream(
+    expression: str | Callable[..., Any],
+    inputs: Mapping[str, Any],
+    out: Out,
+    *,
+    memory: int | str | None = None,
+    tmpdir: str | os.PathLike[str] | None = None,
+    threads: int | None = None,
+) -> Out:
+    """Computes a NumPy expression, or a function of the inputs, a window at a time. Returns `out`.
+
+    >>> restride.stream("x.transpose(2, 0, 1)", {"x": h5["volume"]}, zarr_array, memory="1G")
+
+    An array needs only `shape`, `dtype` and slicing; windows follow its `chunks` if it has any.
+    `out` has the result's shape and type, and is a tuple for several results. `memory` is in bytes
+    or like "256M": by default a quarter of what the process may use. Where it is cheaper, the
+    result goes through a temporary file in `tmpdir`.
+    """
+    check_request("stream", expression, inputs)
+    budget = _bytes_of(memory)
+    layouts = {
+        name: (ARRAY, _layout(f"the input {name}", array, "__getitem__"))
+        for name, array in inputs.items()
+    }
+    plan = Plan(expression, layouts, Options(threads=threads))
+    targets = list(out) if isinstance(out, tuple | list) else [out]
+    _check_outputs(targets, plan._job.outputs, inputs)
+    chunks = [_chunks(array, False) for array in inputs.values()] + [
+        _chunks(array, True) for array in targets
+    ]
+    port = _Port(
+        inputs,
+        targets,
+        plan._job.outputs,
+        tempfile.gettempdir() if tmpdir is None else os.fspath(tmpdir),
+    )
+    with port.cleanup:  # the other half of the memory is for the arrays that slices give and take
+        _core.stream(plan._first, budget // 2, chunks, port)
+    return out

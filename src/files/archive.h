@@ -1,0 +1,98 @@
+/* An input file of any format, as a list of tensors. Opening one reads only its headers. */
+#pragma once
+
+#include "files/source.h"
+#include "files/types.h"
+
+typedef struct Format Format;
+
+typedef enum {
+    ENTRY_PLAIN,     /* its elements lie in the file as they are */
+    ENTRY_UNCHECKED, /* so they do, but there is a checksum to test first */
+    ENTRY_PACKED,    /* they have to be decoded */
+} Packing;
+
+typedef struct {
+    struct Archive *archive;
+    const char *name;  /* NULL if the file has only this tensor, and no names */
+    rst_tensor tensor; /* as it is stored; it has strides only in Fortran order */
+    int64_t bytes;
+    bool turns_native; /* its byte order is the format's business, and no user's */
+
+    /* What cannot be a tensor has a reason here. It is listed as bytes, and can only be copied to a
+     * file of the same format, for which `spelling` says what it is. */
+    const char *foreign, *spelling;
+
+    Packing packing;
+    bool is_compressed; /* in a way that a copy should keep */
+    int64_t offset;
+    const int64_t *page_offsets; /* in place of that, if it lies in pages of equal size */
+    int64_t page_bytes;
+    int64_t index, count; /* the format's own: a member and its size; a first page and how many */
+    Store unpacked;
+    bool was_read;
+} Entry;
+
+typedef struct {
+    const char *key, *json; /* the value, as JSON */
+} Remark;
+
+typedef struct Archive {
+    struct Archive *next;
+    Files *files;
+    Source *source;
+    const Format *format;
+    const char *variant; /* for people: ".npy version 2.0", "BigTIFF" */
+
+    Entry **entries, **by_name;
+    int64_t count;
+    Remark *metadata;
+    int64_t metadata_count;
+    struct Archive *index; /* that names it as a shard */
+    const void *collector; /* the last to take its metadata */
+
+    void *state; /* the format's own */
+} Archive;
+
+/* The format is told from the contents. */
+Archive *archive_open(Files *files, const char *path);
+
+/* With a format of NULL, that is told from the contents. */
+Archive *archive_read(Source *source, const Format *format);
+
+/* Elements in C order with no header. One extent may be -1, for as many as there are. They start at
+ * `offset`, or if that is negative, they must fill the file. */
+Archive *archive_open_raw(Files *files, const char *path, rst_tensor tensor, int64_t offset);
+
+/* NULL, and no error, if there is none. */
+Entry *archive_find(const Archive *archive, const char *name);
+
+/* By its name, or for NULL the only one. */
+Entry *archive_pick(const Archive *archive, const char *name);
+
+void archives_close(Files *files);
+
+/* For the formats: an entry is added, then described. */
+bool archive_include(Archive *archive, Entry *entry);
+Entry *archive_add(Archive *archive, const char *name);
+bool entry_describe(Entry *entry, rst_dtype dtype, rst_dims shape, bool is_fortran);
+
+/* "PATH" or "PATH:NAME", for messages. */
+const char *entry_text(const Entry *entry);
+
+/* The bytes of an array; false if they overflow, or would without its extents of 0. */
+bool measure(rst_dims shape, int64_t *bytes);
+
+/* ---- entry.c */
+
+/* Fails for what is foreign. */
+bool entry_is_tensor(const Entry *entry);
+
+/* What an expression sees of it: a new input of the graph. */
+rst_value entry_input(const Entry *entry, rst_graph *graph, const char *name);
+
+/* As rst_stream_options.read. */
+bool entry_read(Entry *entry, const int64_t *start, const rst_tensor *box);
+
+/* Drops what was unpacked for reading it. */
+void entry_release(Entry *entry);

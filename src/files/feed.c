@@ -1,0 +1,242 @@
+#include "files/feed.h"
+
+#include <string.h>
+
+#include "files/format.h"
+#include "files/runs.h"
+
+struct Feed {
+    Files *files;
+    Recipe *recipe;
+    bool in_order;
+    Item **items; /* from the first of the task */
+    int64_t items_left;
+    int64_t done, total; /* bytes, before the task and in all */
+
+    Task task;
+    int64_t task_bytes;
+    rst_stream *stream;
+    Store spill;
+
+    rst_piece piece;
+    const uint8_t *unread; /* of the piece */
+    int64_t unread_size;
+};
+
+bool task_init(Task *task, Entry **inputs, int64_t input_count, rst_value *values,
+               Item *const *items, int64_t count, rst_options options) {
+    Files *files = items[0]->product->files;
+    rst_tensor *tensors = ARENA_NEW(&files->arena, rst_tensor, input_count);
+    if (!tensors)
+        return false;
+    for (int64_t i = 0; i < input_count; i++)
+        tensors[i] = inputs[i]->tensor;
+    for (int64_t i = 0; i < count; i++)
+        values[i] = rst_astype(values[i], items[i]->tensor.dtype);
+    options.inputs = tensors;
+    *task = (Task){rst_plan_new(values, count, &options, &files->error), inputs};
+    return task->plan != NULL;
+}
+
+/* The stream's error will replace the files' own. */
+static rst_status answer(const Feed *feed, bool done, rst_error *error) {
+    if (!done)
+        *error = feed->files->error;
+    return done ? RST_OK : error->status;
+}
+
+static rst_status read_box(void *context, int64_t input, const int64_t *start,
+                           const rst_tensor *box, rst_error *error) {
+    Feed *feed = context;
+    return answer(feed, entry_read(feed->task.inputs[input], start, box), error);
+}
+
+static rst_status spill(void *context, int64_t offset, const void *bytes, size_t size,
+                        rst_error *error) {
+    Feed *feed = context;
+    return answer(feed, store_write(feed->files, &feed->spill, offset, bytes, (int64_t)size),
+                  error);
+}
+
+static rst_status unspill(void *context, int64_t offset, void *bytes, size_t size,
+                          rst_error *error) {
+    Feed *feed = context;
+    return answer(feed, store_read(feed->files, &feed->spill, offset, bytes, (int64_t)size), error);
+}
+
+/* Stores need their share only if something is to be put into them. */
+static int64_t stream_memory(const Feed *feed) {
+    const Files *files = feed->files;
+    bool unpacks = false;
+    for (int64_t i = 0; i < rst_plan_input_count(feed->task.plan); i++)
+        unpacks |= feed->task.inputs[i]->packing == ENTRY_PACKED;
+    return max64(
+        files->memory - (unpacks || feed->in_order ? stores_share(files) : files->spool.held), 1);
+}
+
+static bool begin_task(Feed *feed) {
+    Files *files = feed->files;
+    Recipe *recipe = feed->recipe;
+    if (!recipe->plan(recipe->context, feed->items, feed->items_left, &feed->task))
+        return false;
+    for (int64_t i = 0; i < rst_plan_output_count(feed->task.plan); i++)
+        feed->task_bytes += feed->items[i]->bytes;
+    rst_stream_options options = RST_STREAM_OPTIONS_INIT;
+    options.memory = stream_memory(feed);
+    options.read = read_box;
+    options.spill = spill;
+    options.unspill = unspill;
+    options.context = feed;
+    options.in_order = feed->in_order;
+    if (!(feed->stream = rst_stream_new(feed->task.plan, &options, &files->error)))
+        return false;
+    int64_t spilled = rst_stream_get(feed->stream, RST_STREAM_SPILL_BYTES);
+    recipe->most_spilled = max64(recipe->most_spilled, spilled);
+    return !spilled ||
+           store_new(files, &feed->spill, spilled, "the temporary file of a second pass");
+}
+
+static void end_task(Feed *feed) {
+    for (int64_t i = 0; i < rst_plan_input_count(feed->task.plan); i++)
+        entry_release(feed->task.inputs[i]);
+    feed->items += rst_plan_output_count(feed->task.plan);
+    feed->items_left -= rst_plan_output_count(feed->task.plan);
+    feed->done += feed->task_bytes;
+    store_free(feed->files, &feed->spill);
+    rst_stream_free(feed->stream);
+    rst_plan_free(feed->task.plan);
+    feed->stream = NULL;
+    feed->task = (Task){0};
+    feed->task_bytes = 0;
+}
+
+static void tell_progress(const Feed *feed) {
+    double share = (double)rst_stream_get(feed->stream, RST_STREAM_WORK_DONE) /
+                   (double)rst_stream_get(feed->stream, RST_STREAM_WORK);
+    if (feed->recipe->progress)
+        feed->recipe->progress(feed->done + (int64_t)(share * (double)feed->task_bytes),
+                               feed->total);
+}
+
+/* False at the end too. */
+static bool next_piece(Feed *feed) {
+    while (feed->items_left && !feed->files->error.status && (feed->stream || begin_task(feed))) {
+        if (!rst_stream_next(feed->stream, &feed->piece, &feed->files->error)) {
+            end_task(feed);
+            continue;
+        }
+        tell_progress(feed);
+        if (feed->piece.output < 0)
+            continue;
+        const rst_tensor *box = &feed->piece.tensor;
+        feed->unread = box->data;
+        feed->unread_size = rst_dtype_size(box->dtype);
+        return measure((rst_dims){box->shape, box->rank}, &feed->unread_size);
+    }
+    return false;
+}
+
+/* Shortens `*size` to what is at hand. */
+static const uint8_t *take_bytes(Feed *feed, int64_t *size) {
+    if (!feed->unread_size && !next_piece(feed))
+        return NULL;
+    *size = min64(*size, feed->unread_size);
+    feed->unread_size -= *size;
+    return (feed->unread += *size) - *size;
+}
+
+bool feed_read(Feed *feed, void *bytes, int64_t size) {
+    for (int64_t done = 0, part; done < size; done += part) {
+        part = size - done;
+        const uint8_t *taken = take_bytes(feed, &part);
+        if (!taken)
+            return false;
+        memcpy((uint8_t *)bytes + done, taken, (size_t)part);
+    }
+    return true;
+}
+
+static int64_t laid_out_size(const Product *product) {
+    const Item *last = product->count ? &product->items[product->count - 1] : NULL;
+    return last ? last->offset + last->bytes : product->header_size;
+}
+
+static bool begin_laid_out(const Product *product) {
+    return output_begin(product->output, laid_out_size(product), false) &&
+           output_write(product->output, 0, product->header, product->header_size);
+}
+
+static bool write_in_order(Feed *feed, Product *product) {
+    Output *output = product->output;
+    if (product->format->encode)
+        return output_begin(output, 0, true) && product->format->encode(product, feed);
+    if (!begin_laid_out(product))
+        return false;
+    for (int64_t size; (size = laid_out_size(product) - output->size);) {
+        const uint8_t *bytes = take_bytes(feed, &size);
+        if (!bytes || !output_write(output, output->size, bytes, size))
+            return false;
+        output_settle(output, output->size);
+    }
+    return true;
+}
+
+/* Windows come in C order, so a piece whose inner axes all reach their ends completes a band. */
+static bool completes_band(const rst_tensor *whole, const rst_piece *piece) {
+    bool is_inner = false, completes = true;
+    for (int i = 0; i < whole->rank; i++) {
+        completes &= !is_inner || piece->start[i] + piece->tensor.shape[i] == whole->shape[i];
+        is_inner |= piece->tensor.shape[i] > 1;
+    }
+    return completes;
+}
+
+static bool write_piece(const Feed *feed) {
+    const rst_piece *piece = &feed->piece;
+    const Item *item = feed->items[piece->output];
+    Output *output = item->product->output;
+    const uint8_t *at = piece->tensor.data;
+    for (Runs runs = runs_of(&item->tensor, piece->start, piece->tensor.shape); runs.left;
+         at += runs.bytes, runs_next(&runs))
+        if (!output_write(output, item->offset + runs.offset, at, runs.bytes))
+            return false;
+    if (completes_band(&item->tensor, piece))
+        output_settle(output, output->last_end);
+    return true;
+}
+
+static bool write_products(Feed *feed, Product *first) {
+    if (feed->items_left && !begin_task(feed)) /* which may refuse before a pipe has had a byte */
+        return false;
+    for (Product *product = first; product; product = product->next)
+        if (!(feed->in_order ? write_in_order(feed, product) && output_sync(product->output)
+                             : begin_laid_out(product)))
+            return false;
+    while (next_piece(feed))
+        if (!write_piece(feed))
+            return false;
+    for (Product *product = first; product && !feed->in_order; product = product->next)
+        if (feed->files->error.status || !output_sync(product->output))
+            return false;
+    return !feed->files->error.status;
+}
+
+bool products_write(const Products *products, Recipe *recipe) {
+    Feed feed = {.files = products->files, .recipe = recipe};
+    int64_t open = 0;
+    for (Product *product = products->first; product; product = product->next) {
+        feed.in_order |=
+            product->format->encode || !product->output->target || ++open >= outputs_most_open();
+        for (int64_t i = 0; i < product->count; i++) {
+            if (!(feed.items =
+                      arena_grow(&feed.files->arena, feed.items, feed.items_left, sizeof(Item *))))
+                return false;
+            feed.items[feed.items_left++] = &product->items[i];
+            feed.total = min64(feed.total + product->items[i].bytes, INT64_MAX / 2);
+        }
+    }
+    bool done = write_products(&feed, products->first);
+    if (feed.task.plan)
+        end_task(&feed);
+    return done;
+}

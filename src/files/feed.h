@@ -1,0 +1,30 @@
+/* Computing the items of some products, and writing them. */
+#pragma once
+
+#include "files/product.h"
+#include "restride_stream.h"
+
+/* One plan, whose outputs are some items that follow each other. */
+typedef struct {
+    rst_plan *plan;
+    Entry **inputs;
+} Task;
+
+/* Plans `values` as these items, from `inputs`, which are the graph's. */
+bool task_init(Task *task, Entry **inputs, int64_t input_count, rst_value *values,
+               Item *const *items, int64_t count, rst_options options);
+
+typedef struct {
+    /* Makes a task for the first of the items, and for as many more as it likes. */
+    bool (*plan)(void *context, Item *const *items, int64_t count, Task *task);
+    void *context;
+    void (*progress)(int64_t done, int64_t total); /* in bytes; may be NULL */
+    int64_t most_spilled; /* is set: the largest temporary file of a second pass */
+} Recipe;
+
+/* Writes and syncs them all. */
+bool products_write(const Products *products, Recipe *recipe);
+
+/* For a format that encodes: the bytes of its items, one after the other. */
+typedef struct Feed Feed;
+bool feed_read(Feed *feed, void *bytes, int64_t size);

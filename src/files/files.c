@@ -1,0 +1,87 @@
+#include "files/files.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "files/archive.h"
+#include "files/output.h"
+#include "restride_stream.h"
+
+enum { LONGEST_PATH = 240 }; /* a longer one loses its start, to leave room for the cause */
+
+void files_open(Files *files, int64_t memory, const char *tmpdir) {
+    *files = (Files){.arena = arena_new(NULL, &files->error),
+                     .memory = memory ? memory : rst_stream_default_memory(),
+                     .tmpdir = tmpdir,
+                     .spool.file = -1};
+}
+
+void files_close(Files *files) {
+    outputs_close(files);
+    archives_close(files);
+    sources_close(files);
+    if (files->spool.file >= 0)
+        close(files->spool.file);
+    arena_free(&files->arena);
+}
+
+PRINTF_LIKE(4, 0)
+static void blame(Files *files, rst_status status, const char *path, const char *format,
+                  va_list arguments) {
+    size_t cut = strlen(path) > LONGEST_PATH ? strlen(path) - LONGEST_PATH : 0;
+    rst_error error = {.status = status};
+    Text text = text_over(error.message, sizeof error.message);
+    text_add(&text, "%s%s: ", cut ? "..." : "", path + cut);
+    text_add_list(&text, format, arguments);
+    if (!files->error.status) /* what follows from a failure is not its cause */
+        files->error = error;
+}
+
+bool file_fail(Files *files, const char *path, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    blame(files, RST_ERROR_SYSTEM, path, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool file_refuse(Files *files, const char *path, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    blame(files, RST_ERROR_VALUE, path, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool file_fail_errno(Files *files, const char *path, const char *action) {
+    return file_fail(files, path, "cannot %s: %s", action, strerror(errno));
+}
+
+bool files_out_of_memory(Files *files) {
+    return fail(&files->error, RST_ERROR_MEMORY, "out of memory");
+}
+
+char *files_print(Files *files, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *text = ARENA_NEW(&files->arena, char, length < 0 ? INT64_MAX : (int64_t)length + 1);
+    va_start(arguments, format);
+    if (text)
+        vsnprintf(text, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *path_beside(Files *files, const char *path, const char *name) {
+    return files_print(files, "%.*s%s", name[0] == '/' ? 0 : (int)(path_name(path) - path), path,
+                       name);
+}

@@ -1,0 +1,125 @@
+#include "files/product.h"
+
+#include <string.h>
+
+#include "files/disk.h"
+#include "files/format.h"
+
+const char *item_text(const Item *item) {
+    const Product *product = item->product;
+    const char *path = product->output->path;
+    const char *text = product->format->has_names
+                           ? files_print(product->files, "%s:%.120s", path, item->name)
+                           : NULL;
+    return text ? text : path;
+}
+
+bool item_refuse(const Item *item, const char *holds) {
+    Files *files = item->product->files;
+    return file_refuse(files, item_text(item), "cannot be %.80s of shape %s: %s holds %s",
+                       type_name(files, item->tensor.dtype),
+                       tuple_text(item->tensor.shape, item->tensor.rank).text,
+                       item->product->format->title, holds);
+}
+
+static bool admit(Product *product, Item *item) {
+    const Format *format = product->format;
+    item->product = product;
+    item->bytes = rst_dtype_size(item->tensor.dtype);
+    measure((rst_dims){item->tensor.shape, item->tensor.rank}, &item->bytes);
+    if (item->from && item->from->foreign && item->from->archive->format != format)
+        return file_refuse(product->files, entry_text(item->from), "%s; drop it, or write %s",
+                           item->from->foreign, item->from->archive->format->title);
+    return !format->admit || format->admit(item);
+}
+
+static bool add_product(Products *products, Output *output, const Format *format, Item *items,
+                        int64_t count) {
+    Files *files = products->files;
+    Product *product = ARENA_NEW(&files->arena, Product, 1);
+    if (!product || !format_is_built(format, files, output->path))
+        return false;
+    *product = (Product){NULL, files, output, format, items, count, NULL, 0};
+    *(products->last ? &products->last->next : &products->first) = product;
+    products->last = product;
+    if (format->divide)
+        return true;
+    if (!format->lay_out && !format->encode)
+        return file_refuse(files, output->path, "%s can be read, but not written", format->title);
+    if (!format->has_names && count != 1)
+        return file_refuse(files, output->path,
+                           "%s holds one tensor, not %" PRId64 "; .npz and .safetensors hold many",
+                           format->title, count);
+    int64_t total = 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (!admit(product, &items[i]))
+            return false;
+        if (!checked_add(total, items[i].bytes, &total) || total > INT64_MAX / 2)
+            return file_refuse(files, output->path, "would overflow the limit of 2^62 bytes");
+    }
+    if (format->lay_out && !format->lay_out(product))
+        return false;
+    for (int64_t i = 0; format->lay_out && i < count; i++)
+        items[i].offset = i ? items[i - 1].offset + items[i - 1].bytes : product->header_size;
+    return true;
+}
+
+bool products_add(Products *products, Output *output, const Format *format, Item *items,
+                  int64_t count) {
+    if (!format->divide)
+        return add_product(products, output, format, items, count);
+    Shards shards;
+    if (!format->divide(&shards, output, items, count, products->shard_size))
+        return false;
+    for (int64_t i = 0; i < shards.count; i++)
+        if (!add_product(products, shards.outputs[i], &formats[SAFETENSORS],
+                         items + shards.starts[i], shards.starts[i + 1] - shards.starts[i]))
+            return false;
+    return add_product(products, output, format, NULL, 0) &&
+           format->list_shards(products->last, items, count);
+}
+
+/* The least that it can take. */
+static int64_t product_bytes(const Product *product) {
+    int64_t bytes = product->header_size;
+    for (const Item *item = product->items; item && item < product->items + product->count; item++)
+        bytes +=
+            product->format->lay_out || (!item->is_compressed && product->format != &formats[PNG])
+                ? item->bytes
+                : 0;
+    return bytes;
+}
+
+bool products_check(const Products *products) {
+    if (!outputs_are_distinct(products->files))
+        return false;
+    for (const Product *product = products->first; product; product = product->next)
+        if (product->output->target &&
+            !disk_claim(products->files, product->output->folder, product_bytes(product),
+                        phrase("%.100s", path_name(product->output->path)).text))
+            return false;
+    return true;
+}
+
+static bool publish(const Products *products, bool indices) {
+    for (const Product *product = products->first; product; product = product->next)
+        if ((product->format == &formats[INDEX]) == indices && !output_publish(product->output))
+            return false;
+    const char *synced = "";
+    for (const Product *product = products->first; product; product = product->next) {
+        const char *folder = product->output->folder;
+        if ((product->format == &formats[INDEX]) == indices && folder &&
+            strcmp(folder, synced) != 0) {
+            output_sync_folder(product->output);
+            synced = folder;
+        }
+    }
+    return true;
+}
+
+bool products_publish(const Products *products) {
+    for (const Product *product = products->first; product; product = product->next)
+        if (!output_finish(product->output))
+            return false;
+    return publish(products, false) && publish(products, true);
+}

@@ -1,0 +1,53 @@
+/* The files that a command writes, and the tensors in each. */
+#pragma once
+
+#include "files/archive.h"
+#include "files/output.h"
+
+typedef struct {
+    const char *name;
+    rst_tensor tensor; /* the format sets the byte order that it needs */
+    int64_t origin;    /* the caller's number for it */
+    const Entry *from; /* the first that it is made from, whose file's metadata it takes; or NULL */
+    bool is_compressed;
+
+    struct Product *product;
+    int64_t bytes;
+    int64_t offset; /* in a file that is laid out */
+} Item;
+
+typedef struct Product {
+    struct Product *next;
+    Files *files;
+    Output *output;
+    const Format *format;
+    Item *items;
+    int64_t count;
+
+    /* If it is laid out: the items follow this, without gaps. */
+    const char *header;
+    int64_t header_size;
+} Product;
+
+typedef struct {
+    Files *files;
+    Product *first, *last; /* in the order to write them */
+    int64_t shard_size;    /* 0 keeps the shards of the input */
+} Products;
+
+/* Checks the path and the tensors, and changes nothing. An index brings its shards before it. The
+ * items are kept, and may change their order. */
+bool products_add(Products *products, Output *output, const Format *format, Item *items,
+                  int64_t count);
+
+/* Checks the products together, and that there is room for them. */
+bool products_check(const Products *products);
+
+/* Renames them all, an index last. They have been synced. */
+bool products_publish(const Products *products);
+
+/* "PATH" or "PATH:NAME", for messages. */
+const char *item_text(const Item *item);
+
+/* Fails, and says what the format holds. */
+bool item_refuse(const Item *item, const char *holds);

@@ -1,0 +1,94 @@
+#include "files/tiff.h"
+
+#include <stdio.h>
+
+const TiffType tiff_types[] = {
+    {RST_BOOL, SAMPLEFORMAT_UINT, 1},
+    {RST_UINT8, SAMPLEFORMAT_UINT, 8},
+    {RST_UINT8, SAMPLEFORMAT_UINT, 2},
+    {RST_UINT8, SAMPLEFORMAT_UINT, 4},
+    {RST_UINT16, SAMPLEFORMAT_UINT, 16},
+    {RST_UINT32, SAMPLEFORMAT_UINT, 32},
+    {RST_UINT64, SAMPLEFORMAT_UINT, 64},
+    {RST_INT8, SAMPLEFORMAT_INT, 8},
+    {RST_INT16, SAMPLEFORMAT_INT, 16},
+    {RST_INT32, SAMPLEFORMAT_INT, 32},
+    {RST_INT64, SAMPLEFORMAT_INT, 64},
+    {RST_FLOAT16, SAMPLEFORMAT_IEEEFP, 16},
+    {RST_FLOAT32, SAMPLEFORMAT_IEEEFP, 32},
+    {RST_FLOAT64, SAMPLEFORMAT_IEEEFP, 64},
+    {RST_COMPLEX64, SAMPLEFORMAT_COMPLEXIEEEFP, 64},
+    {RST_COMPLEX128, SAMPLEFORMAT_COMPLEXIEEEFP, 128},
+    {0, 0, 0},
+};
+
+/* Before version 4.5, handlers are the process's and are not always told the file. */
+static Tiff *current;
+
+PRINTF_LIKE(2, 0)
+static void on_error(const char *module, const char *format, va_list arguments) {
+    char cause[200];
+    (void)module;
+    vsnprintf(cause, sizeof cause, format, arguments);
+    file_fail(current->files, current->path, "cannot %s the TIFF: %s",
+              current->source ? "read" : "write", cause);
+}
+
+static int64_t size_of(const Tiff *file) {
+    return file->source ? file->source->size : file->output->size;
+}
+
+static tmsize_t on_read(thandle_t handle, void *bytes, tmsize_t size) {
+    Tiff *file = handle;
+    if (file->source)
+        return (tmsize_t)source_read_on(file->source, &file->position, bytes, (uint64_t)size);
+    int64_t count = clamp64(size_of(file) - file->position, 0, size);
+    file->position += count;
+    return output_read(file->output, file->position - count, bytes, count) ? (tmsize_t)count : -1;
+}
+
+static tmsize_t on_write(thandle_t handle, void *bytes, tmsize_t size) {
+    Tiff *file = handle;
+    if (!file->output || !output_write(file->output, file->position, bytes, size))
+        return -1;
+    output_settle(file->output, file->position += size);
+    return size;
+}
+
+static toff_t on_seek(thandle_t handle, toff_t offset, int whence) {
+    Tiff *file = handle;
+    offset += (toff_t)(whence == SEEK_END   ? size_of(file)
+                       : whence == SEEK_CUR ? file->position
+                                            : 0);
+    return (toff_t)(file->position = (int64_t)offset);
+}
+
+static toff_t on_size(thandle_t handle) {
+    return (toff_t)size_of(handle);
+}
+
+static int on_close(thandle_t handle) {
+    (void)handle;
+    return 0;
+}
+
+bool tiff_open(Tiff *file, const char *mode) {
+    file->files = file->source ? file->source->files : file->output->files;
+    file->path = file->source ? file->source->path : file->output->path;
+    file->outer = current;
+    current = file;
+    TIFFSetErrorHandler(on_error);
+    TIFFSetWarningHandler(NULL);
+    file->tiff =
+        TIFFClientOpen("", mode, file, on_read, on_write, on_seek, on_close, on_size, NULL, NULL);
+    return file->tiff != NULL;
+}
+
+bool tiff_close(Tiff *file, bool ok) {
+    if (file->tiff)
+        TIFFClose(file->tiff);
+    current = file->outer;
+    return ok ? !file->files->error.status
+              : file_fail(file->files, file->path, "cannot %s the TIFF",
+                          file->source ? "read" : "write");
+}

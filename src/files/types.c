@@ -1,0 +1,72 @@
+#include "files/types.h"
+
+#include <string.h>
+
+enum { MOST_TAGS = 1 << 16, IS_BIG_ENDIAN = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
+
+/* .npy has no code for them, so like NumPy we write plain bytes. */
+static const Opaque floats8[F8_COUNT] = {
+    [F8_E4M3] = {"float8_e4m3fn", "'|V1'", false},
+    [F8_E5M2] = {"float8_e5m2", "'|V1'", false},
+    [F8_E8M0] = {"float8_e8m0fnu", "'|V1'", false},
+    [F8_E4M3FNUZ] = {"float8_e4m3fnuz", "'|V1'", false},
+    [F8_E5M2FNUZ] = {"float8_e5m2fnuz", "'|V1'", false},
+};
+
+rst_dtype type_from_descr(Files *files, const char *descr, int length, bool is_utf8, int64_t size) {
+    int index = 0;
+    for (; index < files->opaque_count; index++) {
+        const Opaque *known = &files->opaques[index];
+        if (known->is_utf8 == is_utf8 && !strncmp(known->descr, descr, (size_t)length) &&
+            !known->descr[length])
+            return RST_OPAQUE(size, F8_COUNT + index);
+    }
+    if (F8_COUNT + index == MOST_TAGS)
+        return fail(&files->error, RST_ERROR_SYSTEM, "the files have more than %d types", index);
+    Opaque *opaques = arena_grow(&files->arena, files->opaques, index, sizeof(Opaque));
+    const char *text = opaques ? files_print(files, "%.*s", length, descr) : NULL;
+    if (!text)
+        return 0;
+    files->opaques = opaques;
+    opaques[files->opaque_count++] = (Opaque){text, text, is_utf8};
+    return RST_OPAQUE(size, F8_COUNT + index);
+}
+
+static bool is_opaque(rst_dtype dtype) {
+    return strcmp(rst_dtype_name(dtype), "opaque") == 0;
+}
+
+const Opaque *type_opaque(const Files *files, rst_dtype dtype) {
+    rst_dtype tag = (dtype - RST_OPAQUE(rst_dtype_size(dtype), 0)) / (FLOAT8(1) - FLOAT8(0));
+    return !is_opaque(dtype) ? NULL
+           : tag < F8_COUNT  ? &floats8[tag]
+                             : &files->opaques[tag - F8_COUNT];
+}
+
+const char *type_name(const Files *files, rst_dtype dtype) {
+    return is_opaque(dtype) ? type_opaque(files, dtype)->name : rst_dtype_name(dtype);
+}
+
+rst_dtype type_from_name(const char *name) {
+    for (int i = 0; i < F8_COUNT; i++)
+        if (strcmp(name, floats8[i].name) == 0)
+            return FLOAT8(i);
+    return rst_dtype_from_name(name);
+}
+
+static bool has_order(rst_dtype dtype) {
+    return !is_opaque(dtype) && rst_dtype_size(dtype) > 1;
+}
+
+bool type_is_big_endian(rst_dtype dtype) {
+    return has_order(dtype) && (dtype == RST_SWAPPED(dtype)) != IS_BIG_ENDIAN;
+}
+
+rst_dtype type_native(rst_dtype dtype) {
+    return has_order(dtype) ? rst_dtype_from_name(rst_dtype_name(dtype)) : dtype;
+}
+
+rst_dtype type_in_order(rst_dtype dtype, bool big_endian) {
+    return has_order(dtype) && big_endian != IS_BIG_ENDIAN ? RST_SWAPPED(dtype)
+                                                           : type_native(dtype);
+}

@@ -1,0 +1,145 @@
+"""restride.stream, on arrays that can only be sliced."""
+
+import collections
+import itertools
+import shutil
+import tracemalloc
+
+import h5py
+import numpy as np
+import pytest
+import zarr
+
+import restride
+from oracle import noise
+
+X = noise((60, 70, 80), "f4")
+
+
+class Counted:
+    """Counts how often each chunk is touched."""
+
+    def __init__(self, array, chunks=None):
+        self.array, self.shape, self.dtype, self.chunks = array, array.shape, array.dtype, chunks
+        self.touched = collections.Counter()
+
+    def count(self, box):
+        chunks = self.chunks or self.shape
+        ranges = (range(s.start // c, -(-s.stop // c)) for s, c in zip(box, chunks, strict=True))
+        self.touched.update(itertools.product(*ranges))
+
+    def __getitem__(self, box):
+        self.count(box)
+        return self.array[box].copy()
+
+    def __setitem__(self, box, part):
+        self.count(box)
+        self.array[box] = part
+
+
+def test_from_hdf5_to_zarr_and_back(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        source = file.create_dataset(
+            "x", data=X.astype(">f4"), chunks=(7, 70, 16), compression="gzip"
+        )
+        middle = zarr.create_array(
+            tmp_path / "b", shape=(80, 70, 60), dtype="f4", chunks=(20, 35, 10), shards=(40, 35, 20)
+        )
+        assert restride.stream("x.T[::-1]", {"x": source}, middle, memory="600K") is middle
+        assert middle[:].tobytes() == X.T[::-1].tobytes()
+        halves = tuple(file.create_dataset(name, (30, 70, 80), "f4") for name in "ab")
+        restride.stream(lambda z: np.split(z[::-1].T, 2), {"z": middle}, halves, memory=1 << 20)
+        assert np.concatenate(halves).tobytes() == X.tobytes()
+        for array, again in ((source, file["x"]), (middle, zarr.open_array(tmp_path / "b"))):
+            with pytest.raises(ValueError, match="output 0 is the input x"):
+                restride.stream("x[::-1]", {"x": array}, again)
+
+
+@pytest.mark.parametrize(
+    ("read", "written"),
+    [
+        ((10, 10, 10), (10, 10, 10)),
+        ((15, 14, 20), (8, 7, 12)),
+        ((1, 70, 80), (1, 70, 60)),
+        ((7, 9, 11), (11, 9, 7)),
+    ],
+)
+def test_each_chunk_is_touched_once(read, written, tmp_path):
+    source, out = Counted(X, read), Counted(np.zeros(X.shape[::-1], "f4"), written)
+    restride.stream("x.T", {"x": source}, out, memory="1M", tmpdir=tmp_path)
+    assert out.array.tobytes() == X.T.tobytes()
+    assert max(source.touched.values()) == max(out.touched.values()) == 1
+    assert not list(tmp_path.iterdir())
+
+
+def test_slices_keep_to_the_memory(tmp_path):
+    out = np.lib.format.open_memmap(tmp_path / "out.npy", "w+", "f8", (80, 70, 60))
+    inputs = {
+        "x": Counted(np.arange(X.size, dtype="i4").reshape(X.shape)),
+        "i": np.arange(80)[::-1],
+    }
+    restride.stream("x[0, 0, i].astype('float64')", inputs, out[:, 0, 0])
+    tracemalloc.start()
+    restride.stream("x.T[i] / 2", inputs, out, memory="400K")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 250 << 10
+    assert np.array_equal(out, inputs["x"].array.T[::-1] / 2)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [noise((), "i2"), noise((0, 3)), noise((9, 5), "S3"), noise((90, 50)).T[::-2]],
+    ids=range(4),
+)
+def test_odd_arrays(x):
+    out = np.empty(x.T.shape, x.dtype)
+    restride.stream("x.T", {"x": x}, out, memory="4K")
+    assert out.tobytes() == x.T.tobytes()
+
+
+def test_errors_of_the_arrays_come_through():
+    class Failing(Counted):
+        def count(self, box):
+            raise KeyboardInterrupt
+
+    out = np.empty_like(X)
+    for source, target in ((Failing(X), out), (X, Failing(out))):
+        with pytest.raises(KeyboardInterrupt):
+            restride.stream("x", {"x": source}, target, memory="64K")
+    shrunk = Counted(X)
+    shrunk.array = X[:30]
+    with pytest.raises(ValueError, match=r"the input x gave shape \(30, 70, 80\)"):
+        restride.stream("x", {"x": shrunk}, out)
+
+
+def test_free_space_is_checked_first(monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: collections.namedtuple("Usage", "free")(99))
+    source = Counted(X)
+    with pytest.raises(OSError, match="needs 1344000 bytes in tmpdir, and 99 are free"):
+        restride.stream("x.T", {"x": source}, np.empty(X.shape[::-1], "f4"), memory="256K")
+    assert not source.touched
+
+
+@pytest.mark.parametrize(
+    ("text", "out", "options", "error", "message"),
+    [
+        (
+            "x.T",
+            np.zeros((2, 3), "i8"),
+            {},
+            ValueError,
+            r"has shape \(2, 3\), but the result has \(3, 2\)",
+        ),
+        ("x", np.zeros((2, 3), "f4"), {}, TypeError, "has type float32, but the result has int64"),
+        ("x, x", np.zeros((2, 3), "i8"), {}, ValueError, "there are 2 outputs, but out has 1"),
+        ("x", None, {}, TypeError, "output 0 needs a shape"),
+        ("x[x[1]]", np.zeros((3, 3), "i8"), {}, IndexError, "index 3"),
+        ("x", np.zeros((2, 3), "i8"), {"memory": "lots"}, ValueError, "memory is 'lots'"),
+        ("x", np.zeros((2, 3), "i8"), {"memory": 256}, ValueError, "at least 4K"),
+    ],
+)
+def test_wrong_calls(text, out, options, error, message):
+    with pytest.raises(error, match=message):
+        restride.stream(text, {"x": np.arange(6).reshape(2, 3)}, out, **options)
+    assert not np.any(out)
