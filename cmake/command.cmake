@@ -7,6 +7,9 @@ add_library(restride_files STATIC ${files_sources} src/base/arena.c src/base/err
 target_include_directories(restride_files PUBLIC include src)
 target_compile_options(restride_files PRIVATE ${strict_warnings})
 target_link_libraries(restride_files PUBLIC restride::static)
+if(RESTRIDE_FUZZ)
+  target_compile_options(restride_files PRIVATE -fsanitize-coverage=trace-cmp)
+endif()
 
 # add_format(NAME LIBRARY HEADER SOURCE...): without the library, the format is refused by name.
 function(add_format name library header)

@@ -138,12 +138,31 @@ on_ranks() {
         mpirun --oversubscribe --timeout 300 -n "$@"
 }
 
+# The libraries of the command's file formats.
+has_formats() {
+    compiles "${CC:-cc}" stdio.h -lzip -ljansson -ltiff -lpng -ljpeg
+}
+
+need_formats() {
+    need "gcc libc6-dev" compiles "${CC:-cc}" stdio.h &&
+        need "libzip-dev libjansson-dev libtiff-dev libpng-dev libjpeg-dev" has_formats
+}
+
+need_sanitizers() {
+    need clang has clang && need libclang-rt-dev compiles clang stddef.h -fsanitize=address &&
+        need g++ has c++ && need_formats
+}
+
+# shellcheck disable=SC2034
+with_asan=(-DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DRESTRIDE_TESTS=ON -DRESTRIDE_FUZZ=ON
+    "-DCMAKE_C_FLAGS=-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all")
+
 need_library_tests() {
     need libcmocka-dev compiles "${CC:-cc}" stddef.h -lcmocka && need_mesa
 }
 
 need_command_tests() {
-    need_python && need_mesa && need glslang-tools has glslangValidator
+    need_python && need_mesa && need_formats && need glslang-tools has glslangValidator
 }
 
 # library_tests FOLDER [CMAKE OPTION...]: leaves out the tests whose names match $except.

@@ -88,13 +88,12 @@ def _check_outputs(targets: list[Any], values: list[Value], inputs: Mapping[str,
             raise ValueError(f"output {number} has shape {shape}, but the result has {value.shape}")
         if numpy_dtype(code).newbyteorder("=") != numpy_dtype(value.code).newbyteorder("="):
             raise TypeError(
-                f"output {number} has type {name_of(code)}, but the result has {name_of(value.code)}; use astype"
+                f"output {number} has type {name_of(code)}, but the result has "
+                f"{name_of(value.code)}; use astype"
             )
         for name, source in inputs.items():
             if _is_same(target, source):
-                raise ValueError(
-                    f"output {number} is the input {name}, which it would overwrite before it is read"
-                )
+                raise ValueError(f"output {number} is the input {name}, which would be overwritten")
 
 
 def _box(start: "Shape", extent: "Shape") -> tuple[slice, ...]:

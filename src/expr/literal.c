@@ -15,8 +15,9 @@ static rst_dtype python_type(const Value *value) {
 
 static bool read_number(Source *source, const Value *value, const char *who, uint8_t *element) {
     if (!python_type(value))
-        return source_fail(source, value->at, RST_ERROR_TYPE,
-                           "%s: needs an array or a number, not %s", who, value_kind_text(value));
+        return source_fail(
+            source, value->at, RST_ERROR_TYPE, "%s: needs an array or a number, not %s", who,
+            value->kind == VALUE_ARRAY ? "a list of arrays" : value_kind_text(value));
     if (value->huge)
         return source_fail(source, value->at, RST_ERROR_LIMIT,
                            "%s: this integer overflows the limit of 2^63 - 1", who);

@@ -1,5 +1,6 @@
 #include "files/tiff.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 const TiffType tiff_types[] = {
@@ -29,6 +30,10 @@ PRINTF_LIKE(2, 0)
 static void on_error(const char *module, const char *format, va_list arguments) {
     char cause[200];
     (void)module;
+    if (errno == ENOMEM) { /* libtiff would go on, and crash. What it holds is given up */
+        files_out_of_memory(current->files);
+        longjmp(current->escape, 1);
+    }
     vsnprintf(cause, sizeof cause, format, arguments);
     file_fail(current->files, current->path, "cannot %s the TIFF: %s",
               current->source ? "read" : "write", cause);
@@ -72,23 +77,31 @@ static int on_close(thandle_t handle) {
     return 0;
 }
 
-bool tiff_open(Tiff *file, const char *mode) {
-    file->files = file->source ? file->source->files : file->output->files;
-    file->path = file->source ? file->source->path : file->output->path;
-    file->outer = current;
-    current = file;
-    TIFFSetErrorHandler(on_error);
-    TIFFSetWarningHandler(NULL);
+static NOINLINE bool attempt(Tiff *file, const char *mode, bool (*work)(Tiff *, void *),
+                             void *context) {
+    if (setjmp(file->escape))
+        return false;
+    errno = 0;
     file->tiff =
         TIFFClientOpen("", mode, file, on_read, on_write, on_seek, on_close, on_size, NULL, NULL);
-    return file->tiff != NULL;
+    if (!file->tiff)
+        return false;
+    bool done = work(file, context);
+    TIFFClose(file->tiff);
+    return done;
 }
 
-bool tiff_close(Tiff *file, bool ok) {
-    if (file->tiff)
-        TIFFClose(file->tiff);
-    current = file->outer;
-    return ok ? !file->files->error.status
-              : file_fail(file->files, file->path, "cannot %s the TIFF",
-                          file->source ? "read" : "write");
+/* One may be read while another is written. */
+bool tiff_use(Tiff *file, const char *mode, bool (*work)(Tiff *, void *), void *context) {
+    file->files = file->source ? file->source->files : file->output->files;
+    file->path = file->source ? file->source->path : file->output->path;
+    TIFFSetErrorHandler(on_error);
+    TIFFSetWarningHandler(NULL);
+    Tiff *outer = current;
+    current = file;
+    bool done = attempt(file, mode, work, context);
+    current = outer;
+    return done ? !file->files->error.status
+                : file_fail(file->files, file->path, "cannot %s the TIFF",
+                            file->source ? "read" : "write");
 }

@@ -1,27 +1,24 @@
 /* libtiff, on our own files and with our own errors. */
 #pragma once
 
+#include <setjmp.h>
 #include <tiffio.h>
 
 #include "files/format.h"
 
 /* It has a source or an output. */
-typedef struct Tiff {
+typedef struct {
     Source *source;
     Output *output;
     Files *files;
     const char *path;
     int64_t position;
     TIFF *tiff;
-    struct Tiff *outer;
+    jmp_buf escape;
 } Tiff;
 
-/* Until it is closed, any error of libtiff's is the files'. The last opened is closed first,
- * whether this fails or not. */
-bool tiff_open(Tiff *file, const char *mode);
-
-/* Returns whether `ok` holds, and there has been no error. */
-bool tiff_close(Tiff *file, bool ok);
+/* Opens it, calls `work`, and closes it. Any error of libtiff's meanwhile is a failure. */
+bool tiff_use(Tiff *file, const char *mode, bool (*work)(Tiff *file, void *context), void *context);
 
 typedef struct {
     rst_dtype dtype;

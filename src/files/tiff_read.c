@@ -205,7 +205,8 @@ static bool append(Files *files, int64_t **list, int64_t count, int64_t value) {
 }
 
 /* The archive's state is the offset of each page's tags. Thumbnails and masks are left out. */
-static bool list_pages(Archive *archive, Tiff *file) {
+static bool list_pages(Tiff *file, void *context) {
+    Archive *archive = context;
     TIFF *tiff = file->tiff;
     Files *files = archive->files;
     Series series = {0};
@@ -244,8 +245,7 @@ static bool list_pages(Archive *archive, Tiff *file) {
 }
 
 bool tiff_list(Archive *archive) {
-    Tiff file = {.source = archive->source};
-    return tiff_close(&file, tiff_open(&file, READ_MODE) && list_pages(archive, &file));
+    return tiff_use(&(Tiff){.source = archive->source}, READ_MODE, list_pages, archive);
 }
 
 /* A page is decoded in bands: a row of tiles, a strip, or one row of a large strip. */
@@ -322,12 +322,23 @@ static bool decode_page(Tiff *file, const Entry *entry, Store *store, int64_t of
     return ok;
 }
 
-bool tiff_unpack(Entry *entry, Store *store) {
+typedef struct {
+    const Entry *entry;
+    Store *store;
+} Unpacking;
+
+static bool decode_pages(Tiff *file, void *context) {
+    const Unpacking *unpacking = context;
+    const Entry *entry = unpacking->entry;
     const int64_t *directories = entry->archive->state;
-    Tiff file = {.source = entry->archive->source};
-    bool ok = tiff_open(&file, READ_MODE);
-    for (int64_t i = 0; ok && i < entry->count; i++)
-        ok = TIFFSetSubDirectory(file.tiff, (uint64_t)directories[entry->index + i]) &&
-             decode_page(&file, entry, store, i * entry->page_bytes);
-    return tiff_close(&file, ok);
+    for (int64_t i = 0; i < entry->count; i++)
+        if (!TIFFSetSubDirectory(file->tiff, (uint64_t)directories[entry->index + i]) ||
+            !decode_page(file, entry, unpacking->store, i * entry->page_bytes))
+            return false;
+    return true;
+}
+
+bool tiff_unpack(Entry *entry, Store *store) {
+    return tiff_use(&(Tiff){.source = entry->archive->source}, READ_MODE, decode_pages,
+                    &(Unpacking){entry, store});
 }

@@ -103,21 +103,33 @@ static bool write_page(TIFF *tiff, const Stack *stack, Feed *feed, uint8_t *stri
     return TIFFWriteDirectory(tiff);
 }
 
+typedef struct {
+    const Item *item;
+    Feed *feed;
+    uint8_t *strip;
+} Writing;
+
+static bool write_pages(Tiff *file, void *context) {
+    const Writing *writing = context;
+    const Item *item = writing->item;
+    Stack stack = stack_of(item);
+    const char *description = files_compose(file->files, write_description, &item->tensor, NULL);
+    bool ok = description && TIFFSetField(file->tiff, TIFFTAG_IMAGEDESCRIPTION, description);
+    for (int64_t page = 0; ok && page < stack.pages; page++)
+        ok = set_tags(file->tiff, &stack, item->is_compressed) &&
+             write_page(file->tiff, &stack, writing->feed, writing->strip);
+    return ok;
+}
+
 bool tiff_encode(Product *product, Feed *feed) {
     const Item *item = product->items;
     Stack stack = stack_of(item);
-    const char *description = files_compose(product->files, write_description, &item->tensor, NULL);
-    uint8_t *strip = description ? malloc((size_t)(stack.strip_rows * stack.row_bytes)) : NULL;
-    if (!strip)
-        return files_out_of_memory(product->files);
+    Writing writing = {item, feed, malloc((size_t)(stack.strip_rows * stack.row_bytes))};
     /* Deflate may make data a little larger. */
     bool is_big = item->bytes + item->bytes / 64 + stack.pages * TAG_BYTES > UINT32_MAX;
-    Tiff file = {.output = product->output};
-    bool ok = tiff_open(&file, is_big ? "w8" : "w") &&
-              TIFFSetField(file.tiff, TIFFTAG_IMAGEDESCRIPTION, description);
-    for (int64_t page = 0; ok && page < stack.pages; page++)
-        ok = set_tags(file.tiff, &stack, item->is_compressed) &&
-             write_page(file.tiff, &stack, feed, strip);
-    free(strip);
-    return tiff_close(&file, ok);
+    bool done = writing.strip ? tiff_use(&(Tiff){.output = product->output}, is_big ? "w8" : "w",
+                                         write_pages, &writing)
+                              : files_out_of_memory(product->files);
+    free(writing.strip);
+    return done;
 }

@@ -30,7 +30,9 @@ typedef struct {
 typedef struct {
     int64_t extent[RST_MAX_RANK];
     bool fits;
-    double cost; /* of the whole pass */
+    double cost;  /* of the whole pass */
+    double guess; /* the part of that for cells, as if a second pass had as many windows as this
+                     first */
 } Shape;
 
 /* The most memory, and the mean cost, of windows from along the diagonal. */
@@ -93,9 +95,8 @@ static bool assess(Shape *shape, const Search *search) {
         windows * (WINDOW_COST + demand.cost +
                    (search->purpose == FIRST_PASS ? 0 : write_cost(search, shape->extent)));
     shape->cost += MEMORY_COST * ((double)results + (double)demand.memory);
-    if (search->purpose ==
-        FIRST_PASS) /* a guess at the cells, as if the second had as many windows */
-        shape->cost += windows * windows * RUN_COST;
+    shape->guess = search->purpose == FIRST_PASS ? windows * windows * RUN_COST : 0;
+    shape->cost += shape->guess;
     if (search->purpose == SECOND_PASS)
         shape->cost += spill_cost(batch, shape->extent);
     return true;
@@ -223,7 +224,7 @@ static bool choose_windows(Batch *batch, Search *search, int64_t bytes) {
         if (!grow(&first, search, FIRST_PASS) || !grow(&second, search, SECOND_PASS))
             return false;
         batch->spilled = NULL;
-        if (first.fits && second.fits && first.cost + second.cost < one.cost) {
+        if (first.fits && second.fits && first.cost - first.guess + second.cost < one.cost) {
             given = &second;
             if (!(batch->spilled =
                       arena_copy(&stream->arena, first.extent, batch->rank, sizeof(int64_t))))

@@ -56,7 +56,7 @@ def rules():
         "*.w: x.T\ndrop *.b # none",
         "q=*.w, k=*.b -> *.all: concatenate([q.ravel(), k])",
         "*.w -> *.p, *.q: split(x, 2)\n*.p -> p: stack(x)",
-        "a.? -> \\*.*.*: unstack(x)",
+        "a.w -> \\*.*: unstack(x)",
     ]
     return [seed.encode() for seed in seeds], ["drop ", " -> ", ": ", "*"]
 

@@ -1,0 +1,35 @@
+/* Any bytes are refused with a message, or list tensors that can all be read. */
+#pragma once
+
+#include "files/format.h"
+#include "fuzz.h"
+
+static void try_archive(const uint8_t *data, size_t size, const Format *format) {
+    static const int64_t origin[RST_MAX_RANK];
+    Files files;
+    files_open(&files, 1 << 20, NULL);
+    const Archive *archive = archive_read(source_over(&files, "fuzz", data, (int64_t)size), format);
+    REQUIRE(!archive == (files.error.status && files.error.message[0]));
+    for (int64_t i = 0; archive && i < archive->count; i++) {
+        Entry *entry = archive->entries[i];
+        REQUIRE(entry->bytes <= (int64_t)size && type_name(&files, entry->tensor.dtype));
+        rst_tensor box = entry->tensor;
+        box.data = malloc((size_t)entry->bytes + 1);
+        REQUIRE(!entry->bytes || entry_read(entry, origin, &box));
+        free(box.data);
+
+        rst_graph *graph = rst_graph_new(NULL);
+        entry_input(entry, graph, "x");
+        REQUIRE(rst_graph_status(graph, NULL) == RST_OK);
+        rst_graph_free(graph);
+    }
+
+    /* What was read can be written again. */
+    Item *items = archive ? ARENA_NEW(&files.arena, Item, archive->count) : NULL;
+    for (int64_t i = 0; items && i < archive->count; i++)
+        items[i] = (Item){archive->entries[i]->name, archive->entries[i]->tensor, i,
+                          .from = archive->entries[i]};
+    REQUIRE(!items || products_add(&(Products){.files = &files}, output_find(&files, "-"), format,
+                                   items, archive->count));
+    files_close(&files);
+}

@@ -1,0 +1,32 @@
+/* Any text is refused with a message, or gives tensors with distinct names. */
+#include <string.h>
+
+#include "files/mapping.h"
+#include "fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static const char *const names[] = {"a.w", "a.b", "b.10.w", "b.9.w", "drop", "k:0", ""};
+    Files files;
+    files_open(&files, 1 << 20, NULL);
+    Archive archive = {.files = &files, .source = source_over(&files, "fuzz", "", 0)};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        entry_describe(archive_add(&archive, names[i]), RST_INT16, RST_DIMS(2, 4), false);
+
+    /* Expressions have a target of their own. Without long numbers, theirs stay small. */
+    char *text = strndup((const char *)data, size);
+    for (char *at = text; *at; at++)
+        if ((at[0] >= '0' && at[0] <= '9' && at[1] >= '0' && at[1] <= '9') ||
+            (at[0] == '*' && at[1] == '*'))
+            *at = '.';
+    Rules rules = {.files = &files};
+    Mapping mapping = {.files = &files};
+    bool done = rules_add_lines(&rules, text, "fuzz") && mapping_add(&mapping, &archive) &&
+                mapping_apply(&mapping, &rules);
+    REQUIRE(!done == (files.error.status && files.error.message[0]));
+    for (int64_t i = 0; done && i < min64(mapping.count, 50); i++)
+        for (int64_t j = 0; j < i; j++)
+            REQUIRE(strcmp(mapping.tensors[i]->name, mapping.tensors[j]->name) != 0);
+    files_close(&files);
+    free(text);
+    return 0;
+}
