@@ -5,8 +5,8 @@
 #   make test         the tests
 #   make check        the linters, and the tests under sanitizers and in other builds
 #   make bench        the benchmark; ARGS='--help' lists its options. Instead, --cliffs looks for
-#                     slow layouts, --overheads times small calls, --python the package, and
-#                     --mpi the library for MPI
+#                     slow layouts, --overheads times small calls, --python the package,
+#                     --files the command on large files, and --mpi the library for MPI
 #   make bench-peers  the race against five peers, which it installs; writes a table and a chart
 #   make install      into PREFIX, by default /usr/local
 

@@ -1,0 +1,24 @@
+# shellcheck shell=bash
+# Completion for restride, in bash, or in zsh after `autoload bashcompinit && bashcompinit`.
+
+_restride() {
+    local word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]} choices
+    local writing='--output --format --compress --shard-size --memory --tmpdir --verbose --threads'
+    [ "$word" = = ] && word=
+    [ "$option" = = ] && option=${COMP_WORDS[COMP_CWORD - 2]}
+    case $COMP_CWORD:$option:${COMP_WORDS[1]}:$word in
+    1:*) choices='run map explain bench info devices --help --version' ;;
+    *:--backend:*) choices='cpu reference gles gles-fragment' ;;
+    *:--format:*) choices='npy npz safetensors index raw tiff png' ;;
+    *:--memory:* | *:--shard-size:*) choices='256M 1G 4G' ;;
+    *:run:-*) choices="$writing --backend --device" ;;
+    *:map:-*) choices="$writing --rule --rules --dry-run" ;;
+    *:explain:-* | *:bench:-*) choices='--backend --device --threads' ;;
+    *:info:-*) choices=--json ;;
+    *) choices= ;; # the shell then offers files
+    esac
+    # shellcheck disable=SC2207
+    COMPREPLY=($(compgen -W "$choices" -- "$word"))
+}
+
+complete -o default -F _restride restride

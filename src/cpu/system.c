@@ -129,14 +129,13 @@ int64_t system_quota(const char *root) {
 }
 
 int64_t system_memory(const char *root) {
-    static const int resources[] = {RLIMIT_AS, RLIMIT_DATA};
     int64_t pages = sysconf(_SC_PHYS_PAGES);
     int64_t least = min64(pages > 0 ? pages * sysconf(_SC_PAGESIZE) : INT32_MAX, PTRDIFF_MAX);
-    for (int i = 0; i < COUNT_OF(resources); i++) {
-        struct rlimit limit;
-        if (getrlimit(resources[i], &limit) == 0 && limit.rlim_cur < (rlim_t)least)
-            least = (int64_t)limit.rlim_cur;
-    }
+    struct rlimit space, data;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur < (rlim_t)least)
+        least = (int64_t)space.rlim_cur;
+    if (getrlimit(RLIMIT_DATA, &data) == 0 && data.rlim_cur < (rlim_t)least)
+        least = (int64_t)data.rlim_cur;
     return min64(least, cgroup_limit(root, "memory", folder_memory));
 }
 

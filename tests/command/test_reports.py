@@ -3,10 +3,13 @@
 import json
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+ROOT = Path(__file__).parents[2]
 
 
 def test_help_and_version(restride):
@@ -52,7 +55,7 @@ def test_explain_says_why_it_stages(restride, text, reason):
     assert reason in restride("explain", text, "int8:" + "4," * 8).stdout
 
 
-WORKLOADS = json.loads((Path(__file__).parents[2] / "bench" / "workloads.json").read_text())
+WORKLOADS = json.loads((ROOT / "bench" / "workloads.json").read_text())
 
 
 @pytest.mark.parametrize("case", WORKLOADS, ids=lambda case: case["name"])
@@ -104,3 +107,28 @@ def test_the_instruction_set_can_be_capped(restride):
 def test_nonsense_in_our_variables(restride, name):
     message = restride.refusal("explain", "x", "int8:1", status=1, env={name: "lots"})
     assert f"{name} is 'lots' but must be" in message
+
+
+def completions(*words):
+    script = (
+        'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _restride; echo "${COMPREPLY[@]}"'
+    )
+    words = "bash", "-c", script, ROOT / "cli" / "restride.bash", "restride", *words
+    return subprocess.run(words, capture_output=True, text=True, check=True).stdout.split()
+
+
+def test_the_man_page_the_manual_and_completion_have_every_option(restride):
+    options = set(re.findall(r"--[a-z-]+", restride("--help").stdout))
+    page = (ROOT / "cli" / "restride.1").read_text().replace("\\-", "-")
+    assert set(re.findall(r"--[a-z-]+", page)) == options
+    assert set(re.findall(r"--[a-z][a-z-]+", (ROOT / "docs" / "command.md").read_text())) == options
+    offered = set(completions("--"))
+    for command in ("run", "map", "explain", "bench", "info"):
+        for option in completions(command, "--"):
+            offered.add(option)
+            done = subprocess.run([restride.path, command, option], capture_output=True, text=True)
+            assert "has no option" not in done.stderr
+    assert offered == options
+    assert completions("m") == ["map"]
+    assert completions("run", "--format", "=", "np") == ["npy", "npz"]
+    assert completions("run", "x", "a") == []
