@@ -118,7 +118,8 @@ def in_memory(command: str, source: Path, output: Path, rounds: int) -> None:
         )
         check(expression, source, output)
         print(
-            f"| `{expression}`, {dtype} {shape} | {ours:.2f} s | {plain / ours:.1f} | {synced / ours:.1f} |",
+            f"| `{expression}`, {dtype} {shape} | {ours:.2f} s "
+            f"| {plain / ours:.1f} | {synced / ours:.1f} |",
             flush=True,
         )
 
