@@ -76,14 +76,19 @@ install_package() {
         "$2/bin/python" -m pip install -q --no-index --no-build-isolation --no-deps "$3"
 }
 
-# build FOLDER [CMAKE OPTION...]: everything, or only the $targets.
+# configure FOLDER [CMAKE OPTION...]
+configure() {
+    need "gcc libc6-dev" compiles "${CC:-cc}" stdio.h && need cmake has cmake &&
+        cmake -S . -B "$1" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
+            -DCMAKE_TARGET_MESSAGES=OFF "${@:2}" >/dev/null
+}
+
+# The same, then builds everything, or only the $targets.
 build() {
     local names
     read -ra names <<<"${targets:-all}"
-    need "gcc libc6-dev" compiles "${CC:-cc}" stdio.h && need cmake has cmake &&
-        cmake -S . -B "$1" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
-            -DCMAKE_TARGET_MESSAGES=OFF "${@:2}" >/dev/null &&
-        echo "Building in $1/" && cmake --build "$1" --parallel "$jobs" --target "${names[@]}"
+    configure "$@" && echo "Building in $1/" &&
+        cmake --build "$1" --parallel "$jobs" --target "${names[@]}"
 }
 
 passed=0 failed=() left_out=()

@@ -159,7 +159,7 @@ Entry *archive_pick(const Archive *archive, const char *name) {
     char list[300];
     Text text = text_over(list, sizeof list);
     for (int i = 0; archive->by_name && i < archive->count && i < MOST_LISTED; i++)
-        text_add(&text, "%s%.40s", i ? ", " : "", archive->entries[i]->name);
+        text_add(&text, "%s%.40s", i ? ", " : "", archive->by_name[i]->name);
     text_add(&text, "%s",
              !archive->by_name              ? "none with a name"
              : archive->count > MOST_LISTED ? ", ..."

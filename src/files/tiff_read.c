@@ -308,7 +308,9 @@ static bool decode_page(Tiff *file, const Entry *entry, Store *store, int64_t of
         return false;
     decoder.block = calloc((size_t)block_bytes, 1);
     decoder.band = malloc((size_t)(band_rows * row_bytes));
-    bool ok = (decoder.block && decoder.band) || files_out_of_memory(file->files);
+    bool ok = decoder.block && decoder.band;
+    if (!ok)
+        files_out_of_memory(file->files);
     for (uint16_t plane = 0; plane < look.planes; plane++) {
         for (int64_t top = 0, rows; ok && top < look.height;
              top += rows, offset += rows * row_bytes) {

@@ -205,10 +205,12 @@ static void find_periods(Search *search) {
         for (int axis = 0; storage->chunks && axis < storage->layout->rank; axis++)
             add_period(search, min64(storage->chunks[axis], storage->layout->shape[axis]));
     }
-    for (int count = search->period_count, i = 0; i < count * count; i++) {
-        int64_t a = search->periods[i / count], b = search->periods[i % count], multiple;
-        if (checked_mul(a / gcd64(a, b), b, &multiple))
-            add_period(search, multiple);
+    for (int i = search->period_count; i--;) {
+        for (int j = 0; j < i; j++) {
+            int64_t a = search->periods[i], b = search->periods[j], multiple;
+            if (checked_mul(a / max64(gcd64(a, b), 1), b, &multiple))
+                add_period(search, multiple);
+        }
     }
 }
 
@@ -220,16 +222,15 @@ static bool choose_windows(Batch *batch, Search *search, int64_t bytes) {
         return false;
     const Shape *given = &one;
     if (stream->options.spill && one.cost > 3 * (double)bytes + WINDOW_COST) {
-        batch->spilled = first.extent;
-        if (!grow(&first, search, FIRST_PASS) || !grow(&second, search, SECOND_PASS))
+        if (!grow(&first, search, FIRST_PASS) ||
+            !(batch->spilled =
+                  arena_copy(&stream->arena, first.extent, batch->rank, sizeof(int64_t))) ||
+            !grow(&second, search, SECOND_PASS))
             return false;
-        batch->spilled = NULL;
-        if (first.fits && second.fits && first.cost - first.guess + second.cost < one.cost) {
+        if (first.fits && second.fits && first.cost - first.guess + second.cost < one.cost)
             given = &second;
-            if (!(batch->spilled =
-                      arena_copy(&stream->arena, first.extent, batch->rank, sizeof(int64_t))))
-                return false;
-        }
+        else
+            batch->spilled = NULL;
     }
     return (batch->window =
                 arena_copy(&stream->arena, given->extent, batch->rank, sizeof(int64_t))) != NULL;

@@ -46,7 +46,8 @@ static void note(const char *word, const char *detail) {
 /* The libraries' own start is over by then, and is not ours to test. */
 static void start(void) {
     char *rest = "";
-    fault = getenv("FAULT") ? getenv("FAULT") : "";
+    const char *given = getenv("FAULT");
+    fault = given ? given : "";
     countdown = strchr(fault, ':') ? strtol(strchr(fault, ':') + 1, &rest, 10) : 0;
     argument = rest + (*rest == ':');
     if (getenv("FAULT_LOG"))
