@@ -9,10 +9,18 @@ if(RESTRIDE_THREADS)
 else()
   list(FILTER core_sources EXCLUDE REGEX "/pool\\.c$")
 endif()
+if(EMSCRIPTEN)
+  list(TRANSFORM core_sources REPLACE "/gles/egl\\.c$" "/gles/web/webgl.c")
+  list(TRANSFORM core_sources REPLACE "/cpu/system\\.c$" "/cpu/web/system.c")
+endif()
 
 add_library(restride_objects OBJECT ${core_sources})
 target_include_directories(restride_objects PUBLIC include src)
 target_compile_options(restride_objects PRIVATE ${strict_warnings})
+if(EMSCRIPTEN)
+  # No layout spans more than PTRDIFF_MAX bytes, so the kernels' counts and steps fit one.
+  target_compile_options(restride_objects PRIVATE -Wno-shorten-64-to-32)
+endif()
 target_link_libraries(restride_objects PUBLIC ${thread_library} ${CMAKE_DL_LIBS})
 
 # The shaders' functions are compiled in, as the bytes of an array.
@@ -28,6 +36,10 @@ target_include_directories(restride_objects PRIVATE ${PROJECT_BINARY_DIR}/genera
 # compiler's vectoriser, at any level of optimisation.
 set(kernel_options $<$<CONFIG:Release>:-O2>)
 set(step_options ${kernel_options} -ftree-vectorize -fno-trapping-math)
+if(EMSCRIPTEN)
+  list(APPEND kernel_options -msimd128 -mbulk-memory)
+  set(step_options -Os) # in vectors they would be a tenth of the module; chains have their own
+endif()
 
 # add_kernels(FILE OPTION...): only an instruction set's own files are compiled for it, so one binary
 # runs on any CPU of the family.
@@ -38,7 +50,11 @@ endfunction()
 
 add_kernels(c/portable.c ${kernel_options})
 add_kernels(c/portable_steps.c ${step_options})
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+if(EMSCRIPTEN)
+  target_compile_definitions(restride_objects PRIVATE RESTRIDE_WASM)
+  add_kernels(wasm/simd128.c ${kernel_options})
+  add_kernels(wasm/simd128_steps.c ${kernel_options})
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   target_compile_definitions(restride_objects PRIVATE RESTRIDE_X86)
   set(avx512 -mavx512bw -mavx512vl)
   set(vbmi -mavx512vbmi)

@@ -6,9 +6,16 @@
 #include "cpu/cpu.h"
 #include "gles/backend.h"
 #include "reference/reference.h"
+#include "shader/store.h"
 
-static const Backend *const backends[] = {&cpu_backend, &reference_backend, &gles_backend,
-                                          &gles_fragment_backend};
+static const Backend *const backends[] = {
+    &cpu_backend,
+    &reference_backend,
+#if MAY_COMPUTE
+    &gles_backend,
+#endif
+    &gles_fragment_backend,
+};
 
 const Backend *backend_find(const char *name, rst_error *error) {
     for (int i = 0; i < COUNT_OF(backends); i++)

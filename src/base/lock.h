@@ -10,8 +10,11 @@ typedef atomic_int Lock;
 #define LOCK_INIT 0
 
 static inline void lock_take(Lock *lock) {
-    while (atomic_exchange(lock, 1))
+    while (atomic_exchange(lock, 1)) {
+#ifndef RESTRIDE_WASM /* which has one thread, and no clock */
         nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+#endif
+    }
 }
 
 static inline void lock_give(Lock *lock) {

@@ -5,6 +5,13 @@
 #define NOINLINE __attribute__((noinline))
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
+/* A WebAssembly module is downloaded, so there a kernel has fewer variants. */
+#ifdef RESTRIDE_WASM
+#define COMPACT 1
+#else
+#define COMPACT 0
+#endif
+
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 /* Before a loop of at most 16 rounds whose count is a constant once it is inlined. */

@@ -71,7 +71,7 @@ static bool prepare(Task *task, Arena *arena) {
         !(blocks->tiles = arena_copy(arena, blocks->grid.dims, blocks->grid.rank, sizeof(Dim))))
         return false;
     const Span *to = blocks->runs[DST].spans;
-    blocks->streams = task->distance >= PERHAPS_IN_MEMORY && task->kernels->fast_stream && to &&
+    blocks->streams = task->distance >= PERHAPS_IN_MEMORY && can_stream(task->kernels) && to &&
                       to->stop - to->first >= SHORTEST_STREAMED;
     if (!plan_tasks(blocks, &box, task, arena))
         return false;

@@ -62,7 +62,8 @@ int64_t sweep_cost(const Copy *copy, uint64_t channels, const Kernels *kernels) 
     int slot = size_slot(size);
     bool has_kernel =
         members == 1 ? packs && kernels->reverse[slot] != kernels->reverse[0]
-                     : (packs || unpacks) && members <= MAX_PLANES && is_power_of_two(size) && slot;
+                     : (packs || unpacks) && members <= MAX_PLANES &&
+                           kernels->interleave[slot][members] != kernels->interleave[0][members];
     if (kernels->fast_shuffle && has_kernel && row->count * size >= LANE_BYTES)
         return PLANES_COST +
                (BATCHED_ROW_CYCLES + (packs ? 6 : MEMBER_CYCLES) * (members - 1)) * KIB / bytes;

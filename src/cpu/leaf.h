@@ -41,7 +41,7 @@ static inline uint8_t *block_start(const Block *block, const Copy *copy, End end
 
 /* Where to write what belongs at `dst`, the start of the block in destination `which`. */
 static inline uint8_t *block_target(const Block *block, int which, uint8_t *dst, int64_t width) {
-    if (!block->outlets)
+    if (!STEERS_CACHE || !block->outlets)
         return dst;
     return outlet_reserve(&block->outlets[which], block->kernels, block->ahead, dst,
                           block->rows * block->count * width);

@@ -69,7 +69,7 @@ static void reverse_run(const Part *part, const Block *block) {
     const uint8_t *lowest = lowest_source(block, copy);
     StreamReverseKernel *stream = block->kernels->stream_reverse[copy->size];
     int64_t bytes = block->count * copy->size;
-    if (block->outlets && stream && block->rows == 1 && !to_next_line(dst) &&
+    if (STEERS_CACHE && block->outlets && stream && block->rows == 1 && !to_next_line(dst) &&
         bytes % CACHE_LINE == 0) {
         stream(dst, lowest, bytes, block->ahead); /* whole lines need no outlet */
         return;

@@ -184,7 +184,8 @@ static bool add_task(TaskList *list, const Nest *nest, Axis base, Tiling *tiling
     bool is_broadcast = steps_evenly(tile->axes, tile->rank, -1, 0) &&
                         steps_evenly(tiling->outer, tiling->outer_rank, -1, 0);
     bool in_place = !route->lookups && steps_evenly(tile->axes, rank, -1, plan->source_size);
-    bool prefetches = list->distance != IN_NEAR_CACHE && !route->lookups && !nest->plane_count;
+    bool prefetches =
+        STEERS_CACHE && list->distance != IN_NEAR_CACHE && !route->lookups && !nest->plane_count;
     if ((prefetches && !plan_prefetch(plan, tile, list->arena)) ||
         !plan_steps(plan, tile, rank, list) || (!in_place && !plan_fetch(plan, tile, list)) ||
         !walk_init(&plan->tiles, tiling->outer, tiling->outer_rank, list->arena) ||
@@ -203,7 +204,8 @@ static bool add_task(TaskList *list, const Nest *nest, Axis base, Tiling *tiling
     bool dense = plan->row.dims->stride[DST] == route->size;
     plan->streams =
         task_may_stream(task) && dense && plan->row_length * route->size >= SHORTEST_STREAMED;
-    plan->steps.chain.prefetches = !plan->streams && task->distance >= IN_LAST_CACHE && dense;
+    plan->steps.chain.prefetches =
+        STEERS_CACHE && !plan->streams && task->distance >= IN_LAST_CACHE && dense;
     task->detail = plan;
     task->tiles = dims_items(plan->tiles.dims, plan->tiles.rank);
     task->bytes =

@@ -95,7 +95,7 @@ INLINE void run_row(Run *run, uint8_t *dst, const uint8_t *src) {
     for (int64_t at = 0, count; at < plan->row_length; at += count) {
         count = min64(plan->row_length - at, plan->chunk);
         uint8_t *to = dst + at * dst_step;
-        if (plan->streams)
+        if (STEERS_CACHE && plan->streams)
             to = outlet_reserve(&run->outlet, run->task->kernels, &run->ahead, to, count * size);
         else
             look_ahead(&run->ahead, count * size);
@@ -116,8 +116,8 @@ static void stream_row(Run *run, uint8_t *dst, const uint8_t *src) {
 static void run_tile(Run *run, uint8_t *dst, const uint8_t *src) {
     const Walk *rows = &run->plan->rows;
     const Steps *steps = &run->plan->steps;
-    bool needs_no_outlet =
-        run->plan->streams && steps->is_chain && !steps->varies && !run->plan->is_uniform;
+    bool needs_no_outlet = STEERS_CACHE && run->plan->streams && steps->is_chain &&
+                           !steps->varies && !run->plan->is_uniform;
     Cursor cursor;
     cursor_seek(&cursor, rows->dims, rows->rank, 0);
     for (int64_t left = dims_items(rows->dims, rows->rank); left--;

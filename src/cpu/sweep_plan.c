@@ -145,7 +145,8 @@ static bool prepare(Task *task, Arena *arena) {
 
     sweep->realigns = sweep->part_count == 1 && sweep->parts->leaf == &reverse_leaf &&
                       task->group.members->dims->count / 4 >= sweep->block;
-    choose_prefetching(sweep, task);
+    if (STEERS_CACHE)
+        choose_prefetching(sweep, task);
     task->detail = sweep;
     return true;
 }

@@ -78,7 +78,7 @@ INLINE void run_blocks(const Task *task, const Buffers *buffers, Range items, Ou
                              ? 1
                              : min64(min64(sweep->rows, first->dims[1].count - index[1]),
                                      left / block.count);
-        if (sweep->feeds_stream) {
+        if (STEERS_CACHE && sweep->feeds_stream) {
             run_parts_feeding_stream(sweep, &block, outlets);
         } else {
             for (int i = 0; i < sweep->feed_count; i++)
@@ -110,7 +110,7 @@ static NOINLINE void run_with_outlets(const Task *task, const Buffers *buffers, 
 void sweep_run(const Task *task, const Buffers *buffers, int64_t first_tile, int64_t stop_tile) {
     const Sweep *sweep = task->detail;
     Range items = task_items(task, first_tile, stop_tile);
-    if (sweep->outlet_count)
+    if (STEERS_CACHE && sweep->outlet_count)
         run_with_outlets(task, buffers, items);
     else
         run_blocks(task, buffers, items, NULL);

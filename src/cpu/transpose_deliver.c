@@ -171,9 +171,9 @@ static NOINLINE void run_joined(const Slab *slab) {
 
 void transpose_deliver(const Slab *slab) {
     const Transpose *plan = slab->task->detail;
-    if (plan->delivery == BUFFERED)
+    if (STEERS_CACHE && plan->delivery == BUFFERED)
         run_buffered(slab);
-    else if (plan->delivery == JOINED)
+    else if (STEERS_CACHE && plan->delivery == JOINED)
         run_joined(slab);
     else if (plan->lined_up[DST])
         run_lined_up(slab);

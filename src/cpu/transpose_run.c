@@ -170,9 +170,9 @@ static NOINLINE void run_tiles(Run *run, int64_t first_tile, int64_t stop_tile) 
         if (is_empty(&tile))
             continue;
         run->ahead[SRC].due = PTRDIFF_MAX;
-        if (plan->prefetching == BY_SLABS && !is_empty(&next))
+        if (STEERS_CACHE && plan->prefetching == BY_SLABS && !is_empty(&next))
             aim_at(run, &next, &tile);
-        ptrdiff_t sequel = plan->prefetching == ALONG_ROWS && !is_empty(&next)
+        ptrdiff_t sequel = STEERS_CACHE && plan->prefetching == ALONG_ROWS && !is_empty(&next)
                                ? distance_between(run, &tile, &next)
                                : 0;
         const Slab slab = {run->task,
@@ -244,7 +244,7 @@ void transpose_run(const Task *task, const Buffers *buffers, int64_t first_tile,
         run.origin[end] = copy_start(task->group.members, buffers, end) + plan->origin[end];
     if (plan->delivery == UNTILED)
         run_matrices(&run, first_tile, stop_tile);
-    else if (task->steps)
+    else if (STEERS_CACHE && task->steps)
         run_tiles_with_steps(&run, first_tile, stop_tile);
     else
         (plan->prefetching == BY_SLABS ? run_tiles_prefetching : run_tiles)(&run, first_tile,

@@ -53,7 +53,7 @@ bool device_enter(rst_gles *gles, rst_error *error) {
         device_unlock(gles);
         return false;
     }
-    if (gles->is_borrowed) {
+    if (MAY_BORROW && gles->is_borrowed) {
         state_save(&gles->state, gl);
         state_clear(gl);
     }
@@ -67,7 +67,7 @@ bool device_leave(rst_gles *gles, bool done, const char *doing, rst_error *error
     gl->FramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, 0, 0);
     if (cache_overflows(&gles->cache))
         cache_trim(&gles->cache, gl, false);
-    if (gles->is_borrowed)
+    if (MAY_BORROW && gles->is_borrowed)
         state_restore(&gles->state, gl);
     done &= gl_check(gl, doing, done ? error : &(rst_error){0});
     device_detach(gles);

@@ -1,4 +1,5 @@
-/* Contexts without a window, through an EGL that is loaded at run time. */
+/* Contexts without a window, through an EGL that is loaded at run time. In WebAssembly,
+ * web/webgl.c stands in for it. */
 #pragma once
 
 #include "gles/gl.h"

@@ -32,10 +32,12 @@ bool gl_load(Gl *gl, FindFunction *find, rst_error *error) {
         const char *name;
         int since;
         size_t offset;
-    } functions[] = {GL_FUNCTIONS(GL_ROW)};
+    } functions[] = {GL_LOADED(GL_ROW)};
 
     *gl = (Gl){.version = 30, .GetString = (const char *(*)(GLenum))find("glGetString")};
-    if (gl->GetString && !read_version(gl, error))
+    if (!gl->GetString)
+        return fail(error, RST_ERROR_SYSTEM, "gles: the driver has no function glGetString");
+    if (!read_version(gl, error))
         return false;
     for (int i = 0; i < COUNT_OF(functions); i++) {
         const char *suffix = functions[i].since <= gl->version ? ""

@@ -107,71 +107,40 @@ enum {
 };
 #define GL_ALL_BARRIER_BITS 0xFFFFFFFFU
 
-/* X(the version that brought it, result, name, parameters) */
+/* X(the version that brought it, result, name, parameters). The first list is all that fragment
+ * shaders need in a context of our own, with every tensor on the host. */
 /* clang-format off */
-#define GL_FUNCTIONS(X) \
+#define GL_DRAWING_FUNCTIONS(X) \
     X(30, void, ActiveTexture, (GLenum)) \
     X(30, void, AttachShader, (GLuint, GLuint)) \
     X(30, void, BindBuffer, (GLenum, GLuint)) \
-    X(30, void, BindBufferBase, (GLenum, GLuint, GLuint)) \
-    X(30, void, BindBufferRange, (GLenum, GLuint, GLuint, ptrdiff_t, ptrdiff_t)) \
     X(30, void, BindFramebuffer, (GLenum, GLuint)) \
     X(30, void, BindSampler, (GLuint, GLuint)) \
     X(30, void, BindTexture, (GLenum, GLuint)) \
     X(30, void, BindVertexArray, (GLuint)) \
-    X(30, void, BufferData, (GLenum, ptrdiff_t, const void *, GLenum)) \
-    X(30, void, BufferSubData, (GLenum, ptrdiff_t, ptrdiff_t, const void *)) \
     X(30, void, ColorMask, (GLboolean, GLboolean, GLboolean, GLboolean)) \
-    X(32, void, ColorMaski, (GLuint, GLboolean, GLboolean, GLboolean, GLboolean)) \
     X(30, void, CompileShader, (GLuint)) \
-    X(30, void, CopyBufferSubData, (GLenum, GLenum, ptrdiff_t, ptrdiff_t, ptrdiff_t)) \
-    X(30, void, CopyTexSubImage2D, (GLenum, GLint, GLint, GLint, GLint, GLint, GLint, GLint)) \
-    X(30, void, CopyTexSubImage3D, (GLenum, GLint, GLint, GLint, GLint, GLint, GLint, GLint, GLint)) \
     X(30, GLuint, CreateProgram, (void)) \
     X(30, GLuint, CreateShader, (GLenum)) \
-    X(30, void, DeleteBuffers, (GLint, const GLuint *)) \
-    X(30, void, DeleteFramebuffers, (GLint, const GLuint *)) \
     X(30, void, DeleteProgram, (GLuint)) \
-    X(30, void, DeleteSamplers, (GLint, const GLuint *)) \
     X(30, void, DeleteShader, (GLuint)) \
     X(30, void, DeleteTextures, (GLint, const GLuint *)) \
-    X(30, void, DeleteVertexArrays, (GLint, const GLuint *)) \
     X(30, void, Disable, (GLenum)) \
-    X(31, void, DispatchCompute, (GLuint, GLuint, GLuint)) \
     X(30, void, DrawArrays, (GLenum, GLint, GLint)) \
-    X(30, void, Enable, (GLenum)) \
-    X(32, void, Enablei, (GLenum, GLuint)) \
-    X(30, void, Finish, (void)) \
     X(30, void, FramebufferTexture2D, (GLenum, GLenum, GLenum, GLuint, GLint)) \
     X(30, void, FramebufferTextureLayer, (GLenum, GLenum, GLuint, GLint, GLint)) \
-    X(30, void, GenBuffers, (GLint, GLuint *)) \
     X(30, void, GenFramebuffers, (GLint, GLuint *)) \
     X(30, void, GenSamplers, (GLint, GLuint *)) \
     X(30, void, GenTextures, (GLint, GLuint *)) \
     X(30, void, GenVertexArrays, (GLint, GLuint *)) \
-    X(30, void, GetBooleanv, (GLenum, GLboolean *)) \
-    X(30, void, GetBufferParameteri64v, (GLenum, GLenum, int64_t *)) \
     X(30, GLenum, GetError, (void)) \
-    X(30, void, GetInteger64i_v, (GLenum, GLuint, int64_t *)) \
-    X(30, void, GetInteger64v, (GLenum, int64_t *)) \
-    X(30, void, GetIntegeri_v, (GLenum, GLuint, GLint *)) \
     X(30, void, GetIntegerv, (GLenum, GLint *)) \
     X(30, void, GetProgramInfoLog, (GLuint, GLint, GLint *, char *)) \
     X(30, void, GetProgramiv, (GLuint, GLenum, GLint *)) \
     X(30, void, GetShaderInfoLog, (GLuint, GLint, GLint *, char *)) \
     X(30, void, GetShaderiv, (GLuint, GLenum, GLint *)) \
-    X(30, const char *, GetString, (GLenum)) \
-    X(31, void, GetTexLevelParameteriv, (GLenum, GLint, GLenum, GLint *)) \
-    X(30, void, GetTexParameteriv, (GLenum, GLenum, GLint *)) \
     X(30, GLint, GetUniformLocation, (GLuint, const char *)) \
-    X(30, GLboolean, IsBuffer, (GLuint)) \
-    X(30, GLboolean, IsEnabled, (GLenum)) \
-    X(32, GLboolean, IsEnabledi, (GLenum, GLuint)) \
-    X(30, GLboolean, IsProgram, (GLuint)) \
-    X(30, GLboolean, IsTexture, (GLuint)) \
     X(30, void, LinkProgram, (GLuint)) \
-    X(30, void *, MapBufferRange, (GLenum, ptrdiff_t, ptrdiff_t, GLuint)) \
-    X(31, void, MemoryBarrier, (GLuint)) \
     X(30, void, PixelStorei, (GLenum, GLint)) \
     X(30, void, ReadPixels, (GLint, GLint, GLint, GLint, GLenum, GLenum, void *)) \
     X(30, void, SamplerParameteri, (GLuint, GLenum, GLint)) \
@@ -185,10 +154,53 @@ enum {
                                 GLenum, const void *)) \
     X(30, void, Uniform1i, (GLint, GLint)) \
     X(30, void, Uniform4uiv, (GLint, GLint, const GLuint *)) \
-    X(30, GLboolean, UnmapBuffer, (GLenum)) \
     X(30, void, UseProgram, (GLuint)) \
     X(30, void, Viewport, (GLint, GLint, GLint, GLint))
+
+#define GL_FUNCTIONS(X) \
+    GL_DRAWING_FUNCTIONS(X) \
+    X(30, void, BindBufferBase, (GLenum, GLuint, GLuint)) \
+    X(30, void, BindBufferRange, (GLenum, GLuint, GLuint, ptrdiff_t, ptrdiff_t)) \
+    X(30, void, BufferData, (GLenum, ptrdiff_t, const void *, GLenum)) \
+    X(30, void, BufferSubData, (GLenum, ptrdiff_t, ptrdiff_t, const void *)) \
+    X(32, void, ColorMaski, (GLuint, GLboolean, GLboolean, GLboolean, GLboolean)) \
+    X(30, void, CopyBufferSubData, (GLenum, GLenum, ptrdiff_t, ptrdiff_t, ptrdiff_t)) \
+    X(30, void, CopyTexSubImage2D, (GLenum, GLint, GLint, GLint, GLint, GLint, GLint, GLint)) \
+    X(30, void, CopyTexSubImage3D, (GLenum, GLint, GLint, GLint, GLint, GLint, GLint, GLint, GLint)) \
+    X(30, void, DeleteBuffers, (GLint, const GLuint *)) \
+    X(30, void, DeleteFramebuffers, (GLint, const GLuint *)) \
+    X(30, void, DeleteSamplers, (GLint, const GLuint *)) \
+    X(30, void, DeleteVertexArrays, (GLint, const GLuint *)) \
+    X(31, void, DispatchCompute, (GLuint, GLuint, GLuint)) \
+    X(30, void, Enable, (GLenum)) \
+    X(32, void, Enablei, (GLenum, GLuint)) \
+    X(30, void, Finish, (void)) \
+    X(30, void, GenBuffers, (GLint, GLuint *)) \
+    X(30, void, GetBooleanv, (GLenum, GLboolean *)) \
+    X(30, void, GetBufferParameteri64v, (GLenum, GLenum, int64_t *)) \
+    X(30, void, GetInteger64i_v, (GLenum, GLuint, int64_t *)) \
+    X(30, void, GetInteger64v, (GLenum, int64_t *)) \
+    X(30, void, GetIntegeri_v, (GLenum, GLuint, GLint *)) \
+    X(31, void, GetTexLevelParameteriv, (GLenum, GLint, GLenum, GLint *)) \
+    X(30, void, GetTexParameteriv, (GLenum, GLenum, GLint *)) \
+    X(30, GLboolean, IsBuffer, (GLuint)) \
+    X(30, GLboolean, IsEnabled, (GLenum)) \
+    X(32, GLboolean, IsEnabledi, (GLenum, GLuint)) \
+    X(30, GLboolean, IsProgram, (GLuint)) \
+    X(30, GLboolean, IsTexture, (GLuint)) \
+    X(30, void *, MapBufferRange, (GLenum, ptrdiff_t, ptrdiff_t, GLuint)) \
+    X(31, void, MemoryBarrier, (GLuint)) \
+    X(30, GLboolean, UnmapBuffer, (GLenum))
 /* clang-format on */
+
+/* In WebAssembly the caller brings neither a context nor tensors on the device. */
+#ifdef RESTRIDE_WASM
+#define MAY_BORROW 0
+#define GL_LOADED GL_DRAWING_FUNCTIONS
+#else
+#define MAY_BORROW 1
+#define GL_LOADED GL_FUNCTIONS
+#endif
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define GL_POINTER(since, Result, name, parameters) Result(*name) parameters;
@@ -196,6 +208,7 @@ enum {
 typedef struct {
     int version; /* 30, 31 or 32; the functions of a later one are NULL, unless an extension has
                     them */
+    const char *(*GetString)(GLenum); /* which tells the version, and so is found first */
     GL_FUNCTIONS(GL_POINTER)
 } Gl;
 

@@ -89,7 +89,7 @@ void launch_pass(rst_gles *gles, const Setup *setup, const ScriptPass *pass,
         gl->UseProgram(program->name);
         bind_all(&call, script, objects);
         int dst = launch->batch.bindings[0].store;
-        if (!script->compute) {
+        if (!MAY_COMPUTE || !script->compute) {
             draw(&call, objects[dst].name, &script->stores[dst].grid);
             continue;
         }

@@ -17,7 +17,7 @@ typedef struct {
 
 static bool adopt_objects(Run *run) {
     const Job *job = run->job;
-    for (int i = 0; i < job->input_count + job->output_count; i++) {
+    for (int i = 0; MAY_BORROW && i < job->input_count + job->output_count; i++) {
         const rst_tensor *tensor = job_operand(job, run->operands, i);
         if (tensor->memory != RST_MEMORY_HOST && !run->resources->gles)
             return fail(run->arena.error, RST_ERROR_VALUE,
@@ -62,7 +62,7 @@ static bool upload_indices(Run *run) {
     const Job *job = run->job;
     const Script *script = &run->setup->script;
     int store = indices_store(script);
-    Operands operands = {.inputs = inputs_for_indices(run)};
+    Operands operands = {.inputs = MAY_BORROW ? inputs_for_indices(run) : run->operands->inputs};
     uint8_t *bytes = operands.inputs && indices_read(&operands, job, &run->arena)
                          ? arena_buffer(&run->arena, run->stores[store].bytes)
                          : NULL;
@@ -90,11 +90,12 @@ static bool bring_input(Run *run, int i) {
     const rst_tensor *tensor = &run->operands->inputs[i];
     const Store *store = &run->stores[i];
     Object given = run->objects[i];
-    if (!run->setup->is_read[i] || (tensor->memory != RST_MEMORY_HOST && !is_written(run, tensor)))
+    bool on_host = !MAY_BORROW || tensor->memory == RST_MEMORY_HOST;
+    if (!run->setup->is_read[i] || (!on_host && !is_written(run, tensor)))
         return true;
     if (!object_new(&run->objects[i], run->gles, store, run->arena.error))
         return false;
-    if (tensor->memory == RST_MEMORY_HOST)
+    if (on_host)
         return transit_upload(&run->setup->transits[i], run->gles, run->objects[i], store,
                               run->resources, tensor->data, run->arena.error);
     object_copy(run->gles, run->objects[i], store, given, store);

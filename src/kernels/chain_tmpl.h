@@ -98,7 +98,8 @@ INLINE void run_blocks(uint8_t *dst, const uint8_t *src, const Chain *chain, ptr
 INLINE void chain_as(bool streams, uint8_t *dst, const uint8_t *src, const Chain *chain,
                      ptrdiff_t count) {
     Affine affine;
-    if (!affine_init(&affine, chain))
+    if (!affine_init(&affine, chain) ||
+        (COMPACT && (chain->from != NUMBER_U8 || chain->to != NUMBER_F32)))
         run_blocks(dst, src, chain, count, chain->from, chain->to, NULL, streams);
     else if (chain->from == NUMBER_U8 && chain->to == NUMBER_F32)
         run_blocks(dst, src, chain, count, NUMBER_U8, NUMBER_F32, &affine, streams);

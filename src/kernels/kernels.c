@@ -51,12 +51,15 @@ const Isa isas[] = {
 #ifdef RESTRIDE_NEON
     {"neon", always, kernels_install_neon, kernels_install_neon_steps},
 #endif
+#ifdef RESTRIDE_WASM
+    {"simd128", always, kernels_install_simd128, kernels_install_simd128_steps},
+#endif
 };
 const int isa_count = COUNT_OF(isas);
 
 /* From the least to the most. A cap needs no kernels of its own, nor this CPU's family. */
-static const char *const caps[] = {"c", "ssse3", "neon", "avx2", "avx512bw", "avx512"};
-const char isa_cap_names[] = "c, ssse3, neon, avx2, avx512bw or avx512";
+static const char *const caps[] = {"c", "simd128", "ssse3", "neon", "avx2", "avx512bw", "avx512"};
+const char isa_cap_names[] = "c, simd128, ssse3, neon, avx2, avx512bw or avx512";
 
 static int cap_level(const char *name) {
     int level = COUNT_OF(caps) - 1;

@@ -160,6 +160,10 @@ typedef struct {
     bool fast_shuffle, fast_stream;
 } Kernels;
 
+static inline bool can_stream(const Kernels *kernels) {
+    return STEERS_CACHE && kernels->fast_stream;
+}
+
 /* The bytes from `at` to the start of the next cache line, or 0 if it starts one. */
 static inline ptrdiff_t to_next_line(const uint8_t *at) {
     return (ptrdiff_t)(-(uintptr_t)at % CACHE_LINE);
@@ -209,3 +213,5 @@ void kernels_install_avx512bw(Kernels *kernels);
 void kernels_install_avx512vbmi(Kernels *kernels);
 void kernels_install_neon(Kernels *kernels);
 void kernels_install_neon_steps(Kernels *kernels);
+void kernels_install_simd128(Kernels *kernels);
+void kernels_install_simd128_steps(Kernels *kernels);

@@ -12,9 +12,18 @@ enum {
     PREFETCH_STEP = 4 * CACHE_LINE, /* asked for at once */
 };
 
+/* WebAssembly can neither prefetch nor store past the cache. Whatever only serves those two asks
+ * this, so that the compiler leaves it out of a module that is downloaded. */
+#ifdef RESTRIDE_WASM
+#define STEERS_CACHE 0
+#else
+#define STEERS_CACHE 1
+#endif
+
 /* The address need not be valid, so it is a number: a pointer must stay inside its buffer. */
 INLINE void prefetch(uintptr_t address) {
-    __builtin_prefetch((const void *)address); /* NOLINT(performance-no-int-to-ptr) */
+    if (STEERS_CACHE)
+        __builtin_prefetch((const void *)address); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 INLINE void prefetch_range(const uint8_t *base, ptrdiff_t first, ptrdiff_t stop) {
@@ -64,6 +73,8 @@ INLINE ptrdiff_t lookahead_steps(Span span) {
 
 /* To be called after moving `bytes`, a few steps' worth at most. */
 INLINE void look_ahead(Lookahead *ahead, ptrdiff_t bytes) {
+    if (!STEERS_CACHE)
+        return;
     for (ahead->due -= bytes; __builtin_expect(ahead->due < 0, 0);) {
         uintptr_t at = ahead->at;
         ahead->due += ahead->pace;

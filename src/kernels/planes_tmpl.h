@@ -74,14 +74,18 @@ INLINE void planes_sized(uint8_t *packed, uint8_t *const *starts, ptrdiff_t coun
     }
 }
 
-#if LANE == 16
+#if LANE == 16 && !COMPACT
 #define PLANES_OF(X, SIZE)                                                                         \
     X(SIZE, 2) X(SIZE, 3) X(SIZE, 4) X(SIZE, 5) X(SIZE, 6) X(SIZE, 7) X(SIZE, 8)
 #else
 #define PLANES_OF(X, SIZE) X(SIZE, 2) X(SIZE, 3) X(SIZE, 4)
 #endif
+#if COMPACT /* the others gain little, or take much code */
+#define PLANES_CASES(X) PLANES_OF(X, 1) PLANES_OF(X, 2) PLANES_OF(X, 4) X(1, 8) X(2, 8) X(4, 8)
+#else
 #define PLANES_CASES(X)                                                                            \
     PLANES_OF(X, 1) PLANES_OF(X, 2) PLANES_OF(X, 4) PLANES_OF(X, 8) PLANES_OF(X, 16)
+#endif
 
 #define DEFINE_PLANES_KERNEL(name, SIZE, PLANES, pack)                                             \
     static void name##_##PLANES##x##SIZE(uint8_t *packed, uint8_t *const *plane, ptrdiff_t count,  \

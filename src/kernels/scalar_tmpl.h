@@ -56,7 +56,7 @@ INLINE void transpose_by_columns(const Matrix *matrix, ptrdiff_t size, ptrdiff_t
 }
 
 INLINE void transpose_elements(const Matrix *matrix, ptrdiff_t size, ptrdiff_t width) {
-    if (size > CACHE_LINE || matrix->columns < FEWEST_COLUMNS) {
+    if (COMPACT || size > CACHE_LINE || matrix->columns < FEWEST_COLUMNS) {
         transpose_by_columns(matrix, size, width);
         return;
     }

@@ -162,7 +162,7 @@ static int compare_bytes(const void *first, const void *second, const void *cont
 /* Moves the pieces that get a launch of tiles each to the end, and returns how many are left. */
 static int64_t set_tiled_aside(const Script *script, Piece *pieces, int64_t count) {
     int64_t left = count;
-    for (int64_t i = count; script->compute && i--;) {
+    for (int64_t i = count; MAY_COMPUTE && script->compute && i--;) {
         Piece piece = pieces[i];
         Tile tile;
         if ((count == 1 || piece_bytes(&piece) >= LEAST_TILED) &&
@@ -200,8 +200,8 @@ static bool add_launches(Director *director, ScriptPass *pass, Piece *pieces, in
              generic && i < batch.piece_count; i++)
             if (!piece_deepen(&batch.pieces[i], depth, &director->pool))
                 return false;
-        if (!add_launch(director, pass, batch, script->compute ? emit_gather : emit_fragment,
-                        generic))
+        if (!add_launch(director, pass, batch,
+                        MAY_COMPUTE && script->compute ? emit_gather : emit_fragment, generic))
             return false;
         done += batch.piece_count;
     }

@@ -17,6 +17,13 @@ typedef struct {
     int64_t textures;    /* that a shader reads */
 } Limits;
 
+/* WebGL 2 has no compute shaders, so WebAssembly leaves them out, with their buffers. */
+#ifdef RESTRIDE_WASM
+#define MAY_COMPUTE 0
+#else
+#define MAY_COMPUTE 1
+#endif
+
 enum { WORD = 4 }; /* bytes: the least that a shader writes to a buffer */
 
 /* Addresses are 32 bits wide, with one to spare so that a difference that wraps is out of range. */
@@ -50,7 +57,7 @@ bool store_init_vector(Store *store, int memory, int64_t elements, int64_t size,
                        const Limits *limits, rst_error *error);
 
 static inline bool store_is_buffer(const Store *store) {
-    return store->memory == RST_MEMORY_GL_BUFFER;
+    return MAY_COMPUTE && store->memory == RST_MEMORY_GL_BUFFER;
 }
 
 static inline bool grid_wraps(const Grid *grid) {

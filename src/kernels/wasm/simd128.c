@@ -1,0 +1,21 @@
+/* The templates, compiled for WebAssembly with its 128-bit vectors. */
+#include "kernels/wasm/simd128_vector.h"
+
+#include "kernels/pixels_tmpl.h"
+#include "kernels/planes_tmpl.h"
+#include "kernels/reverse_tmpl.h"
+#include "kernels/shuffle_tmpl.h"
+#include "kernels/slivers_tmpl.h"
+#include "kernels/transpose_tmpl.h"
+#include "kernels/walk_tmpl.h"
+
+void kernels_install_simd128(Kernels *kernels) {
+    narrower = *kernels;
+    install_slivers();
+    install_transposes(kernels);
+    install_walks(kernels);
+    install_pixels(kernels);
+    install_reversals(kernels);
+    install_planes(kernels);
+    install_shuffle(kernels);
+}
