@@ -23,3 +23,10 @@
 
 /* Before a loop whose body is long enough as it is. */
 #define NO_UNROLL _Pragma("GCC unroll 1")
+
+/* Before a loop that gains a little from UNROLL, for much code. */
+#if COMPACT
+#define MAY_UNROLL NO_UNROLL
+#else
+#define MAY_UNROLL UNROLL
+#endif

@@ -38,7 +38,7 @@ static void run_block(const Task *task, const Buffers *buffers, const int64_t *i
         uint8_t *start[2] = {copy_at(copy, buffers, index, DST),
                              copy_at(copy, buffers, index, SRC)};
         int64_t bytes = count * copy->size;
-        if (task->distance != IN_NEAR_CACHE) {
+        if (STEERS_CACHE && task->distance != IN_NEAR_CACHE) {
             int64_t at = count * copy->dims->stride[own];
             prefetch_range(start[own], at, at + bytes);
             prefetch_range(common, next, next + bytes);

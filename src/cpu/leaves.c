@@ -25,7 +25,7 @@ static void run_run(const Part *part, const Block *block) {
     const Copy *copy = part->group.members;
     uint8_t *dst = block_start(block, copy, DST);
     const uint8_t *src = block_start(block, copy, SRC);
-    if (block->stream)
+    if (STEERS_CACHE && block->stream)
         block->kernels->stream(dst, src, block->count * copy->size, block->ahead);
     else
         memcpy(dst, src, (size_t)(block->count * copy->size));
@@ -148,7 +148,7 @@ void move_items(const Part *part, const Block *block, uint8_t *target, int64_t f
                 int64_t stop) {
     const Copy *members = part->group.members;
     int64_t pitch = step_of(members, DST);
-    bool stream = block->stream && !block->outlets;
+    bool stream = STEERS_CACHE && block->stream && !block->outlets;
     for (const Copy *copy = members; first < stop && copy < members + part->group.count; copy++) {
         uint8_t *dst = part->width ? target + (copy->offset[DST] - members->offset[DST])
                                    : block_start(block, copy, DST);

@@ -81,7 +81,7 @@ INLINE void run_blocks(const Task *task, const Buffers *buffers, Range items, Ou
         if (STEERS_CACHE && sweep->feeds_stream) {
             run_parts_feeding_stream(sweep, &block, outlets);
         } else {
-            for (int i = 0; i < sweep->feed_count; i++)
+            for (int i = 0; STEERS_CACHE && i < sweep->feed_count; i++)
                 prefetch_feed(sweep, &sweep->feeds[i], &block);
             run_parts(sweep, &block, outlets);
         }

@@ -35,6 +35,7 @@ typedef enum {
     NOT_AT_ALL,
     ALONG_ROWS, /* a few lines ahead, in the kernel */
     BY_SLABS,   /* the next one's source, and its destination if that is not streamed */
+    BY_LOADS,   /* both ends of this slab, where there is no instruction for it */
 } Prefetching;
 
 typedef struct {

@@ -18,6 +18,16 @@ INLINE void run_strips(const Matrix *matrix, TransposeKernel *kernel, int64_t st
     }
 }
 
+/* A byte of each line. They are added up, so that the loads stay. */
+static void load_lines(const Rows *rows, ptrdiff_t count, ptrdiff_t bytes) {
+    unsigned sum = 0;
+    for (ptrdiff_t r = 0; r < count; r++)
+        for (ptrdiff_t at = 0; at < bytes; at += CACHE_LINE)
+            sum += rows->base[rows->offsets[r] + at];
+    volatile unsigned kept = sum;
+    (void)kept;
+}
+
 /* Ordinary stores may overlap, so what lies before `first` or from `stop` on is made long enough
  * for vectors, if it is there at all. */
 static void run_margins(const Matrix *matrix, const Transpose *plan, int64_t first, int64_t stop,
@@ -37,7 +47,8 @@ static NOINLINE void run_lined_up(const Slab *slab) {
     const Matrix *matrix = &slab->matrix;
     int64_t size = plan->size, line = CACHE_LINE / size;
     int64_t head = to_next_line(matrix->dst.base + *matrix->dst.offsets);
-    bool possible = head % size == 0, streams = possible && plan->delivery == STREAMED;
+    bool possible = head % size == 0,
+         streams = STEERS_CACHE && possible && plan->delivery == STREAMED;
     int64_t first = possible ? min64(head / size, matrix->rows) : 0;
     int64_t stop = streams ? matrix->rows - (matrix->rows - first) % line : matrix->rows;
     int64_t left =
@@ -171,6 +182,11 @@ static NOINLINE void run_joined(const Slab *slab) {
 
 void transpose_deliver(const Slab *slab) {
     const Transpose *plan = slab->task->detail;
+    const Matrix *matrix = &slab->matrix;
+    if (!STEERS_CACHE && plan->prefetching == BY_LOADS) {
+        load_lines(&matrix->src, matrix->rows, matrix->columns * matrix->size);
+        load_lines(&matrix->dst, matrix->columns, matrix->rows * matrix->size);
+    }
     if (STEERS_CACHE && plan->delivery == BUFFERED)
         run_buffered(slab);
     else if (STEERS_CACHE && plan->delivery == JOINED)
@@ -178,5 +194,5 @@ void transpose_deliver(const Slab *slab) {
     else if (plan->lined_up[DST])
         run_lined_up(slab);
     else
-        run_strips(&slab->matrix, plan->kernel, plan->strip);
+        run_strips(matrix, plan->kernel, plan->strip);
 }

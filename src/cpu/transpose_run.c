@@ -247,6 +247,6 @@ void transpose_run(const Task *task, const Buffers *buffers, int64_t first_tile,
     else if (STEERS_CACHE && task->steps)
         run_tiles_with_steps(&run, first_tile, stop_tile);
     else
-        (plan->prefetching == BY_SLABS ? run_tiles_prefetching : run_tiles)(&run, first_tile,
-                                                                            stop_tile);
+        (STEERS_CACHE && plan->prefetching == BY_SLABS ? run_tiles_prefetching
+                                                       : run_tiles)(&run, first_tile, stop_tile);
 }

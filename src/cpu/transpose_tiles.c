@@ -97,6 +97,23 @@ static void choose_near_tiles(Transpose *plan) {
     plan->strip = plan->lined_up[DST] ? plan->sides[SRC].tile : max64(2 * granule(plan->size), 8);
 }
 
+/* Where nothing can be prefetched, plain loads bring in both ends of a tile before it is moved:
+ * they wait for memory together, and not one register tile at a time. The hardware follows short
+ * sides, and long elements, by itself. */
+static void choose_loaded_tiles(Transpose *plan, const Sides *sides) {
+    TiledSide *rows = &plan->sides[DST], *columns = &plan->sides[SRC];
+    int64_t size = plan->size;
+    if (!sides_are_dense(sides) || size >= CACHE_LINE ||
+        min64(rows->count, columns->count) * size < CACHE_LINE) {
+        choose_near_tiles(plan);
+        return;
+    }
+    plan->prefetching = BY_LOADS;
+    rows->tile = block_of(rows->count, size, NEAR_SIDE / size, MOST_ROWS);
+    columns->tile = block_of(columns->count, size, MOST_ROWS, MOST_ROWS);
+    plan->slab = plan->strip = block_of(columns->tile, size, NEAR_SIDE / 2 / size, MOST_ROWS);
+}
+
 /* The fewest rows that write a long enough piece of each column. */
 static int64_t fewest_rows(const Transpose *plan, const Sides *sides) {
     int64_t size = plan->size;
@@ -178,17 +195,19 @@ void transpose_choose_tiles(Transpose *plan, const Sides *sides, const Task *tas
     plan->slab = MOST_COLUMNS;
     if (plan->walks)
         choose_walking_tiles(plan);
-    else if (is_far)
+    else if (!STEERS_CACHE && task->distance == IN_MEMORY)
+        choose_loaded_tiles(plan, sides);
+    else if (STEERS_CACHE && is_far)
         choose_far_tiles(plan, sides, task);
     else
         choose_near_tiles(plan);
-    if (plan->delivery == BUFFERED)
+    if (STEERS_CACHE && plan->delivery == BUFFERED)
         choose_buffer(plan, sides, task);
 
     plan->lined_up[SRC] &= plan->lined_up[DST];
     rows->shifts = plan->lined_up[DST] && rows->count > rows->tile;
     columns->shifts = plan->lined_up[SRC] && columns->count > min64(columns->tile, plan->slab);
-    plan->diagonal = plan->delivery == DIRECT && plan->lined_up[SRC] &&
+    plan->diagonal = STEERS_CACHE && plan->delivery == DIRECT && plan->lined_up[SRC] &&
                      task->distance != IN_NEAR_CACHE &&
                      max64(side_crowding(sides, DST), side_crowding(sides, SRC)) >= INTERLEAVE;
     if (plan->delivery == DIRECT && !plan->lined_up[DST] && !plan->prefetching &&

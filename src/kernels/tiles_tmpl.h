@@ -124,7 +124,7 @@ INLINE void line_tile_of_narrow(Tile tile, bool streams, ptrdiff_t size) {
         UNROLL
         for (ptrdiff_t i = 0; i < BAND; i++)
             row[i] = tile.row[band * BAND + i];
-        UNROLL
+        MAY_UNROLL
         for (ptrdiff_t at = 0; at < CACHE_LINE; at += VECTOR) {
             Vector v[BAND];
             UNROLL
@@ -139,7 +139,7 @@ INLINE void line_tile_of_narrow(Tile tile, bool streams, ptrdiff_t size) {
     }
     NO_UNROLL
     for (ptrdiff_t at = 0; at < CACHE_LINE; at += LANE, tile.column += BAND * pair) {
-        UNROLL
+        MAY_UNROLL
         for (ptrdiff_t i = 0; i < BAND; i++) {
             Vector v[CACHE_LINE / VECTOR][2];
             UNROLL

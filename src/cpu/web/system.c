@@ -10,7 +10,9 @@ int64_t system_quota(const char *root) {
     return INT64_MAX;
 }
 
+/* A guess at the last, on the large side: here it costs less to mistake memory for the cache than
+ * the other way round. */
 int64_t system_cache_bytes(const char *root, int level) {
-    (void)root, (void)level;
-    return 0;
+    (void)root;
+    return level == 3 ? 32 << 20 : 0;
 }
