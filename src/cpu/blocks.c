@@ -71,8 +71,8 @@ static bool prepare(Task *task, Arena *arena) {
         !(blocks->tiles = arena_copy(arena, blocks->grid.dims, blocks->grid.rank, sizeof(Dim))))
         return false;
     const Span *to = blocks->runs[DST].spans;
-    blocks->streams = task->distance >= PERHAPS_IN_MEMORY && can_stream(task->kernels) && to &&
-                      to->stop - to->first >= SHORTEST_STREAMED;
+    blocks->streams = task->distance >= PERHAPS_IN_MEMORY && kernels_can_stream(task->kernels) &&
+                      to && to->stop - to->first >= SHORTEST_STREAMED;
     if (!plan_tasks(blocks, &box, task, arena))
         return false;
 

@@ -49,7 +49,7 @@ extern const Strategy blocks_strategy, relay_strategy, transpose_strategy, crowd
     sweep_strategy;
 
 static inline bool task_may_stream(const Task *task) {
-    return task->distance == IN_MEMORY && can_stream(task->kernels);
+    return task->distance == IN_MEMORY && kernels_can_stream(task->kernels);
 }
 
 /* Makes each tile a range of `items`, each of `width` bytes: some whole blocks. */

@@ -126,7 +126,7 @@ static Copy copy_before_steps(Dim *dims, const Nest *nest) {
 /* A pipeline's tiles are too small for memory to give both sides at speed. */
 bool transpose_takes_steps(const TaskList *list, const Nest *nest) {
     const Route *route = &nest->route;
-    if (list->distance != IN_MEMORY || !can_stream(list->kernels) || route->lookups ||
+    if (list->distance != IN_MEMORY || !kernels_can_stream(list->kernels) || route->lookups ||
         route->tables || nest->plane_count || nest->rank < 2)
         return false;
     Dim dims[MAX_DIMS];

@@ -50,7 +50,7 @@ static Delivery delivery_for(const Transpose *plan, const Sides *sides, const Ta
     int64_t size = plan->size;
     if (task->steps)
         return BUFFERED;
-    if (task->distance < PERHAPS_IN_MEMORY || !can_stream(task->kernels) ||
+    if (task->distance < PERHAPS_IN_MEMORY || !kernels_can_stream(task->kernels) ||
         !has_long_runs(sides, DST))
         return DIRECT;
     if (streams_line_by_line(plan, sides))

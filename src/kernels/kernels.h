@@ -160,7 +160,7 @@ typedef struct {
     bool fast_shuffle, fast_stream;
 } Kernels;
 
-static inline bool can_stream(const Kernels *kernels) {
+static inline bool kernels_can_stream(const Kernels *kernels) {
     return STEERS_CACHE && kernels->fast_stream;
 }
 
