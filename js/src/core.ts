@@ -30,7 +30,7 @@ interface Exports {
 /** Set while a kernel runs: finds room for the output that an `rst_tensor` describes. */
 export const hooks: { output?: (tensor: Address) => Address } = {};
 
-const variables = ['RESTRIDE_ISA', 'RESTRIDE_GL_PACK', 'RESTRIDE_GL_LIMITS'].map(name =>
+const variables = ['RESTRIDE_ISA', 'RESTRIDE_GL_LIMITS'].map(name =>
   new TextEncoder().encode(`${name}=${environment[name] ?? ''}\0`),
 );
 

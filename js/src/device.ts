@@ -8,8 +8,8 @@ import { newestContext } from './webgl.js';
 const devices = new Map<number, { gles: Address; context: WebGL2RenderingContext | undefined }>();
 
 /** An `rst_gles`. One whose context was lost is replaced; its plans keep failing. */
-export function deviceFor(packed: boolean | undefined, scope: Scope): Address {
-  const kind = packed === undefined ? 0 : packed ? GL_PACKED : GL_TEXTURE;
+export function deviceFor(packed: boolean, scope: Scope): Address {
+  const kind = packed ? GL_PACKED : GL_TEXTURE;
   const known = devices.get(kind);
   if (known && !known.context?.isContextLost()) return known.gles;
   core.rst_gles_close(known?.gles ?? 0);

@@ -81,9 +81,8 @@ export class CorePlan<R extends Result> implements Plan<R> {
         `the expression must be a string, not ${describe(expression)}`,
       );
     }
-    for (const [name, given] of Object.entries(
-      fieldsOf(inputs, 'inputs', '{ x: { data, shape } }'),
-    )) {
+    const named = fieldsOf(inputs, 'inputs', '{ x: { data, shape } }');
+    for (const [name, given] of Object.entries(named)) {
       this.#inputs.set(name, readSlot(given, `input '${name}'`));
     }
     const graph = core.rst_graph_new(0);
@@ -119,7 +118,7 @@ export class CorePlan<R extends Result> implements Plan<R> {
     const options = scope.sized(OPTIONS);
     memory.setWord(options + OPTIONS.backend, scope.text(backend ?? 'cpu'));
     if (backend === 'gles-fragment')
-      memory.setWord(options + OPTIONS.gles, deviceFor(packed, scope));
+      memory.setWord(options + OPTIONS.gles, deviceFor(packed ?? true, scope));
     this.#handle = scope.check(error => core.rst_plan_new(values, BigInt(count), options, error));
 
     const tensor = scope.structs(TENSOR);

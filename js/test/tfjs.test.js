@@ -171,11 +171,12 @@ test('size and speed choose the route, unless they are switched off', () => {
     routeOf('GatherV2', () => tf.gather(table, [1, 2])),
     routeOf('Slice', () => tf.slice(table, [0, 0], [10, 10])),
     routeOf('Concat', () => tf.concat([table, table], 0)),
+    routeOf('PadV2', () => tf.pad(tf.zeros([2000]), [[0, 500_000]])),
     routeOf('Tile', () => tf.tile(tf.zeros([2]), [50_000])),
   ];
-  assert.deepEqual(routes(), ['restride', 'stock', 'stock', 'stock', 'stock', 'restride']);
+  assert.deepEqual(routes(), ['restride', 'stock', 'stock', 'stock', 'stock', 'stock', 'restride']);
   reinstall(true);
-  assert.deepEqual(routes(), range(6).fill('restride'));
+  assert.deepEqual(routes(), range(7).fill('restride'));
   table.dispose();
 });
 

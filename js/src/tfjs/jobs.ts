@@ -14,6 +14,8 @@ export interface Job {
   batchRank?: number;
   /** How many elements the stock kernel visits, if not those of the inputs. */
   visits?: number;
+  /** How many more the result has, which it gets at next to no cost. */
+  fills?: number;
   /** Of the outputs of a join or a split. */
   shapes?: number[][];
 }
@@ -40,6 +42,10 @@ function leading<T>(items: readonly T[], test: (item: T, index: number) => boole
 function axisOf(axis: number, shape: number[]): number {
   const [along] = util.parseAxisParam([axis], shape);
   return along ?? 0;
+}
+
+function paddedSize(shape: readonly number[], paddings: readonly [number, number][]): number {
+  return sizeOf(paddings.map(([before, after], i) => before + (shape[i] ?? 0) + after));
 }
 
 function unpadded(paddings: readonly [number, number][]): number {
@@ -106,7 +112,7 @@ export const KERNELS: Record<string, Kernel> = {
   },
 
   SplitV: {
-    nanoseconds: 40,
+    nanoseconds: 100,
     givesList: true,
     job({ numOrSizeSplits: how, axis }: tf.SplitVAttrs, [x]) {
       const along = axisOf(axis, x.shape);
@@ -126,7 +132,7 @@ export const KERNELS: Record<string, Kernel> = {
   },
 
   Unpack: {
-    nanoseconds: 40,
+    nanoseconds: 100,
     givesList: true,
     job({ axis }: tf.UnpackAttrs, [x]) {
       const along = axisOf(axis, x.shape);
@@ -191,7 +197,8 @@ export const KERNELS: Record<string, Kernel> = {
       const value = util.getTypedArrayFromDType(x.dtype as tf.NumericDataType, 1);
       if (constantValue !== 0) value[0] = constantValue;
       const attributes = { paddings: paddings.flat(), constantValue: { real: value[0] ?? 0 } };
-      return { attributes, batchRank: unpadded(paddings) };
+      const fills = paddedSize(x.shape, paddings) - sizeOf(x.shape);
+      return { attributes, batchRank: unpadded(paddings), fills };
     },
   },
 
@@ -200,7 +207,7 @@ export const KERNELS: Record<string, Kernel> = {
     grows: true,
     job: ({ paddings }: tf.MirrorPadAttrs, [{ shape }]) => ({
       batchRank: unpadded(paddings),
-      visits: sizeOf(paddings.map(([before, after], i) => before + (shape[i] ?? 0) + after)),
+      visits: paddedSize(shape, paddings),
     }),
   },
 

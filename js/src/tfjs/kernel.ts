@@ -11,8 +11,8 @@ import { moveRows } from './rows.js';
 type Arguments = Parameters<KernelFunc>[0];
 type Backend = Pick<MathBackendCPU, 'data' | 'makeTensorInfo'>;
 
-/** What a call to the module takes, in nanoseconds: once, for each tensor, and for each element in. */
-const COST = { call: 16_000, tensor: 1500, element: 0.5 };
+/** What a call to the module takes, in nanoseconds: once, and for each of the others. */
+const COST = { call: 16_000, tensor: 1500, elementIn: 0.5, fill: 4 };
 
 /** The bytes from which a piece of a row is better copied where it is. */
 const LONG_PIECE = 1024;
@@ -30,14 +30,15 @@ function isFilled<T>(items: readonly (T | undefined)[]): items is Some<T> {
 
 function jobOf(kernel: Kernel, attrs: object, infos: Some<TensorInfo>, always: boolean) {
   const elements = infos.reduce((sum, { shape }) => sum + sizeOf(shape), 0);
-  const isWorthIt = (visits: number, outputs: number) =>
-    always ||
-    visits * kernel.nanoseconds >
-      COST.call + (infos.length + outputs) * COST.tensor + elements * COST.element;
-  if (!kernel.grows && !isWorthIt(elements, 1)) return undefined; // tiny, so soon settled
+  const isWorthIt = ({ visits = elements, fills = 0, shapes }: Job) => {
+    const tensors = infos.length + (shapes?.length ?? 1);
+    const cost = COST.call + tensors * COST.tensor + elements * COST.elementIn + fills * COST.fill;
+    return always || visits * kernel.nanoseconds > cost;
+  };
+  if (!kernel.grows && !isWorthIt({})) return undefined; // tiny, so soon settled
   try {
     const job = kernel.job(attrs as never, infos);
-    return job && isWorthIt(job.visits ?? elements, job.shapes?.length ?? 1) ? job : undefined;
+    return job && isWorthIt(job) ? job : undefined;
   } catch {
     return undefined; // an invalid call, which the stock kernel will refuse in its own words
   }
