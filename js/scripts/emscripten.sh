@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Finding or installing Emscripten. It follows common.sh.
+# Finding or installing Emscripten, and the other tools for the npm package. It follows common.sh.
 
 # The oldest that will do, and the one that is installed: conda-forge's later ones come with a
 # binaryen that is too old for them.
@@ -26,4 +26,16 @@ need_emscripten() {
             touch "$folder/installed" || return
     fi
     PATH=$folder/bin:$PATH
+}
+
+has_node() {
+    has npm && node -e 'process.exit(process.getBuiltinModule ? 0 : 1)'
+}
+
+# What the tests need. The Emscripten that is installed here brings a Node.js with it.
+need_scripting() {
+    need clang-tidy has clang-tidy && need chromium has "${CHROMIUM:-chromium}" &&
+        (need_emscripten) || return
+    has_node || { need_emscripten && has_node; } ||
+        ! echo "Missing: Node.js 20.16 or later, with npm." >&2
 }
