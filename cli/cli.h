@@ -63,5 +63,8 @@ void signals_ignore(void);
 /* The format of an output with the first `length` bytes of this path. */
 const Format *output_format(const CommandLine *line, const char *path, size_t length);
 
+/* The colon in an output that is given as FILE:TENSOR, or NULL. */
+const char *output_name(const CommandLine *line, const char *operand);
+
 /* Writes and publishes them, with a progress bar on a terminal. */
 Exit write_products(const CommandLine *line, const Products *products, Recipe recipe);

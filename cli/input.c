@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "files/names.h"
+
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
 
@@ -71,6 +73,10 @@ static Exit parse_suffix(Input *input, Files *files, const char *end) {
     return EXIT_OK;
 }
 
+static int compare_paths(const void *a, const void *b) {
+    return compare_naturally(*(char *const *)a, *(char *const *)b);
+}
+
 /* Adds nothing unless the text up to `end` is a file, or as a pattern matches some. */
 static Exit try_path(Inputs *inputs, Files *files, Input input, const char *text, const char *end,
                      bool as_pattern) {
@@ -84,7 +90,9 @@ static Exit try_path(Inputs *inputs, Files *files, Input input, const char *text
     if (exit || !as_pattern)
         return exit ? exit : add_input(inputs, files, input, path);
     glob_t found = {0};
-    int status = glob(path, 0, NULL, &found);
+    int status = glob(path, GLOB_NOSORT, NULL, &found);
+    if (!status)
+        qsort(found.gl_pathv, found.gl_pathc, sizeof(char *), compare_paths);
     exit = status == GLOB_NOSPACE ? report_no_memory() : EXIT_OK;
     input.is_item = true;
     for (size_t i = 0; !status && !exit && i < found.gl_pathc; i++)

@@ -43,7 +43,10 @@ static Exit build_graph(Job *job, Inputs inputs, Files *files) {
             return report_files(files);
     job->results = rst_parse_with(job->graph, job->expression, named, inputs.count);
     rst_error error;
-    return rst_graph_status(job->graph, &error) ? report_error(&error, job->expression) : EXIT_OK;
+    if (rst_graph_status(job->graph, &error) == RST_OK)
+        return EXIT_OK;
+    types_name_in(files, &error);
+    return report_error(&error, job->expression);
 }
 
 /* A back end that is named always runs, however small the job. */

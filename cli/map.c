@@ -21,11 +21,16 @@ static bool read_rules(Rules *rules, const CommandLine *line) {
     return true;
 }
 
-static bool add_inputs(Mapping *mapping, Inputs inputs) {
+static bool add_inputs(Mapping *mapping, Inputs inputs, const Output *output) {
+    struct stat old;
+    bool replaces = output->target && stat(output->target, &old) == 0;
     for (int i = 0; i < inputs.count; i++) {
         const Archive *archive = input_list(mapping->files, &inputs.items[i]);
         if (!archive || !mapping_add(mapping, archive))
             return false;
+        if (inputs.items[i].pick && replaces && source_is(archive->source, &old))
+            return file_refuse(mapping->files, output->path,
+                               "would lose the tensors that are not picked; give the whole file");
     }
     return true;
 }
@@ -103,6 +108,9 @@ Exit command_map(const CommandLine *given, Files *files) {
     if (!line.operand_count || line.output_count > 1 || (!line.output_count && !line.dry_run))
         return report(EXIT_WRONG_CALL,
                       "map needs its files and one -o, as in in.npz -r '*.weight: x.T' -o out.npz");
+    if (line.output_count && output_name(&line, *line.outputs))
+        return report(EXIT_WRONG_CALL, "%s: map names tensors by its rules, not after the output",
+                      *line.outputs);
     Inputs inputs;
     Exit exit = inputs_parse(&inputs, files, line.operands, line.operand_count, false);
     if (exit)
@@ -113,7 +121,7 @@ Exit command_map(const CommandLine *given, Files *files) {
     Output *output = read_rules(&rules, &line)
                          ? output_find(files, line.output_count ? *line.outputs : "-")
                          : NULL;
-    if (!output || !add_inputs(&mapping, inputs) || !mapping_apply(&mapping, &rules))
+    if (!output || !add_inputs(&mapping, inputs, output) || !mapping_apply(&mapping, &rules))
         return report_error(&files->error, mapping.blamed);
 
     /* An archive stays what it is, unless the output says otherwise. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli.h"
-#include "files/quote.h"
+#include "files/names.h"
 
 enum { CONTEXT = 48 }; /* characters shown on each side of an error */
 

@@ -20,17 +20,6 @@ typedef struct {
     int target_count;
 } Run;
 
-/* Where the path of an archive ends, if the name of a tensor follows it. */
-static const char *find_name(const CommandLine *line, const char *operand) {
-    for (const char *colon = strchr(operand, ':'); colon; colon = strchr(colon + 1, ':')) {
-        size_t length = (size_t)(colon - operand);
-        if ((format_of_path(operand, length) || !strncmp(operand, "-:", 2)) &&
-            output_format(line, operand, length)->has_names)
-            return colon;
-    }
-    return NULL;
-}
-
 static Target *find_target(Run *run, const char *path, bool is_named) {
     for (Target *target = run->targets; is_named && target < run->targets + run->target_count;
          target++)
@@ -62,7 +51,7 @@ static bool find_targets(Run *run) {
     if (!(run->targets = ARENA_NEW(&run->files->arena, Target, line->output_count)))
         return false;
     for (int i = 0; i < line->output_count; i++) {
-        const char *operand = line->outputs[i], *colon = find_name(line, operand);
+        const char *operand = line->outputs[i], *colon = output_name(line, operand);
         const char *path =
             colon ? files_print(run->files, "%.*s", (int)(colon - operand), operand) : operand;
         Target *target = path ? find_target(run, path, colon != NULL) : NULL;
@@ -77,10 +66,13 @@ static const Archive *find_old(Files *files, const Target *target) {
     struct stat status;
     if (!target->output->target || stat(target->output->target, &status) != 0)
         return NULL;
-    for (const Archive *input = files->archives; !target->is_named && input; input = input->next)
+    const Archive *inputs = files->archives;
+    for (const Archive *input = inputs; !target->is_named && input; input = input->next)
         if (input->count > 1 && source_is(input->source, &status))
             return input;
-    const Archive *old = target->is_named ? archive_open(files, target->output->path) : NULL;
+    Archive *old = target->is_named ? archive_open(files, target->output->path) : NULL;
+    for (Archive *opened = files->archives; opened != inputs; opened = opened->next)
+        opened->metadata_count = 0;              /* it is no input */
     if (files->error.status != RST_ERROR_MEMORY) /* what cannot be read has no tensors to lose */
         files->error.status = RST_OK;
     return old;

@@ -1,5 +1,6 @@
 /* What run and map do once they know their outputs. */
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -37,6 +38,16 @@ static void draw_bar(int64_t done, int64_t total) {
 const Format *output_format(const CommandLine *line, const char *path, size_t length) {
     const Format *format = line->format ? line->format : format_of_path(path, length);
     return format ? format : &formats[NPY];
+}
+
+const char *output_name(const CommandLine *line, const char *operand) {
+    for (const char *colon = strchr(operand, ':'); colon; colon = strchr(colon + 1, ':')) {
+        size_t length = (size_t)(colon - operand);
+        if ((format_of_path(operand, length) || !strncmp(operand, "-:", 2)) &&
+            output_format(line, operand, length)->has_names)
+            return colon;
+    }
+    return NULL;
 }
 
 static Exit check_options(const CommandLine *line, const Products *products) {

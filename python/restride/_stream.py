@@ -67,16 +67,24 @@ def _chunks(array: Any, is_output: bool) -> "Shape | None":
     return tuple(max(int(np.max(extent)), 1) for extent in chunks)
 
 
-def _is_same(a: Any, b: Any) -> bool:
-    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
-        file = getattr(a, "filename", None)
-        return np.shares_memory(a, b) or (
-            file is not None
-            and (file, getattr(a, "offset", 0))
-            == (getattr(b, "filename", None), getattr(b, "offset", 0))
+def _place(array: Any) -> object:
+    """Equal for two handles of one array: of h5py, of Zarr, or in a mapped file."""
+    if hasattr(array, "store_path"):
+        path = str(array.store_path)
+        return (
+            os.path.realpath(path.removeprefix("file://")) if path.startswith("file://") else path
         )
-    places = ((getattr(a, name, None), getattr(b, name, None)) for name in ("id", "store_path"))
-    return a is b or any(ours is not None and ours == theirs for ours, theirs in places)
+    if isinstance(array, np.memmap) and array.filename:
+        return os.path.realpath(array.filename), array.offset
+    return getattr(array, "id", id(array))
+
+
+def _is_same(a: Any, b: Any) -> bool:
+    maps = getattr(a, "_mmap", None), getattr(b, "_mmap", None)
+    mapped_apart = None not in maps and maps[0] is not maps[1]
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and not mapped_apart:
+        return np.shares_memory(a, b)
+    return bool(_place(a) == _place(b))
 
 
 def _check_outputs(targets: list[Any], values: list[Value], inputs: Mapping[str, Any]) -> None:
@@ -91,6 +99,8 @@ def _check_outputs(targets: list[Any], values: list[Value], inputs: Mapping[str,
                 f"output {number} has type {name_of(code)}, but the result has "
                 f"{name_of(value.code)}; use astype"
             )
+        if any(_is_same(target, other) for other in targets[:number]):
+            raise ValueError(f"output {number} is given twice")
         for name, source in inputs.items():
             if _is_same(target, source):
                 raise ValueError(f"output {number} is the input {name}, which would be overwritten")

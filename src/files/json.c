@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "files/format.h"
-#include "files/quote.h"
+#include "files/names.h"
 
 /* Jansson's lexer goes on after a failed allocation, with characters missing. So its memory comes
  * from an arena, which a failure leaves by a jump. An index reads its shards meanwhile. */
@@ -93,20 +93,22 @@ static int compare_candidates(const void *a, const void *b) {
     return order ? order : compare64(first->position, second->position);
 }
 
-bool metadata_collect(Metadata *metadata, Files *files, const Item *items, int64_t count,
-                      bool of_indices) {
+bool metadata_collect(Metadata *metadata, const Product *product) {
+    Files *files = product->files;
+    for (int64_t i = 0; i < product->count; i++)
+        if (product->items[i].from)
+            product->items[i].from->archive->collector = product;
     Candidate *candidates = NULL;
     int64_t found = 0;
-    for (int64_t i = 0; i < count; i++) {
-        Archive *archive = items[i].from ? items[i].from->archive : NULL;
-        archive = archive && of_indices ? archive->index : archive;
-        if (!archive || archive->collector == items)
+    for (const Archive *archive = files->archives; archive; archive = archive->next) {
+        if (archive->format != product->format ||
+            (product->is_shard && archive->collector != product))
             continue;
-        archive->collector = items;
-        for (int64_t j = 0; j < archive->metadata_count; j++, found++) {
+        for (int64_t j = 0; j < archive->metadata_count;
+             j++, found++) { /* the last input is listed first */
             if (!(candidates = arena_grow(&files->arena, candidates, found, sizeof(Candidate))))
                 return false;
-            candidates[found] = (Candidate){&archive->metadata[j], found};
+            candidates[found] = (Candidate){&archive->metadata[j], -found};
         }
     }
     *metadata = (Metadata){ARENA_NEW(&files->arena, const Remark *, found), 0};

@@ -20,6 +20,6 @@ typedef struct {
     int64_t count;
 } Metadata;
 
-/* That of the files, or of their indices, from which some items come. The first of a key wins. */
-bool metadata_collect(Metadata *metadata, Files *files, const Item *items, int64_t count,
-                      bool of_indices);
+/* That of the inputs in the same format; for a shard, of those that its items come from. The first
+ * of a key wins. */
+bool metadata_collect(Metadata *metadata, const Product *product);

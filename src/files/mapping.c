@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEEPEST = 200 };
+#include "files/names.h"
+
+enum { DEEPEST = 200, MOST_TOGETHER = 4096 };
 
 typedef struct {
     Tensor **items;
@@ -96,10 +98,10 @@ static rst_value build_tensor(Build *build, const Tensor *tensor) {
 bool mapping_plan(void *context, Item *const *items, int64_t count, Task *task) {
     Mapping *mapping = context;
     Files *files = mapping->files;
-    const Use *use = mapping->tensors[items[0]->origin]->use;
-    int64_t taken = 1;
-    while (use && taken < min64(count, RST_MAX_TENSORS) &&
-           mapping->tensors[items[taken]->origin]->use == use)
+    const Entry *entry = mapping->tensors[items[0]->origin]->entry;
+    int64_t taken = 1; /* those that come from one tensor read it together */
+    while (taken < min64(count, MOST_TOGETHER) &&
+           mapping->tensors[items[taken]->origin]->entry == entry)
         taken++;
     rst_value *values = ARENA_NEW(&files->arena, rst_value, taken);
     Build build = build_new(mapping, false);
@@ -120,20 +122,6 @@ typedef struct {
     int source;
     const Capture *captures;
 } Match;
-
-/* With numbers by their value, so that expert 10 follows expert 9. */
-static int compare_naturally(const char *a, const char *b) {
-    for (size_t length; *a || *b; a += length, b += length) {
-        size_t digits = strspn(a, "0123456789"), others = strspn(b, "0123456789");
-        length = digits && others ? digits : 1;
-        int order = digits && others && digits != others
-                        ? compare64((int64_t)digits, (int64_t)others)
-                        : strncmp(a, b, length);
-        if (order)
-            return order;
-    }
-    return 0;
-}
 
 static int compare_keys(const Match *a, const Match *b) {
     int order = 0;
@@ -200,12 +188,13 @@ static Use *use_new(Files *files, const Match *matches, int count) {
         Tensor *input = use.inputs[i] = matches[i].tensor;
         found += matches[i].source == found;
         use.depth = (int)max64(use.depth, input->use ? input->use->depth + 1 : 1);
-        use.names[i] = source->stars > rule->shared_stars ? files_print(files, "%s[]", source->name)
-                                                          : source->name;
+        use.names[i] = !rule->is_for_each && source->stars > rule->shared_stars
+                           ? files_print(files, "%s[]", source->name)
+                           : source->name;
         if (!use.names[i] || !entry_is_tensor(input->entry))
             return NULL;
     }
-    if (found < rule->source_count)
+    if (!rule->is_for_each && found < rule->source_count)
         file_refuse(files, rule->place, "there is '%.120s', but nothing to go with it for '%.120s'",
                     matches->tensor->name, rule->sources[found].text);
     if (use.depth > DEEPEST)
@@ -216,19 +205,20 @@ static Use *use_new(Files *files, const Match *matches, int count) {
 
 static bool add_results(Files *files, Use *use, const Match *first, List *list) {
     const Rule *rule = use->rule;
-    bool is_numbered = rule->targets->stars > rule->shared_stars;
-    int count = use->results.count;
-    if (!is_numbered && count != rule->target_count)
+    bool is_numbered = !rule->is_for_each && rule->targets->stars > rule->shared_stars;
+    int count = use->results.count, names = rule->is_for_each ? 1 : rule->target_count;
+    if (!is_numbered && count != names)
         return file_refuse(files, rule->place,
                            "gives %d output%s for '%.120s', but has %d name%s; put them after ->",
-                           count, plural(count), first->tensor->name, rule->target_count,
-                           plural(rule->target_count));
+                           count, plural(count), first->tensor->name, names, plural(names));
     Capture captures[MOST_STARS];
     memcpy(captures, first->captures, (size_t)rule->shared_stars * sizeof(Capture));
     for (int i = 0; i < count; i++) {
         Phrase number = phrase("%d", i);
         captures[rule->shared_stars] = (Capture){number.text, (int)strlen(number.text)};
-        Tensor tensor = {pattern_fill(files, &rule->targets[is_numbered ? 0 : i], captures),
+        Tensor tensor = {rule->is_for_each
+                             ? first->tensor->name
+                             : pattern_fill(files, &rule->targets[is_numbered ? 0 : i], captures),
                          rst_value_tensor(use->results.values[i]),
                          first->tensor->entry,
                          use,
@@ -251,6 +241,7 @@ static bool compute(Mapping *mapping, const Match *matches, int64_t count, List 
     rst_error error;
     bool done = build_use(&build, use);
     if (done && rst_graph_status(build.graph, &error)) {
+        types_name_in(files, &error);
         done = file_refuse(files, use->rule->place, "on '%.120s': %s", matches->tensor->name,
                            error.message);
         files->error.status = error.status;
@@ -304,11 +295,11 @@ static bool apply_rule(Mapping *mapping, const Rule *rule) {
     Match *matches = find_matches(mapping, rule, &count, &list);
     if (!matches)
         return false;
-    if (rule->expression)
+    bool joins = rule->expression && !rule->is_for_each;
+    if (joins)
         qsort(matches, (size_t)count, sizeof(Match), compare_matches);
     for (const Match *match = matches, *end; match < matches + count; match = end) {
-        for (end = match + 1;
-             rule->expression && end < matches + count && !compare_keys(match, end);)
+        for (end = match + 1; joins && end < matches + count && !compare_keys(match, end);)
             end++;
         Tensor renamed = *match->tensor;
         if (rule->targets && !rule->expression)

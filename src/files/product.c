@@ -34,12 +34,12 @@ static bool admit(Product *product, Item *item) {
 }
 
 static bool add_product(Products *products, Output *output, const Format *format, Item *items,
-                        int64_t count) {
+                        int64_t count, bool is_shard) {
     Files *files = products->files;
     Product *product = ARENA_NEW(&files->arena, Product, 1);
     if (!product || !format_is_built(format, files, output->path))
         return false;
-    *product = (Product){NULL, files, output, format, items, count, NULL, 0};
+    *product = (Product){NULL, files, output, format, items, count, is_shard, NULL, 0};
     *(products->last ? &products->last->next : &products->first) = product;
     products->last = product;
     if (format->divide)
@@ -67,15 +67,15 @@ static bool add_product(Products *products, Output *output, const Format *format
 bool products_add(Products *products, Output *output, const Format *format, Item *items,
                   int64_t count) {
     if (!format->divide)
-        return add_product(products, output, format, items, count);
+        return add_product(products, output, format, items, count, false);
     Shards shards;
     if (!format->divide(&shards, output, items, count, products->shard_size))
         return false;
     for (int64_t i = 0; i < shards.count; i++)
         if (!add_product(products, shards.outputs[i], &formats[SAFETENSORS],
-                         items + shards.starts[i], shards.starts[i + 1] - shards.starts[i]))
+                         items + shards.starts[i], shards.starts[i + 1] - shards.starts[i], true))
             return false;
-    return add_product(products, output, format, NULL, 0) &&
+    return add_product(products, output, format, NULL, 0, false) &&
            format->list_shards(products->last, items, count);
 }
 
@@ -90,8 +90,33 @@ static int64_t product_bytes(const Product *product) {
     return bytes;
 }
 
+static const Product *replacer_of(const Products *products, const Source *source) {
+    struct stat status;
+    const Product *product = products->first;
+    while (product && !(product->output->target && stat(product->output->target, &status) == 0 &&
+                        source_is(source, &status)))
+        product = product->next;
+    return product;
+}
+
+/* An index that was read must not be left with a shard of another's. */
+static bool spares_shards(const Products *products) {
+    const Archive *kept = NULL, *replaced = NULL;
+    for (const Archive *input = products->files->archives; input; input = input->next) {
+        if (!input->index || input->index == replaced)
+            continue;
+        if (input->index != kept)
+            *(replacer_of(products, input->index->source) ? &replaced : &kept) = input->index;
+        const Product *product = input->index == kept ? replacer_of(products, input->source) : NULL;
+        if (product)
+            return file_refuse(products->files, product->output->path,
+                               "would be replaced, but is a shard of %s", kept->source->path);
+    }
+    return true;
+}
+
 bool products_check(const Products *products) {
-    if (!outputs_are_distinct(products->files))
+    if (!outputs_are_distinct(products->files) || !spares_shards(products))
         return false;
     for (const Product *product = products->first; product; product = product->next)
         if (product->output->target &&

@@ -23,6 +23,7 @@ typedef struct Product {
     const Format *format;
     Item *items;
     int64_t count;
+    bool is_shard;
 
     /* If it is laid out: the items follow this, without gaps. */
     const char *header;

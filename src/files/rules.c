@@ -115,11 +115,14 @@ static bool read_rule(Reader *reader) {
                       "'%.80s' is no rule; write 'PATTERN: EXPR' with the space, 'PATTERN -> NAME' "
                       "or 'drop PATTERN'",
                       rule->sources->text);
+    rule->is_for_each = !drops && !rule->targets;
+    for (int i = 1; i < rule->source_count; i++)
+        rule->is_for_each &= !strcmp(rule->sources[i].name, rule->sources->name);
     if (!drops && !rule->targets) {
         rule->targets = rule->sources;
         rule->target_count = rule->source_count;
     }
-    return drops || count_stars(reader);
+    return drops || rule->is_for_each || count_stars(reader);
 }
 
 static bool add_rule(Rules *rules, const char *text, const char *place) {

@@ -19,7 +19,8 @@ typedef struct Rule {
     const char *place; /* for messages: "rule 2", "rules.txt, line 7" */
     Pattern *sources, *targets;
     int source_count, target_count; /* a rule that drops has no targets */
-    const char *expression;         /* NULL if it only drops or renames */
+    bool is_for_each;       /* it has no new names, and its patterns are alternatives for x */
+    const char *expression; /* NULL if it only drops or renames */
 
     /* The first stars, whose text tells one use of the rule from the next. A source with more is a
      * list, and a target with one more takes the number of each output. */

@@ -4,7 +4,7 @@
 
 #include "files/format.h"
 #include "files/json.h"
-#include "files/quote.h"
+#include "files/names.h"
 
 #define METADATA_KEY "__metadata__"
 enum { PREFIX = 8, ALIGNMENT = 8 };
@@ -187,8 +187,9 @@ bool safetensors_admit(Item *item) {
                            "safetensors needs a name in UTF-8 that is not " METADATA_KEY);
     item->tensor.dtype = type_in_order(item->tensor.dtype, false);
     return type_of(NULL, item->tensor.dtype) ||
-           item_refuse(item,
-                       "numbers up to complex64; x.view('bfloat16') makes one of two plain bytes");
+           item_refuse(item, rst_dtype_size(item->tensor.dtype) == 2
+                                 ? "only numbers; x.view('bfloat16') makes one of two plain bytes"
+                                 : "only numbers, up to complex64");
 }
 
 /* With the widest elements first, all are aligned. */
@@ -232,7 +233,7 @@ static void write_header(Text *text, const void *subject) {
 
 bool safetensors_lay_out(Product *product) {
     Header header = {.product = product};
-    if (!metadata_collect(&header.metadata, product->files, product->items, product->count, false))
+    if (!metadata_collect(&header.metadata, product))
         return false;
     if (product->count)
         qsort(product->items, (size_t)product->count, sizeof(Item), compare_items);

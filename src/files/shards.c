@@ -1,11 +1,10 @@
 /* A sharded checkpoint: files of safetensors, and an index in JSON that says which has what. */
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "files/format.h"
 #include "files/json.h"
-#include "files/quote.h"
+#include "files/names.h"
 
 /* The one place where a name from a file is opened. So it must be that of a neighbour. */
 static Archive *open_shard(Archive *index, const char *name) {
@@ -82,23 +81,9 @@ static const Archive *shard_of(const Item *item) {
     return item->from ? item->from->archive : NULL;
 }
 
-static size_t without_suffix(const char *path, size_t length, const char *suffix) {
-    size_t size = strlen(suffix);
-    return size <= length && !strncasecmp(path + length - size, suffix, size) ? length - size
-                                                                              : length;
-}
-
-/* Two indices whose names differ little may name the same shards. */
-static bool spares_inputs(const Output *shard, const Output *index) {
-    struct stat old_shard, old_index;
-    if (stat(shard->path, &old_shard) != 0)
-        return true;
-    for (const Archive *input = index->files->archives; input; input = input->next)
-        if (input->index && source_is(input->source, &old_shard) &&
-            (stat(index->path, &old_index) != 0 || !source_is(input->index->source, &old_index)))
-            return file_refuse(index->files, shard->path, "would be replaced, but is a shard of %s",
-                               input->index->source->path);
-    return true;
+static size_t without_suffix(const char *path, const char *suffix) {
+    size_t length = strlen(path), size = strlen(suffix);
+    return size <= length && !strcmp(path + length - size, suffix) ? length - size : length;
 }
 
 bool shards_divide(Shards *shards, const Output *index, const Item *items, int64_t count,
@@ -122,13 +107,12 @@ bool shards_divide(Shards *shards, const Output *index, const Item *items, int64
     }
     shards->starts[shards->count] = count;
 
-    size_t stem = without_suffix(index->path, strlen(index->path), ".json");
-    stem = without_suffix(index->path, without_suffix(index->path, stem, ".index"), ".safetensors");
+    /* Indices with different names must not name the same shards. */
+    size_t stem = without_suffix(index->path, ".safetensors.index.json");
     for (int64_t i = 0; i < shards->count; i++) {
         const char *path = files_print(files, "%.*s-%05" PRId64 "-of-%05" PRId64 ".safetensors",
                                        (int)stem, index->path, i + 1, shards->count);
-        if (!path || !(shards->outputs[i] = output_find(files, path)) ||
-            !spares_inputs(shards->outputs[i], index))
+        if (!path || !(shards->outputs[i] = output_find(files, path)))
             return false;
     }
     return true;
@@ -169,7 +153,7 @@ bool index_write(Product *product, const Item *items, int64_t count) {
     if (!is_utf8(path_name(product->output->path)))
         return file_refuse(product->files, product->output->path,
                            "needs a name in UTF-8, for its shards");
-    return metadata_collect(&index.metadata, product->files, items, count, true) &&
+    return metadata_collect(&index.metadata, product) &&
            (product->header =
                 files_compose(product->files, write_index, &index, &product->header_size));
 }

@@ -82,8 +82,10 @@ static bool read_place(Tiff *file, Page *page) {
     page->stored = 0;
     for (uint32_t i = 0; i < count; i++) {
         uint64_t offset = TIFFGetStrileOffset(tiff, i), bytes = TIFFGetStrileByteCount(tiff, i);
-        if (!bytes || offset > size || bytes > size - offset ||
-            bytes > size - (uint64_t)page->stored)
+        if (!bytes)
+            return tiff_fail(file,
+                             "has a strip or a tile with no data; sparse files are not supported");
+        if (offset > size || bytes > size - offset || bytes > size - (uint64_t)page->stored)
             return tiff_fail(file,
                              "is truncated or damaged: it has %" PRIu64
                              " bytes, but claims %" PRIu64 " at offset %" PRIu64,
@@ -116,20 +118,38 @@ typedef struct {
     bool told_of_pages; /* rather than of elements */
 } Series;
 
-/* tifffile writes {"shape": [2, 3, 4]}, and ImageJ a line for each axis of a hyperstack. */
+static void tell(Series *series, const char *text, const char *key, int64_t divisor) {
+    const char *at = strstr(text, key);
+    int64_t extent = at ? strtoll(at + strlen(key), NULL, 10) / divisor : 1;
+    if (extent > 1)
+        series->told.values[series->told.count++] = extent;
+}
+
+/* ImageJ and OME give the axes outside a page, the latter in an order of its choice. */
+static void read_hyperstack(Series *series, const char *text) {
+    const char *order = strstr(text, "<OME") ? strstr(text, "DimensionOrder=\"XY") : NULL;
+    bool is_imagej = !strncmp(text, "ImageJ=", strlen("ImageJ="));
+    if (!is_imagej && !(order && strspn(order += strlen("DimensionOrder=\"XY"), "ZCT") == 3))
+        return;
+    static const char *const axes[] = {"\nchannels=", "\nslices=", "\nframes="};
+    series->told_of_pages = true;
+    series->told.count = 0;
+    for (int i = COUNT_OF(axes); i--;)
+        tell(series, text, is_imagej ? axes[i] : phrase(" Size%c=\"", order[i]).text,
+             !is_imagej && order[i] == 'C' ? series->first.look.samples : 1);
+}
+
+/* tifffile writes {"shape": [2, 3, 4]}. */
 static void read_description(TIFF *tiff, Series *series) {
-    static const char *const axes[] = {"\nframes=", "\nslices=", "\nchannels="};
     char *text = NULL, *at;
     Shape *told = &series->told;
-    TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &text);
-    series->told_of_pages = text && !strncmp(text, "ImageJ=", strlen("ImageJ="));
-    told->count = series->told_of_pages ? 0 : -1;
-    for (int i = 0; series->told_of_pages && i < COUNT_OF(axes); i++)
-        if ((at = strstr(text, axes[i])) &&
-            (told->values[told->count] = strtoll(at + strlen(axes[i]), NULL, 10)) > 1)
-            told->count++;
-    if (!text || *text != '{' || !(at = strstr(text, "\"shape\":")) || !(at = strchr(at, '[')))
+    told->count = -1;
+    if (!TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &text) || !text)
         return;
+    if (*text != '{' || !(at = strstr(text, "\"shape\":")) || !(at = strchr(at, '['))) {
+        read_hyperstack(series, text);
+        return;
+    }
     for (told->count = 0, at++; *at != ']'; at += *at == ',') {
         if (told->count == RST_MAX_RANK ||
             (told->values[told->count++] = strtoll(at, &at, 10)) < 1) {
@@ -167,8 +187,10 @@ static bool add_series(Archive *archive, Tiff *file, const Series *series) {
     const Page *page = &series->first;
     Shape shape;
     int64_t told = told_shape(series, &shape), count = series->count;
-    /* A large stack may have tags for its first page only, which the others follow. */
-    bool runs_on = count == 1 && told > 1 && series->offsets;
+    /* A large stack may have tags for its first page only, which the others follow. A lone page may
+     * have the description of the stack that it was taken from. */
+    bool runs_on = count == 1 && told > 1 && series->offsets &&
+                   archive->source->size - page->offset >= 2 * page->bytes;
     if (runs_on &&
         !source_has(archive->source, (uint64_t)page->offset + (uint64_t)(told * page->bytes),
                     "its stack"))
@@ -198,13 +220,22 @@ static bool add_series(Archive *archive, Tiff *file, const Series *series) {
                           (rst_dims){shape.values, shape.count}, false);
 }
 
+/* Frames that were written one by one stay together, though each has a description. */
+static bool goes_on(const Series *series, const Series *next) {
+    Shape unused;
+    bool has_shape = next->told.count >= 0 && !next->told_of_pages;
+    return series->count && !memcmp(&series->first.look, &next->first.look, sizeof(Look)) &&
+           (!has_shape || (told_shape(series, &unused) == 1 && told_shape(next, &unused) == 1));
+}
+
 static bool append(Files *files, int64_t **list, int64_t count, int64_t value) {
     if ((*list = arena_grow(&files->arena, *list, count, sizeof value)))
         (*list)[count] = value;
     return *list != NULL;
 }
 
-/* The archive's state is the offset of each page's tags. Thumbnails and masks are left out. */
+/* The archive's state is the offset of each page's tags. Later thumbnails and masks are left out.
+ */
 static bool list_pages(Tiff *file, void *context) {
     Archive *archive = context;
     TIFF *tiff = file->tiff;
@@ -213,17 +244,19 @@ static bool list_pages(Tiff *file, void *context) {
     int64_t *directories = NULL, stored = 0;
     do {
         Page page;
-        if (long_field(tiff, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK))
+        if (series.count &&
+            long_field(tiff, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK))
             continue;
         if (!read_look(file, &page) || !read_place(file, &page))
             return false;
         if ((stored += page.stored) > archive->source->size)
             return tiff_fail(file, "is damaged: its pages overlap");
-        if (!series.count || memcmp(&page.look, &series.first.look, sizeof(Look)) != 0) {
+        Series next = {.first = page, .index = series.index + series.count};
+        read_description(tiff, &next);
+        if (!goes_on(&series, &next)) {
             if (series.count && !add_series(archive, file, &series))
                 return false;
-            series = (Series){.first = page, .index = series.index + series.count};
-            read_description(tiff, &series);
+            series = next;
         }
         if (!page.offset)
             series.offsets = NULL;

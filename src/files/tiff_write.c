@@ -1,7 +1,7 @@
 /* A tensor as a stack of pages, with its shape in the description as tifffile has it. */
 #include <stdlib.h>
 
-#include "files/quote.h"
+#include "files/names.h"
 #include "files/tiff.h"
 
 enum {
@@ -9,6 +9,7 @@ enum {
     LONGEST_ROW = 1 << 28,
     MOST_PAGES = 1 << 20,
     TAG_BYTES = 512,
+    TINY_STACK = 4096,
     DEFLATE_LEVEL = 3
 };
 
@@ -40,6 +41,9 @@ static Stack stack_of(const Item *item) {
 bool tiff_admit(Item *item) {
     item->tensor.dtype = type_native(item->tensor.dtype);
     Stack stack = stack_of(item);
+    /* tifffile takes plain pages to have no tags between them, if those are longer than the rest.
+     */
+    item->is_compressed |= stack.pages > 1 && item->bytes < TINY_STACK;
     if (!stack.type->dtype)
         return item_refuse(item, "bool, integers, float16 to float64, and complex numbers");
     return (item->bytes && stack.pages <= MOST_PAGES && stack.height <= UINT32_MAX &&

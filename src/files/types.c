@@ -1,5 +1,6 @@
 #include "files/types.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_TAGS = 1 << 16, IS_BIG_ENDIAN = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
@@ -45,6 +46,22 @@ const Opaque *type_opaque(const Files *files, rst_dtype dtype) {
 
 const char *type_name(const Files *files, rst_dtype dtype) {
     return is_opaque(dtype) ? type_opaque(files, dtype)->name : rst_dtype_name(dtype);
+}
+
+void types_name_in(const Files *files, rst_error *error) {
+    rst_error old = *error;
+    Text text = text_over(error->message, sizeof error->message);
+    const char *rest = old.message;
+    for (char *at, *tag; (at = strstr(rest, "opaque (")) && (tag = strstr(at, ", tag "));) {
+        char *end;
+        unsigned long number = strtoul(tag + strlen(", tag "), &end, 10);
+        if (*end != ')' || number >= (unsigned long)F8_COUNT + (unsigned long)files->opaque_count)
+            break;
+        text_add(&text, "%.*s%.80s", (int)(at - rest), rest,
+                 type_name(files, RST_OPAQUE(1, number)));
+        rest = end + 1;
+    }
+    text_add(&text, "%s", rest);
 }
 
 rst_dtype type_from_name(const char *name) {

@@ -23,6 +23,9 @@ const Opaque *type_opaque(const Files *files, rst_dtype dtype);
 /* Without its byte order. */
 const char *type_name(const Files *files, rst_dtype dtype);
 
+/* Puts the names of opaque types in place of their tags. */
+void types_name_in(const Files *files, rst_error *error);
+
 /* A number or an 8-bit float, or 0. */
 rst_dtype type_from_name(const char *name);
 

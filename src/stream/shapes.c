@@ -1,39 +1,21 @@
 /* Choosing windows. A shape grows from one element, each time along the axis that saves the most,
  * until memory is full or little is left to save. What it reads is measured by lowering it. */
-#include <string.h>
-
 #include "base/arith.h"
-#include "base/dtype.h"
-#include "cpu/cpu.h"
 #include "stream/stream.h"
 
-enum {
-    WINDOW_COST = 256 << 10, /* of planning one, and of the calls around it */
-    MEMORY_COST = 2,         /* of a byte of buffer, whose pages must be faulted in */
-    SMALL_JOB = 4 << 20,     /* bytes, up to which one window needs no search */
-    SAMPLES = 3,
-    MOST_PERIODS = 12,
-};
-static const double LEAST_RATE = 0.03, LEAST_LEAP = 0.1;
+enum { SAMPLES = 3, MOST_PERIODS = 12 };
 
-typedef enum { ONE_PASS, FIRST_PASS, SECOND_PASS } Purpose;
+static const double WINDOW_COST = 256 << 10; /* of planning one, and of the calls around it */
+static const double MEMORY_COST = 2; /* of a byte of buffer, whose pages must be faulted in */
+static const double LEAST_RATE = 0.03, LEAST_LEAP = 0.1;
 
 typedef struct {
     rst_stream *stream;
     const Batch *batch;
     Job job;
-    Purpose purpose;
     int64_t periods[MOST_PERIODS]; /* the extents of chunks, which windows may do well to keep to */
     int period_count;
 } Search;
-
-typedef struct {
-    int64_t extent[RST_MAX_RANK];
-    bool fits;
-    double cost;  /* of the whole pass */
-    double guess; /* the part of that for cells, as if a second pass had as many windows as this
-                     first */
-} Shape;
 
 /* The most memory, and the mean cost, of windows from along the diagonal. */
 static bool sample_reads(Demand *result, const Search *search, const int64_t *extent) {
@@ -52,7 +34,7 @@ static bool sample_reads(Demand *result, const Search *search, const int64_t *ex
         if (is_new && !window_measure(&demand, search->stream, &search->job, batch, &box))
             return false;
         result->memory = max64(result->memory, demand.memory);
-        result->cost += demand.cost / SAMPLES;
+        result->cost += demand.cost / (double)SAMPLES;
     }
     return true;
 }
@@ -61,44 +43,45 @@ static double write_cost(const Search *search, const int64_t *extent) {
     static const int64_t origin[RST_MAX_RANK];
     double cost = 0;
     for (int i = 0; i < search->batch->count; i++)
-        cost +=
-            storage_cost(&search->stream->outputs[search->batch->first + i], origin, extent, true);
+        cost += storage_cost(&search->batch->storages[i], origin, extent, true);
     return cost;
 }
 
-/* Of writing every cell to the temporary store, and reading it back. */
-static double spill_cost(const Batch *batch, const int64_t *extent) {
-    double cells = batch->count, bytes = (double)batch->element_bytes;
-    for (int i = 0; i < batch->rank; i++) {
+static double count_windows(const Batch *batch, const int64_t *extent) {
+    double windows = 1;
+    for (int i = 0; i < batch->rank; i++)
+        windows *= (double)batch->shape[i] / (double)extent[i];
+    return windows;
+}
+
+/* Of the temporary store, which a second pass answers for. A first can only guess at the cells, as
+ * if the second will have as many windows. */
+static double store_cost(const Batch *batch, const int64_t *extent) {
+    double windows = count_windows(batch, extent), cells = batch->count, bytes = 0;
+    if (batch->role != SECOND_PASS)
+        return batch->role == FIRST_PASS ? windows * windows * RUN_COST : 0;
+    for (int i = 0; i < batch->rank; i++)
         cells *= (double)(ceil_div(batch->shape[i], extent[i]) +
-                          ceil_div(batch->shape[i], batch->spilled[i]) - 1);
-        bytes *= (double)batch->shape[i];
-    }
+                          ceil_div(batch->shape[i], batch->other_window[i]) - 1);
+    for (int i = 0; i < batch->count; i++)
+        bytes += (double)batch->targets[i].layout.high;
     return 2 * (bytes + cells * RUN_COST);
 }
 
 static bool assess(Shape *shape, const Search *search) {
     const Batch *batch = search->batch;
-    int64_t memory = search->stream->options.memory;
-    double windows = 1;
-    for (int i = 0; i < batch->rank; i++)
-        windows *= (double)batch->shape[i] / (double)shape->extent[i];
-    int64_t results = results_bytes(search->stream, batch, shape->extent);
+    int64_t memory = search->stream->options.memory, results = results_bytes(batch, shape->extent);
     Demand demand = {0};
-    if (results <= memory && search->purpose != SECOND_PASS &&
+    if (results <= memory && batch->role != SECOND_PASS &&
         !sample_reads(&demand, search, shape->extent))
         return false;
-    if (search->purpose != ONE_PASS) /* a cell may be as large as the window */
+    if (batch->role != ONE_PASS) /* a cell may be as large as the window */
         demand.memory = max64(demand.memory, results);
+    double writing = batch->role == FIRST_PASS ? 0 : write_cost(search, shape->extent);
     shape->fits = demand.memory <= memory - results;
-    shape->cost =
-        windows * (WINDOW_COST + demand.cost +
-                   (search->purpose == FIRST_PASS ? 0 : write_cost(search, shape->extent)));
-    shape->cost += MEMORY_COST * ((double)results + (double)demand.memory);
-    shape->guess = search->purpose == FIRST_PASS ? windows * windows * RUN_COST : 0;
-    shape->cost += shape->guess;
-    if (search->purpose == SECOND_PASS)
-        shape->cost += spill_cost(batch, shape->extent);
+    shape->cost = count_windows(batch, shape->extent) * (WINDOW_COST + demand.cost + writing) +
+                  MEMORY_COST * ((double)results + (double)demand.memory) +
+                  store_cost(batch, shape->extent);
     return true;
 }
 
@@ -155,7 +138,8 @@ static bool try_leaping(Step *step, const Search *search, int axis) {
 
 static bool try_axes(Step *step, const Search *search,
                      bool (*try_axis)(Step *, const Search *, int)) {
-    bool in_order = search->stream->options.in_order && search->purpose != FIRST_PASS;
+    bool in_order = (search->stream->options.in_order || search->batch->is_regrouped) &&
+                    search->batch->role != FIRST_PASS;
     for (int axis = search->batch->rank; axis--;) {
         if (step->from->extent[axis] == search->batch->shape[axis])
             continue;
@@ -167,9 +151,9 @@ static bool try_axes(Step *step, const Search *search,
     return true;
 }
 
-static bool grow(Shape *shape, Search *search, Purpose purpose) {
+static bool grow(Shape *shape, const Search *search) {
     const Batch *batch = search->batch;
-    search->purpose = purpose;
+
     for (int i = 0; i < batch->rank; i++)
         shape->extent[i] = 1;
     if (!assess(shape, search))
@@ -184,6 +168,8 @@ static bool grow(Shape *shape, Search *search, Purpose purpose) {
         if (grows || (grows = leap.to.fits && leap.rate > LEAST_LEAP))
             *shape = leap.to.fits ? leap.to : step.to;
     }
+    if (batch->role == FIRST_PASS)
+        shape->cost -= store_cost(batch, shape->extent);
     for (int i = 0; i < batch->rank && !search->period_count; i++) /* no sliver at the end */
         shape->extent[i] = ceil_div(batch->shape[i], ceil_div(batch->shape[i], shape->extent[i]));
     return true;
@@ -200,8 +186,8 @@ static void find_periods(Search *search) {
     const rst_stream *stream = search->stream;
     int output_count = search->batch->count;
     for (int i = 0; i < output_count + stream->job.input_count; i++) {
-        const Storage *storage = i < output_count ? &stream->outputs[search->batch->first + i]
-                                                  : &stream->inputs[i - output_count];
+        const Storage *storage =
+            i < output_count ? &search->batch->storages[i] : &stream->inputs[i - output_count];
         for (int axis = 0; storage->chunks && axis < storage->layout->rank; axis++)
             add_period(search, min64(storage->chunks[axis], storage->layout->shape[axis]));
     }
@@ -214,88 +200,11 @@ static void find_periods(Search *search) {
     }
 }
 
-static bool choose_windows(Batch *batch, Search *search, int64_t bytes) {
-    rst_stream *stream = search->stream;
-    Shape one, first, second;
-    find_periods(search);
-    if (!grow(&one, search, ONE_PASS))
-        return false;
-    const Shape *given = &one;
-    if (stream->options.spill && one.cost > 3 * (double)bytes + WINDOW_COST) {
-        if (!grow(&first, search, FIRST_PASS) ||
-            !(batch->spilled =
-                  arena_copy(&stream->arena, first.extent, batch->rank, sizeof(int64_t))) ||
-            !grow(&second, search, SECOND_PASS))
-            return false;
-        if (first.fits && second.fits && first.cost - first.guess + second.cost < one.cost)
-            given = &second;
-        else
-            batch->spilled = NULL;
-    }
-    return (batch->window =
-                arena_copy(&stream->arena, given->extent, batch->rank, sizeof(int64_t))) != NULL;
-}
-
-/* The plan has made sure that the sum does not overflow. */
-static int64_t batch_bytes(const rst_stream *stream, const Batch *batch) {
-    int64_t bytes = 0;
-    for (int i = 0; i < batch->count; i++)
-        bytes += stream->job.outputs[batch->first + i].layout.high;
-    return bytes;
-}
-
-static bool add_batch(rst_stream *stream, Batch batch) {
-    int64_t bytes = batch_bytes(stream, &batch);
+bool shape_choose(Shape *shape, rst_stream *stream, const Batch *batch) {
     Arena arena = arena_new(&stream->arena.allocator, &stream->error);
-    Search search = {.stream = stream, .batch = &batch};
-    bool done = !batch.rank || (batch_job_init(&search.job, stream, &batch, &arena) &&
-                                choose_windows(&batch, &search, bytes));
+    Search search = {.stream = stream, .batch = batch};
+    find_periods(&search);
+    bool done = batch_job_init(&search.job, stream, batch, &arena) && grow(shape, &search);
     arena_free(&arena);
-    if (!done || !(stream->batches = arena_grow(&stream->arena, stream->batches,
-                                                stream->batch_count, sizeof(Batch))))
-        return false;
-    stream->batches[stream->batch_count++] = batch;
-    stream->work += batch.spilled ? 2 * bytes : bytes;
-    stream->spill_bytes = max64(stream->spill_bytes, batch.spilled ? bytes : 0);
-    return true;
-}
-
-/* Outputs of many shapes can share their reading only by being computed whole. */
-static bool is_one_window(bool *result, rst_stream *stream, const Batch *all) {
-    *result = stream->plan->program->backend != &cpu_backend;
-    int64_t most =
-        all->count > 1 ? stream->options.memory : min64(stream->options.memory, SMALL_JOB);
-    if (*result || batch_bytes(stream, all) > most)
-        return true;
-    Demand demand;
-    if (!window_measure(&demand, stream, &stream->job, all, NULL))
-        return false;
-    *result = demand.memory <= most - results_bytes(stream, all, NULL);
-    return true;
-}
-
-static bool same_shape(const Layout *a, const Layout *b) {
-    return a->rank == b->rank && !memcmp(a->shape, b->shape, (size_t)a->rank * sizeof(int64_t));
-}
-
-bool shapes_choose(rst_stream *stream) {
-    const Target *outputs = stream->job.outputs;
-    Batch batch = {.count = stream->job.output_count};
-    bool whole;
-    if (!is_one_window(&whole, stream, &batch))
-        return false;
-    if (whole)
-        return add_batch(stream, batch);
-
-    for (int first = 0; first < stream->job.output_count; first += batch.count) {
-        const Layout *layout = &outputs[first].layout;
-        batch = (Batch){.first = first, .rank = layout->rank, .shape = layout->shape};
-        do
-            batch.element_bytes += dtype_size(outputs[first + batch.count++].layout.dtype);
-        while (!stream->options.in_order && first + batch.count < stream->job.output_count &&
-               same_shape(layout, &outputs[first + batch.count].layout));
-        if (layout->elements && !add_batch(stream, batch))
-            return false;
-    }
-    return true;
+    return done;
 }

@@ -10,7 +10,7 @@ static int64_t find_cell(const Batch *batch, const int64_t *start, int64_t *exte
     int64_t before = 0, slab = 1;
     for (int i = 0; i < batch->rank; i++) {
         extent[i] = min64(min64(batch->window[i] - start[i] % batch->window[i],
-                                batch->spilled[i] - start[i] % batch->spilled[i]),
+                                batch->other_window[i] - start[i] % batch->other_window[i]),
                           batch->shape[i] - start[i]);
         before = before * batch->shape[i] + start[i] * slab;
         slab *= extent[i];
@@ -20,9 +20,9 @@ static int64_t find_cell(const Batch *batch, const int64_t *start, int64_t *exte
 
 /* Moves a cell of output `index`, which is at `offset` in the store, by way of `room`. */
 static bool move_cell(rst_stream *stream, int index, const int64_t *start, const int64_t *extent,
-                      int64_t offset, bool is_spill) {
+                      int64_t offset) {
     const rst_stream_options *options = &stream->options;
-    const Storage *storage = &stream->outputs[stream->batches[stream->batch].first + index];
+    const Storage *storage = &stream->batch->storages[index];
     int64_t strides[RST_MAX_RANK], bytes = storage_pack(storage, extent, strides);
     if (!block_reserve(&stream->room, bytes))
         return false;
@@ -41,7 +41,7 @@ static bool move_cell(rst_stream *stream, int index, const int64_t *start, const
     copy.pool = resources->pool.run ? &resources->pool : NULL;
     copy.allocator = &resources->allocator;
     rst_error *error = &stream->error;
-    if (is_spill)
+    if (stream->batch->role == FIRST_PASS)
         return !rst_copy(&packed, &in_window, NULL, &copy, error) &&
                stream_heard(stream, options->spill(options->context, offset, packed.data,
                                                    (size_t)bytes, error));
@@ -50,18 +50,17 @@ static bool move_cell(rst_stream *stream, int index, const int64_t *start, const
            !rst_copy(&in_window, &packed, NULL, &copy, error);
 }
 
-static bool move_cells(rst_stream *stream, bool is_spill) {
-    const Batch *batch = &stream->batches[stream->batch];
+bool window_exchange(rst_stream *stream) {
+    const Batch *batch = stream->batch;
     const Box *window = &stream->window;
     int64_t start[RST_MAX_RANK], extent[RST_MAX_RANK];
     for (int i = 0; i < batch->rank; i++)
         start[i] = window->start[i];
     for (int axis = 0; axis >= 0;) {
-        int64_t before = find_cell(batch, start, extent), base = 0;
+        int64_t before = find_cell(batch, start, extent), base = batch->spill_offset;
         for (int i = 0; i < batch->count; i++) {
-            const Layout *layout = &stream->batch_job.outputs[i].layout;
-            if (!move_cell(stream, i, start, extent, base + before * dtype_size(layout->dtype),
-                           is_spill))
+            const Layout *layout = &batch->targets[i].layout;
+            if (!move_cell(stream, i, start, extent, base + before * dtype_size(layout->dtype)))
                 return false;
             base += layout->high;
         }
@@ -70,12 +69,4 @@ static bool move_cells(rst_stream *stream, bool is_spill) {
             start[axis] = window->start[axis];
     }
     return true;
-}
-
-bool spill_window(rst_stream *stream) {
-    return move_cells(stream, true);
-}
-
-bool unspill_window(rst_stream *stream) {
-    return move_cells(stream, false);
 }

@@ -5,7 +5,7 @@
 #include "base/layout.h"
 
 /* Of starting a run in a file. A solid-state disk with a full queue takes about this long. */
-enum { RUN_COST = 16 << 10 };
+#define RUN_COST 16384.0
 
 typedef struct {
     const Layout *layout;  /* with no gaps */

@@ -2,6 +2,7 @@
 #include "stream/stream.h"
 
 #include "base/arith.h"
+#include "base/dtype.h"
 #include "base/sized.h"
 #include "cpu/system.h"
 #include "graph/indices.h"
@@ -121,7 +122,7 @@ rst_stream *rst_stream_new(const rst_plan *plan, const rst_stream_options *given
 
     bool done = describe_tensors(stream) && (!plan->job.take_count || read_indices(stream, &arena));
     arena_free(&arena);
-    if (done && shapes_choose(stream))
+    if (done && batches_choose(stream))
         return stream;
     *error = stream->error;
     rst_stream_free(stream);
@@ -137,61 +138,65 @@ void rst_stream_free(rst_stream *stream) {
     }
 }
 
-static const int64_t *window_shape(const rst_stream *stream) {
-    const Batch *batch = &stream->batches[stream->batch];
-    return stream->phase == SPILLING ? batch->spilled : batch->window;
-}
-
-static bool begin_pass(rst_stream *stream, Phase phase) {
-    stream->phase = phase;
+static bool begin_batch(rst_stream *stream, const Batch *batch) {
+    stream->batch = batch;
     stream->window = (Box){0};
-    block_clear(&stream->results);
-    block_clear(&stream->room);
-    return block_reserve(&stream->results, results_bytes(stream, &stream->batches[stream->batch],
-                                                         window_shape(stream)));
-}
-
-static bool begin_batch(rst_stream *stream) {
-    const Batch *batch = &stream->batches[stream->batch];
+    stream->given = stream->computed = 0;
     arena_free(&stream->batch_arena);
     stream->batch_arena = arena_new(&stream->arena.allocator, &stream->error);
-    return batch_job_init(&stream->batch_job, stream, batch, &stream->batch_arena) &&
-           begin_pass(stream, batch->spilled ? SPILLING : GIVING);
-}
-
-/* False after the last of a pass. */
-static bool advance_window(rst_stream *stream) {
-    const Batch *batch = &stream->batches[stream->batch];
-    Box *window = &stream->window;
-    for (int axis = batch->rank; axis--; window->start[axis] = 0)
-        if ((window->start[axis] = window->stop[axis]) < batch->shape[axis])
-            return true;
-    return false;
+    block_clear(&stream->results);
+    block_clear(&stream->room);
+    return (batch->role == SECOND_PASS ||
+            batch_job_init(&stream->batch_job, stream, batch, &stream->batch_arena)) &&
+           block_reserve(&stream->results, results_bytes(batch, batch->window));
 }
 
 /* Moves to the next window. False at the end too. */
 static bool advance(rst_stream *stream) {
-    if (stream->phase != BEFORE_BATCH && advance_window(stream))
+    const Batch *batch = stream->batch;
+    Box *window = &stream->window;
+    int axis = batch ? batch->rank : 0;
+    while (axis && window->stop[axis - 1] == batch->shape[axis - 1])
+        window->start[--axis] = 0;
+    if (axis) {
+        window->start[axis - 1] = window->stop[axis - 1];
         return true;
-    if (stream->phase == SPILLING)
-        return begin_pass(stream, GIVING);
-    stream->batch += stream->phase == GIVING;
-    stream->phase = BEFORE_BATCH;
-    return stream->batch < stream->batch_count && begin_batch(stream);
+    }
+    int next = batch ? (int)(batch - stream->batches) + 1 : 0;
+    return next < stream->batch_count && begin_batch(stream, &stream->batches[next]);
 }
 
 static bool fill_window(rst_stream *stream) {
-    const Batch *batch = &stream->batches[stream->batch];
+    const Batch *batch = stream->batch;
     for (int i = 0; i < batch->rank; i++) {
-        stream->extent[i] =
-            min64(window_shape(stream)[i], batch->shape[i] - stream->window.start[i]);
+        stream->extent[i] = min64(batch->window[i], batch->shape[i] - stream->window.start[i]);
         stream->window.stop[i] = stream->window.start[i] + stream->extent[i];
     }
-    stream->work_done += window_lay_out(stream);
-    if (stream->phase == SPILLING)
-        return window_compute(stream) && spill_window(stream);
-    stream->waiting = batch->count;
-    return batch->spilled ? unspill_window(stream) : window_compute(stream);
+    int64_t bytes = window_lay_out(stream);
+    stream->work_done += bytes;
+    stream->computed += bytes / dtype_size(batch->targets->layout.dtype);
+    stream->waiting = batch->role == FIRST_PASS ? 0 : batch->count;
+    return (batch->role == SECOND_PASS || window_compute(stream)) &&
+           (batch->role == ONE_PASS || window_exchange(stream));
+}
+
+/* The largest box of the output itself that begins what is left of the window. */
+static rst_piece regrouped_piece(rst_stream *stream) {
+    rst_tensor tensor = rst_value_tensor(stream->job.outputs[stream->batch->first].node);
+    int64_t left = stream->computed - stream->given, elements = 1, position = stream->given;
+    bool may_grow = true;
+    for (int i = tensor.rank; i--; position /= tensor.shape[i]) {
+        int64_t start = stream->piece_start[i] = position % tensor.shape[i];
+        elements *= stream->piece_extent[i] =
+            may_grow ? min64(tensor.shape[i] - start, left / elements) : 1;
+        may_grow &= stream->piece_extent[i] == tensor.shape[i];
+    }
+    tensor.shape = stream->piece_extent;
+    tensor.data = stream->tensors->data;
+    stream->tensors->data = (uint8_t *)tensor.data + elements * dtype_size(tensor.dtype);
+    stream->given += elements;
+    stream->waiting = elements < left;
+    return (rst_piece){stream->batch->first, stream->piece_start, tensor};
 }
 
 static bool next_piece(rst_stream *stream, rst_piece *piece) {
@@ -199,11 +204,13 @@ static bool next_piece(rst_stream *stream, rst_piece *piece) {
     while (piece->output < 0) {
         if (!stream->waiting && !(advance(stream) && fill_window(stream)))
             return false;
-        if (stream->phase == SPILLING)
+        const Batch *batch = stream->batch;
+        if (batch->role == FIRST_PASS)
             return true;
-        const Batch *batch = &stream->batches[stream->batch];
         int index = batch->count - stream->waiting--;
-        if (stream->batch_job.outputs[index].layout.elements)
+        if (batch->is_regrouped)
+            *piece = regrouped_piece(stream);
+        else if (batch->targets[index].layout.elements)
             *piece =
                 (rst_piece){batch->first + index, stream->window.start, stream->tensors[index]};
     }

@@ -5,15 +5,20 @@
 #include "restride_stream.h"
 #include "stream/storage.h"
 
-/* Neighbouring outputs that share their windows, and so read their inputs once. Either they have
- * one shape, or they are computed whole and the batch has rank 0. */
+typedef enum { ONE_PASS, FIRST_PASS, SECOND_PASS } Role;
+
+/* A pass over neighbouring outputs that share their windows, and so read their inputs once. Either
+ * they have one shape, or they are computed whole and the batch has rank 0. */
 typedef struct {
+    Role role;
     int first, count;
+    const Target *targets;
+    const Storage *storages;
+    bool is_regrouped; /* it is one output in another shape, whose windows are ranges of it */
     int rank;
     const int64_t *shape;
-    int64_t element_bytes; /* of one element of each output */
-    int64_t *window;       /* the shape of what is given to the caller */
-    int64_t *spilled;      /* the shape of what a first pass computes; NULL if there is none */
+    const int64_t *window, *other_window; /* their shapes; the second is that of the other pass */
+    int64_t spill_offset;
 } Batch;
 
 /* Memory that is kept from window to window. */
@@ -26,8 +31,6 @@ typedef struct {
 typedef struct {
     int64_t start[RST_MAX_RANK], stop[RST_MAX_RANK];
 } Box;
-
-typedef enum { BEFORE_BATCH, SPILLING, GIVING } Phase;
 
 struct rst_stream {
     Arena arena; /* holds the stream itself */
@@ -42,8 +45,10 @@ struct rst_stream {
     int64_t spill_bytes, work, work_done;
 
     /* Where it has got to. */
-    int batch, waiting; /* the outputs that have yet to give their piece of the window */
-    Phase phase;
+    const Batch *batch;      /* NULL before the first */
+    int waiting;             /* the outputs that have yet to give their piece of the window */
+    int64_t given, computed; /* elements, of a regrouped output */
+    int64_t piece_start[RST_MAX_RANK], piece_extent[RST_MAX_RANK]; /* likewise */
     Arena batch_arena;
     Job batch_job;
     Box window;
@@ -67,7 +72,7 @@ void block_clear(Block *block);
 bool batch_job_init(Job *job, const rst_stream *stream, const Batch *batch, Arena *arena);
 
 /* The memory for a window of each output. */
-int64_t results_bytes(const rst_stream *stream, const Batch *batch, const int64_t *extent);
+int64_t results_bytes(const Batch *batch, const int64_t *extent);
 
 /* What computing a box takes, besides the memory for the result. */
 typedef struct {
@@ -89,10 +94,20 @@ rst_tensor *inputs_read_whole(rst_stream *stream, const bool *wanted, Arena *are
 
 /* ---- shapes.c */
 
-/* Divides the outputs into batches, and chooses their windows and passes. */
-bool shapes_choose(rst_stream *stream);
+typedef struct {
+    int64_t extent[RST_MAX_RANK];
+    bool fits;
+    double cost; /* of the whole pass */
+} Shape;
 
-/* ---- spill.c: move the current window between `results` and the temporary store. */
+/* The cheapest window that is found for a batch in its role. A second pass knows the first's. */
+bool shape_choose(Shape *shape, rst_stream *stream, const Batch *batch);
 
-bool spill_window(rst_stream *stream);
-bool unspill_window(rst_stream *stream);
+/* ---- batches.c */
+
+bool batches_choose(rst_stream *stream);
+
+/* ---- spill.c */
+
+/* Moves the current window to the temporary store in a first pass, and from it in a second. */
+bool window_exchange(rst_stream *stream);

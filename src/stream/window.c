@@ -12,7 +12,7 @@ enum { ALIGNMENT = 64 };
 
 bool batch_job_init(Job *job, const rst_stream *stream, const Batch *batch, Arena *arena) {
     *job = (Job){.inputs = stream->job.inputs,
-                 .outputs = stream->job.outputs + batch->first,
+                 .outputs = batch->targets,
                  .input_count = stream->job.input_count,
                  .output_count = batch->count};
     return job_collect_nodes(job, arena);
@@ -25,31 +25,30 @@ static int64_t result_bytes(const Target *output, const Batch *batch, const int6
     return bytes + floor_mod(-bytes, ALIGNMENT);
 }
 
-int64_t results_bytes(const rst_stream *stream, const Batch *batch, const int64_t *extent) {
+int64_t results_bytes(const Batch *batch, const int64_t *extent) {
     int64_t bytes = 0;
     for (int i = 0; i < batch->count; i++)
-        bytes += result_bytes(&stream->job.outputs[batch->first + i], batch, extent);
+        bytes += result_bytes(&batch->targets[i], batch, extent);
     return bytes;
 }
 
 int64_t window_lay_out(rst_stream *stream) {
-    const Batch *batch = &stream->batches[stream->batch];
+    const Batch *batch = stream->batch;
     int64_t strides[RST_MAX_RANK], offset = 0, bytes = 0;
     for (int i = 0; i < batch->count; i++) {
-        const Target *output = &stream->batch_job.outputs[i];
+        const Target *output = &batch->targets[i];
         rst_tensor *tensor = &stream->tensors[i];
         *tensor = rst_value_tensor(output->node);
         tensor->shape = batch->rank ? stream->extent : tensor->shape;
         tensor->data = stream->results.data + offset;
         offset += result_bytes(output, batch, stream->extent);
-        bytes += storage_pack(&stream->outputs[batch->first + i], tensor->shape, strides);
+        bytes += storage_pack(&batch->storages[i], tensor->shape, strides);
     }
     return bytes;
 }
 
 /* Narrows a job to `box`, and lets it write into tensors that hold only `window`. */
-static bool narrow(Job *job, const rst_stream *stream, const Batch *batch, const Box *window,
-                   const Box *box, Arena *arena) {
+static bool narrow(Job *job, const Batch *batch, const Box *window, const Box *box, Arena *arena) {
     if (!batch->rank)
         return true;
     Target *targets = arena_copy(arena, job->outputs, batch->count, sizeof(Target));
@@ -59,7 +58,7 @@ static bool narrow(Job *job, const rst_stream *stream, const Batch *batch, const
     for (int i = 0; i < batch->rank; i++)
         extent[i] = window->stop[i] - window->start[i];
     for (int i = 0; strides && i < batch->count; i++, strides += batch->rank) {
-        storage_pack(&stream->outputs[batch->first + i], extent, strides);
+        storage_pack(&batch->storages[i], extent, strides);
         targets[i].layout.strides = strides;
         targets[i].origin = window->start;
         targets[i].start = box->start;
@@ -81,7 +80,7 @@ bool window_measure(Demand *demand, rst_stream *stream, const Job *whole, const 
     Job job = *whole;
     job.reader = &excerpts.reader;
     Schedule schedule = {0};
-    bool done = narrow(&job, stream, batch, box, box, &arena) && lower(&schedule, &job, &arena);
+    bool done = narrow(&job, batch, box, box, &arena) && lower(&schedule, &job, &arena);
     *demand = (Demand){memory_for(&excerpts, schedule.scratch_bytes),
                        excerpts.cost + (double)schedule.scratch_bytes / 2};
     arena_free(&arena);
@@ -131,10 +130,9 @@ static Attempt try_box(rst_stream *stream, const Box *box, bool may_refuse,
     Excerpts excerpts = excerpts_new(stream->inputs, stream->indices);
     Job job = stream->batch_job;
     job.reader = &excerpts.reader;
-    const Program *program =
-        narrow(&job, stream, &stream->batches[stream->batch], &stream->window, box, arena)
-            ? cpu_backend.prepare(&job, resources, arena)
-            : NULL;
+    const Program *program = narrow(&job, stream->batch, &stream->window, box, arena)
+                                 ? cpu_backend.prepare(&job, resources, arena)
+                                 : NULL;
     if (!program)
         return FAILED;
     int64_t allowed = stream->options.memory - stream->results.size;
@@ -150,7 +148,7 @@ static Attempt try_box(rst_stream *stream, const Box *box, bool may_refuse,
 
 /* The axis along which the first half of a box needs the least memory; -1 on failure. */
 static int axis_to_halve(rst_stream *stream, Box *box) {
-    const Batch *batch = &stream->batches[stream->batch];
+    const Batch *batch = stream->batch;
     int best = -1;
     int64_t least = INT64_MAX;
     for (int axis = 0; axis < batch->rank; axis++) {
@@ -174,7 +172,7 @@ static int axis_to_halve(rst_stream *stream, Box *box) {
 /* NOLINTNEXTLINE(misc-no-recursion): each level halves the box */
 static bool compute_box(rst_stream *stream, Box *box, const rst_tensor *results) {
     bool can_halve = false;
-    for (int i = 0; i < stream->batches[stream->batch].rank; i++)
+    for (int i = 0; i < stream->batch->rank; i++)
         can_halve |= box->stop[i] - box->start[i] > 1;
     Arena arena = arena_new(&stream->arena.allocator, &stream->error);
     Attempt attempt = try_box(stream, box, can_halve, results, &arena);

@@ -153,7 +153,7 @@ static rst_value random_step(const Chain *chain, rst_value x) {
     }
 }
 
-static void try_chain(int64_t length) {
+void try_chain(int64_t length) {
     Chain chain = {rst_graph_new(NULL), random_dtype()};
     rst_value x = random_input(&chain), outputs[MOST_PARTS];
     int count = 0;

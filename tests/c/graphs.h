@@ -3,6 +3,7 @@
 
 #include "trial.h"
 
+void try_chain(int64_t length);
 void try_short_chain(void);
 void try_long_chain(void);
 

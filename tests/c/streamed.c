@@ -85,7 +85,7 @@ void run_streamed(const rst_plan *plan, const rst_tensor *inputs, const rst_tens
         total += bytes_of(&outputs[i]);
     Files files = {.inputs = inputs};
     rst_stream_options options = RST_STREAM_OPTIONS_INIT;
-    options.memory = total / PICK(1, 2, 5, 20, 60) + PICK(1, 200, 1000);
+    options.memory = total / PICK(1, 2, 5, 20, 60) + 64 * count + PICK(150, 1000);
     options.read = read_box;
     options.spill = one_in(4) ? NULL : spill;
     options.unspill = options.spill ? unspill : NULL;

@@ -103,6 +103,7 @@ TEST(inputs_are_read_about_once_within_the_memory) {
         {"x.T.reshape(1500, -1).T", 4}, /* which costs less than runs of a few bytes */
         {"x.reshape(-1).reshape(3000, 3000).T", 1.5},
         {"x.view('int32').T", 1.01},
+        {"x.T.ravel().astype('int16')", 1},
         {"x[[1400, 3, 900, 5, 1499, 0, 700, 20, 1000, 2, 800]]", 0.008},
     };
     for (int i = 0; i < COUNT_OF(jobs); i++) {

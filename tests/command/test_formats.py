@@ -123,6 +123,9 @@ TIFFS = [
     ((2, 5, 2, 30, 20), "u2", {"imagej": True, "byteorder": ">"}),
     ((5, 2, 30, 20), "f4", {"imagej": True, "truncate": True}),
     ((2, 30, 21), "?", {}),
+    ((2, 3, 5, 8, 9), "u2", {"ome": True}),
+    ((2, 5, 8, 9, 3), "u1", {"ome": True, "metadata": {"axes": "ZTYXS"}}),
+    ((8, 9), "u1", {"subfiletype": 1}),
 ]
 
 
@@ -150,6 +153,32 @@ def test_reading_tiff_from_pillow(restride, compression):
     assert abs(difference).max() <= (2 if compression == "jpeg" else 0)
 
 
+@pytest.mark.parametrize("truncate", [False, True])
+def test_series_of_like_pages(restride, truncate):
+    a, b = noise((5, 8, 9), "u2"), noise((7, 8, 9), "u2")
+    with tifffile.TiffWriter("in.tif") as file:
+        for stack in (a, b):
+            file.write(stack, truncate=truncate)
+        for frame in a:
+            file.write(frame)
+    restride("map", "in.tif", "-o", "out.npz")
+    assert_same(load("out.npz"), {"0": a, "1": b, "2": a})
+
+
+def test_a_page_with_the_description_of_its_stack(restride):
+    x = noise((30, 40), "u1")
+    Image.fromarray(x).save("in.tif", description="ImageJ=1.11a\nimages=5\nslices=5\n")
+    assert_same(read(restride, "in.tif"), x)
+
+
+def test_float8_is_named(restride):
+    x = noise((3,), CODES["F8_E5M2"])
+    save("x.npy", x)
+    restride("run", "x", "x.npy", "-o", "out.safetensors:x")
+    assert_same(load("out.safetensors"), {"x": x})
+    assert "from float8_e5m2 to" in restride.refusal("explain", "x.astype('float32')", "x.npy")
+
+
 def test_unlike_pages_are_tensors_of_their_own(restride):
     a, b = noise((2, 8, 9), "u2"), noise((5, 6), "f4")
     with tifffile.TiffWriter("in.tif") as file:
@@ -172,6 +201,8 @@ def test_unlike_pages_are_tensors_of_their_own(restride):
         ((2, 9, 8, 4), "f4"),
         ((3, 1, 2, 5, 6), "c16"),
         ((3, 10, 13), "?"),
+        ((2, 4, 5), "i1"),
+        ((2, 50, 45), "i1"),
     ],
 )
 def test_writing_tiff(restride, shape, dtype, options):
@@ -313,7 +344,7 @@ def test_many_files_from_a_glob(restride, suffix):
         resource.setrlimit(resource.RLIMIT_NOFILE, (16, 16))
 
     frames = noise((60, 20, 30), "u1")
-    names = [f"frame{i:02}{suffix}" for i in range(60)]
+    names = [f"frame{i}{suffix}" for i in range(60)]
     for name, frame in zip(names, frames, strict=True):
         save(name, frame)
     restride("run", "stack(x, -1)", *names, "-o", "a.npy", "--memory", "8K", preexec_fn=limit)
@@ -322,7 +353,7 @@ def test_many_files_from_a_glob(restride, suffix):
         "run",
         "concatenate([*f, g[0].T.reshape(20, 30)])",
         f"f=frame*{suffix}",
-        "g=frame07*",
+        "g=frame7.*",
         "-o",
         "a.npy",
     )

@@ -27,6 +27,7 @@ X = noise((96, 100, 110), "u2")
         "x.T.reshape(1100, 960).T",
         "x[x[0, 0, :50].astype('uint8').astype('int8').clip(-96, 95)]",
         "x.view('uint8').T",
+        "x.T.reshape(11, 64, 1500).astype('int32')",
     ],
 )
 def test_windows_give_numpys_bytes(restride, expression, output):
@@ -42,6 +43,13 @@ def test_many_outputs_in_windows(restride):
     restride("run", expression, "x.npy", "-o", "out.safetensors", "--memory", "64k")
     wanted = [X[..., 0], X[..., 1], X[..., 2], X[:0], X.T]
     assert_same(load("out.safetensors"), {f"arr_{i}": array for i, array in enumerate(wanted)})
+
+
+def test_outputs_in_order_share_a_first_pass(restride):
+    save("x.npy", X)
+    words = "run", "unstack(x, axis=-1)", "x.npy", "-o", "out.npz", "--memory", "512K", "--verbose"
+    assert "a temporary file of 2.0 MiB" in restride(*words).stderr
+    assert_same(load("out.npz"), {f"arr_{i}": X[..., i] for i in range(110)})
 
 
 def test_a_second_pass_goes_through_the_temporary_folder(restride):

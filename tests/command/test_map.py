@@ -59,7 +59,7 @@ def test_the_documented_conversion_across_shards(restride, ending):
     restride("map", index, "-o", "one.safetensors", "--memory", "4K")
     restride("map", "one.safetensors", "-o", "small.index.json", "--shard-size", "3K")
     assert_same(load("small.index.json"), wanted)
-    assert len(list(Path().glob("small-*"))) == 3
+    assert len(list(Path().glob("small.index.json-*"))) == 3
 
 
 E0, E1, E2, W = (weights(2, 3, seed=i) for i in range(4))
@@ -88,6 +88,7 @@ EXPERTS = {"l.e.2.w": E0, "l.e.10.w": E2, "l.e.9.w": E1}
         ({"a.b.c": W}, ["*.* -> *-*"], {"a-b.c": W}),
         ({"a": W}, ["a -> ../../a"], {"../../a": W}),
         ({"a": W}, ["drop *"], {}),
+        ({"a.w": W, "b": E0, "c": E1}, ["*.w, b: x.T"], {"a.w": W.T, "b": E0.T, "c": E1}),
     ],
 )
 @pytest.mark.parametrize("name", ["m.npz", "m.safetensors"])
@@ -96,6 +97,14 @@ def test_rules_in_place(restride, name, before, rules, after):
     restride("map", name, *(f"--rule={rule}" for rule in rules), "-o", name)
     assert_same(load(name), after)
     assert os.listdir() == [name]
+
+
+def test_metadata_of_all_inputs_is_kept(restride):
+    save("a.safetensors", {"a": W}, metadata={"both": "a", "first": "1"})
+    save("b.safetensors", {"b": W}, metadata={"both": "b", "second": "2"})
+    restride("map", "a.safetensors", "b.safetensors", "-r", "drop *", "-o", "c.safetensors")
+    with safetensors.safe_open("c.safetensors", "numpy") as file:
+        assert file.metadata() == {"both": "a", "first": "1", "second": "2"}
 
 
 def test_files_are_merged_in_order(restride):
@@ -162,7 +171,9 @@ def test_wrong_rules(restride, rule, message):
         ("a.npz --rules empty -o b.npz", "empty: has no rules"),
         ("a.npz --rules late -o b.npz", "late, line 4: 'c' matches none"),
         ("a.npz --rules deep -o b.npz", "more than 200 rules"),
-        ("m.safetensors.index.json -o m.index.json", "is a shard of m.safetensors.index.json"),
+        ("m.safetensors.index.json -o m-00001-of-00001.safetensors", "is a shard of m."),
+        ("a.npz:a -o a.npz", "would lose the tensors that are not picked"),
+        ("a.npz -o b.npz:a", "map names tensors by its rules"),
     ],
 )
 def test_wrong_calls(restride, line, message):

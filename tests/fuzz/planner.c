@@ -6,9 +6,6 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     follow_choices(data, size);
     trials_use_streams(one_in(2));
-    if (one_in(8))
-        try_long_chain();
-    else
-        try_short_chain();
+    try_chain(random_in(0, 12));
     return 0;
 }

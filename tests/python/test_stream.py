@@ -72,6 +72,28 @@ def test_each_chunk_is_touched_once(read, written, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_what_counts_as_the_same_array(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mapped = np.lib.format.open_memmap("m.npy", "w+", "i4", (8,))
+    stored = zarr.create_array("z", shape=(8,), dtype="i4")
+    same = (
+        (stored, zarr.open_array(tmp_path / "z")),
+        (mapped, np.load("m.npy", "r+")),
+        (mapped, np.asarray(mapped)),
+    )
+    for source, target in same:
+        with pytest.raises(ValueError, match="is the input x"):
+            restride.stream("x[::-1]", {"x": source}, target)
+    with pytest.raises(ValueError, match="output 1 is given twice"):
+        restride.stream("x, x", {"x": mapped}, (stored, stored))
+    for source, target in (
+        (zarr.zeros(4, dtype="i4"), zarr.zeros(4, dtype="i4")),
+        (mapped[:4], mapped[4:]),
+    ):
+        restride.stream("x + 1", {"x": source}, target)
+        assert target[:].tolist() == [1] * 4
+
+
 def test_slices_keep_to_the_memory(tmp_path):
     out = np.lib.format.open_memmap(tmp_path / "out.npy", "w+", "f8", (80, 70, 60))
     inputs = {

@@ -1,4 +1,6 @@
-#include "files/quote.h"
+#include "files/names.h"
+
+#include <string.h>
 
 /* The length of the character at `at`; or 0 if it is malformed, with its first byte as the code. */
 static int decode(const char *at, uint32_t *code) {
@@ -78,4 +80,17 @@ const char *files_compose(Files *files, void (*write)(Text *text, const void *su
     if (data)
         write(&text, subject);
     return data;
+}
+
+int compare_naturally(const char *a, const char *b) {
+    for (size_t length; *a || *b; a += length, b += length) {
+        size_t digits = strspn(a, "0123456789"), others = strspn(b, "0123456789");
+        length = digits && others ? digits : 1;
+        int order = digits && others && digits != others
+                        ? compare64((int64_t)digits, (int64_t)others)
+                        : strncmp(a, b, length);
+        if (order)
+            return order;
+    }
+    return 0;
 }
