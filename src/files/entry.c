@@ -1,6 +1,6 @@
 /* Reading boxes of a tensor in a file. */
+#include "files/direct.h"
 #include "files/format.h"
-#include "files/runs.h"
 
 /* The kernel reads ahead by itself in runs that are longer. */
 enum { LONGEST_EXPECTED = 1 << 20 };
@@ -37,18 +37,30 @@ static bool read_run(Entry *entry, int64_t offset, uint8_t *bytes, int64_t size)
     return true;
 }
 
-/* A disk that is asked for all the runs at once is many times faster than with one at a time. */
+static bool is_cold(const Entry *entry, int64_t offset) {
+    return source_is_cold(entry->archive->source, locate(entry, offset, &(int64_t){1}));
+}
+
+/* Whether to ask for all the runs at once, with which a disk is many times faster. */
+static bool are_scattered_on_disk(const Entry *entry, const Runs *runs) {
+    int64_t end_of_first = runs->offset + runs->bytes - 1, end_of_last = end_of_first;
+    for (int i = 0; i < runs->rank; i++)
+        end_of_last += (runs->count[i] - 1) * runs->stride[i];
+    return entry->packing != ENTRY_PACKED && runs->left > 1 && runs->bytes <= LONGEST_EXPECTED &&
+           (is_cold(entry, end_of_first) || is_cold(entry, end_of_last));
+}
+
+static bool read_past_cache(const Entry *entry, Runs runs, uint8_t *bytes) {
+    const Source *source = entry->archive->source;
+    runs.offset += source->start + entry->offset;
+    return entry->bytes > source->files->memory && runs.bytes >= SHORTEST_DIRECT &&
+           !entry->page_offsets && direct_read(source->files, source->file, runs, bytes);
+}
+
 static void expect_runs(const Entry *entry, Runs runs) {
-    Source *source = entry->archive->source;
-    if (entry->packing == ENTRY_PACKED || runs.left == 1 || runs.bytes > LONGEST_EXPECTED)
-        return;
-    int64_t size = 1;
-    if (!source_is_cold(source, locate(entry, runs.offset + runs.bytes - 1, &size)))
-        return;
     for (; runs.left; runs_next(&runs)) {
-        size = runs.bytes;
-        int64_t place = locate(entry, runs.offset, &size);
-        source_expect(source, place, size);
+        int64_t size = runs.bytes, place = locate(entry, runs.offset, &size);
+        source_expect(entry->archive->source, place, size);
     }
 }
 
@@ -74,7 +86,11 @@ bool entry_read(Entry *entry, const int64_t *start, const rst_tensor *box) {
     entry->was_read = true;
     if (!prepare(entry))
         return false;
-    expect_runs(entry, runs);
+    if (are_scattered_on_disk(entry, &runs)) {
+        if (read_past_cache(entry, runs, box->data))
+            return true;
+        expect_runs(entry, runs);
+    }
     for (uint8_t *at = box->data; runs.left; at += runs.bytes, runs_next(&runs))
         if (!read_run(entry, runs.offset, at, runs.bytes))
             return false;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "files/archive.h"
+#include "files/direct.h"
 #include "files/output.h"
 #include "restride_stream.h"
 
@@ -22,6 +23,7 @@ void files_close(Files *files) {
     outputs_close(files);
     archives_close(files);
     sources_close(files);
+    direct_close(files);
     if (files->spool.file >= 0)
         close(files->spool.file);
     arena_free(&files->arena);

@@ -27,6 +27,8 @@ typedef struct Files {
     int opaque_count;
     struct Disk *disks;
     int disk_count;
+    struct Queue *queue; /* of direct.c, as is the next */
+    bool needs_cache;
     struct {
         int64_t held; /* by stores in memory */
         int file;     /* that stores of a known size share */

@@ -6,10 +6,9 @@
 #include "cpu/cpu.h"
 #include "stream/stream.h"
 
-enum {
-    SMALL_JOB = 4 << 20, /* bytes, up to which one window needs no search */
-    GOOD_COST = 3,       /* for each byte of the result. Two passes cannot do better than 4 */
-};
+enum { SMALL_JOB = 4 << 20 }; /* bytes, up to which one window needs no search */
+
+static const double GOOD_COST = 3; /* for each byte of the result; two passes cost at least 4 */
 
 /* How to compute a batch. */
 typedef struct {

@@ -1,13 +1,14 @@
 /* Loaded into the command by LD_PRELOAD, to make one thing go wrong:
  *
  *     FAULT=allocation:N   the Nth allocation fails
- *     FAULT=write:N        the Nth call that changes a file fails, as on a full disk
+ *     FAULT=write:N        the Nth call that changes a file, or opens one past the cache, fails
  *     FAULT=signal:N:S     the process gets the signal S just before that call
  *     FAULT=shrink:N:PATH  the file is cut in half just before that call
  *     FAULT=full           statvfs says that 1 MiB is free
  *
  * With FAULT_LOG=PATH, it writes there the calls that it counted, or "allocation" if one failed.
- * With FAULT_NAMED set, the file system has no files without names. */
+ * With FAULT_NAMED set, the file system has no files without names. With FAULT_COLD set, nothing
+ * seems to be in its cache. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -20,6 +21,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): glibc's own */
@@ -129,7 +131,13 @@ int open64(const char *path, int flags, ...) {
     va_end(arguments);
     if ((flags & O_TMPFILE) == O_TMPFILE && getenv("FAULT_NAMED"))
         return errno = EOPNOTSUPP, -1;
-    return NEXT(open64)(path, flags, mode);
+    return flags & O_DIRECT && call_fails("direct", "") ? -1 : NEXT(open64)(path, flags, mode);
+}
+
+ssize_t preadv64v2(int file, const struct iovec *parts, int count, off64_t offset, int flags) {
+    if (flags & RWF_NOWAIT && getenv("FAULT_COLD"))
+        return errno = EAGAIN, -1;
+    return NEXT(preadv64v2)(file, parts, count, offset, flags);
 }
 
 int statvfs64(const char *path, struct statvfs64 *status) {

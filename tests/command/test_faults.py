@@ -122,6 +122,23 @@ def test_an_input_that_shrinks(start):
     assert contents() | {"a.npy": trial.old["a.npy"]} == trial.old
 
 
+def test_reading_past_the_cache_may_fail(start):
+    save("wide.npy", noise((100, 20000), "u1"))
+    trial = start("run x[:,:9001] wide.npy -o b.npy --memory 256K")
+    assert trial.run("", FAULT_COLD="1").returncode == 0
+    assert contents() == trial.new
+    calls = trial.log.read_text().splitlines()
+    points = [i + 1 for i, call in enumerate(calls) if call == "direct "]
+    assert points
+    for point in points[:2]:
+        assert trial.run(f"write:{point}", FAULT_COLD="1").returncode == 0
+        assert contents() == trial.new
+        assert "direct " not in trial.log.read_text().splitlines()[point:]
+    done = trial.run(f"shrink:{points[-1]}:wide.npy", FAULT_COLD="1")
+    assert "wide.npy: shrank while it was read" in done.stderr
+    assert contents()["b.npy"] == trial.old["b.npy"]
+
+
 @pytest.mark.parametrize(
     ("line", "what"),
     [

@@ -37,6 +37,18 @@ def test_windows_give_numpys_bytes(restride, expression, output):
     assert_same(load(output), wanted if output == "out.npy" else {"arr_0": wanted})
 
 
+@pytest.mark.parametrize("expression", ["x.T", "x[::-1, 90001:]", "x[:, -8200:]", "x[:, 3:70003]"])
+def test_an_input_that_is_not_in_the_cache(restride, expression):
+    x = noise((61, 200003), "u1")
+    with open("x.npy", "wb") as file:
+        np.save(file, x)
+        file.flush()
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    restride("run", expression, "x.npy", "-o", "out.npy", "--memory", "6M")
+    assert_same(load("out.npy"), eval(expression))
+
+
 def test_many_outputs_in_windows(restride):
     save("x.npy", X)
     expression = "*unstack(x[..., :3], axis=-1), x[:0], x.T"
