@@ -97,6 +97,7 @@ passed=0 failed=() left_out=()
 # left out is a failure only if RESTRIDE_CI is set.
 step() {
     printf '\n== %s\n' "$1"
+    local start=$SECONDS
     if ! "$2"; then
         left_out+=("$1")
     elif "${@:3}"; then
@@ -104,6 +105,7 @@ step() {
     else
         failed+=("$1")
     fi
+    echo "($((SECONDS - start)) s)"
 }
 
 finish() {

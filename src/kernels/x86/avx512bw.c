@@ -8,5 +8,9 @@
 void kernels_install_avx512bw(Kernels *kernels) {
     narrower = *kernels;
     install_transposes(kernels);
+    /* In the cache of a Zen 4, AVX2 transposes wide elements as fast or up to 1.6 times faster. */
+    kernels->transpose[4] = narrower.transpose[4];
+    kernels->transpose[8] = narrower.transpose[8];
+    kernels->transpose[16] = narrower.transpose[16];
     install_streaming(kernels);
 }
