@@ -123,9 +123,10 @@ has_llvmpipe() {
         compgen -G '/usr/share/glvnd/egl_vendor.d/*mesa*' >/dev/null
 }
 
-# Mesa's software renderer runs the tests' shaders where there is no GPU.
+# Mesa's software renderer runs the tests' shaders where there is no GPU. Most run once, so
+# they are done sooner if it does not optimise them.
 need_mesa() {
-    export MESA_SHADER_CACHE_DIR=$PWD/build/shader-cache
+    export MESA_SHADER_CACHE_DIR=$PWD/build/shader-cache GALLIVM_PERF=nopt
     need "libegl-dev libgles-dev" compiles "${CC:-cc}" GLES3/gl32.h -lEGL -lGLESv2 &&
         need "libegl-mesa0 libgl1-mesa-dri" has_llvmpipe
 }
@@ -162,7 +163,7 @@ need_sanitizers() {
 
 # shellcheck disable=SC2034
 with_asan=(-DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DRESTRIDE_TESTS=ON -DRESTRIDE_FUZZ=ON
-    "-DCMAKE_C_FLAGS=-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all")
+    "-DCMAKE_C_FLAGS=-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all")
 
 need_library_tests() {
     need libcmocka-dev compiles "${CC:-cc}" stddef.h -lcmocka && need_mesa
