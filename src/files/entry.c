@@ -37,17 +37,17 @@ static bool read_run(Entry *entry, int64_t offset, uint8_t *bytes, int64_t size)
     return true;
 }
 
-static bool is_cold(const Entry *entry, int64_t offset) {
-    return source_is_cold(entry->archive->source, locate(entry, offset, &(int64_t){1}));
+static Warmth warmth_at(const Entry *entry, int64_t offset) {
+    return source_warmth(entry->archive->source, locate(entry, offset, &(int64_t){1}));
 }
 
-/* Whether to ask for all the runs at once, with which a disk is many times faster. */
-static bool are_scattered_on_disk(const Entry *entry, const Runs *runs) {
-    int64_t end_of_first = runs->offset + runs->bytes - 1, end_of_last = end_of_first;
+/* Judged by the ends of the first and last run. */
+static Warmth warmth_of(const Entry *entry, const Runs *runs) {
+    int64_t end = runs->offset + runs->bytes - 1;
+    Warmth first = warmth_at(entry, end);
     for (int i = 0; i < runs->rank; i++)
-        end_of_last += (runs->count[i] - 1) * runs->stride[i];
-    return entry->packing != ENTRY_PACKED && runs->left > 1 && runs->bytes <= LONGEST_EXPECTED &&
-           (is_cold(entry, end_of_first) || is_cold(entry, end_of_last));
+        end += (runs->count[i] - 1) * runs->stride[i];
+    return first == WARM ? warmth_at(entry, end) : first;
 }
 
 static bool read_past_cache(const Entry *entry, Runs runs, uint8_t *bytes) {
@@ -86,10 +86,13 @@ bool entry_read(Entry *entry, const int64_t *start, const rst_tensor *box) {
     entry->was_read = true;
     if (!prepare(entry))
         return false;
-    if (are_scattered_on_disk(entry, &runs)) {
-        if (read_past_cache(entry, runs, box->data))
+    /* A disk that is asked for all the runs at once is many times faster. */
+    if (entry->packing != ENTRY_PACKED && runs.left > 1 && runs.bytes <= LONGEST_EXPECTED) {
+        Warmth warmth = warmth_of(entry, &runs);
+        if (warmth == COLD && read_past_cache(entry, runs, box->data))
             return true;
-        expect_runs(entry, runs);
+        if (warmth != WARM)
+            expect_runs(entry, runs);
     }
     for (uint8_t *at = box->data; runs.left; at += runs.bytes, runs_next(&runs))
         if (!read_run(entry, runs.offset, at, runs.bytes))

@@ -127,14 +127,17 @@ int64_t source_read_on(Source *source, int64_t *position, void *bytes, uint64_t 
     return count;
 }
 
-bool source_is_cold(Source *source, int64_t offset) {
+Warmth source_warmth(Source *source, int64_t offset) {
+    if (source->copy.kind || !reopen(source))
+        return WARM;
 #ifdef RWF_NOWAIT
     uint8_t byte;
-    return !source->copy.kind && reopen(source) &&
-           preadv2(source->file, &(struct iovec){&byte, 1}, 1, source->start + offset, RWF_NOWAIT) <
-               0;
+    if (preadv2(source->file, &(struct iovec){&byte, 1}, 1, source->start + offset, RWF_NOWAIT) >=
+        0)
+        return WARM;
+    return errno == EAGAIN ? COLD : MAYBE_COLD;
 #else
-    return (void)offset, !source->copy.kind;
+    return (void)offset, MAYBE_COLD;
 #endif
 }
 

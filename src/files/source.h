@@ -39,8 +39,11 @@ bool source_read(Source *source, int64_t offset, void *bytes, int64_t size);
  * Returns the count, or -1. */
 int64_t source_read_on(Source *source, int64_t *position, void *bytes, uint64_t size);
 
-/* Whether reading here would wait for the disk; and asking it for bytes that will soon be read. */
-bool source_is_cold(Source *source, int64_t offset);
+/* Whether reading here would wait for the disk. Not every file system can tell. */
+typedef enum { WARM, MAYBE_COLD, COLD } Warmth;
+Warmth source_warmth(Source *source, int64_t offset);
+
+/* Asks the disk for bytes that will soon be read. */
 void source_expect(Source *source, int64_t offset, int64_t size);
 
 /* Whether it is this very file. */
