@@ -116,7 +116,7 @@ Exit command_map(const CommandLine *given, Files *files) {
     if (exit)
         return exit;
     Rules rules = {.files = files};
-    Mapping mapping = {.files = files, .options = RST_OPTIONS_INIT};
+    Mapping mapping = {.files = files, .most = USUAL_MOST_TENSORS, .options = RST_OPTIONS_INIT};
     mapping.options.threads = line.threads;
     Output *output = read_rules(&rules, &line)
                          ? output_find(files, line.output_count ? *line.outputs : "-")

@@ -203,7 +203,8 @@ static Use *use_new(Files *files, const Match *matches, int count) {
     return files->error.status ? NULL : arena_copy(&files->arena, &use, 1, sizeof use);
 }
 
-static bool add_results(Files *files, Use *use, const Match *first, List *list) {
+static bool add_results(Mapping *mapping, Use *use, const Match *first, List *list) {
+    Files *files = mapping->files;
     const Rule *rule = use->rule;
     bool is_numbered = !rule->is_for_each && rule->targets->stars > rule->shared_stars;
     int count = use->results.count, names = rule->is_for_each ? 1 : rule->target_count;
@@ -211,6 +212,10 @@ static bool add_results(Files *files, Use *use, const Match *first, List *list) 
         return file_refuse(files, rule->place,
                            "gives %d output%s for '%.120s', but has %d name%s; put them after ->",
                            count, plural(count), first->tensor->name, names, plural(names));
+    if (count > 1 && list->count + count > mapping->most)
+        return file_refuse(files, rule->place,
+                           "splitting '%.120s' in %d would make more than %" PRId64 " tensors",
+                           first->tensor->name, count, mapping->most);
     Capture captures[MOST_STARS];
     memcpy(captures, first->captures, (size_t)rule->shared_stars * sizeof(Capture));
     for (int i = 0; i < count; i++) {
@@ -249,7 +254,7 @@ static bool compute(Mapping *mapping, const Match *matches, int64_t count, List 
         files->error.column = error.column;
         mapping->blamed = use->rule->expression;
     }
-    done = done && add_results(files, use, matches, list);
+    done = done && add_results(mapping, use, matches, list);
     rst_graph_free(build.graph);
     return done;
 }

@@ -25,8 +25,11 @@ typedef struct Use {
     rst_results results;
 } Use;
 
+enum { USUAL_MOST_TENSORS = 1 << 20 };
+
 typedef struct {
     Files *files;
+    int64_t most; /* tensors that a split may leave, for splits of splits multiply them */
     Tensor **tensors;
     int64_t count;
     const char **dropped;

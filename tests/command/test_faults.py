@@ -41,7 +41,15 @@ class Trial:
             Path(name).write_bytes(content)
         library = Path(self.words[0]).parent / "tests" / "libfaults.so"
         env |= {"LD_PRELOAD": str(library), "FAULT": fault, "FAULT_LOG": str(self.log)}
-        return subprocess.run(self.words, env=env, capture_output=True, text=True, timeout=60)
+        return subprocess.run(
+            self.words,
+            env=env,
+            capture_output=True,
+            text=True,
+            timeout=60,
+            # A shell's background jobs ignore it, and the command would keep to that.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
 
     def points(self):
         """Numbers of calls: all but the writes, and some of those."""

@@ -171,6 +171,7 @@ def test_wrong_rules(restride, rule, message):
         ("a.npz --rules empty -o b.npz", "empty: has no rules"),
         ("a.npz --rules late -o b.npz", "late, line 4: 'c' matches none"),
         ("a.npz --rules deep -o b.npz", "more than 200 rules"),
+        ("a.npz --rules wide -o b.npz", "in 1000 would make more than 1048576 tensors"),
         ("m.safetensors.index.json -o m-00001-of-00001.safetensors", "is a shard of m."),
         ("a.npz:a -o a.npz", "would lose the tensors that are not picked"),
         ("a.npz -o b.npz:a", "map names tensors by its rules"),
@@ -182,4 +183,5 @@ def test_wrong_calls(restride, line, message):
     Path("empty").write_text("# nothing\n\n")
     Path("late").write_text("a: (\n x\n)\ndrop c")
     Path("deep").write_text("a: x.T\n" * 201)
+    Path("wide").write_text("* -> *.*: unstack(broadcast_to(x, (1000, *x.shape)))\n" * 2)
     assert message in restride.refusal("map", *line.split())

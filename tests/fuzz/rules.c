@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
             (at[0] == '*' && at[1] == '*'))
             *at = '.';
     Rules rules = {.files = &files};
-    Mapping mapping = {.files = &files};
+    Mapping mapping = {.files = &files, .most = 1000};
     bool done = rules_add_lines(&rules, text, "fuzz") && mapping_add(&mapping, &archive) &&
                 mapping_apply(&mapping, &rules);
     REQUIRE(!done == (files.error.status && files.error.message[0]));
