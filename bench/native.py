@@ -52,10 +52,16 @@ class Device(c.Structure):
     _fields_ = (("backend", c.c_char * 32), ("description", c.c_char * 472), ("threads", c.c_int64))
 
 
+class RefusedError(Exception):
+    """The library cannot plan the job."""
+
+
 class Native:
+    """One build of the library. Several can be loaded side by side."""
+
     def __init__(self, build: Path) -> None:
         self.library = c.CDLL(str(build / "librestride.so"))
-        self.yardstick = c.CDLL(str(build / "bench" / "libplain_copy.so"))
+        self.build = build
         self.library.rst_graph_new.restype = c.c_void_p
         self.library.rst_plan_new.restype = c.c_void_p
         self.library.rst_dtype_from_name.restype = c.c_uint64
@@ -75,15 +81,13 @@ class Native:
     def tensors(self, arrays: Sequence[Array]) -> c.Array[Tensor]:
         return (Tensor * len(arrays))(*map(self.tensor, arrays))
 
-    def planned(
-        self, text: str, inputs: dict[str, Array], outputs: Sequence[Array], threads: int
-    ) -> Call:
-        """Plans an expression, and gives the call that runs it. The plan is never freed."""
+    def plan(self, text: str, specs: dict[str, Any], threads: int) -> c.c_void_p:
+        """Each of `specs` has a dtype and a shape. The plan is never freed."""
         graph = c.c_void_p(self.library.rst_graph_new(None))
-        for name, array in inputs.items():
-            tensor = self.tensor(array)
-            shape = Dims(tensor.shape, tensor.rank)
-            self.library.rst_input(graph, name.encode(), c.c_uint64(tensor.dtype), shape)
+        for name, spec in specs.items():
+            dtype = c.c_uint64(self.library.rst_dtype_from_name(spec["dtype"].encode()))
+            shape = Dims((c.c_int64 * len(spec["shape"]))(*spec["shape"]), len(spec["shape"]))
+            self.library.rst_input(graph, name.encode(), dtype, shape)
         results = self.library.rst_parse(graph, text.encode())
         options, error = Options(c.sizeof(Options), None, threads), Error()
         plan = self.library.rst_plan_new(
@@ -91,11 +95,15 @@ class Native:
         )
         self.library.rst_graph_free(graph)
         if not plan:
-            raise ValueError(error.message.decode())
-        tensors = self.tensors(list(inputs.values())), self.tensors(outputs)
-        return partial(self.library.rst_plan_run, c.c_void_p(plan), *tensors, None)
+            raise RefusedError(error.message.decode())
+        return c.c_void_p(plan)
+
+    def runner(self, plan: c.c_void_p, inputs: Sequence[Array], outputs: Sequence[Array]) -> Call:
+        tensors = self.tensors(inputs), self.tensors(outputs)
+        return partial(self.library.rst_plan_run, plan, *tensors, None)
 
     def plain_copy(self, dst: Array, src: Array, streaming: bool, threads: int) -> Call:
         pointers = c.c_void_p(dst.ctypes.data), c.c_void_p(src.ctypes.data)
         size = c.c_size_t(dst.nbytes)
-        return partial(self.yardstick.plain_copy, *pointers, size, c.c_bool(streaming), threads)
+        yardstick = c.CDLL(str(self.build / "bench" / "libplain_copy.so"))
+        return partial(yardstick.plain_copy, *pointers, size, c.c_bool(streaming), threads)

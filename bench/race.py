@@ -7,12 +7,14 @@ import math
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import workloads
 from native import Call, Native
+from peers import UnsupportedError
+from peers.eager import in_turn
+from variations import Case
 
 SHORTEST_SAMPLE = 2e-4  # seconds
 SAMPLES = 3  # in a row, so that each contender is also timed on a cache that it warmed
@@ -28,6 +30,7 @@ class Result:
     traffic: int
     limit: float  # seconds, as all times here
     ours: float
+    baseline: float  # of another build, or NaN
     extra_kib: int
     peers: dict[str, float] = field(default_factory=dict)
     inexact: list[str] = field(default_factory=list)  # peers whose bits differ from NumPy's
@@ -35,6 +38,10 @@ class Result:
     @property
     def share(self) -> float:
         return self.limit / self.ours
+
+    @property
+    def gain(self) -> float:
+        return self.baseline / self.ours
 
     @property
     def lead(self) -> float:
@@ -66,7 +73,8 @@ def race(contenders: list[tuple[str, Call]], peers: list[str], rounds: int) -> d
     times = [math.inf] * len(contenders)
     for turn in range(rounds):
         rivals = [t for t, (name, _) in zip(times, contenders, strict=True) if name in peers]
-        for i, (name, call) in enumerate(contenders):
+        order = list(enumerate(contenders))
+        for i, (name, call) in reversed(order) if turn % 2 else order:  # each warms the next's data
             if turn < 2 or name not in peers or times[i] < OUTCLASSED * min(rivals):
                 times[i] = sample(call, times[i])
                 wait(SETTLING if name in peers else 0)
@@ -85,28 +93,48 @@ def check(workload: workloads.Workload, call: Call) -> bool:
     return workload.is_right(call())
 
 
-def measure(
-    native: Native, case: dict[str, Any], peers: list[str], threads: int, rounds: int, offset: int
-) -> Result:
-    workload = workloads.build(case, offset)
+def forms_of(peer: str, workload: workloads.Workload, threads: int) -> list[Call]:
+    try:
+        return list(importlib.import_module("peers." + peer).forms(workload, threads))
+    except UnsupportedError:
+        return []
+
+
+@dataclass
+class Rules:
+    native: Native
+    baseline: Native | None
+    peers: list[str]
+    threads: int
+    rounds: int
+    offset: int | None
+
+
+def measure(case: Case, rules: Rules) -> Result:
+    builds = {"ours": rules.native} | ({"baseline": rules.baseline} if rules.baseline else {})
+    plans = [build.plan(case["expr"], case["inputs"], rules.threads) for build in builds.values()]
+    workload = workloads.build(case, rules.offset)
+    contenders = [
+        (name, build.runner(plan, list(workload.inputs.values()), workload.outputs))
+        for (name, build), plan in zip(builds.items(), plans, strict=True)
+    ]
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = resident_kib("VmRSS")
-    ours = native.planned(workload.text, workload.inputs, workload.outputs, threads)
-    ours()
+    contenders[0][1]()
     extra_kib = max(resident_kib("VmHWM") - before, 0)
-    if not check(workload, lambda: (ours(), workload.outputs)[1]):
-        raise SystemExit(f"{case['name']}: restride gives a wrong result")
+    for name, call in contenders:
+        if not check(workload, in_turn([call], workload.outputs)):
+            raise SystemExit(f"{case['name']}: restride ({name}) gives a wrong result")
 
-    src, dst = (workloads.allocate((workload.traffic // 2,), np.uint8, offset) for _ in range(2))
-    contenders = [("ours", ours)]
-    contenders += [("limit", native.plain_copy(dst, src, s, threads)) for s in (False, True)]
+    size = workload.traffic // 2
+    src, dst = (workloads.allocate((size,), np.uint8, rules.offset) for _ in range(2))
+    for streaming in (False, True):
+        contenders.append(("limit", rules.native.plain_copy(dst, src, streaming, rules.threads)))
     inexact = []
-    for peer in peers:
-        for call in importlib.import_module("peers." + peer).forms(workload, threads):
+    for peer in rules.peers:
+        for call in forms_of(peer, workload, rules.threads):
             contenders.append((peer, call))
             inexact += [] if check(workload, call) else [peer]
-    best = race(contenders, peers, rounds)
-    limit, seconds = best.pop("limit"), best.pop("ours")
-    return Result(
-        case["group"], case["name"], workload.traffic, limit, seconds, extra_kib, best, inexact
-    )
+    best = race(contenders, rules.peers, rules.rounds)
+    times = best.pop("limit"), best.pop("ours"), best.pop("baseline", math.nan)
+    return Result(case["group"], case["name"], workload.traffic, *times, extra_kib, best, inexact)

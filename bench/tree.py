@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +23,8 @@ class Node:
 
     def __getitem__(self, key: Any) -> Node:
         slices = key if isinstance(key, tuple) else (key,)
-        slices += (slice(None),) * (self.value.ndim - len(slices))
+        rest = (slice(None),) * (self.value.ndim - sum(s is not ... for s in slices))
+        slices = rest + slices[1:] if slices[0] is ... else slices + rest
         ranges = [range(extent)[s] for extent, s in zip(self.value.shape, slices, strict=True)]
         return Node("index", self.value[slices], [self], ranges)
 
@@ -32,6 +34,9 @@ class Node:
     def combine(self, name: str, other: Any) -> Node:
         constant = Node("constant", np.asarray(other, self.value.dtype))
         return Node(name, getattr(np, name)(self.value, constant.value), [self, constant])
+
+    def __neg__(self) -> Node:
+        return self.combine("multiply", -1)
 
     def __sub__(self, other: Any) -> Node:
         return self.combine("subtract", other)
@@ -80,6 +85,8 @@ def split_sizes(x: Node, sizes: Sequence[int], axis: int = 0) -> list[Node]:
 
 
 def split(x: Node, count: int, axis: int = 0) -> list[Node]:
+    if x.value.shape[axis] % count:
+        raise ValueError(f"{x.value.shape[axis]} does not divide into {count} parts")
     return split_sizes(x, [x.value.shape[axis] // count] * count, axis)
 
 
@@ -92,8 +99,21 @@ def pad(x: Node, widths: Any, mode: Any = "constant", constant_values: int = 0) 
     return Node("pad", np.pad(x.value, widths, mode, **fill), [x], [widths, mode, constant_values])
 
 
+def take(x: Node, indices: Node, axis: int = 0) -> Node:
+    return Node("take", np.take(x.value, indices.value, axis), [x, indices], [axis])
+
+
+def repeat(x: Node, count: int, axis: int) -> Node:
+    return Node("repeat", np.repeat(x.value, count, axis), [x], [count, axis])
+
+
+def broadcast_to(x: Node, shape: Sequence[int]) -> Node:
+    return Node("broadcast_to", np.broadcast_to(x.value, shape), [x], [shape])
+
+
 FUNCTIONS: list[Callable[..., Any]] = [
-    *(transpose, reshape, flip, concatenate, stack, split_sizes, split, roll, pad, np.array)
+    *(transpose, reshape, flip, concatenate, stack, split_sizes, split, roll, pad),
+    *(take, repeat, broadcast_to, np.array),
 ]
 
 
@@ -106,3 +126,11 @@ def trace(text: str, inputs: dict[str, Array]) -> list[Node]:
 def without_last_reshapes(node: Node) -> Node:
     """They cost nothing if the output is reshaped instead."""
     return without_last_reshapes(node.operands[0]) if node.kind == "reshape" else node
+
+
+def merged_transpose(shape: Sequence[int], order: Sequence[int]) -> tuple[list[int], list[int]]:
+    """A transpose in which axes that stay together are one."""
+    starts = sorted(a for i, a in enumerate(order) if not i or order[i - 1] != a - 1)
+    stops = [*starts[1:], len(shape)]
+    extents = [math.prod(shape[a:b]) for a, b in zip(starts, stops, strict=True)]
+    return extents, [starts.index(axis) for axis in order if axis in starts]

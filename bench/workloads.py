@@ -14,6 +14,9 @@ import numpy as np
 
 from native import Array
 from tree import Node, trace
+from variations import Case
+
+PAGE = 4096
 
 
 @functools.cache
@@ -25,12 +28,19 @@ def random_words(is_float32: bool) -> Array:
     return words & np.uint64(0xBFFFBFFF_BFFFBFFF)  # nor need a peer keep a NaN of 16 bits
 
 
-def allocate(shape: tuple[int, ...], dtype: Any, offset: int, seed: int = 0) -> Array:
-    """Random bits that start `offset` bytes into a page. NumPy asks for huge pages from 4 MiB."""
-    count = math.prod(shape) * np.dtype(dtype).itemsize // 8 + 1024
-    words = np.resize(np.roll(random_words(np.dtype(dtype) == np.float32), 7919 * seed), count)
-    words = words if words.nbytes > 4 << 20 else words.copy()
-    return np.ndarray(shape, dtype, words, -words.ctypes.data % 4096 + offset)
+def allocate(shape: tuple[int, ...], dtype: Any, offset: int | None, seed: int = 0) -> Array:
+    """Random bits, where NumPy's allocator puts them or else `offset` bytes into a page. NumPy asks
+    for huge pages from 4 MiB."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if offset is None:
+        memory = np.empty(size, np.uint8)
+    else:
+        memory = np.empty(size + PAGE + offset, np.uint8)
+        memory = memory[-memory.ctypes.data % PAGE + offset :][:size]
+    noise = np.roll(random_words(np.dtype(dtype) == np.float32), 7919 * seed).view(np.uint8)
+    for start in range(0, size, noise.size):
+        memory[start : start + noise.size] = noise[: size - start]
+    return np.ndarray(shape, dtype, memory)
 
 
 @dataclass
@@ -57,18 +67,25 @@ class Workload:
         )
 
 
-def build(case: dict[str, Any], offset: int) -> Workload:
-    inputs = {
-        name: allocate(tuple(spec["shape"]), spec["dtype"], offset, seed)
-        for seed, (name, spec) in enumerate(case["inputs"].items())
-    }
+def make_input(spec: dict[str, Any], offset: int | None, seed: int) -> Array:
+    array = allocate(tuple(spec["shape"]), spec["dtype"], offset, seed)
+    if "below" in spec:
+        array %= spec["below"]
+    elif array.dtype == np.float64:  # in the range of any integer type, where casts are defined
+        array[...] = np.random.default_rng(seed).uniform(0, 127, array.shape)
+    return array
+
+
+def build(case: Case, offset: int | None) -> Workload:
+    specs = enumerate(case["inputs"].items())
+    inputs = {name: make_input(spec, offset, seed) for seed, (name, spec) in specs}
     results = trace(case["expr"], inputs)
     expected = [np.ascontiguousarray(result.value) for result in results]
     outputs = [allocate(array.shape, array.dtype, offset) for array in expected]
     return Workload(case["expr"], inputs, results, expected, outputs)
 
 
-def select(path: Path, groups: str, match: str, scale: int) -> list[dict[str, Any]]:
+def select(path: Path, groups: str, match: str, scale: int) -> list[Case]:
     cases = [
         case
         for case in json.loads(path.read_text())

@@ -1,5 +1,5 @@
 """Each peer's module has `forms(workload, threads)`: the ways in which it can do the job, as calls
-that return the results. The race keeps the fastest of those that are right."""
+that return the results. It raises UnsupportedError if it has none."""
 
 NAMES = {
     "numpy": "NumPy",
@@ -7,4 +7,10 @@ NAMES = {
     "xla": "XLA",
     "onnxruntime": "ONNX Runtime",
     "opencv": "OpenCV",
+    "onednn": "oneDNN",
+    "libyuv": "libyuv",
 }
+
+
+class UnsupportedError(Exception):
+    """The peer cannot express the job."""

@@ -27,3 +27,7 @@ def compose(workload: Workload, translate: Translate) -> Call:
 
 def always(value: Any) -> Call:
     return lambda: value
+
+
+def in_turn(calls: list[Call], outputs: list[Array]) -> Call:
+    return lambda: ([call() for call in calls], outputs)[1]

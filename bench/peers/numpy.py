@@ -29,6 +29,8 @@ def translate(node: Node, operands: list[Call], out: Any) -> Call:
     x = operands[0]
     if kind in ("subtract", "multiply", "divide"):
         return lambda: getattr(np, kind)(x(), node.operands[1].value, out=out)
+    if kind == "take":
+        return lambda: np.take(x(), operands[1](), args[0], out=out, mode="clip")  # not buffered
     if out is not None:
         source = x if kind == "astype" else translate(node, operands, None)
         return lambda: copied(out, source())
@@ -40,6 +42,8 @@ def translate(node: Node, operands: list[Call], out: Any) -> Call:
         "reshape": lambda: x().reshape(node.value.shape),
         "astype": lambda: x().astype(node.value.dtype),
         "roll": lambda: np.roll(x(), *args),
+        "repeat": lambda: np.repeat(x(), *args),
+        "broadcast_to": lambda: np.broadcast_to(x(), *args),
         "pad": lambda: np.pad(x(), args[0], args[1], **fill),
     }[kind]
 

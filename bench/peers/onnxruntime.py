@@ -10,6 +10,7 @@ import onnx
 import onnxruntime
 
 from native import Array, Call
+from peers import UnsupportedError
 from tree import Node
 from workloads import Workload
 
@@ -51,6 +52,8 @@ class Graph:
         kind, args, value = node.kind, node.args, node.value
         if node in self.names:
             return self.names[node]
+        if kind == "repeat":
+            raise UnsupportedError
         xs = list(map(self.visit, node.operands))
         self.names[node] = {
             "input": lambda: str(args[0]),
@@ -60,6 +63,10 @@ class Graph:
             "reshape": lambda: self.add("Reshape", *xs, self.constant(value.shape)),
             "astype": lambda: self.add("Cast", *xs, to=type_of(value)),
             "concatenate": lambda: self.add("Concat", *xs, axis=args[0]),
+            "take": lambda: self.add(
+                "Gather", xs[0], self.add("Cast", xs[1], to=onnx.TensorProto.INT64), axis=args[0]
+            ),
+            "broadcast_to": lambda: self.add("Expand", *xs, self.constant(value.shape)),
             "roll": lambda: self.roll(xs[0], node),
             "pad": lambda: self.add(
                 "Pad",

@@ -4,15 +4,16 @@ It takes no part in jobs with casts, arithmetic, pads or rolls."""
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import cv2
 import numpy as np
 
 from native import Array, Call
+from peers import UnsupportedError
 from peers.eager import always, compose
-from tree import Node, as_slices
+from tree import Node, as_slices, merged_transpose
 from workloads import Workload
 
 VERSION = cv2.__version__
@@ -20,20 +21,8 @@ MOVABLE = {1: np.uint8, 2: np.uint16, 4: np.float32, 8: np.float64}
 MOST_PLANES, LARGEST_PIXEL = 16, 32
 
 
-class UnsupportedError(Exception):
-    pass
-
-
 def view(array: Array, *shape: int) -> Array:
     return array.reshape(shape).view(MOVABLE[array.itemsize])
-
-
-def merged(shape: Sequence[int], order: Sequence[int]) -> tuple[list[int], list[int]]:
-    """A transpose in which axes that stay together are one."""
-    starts = sorted(a for i, a in enumerate(order) if not i or order[i - 1] != a - 1)
-    stops = [*starts[1:], len(shape)]
-    extents = [math.prod(shape[a:b]) for a, b in zip(starts, stops, strict=True)]
-    return extents, [starts.index(axis) for axis in order if axis in starts]
 
 
 def transpose_images(x: Array, y: Array, batch: int, rows: int, columns: int, depth: int) -> None:
@@ -48,7 +37,7 @@ def transpose_images(x: Array, y: Array, batch: int, rows: int, columns: int, de
 
 
 def transpose(node: Node, x: Call, out: Array) -> Call:
-    shape, order = merged(node.operands[0].value.shape, node.args)
+    shape, order = merged_transpose(node.operands[0].value.shape, node.args)
     images = {
         (1, 0): [1, *shape, 1],
         (0, 2, 1): [*shape, 1],
@@ -108,7 +97,4 @@ def translate(node: Node, operands: list[Call], out: Any) -> Call:
 
 def forms(workload: Workload, threads: int) -> Iterator[Call]:
     cv2.setNumThreads(threads)
-    try:
-        yield compose(workload, translate)
-    except UnsupportedError:
-        return
+    yield compose(workload, translate)

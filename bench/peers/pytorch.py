@@ -44,6 +44,8 @@ def operation(node: Node, x: Call) -> Call:
         "reshape": lambda: x().reshape(node.value.shape),
         "astype": lambda: x().to(dtype),
         "roll": lambda: x().roll(*node.args),
+        "repeat": lambda: x().repeat_interleave(*node.args),
+        "broadcast_to": lambda: x().expand(*node.args),
     }[node.kind]
 
 
@@ -51,6 +53,9 @@ def translate(node: Node, operands: list[Call], array: Array | None) -> Call:
     out = None if array is None else tensor(array)
     if node.kind in ("input", "constant"):
         return always(tensor(node.value))
+    if node.kind == "take":
+        indices = tensor(node.operands[1].value.astype(np.int64).ravel())
+        return lambda: operands[0]().index_select(node.args[0], indices)
     if node.kind == "concatenate":
         return lambda: torch.cat([part() for part in operands], node.args[0], out=out)
     if node.kind in ("subtract", "multiply", "divide"):

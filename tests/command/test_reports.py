@@ -55,7 +55,11 @@ def test_explain_says_why_it_stages(restride, text, reason):
     assert reason in restride("explain", text, "int8:" + "4," * 8).stdout
 
 
-WORKLOADS = json.loads((ROOT / "bench" / "workloads.json").read_text())
+WORKLOADS = [
+    case
+    for case in json.loads((ROOT / "bench" / "workloads.json").read_text())
+    if case["group"] != "combine"  # arithmetic between tensors is refused
+]
 
 
 @pytest.mark.parametrize("case", WORKLOADS, ids=lambda case: case["name"])
