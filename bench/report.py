@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import argparse
 import json
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
+from itertools import cycle
 from pathlib import Path
 from statistics import geometric_mean
+from typing import Any
 
 import matplotlib.pyplot as plt
 
@@ -14,77 +17,138 @@ from peers import NAMES
 from race import Result
 
 NOISE = 0.05
-TARGETS = {"core, layout": (0.75, 2.0), "fused": (0.65, 2.5), "hptt": (0.75, 2.0)}
+LEAD_TARGETS = {"core, layout": 2.1, "fused": 2.5, "hptt": 3.5}  # on one thread and varied shapes
+MARKERS = "os^DvPX*"
+
+Row = dict[str, str]
+Run = tuple[int, list[Result]]  # with its count of threads
 
 
-def row(*cells: object) -> str:
-    return "| " + " | ".join(map(str, cells)) + " |"
+def table(rows: list[Row]) -> Iterator[str]:
+    """In Markdown, without the columns that are empty."""
+    names = [name for name in rows[0] if any(row[name] for row in rows)]
+    yield "| " + " | ".join(names) + " |"
+    yield "|---|" + "--:|" * (len(names) - 1)
+    for row in rows:
+        yield "| " + " | ".join(row[name] for name in names) + " |"
 
 
-def header(*names: str) -> list[str]:
-    return [row(*names), "|---|" + "--:|" * (len(names) - 1)]
+def cell(value: float, suffix: str = "") -> str:
+    return "" if math.isnan(value) else f"{value:.2f}{suffix}"
 
 
-def within(results: list[Result], groups: str) -> list[Result]:
-    return [result for result in results if result.group in groups.split(", ")]
+def ratio_cell(ratio: float) -> str:
+    return f"**{cell(ratio, 'x')}**" if ratio < 1 - NOISE else cell(ratio, "x")
 
 
-def summary(runs: dict[int, list[Result]]) -> Iterator[str]:
-    yield from header("groups", "threads", "share", "target", "lead", "target", "losses")
-    for threads, results in runs.items():
-        for groups, targets in TARGETS.items():
-            if members := within(results, groups):
-                share, lead = (targets[0], f"{targets[1]}x") if threads == 1 else ("", "")
-                yield row(
-                    groups,
-                    threads,
-                    f"{geometric_mean(result.share for result in members):.2f}",
-                    share,
-                    f"{geometric_mean(result.lead for result in members):.2f}x",
-                    lead,
-                    sum(result.lead < 1 - NOISE for result in members),
-                )
+def mean(values: Iterable[float]) -> float:
+    """The geometric mean of those that are not NaN, or else NaN."""
+    known = [value for value in values if not math.isnan(value)]
+    return geometric_mean(known) if known else math.nan
 
 
-def peer_share(result: Result, peer: str) -> str:
-    mark = "†" * (peer in result.inexact)
-    return f"{result.limit / result.peers[peer]:.2f}{mark}" if peer in result.peers else ""
+def losses(ratios: Iterable[float]) -> str:
+    known = [ratio for ratio in ratios if not math.isnan(ratio)]
+    return f"{sum(ratio < 1 - NOISE for ratio in known)} of {len(known)}" if known else ""
 
 
-def lead_of(result: Result) -> str:
-    return f"**{result.lead:.2f}x**" if result.lead < 1 - NOISE else f"{result.lead:.2f}x"
+def is_varied(result: Result) -> bool:
+    return "~" in result.name
 
 
-def details(one: list[Result], many: list[Result], threads: int) -> Iterator[str]:
-    on_many = [f"{name} on {threads}" for name in ("share", "lead")]
-    yield from header("workload", "GB/s", "share", *NAMES.values(), "lead", *on_many)
-    for result, other in zip(one, many, strict=True):
-        yield row(
-            result.name,
-            f"{1e-9 * result.traffic / result.ours:.1f}",
-            f"{result.share:.2f}",
-            *(peer_share(result, peer) for peer in NAMES),
-            lead_of(result),
-            f"{other.share:.2f}",
-            lead_of(other),
-        )
+def release_share(result: Result) -> float:
+    return result.limit / result.baseline
+
+
+def peer_share(result: Result, peer: str) -> float:
+    return result.limit / result.peers.get(peer, math.nan)
+
+
+def by_group(results: list[Result]) -> Iterator[tuple[str, list[Result]]]:
+    """Each group, and then the groups that have a target together."""
+    present = list(dict.fromkeys(result.group for result in results))
+    for name in dict.fromkeys([*present, *LEAD_TARGETS]):
+        groups = name.split(", ")
+        if all(group in present for group in groups):
+            yield name, [result for result in results if result.group in groups]
+
+
+def summary(runs: list[Run], varied: bool) -> Iterator[Row]:
+    for threads, results in runs:
+        for name, members in by_group([r for r in results if is_varied(r) == varied]):
+            release = mean(map(release_share, members))
+            has_target = varied and threads == 1 and name in LEAD_TARGETS
+            yield {
+                "group": name,
+                "threads": str(threads),
+                "share": cell(mean(result.share for result in members)),
+                "release": cell(release),
+                "target share": cell((release + 1) / 2) if has_target else "",
+                "gain": cell(mean(result.gain for result in members), "x"),
+                "losses to the release": losses(result.gain for result in members),
+                "lead": cell(mean(result.lead for result in members), "x"),
+                "target lead": f"{LEAD_TARGETS[name]}x" if has_target else "",
+                "losses to a peer": losses(result.lead for result in members),
+            }
+
+
+def details(runs: list[Run]) -> Iterator[Row]:
+    for results in zip(*(results for _, results in runs), strict=True):
+        first = results[0]
+        row = {
+            "workload": first.name.replace("~", "\\~"),
+            "GB/s": f"{1e-9 * first.traffic / first.ours:.1f}",
+            "share": cell(first.share),
+            "release": cell(release_share(first)),
+            "gain": ratio_cell(first.gain),
+        }
+        for peer, label in NAMES.items():
+            row[label] = cell(peer_share(first, peer), "†" * (peer in first.inexact))
+        row["lead"] = ratio_cell(first.lead)
+        for (threads, _), other in zip(runs[1:], results[1:], strict=True):
+            row[f"share on {threads}"] = cell(other.share)
+            row[f"gain on {threads}"] = ratio_cell(other.gain)
+            row[f"lead on {threads}"] = ratio_cell(other.lead)
+        yield row
+
+
+def by_workload(results: list[Result]) -> dict[str, list[Result]]:
+    """The varied shapes of each workload, or its listed shape if it has no other."""
+    shapes: dict[str, list[Result]] = {}
+    for result in results:
+        shapes.setdefault(result.name.partition("~")[0], []).append(result)
+    return {name: list(filter(is_varied, cases)) or cases for name, cases in shapes.items()}
+
+
+def draw_panel(panel: Any, workloads: dict[str, list[Result]]) -> None:
+    def mark(shares: list[float], label: str, marker: str, color: str, size: int) -> None:
+        if not all(map(math.isnan, shares)):
+            panel.plot(shares, list(workloads), marker, color=color, markersize=size, label=label)
+
+    rows = workloads.values()
+    ours = [mean(result.share for result in row) for row in rows]
+    panel.barh(list(workloads), ours, color="#b8d4ea", label="restride")
+    mark([mean(map(release_share, row)) for row in rows], "the release", "|", "black", 7)
+    for index, (peer, marker) in enumerate(zip(NAMES, cycle(MARKERS))):
+        shares = [mean(peer_share(result, peer) for result in row) for row in rows]
+        mark(shares, NAMES[peer], marker, f"C{index}", 3)
+    panel.axvline(1, color="black", linewidth=0.5)
+    panel.set(xlabel="share of a plain copy's speed, one thread", ylim=(len(workloads), -1))
 
 
 def draw(results: list[Result], path: Path) -> None:
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 7})
-    columns = [c for c in (within(results, "core, layout, fused"), within(results, "hptt")) if c]
-    figure, panels = plt.subplots(1, len(columns), figsize=(9, 8), squeeze=False)
-    for panel, members in zip(panels[0], columns, strict=True):
-        names = [result.name for result in members]
-        panel.barh(names, [result.share for result in members], color="#b8d4ea", label="restride")
-        for (peer, label), marker in zip(NAMES.items(), "os^Dv", strict=True):
-            ran = [result for result in members if peer in result.peers]
-            shares = [result.limit / result.peers[peer] for result in ran]
-            panel.plot(shares, [result.name for result in ran], marker, markersize=3, label=label)
-        panel.axvline(1, color="black", linewidth=0.5)
-        panel.set(xlabel="share of a plain copy's speed, one thread", ylim=(len(names), -1))
-    figure.legend(*panels[0][0].get_legend_handles_labels(), loc="upper center", ncols=6)
-    figure.tight_layout(rect=(0, 0, 1, 0.97))
+    halves = ([r for r in results if (r.group == "hptt") == is_hptt] for is_hptt in (False, True))
+    columns = [by_workload(half) for half in halves if half]
+    height = 1.2 + 0.12 * max(map(len, columns))
+    figure, panels = plt.subplots(1, len(columns), figsize=(9, height), squeeze=False)
+    legend: dict[str, Any] = {}
+    for panel, workloads in zip(panels[0], columns, strict=True):
+        draw_panel(panel, workloads)
+        handles, labels = panel.get_legend_handles_labels()
+        legend.update(zip(labels, handles, strict=True))
+    figure.legend(list(legend.values()), list(legend), loc="upper center", ncols=len(legend))
+    figure.tight_layout(rect=(0, 0, 1, 1 - 0.25 / height))
     figure.savefig(path, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
 
 
@@ -93,20 +157,25 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("records", type=Path, nargs=2)
     options = parser.parse_args()
-    first, last = (json.loads(path.read_text()) for path in options.records)
-    one, many = ([Result(**fields) for fields in record["results"]] for record in (first, last))
+    records = [json.loads(path.read_text()) for path in options.records]
+    runs = [(r["threads"], [Result(**fields) for fields in r["results"]]) for r in records]
+    one, many = ([result.name for result in results] for _, results in runs)
+    if not one or one != many:
+        raise SystemExit("the two records must have the same cases, and at least one")
+    if runs[0][0] == runs[1][0]:  # a machine with one CPU
+        del runs[1]
+
+    first = records[0]
     versions = ", ".join(f"{NAMES[peer]} {version}" for peer, version in first["versions"].items())
-    means = list(summary({1: one, last["threads"]: many}))
-    lines = [
-        f"{first['device']}. {versions}.",
-        "",
-        *means,
-        "",
-        *details(one, many, last["threads"]),
-    ]
-    (options.folder / "results.md").write_text("\n".join(lines) + "\n")
-    draw(one, options.folder / "results.svg")
-    print("", *means, f"\nThe table and the chart are in {options.folder}/", sep="\n")
+    release = first.get("against") and f"The release is the commit {first['against']}"
+    lines = [" ".join(f"{part}." for part in (first["device"], versions, release) if part)]
+    for shapes, varied in ("varied", True), ("listed", False):
+        if rows := list(summary(runs, varied)):
+            lines += ["", f"Geometric means over the {shapes} shapes:", "", *table(rows)]
+    cases = ["", "Each case:", "", *table(list(details(runs)))]
+    (options.folder / "results.md").write_text("\n".join(lines + cases) + "\n", encoding="utf-8")
+    draw(runs[0][1], options.folder / "results.svg")
+    print("", *lines, f"\nThe table and the chart are in {options.folder}/", sep="\n")
 
 
 if __name__ == "__main__":

@@ -97,6 +97,7 @@ def main() -> None:
         record = {
             "device": native.description(),
             "threads": threads,
+            "against": options.against,
             "versions": {p: importlib.import_module("peers." + p).VERSION for p in options.peers},
             "results": list(map(dataclasses.asdict, results)),
         }
