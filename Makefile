@@ -3,14 +3,17 @@
 #   make              the libraries and the command, in build/
 #   make demo         rearranges an image batch; INPUT=file.npy uses yours
 #   make test         the tests
+#   make test-core    only the tests of the CPU engine against the reference, in about a minute
 #   make check        the linters, and the tests under sanitizers and in other builds
 #   make bench        the benchmark; ARGS='--help' lists its options. Instead, --cliffs looks for
 #                     slow layouts, --overheads times small calls, --python the package,
 #                     --files the command on large files, and --mpi the library for MPI
-#   make bench-peers  the race against five peers, which it installs; writes a table and a chart
+#   make bench-peers  the race against NumPy, PyTorch, XLA, ONNX Runtime, OpenCV, oneDNN and libyuv,
+#                     which it installs. It writes a table and a chart to build/race/, and
+#                     ARGS='--against COMMIT' adds a build of that commit
 #   make install      into PREFIX, by default /usr/local
 
-.PHONY: all demo test check bench bench-peers install clean
+.PHONY: all demo test test-core check bench bench-peers install clean
 .NOTPARALLEL:
 
 PREFIX ?= /usr/local
@@ -23,6 +26,9 @@ demo: all
 
 test:
 	@scripts/test
+
+test-core:
+	@scripts/test-core
 
 check:
 	@scripts/check

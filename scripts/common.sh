@@ -165,8 +165,13 @@ need_sanitizers() {
 with_asan=(-DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DRESTRIDE_TESTS=ON -DRESTRIDE_FUZZ=ON
     "-DCMAKE_C_FLAGS=-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all")
 
+need_core_tests() {
+    need "gcc libc6-dev" compiles "${CC:-cc}" stdio.h &&
+        need libcmocka-dev compiles "${CC:-cc}" stddef.h -lcmocka
+}
+
 need_library_tests() {
-    need libcmocka-dev compiles "${CC:-cc}" stddef.h -lcmocka && need_mesa
+    need_core_tests && need_mesa
 }
 
 need_command_tests() {
@@ -177,6 +182,15 @@ need_command_tests() {
 library_tests() {
     build "$@" -DRESTRIDE_TESTS=ON &&
         (cd "$1" && ctest --parallel "$jobs" --output-on-failure -E "${except:-^$}")
+}
+
+# core_tests FOLDER [CMAKE OPTION...]: builds and runs only the tests that check the CPU engine
+# against the reference.
+core_tests() {
+    local programs="test_kernels test_steps test_layouts test_chains"
+    targets=$programs build "$@" -DRESTRIDE_TESTS=ON &&
+        (cd "$1" && ctest --parallel "$jobs" --output-on-failure --no-tests=error \
+            -R "^(${programs// /|})")
 }
 
 # command_tests FOLDER [PYTEST OPTION...]
