@@ -24,7 +24,7 @@ class Command:
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         done = subprocess.run([self.path, *words], env=env, text=text, timeout=120, **options)
         assert done.returncode == status, (words, done.stderr)
-        assert bool(done.stderr) == (bool(status) or "--verbose" in words), done.stderr
+        assert bool(done.stderr) == bool(status or {"-v", "--verbose"} & set(words)), done.stderr
         return done
 
     def refusal(self, *words, status=2, **options):
