@@ -178,6 +178,11 @@ need_command_tests() {
     need_python && need_mesa && need_formats && need glslang-tools has glslangValidator
 }
 
+need_release_tools() {
+    need_python && need_mesa && need_mpi && need gcc has gcc && need g++ has c++ &&
+        need abigail-tools has abidiff
+}
+
 # library_tests FOLDER [CMAKE OPTION...]: leaves out the tests whose names match $except.
 library_tests() {
     build "$@" -DRESTRIDE_TESTS=ON &&
