@@ -2,7 +2,8 @@
 
 file(GLOB core_sources CONFIGURE_DEPENDS
      src/base/*.c src/graph/*.c src/expr/*.c src/reference/*.c src/region/*.c src/lower/*.c
-     src/kernels/*.c src/cpu/*.c src/shader/*.c src/gles/*.c src/api/*.c
+     src/kernels/*.c src/cpu/*.c src/cpu/plan/*.c src/cpu/exec/*.c src/cpu/sys/*.c
+     src/shader/*.c src/gles/*.c src/api/*.c
      src/registry/*.c src/stream/*.c)
 if(RESTRIDE_THREADS)
   list(FILTER core_sources EXCLUDE REGEX "/pool_none\\.c$")
@@ -11,7 +12,7 @@ else()
 endif()
 if(EMSCRIPTEN)
   list(TRANSFORM core_sources REPLACE "/gles/egl\\.c$" "/gles/web/webgl.c")
-  list(TRANSFORM core_sources REPLACE "/cpu/system\\.c$" "/cpu/web/system.c")
+  list(TRANSFORM core_sources REPLACE "/cpu/sys/system\\.c$" "/cpu/sys/web/system.c")
 endif()
 
 add_library(restride_objects OBJECT ${core_sources})
@@ -65,9 +66,10 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_
   endif()
   add_kernels(x86/ssse3.c ${kernel_options} -mssse3)
   add_kernels(x86/avx2.c ${kernel_options} -mavx2)
-  
+  add_kernels(x86/ssse3_steps.c ${kernel_options} -mssse3)
   add_kernels(x86/avx2_steps.c ${step_options} -mavx2 -mf16c)
   add_kernels(x86/avx512bw.c ${kernel_options} ${avx512})
+  add_kernels(x86/avx512bw_steps.c ${kernel_options} ${avx512} -mf16c)
   add_kernels(x86/avx512vbmi.c ${kernel_options} ${avx512} ${vbmi})
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   target_compile_definitions(restride_objects PRIVATE RESTRIDE_NEON)

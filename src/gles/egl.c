@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cpu/pool.h"
+#include "cpu/sys/pool.h"
 
 enum {
     EGL_OPENGL_ES3_BIT = 0x00000040,

@@ -4,9 +4,11 @@
  */
 #pragma once
 
+#include <assert.h>
+
 #include "base/arith.h"
 
-enum { BLOCK = VECTORS * FLOATS, DESTINATION_AHEAD = 2048 };
+enum { BLOCK = VECTORS * FLOATS };
 
 INLINE ptrdiff_t size_of(Number number) {
     return number == NUMBER_F32 ? 4 : number == NUMBER_F16 || number == NUMBER_I16 ? 2 : 1;
@@ -73,9 +75,10 @@ INLINE void apply_affine(Floats *v, const Affine *affine) {
 
 /* The last block moves back to fit. */
 INLINE void run_blocks(uint8_t *dst, const uint8_t *src, const Chain *chain, ptrdiff_t count,
-                       Number from, Number to, const Affine *affine, bool streams) {
+                       Number from, Number to, const Affine *affine, bool streams,
+                       Prefetcher *shared) {
     ptrdiff_t from_size = size_of(from), to_size = size_of(to), last = count - BLOCK;
-    bool prefetches = !streams && chain->prefetches;
+    Prefetcher prefetcher = *shared;
     for (ptrdiff_t at = 0;; at = min64(at + BLOCK, last)) {
         Floats v[VECTORS];
         load_floats(v, src + at * from_size, from);
@@ -84,31 +87,43 @@ INLINE void run_blocks(uint8_t *dst, const uint8_t *src, const Chain *chain, ptr
         else
             apply_links(v, chain, at);
         store_floats(dst + at * to_size, v, to, streams);
-        if (prefetches) {
-            UNROLL
-            for (ptrdiff_t i = 0; i < BLOCK * size_of(NUMBER_F32); i += CACHE_LINE)
-                if (i < BLOCK * to_size)
-                    prefetch((uintptr_t)dst + (uintptr_t)(at * to_size + DESTINATION_AHEAD + i));
-        }
+        prefetch_more(&prefetcher, BLOCK * to_size);
         if (at == last)
-            return;
+            break;
     }
+    *shared = prefetcher;
 }
 
 INLINE void chain_as(bool streams, uint8_t *dst, const uint8_t *src, const Chain *chain,
-                     ptrdiff_t count) {
+                     ptrdiff_t count, Prefetcher *prefetcher) {
+    assert(count >= CHAIN_ELEMENTS && !(streams && (into_line(dst) || count % CHAIN_ELEMENTS)));
     Affine affine;
     if (!affine_init(&affine, chain) ||
         (COMPACT && (chain->from != NUMBER_U8 || chain->to != NUMBER_F32)))
-        run_blocks(dst, src, chain, count, chain->from, chain->to, NULL, streams);
+        run_blocks(dst, src, chain, count, chain->from, chain->to, NULL, streams, prefetcher);
     else if (chain->from == NUMBER_U8 && chain->to == NUMBER_F32)
-        run_blocks(dst, src, chain, count, NUMBER_U8, NUMBER_F32, &affine, streams);
+        run_blocks(dst, src, chain, count, NUMBER_U8, NUMBER_F32, &affine, streams, prefetcher);
     else if (chain->from == NUMBER_U8 && chain->to == NUMBER_F16)
-        run_blocks(dst, src, chain, count, NUMBER_U8, NUMBER_F16, &affine, streams);
+        run_blocks(dst, src, chain, count, NUMBER_U8, NUMBER_F16, &affine, streams, prefetcher);
     else
-        run_blocks(dst, src, chain, count, chain->from, chain->to, &affine, streams);
+        run_blocks(dst, src, chain, count, chain->from, chain->to, &affine, streams, prefetcher);
 }
 
-static void run_chain(uint8_t *dst, const uint8_t *src, const Chain *chain, ptrdiff_t count) {
-    chain_as(false, dst, src, chain, count);
+static void run_chain(uint8_t *dst, const uint8_t *src, const Chain *chain, ptrdiff_t count,
+                      Prefetcher *prefetcher) {
+    chain_as(false, dst, src, chain, count, prefetcher);
+}
+
+#ifdef STREAMS
+static void stream_chain(uint8_t *dst, const uint8_t *src, const Chain *chain, ptrdiff_t count,
+                         Prefetcher *prefetcher) {
+    chain_as(true, dst, src, chain, count, prefetcher);
+}
+#endif
+
+static void install_chains(Kernels *kernels) {
+    kernels->chain = run_chain;
+#ifdef STREAMS
+    kernels->stream_chain = stream_chain;
+#endif
 }

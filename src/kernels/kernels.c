@@ -43,9 +43,9 @@ static bool has_avx512vbmi(void) {
 const Isa isas[] = {
     {"c", always, kernels_install_c, kernels_install_c_steps},
 #ifdef RESTRIDE_X86
-    {"ssse3", has_ssse3, kernels_install_ssse3, NULL},
+    {"ssse3", has_ssse3, kernels_install_ssse3, kernels_install_ssse3_steps},
     {"avx2", has_avx2, kernels_install_avx2, kernels_install_avx2_steps},
-    {"avx512bw", has_avx512bw, kernels_install_avx512bw, NULL},
+    {"avx512bw", has_avx512bw, kernels_install_avx512bw, kernels_install_avx512bw_steps},
     {"avx512", has_avx512vbmi, kernels_install_avx512vbmi, NULL},
 #endif
 #ifdef RESTRIDE_NEON

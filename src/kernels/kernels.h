@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 #include "base/steps.h"
-#include "kernels/lookahead.h"
+#include "kernels/write_buffer.h"
 
 enum {
     MAX_SIZED = 16, /* the largest element that may have a kernel of its own */
@@ -33,14 +33,13 @@ typedef struct {
 typedef struct {
     Rows dst, src;
     ptrdiff_t rows, columns, size;
-    Lookahead *ahead;
+    Prefetcher *prefetcher;
     /* Whether to take register tiles along diagonals. Caches and memory share lines out among their
      * parts by low bits of the address, so at a stride that is a multiple of 512, tiles in a row
      * would all wait for the same part. */
     bool diagonal;
-    /* If not 0, the kernel may prefetch a little way along each row, and from its end this much
-     * further than its start. */
-    ptrdiff_t sequel;
+    /* If not 0, the kernel may prefetch this far along each row. */
+    ptrdiff_t reach;
 } Matrix;
 
 /* The part of a matrix from a row and a column on. */
@@ -92,60 +91,48 @@ typedef struct {
     Number from, to; /* NUMBER_F32 for no cast */
     const Link *links;
     int count;
-    bool prefetches; /* the destination */
 } Chain;
 
 /* `count` is at least CHAIN_ELEMENTS. */
-typedef void ChainKernel(uint8_t *dst, const uint8_t *src, const Chain *chain, ptrdiff_t count);
+typedef void ChainKernel(uint8_t *dst, const uint8_t *src, const Chain *chain, ptrdiff_t count,
+                         Prefetcher *prefetcher);
+
+/* Rows of `count` items each. From one to the next, each end moves by its pitch. */
+typedef struct {
+    ptrdiff_t count, rows, dst_pitch, src_pitch;
+} Block;
 
 /* dst[i] = src[count - 1 - i]. */
-typedef void ReverseKernel(uint8_t *dst, const uint8_t *src, ptrdiff_t count, ptrdiff_t size);
-
-/* The same past the cache, for whole lines only. */
-typedef void StreamReverseKernel(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes,
-                                 Lookahead *ahead);
+typedef void ReverseKernel(uint8_t *dst, const uint8_t *src, const Block *block, ptrdiff_t size);
 
 typedef void TransposeKernel(const Matrix *matrix);
 
 /* Copies between packed[i][p] and plane[p][i], or plane[p][count - 1 - i] if `mirror`. */
-typedef void PlanesKernel(uint8_t *packed, uint8_t *const *plane, ptrdiff_t count, bool mirror,
+typedef void PlanesKernel(uint8_t *packed, uint8_t *const *plane, const Block *block, bool mirror,
                           int planes, ptrdiff_t size);
 
 /* On round i, in rising order, stores the OR of the picks at dst + i * step. */
 typedef void ShuffleKernel(uint8_t *dst, ptrdiff_t step, const Pick *picks, int pick_count,
                            ptrdiff_t rounds);
 
-/* memcpy, with whole cache lines written past the cache. */
-typedef void StreamKernel(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes, Lookahead *ahead);
-
-/* Streams `bytes`, which are whole lines, of each row: from where its first whole line starts. */
-typedef void StreamRowsKernel(const Rows *dst, const Rows *src, ptrdiff_t rows, ptrdiff_t bytes,
-                              Lookahead *ahead);
-
-/* Streams the bytes [first, stop) of the first elements of some rows, laid end to end from `dst`.
- * They are a line or longer. */
-typedef void StreamJoinedKernel(uint8_t *dst, const Rows *src, ptrdiff_t size, Span bytes,
-                                Lookahead *ahead);
+/* Copies pieces. Their last bytes may stay in the buffer until it is flushed. */
+typedef void WriteKernel(WriteBuffer *buffer, const Pieces *pieces, Prefetcher *prefetcher);
 
 /* Tables by element size have a kernel for any size in slot 0: index them with size_slot(). */
 typedef struct {
     MoveKernel *move;
     GatherKernel *gather;
     ReverseKernel *reverse[MAX_SIZED + 1];
-    StreamReverseKernel *stream_reverse[MAX_SIZED + 1]; /* NULL where there is none */
-    TransposeKernel *transpose[MAX_SIZED + 1];          /* for both steps equal to the size */
-    TransposeKernel *transpose_strided;                 /* for any steps */
-    /* Past the cache, for whole lines of each column only. NULL where there is none. */
-    TransposeKernel *stream_transpose[MAX_SIZED + 1];
+    TransposeKernel *transpose[MAX_SIZED + 1]; /* for both steps equal to the size */
+    TransposeKernel *transpose_strided;        /* for any steps */
     /* Down a few columns at a time, so that writes are long runs, while each line of the rows waits
      * in the cache for the next columns. NULL where there is none. */
     TransposeKernel *walk[MAX_SIZED + 1];
     PlanesKernel *interleave[MAX_SIZED + 1][MAX_PLANES + 1];   /* to `packed`, from 2 planes up */
     PlanesKernel *deinterleave[MAX_SIZED + 1][MAX_PLANES + 1]; /* from `packed` */
     ShuffleKernel *shuffle;
-    StreamKernel *stream;
-    StreamRowsKernel *stream_rows;
-    StreamJoinedKernel *stream_joined;
+    WriteKernel *write; /* NULL where there are no streaming stores */
+    void (*flush)(WriteBuffer *buffer);
     void (*fence)(void); /* makes this thread's streamed stores visible to other threads */
 
     /* NULL for what no graph holds. */
@@ -156,12 +143,11 @@ typedef struct {
     /* Past the cache, from the start of a line, for a multiple of CHAIN_ELEMENTS. Or NULL. */
     ChainKernel *stream_chain;
 
-    /* Whether `shuffle` and `stream` are the hardware's own, and so worth planning for. */
-    bool fast_shuffle, fast_stream;
+    bool fast_shuffle; /* `shuffle` is the hardware's own, and so worth planning for */
 } Kernels;
 
 static inline bool kernels_can_stream(const Kernels *kernels) {
-    return STEERS_CACHE && kernels->fast_stream;
+    return STEERS_CACHE && kernels->write;
 }
 
 /* The bytes from `at` to the start of the next cache line, or 0 if it starts one. */
@@ -169,13 +155,9 @@ static inline ptrdiff_t to_next_line(const uint8_t *at) {
     return (ptrdiff_t)(-(uintptr_t)at % CACHE_LINE);
 }
 
-/* For a run that is to be streamed. Parts of lines cannot be, and an ordinary store that misses
- * holds up the streamed ones behind it. */
-static inline void prefetch_ends(const uint8_t *dst, ptrdiff_t bytes) {
-    if (to_next_line(dst))
-        prefetch((uintptr_t)dst);
-    if (to_next_line(dst + bytes))
-        prefetch((uintptr_t)(dst + bytes));
+/* The bytes of its line that lie before `at`. */
+static inline ptrdiff_t into_line(const uint8_t *at) {
+    return (ptrdiff_t)((uintptr_t)at % CACHE_LINE);
 }
 
 static inline int size_slot(int64_t size) {
@@ -206,10 +188,12 @@ void kernels_init(Kernels *kernels, int isa);
 void kernels_install_c(Kernels *kernels);
 void kernels_install_c_steps(Kernels *kernels);
 void kernels_install_ssse3(Kernels *kernels);
+void kernels_install_ssse3_steps(Kernels *kernels);
 void kernels_install_avx2(Kernels *kernels);
 void kernels_install_avx2_steps(Kernels *kernels);
 
 void kernels_install_avx512bw(Kernels *kernels);
+void kernels_install_avx512bw_steps(Kernels *kernels);
 void kernels_install_avx512vbmi(Kernels *kernels);
 void kernels_install_neon(Kernels *kernels);
 void kernels_install_neon_steps(Kernels *kernels);

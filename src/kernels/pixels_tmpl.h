@@ -55,7 +55,7 @@ INLINE void pixel_band(const Matrix *matrix, ptrdiff_t r, bool exact, ptrdiff_t 
         tile.src += PIXEL_BYTES;
         tile.column += n;
     }
-    look_ahead(matrix->ahead, matrix->columns * LANES * PIXEL_BYTES);
+    prefetch_more(matrix->prefetcher, matrix->columns * LANES * PIXEL_BYTES);
 }
 
 INLINE void pixels_sized(const Matrix *given, ptrdiff_t size) {

@@ -52,25 +52,32 @@ INLINE void deinterleave_block(const uint8_t *packed, uint8_t *const *plane, ptr
         store(plane[p] + at, mirror ? reverse_vector(v[p], size) : v[p]);
 }
 
-INLINE void planes_sized(uint8_t *packed, uint8_t *const *starts, ptrdiff_t count, bool mirror,
+INLINE void planes_sized(uint8_t *packed, uint8_t *const *starts, const Block *given, bool mirror,
                          ptrdiff_t planes, ptrdiff_t size, bool pack) {
-    ptrdiff_t bytes = count * size;
+    const Block block = *given;
+    ptrdiff_t bytes = block.count * size;
     if (bytes < VECTOR) {
         (pack ? narrower.interleave : narrower.deinterleave)[size][planes](
-            packed, starts, count, mirror, (int)planes, size);
+            packed, starts, given, mirror, (int)planes, size);
         return;
     }
-    uint8_t *plane[MAX_PLANES]; /* a copy that no store can alias, so it stays in registers */
+    /* A copy that no store can alias, so it stays in registers. It is made one pointer at a time,
+     * since a wider load would wait for the caller's stores. */
+    uint8_t *plane[MAX_PLANES];
     UNROLL
     for (ptrdiff_t p = 0; p < planes; p++)
-        plane[p] = ((uint8_t *const volatile *)
-                        starts)[p]; /* a wider load would wait for the caller's stores */
-    FOR_BLOCKS (at, bytes, VECTOR) {
-        ptrdiff_t in_plane = mirror ? bytes - VECTOR - at : at;
-        if (pack)
-            interleave_block(packed + at * planes, plane, in_plane, mirror, planes, size);
-        else
-            deinterleave_block(packed + at * planes, plane, in_plane, mirror, planes, size);
+        plane[p] = ((uint8_t *const volatile *)starts)[p];
+    for (ptrdiff_t r = 0; r < block.rows; r++) {
+        ptrdiff_t to = r * block.dst_pitch, from = r * block.src_pitch;
+        FOR_BLOCKS (at, bytes, VECTOR) {
+            ptrdiff_t in_plane = mirror ? bytes - VECTOR - at : at;
+            if (pack)
+                interleave_block(packed + to + at * planes, plane, from + in_plane, mirror, planes,
+                                 size);
+            else
+                deinterleave_block(packed + from + at * planes, plane, to + in_plane, mirror,
+                                   planes, size);
+        }
     }
 }
 
@@ -88,10 +95,11 @@ INLINE void planes_sized(uint8_t *packed, uint8_t *const *starts, ptrdiff_t coun
 #endif
 
 #define DEFINE_PLANES_KERNEL(name, SIZE, PLANES, pack)                                             \
-    static void name##_##PLANES##x##SIZE(uint8_t *packed, uint8_t *const *plane, ptrdiff_t count,  \
-                                         bool mirror, int planes, ptrdiff_t size) {                \
+    static void name##_##PLANES##x##SIZE(uint8_t *packed, uint8_t *const *plane,                   \
+                                         const Block *block, bool mirror, int planes,              \
+                                         ptrdiff_t size) {                                         \
         (void)planes, (void)size;                                                                  \
-        planes_sized(packed, plane, count, mirror, PLANES, SIZE, pack);                            \
+        planes_sized(packed, plane, block, mirror, PLANES, SIZE, pack);                            \
     }
 #define DEFINE_PLANES(SIZE, PLANES)                                                                \
     DEFINE_PLANES_KERNEL(interleave, SIZE, PLANES, true)                                           \

@@ -38,7 +38,7 @@ INLINE void transpose_band(const Matrix *matrix, ptrdiff_t first, ptrdiff_t band
         for (ptrdiff_t i = 0; i < band; i++)
             copy_element(column + i * to.step, from.base + c * from.step + row[i], size, width);
     }
-    look_ahead(matrix->ahead, band * columns * size);
+    prefetch_more(matrix->prefetcher, band * columns * size);
 }
 
 /* For long elements, or columns too few to be worth a loop. */
@@ -51,7 +51,7 @@ INLINE void transpose_by_columns(const Matrix *matrix, ptrdiff_t size, ptrdiff_t
         for (ptrdiff_t r = 0; r < rows; r++)
             copy_element(column + r * to.step, from.base + c * from.step + from.offsets[r], size,
                          width);
-        look_ahead(matrix->ahead, rows * size);
+        prefetch_more(matrix->prefetcher, rows * size);
     }
 }
 

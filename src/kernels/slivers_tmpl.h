@@ -41,7 +41,7 @@ INLINE void run_slivers(const Matrix *given, ptrdiff_t height, ptrdiff_t width, 
                 store_piece(tile.dst + tile.column[i], v[i / pieces], i % pieces, height);
         }
     }
-    look_ahead(matrix.ahead, matrix.rows * matrix.columns * size);
+    prefetch_more(matrix.prefetcher, matrix.rows * matrix.columns * size);
 }
 
 INLINE void slivers_of_height(const Matrix *matrix, ptrdiff_t height, ptrdiff_t size) {

@@ -9,13 +9,13 @@ typedef struct {
     const ptrdiff_t *column;
     const uint8_t *src;
     const ptrdiff_t *row;
-    Lookahead *ahead;
+    Prefetcher *prefetcher;
 } Tile;
 
 /* Hides how the pointers were computed. A compiler that knows spends a register on each row. */
 INLINE Tile tile_at(const Matrix *matrix, ptrdiff_t r, ptrdiff_t c, ptrdiff_t size) {
     Tile tile = {matrix->dst.base + r * size, matrix->dst.offsets + c, matrix->src.base + c * size,
-                 matrix->src.offsets + r, matrix->ahead};
+                 matrix->src.offsets + r, matrix->prefetcher};
     __asm__("" : "+r"(tile.dst), "+r"(tile.column), "+r"(tile.src), "+r"(tile.row));
     return tile;
 }
@@ -38,21 +38,15 @@ INLINE void load_tall(Vector *v, const uint8_t *src, const ptrdiff_t *row, ptrdi
     zip_transpose(v, n, n, size);
 }
 
-/* Some vectors of each of n columns. */
-INLINE void tall_tile(Tile tile, ptrdiff_t vectors, bool streams, ptrdiff_t size) {
+/* A vector of each of n columns. */
+INLINE void tall_tile(Tile tile, ptrdiff_t size) {
     ptrdiff_t n = LANE / size;
-    Vector v[CACHE_LINE / VECTOR][LANE];
+    Vector v[LANE];
+    load_tall(v, tile.src, tile.row, size);
     UNROLL
-    for (ptrdiff_t k = 0; k < vectors; k++)
-        load_tall(v[k], tile.src, tile.row + k * LANES * n, size);
-    UNROLL
-    for (ptrdiff_t i = 0; i < n; i++) {
-        uint8_t *column = tile.dst + tile.column[i];
-        UNROLL
-        for (ptrdiff_t k = 0; k < vectors; k++)
-            store_as(streams, column + k * VECTOR, v[k][i]);
-    }
-    look_ahead(tile.ahead, vectors * VECTOR * n);
+    for (ptrdiff_t i = 0; i < n; i++)
+        store(tile.dst + tile.column[i], v[i]);
+    prefetch_more(tile.prefetcher, VECTOR * n);
 }
 
 /* The two tiles below move a cache line of each row and of each column. Every line is read or
@@ -60,7 +54,7 @@ INLINE void tall_tile(Tile tile, ptrdiff_t vectors, bool streams, ptrdiff_t size
  */
 
 #if LANES == 4
-INLINE void line_tile_of_words(Tile tile, bool streams, ptrdiff_t size) {
+INLINE void line_tile_of_words(Tile tile, ptrdiff_t size) {
     ptrdiff_t n = LANE / size;
     Vector parts[4][4];
     UNROLL
@@ -79,12 +73,12 @@ INLINE void line_tile_of_words(Tile tile, bool streams, ptrdiff_t size) {
         zip_transpose(parts[part], n, n, size);
         UNROLL
         for (ptrdiff_t i = 0; i < n; i++)
-            store_as(streams, tile.dst + tile.column[part * n + i], parts[part][i]);
+            store(tile.dst + tile.column[part * n + i], parts[part][i]);
     }
-    look_ahead(tile.ahead, 4 * n * CACHE_LINE);
+    prefetch_more(tile.prefetcher, 4 * n * CACHE_LINE);
 }
 #else
-INLINE void line_tile_of_words(Tile tile, bool streams, ptrdiff_t size) {
+INLINE void line_tile_of_words(Tile tile, ptrdiff_t size) {
     enum { BANDS = CACHE_LINE / VECTOR };
     ptrdiff_t n = LANE / size;
     Vector v[BANDS][4][4];
@@ -104,17 +98,17 @@ INLINE void line_tile_of_words(Tile tile, bool streams, ptrdiff_t size) {
                 uint8_t *line = tile.dst + tile.column[part * n + i];
                 UNROLL
                 for (ptrdiff_t k = 0; k < BANDS; k++)
-                    store_as(streams, line + k * VECTOR, v[k][part][i]);
+                    store(line + k * VECTOR, v[k][part][i]);
             }
         }
     }
-    look_ahead(tile.ahead, 4 * n * CACHE_LINE);
+    prefetch_more(tile.prefetcher, 4 * n * CACHE_LINE);
 }
 #endif
 
 /* For sizes 1 and 2, which fit no registers. Bands of eight rows are transposed lane by lane into a
  * buffer, from which the columns gather their lanes. */
-INLINE void line_tile_of_narrow(Tile tile, bool streams, ptrdiff_t size) {
+INLINE void line_tile_of_narrow(Tile tile, ptrdiff_t size) {
     enum { BAND = 8 };
     ptrdiff_t bands = CACHE_LINE / BAND / size, pair = 2 / size; /* the columns in such a lane */
     _Alignas(CACHE_LINE) uint8_t held[BAND][CACHE_LINE / BAND * CACHE_LINE];
@@ -135,7 +129,7 @@ INLINE void line_tile_of_narrow(Tile tile, bool streams, ptrdiff_t size) {
             for (ptrdiff_t i = 0; i < BAND; i++)
                 store(held[i] + band * CACHE_LINE + at, v[i]);
         }
-        look_ahead(tile.ahead, BAND * CACHE_LINE / 2);
+        prefetch_more(tile.prefetcher, BAND * CACHE_LINE / 2);
     }
     NO_UNROLL
     for (ptrdiff_t at = 0; at < CACHE_LINE; at += LANE, tile.column += BAND * pair) {
@@ -155,16 +149,16 @@ INLINE void line_tile_of_narrow(Tile tile, bool streams, ptrdiff_t size) {
                 uint8_t *line = tile.dst + tile.column[i * pair + j];
                 UNROLL
                 for (ptrdiff_t k = 0; k < CACHE_LINE / VECTOR; k++)
-                    store_as(streams, line + k * VECTOR, v[k][j]);
+                    store(line + k * VECTOR, v[k][j]);
             }
         }
-        look_ahead(tile.ahead, BAND * pair * CACHE_LINE / 2);
+        prefetch_more(tile.prefetcher, BAND * pair * CACHE_LINE / 2);
     }
 }
 
-INLINE void line_tile(Tile tile, bool streams, ptrdiff_t size) {
+INLINE void line_tile(Tile tile, ptrdiff_t size) {
     if (size <= 2)
-        line_tile_of_narrow(tile, streams, size);
+        line_tile_of_narrow(tile, size);
     else
-        line_tile_of_words(tile, streams, size);
+        line_tile_of_words(tile, size);
 }

@@ -1,44 +1,44 @@
 /* Transposes of elements whose size is a power of two. */
 #pragma once
 
+#include <assert.h>
+
 #include "base/arith.h"
 #include "kernels/tiles_tmpl.h"
 
 INLINE void prefetch_rows(Tile tile, ptrdiff_t rows, ptrdiff_t distance) {
     UNROLL
     for (ptrdiff_t i = 0; i < rows; i++)
-        prefetch((uintptr_t)tile.src + (uintptr_t)distance + (uintptr_t)tile.row[i]);
+        prefetch_to_l1((uintptr_t)tile.src + (uintptr_t)distance + (uintptr_t)tile.row[i]);
 }
 
 /* Of a matrix of whole line tiles. */
-INLINE void run_line_tiles(const Matrix *matrix, bool streams, ptrdiff_t size) {
+INLINE void run_line_tiles(const Matrix *matrix, ptrdiff_t size) {
     ptrdiff_t side = CACHE_LINE / size, skew = matrix->diagonal ? side : 0;
     for (ptrdiff_t first = 0; first < matrix->rows; first += side) {
         for (ptrdiff_t r = first, c = 0; c < matrix->columns; c += side) {
             Tile tile = tile_at(matrix, r, c, size);
-            if (streams && size >= 4 && matrix->sequel)
-                prefetch_rows(tile, side,
-                              (matrix->columns - c) * size > PREFETCH_STEP
-                                  ? PREFETCH_STEP
-                                  : PREFETCH_STEP - matrix->columns * size + matrix->sequel);
-            line_tile(tile, streams, size);
+            if (STEERS_CACHE && matrix->reach)
+                prefetch_rows(tile, side, matrix->reach);
+            line_tile(tile, size);
             r = r + skew < matrix->rows ? r + skew : 0;
         }
     }
 }
 
 /* Of a matrix that is no smaller than one. */
-INLINE void run_tall_tiles(const Matrix *matrix, ptrdiff_t vectors, bool streams, ptrdiff_t size) {
-    FOR_BLOCKS (r, matrix->rows, vectors * VECTOR / size)
+INLINE void run_tall_tiles(const Matrix *matrix, ptrdiff_t size) {
+    FOR_BLOCKS (r, matrix->rows, VECTOR / size)
         FOR_BLOCKS (c, matrix->columns, LANE / size)
-            tall_tile(tile_at(matrix, r, c, size), vectors, streams, size);
+            tall_tile(tile_at(matrix, r, c, size), size);
 }
 
 /* Line tiles first. What they leave, at the right and below, takes tall tiles, which overlap them.
  * If those would do most of their work twice, narrower vectors take the last rows. */
-INLINE void transpose_sized(const Matrix *given, bool streams, ptrdiff_t size) {
+INLINE void transpose_sized(const Matrix *given, ptrdiff_t size) {
     ptrdiff_t rows = given->rows, columns = given->columns, side = CACHE_LINE / size;
-    ptrdiff_t vectors = streams ? CACHE_LINE / VECTOR : 1, height = vectors * VECTOR / size;
+    assert(given->dst.step == size && given->src.step == size);
+    ptrdiff_t height = VECTOR / size;
     if (rows < height || columns < LANE / size) {
         narrower.transpose[size](given);
         return;
@@ -46,7 +46,7 @@ INLINE void transpose_sized(const Matrix *given, bool streams, ptrdiff_t size) {
     ptrdiff_t done_rows = columns < side ? 0 : rows - rows % side;
     ptrdiff_t done_columns = rows < side ? 0 : columns - columns % side;
     Matrix part = matrix_part(*given, 0, done_rows, 0, done_columns);
-    run_line_tiles(&part, streams, size);
+    run_line_tiles(&part, size);
 
     NO_UNROLL
     for (int below = 0; below < 2; below++) {
@@ -64,7 +64,7 @@ INLINE void transpose_sized(const Matrix *given, bool streams, ptrdiff_t size) {
         } else {
             continue;
         }
-        run_tall_tiles(&part, vectors, streams, size);
+        run_tall_tiles(&part, size);
     }
 }
 
@@ -72,23 +72,11 @@ INLINE void transpose_sized(const Matrix *given, bool streams, ptrdiff_t size) {
 
 #define DEFINE_TRANSPOSE(SIZE)                                                                     \
     static void transpose_##SIZE(const Matrix *matrix) {                                           \
-        transpose_sized(matrix, false, SIZE);                                                      \
+        transpose_sized(matrix, SIZE);                                                             \
     }
 POWERS_OF_TWO(DEFINE_TRANSPOSE)
-
-#ifdef STREAMS
-#define DEFINE_STREAM_TRANSPOSE(SIZE)                                                              \
-    static void stream_transpose_##SIZE(const Matrix *matrix) {                                    \
-        transpose_sized(matrix, true, SIZE);                                                       \
-    }
-POWERS_OF_TWO(DEFINE_STREAM_TRANSPOSE)
-#endif
 
 static void install_transposes(Kernels *kernels) {
 #define INSTALL_TRANSPOSE(SIZE) kernels->transpose[SIZE] = transpose_##SIZE;
     POWERS_OF_TWO(INSTALL_TRANSPOSE)
-#ifdef STREAMS
-#define INSTALL_STREAM_TRANSPOSE(SIZE) kernels->stream_transpose[SIZE] = stream_transpose_##SIZE;
-    POWERS_OF_TWO(INSTALL_STREAM_TRANSPOSE)
-#endif
 }

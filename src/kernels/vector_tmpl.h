@@ -6,7 +6,7 @@
  * has those of these operations that its templates use:
  *
  *   load, store        at any alignment
- *   store_streaming    past the cache, to an address aligned to the vector; if STREAMS is defined
+ *   store_streaming    past the cache, to an address aligned to the vector
  *   shuffle_bytes      within each lane; a mask byte of 0x80 or more gives 0
  *   zip                alternates the elements of the lower or upper halves of two vectors' lanes
  *   load_lanes         each from an address of its own
@@ -42,17 +42,6 @@ INLINE Vector reverse_lanes(Vector v) {
     return v;
 }
 #endif
-
-INLINE void store_as(bool streams, uint8_t *at, Vector v) {
-#ifdef STREAMS
-    if (streams) {
-        store_streaming(at, v);
-        return;
-    }
-#endif
-    (void)streams;
-    store(at, v);
-}
 
 /* Lanes that lie `distance` apart. */
 INLINE Vector load_spaced(const uint8_t *at, ptrdiff_t distance) {

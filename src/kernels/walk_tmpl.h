@@ -25,7 +25,7 @@ INLINE void walk_sized(const Matrix *given, ptrdiff_t size) {
             for (ptrdiff_t i = 0; i < 2 * n; i++)
                 store(column[i] + r * size, v[i]);
         }
-        look_ahead(matrix.ahead, matrix.rows * WIDTH);
+        prefetch_more(matrix.prefetcher, matrix.rows * WIDTH);
     }
 }
 

@@ -4,7 +4,7 @@
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "base/sized.h"
-#include "cpu/system.h"
+#include "cpu/sys/system.h"
 #include "graph/indices.h"
 
 bool stream_heard(rst_stream *stream, rst_status status) {

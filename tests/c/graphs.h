@@ -13,5 +13,6 @@ void try_permutation(void);
 void try_pixels(void);
 void try_concat(void);
 void try_split(void);
+void try_pad(void);
 void try_runs(void);
 void try_planes(void);

@@ -1,4 +1,6 @@
 /* Each class of layout that has a fast path, at sizes of several tiles and blocks. */
+#include <stdio.h>
+
 #include "graphs.h"
 
 /* Often at or next to a power of two. */
@@ -140,4 +142,18 @@ void try_planes(void) {
         planes[i] = rst_input(graph, NULL, dtype, RST_DIMS(height, width));
     rst_value x = maybe_flip(maybe_flip(rst_stack(graph, planes, count, -1), 1), 2);
     run_with_steps(graph, random_element_step(one_in(5) ? rst_swapaxes(x, 0, 1) : x));
+}
+
+void try_pad(void) {
+    static const char *const modes[] = {"constant", "constant", "reflect", "edge", "wrap"};
+    static const char *const orders[] = {"0, 1, 2", "2, 0, 1", "1, 0, 2", "1, 2, 0"};
+    rst_graph *graph = rst_graph_new(NULL);
+    int64_t channels = PICK(1, 3, 3, 4, random_in(1, 40)), width = 1 + awkward(2000 / channels);
+    rst_input(graph, "x", PICK(RST_UINT8, RST_INT16, RST_FLOAT32, RST_FLOAT64),
+              RST_DIMS(1 + awkward(20000 / channels / width), width, channels));
+    char text[160];
+    snprintf(text, sizeof text, "pad(x, ((%d, 1), (%d, %d), (0, %d)), mode='%s').transpose(%s)",
+             (int)random_in(0, 4), (int)random_in(0, 4), (int)random_in(0, 4), one_in(4),
+             modes[random_in(0, COUNT_OF(modes) - 1)], orders[random_in(0, COUNT_OF(orders) - 1)]);
+    run_with_steps(graph, *rst_parse(graph, text).values);
 }

@@ -1,5 +1,6 @@
 /* Random chains on the CPU. */
-#include "cpu/pool.h"
+#include "coverage.h"
+#include "cpu/sys/pool.h"
 #include "graphs.h"
 
 TEST(short_chains_match_the_reference) {
@@ -8,8 +9,9 @@ TEST(short_chains_match_the_reference) {
 
 TEST(long_chains_match_the_reference) {
     for_seeds(200, try_long_chain);
-    assert_trials_reached("passes, staged through", "gather of", "fill",
-                          POOL_HAS_THREADS ? "threads" : NULL, NULL);
+    assert_true(coverage.scratch_passes && bodies_covered(BODY_GATHER) &&
+                bodies_covered(BODY_FILL));
+    assert_true(coverage.threaded_passes || !POOL_HAS_THREADS);
 }
 
 int main(void) {

@@ -60,28 +60,19 @@ static void check_gather(void) {
     guarded_free(&src);
 }
 
-static void check_reverse(void) {
-    int64_t size = next_size(), count = awkward_count(200);
-    Guarded src = guarded_new(count * size);
-    outputs_new(count * size);
-    for (int k = 0; k < 2; k++)
-        kernels[k].reverse[size_slot(size)](outputs[k].data, src.data, count, size);
-    outputs_compare("reverse", size, count);
-    guarded_free(&src);
+/* Some rows, of which one has `dst_bytes` and `src_bytes`. */
+static Block random_block(int64_t count, int64_t dst_bytes, int64_t src_bytes) {
+    return (Block){count, PICK(1, 1, 3), dst_bytes + PICK(0, 5), src_bytes + PICK(0, 7)};
 }
 
-static void check_stream_reverse(void) {
-    int64_t size = next_size(), count = CACHE_LINE * random_in(1, 3);
-    if (!kernels[1].stream_reverse[size_slot(size)])
-        return;
-    Guarded src = guarded_new(count * size);
-    outputs_new(count * size + CACHE_LINE);
-    ptrdiff_t skipped = to_next_line(outputs[0].data);
-    kernels[0].reverse[size](outputs[0].data + skipped, src.data, count, size);
-    kernels[1].stream_reverse[size](outputs[1].data + skipped, src.data, count * size,
-                                    &NO_LOOKAHEAD);
-    kernels[1].fence();
-    outputs_compare("stream_reverse", size, count);
+static void check_reverse(void) {
+    int64_t size = next_size(), count = awkward_count(200), bytes = count * size;
+    Block block = random_block(count, bytes, bytes);
+    Guarded src = guarded_new((block.rows - 1) * block.src_pitch + bytes);
+    outputs_new((block.rows - 1) * block.dst_pitch + bytes);
+    for (int k = 0; k < 2; k++)
+        kernels[k].reverse[size_slot(size)](outputs[k].data, src.data, &block, size);
+    outputs_compare("reverse", size, count);
     guarded_free(&src);
 }
 
@@ -122,13 +113,13 @@ static void check_transpose(void) {
     Guarded src = guarded_new(from.bytes);
     outputs_new(to.bytes);
     for (int k = 0; k < 2; k++) {
-        const Span spans[] = {{0, 700}, {-90, -80}};
-        Lookahead ahead = lookahead_over(src.data, spans, 2, 99);
+        const Span spans[] = {{0, 700}, {(uintptr_t)src.data, (uintptr_t)src.data + 10}};
+        Prefetcher prefetcher = prefetcher_over(spans, 2, 99);
         (strided      ? kernels[k].transpose_strided
          : k && walks ? kernels[k].walk[size]
                       : kernels[k].transpose[size_slot(size)])(&(Matrix){
             scatter_rows(&to, outputs[k].data, dst_step), scatter_rows(&from, src.data, src_step),
-            rows, columns, size, &ahead, one_in(2), 0});
+            rows, columns, size, &prefetcher, one_in(2), PICK(0, 127)});
     }
     outputs_compare("transpose", size, rows * 1000 + columns);
     guarded_free(&src);
@@ -138,17 +129,21 @@ static void check_planes(void) {
     int64_t size = next_size(), count = awkward_count(size > MAX_SIZED ? 9 : 300);
     int planes = 2 + (int)(current_seed() % (MAX_PLANES - 1)), slot = size_slot(size);
     bool mirror = one_in(2), pack = one_in(2);
+    int64_t plane = count * size, packed = planes * plane;
+    Block block = random_block(count, pack ? packed : plane, pack ? plane : packed);
+    packed += (block.rows - 1) * (pack ? block.dst_pitch : block.src_pitch);
     Scatter matrix;
-    scatter_init(&matrix, planes, count * size);
-    Guarded src = guarded_new(pack ? matrix.bytes : planes * count * size);
-    outputs_new(pack ? planes * count * size : matrix.bytes);
+    scatter_init(&matrix, planes,
+                 plane + (block.rows - 1) * (pack ? block.src_pitch : block.dst_pitch));
+    Guarded src = guarded_new(pack ? matrix.bytes : packed);
+    outputs_new(pack ? packed : matrix.bytes);
     for (int k = 0; k < 2; k++) {
         if (pack)
             kernels[k].interleave[slot][planes](outputs[k].data, scatter_starts(&matrix, src.data),
-                                                count, mirror, planes, size);
+                                                &block, mirror, planes, size);
         else
             kernels[k].deinterleave[slot][planes](
-                src.data, scatter_starts(&matrix, outputs[k].data), count, mirror, planes, size);
+                src.data, scatter_starts(&matrix, outputs[k].data), &block, mirror, planes, size);
     }
     outputs_compare(pack ? "interleave" : "deinterleave", size, count);
     guarded_free(&src);
@@ -175,59 +170,33 @@ static void check_shuffle(void) {
         guarded_free(&sources[p]);
 }
 
-static void check_stream(void) {
-    int64_t bytes = random_in(0, 400);
-    Guarded src = guarded_new(bytes);
-    outputs_new(bytes);
-    for (int k = 0; k < 2; k++) {
-        kernels[k].stream(outputs[k].data, src.data, bytes, &NO_LOOKAHEAD);
-        kernels[k].fence();
-    }
-    outputs_compare("stream", 1, bytes);
-    guarded_free(&src);
-}
+/* Some runs, a piece of each at a time, with any number of slots. The other contender is memcpy. */
+static void check_write(void) {
+    enum { MAX_SLOTS = 6, ROOM = 16 * CACHE_LINE };
+    if (!kernels[1].write)
+        return;
+    int64_t runs = random_in(1, 5), length = random_in(1, 900), pitch = length + PICK(0, 1, 64);
+    int64_t margin = PICK(0, CACHE_LINE);
+    Guarded src = guarded_new(runs * length + 2 * margin);
+    outputs_new((runs - 1) * pitch + length);
+    for (int64_t r = 0; r < runs; r++)
+        memcpy(outputs[0].data + r * pitch, src.data + margin + r * length, length);
 
-/* Whole lines of a few rows. A pitch of whole lines keeps them lined up, as transposes need. */
-static void check_lines(void) {
-    int64_t size = PICK(1, 2, 4, 8, 16), bytes = CACHE_LINE * random_in(1, max64(size, 2) / 2 + 1);
-    int64_t rows = bytes / size, columns = awkward_count(LONGEST_SIDE);
-    bool transposes = kernels[1].stream_transpose[size] && one_in(2);
-    Scatter to, from;
-    scatter_init(&to, columns, bytes + CACHE_LINE);
-    scatter_init(&from, transposes ? rows : columns,
-                 transposes ? columns * size : bytes + CACHE_LINE);
-    to.pitch -= transposes ? to.pitch % CACHE_LINE : 0;
-    Guarded src = guarded_new(from.bytes);
-    outputs_new(to.bytes);
-    for (int k = 0; k < 2; k++) {
-        Rows dst_rows = scatter_rows(
-            &to, outputs[k].data + (transposes ? to_next_line(outputs[k].data) : 0), size);
-        Rows src_rows = scatter_rows(&from, src.data, size);
-        if (transposes)
-            (k ? kernels[k].stream_transpose : kernels[k].transpose)[size](&(Matrix){
-                dst_rows, src_rows, rows, columns, size, &NO_LOOKAHEAD, one_in(2), PICK(0, 999)});
-        else
-            kernels[k].stream_rows(&dst_rows, &src_rows, columns, bytes, &NO_LOOKAHEAD);
-        kernels[k].fence();
+    _Alignas(CACHE_LINE) uint8_t memory[ROOM];
+    WriteBuffer buffer;
+    assert_true(write_buffer_bytes(MAX_SLOTS) <= ROOM);
+    write_buffer_init(&buffer, memory, random_in(1, MAX_SLOTS));
+    for (int64_t at = 0, bytes; at < length; at += bytes) {
+        bytes = min64(PICK(64, 128, random_in(1, 300)), length - at);
+        buffer.slot = one_in(8) ? buffer.slot : 0;
+        kernels[1].write(&buffer,
+                         &(Pieces){outputs[1].data + at, src.data + margin + at, pitch, length,
+                                   runs, bytes, margin != 0},
+                         &IDLE_PREFETCHER);
     }
-    outputs_compare(transposes ? "stream_transpose" : "stream_rows", size, rows * 1000 + columns);
-    guarded_free(&src);
-}
-
-static void check_joined(void) {
-    int64_t size = PICK(64, 80, 128, random_in(64, 400)), rows = random_in(1, 6);
-    Span bytes = {PICK(0, random_in(0, rows * size)), 0};
-    bytes.stop = PICK(rows * size, random_in(bytes.first, rows * size));
-    Scatter from;
-    scatter_init(&from, rows, size);
-    Guarded src = guarded_new(from.bytes);
-    outputs_new(rows * size);
-    Rows src_rows = scatter_rows(&from, src.data, size);
-    for (int k = 0; k < 2; k++) {
-        kernels[k].stream_joined(outputs[k].data, &src_rows, size, bytes, &NO_LOOKAHEAD);
-        kernels[k].fence();
-    }
-    outputs_compare("stream_joined", size, rows);
+    kernels[1].flush(&buffer);
+    kernels[1].fence();
+    outputs_compare("write", length, runs);
     guarded_free(&src);
 }
 
@@ -263,17 +232,10 @@ TEST(a_cap_limits_the_instruction_set) {
 int main(void) {
     printf("instruction sets up to %s\n", isas[isa_select(NULL)].name);
     const struct CMUnitTest tests[] = {
-        FAMILY(check_move, 1000),
-        FAMILY(check_gather, 1000),
-        FAMILY(check_reverse, 3000),
-        FAMILY(check_stream_reverse, 500),
-        FAMILY(check_transpose, 8000),
-        FAMILY(check_planes, 10000),
-        FAMILY(check_shuffle, 1000),
-        FAMILY(check_stream, 1000),
-        FAMILY(check_lines, 1000),
-        FAMILY(check_joined, 2000),
-        cmocka_unit_test(a_cap_limits_the_instruction_set),
+        FAMILY(check_move, 1000),    FAMILY(check_gather, 1000),
+        FAMILY(check_reverse, 3000), FAMILY(check_transpose, 8000),
+        FAMILY(check_planes, 10000), FAMILY(check_shuffle, 1000),
+        FAMILY(check_write, 4000),   cmocka_unit_test(a_cap_limits_the_instruction_set),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

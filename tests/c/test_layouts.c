@@ -1,69 +1,69 @@
 /* Each class of layout on the CPU. */
-#include "cpu/machine.h"
+#include "coverage.h"
 #include "graphs.h"
 
-static bool has_vectors(void) {
-    return machine_get(NULL)->kernels.fast_shuffle;
+static const Kernels *kernels(void) {
+    return &machine_get(NULL)->kernels;
 }
 
-static bool can_stream(void) {
-    return machine_get(NULL)->kernels.fast_stream;
+static void try_class(int seeds, void (*trial)(void)) {
+    coverage = (Coverage){0};
+    for_seeds(seeds, trial);
 }
 
 TEST(stacked_planes_with_steps) {
-    for_seeds(300, try_planes);
-    assert_trials_reached("  interleave, then", NULL);
+    try_class(300, try_planes);
+    assert_true(coverage.hulls_with_steps && bodies_covered(BODY_INTERLEAVE));
+    assert_true(coverage.variations[SPREAD]);
 }
 
 TEST(matrices) {
-    for_seeds(260, try_matrix);
-    assert_trials_reached("  transpose of", "strided transpose", NULL);
-    if (has_vectors())
-        assert_trials_reached("down the columns", "along diagonals", NULL);
-    if (can_stream())
-        assert_trials_reached(" x , streamed", "buffered and streamed", "joined and streamed",
-                              NULL);
+    try_class(260, try_matrix);
+    assert_true(coverage.strided && coverage.panels_of_tiles);
+    for (int shape = 0; shape < MAX_SHAPES; shape++)
+        assert_true(coverage.shapes[shape]);
+    if (kernels()->fast_shuffle)
+        assert_true(coverage.walks && coverage.diagonals);
 }
 
 TEST(matrices_with_steps) {
-    for_seeds(60, try_cast_matrix);
-    if (can_stream())
-        assert_trials_reached("streamed through cast", NULL);
+    try_class(60, try_cast_matrix);
+    assert_true(bodies_covered(BODY_TRANSPOSE));
+    assert_true(coverage.chains || !kernels()->chain);
 }
 
 TEST(permutations) {
-    for_seeds(400, try_permutation);
-    assert_trials_reached("  blocks of  runs to , by transpose", NULL);
-    if (has_vectors())
-        assert_trials_reached("  relay", ", by relay", NULL);
-    if (can_stream())
-        assert_trials_reached("streamed, by relay", "streamed, by transpose", NULL);
+    try_class(400, try_permutation);
+    assert_true(bodies_covered(BODY_TRANSPOSE) && bodies_covered(BODY_TWO_STAGE));
 }
 
 TEST(pixels) {
-    for_seeds(800, try_pixels);
-    assert_trials_reached("  interleave", "deinterleave", "move", NULL);
-    if (has_vectors())
-        assert_trials_reached("reverse:", "shuffle:", NULL);
-    if (machine_get(NULL)->kernels.chain)
-        assert_trials_reached(" in registers", NULL);
-    if (can_stream())
-        assert_trials_reached("reverse, streamed", "shuffle, streamed", "  interleave, streamed",
-                              "deinterleave, streamed", NULL);
+    try_class(800, try_pixels);
+    assert_true(bodies_covered(BODY_INTERLEAVE) && bodies_covered(BODY_DEINTERLEAVE));
+    assert_true(coverage.variations[SAME] && coverage.variations[IN_ORDER]);
+    if (kernels()->fast_shuffle)
+        assert_true(bodies_covered(BODY_REVERSE) && bodies_covered(BODY_SHUFFLE));
 }
 
 TEST(concats) {
-    for_seeds(400, try_concat);
-    assert_trials_reached("narrow parts", NULL);
+    try_class(400, try_concat);
+    assert_true(coverage.own_loops[DST] && coverage.members_as_side);
 }
 
 TEST(splits) {
-    for_seeds(400, try_split);
+    try_class(400, try_split);
+    assert_true(coverage.own_loops[SRC] && coverage.members_as_side);
+}
+
+TEST(pads) {
+    try_class(400, try_pad);
+    assert_true(coverage.own_loops[DST] && coverage.hulls_with_steps && coverage.uniform_rows);
 }
 
 TEST(runs) {
-    for_seeds(100, try_runs);
-    assert_trials_reached("copy:", can_stream() ? "copy, streamed" : NULL, NULL);
+    try_class(100, try_runs);
+    if (kernels_can_stream(kernels()))
+        assert_true(coverage.tiles[BODY_MOVE][false][STORE_DIRECT][PREFETCH_SOURCE]);
 }
 
 int main(void) {
@@ -75,6 +75,7 @@ int main(void) {
         cmocka_unit_test(pixels),
         cmocka_unit_test(concats),
         cmocka_unit_test(splits),
+        cmocka_unit_test(pads),
         cmocka_unit_test(runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

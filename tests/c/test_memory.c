@@ -1,6 +1,7 @@
 /* The caller's allocator: what is asked of it, and what happens when it says no. */
 #include <stdlib.h>
 
+#include "coverage.h"
 #include "trial.h"
 
 static struct { int calls, failing_call, alive; } heap;

@@ -8,8 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cpu/pool.h"
-#include "cpu/system.h"
+#include "coverage.h"
+#include "cpu/sys/pool.h"
+#include "cpu/sys/system.h"
 #include "trial.h"
 
 enum { SIDE = 200, CALLERS = 4 };

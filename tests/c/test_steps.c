@@ -60,8 +60,7 @@ static void check_all_kernels(void) {
 static void check_chain(void) {
     Link links[3];
     Chain chain = {PICK(NUMBER_F32, NUMBER_F16, NUMBER_U8, NUMBER_I16),
-                   PICK(NUMBER_F32, NUMBER_F16, NUMBER_U8, NUMBER_I8), links, (int)random_in(0, 3),
-                   one_in(2)};
+                   PICK(NUMBER_F32, NUMBER_F16, NUMBER_U8, NUMBER_I8), links, (int)random_in(0, 3)};
     rst_dtype from = numbers[chain.from], to = numbers[chain.to];
     bool streams = kernels.stream_chain && one_in(3);
     int64_t count =
@@ -79,8 +78,8 @@ static void check_chain(void) {
             expected = guarded_new(count * dtype_size(to) + (streams ? CACHE_LINE : 0)),
             actual = guarded_clone(&expected);
     ptrdiff_t skipped = streams ? to_next_line(actual.data) : 0;
-    (streams ? kernels.stream_chain : kernels.chain)(actual.data + skipped, src.data, &chain,
-                                                     count);
+    (streams ? kernels.stream_chain : kernels.chain)(actual.data + skipped, src.data, &chain, count,
+                                                     &IDLE_PREFETCHER);
     kernels.fence();
     for (int64_t i = 0; i < count; i++) {
         uint8_t element[LARGEST_NUMBER];

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "cpu/system.h"
+#include "cpu/sys/system.h"
 #include "support.h"
 
 static char root[64];

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/dtype.h"
-#include "cpu/machine.h"
+#include "coverage.h"
 #include "graph/graph.h"
 #include "resident.h"
 #include "streamed.h"
@@ -69,40 +69,6 @@ int trials_made(void) {
 
 int trials_refused(void) {
     return tested.refused;
-}
-
-static Machine real_machine;
-
-static Machine *change_machine(void) {
-    rst_error error;
-    Machine *machine = machine_get(&error);
-    assert_non_null(machine);
-    if (!real_machine.isa)
-        real_machine = *machine;
-    *machine = real_machine;
-    return machine;
-}
-
-void stop_pretending(void) {
-    change_machine();
-}
-
-void pretend_large(void) {
-    Machine *machine = change_machine();
-    machine->far_traffic = machine->stream_traffic = 0;
-    machine->thread_traffic = 64;
-}
-
-static void choose_machine(void) {
-    Machine *machine = change_machine();
-    int best = isa_select(real_machine.isa), isa = one_in(4) ? (int)random_in(0, best) : best;
-    kernels_init(&machine->kernels, isa);
-    machine->isa = isas[isa].name;
-    machine->far_traffic = PICK(0, INT64_MAX);
-    machine->doubtful_traffic = PICK(0, INT64_MAX);
-    machine->stream_traffic = PICK(0, INT64_MAX);
-    machine->near_cache = PICK(32, 512, 2048) << 10;
-    machine->thread_traffic = PICK(16, 1024, 1 << 16);
 }
 
 rst_dtype random_dtype(void) {
@@ -268,7 +234,10 @@ static bool run_trial(const Trial *trial, const char *backend, Manner manner, Gu
     rst_plan *plan = gles && one_in(8) ? plan_trial(trial, backend, trial->inputs, trial->outputs)
                                        : plan_trial(trial, backend, inputs, outputs);
     rst_plan_explain(plan, explanation, sizeof explanation);
-    remember_explanation();
+    if (gles)
+        remember_explanation();
+    else if (manner == WHOLE && backend == tested.backend)
+        coverage_add(plan);
     int64_t launched = rst_gles_get(gles, RST_GLES_LAUNCHED);
     if (plan && run_plan(plan, manner, inputs, outputs) && gles)
         assert_true(rst_gles_get(gles, RST_GLES_LAUNCHED) > launched);
@@ -284,7 +253,7 @@ static void compare(const Trial *trial, Manner reference, const Manner *manners,
     Guarded expected[MOST_TENSORS], actual[MOST_TENSORS];
     run_trial(trial, "reference", reference, expected);
     for (int round = 0; round < count; round++) {
-        choose_machine();
+        pretend_anything();
         bool ran = run_trial(trial, tested.backend, manners[round], actual);
         tested.made++;
         tested.refused += !ran;

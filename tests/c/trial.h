@@ -21,12 +21,8 @@ void trials_use_streams(bool streams);
 int trials_made(void);
 int trials_refused(void);
 
-/* Fails unless the explanation of some trial's plan had `text`. The last argument is NULL. */
+/* Fails unless the explanation of some trial on a GPU had `text`. The last argument is NULL. */
 void assert_trials_reached(const char *text, ...);
-
-/* Lowers the machine's thresholds, so that a small tensor is treated as a large one. */
-void pretend_large(void);
-void stop_pretending(void);
 
 rst_dtype random_dtype(void);
 

@@ -3,14 +3,10 @@
 
 #include <arm_neon.h>
 
-#include "kernels/kernels.h"
+#include "kernels/floats_tmpl.h"
 
 typedef float32x4_t Floats;
 enum { FLOATS = 4, VECTORS = 8 };
-
-#define FOR_VECTORS(i)                                                                             \
-    UNROLL                                                                                         \
-    for (ptrdiff_t i = 0; (i) < VECTORS; (i)++)
 
 INLINE Floats load_constant(const uint8_t *at, bool each) {
     return each ? vld1q_f32((const float *)at) : vld1q_dup_f32((const float *)at);

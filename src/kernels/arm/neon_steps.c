@@ -4,5 +4,5 @@
 #include "kernels/chain_tmpl.h"
 
 void kernels_install_neon_steps(Kernels *kernels) {
-    kernels->chain = run_chain;
+    install_chains(kernels);
 }

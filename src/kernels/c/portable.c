@@ -2,35 +2,39 @@
 #include "base/arith.h"
 #include "kernels/scalar_tmpl.h"
 
-static void reverse(uint8_t *dst, const uint8_t *src, ptrdiff_t count, ptrdiff_t size) {
-    move_any(dst, size, src + (count - 1) * size, -size, count, size);
+static void reverse(uint8_t *dst, const uint8_t *src, const Block *block, ptrdiff_t size) {
+    for (ptrdiff_t r = 0; r < block->rows; r++)
+        move_any(dst + r * block->dst_pitch, size,
+                 src + r * block->src_pitch + (block->count - 1) * size, -size, block->count, size);
 }
 
-static void planes_any(uint8_t *packed, uint8_t *const *plane, ptrdiff_t count, bool mirror,
+static void planes_any(uint8_t *packed, uint8_t *const *plane, const Block *block, bool mirror,
                        int planes, ptrdiff_t size, bool pack) {
     enum { BATCH = 256 }; /* pixels that stay in the cache while each plane has its turn */
-    ptrdiff_t step = mirror ? -size : size, pixel = planes * size;
-    for (ptrdiff_t i = 0; i < count; i += BATCH) {
-        ptrdiff_t batch = count - i < BATCH ? count - i : BATCH;
-        ptrdiff_t first = (mirror ? count - 1 - i : i) * size;
-        for (int p = 0; p < planes; p++) {
-            uint8_t *channel = packed + i * pixel + p * size;
-            if (pack)
-                move_any(channel, pixel, plane[p] + first, step, batch, size);
-            else
-                move_any(plane[p] + first, step, channel, pixel, batch, size);
+    ptrdiff_t step = mirror ? -size : size, pixel = planes * size, count = block->count;
+    for (ptrdiff_t r = 0; r < block->rows; r++) {
+        ptrdiff_t to = r * block->dst_pitch, from = r * block->src_pitch;
+        for (ptrdiff_t i = 0; i < count; i += BATCH) {
+            ptrdiff_t batch = min64(count - i, BATCH), first = (mirror ? count - 1 - i : i) * size;
+            for (int p = 0; p < planes; p++) {
+                uint8_t *channel = packed + (pack ? to : from) + i * pixel + p * size;
+                if (pack)
+                    move_any(channel, pixel, plane[p] + from + first, step, batch, size);
+                else
+                    move_any(plane[p] + to + first, step, channel, pixel, batch, size);
+            }
         }
     }
 }
 
-static void interleave(uint8_t *packed, uint8_t *const *plane, ptrdiff_t count, bool mirror,
+static void interleave(uint8_t *packed, uint8_t *const *plane, const Block *block, bool mirror,
                        int planes, ptrdiff_t size) {
-    planes_any(packed, plane, count, mirror, planes, size, true);
+    planes_any(packed, plane, block, mirror, planes, size, true);
 }
 
-static void deinterleave(uint8_t *packed, uint8_t *const *plane, ptrdiff_t count, bool mirror,
+static void deinterleave(uint8_t *packed, uint8_t *const *plane, const Block *block, bool mirror,
                          int planes, ptrdiff_t size) {
-    planes_any(packed, plane, count, mirror, planes, size, false);
+    planes_any(packed, plane, block, mirror, planes, size, false);
 }
 
 static void shuffle(uint8_t *dst, ptrdiff_t step, const Pick *picks, int pick_count,
@@ -43,28 +47,6 @@ static void shuffle(uint8_t *dst, ptrdiff_t step, const Pick *picks, int pick_co
                     byte |= pick->from[i * pick->step + pick->mask[j]];
             dst[i * step + j] = byte;
         }
-    }
-}
-
-static void stream(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes, Lookahead *ahead) {
-    (void)ahead;
-    memcpy(dst, src, (size_t)bytes);
-}
-
-static void stream_rows(const Rows *dst, const Rows *src, ptrdiff_t rows, ptrdiff_t bytes,
-                        Lookahead *ahead) {
-    for (ptrdiff_t r = 0; r < rows; r++) {
-        uint8_t *row = dst->base + dst->offsets[r];
-        stream(row + to_next_line(row), src->base + src->offsets[r] + to_next_line(row), bytes,
-               ahead);
-    }
-}
-
-static void stream_joined(uint8_t *dst, const Rows *src, ptrdiff_t size, Span bytes,
-                          Lookahead *ahead) {
-    for (ptrdiff_t at = bytes.first, stop; at < bytes.stop; at = stop) {
-        stop = min64(at - at % size + size, bytes.stop);
-        stream(dst + at, src->base + src->offsets[at / size] + at % size, stop - at, ahead);
     }
 }
 
@@ -83,8 +65,5 @@ void kernels_install_c(Kernels *kernels) {
         }
     }
     kernels->shuffle = shuffle;
-    kernels->stream = stream;
-    kernels->stream_rows = stream_rows;
-    kernels->stream_joined = stream_joined;
     kernels->fence = fence;
 }

@@ -3,39 +3,12 @@
 
 #include <wasm_simd128.h>
 
-#include "kernels/kernels.h"
+#include "kernels/halves_tmpl.h"
 
-typedef float Floats __attribute__((vector_size(16)));
-typedef uint32_t Words __attribute__((vector_size(16)));
 enum { FLOATS = 4, VECTORS = 4 };
-
-#define FOR_VECTORS(i)                                                                             \
-    UNROLL                                                                                         \
-    for (ptrdiff_t i = 0; (i) < VECTORS; (i)++)
-
-#define SELECT(condition, a, b) wasm_v128_bitselect((v128_t)(a), (v128_t)(b), (v128_t)(condition))
 
 INLINE Floats load_constant(const uint8_t *at, bool each) {
     return (Floats)(each ? wasm_v128_load(at) : wasm_v128_load32_splat(at));
-}
-
-/* As half_to_float. */
-INLINE Floats from_halves(Words half) {
-    Words rest = half & 0x7FFF, normal = (rest << 13) + ((127U - 15) << 23);
-    Floats tiny = (Floats)wasm_f32x4_convert_i32x4((v128_t)rest) * 0x1p-24F;
-    Words special = ((Words)(rest >= 0x7C00) & 0x7F800000) | ((Words)(rest > 0x7C00) & 0x400000);
-    return (Floats)((Words)SELECT(rest < 0x400, tiny, normal) | special | (half ^ rest) << 16);
-}
-
-/* As half_from_double. Adding 0.5 rounds a value that is too small to be normal. */
-INLINE v128_t to_halves(Floats v) {
-    Words bits = (Words)v, rest = bits & 0x7FFFFFFF;
-    Words tiny = (Words)((Floats)rest + 0.5F) - 0x3F000000;
-    Words normal = (rest - ((127U - 15) << 23) + 0xFFF + (rest >> 13 & 1)) >> 13;
-    v128_t finite = wasm_u32x4_min(SELECT(rest < (127U - 14) << 23, tiny, normal),
-                                   wasm_u32x4_const_splat(0x7C00));
-    Words nan = (Words)(rest > 0x7F800000) & (0x200 | (rest >> 13 & 0x3FF));
-    return (v128_t)((Words)finite | nan | (bits ^ rest) >> 16);
 }
 
 INLINE void load_floats(Floats *v, const uint8_t *src, Number from) {
@@ -67,8 +40,10 @@ INLINE void store_floats(uint8_t *dst, const Floats *v, Number to, bool streams)
         FOR_VECTORS (i)
             wasm_v128_store(dst + 16 * i, (v128_t)v[i]);
     } else if (to == NUMBER_F16) {
-        wasm_v128_store(dst, wasm_u16x8_narrow_i32x4(to_halves(v[0]), to_halves(v[1])));
-        wasm_v128_store(dst + 16, wasm_u16x8_narrow_i32x4(to_halves(v[2]), to_halves(v[3])));
+        wasm_v128_store(dst,
+                        wasm_u16x8_narrow_i32x4((v128_t)to_halves(v[0]), (v128_t)to_halves(v[1])));
+        wasm_v128_store(dst + 16,
+                        wasm_u16x8_narrow_i32x4((v128_t)to_halves(v[2]), (v128_t)to_halves(v[3])));
     } else {
         v128_t low = to_shorts(v), high = to_shorts(v + 2);
         wasm_v128_store(dst, to == NUMBER_I8 ? wasm_i8x16_narrow_i16x8(low, high)
@@ -83,6 +58,7 @@ INLINE Floats apply(StepKind kind, Floats x, Floats c) {
            : kind == STEP_MULTIPLY ? x * c
            : kind == STEP_DIVIDE   ? x / c
            : kind == STEP_AT_LEAST ? (Floats)wasm_f32x4_pmax((v128_t)x, (v128_t)c)
-           : kind == STEP_AT_MOST  ? (Floats)wasm_f32x4_pmin((v128_t)x, (v128_t)c)
-                                   : (Floats)SELECT(x == x, wasm_f32x4_nearest((v128_t)x), x);
+           : kind == STEP_AT_MOST
+               ? (Floats)wasm_f32x4_pmin((v128_t)x, (v128_t)c)
+               : (Floats)select_words(x == x, (Words)wasm_f32x4_nearest((v128_t)x), (Words)x);
 }

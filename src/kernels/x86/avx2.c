@@ -6,9 +6,9 @@
 #include "kernels/reverse_tmpl.h"
 #include "kernels/scalar_tmpl.h"
 #include "kernels/shuffle_tmpl.h"
-#include "kernels/stream_tmpl.h"
 #include "kernels/transpose_tmpl.h"
 #include "kernels/walk_tmpl.h"
+#include "kernels/write_tmpl.h"
 
 void kernels_install_avx2(Kernels *kernels) {
     narrower = *kernels;
@@ -19,5 +19,5 @@ void kernels_install_avx2(Kernels *kernels) {
     install_reversals(kernels);
     install_planes(kernels);
     install_shuffle(kernels);
-    install_streaming(kernels);
+    install_writing(kernels);
 }

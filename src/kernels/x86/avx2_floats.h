@@ -3,14 +3,12 @@
 
 #include <immintrin.h>
 
-#include "kernels/kernels.h"
+#include "kernels/floats_tmpl.h"
+
+#define STREAMS
 
 typedef __m256 Floats;
 enum { FLOATS = 8, VECTORS = 8 };
-
-#define FOR_VECTORS(i)                                                                             \
-    UNROLL                                                                                         \
-    for (ptrdiff_t i = 0; (i) < VECTORS; (i)++)
 
 INLINE Floats load_constant(const uint8_t *at, bool each) {
     return each ? _mm256_loadu_ps((const float *)at) : _mm256_broadcast_ss((const float *)at);

@@ -27,14 +27,9 @@ DEFINE_VECTOR_CAST(cast_U8_F32, 1, 4,
                    _mm256_storeu_ps(to,
                                     _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)))))
 
-static void stream_chain(uint8_t *dst, const uint8_t *src, const Chain *chain, ptrdiff_t count) {
-    chain_as(true, dst, src, chain, count);
-}
-
 void kernels_install_avx2_steps(Kernels *kernels) {
     install_steps(kernels);
-    kernels->chain = run_chain;
-    kernels->stream_chain = stream_chain;
+    install_chains(kernels);
     kernels->cast[NUMBER_F16][NUMBER_F32] = fast_cast_F16_F32;
     kernels->cast[NUMBER_F32][NUMBER_F16] = fast_cast_F32_F16;
     kernels->cast[NUMBER_U8][NUMBER_F32] = fast_cast_U8_F32;

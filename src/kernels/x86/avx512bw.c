@@ -2,8 +2,8 @@
  * unless the CPU has it. */
 #include "kernels/x86/avx512bw_vector.h"
 
-#include "kernels/stream_tmpl.h"
 #include "kernels/transpose_tmpl.h"
+#include "kernels/write_tmpl.h"
 
 void kernels_install_avx512bw(Kernels *kernels) {
     narrower = *kernels;
@@ -12,5 +12,5 @@ void kernels_install_avx512bw(Kernels *kernels) {
     kernels->transpose[4] = narrower.transpose[4];
     kernels->transpose[8] = narrower.transpose[8];
     kernels->transpose[16] = narrower.transpose[16];
-    install_streaming(kernels);
+    install_writing(kernels);
 }

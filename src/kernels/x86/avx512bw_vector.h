@@ -5,7 +5,6 @@
 
 #define LANE 16
 #define LANES 4
-#define STREAMS
 
 INLINE Vector load_lanes(const uint8_t *const *at) {
     Vector v = _mm512_castsi128_si512(_mm_loadu_si128((const void *)at[0]));

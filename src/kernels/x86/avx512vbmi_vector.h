@@ -6,7 +6,6 @@
 
 #define LANE 64
 #define LANES 1
-#define STREAMS
 
 INLINE Vector shuffle_bytes(Vector v, Bytes mask) {
     return _mm512_permutexvar_epi8((Vector)mask, v);

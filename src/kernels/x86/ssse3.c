@@ -6,9 +6,9 @@
 #include "kernels/reverse_tmpl.h"
 #include "kernels/shuffle_tmpl.h"
 #include "kernels/slivers_tmpl.h"
-#include "kernels/stream_tmpl.h"
 #include "kernels/transpose_tmpl.h"
 #include "kernels/walk_tmpl.h"
+#include "kernels/write_tmpl.h"
 
 static void fence(void) {
     _mm_sfence();
@@ -23,6 +23,6 @@ void kernels_install_ssse3(Kernels *kernels) {
     install_reversals(kernels);
     install_planes(kernels);
     install_shuffle(kernels);
-    install_streaming(kernels);
+    install_writing(kernels);
     kernels->fence = fence;
 }

@@ -8,7 +8,6 @@
 
 #define LANE 16
 #define LANES 1
-#define STREAMS
 
 typedef __m128i Vector;
 typedef uint8_t Bytes __attribute__((vector_size(16)));

@@ -1,0 +1,180 @@
+/* Applying steps to the rows of a tile. */
+#include <string.h>
+
+#include "base/dtype.h"
+#include "cpu/exec/workspace.h"
+
+typedef struct {
+    Workspace *workspace;
+    const Epilogue *plan;
+    Chain chain;
+    uint8_t *chunks[2];
+    int64_t size[2];
+    bool streams;
+} Stepper;
+
+/* ---- Constants ---- */
+
+/* Lays a constant out for `count` indices of a row's last loop. Most often it is there already. */
+static const uint8_t *spread_constant(const Stepper *stepper, const Visit *visit,
+                                      const uint8_t *first, int64_t count) {
+    Workspace *workspace = stepper->workspace;
+    const Epilogue *plan = stepper->plan;
+    int table = visit_operand(visit);
+    SpreadConstant *held = &workspace->spread[table - FIRST_TABLE];
+    uint8_t *chunk = workspace->memory + workspace->task->workspace.spreads +
+                     (ptrdiff_t)(table - FIRST_TABLE) * CHUNK_BYTES;
+    if (held->epilogue == plan && held->first == first && held->count >= count)
+        return chunk;
+    *held = (SpreadConstant){plan, first, count};
+
+    const Dim *dims = plan->nest.dims, *last = dims + plan->row_rank - 1;
+    int64_t size = dtype_size(visit->node->dtype);
+    uint8_t *to = chunk;
+    Cursor cursor;
+    cursor_start(&cursor, plan->row_rank - 1);
+    do {
+        workspace->kernels->move(to, plan->period * size,
+                                 first + dims_offset(dims, plan->row_rank - 1, cursor.index, table),
+                                 last->stride[table], count, size);
+        to += size;
+    } while (cursor_step(&cursor, dims, plan->row_rank - 1));
+    return chunk;
+}
+
+/* For the row at `index`, and `count` indices of its last loop from `at` on. */
+static void aim_constants(const Stepper *stepper, const int64_t *index, int64_t at, int64_t count) {
+    const Epilogue *plan = stepper->plan;
+    const LoopNest *nest = &plan->nest;
+    const Dim *outer = nest->dims + plan->row_rank;
+    for (int s = 0; s < plan->step_count; s++) {
+        const Visit *visit = plan->steps[s].visit;
+        if (!visit->form)
+            continue;
+        int table = visit_operand(visit);
+        const uint8_t *first = visit->node->table.data +
+                               (stepper->workspace->table_offsets[table] + nest->offset[table] +
+                                dims_offset(outer, nest->rank - plan->row_rank, index, table) +
+                                at * outer[-1].stride[table]);
+        stepper->workspace->links[s].constant = plan->steps[s].variation == SPREAD
+                                                    ? spread_constant(stepper, visit, first, count)
+                                                    : first;
+    }
+}
+
+/* ---- Steps ---- */
+
+/* Into `dst`, or if that is NULL into a chunk. Returns where. */
+static uint8_t *apply(const Stepper *stepper, uint8_t *dst, const uint8_t *src, int64_t count,
+                      Prefetcher *prefetcher) {
+    const Epilogue *plan = stepper->plan;
+    Workspace *workspace = stepper->workspace;
+    uint8_t *to = dst ? dst : *stepper->chunks;
+    if (plan->is_chain && count >= CHAIN_ELEMENTS) {
+        workspace->kernels->chain(to, src, &stepper->chain, count, prefetcher);
+        return to;
+    }
+    for (int s = 0; s < plan->step_count; s++, src = to) {
+        to = s + 1 == plan->step_count && dst ? dst : stepper->chunks[s % 2];
+        plan->steps[s].kernel(to, src, workspace->links[s].constant, count);
+        prefetch_more(prefetcher, count * stepper->size[DST] / plan->step_count);
+    }
+    return to;
+}
+
+/* From a chunk to the destination. */
+static void store_chunk(const Stepper *stepper, uint8_t *dst, const uint8_t *chunk, int64_t count) {
+    int64_t size = stepper->size[DST], step = stepper->plan->nest.dims->stride[DST];
+    if (STEERS_CACHE && stepper->streams && step == size)
+        stream_pieces(stepper->workspace, &(Pieces){dst, chunk, .count = 1, .bytes = count * size,
+                                                    .has_margins = true});
+    else if (step == size)
+        memcpy(dst, chunk, (size_t)(count * size));
+    else
+        stepper->workspace->kernels->move(dst, step, chunk, size, count, size);
+}
+
+/* For up to a chunk. */
+static void run_chunk(const Stepper *stepper, uint8_t *dst, const uint8_t *src, int64_t count) {
+    Prefetcher *prefetcher = &stepper->workspace->prefetcher;
+    if (stepper->streams)
+        store_chunk(stepper, dst, apply(stepper, NULL, src, count, &IDLE_PREFETCHER), count);
+    else if (stepper->plan->nest.dims->stride[DST] == stepper->size[DST])
+        apply(stepper, dst, src, count, prefetcher);
+    else
+        store_chunk(stepper, dst, apply(stepper, NULL, src, count, prefetcher), count);
+}
+
+/* The chain streams whole lines from its registers, so it computes while they drain. The ends of
+ * the row go through the write buffer, to be joined to their neighbours. */
+static void stream_chain(const Stepper *stepper, uint8_t *dst, const uint8_t *src, int64_t count) {
+    Workspace *workspace = stepper->workspace;
+    const int64_t *size = stepper->size;
+    int64_t head = to_next_line(dst) / size[DST] + CHAIN_ELEMENTS;
+    int64_t middle = (count - head - CHAIN_ELEMENTS) / CHAIN_ELEMENTS * CHAIN_ELEMENTS;
+    int64_t done = head + middle;
+    run_chunk(stepper, dst, src, head);
+    workspace->kernels->stream_chain(dst + head * size[DST], src + head * size[SRC],
+                                     &stepper->chain, middle, &workspace->prefetcher);
+    write_buffer_skip(&workspace->write_buffer, middle * size[DST]);
+    run_chunk(stepper, dst + done * size[DST], src + done * size[SRC], count - done);
+}
+
+/* The steps run once, and the result is repeated. */
+static void fill_row(const Stepper *stepper, uint8_t *dst, const uint8_t *src, int64_t count) {
+    int64_t size = stepper->size[DST], some = min64(count, CHUNK_BYTES / size);
+    uint8_t *chunk = apply(stepper, NULL, src, 1, &IDLE_PREFETCHER);
+    repeat_bytes(chunk, size, some * size);
+    for (int64_t at = 0; at < count; at += some)
+        store_chunk(stepper, dst + at * stepper->plan->nest.dims->stride[DST], chunk,
+                    min64(some, count - at));
+}
+
+INLINE void run_row(const Stepper *stepper, uint8_t *dst, const uint8_t *src,
+                    const int64_t *index) {
+    const Epilogue *plan = stepper->plan;
+    const Dim *last = &plan->nest.dims[plan->row_rank - 1];
+    int64_t length = last->count * plan->period, size = stepper->size[DST];
+    bool is_one_call = plan->is_chain && !plan->varies && length >= 4 * (int64_t)CHAIN_ELEMENTS &&
+                       plan->nest.dims->stride[DST] == size;
+    if (!plan->varies)
+        aim_constants(stepper, index, 0, 0);
+    if (plan->is_uniform) {
+        fill_row(stepper, dst, src, length);
+    } else if (is_one_call && !stepper->streams) {
+        apply(stepper, dst, src, length, &stepper->workspace->prefetcher);
+    } else if (STEERS_CACHE && is_one_call && into_line(dst) % size == 0) {
+        stream_chain(stepper, dst, src, length);
+    } else {
+        for (int64_t at = 0; at < last->count; at += plan->chunk) {
+            int64_t count = min64(last->count - at, plan->chunk);
+            if (plan->varies)
+                aim_constants(stepper, index, at, count);
+            run_chunk(stepper, dst + at * last->stride[DST], src + at * last->stride[SRC],
+                      count * plan->period);
+        }
+    }
+}
+
+void epilogue_run(Workspace *workspace, const Epilogue *plan) {
+    const LoopNest *nest = &plan->nest;
+    uint8_t *chunks = workspace->memory + workspace->task->workspace.scratch;
+    Stepper stepper = {workspace,
+                       plan,
+                       plan->chain,
+                       {chunks, chunks + CHUNK_BYTES},
+                       {nest->size, nest_element_size(nest, SRC)},
+                       workspace->task->store == STORE_DIRECT};
+    stepper.chain.links = workspace->links + plan->first_link;
+    for (int s = 0; s < plan->step_count; s++) {
+        const Node *node = plan->steps[s].visit->node;
+        workspace->links[s] =
+            (Link){node->step, plan->steps[s].variation != SAME, node->table.data};
+    }
+    uint8_t *dst = nest_start(workspace, nest, DST), *src = nest_start(workspace, nest, SRC);
+    Cursor cursor;
+    cursor_start(&cursor, nest->rank - plan->row_rank);
+    do
+        run_row(&stepper, dst + cursor.offset[DST], src + cursor.offset[SRC], cursor.index);
+    while (cursor_step(&cursor, nest->dims + plan->row_rank, nest->rank - plan->row_rank));
+}

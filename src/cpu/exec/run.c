@@ -1,0 +1,110 @@
+/* Sharing the panels of each pass among threads. */
+#include "cpu/exec/run.h"
+
+#include "cpu/exec/workspace.h"
+#include "cpu/sys/pool.h"
+
+/* Chunks shrink as the work runs out: long ones keep streams going, short ones even out the end. */
+enum { CHUNKS_PER_THREAD = 2, SHORTEST_CHUNK_SHARE = 16 };
+
+typedef struct {
+    const CpuPass *pass;
+    const Machine *machine;
+    const Buffers *buffers;
+    int threads;
+    _Atomic int64_t taken;
+} Work;
+
+int pass_threads(const CpuPass *pass, const Machine *machine, const Resources *resources) {
+    int64_t worthwhile = pass->read + pass->written;
+    if (worthwhile < 2 * machine->tuning.thread_traffic ||
+        !(POOL_HAS_THREADS || resources->pool.run))
+        return 1;
+    worthwhile /= machine->tuning.thread_traffic;
+    return (int)min64(worthwhile,
+                      resources->threads ? resources->threads : machine_threads(machine));
+}
+
+static int64_t task_at(const CpuPass *pass, int64_t position) {
+    int64_t low = 0, high = pass->task_count;
+    while (high - low > 1) {
+        int64_t middle = (low + high) / 2;
+        *(pass->starts[middle] <= position ? &low : &high) = middle;
+    }
+    return low;
+}
+
+static void workspace_init(Workspace *workspace, const Work *work) {
+    workspace->kernels = &work->machine->kernels;
+    workspace->buffers = work->buffers;
+}
+
+/* Runs the panels that start in [from, to). */
+static void run_chunk(Workspace *workspace, const CpuPass *pass, int64_t from, int64_t to) {
+    for (int64_t i = task_at(pass, from); i < pass->task_count && pass->starts[i] < to; i++) {
+        const Task *task = &pass->tasks[i];
+        int64_t panels = task->tiling.panels;
+        int64_t start = pass->starts[i], weight = (pass->starts[i + 1] - start) / panels;
+        int64_t first = ceil_div(max64(from - start, 0), weight);
+        int64_t stop = min64(ceil_div(to - start, weight), panels);
+        if (first < stop)
+            task_run(workspace, task, first, stop);
+    }
+}
+
+static void take_chunks(void *argument) {
+    Work *work = argument;
+    Workspace workspace;
+    workspace_init(&workspace, work);
+    int64_t length = work->pass->starts[work->pass->task_count];
+    int64_t shortest = ceil_div(work->machine->tuning.thread_traffic, SHORTEST_CHUNK_SHARE);
+    for (int64_t from = atomic_load(&work->taken); from < length;) {
+        int64_t left = length - from;
+        int64_t to = from + min64(max64(left / work->threads / CHUNKS_PER_THREAD, shortest), left);
+        if (atomic_compare_exchange_weak(&work->taken, &from, to)) {
+            run_chunk(&workspace, work->pass, from, to);
+            from = to;
+        }
+    }
+    work->machine->kernels.fence();
+}
+
+/* Not inlined, so that a thread never has two workspaces. */
+static NOINLINE void take_all(const Work *work) {
+    const CpuPass *pass = work->pass;
+    Workspace workspace;
+    workspace_init(&workspace, work);
+    for (int64_t i = 0; i < pass->task_count; i++)
+        task_run(&workspace, &pass->tasks[i], 0, pass->tasks[i].tiling.panels);
+    if (pass->streams)
+        work->machine->kernels.fence();
+}
+
+static void run_pass(const CpuPass *pass, const Machine *machine, const Resources *resources,
+                     const Buffers *buffers) {
+    Work work = {pass, machine, buffers, pass_threads(pass, machine, resources), 0};
+    if (work.threads == 1)
+        take_all(&work);
+    else if (resources->pool.run)
+        resources->pool.run(resources->pool.context, work.threads, take_chunks, &work);
+    else
+        pool_run(work.threads, take_chunks, &work);
+}
+
+bool cpu_run(const Program *base, const Resources *resources, const Operands *operands,
+             rst_error *error) {
+    const CpuProgram *program = (const CpuProgram *)base;
+    Buffers buffers = {
+        {operands->outputs, operands->inputs}, NULL, base->job->nodes, operands->indices};
+    Arena arena;
+    if (base->scratch_bytes) {
+        arena = arena_new(&resources->allocator, error);
+        if (!(buffers.scratch = arena_buffer(&arena, base->scratch_bytes)))
+            return false;
+    }
+    for (int i = 0; i < program->pass_count; i++)
+        run_pass(&program->passes[i], program->machine, resources, &buffers);
+    if (buffers.scratch)
+        arena_free(&arena);
+    return true;
+}

@@ -1,0 +1,80 @@
+/* All that one thread needs to run tasks. It lives on that thread's stack. */
+#pragma once
+
+#include <string.h>
+
+#include "cpu/plan/task.h"
+
+enum { MAX_SPANS = 320 }; /* of a panel; any more are not prefetched */
+
+/* The pointers of one run. */
+typedef struct {
+    const rst_tensor *tensors[2];
+    uint8_t *scratch;
+    const Node *const *nodes;      /* by id, for constants */
+    const int64_t *const *indices; /* by the slot of a take */
+} Buffers;
+
+/* What the chunk for one table holds. */
+typedef struct {
+    const Epilogue *epilogue;
+    const uint8_t *first;
+    int64_t count;
+} SpreadConstant;
+
+typedef struct {
+    _Alignas(CACHE_LINE) uint8_t memory[WORKSPACE_BYTES];
+    const Kernels *kernels;
+    const Buffers *buffers;
+    const Task *task;
+
+    /* Where the current tile lies: in each buffer, and in each table. An anchor is a number, since
+     * it may be outside its buffer until a nest's offset is added. */
+    uintptr_t anchors[1 + 2 * MAX_MEMBERS];
+    int64_t table_offsets[OPERANDS];
+
+    Prefetcher prefetcher;
+    Span spans[MAX_SPANS];
+    WriteBuffer write_buffer;
+
+    Link links[MAX_STEPS]; /* one for each step, whether or not they make a chain */
+    SpreadConstant spread[MAX_TABLES];
+} Workspace;
+
+/* Of a nest of the current tile. */
+static inline uint8_t *nest_start(const Workspace *workspace, const LoopNest *nest, End end) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return (uint8_t *)(workspace->anchors[nest->anchor[end]] + (uintptr_t)nest->offset[end]);
+}
+
+static inline uintptr_t buffer_address(const Buffers *buffers, const LoopNest *nest, End end) {
+    int buffer = nest_buffer(nest, end);
+    return buffer >= 0         ? (uintptr_t)buffers->tensors[end][buffer].data
+           : buffer == SCRATCH ? (uintptr_t)buffers->scratch
+                               : (uintptr_t)buffers->nodes[constant_node_id(buffer)]->table.data;
+}
+
+/* Streams some pieces. If the first follows the last that was streamed, it takes the same slot. */
+static inline void stream_pieces(Workspace *workspace, const Pieces *pieces) {
+    write_buffer_aim(&workspace->write_buffer, pieces->dst);
+    workspace->kernels->write(&workspace->write_buffer, pieces, &workspace->prefetcher);
+}
+
+/* Repeats the first `done` bytes, until there are `bytes`. */
+static inline void repeat_bytes(uint8_t *data, int64_t done, int64_t bytes) {
+    for (; done < bytes; done *= 2)
+        memcpy(data + done, data, (size_t)min64(done, bytes - done));
+}
+
+/* Runs the panels [first, stop). */
+void task_run(Workspace *workspace, const Task *task, int64_t first, int64_t stop);
+
+/* Sets the prefetcher on the panel that starts at `index`, or loads its lines at once. */
+void prefetch_panel(Workspace *workspace, const int64_t *index);
+
+/* These run on the current tile. */
+void rows_run(Workspace *workspace, const Body *body);
+void transpose_run(Workspace *workspace, const Body *body);
+void two_stage_run(Workspace *workspace, const Body *body);
+void gather_run(Workspace *workspace, const Body *body);
+void epilogue_run(Workspace *workspace, const Epilogue *epilogue);

@@ -1,0 +1,232 @@
+/* Choosing the bodies of a tile. */
+#include "cpu/plan/body.h"
+
+#include "cpu/plan/cost.h"
+#include "cpu/plan/sides.h"
+
+enum {
+    SHORT_ROW = 8,            /* fewer elements are not worth a call to a kernel */
+    LONG_ROW = 16,            /* this many are worth one call for each channel */
+    LARGEST_TRANSPOSED = 256, /* larger elements use their lines well in any order */
+    MAX_CHANNELS = 32,
+    ALONE = 2 * CACHE_LINE, /* with runs this long, a nest shares few lines with others */
+    CHEAP = 170,            /* a cost that no transpose beats */
+    TINY = 256,             /* bytes: a nest that costs less to run than to think about */
+};
+
+/* ---- One nest ---- */
+
+/* The loops that lie inside the first long one at either end, if they are few. */
+static uint64_t find_channels(const LoopNest *nest) {
+    const Dim *dims = nest->dims;
+    int row = 0;
+    while (row < nest->rank &&
+           (dims[row].count < LONG_ROW || dims[row].count * nest->size < LONGEST_PATTERN))
+        row++;
+    if (row == nest->rank)
+        return 0;
+    uint64_t channels = 0;
+    int64_t count = 1, pitch = abs64(dims[row].stride[SRC]);
+    for (int i = 0; i < nest->rank; i++) {
+        if (i < row || (dims[i].stride[SRC] && abs64(dims[i].stride[SRC]) < pitch)) {
+            channels |= UINT64_C(1) << i;
+            count *= dims[i].count;
+        }
+    }
+    return count <= (max64(pitch, dims[row].stride[DST]) <= LONGEST_PATTERN
+                         ? min64(LONGEST_PATTERN / nest->size, MAX_CHANNELS)
+                         : MAX_PLANES)
+               ? channels
+               : 0;
+}
+
+/* Whether the first loop that is no channel makes a poor row: it is short, or it jumps. */
+static bool has_poor_rows(const LoopNest *nest, uint64_t channels) {
+    int first = __builtin_ctzll(~channels);
+    const Dim *row = &nest->dims[first];
+    return nest->rank - __builtin_popcountll(channels) > 1 && nest->size <= LARGEST_TRANSPOSED &&
+           (row->count < SHORT_ROW ||
+            (row->stride[SRC] && nearest_in_source(nest->dims, nest->rank, channels) != first));
+}
+
+/* BODY_MOVE stands for any kind of rows, with `channels` set apart. */
+static BodyKind choose_kind(LoopNest *nest, uint64_t channels, const Machine *machine) {
+    const Kernels *kernels = &machine->kernels;
+    const Dim *nearest = &nest->dims[nearest_in_source(nest->dims, nest->rank, 0)];
+    if (machine->forced.body == BODY_TWO_STAGE ? two_stage_cost(nest, kernels) < IMPOSSIBLE
+                                               : machine->forced.body != UNFORCED)
+        return (BodyKind)machine->forced.body;
+    if (nest->rank == 1 || nest->size >= CACHE_LINE ||
+        dims_items(nest->dims, nest->rank) * nest->size <= TINY ||
+        nest_destination_run(nest) < ALONE || abs64(nearest->stride[SRC]) != nest->size)
+        return has_poor_rows(nest, channels) ? BODY_TRANSPOSE : BODY_MOVE;
+
+    int64_t by_rows = rows_cost(nest, channels, kernels);
+    if (by_rows <= CHEAP)
+        return BODY_MOVE;
+    Sides sides;
+    sides_choose(&sides, group_of_one(nest), kernels);
+    int64_t transposed = sides_cost(&sides, kernels);
+    int64_t to_beat = min64(by_rows, transposed) * 5 / 6; /* the cost leaves out the buffer */
+    if (to_beat > CHEAP && kernels->fast_shuffle && two_stage_cost(nest, kernels) < to_beat)
+        return BODY_TWO_STAGE;
+    return by_rows <= transposed ? BODY_MOVE : BODY_TRANSPOSE;
+}
+
+/* A gather's row is the first loop that is long and along which one index changes at most. Loops
+ * that stay within a line of the source come next, so that it is read while it is near. */
+static void order_gather(LoopNest *nest) {
+    Dim *dims = nest->dims;
+    int row = 0;
+    while (row + 1 < nest->rank && dims[row].count < SHORT_ROW)
+        row++;
+    dims_promote(dims, row, 0);
+    for (int i = row + 1, front = i; i < nest->rank; i++)
+        if (dims[i].stride[SRC] && abs64(dims[i].stride[SRC]) < CACHE_LINE)
+            dims_promote(dims, i, front++);
+}
+
+/* Each index of the channels becomes a nest of its own, to be grouped like a part of a concat. */
+static LoopNest *split_channels(LoopNest *to, LoopNest *nest, uint64_t channels) {
+    int count = 0;
+    for (int i = 0; i < nest->rank; i++)
+        if (channels >> i & 1)
+            dims_promote(nest->dims, i, count++);
+    Cursor cursor;
+    cursor_start(&cursor, count);
+    do {
+        *to = *nest;
+        to->dims += count;
+        to->rank -= count;
+        for (End end = DST; end <= SRC; end++)
+            to->offset[end] += cursor.offset[end];
+        to++;
+    } while (cursor_step(&cursor, nest->dims, count));
+    return to;
+}
+
+/* ---- A flat group ---- */
+
+static int64_t step_of(const LoopNest *nest, End end) {
+    return nest->dims->stride[end];
+}
+
+static bool is_fill(Group group) {
+    for (int m = 0; m < group.count; m++)
+        if (step_of(&group.members[m], SRC))
+            return false;
+    return group_has_dense_rows(group) && step_of(group.members, DST) <= LONGEST_PATTERN;
+}
+
+static bool is_reversal(Group group, const Kernels *kernels) {
+    int64_t size = group.members->size;
+    return group.count == 1 && group_has_dense_rows(group) &&
+           step_of(group.members, SRC) == -size &&
+           kernels->reverse[size_slot(size)] != kernels->reverse[0];
+}
+
+/* Whether each member is a plane of the shared end's pixels. They may run backwards, if all do. */
+static bool are_planes(Group group) {
+    const LoopNest *first = group.members;
+    End own = other_end(group.shared);
+    for (int m = 1; m < group.count; m++)
+        if (step_of(&first[m], own) != step_of(first, own))
+            return false;
+    return group.count > 1 && first->size <= MAX_SIZED && group_is_planes(group) &&
+           abs64(step_of(first, own)) == first->size;
+}
+
+static bool have_same_strides(Group group) {
+    for (int m = 1; m < group.count; m++)
+        if (!nests_have_same_strides(group.members, &group.members[m]))
+            return false;
+    return true;
+}
+
+typedef struct {
+    BodyList *bodies;
+    const Planner *planner;
+    bool whole_elements;
+} BodyPlanner;
+
+static bool add_body(const BodyPlanner *context, Body body) {
+    BodyList *list = context->bodies;
+    if (body.kind == BODY_TRANSPOSE &&
+        !(body.transpose = transpose_plan(body.group, context->planner)))
+        return false;
+    if (body.kind == BODY_TWO_STAGE &&
+        !(body.two_stage = two_stage_plan(body.group.members, context->planner)))
+        return false;
+    if (!(list->items = arena_grow(context->planner->arena, list->items, list->count, sizeof body)))
+        return false;
+    list->items[list->count++] = body;
+    return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): a group of one is not taken apart */
+static bool add_rows(void *argument, Group group) {
+    const BodyPlanner *context = argument;
+    const Kernels *kernels = &context->planner->machine->kernels;
+    LoopNest *first = group.members;
+    bool alike = have_same_strides(group);
+    Body body = {BODY_MOVE, group, .block_rank = alike && group.rank > 1 ? 2 : 1};
+    Shuffle shuffle;
+
+    if (context->whole_elements) {
+        body.kind = BODY_MOVE;
+    } else if (is_fill(group)) {
+        body.kind = BODY_FILL;
+    } else if (is_reversal(group, kernels)) {
+        body.kind = BODY_REVERSE;
+    } else if (group.count <= MAX_PLANES && are_planes(group) &&
+               abs64(step_of(first, group.shared)) == group.count * first->size) {
+        body.kind = group.shared == DST ? BODY_INTERLEAVE : BODY_DEINTERLEAVE;
+    } else if (group.count > MAX_PLANES && alike && are_planes(group)) {
+        body.kind = BODY_TRANSPOSE;
+    } else if (kernels->fast_shuffle && shuffle_plan(&shuffle, group)) {
+        body.kind = BODY_SHUFFLE;
+        if (!(body.shuffle = arena_copy(context->planner->arena, &shuffle, 1, sizeof shuffle)))
+            return false;
+    } else if (group.shared == SRC && group.count <= MAX_PLANES) { /* each may have a kernel */
+        for (int m = 0; m < group.count; m++)
+            if (!add_rows(argument, group_of_one(&first[m])))
+                return false;
+        return true;
+    }
+    return add_body(context, body);
+}
+
+bool bodies_plan(BodyList *bodies, LoopNest *nests, int count, bool whole_elements,
+                 const Planner *planner) {
+    BodyPlanner context = {bodies, planner, whole_elements};
+    uint64_t channels[MAX_MEMBERS];
+    int64_t row_count = 0;
+    for (int m = 0; m < count; m++) {
+        LoopNest *nest = &nests[m];
+        nest_normalize(nest);
+        nest_fold(nest, INT64_MAX);
+        channels[m] = whole_elements ? 0 : find_channels(nest);
+        BodyKind kind = nest->region->route.lookups ? BODY_GATHER
+                        : whole_elements            ? BODY_MOVE
+                                         : choose_kind(nest, channels[m], planner->machine);
+        if (kind == BODY_GATHER)
+            order_gather(nest);
+        if (kind != BODY_MOVE) {
+            channels[m] = UINT64_MAX;
+            if (!add_body(&context, (Body){.kind = kind, .group = group_of_one(nest)}))
+                return false;
+            continue;
+        }
+        int64_t parts = 1;
+        for (int i = 0; i < nest->rank; i++)
+            parts *= channels[m] >> i & 1 ? nest->dims[i].count : 1;
+        row_count += parts;
+    }
+    if (!row_count)
+        return true;
+    LoopNest *rows = ARENA_NEW(planner->arena, LoopNest, row_count), *next = rows;
+    for (int m = 0; rows && m < count; m++)
+        if (channels[m] != UINT64_MAX)
+            next = split_channels(next, &nests[m], channels[m]);
+    return rows && groups_find(rows, row_count, true, planner->arena, add_rows, &context);
+}

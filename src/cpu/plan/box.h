@@ -1,0 +1,28 @@
+/* A box is the first few indices of each of some loops. It grows along one end at a time, from the
+ * loop that is nearest there, so it cuts at most one loop for each end. */
+#pragma once
+
+#include "cpu/plan/nest.h"
+
+typedef struct {
+    const Dim *dims;
+    int rank;
+    uint8_t order[2][MAX_DIMS]; /* as dims_order gives */
+    int64_t extents[MAX_DIMS];
+} Box;
+
+/* Of one element. */
+void box_init(Box *box, const Dim *dims, int rank);
+
+int64_t box_elements(const Box *box);
+
+/* The place in one end's order of the first loop that it does not have whole, or the rank. */
+int box_edge(const Box *box, End end);
+
+/* How many of the nearest elements at one end it covers. */
+int64_t box_reach(const Box *box, End end);
+
+/* Covers about the nearest `wanted` elements at one end, while it has no more than `most` in all.
+ * A loop is cut into nearly equal blocks. If they can, those make the reach a multiple of `grain`,
+ * which is a power of two. */
+void box_extend(Box *box, End end, int64_t wanted, int64_t most, int64_t grain);

@@ -1,0 +1,147 @@
+#include "cpu/plan/epilogue.h"
+
+#include <assert.h>
+
+#include "base/dtype.h"
+
+enum {
+    SHORT_ROW = 24,                /* fewer elements cost more than storing each by itself */
+    LONG_ROW = 2 * CHAIN_ELEMENTS, /* and this many are worth a call for each step */
+};
+
+/* ---- Chains ---- */
+
+/* A bound must be one number, and no NaN. */
+static bool is_link(const Visit *visit) {
+    const Node *node = visit->node;
+    if (node->dtype != RST_FLOAT32)
+        return false;
+    if (node->step == STEP_AT_LEAST || node->step == STEP_AT_MOST)
+        return !visit->form && !__builtin_isnan(*(const float *)node->table.data);
+    return node->step == STEP_RINT || node->step == STEP_ADD || node->step == STEP_SUBTRACT ||
+           node->step == STEP_MULTIPLY || node->step == STEP_DIVIDE;
+}
+
+static bool chain_init(Chain *chain, int *first, const Visit *visit) {
+    *chain = (Chain){.from = NUMBER_F32, .to = NUMBER_F32};
+    *first = visit->node->step == STEP_CAST && visit->node->dtype == RST_FLOAT32;
+    if (*first) {
+        chain->from = dtype_number(visit->node->operands[0]->dtype);
+        visit = visit->next;
+    }
+    for (; visit && is_link(visit); visit = visit->next)
+        chain->count++;
+    if (visit && visit->node->step == STEP_CAST && visit->node->operands[0]->dtype == RST_FLOAT32) {
+        chain->to = dtype_number(visit->node->dtype);
+        visit = visit->next;
+    }
+    Number from = chain->from, to = chain->to;
+    return !visit &&
+           (from == NUMBER_F32 || from == NUMBER_F16 || from == NUMBER_U8 || from == NUMBER_I16) &&
+           (to == NUMBER_F32 || to == NUMBER_F16 || to == NUMBER_U8 || to == NUMBER_I8);
+}
+
+bool steps_are_chain(const Visit *steps, const Kernels *kernels) {
+    Chain chain;
+    int first;
+    return kernels->chain && chain_init(&chain, &first, steps);
+}
+
+/* ---- Rows ---- */
+
+bool epilogue_reads_source(const LoopNest *nest) {
+    const Dim *row = nest->dims;
+    return !nest->region->route.lookups && (row->count >= LONG_ROW || nest->rank == 1) &&
+           (row->stride[SRC] ? row->stride[SRC] == nest_element_size(nest, SRC)
+                             : !dim_moves_in_tables(row));
+}
+
+/* Where the destination is dense for only a few elements, a long loop makes the better row. */
+int epilogue_row_loop(const LoopNest *tile) {
+    int64_t dense = nest_destination_run(tile) / tile->size;
+    for (int i = 0; dense < SHORT_ROW && i < tile->rank; i++)
+        if (tile->dims[i].count >= SHORT_ROW)
+            return i;
+    return -1;
+}
+
+/* Whether an operand steps by `step` all along a row. */
+static bool steps_evenly(const Dim *row, int rank, int operand, int64_t step) {
+    for (int i = 0; i < rank; step *= row[i++].count)
+        if (row[i].stride[operand] != step)
+            return false;
+    return true;
+}
+
+/* A row takes in more loops while it is short. If a constant varies along it already, it also takes
+ * those along which the same pattern goes on. */
+static void choose_row(Epilogue *plan, int64_t most) {
+    const LoopNest *nest = &plan->nest;
+    const Dim *dims = nest->dims;
+    bool varies = false;
+    plan->period = 1;
+    for (plan->row_rank = 1; plan->row_rank < nest->rank; plan->row_rank++) {
+        int64_t length = plan->period * dims[plan->row_rank - 1].count;
+        varies |= dim_moves_in_tables(&dims[plan->row_rank - 1]);
+        bool repeats = varies && !dim_moves_in_tables(&dims[plan->row_rank]);
+        if (length > (repeats ? most / 2 : CHAIN_ELEMENTS - 1) ||
+            !steps_evenly(dims, plan->row_rank + 1, DST, nest->size) ||
+            !steps_evenly(dims, plan->row_rank + 1, SRC, nest_element_size(nest, SRC)))
+            break;
+        plan->period = length;
+    }
+    int64_t count = dims[plan->row_rank - 1].count;
+    int64_t grain = CHAIN_ELEMENTS / gcd64(CHAIN_ELEMENTS, plan->period);
+    most /= plan->period;
+    grain = grain <= most ? grain : 1;
+    plan->chunk = ceil_div(count, ceil_div(count, most - most % grain) * grain) * grain;
+    assert(plan->chunk <= most);
+}
+
+static Variation variation_of(const Epilogue *plan, const Visit *visit) {
+    const Dim *row = plan->nest.dims;
+    if (!visit->form || steps_evenly(row, plan->row_rank, visit_operand(visit), 0))
+        return SAME;
+    return steps_evenly(row, plan->row_rank, visit_operand(visit), dtype_size(visit->node->dtype))
+               ? IN_ORDER
+               : SPREAD;
+}
+
+static StepKernel *kernel_for(const Kernels *kernels, const Node *node, Variation variation) {
+    Number to = dtype_number(node->dtype);
+    if (node->step == STEP_CAST)
+        return kernels->cast[dtype_number(node->operands[0]->dtype)][to];
+    return kernels->step[node->step][to][variation != SAME];
+}
+
+const Epilogue *epilogue_plan(LoopNest *nest, const Planner *planner) {
+    const Kernels *kernels = &planner->machine->kernels;
+    Epilogue *plan = ARENA_NEW(planner->arena, Epilogue, 1);
+    Step *steps = plan ? ARENA_NEW(planner->arena, Step, nest->region->route.step_count) : NULL;
+    if (!steps)
+        return NULL;
+    Dim row = *nest->dims;
+    nest_normalize(nest);
+    if (nest->anchor[SRC] == STAGING) {
+        dims_promote(nest->dims, nearest_in_source(nest->dims, nest->rank, 0), 0);
+    } else if (row.count == 1 && nest->dims->count > 1) { /* no other loop can be read as a row */
+        nest->dims[nest->rank] = row;
+        dims_promote(nest->dims, nest->rank++, 0);
+    }
+    plan->nest = *nest;
+
+    int64_t widest = nest_element_size(nest, SRC);
+    for (const Visit *visit = nest->steps; visit; visit = visit->next)
+        widest = max64(widest, dtype_size(visit->node->dtype));
+    choose_row(plan, CHUNK_BYTES / widest);
+    plan->steps = steps;
+    for (const Visit *visit = nest->steps; visit; visit = visit->next) {
+        Variation variation = variation_of(plan, visit);
+        steps[plan->step_count++] =
+            (Step){visit, kernel_for(kernels, visit->node, variation), variation};
+        plan->varies |= variation != SAME;
+    }
+    plan->is_uniform = !nest->dims->stride[SRC] && !plan->varies;
+    plan->is_chain = kernels->chain && chain_init(&plan->chain, &plan->first_link, nest->steps);
+    return plan;
+}

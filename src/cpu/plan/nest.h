@@ -1,0 +1,133 @@
+/* A loop nest: a region with its loops in the destination's order, innermost first. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/arith.h"
+#include "lower/lower.h"
+
+/* The operands of a nest are its two ends, and then the tables of its steps and takes. */
+typedef enum { DST, SRC } End;
+enum { FIRST_TABLE = 2, OPERANDS = FIRST_TABLE + MAX_TABLES };
+
+static inline End other_end(End end) {
+    return end == DST ? SRC : DST;
+}
+
+/* For a visit that has a form. */
+static inline int visit_operand(const Visit *visit) {
+    return visit->form - FORM_TABLES + FIRST_TABLE;
+}
+
+typedef struct {
+    int64_t count;
+    int64_t stride[OPERANDS]; /* in bytes; in the table of a take, in indices */
+} Dim;
+
+/* Fewer than 63 loops can count 2 or more; a few that count 1 may join them. */
+enum { MAX_DIMS = RST_MAX_RANK + 4 };
+
+/* The anchor that is the workspace, and no tensor. */
+enum { STAGING = 0 };
+
+typedef struct {
+    const Region *region; /* that it is part of */
+    const Visit *steps;   /* that are yet to be applied */
+    int64_t size;         /* of an element in the destination */
+    int64_t offset[OPERANDS];
+    Dim *dims;
+    int rank;           /* at least 1 */
+    uint16_t anchor[2]; /* which of a tile's pointers the offset at each end is added to */
+} LoopNest;
+
+/* Steps that only move bytes become loops, or vanish. The nest is normalised. */
+bool nest_init(LoopNest *nest, const Region *region, Arena *arena);
+
+/* A copy with loops of its own. Its last `rank` loops count `extents`. */
+bool nest_crop(LoopNest *part, const LoopNest *nest, const int64_t *extents, int rank,
+               Arena *arena);
+
+/* Makes the destination's strides positive and rising, and merges loops where it can. */
+void nest_normalize(LoopNest *nest);
+
+/* For a nest without steps. Makes each element all the bytes that lie together at both ends, or
+ * single bytes if those are more than `longest`. */
+void nest_fold(LoopNest *nest, int64_t longest);
+
+/* The bytes from the first element on that follow each other in the destination. */
+int64_t nest_destination_run(const LoopNest *nest);
+
+bool nests_have_same_strides(const LoopNest *a, const LoopNest *b);
+
+static inline int nest_buffer(const LoopNest *nest, End end) {
+    return end == DST ? nest->region->route.dst : nest->region->route.src;
+}
+
+static inline int64_t nest_element_size(const LoopNest *nest, End end) {
+    return end == SRC && nest->steps ? route_source_size(&nest->region->route) : nest->size;
+}
+
+/* ---- Loops ---- */
+
+static inline int64_t dims_items(const Dim *dims, int rank) {
+    int64_t items = 1;
+    for (int i = 0; i < rank; i++)
+        items *= dims[i].count;
+    return items;
+}
+
+static inline int64_t dims_offset(const Dim *dims, int rank, const int64_t *index, int operand) {
+    int64_t offset = 0;
+    for (int i = 0; i < rank; i++)
+        offset += index[i] * dims[i].stride[operand];
+    return offset;
+}
+
+/* A loop of `count` whose strides are `factor` times those of `dim`. */
+Dim dim_scaled(const Dim *dim, int64_t count, int64_t factor);
+
+/* Walks a loop backwards, from what was its last index. */
+void dim_reverse(Dim *dim, int64_t offset[OPERANDS]);
+
+/* A source that does not move is near enough in any order. */
+static inline int64_t dim_least_stride(const Dim *dim) {
+    return dim->stride[SRC] ? min64(dim->stride[DST], abs64(dim->stride[SRC])) : dim->stride[DST];
+}
+
+bool dim_moves_in_tables(const Dim *dim);
+
+/* Moves a loop to an earlier place. */
+void dims_promote(Dim *dims, int from, int to);
+
+/* The loops by rising distance at one end. One that does not move there comes last. */
+void dims_order(uint8_t *order, const Dim *dims, int rank, End end);
+
+/* The first of them in the source that is outside the set `taken`, or -1. */
+int nearest_in_source(const Dim *dims, int rank, uint64_t taken);
+
+/* Where the first `count` items lie at one end. The last loop goes on for as long as that takes. */
+void dims_offsets(ptrdiff_t *offsets, int64_t count, const Dim *dims, int rank, End end);
+
+/* Visits each item of some loops, of which there may be none. */
+typedef struct {
+    int64_t offset[2], index[MAX_DIMS];
+} Cursor;
+
+static inline void cursor_start(Cursor *cursor, int rank) {
+    cursor->offset[DST] = cursor->offset[SRC] = cursor->index[0] = 0;
+    for (volatile int i = 1; i < rank; i++) /* a call to memset would cost more */
+        cursor->index[i] = 0;
+}
+
+/* False after the last item. */
+static inline bool cursor_step(Cursor *cursor, const Dim *dims, int rank) {
+    for (int i = 0; i < rank; i++) {
+        bool wraps = ++cursor->index[i] == dims[i].count;
+        for (End end = DST; end <= SRC; end++)
+            cursor->offset[end] += dims[i].stride[end] * (wraps ? 1 - dims[i].count : 1);
+        if (!wraps)
+            return true;
+        cursor->index[i] = 0;
+    }
+    return false;
+}

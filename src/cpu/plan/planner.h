@@ -1,0 +1,19 @@
+/* What planning has to go by. It sees no data, starts no thread and makes no system call. */
+#pragma once
+
+#include "base/arena.h"
+#include "cpu/sys/machine.h"
+
+/* The last cache and memory share out lines among their parts by low bits of the address. At a
+ * stride that is a multiple of this, all lines go to the same part. */
+enum { CROWDED = 512 };
+
+/* Where the data of a pass is expected to lie, given how much there is. */
+typedef enum { IN_NEAR_CACHE, IN_LAST_CACHE, IN_MEMORY } Distance;
+
+typedef struct {
+    const Machine *machine;
+    Arena *arena;
+    int64_t traffic; /* the bytes that the pass reads and writes */
+    Distance distance;
+} Planner;

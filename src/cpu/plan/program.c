@@ -1,0 +1,84 @@
+/* From a job to passes of tasks. */
+#include "cpu/plan/program.h"
+
+#include "cpu/cpu.h"
+
+/* A longer run stays a loop over bytes, which tiles can cut. */
+enum { LONGEST_ELEMENT = 2048 };
+
+/* Half the range leaves room for rounding, and for adding both ends. */
+static bool add_bytes(int64_t *total, int64_t elements, int64_t size, rst_error *error) {
+    int64_t bytes;
+    if (!checked_mul(elements, size, &bytes) || !checked_add(*total, bytes, total) ||
+        *total > INT64_MAX / 2)
+        return fail(error, RST_ERROR_LIMIT,
+                    "plan: the bytes of one pass overflow the limit of 2^62");
+    return true;
+}
+
+typedef struct {
+    Planner planner;
+    Task *tasks;
+    int64_t count;
+} TaskList;
+
+static bool add_task(void *context, Group group) {
+    TaskList *list = context;
+    return task_plan(&list->tasks[list->count++], group, &list->planner);
+}
+
+static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *machine, Arena *arena) {
+    *pass = (CpuPass){.region_count = lowered->regions.count,
+                      .staged = lowered->staged,
+                      .reason = lowered->reason};
+    for (const Region *region = lowered->regions.top; region; region = region->next)
+        if (!add_bytes(&pass->written, region_elements(region), region->route.size, arena->error) ||
+            !add_bytes(&pass->read, region_elements(region), route_source_size(&region->route),
+                       arena->error))
+            return false;
+
+    int64_t traffic = pass->read + pass->written, count = pass->region_count;
+    Distance distance = traffic > machine->stream_traffic ? IN_MEMORY
+                        : traffic > machine->far_traffic  ? IN_LAST_CACHE
+                                                          : IN_NEAR_CACHE;
+    TaskList list = {{machine, arena, traffic, distance}, ARENA_NEW(arena, Task, count), 0};
+    LoopNest *nests = list.tasks ? ARENA_NEW(arena, LoopNest, count) : NULL, *nest = nests;
+    if (!nests)
+        return false;
+    for (const Region *region = lowered->regions.top; region; region = region->next, nest++) {
+        if (!nest_init(nest, region, arena))
+            return false;
+        if (!nest->steps)
+            nest_fold(nest, LONGEST_ELEMENT);
+    }
+    if (!groups_find(nests, count, false, arena, add_task, &list))
+        return false;
+
+    int64_t *starts = ARENA_NEW(arena, int64_t, list.count + 1);
+    for (int64_t i = 0; starts && i < list.count; i++) {
+        const Task *task = &list.tasks[i];
+        starts[i + 1] =
+            starts[i] + ceil_div(task->bytes, task->tiling.panels) * task->tiling.panels;
+        pass->streams |= task->store != STORE_PLAIN;
+    }
+    pass->tasks = list.tasks;
+    pass->starts = starts;
+    pass->task_count = list.count;
+    return starts != NULL;
+}
+
+const Program *program_plan(const Job *job, const Machine *machine, Arena *arena) {
+    Schedule schedule;
+    if (!lower(&schedule, job, arena))
+        return NULL;
+    CpuPass *passes = ARENA_NEW(arena, CpuPass, schedule.pass_count);
+    CpuProgram *program = passes ? ARENA_NEW(arena, CpuProgram, 1) : NULL;
+    if (!program)
+        return NULL;
+    for (int i = 0; i < schedule.pass_count; i++)
+        if (!prepare_pass(&passes[i], &schedule.passes[i], machine, arena))
+            return NULL;
+    *program = (CpuProgram){
+        {&cpu_backend, job, schedule.scratch_bytes, NULL}, machine, passes, schedule.pass_count};
+    return &program->base;
+}

@@ -1,0 +1,26 @@
+/* A job as tasks for the CPU. */
+#pragma once
+
+#include "cpu/plan/task.h"
+#include "graph/backend.h"
+
+/* Tasks that may run at once. Their panels, weighed in bytes, lie end to end on one line, from
+ * which threads take chunks. */
+typedef struct {
+    const Task *tasks;
+    const int64_t *starts; /* of each task on that line, then its length */
+    int64_t task_count, region_count;
+    int64_t read, written; /* bytes, counting an element as often as it is read */
+    bool streams;
+    const Node *staged; /* NULL if the pass writes the outputs */
+    const char *reason;
+} CpuPass;
+
+typedef struct {
+    Program base;
+    const Machine *machine;
+    const CpuPass *passes;
+    int pass_count;
+} CpuProgram;
+
+const Program *program_plan(const Job *job, const Machine *machine, Arena *arena);

@@ -1,0 +1,67 @@
+/* A task runs a group, tile by tile:
+ *
+ *     source -> bodies -> [staging] -> epilogue -> [staging] -> write buffer -> destination
+ *
+ * Each of the three may be missing, and the last that is there writes the destination. */
+#pragma once
+
+#include "cpu/plan/body.h"
+#include "cpu/plan/epilogue.h"
+#include "cpu/plan/tiling.h"
+
+typedef enum {
+    STORE_PLAIN,
+    STORE_STAGED, /* a tile is finished in the workspace, then streamed through the write buffer */
+    STORE_DIRECT, /* long elements, or an epilogue's long rows, are streamed as they come */
+    STORE_MODES,
+} StoreMode;
+
+/* Of the next panel. Where there is no instruction for it, a panel's lines are loaded before it is
+ * run, so that they wait for memory together. */
+typedef enum { PREFETCH_NONE, PREFETCH_SOURCE, PREFETCH_BOTH, PREFETCH_MODES } PrefetchMode;
+
+/* For the tiles of one shape. */
+typedef struct {
+    BodyList bodies;
+    const Epilogue *epilogue; /* or NULL */
+    const LoopNest *drains;   /* if the tile is staged: each copies runs through the write buffer */
+    int drain_count;
+} TilePlan;
+
+/* A thread's workspace has this much memory, which each task divides in its own way. The staging
+ * area comes first, after a line that is only read. */
+enum { WORKSPACE_BYTES = 64 << 10 };
+
+typedef struct {
+    int scratch; /* for a two-stage transpose, and then for the chunks of an epilogue */
+    int spreads; /* a chunk for each table */
+    int write_buffer, slots;
+} WorkspaceLayout;
+
+typedef struct {
+    Group group;
+    /* What it touches at each end: the hull of the group, or else its members. */
+    const LoopNest *areas[2];
+    int area_count[2];
+
+    StoreMode store;
+    PrefetchMode prefetch;
+    Tiling tiling;
+    const TilePlan *tiles; /* by shape */
+    WorkspaceLayout workspace;
+
+    int64_t bytes; /* that it writes */
+    int64_t work;  /* the bytes that its kernels report to the prefetcher, for each item */
+} Task;
+
+bool task_plan(Task *task, Group group, const Planner *planner);
+
+/* For a task whose choices are made. Raises `staged` to the end of the tile's staging area. */
+bool tile_plan(TilePlan *plan, const Task *task, const int64_t *extents, int64_t *staged,
+               const Planner *planner);
+
+/* Whether a task that has steps needs no bodies. */
+static inline bool task_is_only_epilogue(const Task *task) {
+    const LoopNest *first = task->group.members;
+    return first->steps && task->group.count == 1 && epilogue_reads_source(first);
+}

@@ -1,0 +1,86 @@
+#include "cpu/sys/tuning.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/macros.h"
+
+typedef enum { ANY_CPU, ZEN_2_OR_3, ZEN_4_OR_LATER } CpuFamily;
+
+/* A 0 in a later row stands for the first row's value. */
+static const struct {
+    const char *name;
+    Tuning tuning;
+} table[] = {
+    [ANY_CPU] = {"default",
+                 {.stream_percent = 50,
+                  .thread_traffic = 2 << 20,
+                  .staged_tile = 8 << 10,
+                  .member_bytes = 512,
+                  .strip = 64,
+                  .piece = 128,
+                  .crowded_piece = 256,
+                  .plain_piece = 1024,
+                  .column = 1024,
+                  .source_run = 1024,
+                  .panel = 128 << 10,
+                  .streamed_run = 256,
+                  .direct_run = 1024,
+                  .reach = 0}},
+    [ZEN_2_OR_3] = {"zen3", {0}},
+    [ZEN_4_OR_LATER] = {"zen4", {.reach = 127}},
+};
+
+static const struct Field {
+    const char *name;
+    size_t offset;
+    int64_t least, greatest;
+} fields[] = {
+#define TUNING_FIELD(name, least, greatest) {#name, offsetof(Tuning, name), least, greatest},
+    TUNING_FIELDS(TUNING_FIELD)};
+
+static CpuFamily this_family(void) {
+#ifdef __x86_64__
+    if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx2"))
+        return __builtin_cpu_supports("avx512bw") ? ZEN_4_OR_LATER : ZEN_2_OR_3;
+#endif
+    return ANY_CPU;
+}
+
+const char *tuning_for_this_cpu(Tuning *tuning) {
+    CpuFamily family = this_family();
+    const Tuning *own = &table[family].tuning, *usual = &table[ANY_CPU].tuning;
+#define TUNING_CHOOSE(name, least, greatest) tuning->name = own->name ? own->name : usual->name;
+    TUNING_FIELDS(TUNING_CHOOSE)
+    return table[family].name;
+}
+
+bool tuning_parse(Tuning *tuning, const char *text, rst_error *error) {
+    for (text += strspn(text, ", "); *text; text += strspn(text, ", ")) {
+        size_t length = strcspn(text, "=, ");
+        const struct Field *field = fields;
+        while (field < fields + COUNT_OF(fields) &&
+               (strlen(field->name) != length || strncmp(field->name, text, length) != 0))
+            field++;
+        if (field == fields + COUNT_OF(fields))
+            return fail(error, RST_ERROR_SYSTEM,
+                        "RESTRIDE_TUNING names '%.*s', which is none of the settings that "
+                        "`restride tune` prints",
+                        length < 40 ? (int)length : 40, text);
+
+        const char *digits = text + length + (text[length] == '=');
+        char *end;
+        int64_t value = strtoll(digits, &end, 10);
+        if (text[length] != '=' || end == digits || !strchr(", ", *end) || value < field->least ||
+            value > field->greatest)
+            return fail(error, RST_ERROR_SYSTEM,
+                        "RESTRIDE_TUNING has '%.*s' but %s must be a number from %" PRId64
+                        " to %" PRId64,
+                        strcspn(text, ",") < 40 ? (int)strcspn(text, ",") : 40, text, field->name,
+                        field->least, field->greatest);
+        memcpy((char *)tuning + field->offset, &value, sizeof value);
+        text = end;
+    }
+    return true;
+}

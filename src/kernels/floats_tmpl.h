@@ -1,0 +1,15 @@
+/* The base of an instruction set's operations for chain_tmpl.h. It defines Floats, a vector of
+ * FLOATS numbers, of which a chain holds VECTORS at a time; STREAMS if it has streaming stores;
+ * and:
+ *
+ *   load_constant   one value in every place, or one for each
+ *   load_floats     those vectors, cast from a type
+ *   store_floats    the same, cast to a type, and perhaps past the cache
+ *   apply           one step */
+#pragma once
+
+#include "kernels/kernels.h"
+
+#define FOR_VECTORS(i)                                                                             \
+    UNROLL                                                                                         \
+    for (ptrdiff_t i = 0; (i) < VECTORS; (i)++)

@@ -1,0 +1,68 @@
+/* Streaming stores spare the cache, and the read of each line that is to be replaced, but they are
+ * fast only for whole lines. A write buffer makes whole lines of runs that lie at any alignment.
+ *
+ * Each run of the destination that is in progress has a slot, which carries the bytes that do not
+ * yet fill a line until the next piece of that run arrives. A slot knows where its bytes belong, so
+ * giving it a piece of another run is slower, but never wrong. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "kernels/prefetcher.h"
+
+enum { MAX_SCRAPS = 16 };
+
+/* Part of a line, at the very start or end of a run. It takes an ordinary store, which would hold
+ * up the streaming ones behind it if it missed the cache. So it waits while its line is fetched. */
+typedef struct {
+    uint8_t *dst;
+    ptrdiff_t bytes;
+    uint8_t data[CACHE_LINE];
+} Scrap;
+
+typedef struct {
+    /* For each slot, the last line's worth of its run so far, and where that ends or NULL. There is
+     * one more line, which is read but not used. */
+    uint8_t (*carried)[CACHE_LINE], **ends;
+    ptrdiff_t slots, slot; /* the second is for the next piece */
+    size_t scraps_made;
+    Scrap scraps[MAX_SCRAPS]; /* a ring */
+} WriteBuffer;
+
+/* Some pieces of equal length. Each takes the next slot. */
+typedef struct {
+    uint8_t *dst;
+    const uint8_t *src;
+    ptrdiff_t dst_step, src_step, count, bytes;
+    bool has_margins; /* a line before and after each piece's source may be read */
+} Pieces;
+
+/* The memory for `slots`, which must be aligned to a line. */
+static inline ptrdiff_t write_buffer_bytes(ptrdiff_t slots) {
+    return CACHE_LINE + slots * (ptrdiff_t)(CACHE_LINE + sizeof(uint8_t *));
+}
+
+static inline void write_buffer_init(WriteBuffer *buffer, void *memory, ptrdiff_t slots) {
+    buffer->carried = memory;
+    buffer->ends = (uint8_t **)(void *)(buffer->carried + slots + 1);
+    buffer->slots = slots;
+    buffer->slot = 0;
+    buffer->scraps_made = 0;
+    for (ptrdiff_t i = 0; i < slots; i++)
+        buffer->ends[i] = NULL;
+}
+
+static inline ptrdiff_t write_buffer_last_slot(const WriteBuffer *buffer) {
+    return (buffer->slot ? buffer->slot : buffer->slots) - 1;
+}
+
+/* Before a piece for `dst`. If that follows the last piece, it takes the same slot. */
+static inline void write_buffer_aim(WriteBuffer *buffer, const uint8_t *dst) {
+    if (buffer->ends[write_buffer_last_slot(buffer)] == dst)
+        buffer->slot = write_buffer_last_slot(buffer);
+}
+
+/* After a piece that ended with a line, when the caller streamed the next lines itself. */
+static inline void write_buffer_skip(WriteBuffer *buffer, ptrdiff_t bytes) {
+    buffer->ends[write_buffer_last_slot(buffer)] += bytes;
+}
