@@ -4,8 +4,8 @@
 #include "graph/backend.h"
 
 /* What a call that plans for itself takes from the stack before it allocates. A copy must not
- * allocate, and can spare more, since it runs no steps. */
-typedef int64_t WindowSeed[2 << 10], CopySeed[5 << 10];
+ * allocate. Together with the CPU's workspace, each must fit the stack that restride.h promises. */
+typedef int64_t WindowSeed[2 << 10], CopySeed[7 << 9];
 
 /* The tensors have the layouts of the program's job. */
 bool execute(const Program *program, const Resources *resources, const rst_tensor *inputs,

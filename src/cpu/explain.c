@@ -6,12 +6,14 @@ enum { MAX_LISTED = 24 }; /* the nests of a pass */
 
 static void explain_body(const Body *body, Text *text) {
     static const char *const names[BODY_KINDS] = {
-        "fill", "reverse",   "interleave",          "deinterleave", "shuffle",
-        "move", "transpose", "two-stage transpose", "gather"};
+        "fill", "reverse",   "interleave", "deinterleave",        "shuffle", "move",
+        "copy", "transpose", "transpose",  "two-stage transpose", "gather"};
     text_add(text, "%s", names[body->kind]);
     if (body->kind == BODY_TRANSPOSE)
         text_add(text, " of %" PRId64 " x %" PRId64, body->transpose->sides[DST].count,
                  body->transpose->sides[SRC].count);
+    if (body->kind == BODY_STREAMED_TRANSPOSE)
+        text_add(text, " of %" PRId64 " x %" PRId64, body->streamed->rows, body->streamed->columns);
     if (body->kind == BODY_TWO_STAGE)
         text_add(text, " from runs of %" PRId64 " to runs of %" PRId64,
                  body->two_stage->runs[SRC].length, body->two_stage->runs[DST].length);

@@ -16,6 +16,7 @@
 enum {
     MAX_SIZED = 16, /* the largest element that may have a kernel of its own */
     MAX_PLANES = 8,
+    MAX_STREAMED_PLANES = 4,
     SHUFFLE_BYTES = 16,
     MAX_PICKS = 4,
     CHAIN_ELEMENTS = 64,
@@ -53,6 +54,18 @@ INLINE Matrix matrix_part(Matrix matrix, ptrdiff_t row, ptrdiff_t rows, ptrdiff_
     matrix.columns = columns;
     return matrix;
 }
+
+/* A matrix of at least a line each way, whose elements lie together. Column c goes on from the end
+ * of the run in a write buffer's slot c, at an address that is a multiple of 4 if the size is. */
+typedef struct {
+    const uint8_t *src;
+    const ptrdiff_t *offsets; /* of the rows, and then of `bands` + 1 bands that are to follow */
+    ptrdiff_t rows, columns;
+    ptrdiff_t bands;  /* the lines of each column that are written before the next columns' */
+    ptrdiff_t reach;  /* how far along the rows to prefetch; no more than their length */
+    bool is_lined_up; /* all columns start equally far into a line */
+    bool starts_runs; /* the slots carry nothing */
+} StreamedMatrix;
 
 /* Sixteen bytes, read at from + i * step on round i. Byte j of the result is byte mask[j] of them,
  * or 0 where mask[j] is 0x80. */
@@ -106,6 +119,7 @@ typedef struct {
 typedef void ReverseKernel(uint8_t *dst, const uint8_t *src, const Block *block, ptrdiff_t size);
 
 typedef void TransposeKernel(const Matrix *matrix);
+typedef void StreamTransposeKernel(const StreamedMatrix *matrix, WriteBuffer *buffer);
 
 /* Copies between packed[i][p] and plane[p][i], or plane[p][count - 1 - i] if `mirror`. */
 typedef void PlanesKernel(uint8_t *packed, uint8_t *const *plane, const Block *block, bool mirror,
@@ -114,6 +128,27 @@ typedef void PlanesKernel(uint8_t *packed, uint8_t *const *plane, const Block *b
 /* On round i, in rising order, stores the OR of the picks at dst + i * step. */
 typedef void ShuffleKernel(uint8_t *dst, ptrdiff_t step, const Pick *picks, int pick_count,
                            ptrdiff_t rounds);
+
+/* Planes to interleave, or one to reverse. Each has a line or more, or three lines of pixels with
+ * three channels. The destination is a multiple of 4 if the size is. */
+typedef struct {
+    uint8_t *dst, *const *src;
+    Block block;
+    bool mirror;
+} StreamedRows;
+
+typedef void StreamRowsKernel(WriteBuffer *buffer, const StreamedRows *rows,
+                              Prefetcher *prefetcher);
+
+/* Part of each item of a row. It is a line or longer. */
+typedef struct {
+    const uint8_t *src;
+    ptrdiff_t step, bytes;
+} Part;
+
+/* Writes `count` items that follow each other, each from some parts. It takes one slot. */
+typedef void JoinKernel(WriteBuffer *buffer, uint8_t *dst, const Part *parts, int part_count,
+                        ptrdiff_t count, Prefetcher *prefetcher);
 
 /* Copies pieces. Their last bytes may stay in the buffer until it is flushed. */
 typedef void WriteKernel(WriteBuffer *buffer, const Pieces *pieces, Prefetcher *prefetcher);
@@ -131,7 +166,13 @@ typedef struct {
     PlanesKernel *interleave[MAX_SIZED + 1][MAX_PLANES + 1];   /* to `packed`, from 2 planes up */
     PlanesKernel *deinterleave[MAX_SIZED + 1][MAX_PLANES + 1]; /* from `packed` */
     ShuffleKernel *shuffle;
-    WriteKernel *write; /* NULL where there are no streaming stores */
+
+    /* These go through a write buffer. Each is NULL where there is none, and all are if `write` is.
+     */
+    WriteKernel *write;
+    JoinKernel *join;
+    StreamTransposeKernel *stream_transpose[MAX_SIZED + 1];
+    StreamRowsKernel *stream_rows[MAX_SIZED + 1][MAX_STREAMED_PLANES + 1];
     void (*flush)(WriteBuffer *buffer);
     void (*fence)(void); /* makes this thread's streamed stores visible to other threads */
 

@@ -27,29 +27,26 @@ INLINE void lanes_transpose(Vector *v, ptrdiff_t count, ptrdiff_t rows, ptrdiff_
         v[i] = moved[i];
 }
 
-INLINE void interleave_block(uint8_t *packed, uint8_t *const *plane, ptrdiff_t at, bool mirror,
+/* A vector of each plane, as packed pixels. */
+INLINE void load_interleaved(Vector *v, uint8_t *const *plane, ptrdiff_t at, bool mirror,
                              ptrdiff_t planes, ptrdiff_t size) {
-    Vector v[MAX_PLANES];
     UNROLL
     for (ptrdiff_t p = 0; p < planes; p++)
         v[p] = mirror ? reverse_vector(load(plane[p] + at), size) : load(plane[p] + at);
     lanes_transpose(v, planes, planes, size);
     order_by_lanes(v, planes);
-    UNROLL
-    for (ptrdiff_t p = 0; p < planes; p++)
-        store(packed + p * VECTOR, v[p]);
 }
 
-INLINE void deinterleave_block(const uint8_t *packed, uint8_t *const *plane, ptrdiff_t at,
-                               bool mirror, ptrdiff_t planes, ptrdiff_t size) {
-    Vector v[MAX_PLANES];
+/* The other way round. */
+INLINE void load_deinterleaved(Vector *v, const uint8_t *packed, bool mirror, ptrdiff_t planes,
+                               ptrdiff_t size) {
     UNROLL
     for (ptrdiff_t p = 0; p < planes; p++)
         v[p] = load_spaced(packed + p * LANE, planes * LANE);
     lanes_transpose(v, planes, LANE / size, size);
     UNROLL
     for (ptrdiff_t p = 0; p < planes; p++)
-        store(plane[p] + at, mirror ? reverse_vector(v[p], size) : v[p]);
+        v[p] = mirror ? reverse_vector(v[p], size) : v[p];
 }
 
 INLINE void planes_sized(uint8_t *packed, uint8_t *const *starts, const Block *given, bool mirror,
@@ -71,12 +68,15 @@ INLINE void planes_sized(uint8_t *packed, uint8_t *const *starts, const Block *g
         ptrdiff_t to = r * block.dst_pitch, from = r * block.src_pitch;
         FOR_BLOCKS (at, bytes, VECTOR) {
             ptrdiff_t in_plane = mirror ? bytes - VECTOR - at : at;
+            Vector v[MAX_PLANES];
             if (pack)
-                interleave_block(packed + to + at * planes, plane, from + in_plane, mirror, planes,
-                                 size);
+                load_interleaved(v, plane, from + in_plane, mirror, planes, size);
             else
-                deinterleave_block(packed + from + at * planes, plane, to + in_plane, mirror,
-                                   planes, size);
+                load_deinterleaved(v, packed + from + at * planes, mirror, planes, size);
+            UNROLL
+            for (ptrdiff_t p = 0; p < planes; p++)
+                store(pack ? packed + to + at * planes + p * VECTOR : plane[p] + to + in_plane,
+                      v[p]);
         }
     }
 }

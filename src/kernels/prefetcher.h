@@ -7,10 +7,7 @@
 
 #include "base/macros.h"
 
-enum {
-    CACHE_LINE = 64,
-    PREFETCH_STEP = 2 * CACHE_LINE, /* asked for at once */
-};
+enum { CACHE_LINE = 64, PREFETCH_STEP = 4 }; /* the second in lines, asked for at once */
 
 /* WebAssembly can neither prefetch nor store past the cache. Whatever only serves those two asks
  * this, so that the compiler leaves it out of a module that is downloaded. */
@@ -31,49 +28,41 @@ INLINE void prefetch_to_l2(uintptr_t address) {
         __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
 }
 
-/* The addresses [first, stop), from the start of a line. */
-typedef struct {
-    uintptr_t first, stop;
-} Span;
-
-/* Works through a list of spans, one step for every `pace` bytes that are moved. */
+/* Works through a list of lines, one step for every `pace` bytes that are moved. */
 typedef struct {
     ptrdiff_t due, pace; /* the first is the bytes to move before the next step */
-    Span rest;           /* of the current span */
-    const Span *next, *end;
+    uintptr_t base;
+    const uintptr_t *next, *end; /* offsets from that */
 } Prefetcher;
 
 #define IDLE_PREFETCHER ((Prefetcher){.due = PTRDIFF_MAX})
 
-INLINE void prefetcher_take_span(Prefetcher *prefetcher) {
-    if (prefetcher->next == prefetcher->end)
-        prefetcher->due = PTRDIFF_MAX;
-    else
-        prefetcher->rest = *prefetcher->next++;
-}
-
-INLINE Prefetcher prefetcher_over(const Span *spans, ptrdiff_t count, ptrdiff_t pace) {
-    Prefetcher prefetcher = {.pace = pace, .next = spans, .end = spans + count};
-    prefetcher_take_span(&prefetcher);
-    return prefetcher;
+/* `count` is a multiple of PREFETCH_STEP. */
+INLINE Prefetcher prefetcher_over(uintptr_t base, const uintptr_t *offsets, ptrdiff_t count,
+                                  ptrdiff_t pace) {
+    return (Prefetcher){count ? 0 : PTRDIFF_MAX, pace, base, offsets, offsets + count};
 }
 
 /* To be called after moving `bytes`, a few lines at most. */
 INLINE void prefetch_more(Prefetcher *prefetcher, ptrdiff_t bytes) {
     if (!STEERS_CACHE)
         return;
-    for (prefetcher->due -= bytes; prefetcher->due < 0;) {
-        Span *rest = &prefetcher->rest;
-        prefetcher->due += prefetcher->pace;
-        if (__builtin_expect(rest->stop - rest->first > PREFETCH_STEP, 1)) {
+    ptrdiff_t due = prefetcher->due - bytes;
+    if (due < 0) {
+        const uintptr_t *next = prefetcher->next;
+        do {
             UNROLL
-            for (uintptr_t i = 0; i < PREFETCH_STEP; i += CACHE_LINE)
-                prefetch_to_l2(rest->first + i);
-            rest->first += PREFETCH_STEP;
-        } else {
-            for (uintptr_t at = rest->first; at < rest->stop; at += CACHE_LINE)
-                prefetch_to_l2(at);
-            prefetcher_take_span(prefetcher);
-        }
+            for (int i = 0; i < PREFETCH_STEP; i++)
+                prefetch_to_l2(prefetcher->base + *next++);
+            due = next == prefetcher->end ? PTRDIFF_MAX : due + prefetcher->pace;
+        } while (due < 0);
+        prefetcher->next = next;
     }
+    prefetcher->due = due;
+}
+
+/* Asks for the rest at once. */
+INLINE void prefetcher_finish(Prefetcher *prefetcher) {
+    for (; STEERS_CACHE && prefetcher->next != prefetcher->end; prefetcher->next++)
+        prefetch_to_l2(prefetcher->base + *prefetcher->next);
 }

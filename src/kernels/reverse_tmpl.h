@@ -4,12 +4,12 @@
 #include "kernels/vector_tmpl.h"
 
 /* One vector, or three: three lanes hold a whole number of three-channel pixels. */
-INLINE void reverse_block(uint8_t *dst, const uint8_t *src, ptrdiff_t size) {
+INLINE void load_reversed(Vector *reversed, const uint8_t *src, ptrdiff_t size) {
     if (size % 3) {
-        store(dst, reverse_vector(load(src), size));
+        *reversed = reverse_vector(load(src), size);
         return;
     }
-    Vector v[3], reversed[3];
+    Vector v[3];
     UNROLL
     for (ptrdiff_t i = 0; i < 3; i++)
         v[i] = load_spaced(src + 3 * (ptrdiff_t)(VECTOR - LANE) + i * LANE, -3 * (ptrdiff_t)LANE);
@@ -17,9 +17,15 @@ INLINE void reverse_block(uint8_t *dst, const uint8_t *src, ptrdiff_t size) {
     for (ptrdiff_t i = 0; i < 3; i++)
         reversed[i] = gather_bytes(v, 3, reversed_positions(i, 3, size));
     order_by_lanes(reversed, 3);
+}
+
+INLINE void reverse_block(uint8_t *dst, const uint8_t *src, ptrdiff_t size) {
+    Vector v[3];
+    load_reversed(v, src, size);
     UNROLL
     for (ptrdiff_t i = 0; i < 3; i++)
-        store(dst + i * VECTOR, reversed[i]);
+        if (!i || size % 3 == 0)
+            store(dst + i * VECTOR, v[i]);
 }
 
 INLINE void reverse_sized(uint8_t *dst, const uint8_t *src, const Block *given, ptrdiff_t size) {

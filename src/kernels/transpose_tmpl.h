@@ -20,7 +20,7 @@ INLINE void run_line_tiles(const Matrix *matrix, ptrdiff_t size) {
             Tile tile = tile_at(matrix, r, c, size);
             if (STEERS_CACHE && matrix->reach)
                 prefetch_rows(tile, side, matrix->reach);
-            line_tile(tile, size);
+            line_tile(tile, TO_CACHE, size);
             r = r + skew < matrix->rows ? r + skew : 0;
         }
     }

@@ -6,7 +6,6 @@
  * has those of these operations that its templates use:
  *
  *   load, store        at any alignment
- *   store_streaming    past the cache, to an address aligned to the vector
  *   shuffle_bytes      within each lane; a mask byte of 0x80 or more gives 0
  *   zip                alternates the elements of the lower or upper halves of two vectors' lanes
  *   load_lanes         each from an address of its own

@@ -21,25 +21,25 @@ typedef struct {
 } Scrap;
 
 typedef struct {
-    /* For each slot, the last line's worth of its run so far, and where that ends or NULL. There is
-     * one more line, which is read but not used. */
+    /* For each slot, the start of the line in which its run ends so far, and where that is or NULL.
+     * There is one more line, which is read but not used. */
     uint8_t (*carried)[CACHE_LINE], **ends;
     ptrdiff_t slots, slot; /* the second is for the next piece */
     size_t scraps_made;
     Scrap scraps[MAX_SCRAPS]; /* a ring */
 } WriteBuffer;
 
-/* Some pieces of equal length. Each takes the next slot. */
+/* Some pieces of equal length. Each takes the next slot. A line before and after the source of each
+ * can be read. */
 typedef struct {
     uint8_t *dst;
     const uint8_t *src;
     ptrdiff_t dst_step, src_step, count, bytes;
-    bool has_margins; /* a line before and after each piece's source may be read */
 } Pieces;
 
-/* The memory for `slots`, which must be aligned to a line. */
-static inline ptrdiff_t write_buffer_bytes(ptrdiff_t slots) {
-    return CACHE_LINE + slots * (ptrdiff_t)(CACHE_LINE + sizeof(uint8_t *));
+/* How many fit some memory, which must be aligned to a line. */
+static inline ptrdiff_t write_buffer_slots(ptrdiff_t bytes) {
+    return (bytes - CACHE_LINE) / (ptrdiff_t)(CACHE_LINE + sizeof(uint8_t *));
 }
 
 static inline void write_buffer_init(WriteBuffer *buffer, void *memory, ptrdiff_t slots) {

@@ -5,7 +5,7 @@
 
 #include "base/arith.h"
 #include "kernels/element_tmpl.h"
-#include "kernels/vector_tmpl.h"
+#include "kernels/line_tmpl.h"
 
 /* For less than a line. */
 INLINE void copy_short(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes) {
@@ -32,90 +32,201 @@ static void add_scrap(WriteBuffer *buffer, uint8_t *dst, const uint8_t *src, ptr
         store_scrap(scrap);
     scrap->dst = dst;
     scrap->bytes = bytes;
-    UNROLL
-    for (ptrdiff_t i = 0; i < CACHE_LINE; i += VECTOR)
-        store(scrap->data + i, load(src + i));
+    Vector line[LINE_VECTORS];
+    load_line(line, src);
+    store_line(scrap->data, line);
 }
 
 INLINE void empty_slot(WriteBuffer *buffer, ptrdiff_t slot) {
     ptrdiff_t held = into_line(buffer->ends[slot]);
     if (held)
-        add_scrap(buffer, buffer->ends[slot] - held, buffer->carried[slot + 1] - held, held);
+        add_scrap(buffer, buffer->ends[slot] - held, buffer->carried[slot], held);
     buffer->ends[slot] = NULL;
 }
 
-/* Streams a line made of the `held` bytes before `before_end`, and then those from `after` on. A
- * line on either side of both can be read. */
-INLINE void stream_seam(uint8_t *line, const uint8_t *before_end, const uint8_t *after,
+static NOINLINE void start_run(WriteBuffer *buffer, ptrdiff_t slot, uint8_t *dst,
+                               const uint8_t *src) {
+    empty_slot(buffer, slot);
+    if (into_line(dst))
+        add_scrap(buffer, dst, src, to_next_line(dst));
+}
+
+/* What is in flight waits in the CPU's queue of stores, so the loops that stream should store
+ * little else, not even a spilled register. */
+
+INLINE void stream_lines(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes) {
+    UNROLL
+    for (ptrdiff_t i = 0; i < bytes; i += VECTOR)
+        store_streaming(dst + i, load(src + i));
+}
+
+/* The lines from `at` on that end by `stop`, of a piece that has `bytes`. Returns where they end.
+ */
+INLINE ptrdiff_t stream_middle(uint8_t *dst, const uint8_t *src, ptrdiff_t at, ptrdiff_t stop,
+                               ptrdiff_t bytes, Prefetcher *prefetcher) {
+    enum { TURN = 4 * CACHE_LINE };
+    for (; at <= stop - TURN; at += TURN, bytes -= TURN) {
+        stream_lines(dst + at, src + at, TURN);
+        prefetch_more(prefetcher, TURN);
+    }
+    prefetch_more(prefetcher, bytes);
+    for (; at <= stop - CACHE_LINE; at += CACHE_LINE)
+        stream_lines(dst + at, src + at, CACHE_LINE);
+    return at;
+}
+
+/* ---- Parts. Nothing outside them may be read, so their ends are shifted in registers. ---- */
+
+/* A line of which `held` bytes, some whole lanes, end at `before`, and the rest start at `after`.
+ */
+INLINE void stream_seam(uint8_t *line, const uint8_t *before, const uint8_t *after,
                         ptrdiff_t held) {
-    static const int64_t masks[2][CACHE_LINE / 8] = {{-1, -1, -1, -1, -1, -1, -1, -1}};
-    UNROLL
-    for (ptrdiff_t i = 0; i < CACHE_LINE; i += VECTOR) {
-        Vector is_before = load((const uint8_t *)masks + CACHE_LINE - held + i);
-        store_streaming(line + i, (load(before_end - held + i) & is_before) |
-                                      (load(after - held + i) & ~is_before));
-    }
-}
-
-INLINE void write_piece(WriteBuffer *buffer, ptrdiff_t slot, uint8_t *dst, const uint8_t *src,
-                        ptrdiff_t bytes, bool has_margins, Prefetcher *prefetcher) {
-    ptrdiff_t at = to_next_line(dst);
-    uint8_t *carried = buffer->carried[slot];
-    if (buffer->ends[slot] != dst) {
-        empty_slot(buffer, slot);
-        if (at)
-            add_scrap(buffer, dst, src, at);
-    } else if (at) {
-        _Alignas(CACHE_LINE) uint8_t copy[2][CACHE_LINE];
-        if (!has_margins)
-            memcpy(copy[1], src, CACHE_LINE);
-        stream_seam(dst + at - CACHE_LINE, carried + CACHE_LINE, has_margins ? src : copy[1],
-                    CACHE_LINE - at);
-    }
-    prefetch_more(prefetcher, at);
-    for (; at <= bytes - CACHE_LINE; at += CACHE_LINE) {
+    FOR_LINE (k) {
+        const uint8_t *lanes[LANES];
         UNROLL
-        for (ptrdiff_t i = 0; i < CACHE_LINE; i += VECTOR)
-            store_streaming(dst + at + i, load(src + at + i));
-        prefetch_more(prefetcher, CACHE_LINE);
+        for (ptrdiff_t l = 0, at = k * VECTOR; l < LANES; l++, at += LANE)
+            lanes[l] = (at < held ? before : after) + (at - held);
+        store_streaming(line + k * VECTOR, load_lanes(lanes));
     }
-    prefetcher->due -= bytes - at;
-    UNROLL
-    for (ptrdiff_t i = 0; i < CACHE_LINE; i += VECTOR)
-        store(carried + i, load(src + bytes - CACHE_LINE + i));
-    buffer->ends[slot] = dst + bytes;
 }
 
-static NOINLINE void write_short_pieces(WriteBuffer *buffer, const Pieces *pieces) {
-    for (ptrdiff_t i = 0; i < pieces->count; i++) {
-        uint8_t line[CACHE_LINE] = {0};
-        copy_short(line, pieces->src + i * pieces->src_step, pieces->bytes);
-        add_scrap(buffer, pieces->dst + i * pieces->dst_step, line, pieces->bytes);
-    }
-    buffer->slot = (buffer->slot + pieces->count) % buffer->slots;
-}
-
-INLINE void write_long_pieces(WriteBuffer *buffer, Pieces pieces, bool has_margins,
-                              Prefetcher *shared) {
-    Prefetcher prefetcher = *shared; /* a copy that no store can alias, so it stays in registers */
+/* All addresses and lengths are multiples of `unit`: 1, 4 or a lane. */
+INLINE void join_parts(WriteBuffer *buffer, uint8_t *dst, const Part *parts, int part_count,
+                       ptrdiff_t count, ptrdiff_t unit, Prefetcher *shared) {
     ptrdiff_t slot = buffer->slot;
-    for (ptrdiff_t i = 0; i < pieces.count; i++) {
-        write_piece(buffer, slot, pieces.dst + i * pieces.dst_step,
-                    pieces.src + i * pieces.src_step, pieces.bytes, has_margins, &prefetcher);
-        slot = slot + 1 < buffer->slots ? slot + 1 : 0;
+    const uint8_t *before =
+        buffer->ends[slot] == dst ? buffer->carried[slot] + into_line(dst) : NULL;
+    if (!before)
+        start_run(buffer, slot, dst, parts->src);
+    Prefetcher prefetcher = *shared; /* a copy that no store can alias, so it stays in registers */
+    Vector carried[LINE_VECTORS], line[LINE_VECTORS];
+    load_line(carried, buffer->carried[slot]);
+    for (ptrdiff_t i = 0; i < count; i++) {
+        for (const Part *part = parts; part < parts + part_count; part++) {
+            const uint8_t *src = part->src + i * part->step;
+            ptrdiff_t bytes = part->bytes, held = into_line(dst);
+            if (held && before && unit == LANE) {
+                stream_seam(dst - held, before, src, held);
+            } else if (held && before) {
+                load_line(line, src);
+                rotate_line(line, held, unit == 4);
+                splice_line(line, carried, line, held);
+                stream_line(dst - held, line);
+            }
+            stream_middle(dst, src, to_next_line(dst), bytes, bytes, &prefetcher);
+            dst += bytes;
+            before = src + bytes;
+            if (unit != LANE) {
+                load_line(carried, before - CACHE_LINE);
+                rotate_line(carried, into_line(dst), unit == 4);
+            }
+        }
     }
-    buffer->slot = slot;
-    *shared = prefetcher;
+    if (unit == LANE && before) {
+        load_line(carried, before - CACHE_LINE);
+        rotate_line(carried, into_line(dst), true);
+    }
+    store_line(buffer->carried[slot], carried);
+    buffer->ends[slot] = dst;
+    buffer->slot = slot + 1 < buffer->slots ? slot + 1 : 0;
+    shared->due = prefetcher.due;
+    shared->next = prefetcher.next;
 }
 
-static void write_pieces(WriteBuffer *buffer, const Pieces *pieces, Prefetcher *prefetcher) {
-    assert(pieces->bytes > 0 && buffer->slot < buffer->slots);
-    if (pieces->bytes < CACHE_LINE)
-        write_short_pieces(buffer, pieces);
-    else if (pieces->has_margins)
-        write_long_pieces(buffer, *pieces, true, prefetcher);
+#define DEFINE_JOIN(name, UNIT)                                                                    \
+    static NOINLINE void name(WriteBuffer *buffer, uint8_t *dst, const Part *parts,                \
+                              int part_count, ptrdiff_t count, Prefetcher *prefetcher) {           \
+        if (part_count == 1) {                                                                     \
+            const Part only = *parts;                                                              \
+            join_parts(buffer, dst, &only, 1, count, UNIT, prefetcher);                            \
+        } else {                                                                                   \
+            join_parts(buffer, dst, parts, part_count, count, UNIT, prefetcher);                   \
+        }                                                                                          \
+    }
+DEFINE_JOIN(join_bytes, 1)
+DEFINE_JOIN(join_words, 4)
+DEFINE_JOIN(join_lanes, LANE)
+
+static void join(WriteBuffer *buffer, uint8_t *dst, const Part *parts, int part_count,
+                 ptrdiff_t count, Prefetcher *prefetcher) {
+    ptrdiff_t bits = into_line(dst);
+    for (int p = 0; p < part_count; p++) {
+        assert(parts[p].bytes >= CACHE_LINE);
+        bits |= parts[p].bytes;
+    }
+    JoinKernel *kernel = bits % 4 ? join_bytes : bits % LANE ? join_words : join_lanes;
+    kernel(buffer, dst, parts, part_count, count, prefetcher);
+}
+
+/* ---- Pieces. They have margins, so loads do the shifting. ---- */
+
+/* For no more than the slots that are left. If `all_join`, each continues its slot's run. */
+INLINE void stream_pieces(WriteBuffer *buffer, const Pieces *pieces, ptrdiff_t bytes, bool all_join,
+                          Prefetcher *shared) {
+    Prefetcher prefetcher = *shared;
+    uint8_t *slot = buffer->carried[buffer->slot], *dst = pieces->dst;
+    uint8_t *const *end = buffer->ends + buffer->slot;
+    const uint8_t *src = pieces->src, *stop = slot + pieces->count * CACHE_LINE;
+    const ptrdiff_t dst_step = pieces->dst_step, src_step = pieces->src_step;
+    for (;; dst += dst_step, src += src_step) {
+        ptrdiff_t held = into_line(dst), at = CACHE_LINE - held;
+        Vector line[LINE_VECTORS], carried[LINE_VECTORS];
+        if (all_join || *end++ == dst || !held) {
+            load_line(line, src - held);
+            load_line(carried, slot);
+            splice_line(line, carried, line, held);
+            stream_line(dst - held, line);
+        }
+        ptrdiff_t whole = __builtin_constant_p(bytes) ? bytes - CACHE_LINE : bytes - at;
+        at += stream_middle(dst + at, src + at, 0, whole, bytes, &prefetcher);
+        load_line(line, src + at);
+        store_line(slot, line);
+        if ((slot += CACHE_LINE) == stop)
+            break;
+    }
+    shared->due = prefetcher.due;
+    shared->next = prefetcher.next;
+}
+
+static NOINLINE void write_long_pieces(WriteBuffer *buffer, const Pieces *pieces,
+                                       Prefetcher *prefetcher) {
+    enum { USUAL = 4 * CACHE_LINE };
+    uint8_t **ends = buffer->ends + buffer->slot, *dst = pieces->dst;
+    const ptrdiff_t count = pieces->count, step = pieces->dst_step, bytes = pieces->bytes;
+    bool all_join = true;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        if (ends[i] != dst + i * step) {
+            start_run(buffer, buffer->slot + i, dst + i * step, pieces->src + i * pieces->src_step);
+            all_join = false;
+        }
+    }
+    if (!all_join)
+        stream_pieces(buffer, pieces, bytes, false, prefetcher);
+    else if (bytes == USUAL)
+        stream_pieces(buffer, pieces, USUAL, true, prefetcher);
     else
-        write_long_pieces(buffer, *pieces, false, prefetcher);
+        stream_pieces(buffer, pieces, bytes, true, prefetcher);
+    for (ptrdiff_t i = 0; i < count; i++)
+        ends[i] = dst + i * step + bytes;
+}
+
+static void write_pieces(WriteBuffer *buffer, const Pieces *given, Prefetcher *prefetcher) {
+    assert(given->bytes > 0 && buffer->slot < buffer->slots);
+    for (ptrdiff_t done = 0, count; done < given->count; done += count) {
+        count = min64(given->count - done, buffer->slots - buffer->slot);
+        const Pieces pieces = {given->dst + done * given->dst_step,
+                               given->src + done * given->src_step,
+                               given->dst_step,
+                               given->src_step,
+                               count,
+                               given->bytes};
+        if (pieces.bytes >= CACHE_LINE)
+            write_long_pieces(buffer, &pieces, prefetcher);
+        for (ptrdiff_t i = 0; pieces.bytes < CACHE_LINE && i < count; i++)
+            add_scrap(buffer, pieces.dst + i * pieces.dst_step, pieces.src + i * pieces.src_step,
+                      pieces.bytes);
+        buffer->slot = buffer->slot + count < buffer->slots ? buffer->slot + count : 0;
+    }
 }
 
 static void flush(WriteBuffer *buffer) {
@@ -128,5 +239,6 @@ static void flush(WriteBuffer *buffer) {
 
 static void install_writing(Kernels *kernels) {
     kernels->write = write_pieces;
+    kernels->join = join;
     kernels->flush = flush;
 }

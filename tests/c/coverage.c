@@ -22,6 +22,10 @@ static void add_tile(const TilePlan *tile, const Task *task, const Kernels *kern
     for (int i = 0; i < tile->bodies.count; i++) {
         const Body *body = &tile->bodies.items[i];
         coverage.tiles[body->kind][epilogue != NULL][task->store][task->prefetch]++;
+        if (body->kind == BODY_REVERSE || body->kind == BODY_INTERLEAVE)
+            coverage.streamed_rows[body->kind == BODY_INTERLEAVE] += body->stream != NULL;
+        if (body->kind == BODY_STREAMED_TRANSPOSE)
+            coverage.streamed_columns[body->streamed->is_lined_up]++;
         if (body->kind == BODY_TRANSPOSE)
             add_transpose(body, kernels);
     }
@@ -92,7 +96,7 @@ void stop_pretending(void) {
 
 void pretend_large(void) {
     Machine *machine = change_machine();
-    machine->far_traffic = machine->stream_traffic = 0;
+    machine->far_traffic = machine->doubtful_traffic = machine->stream_traffic = 0;
     machine->tuning.thread_traffic = 64;
 }
 
@@ -113,6 +117,7 @@ void pretend_anything(void) {
     kernels_init(&machine->kernels, isa);
     machine->isa = isas[isa].name;
     machine->far_traffic = PICK(0, INT64_MAX);
+    machine->doubtful_traffic = PICK(0, INT64_MAX);
     machine->stream_traffic = PICK(0, INT64_MAX);
     if (one_in(2)) {
 #define RANDOMIZE(name, least, greatest)                                                           \

@@ -14,6 +14,7 @@ typedef struct {
     int shapes[MAX_SHAPES], panels_of_tiles;
     int shared[2], own_loops[2], hulls_with_steps;  /* groups, the first two by their shared end */
     int walks, diagonals, strided, members_as_side; /* transposes */
+    int streamed_rows[2], streamed_columns[2]; /* by whether they interleave, or are lined up */
     int chains, uniform_rows, variations[SPREAD + 1];
 } Coverage;
 

@@ -16,7 +16,9 @@ static const struct {
     {BODY_DEINTERLEAVE, BODY_MOVE, "x.transpose(2, 0, 1)"},
     {BODY_SHUFFLE, BODY_MOVE, "x[:, :, ::-1]"},
     {BODY_MOVE, BODY_MOVE, "x.transpose(1, 0, 2)"},
-    {BODY_TRANSPOSE, BODY_TRANSPOSE, "x.reshape(x.shape[0], -1).T"},
+    {BODY_JOIN, BODY_MOVE, "x[::-1]"},
+    {BODY_STREAMED_TRANSPOSE, BODY_TRANSPOSE, "x.reshape(x.shape[0], -1)[:, :256].T"},
+    {BODY_TRANSPOSE, BODY_TRANSPOSE, "x.reshape(x.shape[0], -1)[:, :250].T"},
     {BODY_TWO_STAGE, BODY_TWO_STAGE, "x.T"},
     {BODY_GATHER, BODY_MOVE, "x[:, [5, 0, 9, 9, 2, 7, 1, 30, 4]]"},
 };
@@ -25,7 +27,7 @@ static char text[256];
 
 static void try_text(void) {
     rst_graph *graph = rst_graph_new(NULL);
-    rst_input(graph, "x", RST_UINT8, RST_DIMS(random_in(30, 90), random_in(100, 200), 3));
+    rst_input(graph, "x", RST_UINT8, RST_DIMS(random_in(64, 100), random_in(100, 200), 3));
     rst_results results = rst_parse(graph, text);
     trial_run(graph, results.values, 1, false);
 }
@@ -38,8 +40,10 @@ static bool is_possible(int body, bool has_steps, int store, int prefetch) {
         return prefetch == PREFETCH_NONE;
     if (body == NO_BODY)
         return has_steps;
-    if (store == STORE_DIRECT && !has_steps) /* elements go whole into the write buffer */
-        return body == BODY_MOVE;
+    if (body == BODY_JOIN)
+        return store == STORE_DIRECT && !has_steps;
+    if (body == BODY_STREAMED_TRANSPOSE)
+        return store == STORE_DIRECT && !has_steps && prefetch == PREFETCH_IN_BODY;
     return kernels->fast_shuffle || (body != BODY_SHUFFLE && body != BODY_REVERSE);
 }
 

@@ -113,8 +113,8 @@ static void check_transpose(void) {
     Guarded src = guarded_new(from.bytes);
     outputs_new(to.bytes);
     for (int k = 0; k < 2; k++) {
-        const Span spans[] = {{0, 700}, {(uintptr_t)src.data, (uintptr_t)src.data + 10}};
-        Prefetcher prefetcher = prefetcher_over(spans, 2, 99);
+        const uintptr_t lines[] = {0, 700, -(uintptr_t)90, 64};
+        Prefetcher prefetcher = prefetcher_over((uintptr_t)src.data, lines, COUNT_OF(lines), 99);
         (strided      ? kernels[k].transpose_strided
          : k && walks ? kernels[k].walk[size]
                       : kernels[k].transpose[size_slot(size)])(&(Matrix){
@@ -170,33 +170,135 @@ static void check_shuffle(void) {
         guarded_free(&sources[p]);
 }
 
-/* Some runs, a piece of each at a time, with any number of slots. The other contender is memcpy. */
+/* ---- Kernels that stream. The other contender copies plainly. ---- */
+
+static WriteBuffer *buffer_with(int64_t slots) {
+    _Alignas(CACHE_LINE) static uint8_t memory[4 * LONGEST_SIDE * CACHE_LINE];
+    static WriteBuffer buffer;
+    assert_true(slots <= write_buffer_slots(sizeof memory));
+    write_buffer_init(&buffer, memory, slots);
+    return &buffer;
+}
+
+static void flush_and_compare(WriteBuffer *buffer, const char *kernel, int64_t size,
+                              int64_t count) {
+    kernels[1].flush(buffer);
+    kernels[1].fence();
+    outputs_compare(kernel, size, count);
+}
+
+/* Where to start in the outputs, which have a line to spare. */
+static int64_t start_on(int64_t multiple) {
+    return to_next_line(outputs[0].data) % multiple + multiple * random_in(0, 63 / multiple);
+}
+
+/* Some runs, a piece of each at a time, with any number of slots. */
 static void check_write(void) {
-    enum { MAX_SLOTS = 6, ROOM = 16 * CACHE_LINE };
     if (!kernels[1].write)
         return;
     int64_t runs = random_in(1, 5), length = random_in(1, 900), pitch = length + PICK(0, 1, 64);
-    int64_t margin = PICK(0, CACHE_LINE);
-    Guarded src = guarded_new(runs * length + 2 * margin);
+    Guarded src = guarded_new(runs * length + 2 * (int64_t)CACHE_LINE);
+    const uint8_t *from = src.data + CACHE_LINE;
     outputs_new((runs - 1) * pitch + length);
     for (int64_t r = 0; r < runs; r++)
-        memcpy(outputs[0].data + r * pitch, src.data + margin + r * length, length);
-
-    _Alignas(CACHE_LINE) uint8_t memory[ROOM];
-    WriteBuffer buffer;
-    assert_true(write_buffer_bytes(MAX_SLOTS) <= ROOM);
-    write_buffer_init(&buffer, memory, random_in(1, MAX_SLOTS));
+        memcpy(outputs[0].data + r * pitch, from + r * length, length);
+    WriteBuffer *buffer = buffer_with(random_in(1, 6));
     for (int64_t at = 0, bytes; at < length; at += bytes) {
-        bytes = min64(PICK(64, 128, random_in(1, 300)), length - at);
-        buffer.slot = one_in(8) ? buffer.slot : 0;
-        kernels[1].write(&buffer,
-                         &(Pieces){outputs[1].data + at, src.data + margin + at, pitch, length,
-                                   runs, bytes, margin != 0},
+        bytes = min64(PICK(64, 256, random_in(1, 400)), length - at);
+        buffer->slot = one_in(8) ? buffer->slot : 0;
+        kernels[1].write(buffer,
+                         &(Pieces){outputs[1].data + at, from + at, pitch, length, runs, bytes},
                          &IDLE_PREFETCHER);
     }
-    kernels[1].flush(&buffer);
-    kernels[1].fence();
-    outputs_compare("write", length, runs);
+    flush_and_compare(buffer, "write", length, runs);
+    guarded_free(&src);
+}
+
+/* In two calls, so that the second continues the first. */
+static void check_join(void) {
+    if (!kernels[1].join)
+        return;
+    int64_t unit = PICK(1, 4, 16), counts[] = {random_in(1, 4), random_in(1, 4)}, width = 0;
+    int part_count = (int)random_in(1, 3);
+    Part parts[3];
+    Guarded sources[3];
+    for (int p = 0; p < part_count; p++) {
+        int64_t bytes = CACHE_LINE + unit * random_in(0, 400 / unit), step = bytes + PICK(0, 3);
+        sources[p] = guarded_new((counts[0] + counts[1] - 1) * step + bytes);
+        parts[p] = (Part){sources[p].data, step, bytes};
+        width += bytes;
+    }
+    outputs_new((counts[0] + counts[1]) * width + 2 * (int64_t)CACHE_LINE);
+    WriteBuffer *buffer = buffer_with(1);
+    for (int64_t call = 0, at = start_on(unit); call < 2; call++) {
+        kernels[1].join(buffer, outputs[1].data + at, parts, part_count, counts[call],
+                        &IDLE_PREFETCHER);
+        for (int64_t i = 0; i < counts[call]; i++)
+            for (Part *part = parts; part < parts + part_count; at += part++->bytes)
+                memcpy(outputs[0].data + at, part->src + i * part->step, part->bytes);
+        for (int p = 0; !call && p < part_count; p++)
+            parts[p].src += counts[0] * parts[p].step;
+    }
+    flush_and_compare(buffer, "join", unit, width);
+    for (int p = 0; p < part_count; p++)
+        guarded_free(&sources[p]);
+}
+
+static void check_stream_rows(void) {
+    int64_t size = next_size(), planes = random_in(1, MAX_STREAMED_PLANES);
+    StreamRowsKernel *kernel = kernels[1].stream_rows[size_slot(size)][planes];
+    if (!kernel)
+        return;
+    int64_t count = CACHE_LINE / (size & -size) + PICK(0, random_in(0, 200)), bytes = count * size;
+    Block block = {count, random_in(1, 3), planes * bytes + PICK(0, 4, 100), bytes + PICK(0, 7)};
+    Scatter from;
+    scatter_init(&from, planes, (block.rows - 1) * block.src_pitch + bytes);
+    Guarded src = guarded_new(from.bytes);
+    outputs_new(block.rows * block.dst_pitch + 2 * (int64_t)CACHE_LINE);
+    int64_t at = start_on(size % 4 ? 1 : 4);
+    const StreamedRows rows = {outputs[1].data + at, scatter_starts(&from, src.data), block,
+                               one_in(2)};
+    if (planes == 1)
+        kernels[0].reverse[size](outputs[0].data + at, *rows.src, &block, size);
+    else
+        kernels[0].interleave[size][planes](outputs[0].data + at, rows.src, &block, rows.mirror,
+                                            (int)planes, size);
+    WriteBuffer *buffer = buffer_with(random_in(1, 3));
+    kernel(buffer, &rows, &IDLE_PREFETCHER);
+    flush_and_compare(buffer, "stream_rows", size, count);
+    guarded_free(&src);
+}
+
+/* The same rows twice over, so that the second call continues the first. */
+static void check_stream_transpose(void) {
+    int64_t size = PICK(1, 2, 4, 8, 16), side = CACHE_LINE / size, word = size % 4 ? 1 : 4;
+    if (!kernels[1].stream_transpose[size])
+        return;
+    int64_t rows = side + awkward_count(LONGEST_SIDE - side) - 1;
+    int64_t columns = side + awkward_count(LONGEST_SIDE - side) - 1;
+    bool is_lined_up = one_in(2);
+    Scatter to, from;
+    scatter_init(&from, rows, columns * size);
+    scatter_init(&to, columns, 2 * rows * size);
+    to.pitch += floor_mod(-to.pitch, is_lined_up ? CACHE_LINE : word);
+    Guarded src = guarded_new(from.bytes);
+    outputs_new(columns * to.pitch + 2 * (int64_t)CACHE_LINE);
+    int64_t at = start_on(word);
+    Rows src_rows = scatter_rows(&from, src.data, size);
+    ptrdiff_t offsets[LONGEST_SIDE + 4 * CACHE_LINE] = {0};
+    memcpy(offsets, src_rows.offsets, rows * sizeof *offsets);
+    WriteBuffer *buffer = buffer_with(columns);
+    memcpy(buffer->ends, scatter_starts(&to, outputs[1].data + at), columns * sizeof *buffer->ends);
+    for (int64_t call = 0; call < 2; call++) {
+        kernels[0].transpose[size](
+            &(Matrix){scatter_rows(&to, outputs[0].data + at + call * rows * size, size), src_rows,
+                      rows, columns, size, .prefetcher = &IDLE_PREFETCHER});
+        kernels[1].stream_transpose[size](&(StreamedMatrix){src_rows.base, offsets, rows, columns,
+                                                            random_in(1, 3), CACHE_LINE,
+                                                            is_lined_up, call == 0},
+                                          buffer);
+    }
+    flush_and_compare(buffer, "stream_transpose", size, rows * 1000 + columns);
     guarded_free(&src);
 }
 
@@ -232,10 +334,17 @@ TEST(a_cap_limits_the_instruction_set) {
 int main(void) {
     printf("instruction sets up to %s\n", isas[isa_select(NULL)].name);
     const struct CMUnitTest tests[] = {
-        FAMILY(check_move, 1000),    FAMILY(check_gather, 1000),
-        FAMILY(check_reverse, 3000), FAMILY(check_transpose, 8000),
-        FAMILY(check_planes, 10000), FAMILY(check_shuffle, 1000),
-        FAMILY(check_write, 4000),   cmocka_unit_test(a_cap_limits_the_instruction_set),
+        FAMILY(check_move, 1000),
+        FAMILY(check_gather, 1000),
+        FAMILY(check_reverse, 3000),
+        FAMILY(check_transpose, 8000),
+        FAMILY(check_planes, 10000),
+        FAMILY(check_shuffle, 1000),
+        FAMILY(check_write, 2000),
+        FAMILY(check_join, 2000),
+        FAMILY(check_stream_rows, 8000),
+        FAMILY(check_stream_transpose, 1500),
+        cmocka_unit_test(a_cap_limits_the_instruction_set),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

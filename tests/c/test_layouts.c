@@ -24,6 +24,8 @@ TEST(matrices) {
         assert_true(coverage.shapes[shape]);
     if (kernels()->fast_shuffle)
         assert_true(coverage.walks && coverage.diagonals);
+    if (kernels_can_stream(kernels()))
+        assert_true(coverage.streamed_columns[false] && coverage.streamed_columns[true]);
 }
 
 TEST(matrices_with_steps) {
@@ -43,6 +45,8 @@ TEST(pixels) {
     assert_true(coverage.variations[SAME] && coverage.variations[IN_ORDER]);
     if (kernels()->fast_shuffle)
         assert_true(bodies_covered(BODY_REVERSE) && bodies_covered(BODY_SHUFFLE));
+    if (kernels()->stream_rows[1][1])
+        assert_true(coverage.streamed_rows[false] && coverage.streamed_rows[true]);
 }
 
 TEST(concats) {
@@ -63,7 +67,7 @@ TEST(pads) {
 TEST(runs) {
     try_class(100, try_runs);
     if (kernels_can_stream(kernels()))
-        assert_true(coverage.tiles[BODY_MOVE][false][STORE_DIRECT][PREFETCH_SOURCE]);
+        assert_true(coverage.tiles[BODY_JOIN][false][STORE_DIRECT][PREFETCH_SOURCE]);
 }
 
 int main(void) {

@@ -86,8 +86,7 @@ static uint8_t *apply(const Stepper *stepper, uint8_t *dst, const uint8_t *src, 
 static void store_chunk(const Stepper *stepper, uint8_t *dst, const uint8_t *chunk, int64_t count) {
     int64_t size = stepper->size[DST], step = stepper->plan->nest.dims->stride[DST];
     if (STEERS_CACHE && stepper->streams && step == size)
-        stream_pieces(stepper->workspace, &(Pieces){dst, chunk, .count = 1, .bytes = count * size,
-                                                    .has_margins = true});
+        stream_pieces(stepper->workspace, &(Pieces){dst, chunk, .count = 1, .bytes = count * size});
     else if (step == size)
         memcpy(dst, chunk, (size_t)(count * size));
     else

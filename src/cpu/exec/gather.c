@@ -34,7 +34,8 @@ static void run_row(Workspace *workspace, const LoopNest *nest, uint8_t *dst, co
 
     const Kernels *kernels = workspace->kernels;
     const Task *task = workspace->task;
-    bool streams = STEERS_CACHE && task->store == STORE_DIRECT && !task->group.members->steps;
+    bool streams = STEERS_CACHE && task->store == STORE_DIRECT && !task->group.members->steps &&
+                   nest->size >= CACHE_LINE;
     if (count == 0 && !streams) {
         kernels->move(dst, row->stride[DST], src + shift, row->stride[SRC], row->count, nest->size);
         return;
@@ -50,7 +51,7 @@ static void run_row(Workspace *workspace, const LoopNest *nest, uint8_t *dst, co
             from += picker->entries[i * picker->step] * picker->scale;
         uint8_t *to = dst + i * row->stride[DST];
         if (streams)
-            stream_pieces(workspace, &(Pieces){to, src + from, .count = 1, .bytes = nest->size});
+            stream_parts(workspace, to, &(Part){src + from, 0, nest->size}, 1, 1);
         else
             kernels->move(to, 0, src + from, 0, 1, nest->size);
     }

@@ -1,81 +1,165 @@
-/* Finding the lines of a panel. */
+/* Finding the lines of a tile. */
 #include "cpu/exec/workspace.h"
 
+/* An area's part of a tile at one end, as runs of equal length in rising order. Gaps shorter than a
+ * line count as part of a run. */
 typedef struct {
-    Span *spans;
-    int64_t count, steps;
-} SpanList;
+    int64_t low, bytes; /* of the first, from the tile's first element */
+    int rank;
+    int64_t counts[MAX_DIMS], strides[MAX_DIMS];
+} RunSet;
+
+static void find_runs(RunSet *runs, const LoopNest *area, End end, const int64_t *extents,
+                      int shared_rank) {
+    uint8_t order[MAX_DIMS];
+    dims_order(order, area->dims, area->rank, end);
+    runs->low = runs->rank = 0;
+    runs->bytes = nest_element_size(area, end);
+    for (int place = 0, own = area->rank - shared_rank; place < area->rank; place++) {
+        int i = order[place];
+        int64_t count = i < own ? area->dims[i].count : extents[i - own];
+        int64_t stride = abs64(area->dims[i].stride[end]);
+        runs->low += min64((count - 1) * area->dims[i].stride[end], 0);
+        if (stride < runs->bytes + CACHE_LINE) {
+            runs->bytes += (count - 1) * stride;
+        } else if (count > 1) {
+            runs->counts[runs->rank] = count;
+            runs->strides[runs->rank++] = stride;
+        }
+    }
+}
+
+/* Repeats the `count` offsets of the first run for the others, and returns how many there are. */
+static int64_t repeat_for_runs(uintptr_t *offsets, int64_t count, int64_t room,
+                               const RunSet *runs) {
+    for (int i = 0; i < runs->rank; i++) {
+        int64_t stop = min64(count * runs->counts[i], room);
+        for (int64_t at = count; at < stop; at++)
+            offsets[at] = offsets[at - count] + (uintptr_t)runs->strides[i];
+        count = stop;
+    }
+    return count;
+}
+
+/* Lists a byte of each line of the runs, but perhaps for the first of each; or else those firsts.
+ */
+static void list_lines(Footprint *footprint, uintptr_t start, const RunSet *runs, bool firsts) {
+    uintptr_t *offsets = footprint->offsets + footprint->count;
+    int64_t room = MAX_PREFETCHED - footprint->count;
+    int64_t count = min64(firsts ? 1 : ceil_div(runs->bytes, CACHE_LINE), room);
+    for (int64_t i = 0; i < count; i++)
+        offsets[i] =
+            start +
+            (uintptr_t)(runs->low + (firsts ? 0 : min64((i + 1) * CACHE_LINE, runs->bytes) - 1));
+    footprint->count += repeat_for_runs(offsets, count, room, runs);
+}
 
 /* A byte of each line. They are added up, so that the loads stay. */
-static void load_lines(uintptr_t first, uintptr_t stop) {
+static void load_lines(uintptr_t start, const RunSet *runs) {
+    int64_t count = 1;
+    for (int i = 0; i < runs->rank; i++)
+        count *= runs->counts[i];
     unsigned sum = 0;
-    for (; first < stop; first += CACHE_LINE)
-        sum += *(const uint8_t *)first; /* NOLINT(performance-no-int-to-ptr) */
+    for (int64_t run = 0; run < count; run++) {
+        int64_t first = runs->low;
+        for (int64_t i = 0, rest = run; i < runs->rank; rest /= runs->counts[i++])
+            first += rest % runs->counts[i] * runs->strides[i];
+        for (int64_t at = first; at < first + runs->bytes; at += CACHE_LINE)
+            sum += *(const uint8_t *)(start + (uintptr_t)at); /* NOLINT(*-no-int-to-ptr) */
+    }
     volatile unsigned kept = sum;
     (void)kept;
 }
 
-/* Adds an area's part of the panel, in rising order. Gaps shorter than a line count as part of a
- * span. */
-static void add_spans(SpanList *list, const Workspace *workspace, const LoopNest *area, End end,
-                      const int64_t *index, const int64_t *extents) {
+INLINE uintptr_t area_address(const Workspace *workspace, const LoopNest *area, End end,
+                              const int64_t *index) {
     Group group = workspace->task->group;
-    int own = area->rank - group.rank, rank = 0;
-    uintptr_t low = buffer_address(workspace->buffers, area, end) + (uintptr_t)area->offset[end] +
-                    (uintptr_t)dims_offset(area->dims + own, group.rank, index, end);
-    int64_t counts[MAX_DIMS], strides[MAX_DIMS];
-    for (int i = 0; i < area->rank; i++) {
-        int64_t count = i < own ? area->dims[i].count : extents[i - own];
-        int64_t stride = area->dims[i].stride[end];
-        if (count == 1 || !stride)
-            continue;
-        low += (uintptr_t)min64((count - 1) * stride, 0);
-        int at = rank++;
-        for (; at && strides[at - 1] > abs64(stride); at--) {
-            counts[at] = counts[at - 1];
-            strides[at] = strides[at - 1];
-        }
-        counts[at] = count;
-        strides[at] = abs64(stride);
-    }
-    int64_t bytes = nest_element_size(area, end);
-    int inside = 0;
-    for (; inside < rank && strides[inside] < bytes + CACHE_LINE; inside++)
-        bytes += (counts[inside] - 1) * strides[inside];
-
-    Span *spans = list->spans + list->count;
-    int64_t count = list->count < MAX_SPANS;
-    if (count)
-        spans->first = low;
-    for (int i = inside; i < rank; i++) {
-        int64_t stop = min64(count * counts[i], MAX_SPANS - list->count);
-        for (int64_t s = count; s < stop; s++)
-            spans[s].first = spans[s - count].first + (uintptr_t)strides[i];
-        count = stop;
-    }
-    for (Span *span = spans; span < spans + count; span++) {
-        span->stop = span->first + (uintptr_t)bytes;
-        if (!STEERS_CACHE)
-            load_lines(span->first, span->stop);
-        span->first &= -(uintptr_t)CACHE_LINE;
-        list->steps += (int64_t)((span->stop - span->first + PREFETCH_STEP - 1) / PREFETCH_STEP);
-    }
-    list->count += STEERS_CACHE ? count : 0;
+    return buffer_address(workspace->buffers, area, end) +
+           (uintptr_t)(area->offset[end] +
+                       dims_offset(group_loops(group, area), group.rank, index, end));
 }
 
-void prefetch_panel(Workspace *workspace, const int64_t *index) {
+static End first_end(const Task *task) {
+    return task->prefetch == PREFETCH_BOTH ? DST : SRC;
+}
+
+/* For another tile of the same shape, whose areas may lie differently far from `base`. */
+static void move_footprint(Workspace *workspace, const int64_t *index, uintptr_t base) {
     const Task *task = workspace->task;
-    int64_t extents[MAX_DIMS], work = task->work;
-    for (int i = 0; i < task->tiling.rank; i++) {
-        const Cut *cut = &task->tiling.cuts[i];
-        extents[i] = min64(cut->panel, cut->count - index[i]);
-        work *= extents[i];
+    AreaLines *lines = workspace->footprint.areas;
+    uintptr_t *offset = workspace->footprint.offsets;
+    for (End end = first_end(task); end <= SRC; end++) {
+        for (int a = 0; a < task->area_count[end]; a++, lines++) {
+            uintptr_t start = area_address(workspace, &task->areas[end][a], end, index) - base;
+            uintptr_t *stop = workspace->footprint.offsets + lines->stop;
+            for (uintptr_t by = start - lines->start; by && offset < stop; offset++)
+                *offset += by;
+            offset = stop;
+            lines->start = start;
+        }
     }
-    SpanList list = {workspace->spans, 0, 0};
-    for (int a = 0; a < task->area_count[SRC]; a++)
-        add_spans(&list, workspace, &task->areas[SRC][a], SRC, index, extents);
-    for (int a = 0; task->prefetch == PREFETCH_BOTH && a < task->area_count[DST]; a++)
-        add_spans(&list, workspace, &task->areas[DST][a], DST, index, extents);
-    workspace->prefetcher =
-        prefetcher_over(list.spans, list.count, max64(work / max64(list.steps, 1), 1));
+}
+
+/* From `base`. */
+static NOINLINE void find_footprint(Workspace *workspace, const int64_t *index, int shape,
+                                    uintptr_t base) {
+    const Task *task = workspace->task;
+    Footprint *footprint = &workspace->footprint;
+    int64_t extents[MAX_DIMS];
+    tiling_extents(&task->tiling, shape, extents);
+    footprint->count = 0;
+    footprint->shape = shape;
+    footprint->work = task->work;
+    for (int i = 0; i < task->tiling.rank; i++)
+        footprint->work *= extents[i];
+
+    footprint->area_count = 0;
+    for (End end = first_end(task); end <= SRC; end++) {
+        for (int a = 0; a < task->area_count[end]; a++) {
+            const LoopNest *area = &task->areas[end][a];
+            uintptr_t start = area_address(workspace, area, end, index);
+            RunSet runs;
+            find_runs(&runs, area, end, extents, task->tiling.rank);
+            if (!STEERS_CACHE) {
+                load_lines(start, &runs);
+                continue;
+            }
+            list_lines(footprint, start - base, &runs, false);
+            footprint->continued = footprint->count;
+            footprint->run = runs.bytes;
+            list_lines(footprint, start - base, &runs, true);
+            if (footprint->area_count < MAX_KEPT_AREAS)
+                footprint->areas[footprint->area_count] =
+                    (AreaLines){start - base, footprint->count};
+            footprint->area_count++;
+        }
+    }
+    if (footprint->area_count > 1)
+        footprint->continued = footprint->count;
+    if (!STEERS_CACHE || footprint->area_count > MAX_KEPT_AREAS)
+        footprint->shape = -1;
+    for (; footprint->count % PREFETCH_STEP; footprint->count++)
+        footprint->offsets[footprint->count] = footprint->offsets[footprint->count - 1];
+    footprint->continued += floor_mod(-footprint->continued, PREFETCH_STEP);
+    footprint->paces[false] = footprint->work / max64(footprint->count / PREFETCH_STEP, 1);
+    footprint->paces[true] = footprint->work / max64(footprint->continued / PREFETCH_STEP, 1);
+}
+
+void prefetch_tile(Workspace *workspace, const int64_t *index) {
+    const Task *task = workspace->task;
+    Footprint *footprint = &workspace->footprint;
+    uintptr_t base = area_address(workspace, task->areas[SRC], SRC, index);
+    workspace->next_source = base;
+    if (task->prefetch == PREFETCH_IN_BODY)
+        return;
+    bool continues = base == footprint->sequel;
+    int shape = tiling_shape(&task->tiling, index);
+    if (shape != footprint->shape)
+        find_footprint(workspace, index, shape, base);
+    else if (footprint->area_count > 1)
+        move_footprint(workspace, index, base);
+    footprint->sequel = base + (uintptr_t)footprint->run;
+    workspace->prefetcher = prefetcher_over(base, footprint->offsets,
+                                            continues ? footprint->continued : footprint->count,
+                                            footprint->paces[continues]);
 }

@@ -34,29 +34,64 @@ static void move_items(const RowSet *rows, int64_t first, int64_t stop) {
     }
 }
 
-/* Several members take turns, at as many items as stay in the first cache. */
+static void prefetch_range(const uint8_t *base, int64_t first, int64_t bytes) {
+    for (int64_t at = first; at < first + bytes; at += CACHE_LINE)
+        prefetch_to_l2((uintptr_t)base + (uintptr_t)at);
+}
+
+/* With many members, as in a concat of a hundred features, there are more streams than the hardware
+ * follows. So each prefetches its own next turn, and its share of the common one. */
+static void move_turn_prefetching(const RowSet *rows, int64_t first, int64_t count) {
+    Group group = rows->body->group;
+    End shared = group.shared, own = other_end(shared);
+    const uint8_t *common = start_of(rows, 0, shared);
+    int64_t pitch = group.members->dims->stride[shared];
+    int64_t next = (first + (pitch > 0 ? count : 2 * count)) * pitch;
+    for (int m = 0; m < group.count; m++) {
+        const int64_t *step = group.members[m].dims->stride;
+        int64_t size = group.members[m].size;
+        uint8_t *start[] = {start_of(rows, m, DST) + first * step[DST],
+                            start_of(rows, m, SRC) + first * step[SRC]};
+        prefetch_range(start[own], count * step[own], count * size);
+        prefetch_range(common, next, count * size);
+        next += count * size;
+        rows->workspace->kernels->move(start[DST], step[DST], start[SRC], step[SRC], count, size);
+    }
+}
+
+/* Several members take turns, at about as many items as stay in the first cache. */
 static void move_row(const RowSet *rows) {
-    enum { TURN_BYTES = 8 << 10, FEWEST_ITEMS = 16 };
+    enum { TURN_BYTES = 16 << 10, FEWEST_ITEMS = 16 };
     Group group = rows->body->group;
     const Dim *row = group.members->dims;
     int64_t turn = row->count;
     if (group.count > 1 && turn > FEWEST_ITEMS)
         turn = max64(TURN_BYTES / abs64(row->stride[group.shared]), FEWEST_ITEMS);
-    for (int64_t first = 0; first < row->count; first += turn)
-        move_items(rows, first, min64(first + turn, row->count));
+    for (int64_t first = 0; first < row->count; first += turn) {
+        if (STEERS_CACHE && group.count > 1 && rows->workspace->task->prefetch == PREFETCH_IN_BODY)
+            move_turn_prefetching(rows, first, min64(turn, row->count - first));
+        else
+            move_items(rows, first, min64(first + turn, row->count));
+    }
 }
 
-/* In the destination's order, so that the pieces join. */
-static void stream_row(const RowSet *rows) {
+/* Long elements. Where items follow each other in the destination, so do their pieces. */
+static void join_row(const RowSet *rows) {
     Group group = rows->body->group;
-    for (int64_t i = 0; i < group.members->dims->count; i++) {
-        for (int m = 0; m < group.count; m++) {
-            const LoopNest *nest = &group.members[m];
-            stream_pieces(rows->workspace,
-                          &(Pieces){start_of(rows, m, DST) + i * nest->dims->stride[DST],
-                                    start_of(rows, m, SRC) + i * nest->dims->stride[SRC],
-                                    .count = 1, .bytes = nest->size});
-        }
+    const Dim *row = group.members->dims;
+    Part parts[MAX_JOINED];
+    for (int m = 0; m < group.count; m++)
+        parts[m] = (Part){start_of(rows, m, SRC), group.members[m].dims->stride[SRC],
+                          group.members[m].size};
+    uint8_t *dst = start_of(rows, 0, DST);
+    if (group_has_dense_rows(group)) {
+        stream_parts(rows->workspace, dst, parts, group.count, row->count);
+        return;
+    }
+    for (int64_t i = 0; i < row->count; i++) {
+        for (int m = 0; i && m < group.count; m++)
+            parts[m].src += parts[m].step;
+        stream_parts(rows->workspace, dst + i * row->stride[DST], parts, group.count, 1);
     }
 }
 
@@ -102,31 +137,36 @@ static void run_block(const RowSet *rows) {
                                         : (Block){dims->count, dims[1].count, dims[1].stride[DST],
                                                   dims[1].stride[SRC]};
     bool mirror = dims->stride[SRC] < 0;
-    uint8_t *plane[MAX_PLANES];
-    if (rows->body->kind == BODY_REVERSE) {
-        kernels->reverse[size](start_of(rows, 0, DST), lowest_source(rows, 0), &block, size);
-    } else if (rows->body->kind == BODY_INTERLEAVE) {
-        for (int p = 0; p < group.count; p++)
-            plane[p] = lowest_source(rows, p);
-        kernels->interleave[size][group.count](start_of(rows, 0, DST), plane, &block, mirror,
-                                               group.count, size);
-    } else {
-        for (int p = 0; p < group.count; p++)
-            plane[p] = start_of(rows, p, DST);
-        kernels->deinterleave[size][group.count](lowest_source(rows, 0), plane, &block, mirror,
-                                                 group.count, size);
-    }
+    BodyKind kind = rows->body->kind;
+    uint8_t *ends[2][MAX_PLANES];
+    int64_t misalignment = block.dst_pitch;
+    for (int p = 0; p < (kind == BODY_DEINTERLEAVE ? group.count : 1); p++)
+        misalignment |= into_line(ends[DST][p] = start_of(rows, p, DST));
+    for (int p = 0; p < (kind == BODY_INTERLEAVE ? group.count : 1); p++)
+        ends[SRC][p] = lowest_source(rows, p);
+
+    if (STEERS_CACHE && rows->body->stream && (size % 4 || misalignment % 4 == 0))
+        rows->body->stream(&rows->workspace->write_buffer,
+                           &(StreamedRows){*ends[DST], ends[SRC], block, mirror},
+                           &rows->workspace->prefetcher);
+    else if (kind == BODY_REVERSE)
+        kernels->reverse[size](*ends[DST], *ends[SRC], &block, size);
+    else if (kind == BODY_INTERLEAVE)
+        kernels->interleave[size][group.count](*ends[DST], ends[SRC], &block, mirror, group.count,
+                                               size);
+    else
+        kernels->deinterleave[size][group.count](*ends[SRC], ends[DST], &block, mirror, group.count,
+                                                 size);
 }
 
 void rows_run(Workspace *workspace, const Body *body) {
     const Task *task = workspace->task;
     bool is_last = !task->group.members->steps;
-    bool streams = STEERS_CACHE && is_last && task->store == STORE_DIRECT;
-    void (*run)(const RowSet *) = body->kind == BODY_FILL      ? fill_row
-                                  : body->kind == BODY_SHUFFLE ? shuffle_row
-                                  : body->kind != BODY_MOVE    ? run_block
-                                  : streams                    ? stream_row
-                                                               : move_row;
+    void (*run)(const RowSet *) = body->kind == BODY_FILL                   ? fill_row
+                                  : body->kind == BODY_SHUFFLE              ? shuffle_row
+                                  : body->kind == BODY_MOVE                 ? move_row
+                                  : STEERS_CACHE && body->kind == BODY_JOIN ? join_row
+                                                                            : run_block;
     const LoopNest *first = body->group.members;
     Cursor cursor;
     const RowSet rows = {workspace, body, cursor.index, run == run_block ? body->block_rank : 1};

@@ -25,8 +25,7 @@ INLINE void find_tile(Workspace *workspace, const int64_t *index) {
 static void drain(Workspace *workspace, const LoopNest *runs) {
     const Dim *first = runs->dims;
     uint8_t *dst = nest_start(workspace, runs, DST), *src = nest_start(workspace, runs, SRC);
-    Pieces pieces = {dst,        src, first->stride[DST], first->stride[SRC], first->count,
-                     runs->size, true};
+    Pieces pieces = {dst, src, first->stride[DST], first->stride[SRC], first->count, runs->size};
     Cursor cursor;
     cursor_start(&cursor, runs->rank - 1);
     do {
@@ -42,10 +41,11 @@ INLINE void run_tile(Workspace *workspace, const int64_t *index) {
     find_tile(workspace, index);
     for (int i = 0; i < tile->bodies.count; i++) {
         const Body *body = &tile->bodies.items[i];
-        (body->kind == BODY_TRANSPOSE   ? transpose_run
-         : body->kind == BODY_TWO_STAGE ? two_stage_run
-         : body->kind == BODY_GATHER    ? gather_run
-                                        : rows_run)(workspace, body);
+        (STEERS_CACHE && body->kind == BODY_STREAMED_TRANSPOSE ? streamed_transpose_run
+         : body->kind == BODY_TRANSPOSE                        ? transpose_run
+         : body->kind == BODY_TWO_STAGE                        ? two_stage_run
+         : body->kind == BODY_GATHER                           ? gather_run
+                                                               : rows_run)(workspace, body);
     }
     if (tile->epilogue)
         epilogue_run(workspace, tile->epilogue);
@@ -53,64 +53,74 @@ INLINE void run_tile(Workspace *workspace, const int64_t *index) {
         drain(workspace, &tile->drains[i]);
 }
 
-/* ---- One panel ---- */
+/* ---- From tile to tile ---- */
 
-/* Returns which of the tile loops moved on. After the last tile that is none, and `index` is back
- * at the first. */
-static int next_tile(const Tiling *tiling, int64_t *index, const int64_t *start) {
+typedef struct {
+    int64_t index[MAX_DIMS], panel[MAX_DIMS]; /* where it starts, and where its panel does */
+    int64_t panels_left;                      /* with that one */
+} TileCursor;
+
+static void seek_panel(TileCursor *cursor, const Tiling *tiling, int64_t first, int64_t stop) {
+    cursor->panels_left = stop - first;
+    for (int i = 0; i < tiling->rank; i++)
+        cursor->index[i] = cursor->panel[i] = 0;
+    for (int level = 0; level < tiling->panel_rank; level++) {
+        int i = tiling->panel_loops[level];
+        int64_t count = ceil_div(tiling->cuts[i].count, tiling->cuts[i].panel);
+        cursor->index[i] = cursor->panel[i] = first % count * tiling->cuts[i].panel;
+        first /= count;
+    }
+}
+
+/* Returns which of the tile loops moved on, or -1 for a new panel. */
+INLINE int next_tile(TileCursor *cursor, const Tiling *tiling) {
+    int64_t *index = cursor->index, *panel = cursor->panel;
     for (int level = 0; level < tiling->tile_rank; level++) {
         int i = tiling->tile_loops[level];
         const Cut *cut = &tiling->cuts[i];
-        if (cut->tile < min64(cut->panel - (index[i] - start[i]), cut->count - index[i])) {
+        if (cut->tile < min64(cut->panel - (index[i] - panel[i]), cut->count - index[i])) {
             index[i] += cut->tile;
             return level;
         }
-        index[i] = start[i];
+        index[i] = panel[i];
     }
-    return tiling->tile_rank;
-}
-
-/* The next panel along the destination's runs gives each of them the slot that it has here. */
-static void run_panel(Workspace *workspace, int64_t *index, const int64_t *start) {
-    const Tiling *tiling = &workspace->task->tiling;
-    ptrdiff_t first_slot = 0;
-    for (int level = -1; level < tiling->tile_rank; level = next_tile(tiling, index, start)) {
-        if (level >= tiling->tiles_continue)
-            first_slot = workspace->write_buffer.slot;
-        workspace->write_buffer.slot = first_slot;
-        run_tile(workspace, index);
-    }
-}
-
-static void next_panel(const Tiling *tiling, int64_t *index) {
+    cursor->panels_left--;
     for (int level = 0; level < tiling->panel_rank; level++) {
         int i = tiling->panel_loops[level];
-        bool wraps = tiling->cuts[i].panel >= tiling->cuts[i].count - index[i];
-        index[i] = wraps ? 0 : index[i] + tiling->cuts[i].panel;
+        bool wraps = tiling->cuts[i].panel >= tiling->cuts[i].count - panel[i];
+        index[i] = panel[i] = wraps ? 0 : panel[i] + tiling->cuts[i].panel;
         if (!wraps)
-            return;
+            break;
     }
+    return -1;
 }
 
+/* The next panel along the destination's runs gives each of them the slot that it had in this. */
 static NOINLINE void run_panels(Workspace *workspace, int64_t first, int64_t stop) {
     const Task *task = workspace->task;
     const Tiling *tiling = &task->tiling;
-    int64_t start[MAX_DIMS] = {0}, index[MAX_DIMS], next[MAX_DIMS];
-    for (int64_t level = 0, rest = first; level < tiling->panel_rank; level++) {
-        const Cut *cut = &tiling->cuts[tiling->panel_loops[level]];
-        int64_t count = ceil_div(cut->count, cut->panel);
-        start[tiling->panel_loops[level]] = rest % count * cut->panel;
-        rest /= count;
-    }
-    for (int64_t panel = first; panel < stop; panel++) {
-        for (int i = 0; i < tiling->rank; i++)
-            next[i] = index[i] = start[i];
-        next_panel(tiling, next);
+    TileCursor cursor, ahead;
+    seek_panel(&cursor, tiling, first, stop);
+    seek_panel(&ahead, tiling, first, task->prefetch ? stop : first);
+    for (int64_t i = 0; i < task->distance && ahead.panels_left; i++)
+        next_tile(&ahead, tiling);
+    workspace->footprint.shape = -1;
+    workspace->footprint.sequel = 0;
+
+    ptrdiff_t first_slot = 0;
+    for (int level = -1; cursor.panels_left; level = next_tile(&cursor, tiling)) {
+        if (level < 0)
+            first_slot = 0;
+        else if (level >= tiling->tiles_continue)
+            first_slot = workspace->write_buffer.slot;
+        workspace->write_buffer.slot = first_slot;
         workspace->prefetcher = IDLE_PREFETCHER;
-        if (task->prefetch && (!STEERS_CACHE || panel + 1 < stop))
-            prefetch_panel(workspace, STEERS_CACHE ? next : start);
-        run_panel(workspace, index, start);
-        next_panel(tiling, start);
+        if (ahead.panels_left) {
+            prefetch_tile(workspace, ahead.index);
+            next_tile(&ahead, tiling);
+        }
+        run_tile(workspace, cursor.index);
+        prefetcher_finish(&workspace->prefetcher);
     }
 }
 
@@ -123,6 +133,7 @@ void task_run(Workspace *workspace, const Task *task, int64_t first, int64_t sto
     workspace->task = task;
     workspace->anchors[STAGING] = (uintptr_t)workspace->memory;
     workspace->prefetcher = IDLE_PREFETCHER;
+    workspace->next_source = 0;
     write_buffer_init(&workspace->write_buffer, workspace->memory + task->workspace.write_buffer,
                       streams ? task->workspace.slots : 0);
     FloatMode mode = {0};

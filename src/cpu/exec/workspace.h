@@ -5,8 +5,6 @@
 
 #include "cpu/plan/task.h"
 
-enum { MAX_SPANS = 320 }; /* of a panel; any more are not prefetched */
-
 /* The pointers of one run. */
 typedef struct {
     const rst_tensor *tensors[2];
@@ -14,6 +12,32 @@ typedef struct {
     const Node *const *nodes;      /* by id, for constants */
     const int64_t *const *indices; /* by the slot of a take */
 } Buffers;
+
+enum { MAX_PREFETCHED = 704 }; /* the lines of a tile; any more are left to the hardware */
+
+enum { MAX_KEPT_AREAS = 16 };
+
+typedef struct {
+    uintptr_t start; /* of the area, as an offset */
+    int64_t stop;    /* of its lines, in the list */
+} AreaLines;
+
+/* The lines of the tile that is prefetched. Most often the next has the same, somewhere else. */
+typedef struct {
+    union {
+        uintptr_t offsets[MAX_PREFETCHED];
+        ptrdiff_t
+            rows[MAX_STREAMED_ROWS + CACHE_LINE + MAX_BAND_ROWS]; /* of a streamed transpose */
+    };
+    AreaLines areas[MAX_KEPT_AREAS];
+    int area_count;
+    int shape;         /* of the tile, or -1 if they serve no other */
+    int64_t count;     /* in all, */
+    int64_t continued; /* and for a tile whose runs start where those of the last stopped */
+    int64_t run;       /* the bytes in one */
+    uintptr_t sequel;  /* where such a tile would start */
+    int64_t work, paces[2];
+} Footprint;
 
 /* What the chunk for one table holds. */
 typedef struct {
@@ -34,7 +58,8 @@ typedef struct {
     int64_t table_offsets[OPERANDS];
 
     Prefetcher prefetcher;
-    Span spans[MAX_SPANS];
+    Footprint footprint;
+    uintptr_t next_source; /* the start of the next tile there, if the bodies prefetch */
     WriteBuffer write_buffer;
 
     Link links[MAX_STEPS]; /* one for each step, whether or not they make a chain */
@@ -60,6 +85,14 @@ static inline void stream_pieces(Workspace *workspace, const Pieces *pieces) {
     workspace->kernels->write(&workspace->write_buffer, pieces, &workspace->prefetcher);
 }
 
+/* The same for items that follow each other, straight from their sources. */
+static inline void stream_parts(Workspace *workspace, uint8_t *dst, const Part *parts,
+                                int part_count, int64_t count) {
+    write_buffer_aim(&workspace->write_buffer, dst);
+    workspace->kernels->join(&workspace->write_buffer, dst, parts, part_count, count,
+                             &workspace->prefetcher);
+}
+
 /* Repeats the first `done` bytes, until there are `bytes`. */
 static inline void repeat_bytes(uint8_t *data, int64_t done, int64_t bytes) {
     for (; done < bytes; done *= 2)
@@ -69,12 +102,13 @@ static inline void repeat_bytes(uint8_t *data, int64_t done, int64_t bytes) {
 /* Runs the panels [first, stop). */
 void task_run(Workspace *workspace, const Task *task, int64_t first, int64_t stop);
 
-/* Sets the prefetcher on the panel that starts at `index`, or loads its lines at once. */
-void prefetch_panel(Workspace *workspace, const int64_t *index);
+/* Sets the prefetcher on the tile that starts at `index`, or loads its lines at once. */
+void prefetch_tile(Workspace *workspace, const int64_t *index);
 
 /* These run on the current tile. */
 void rows_run(Workspace *workspace, const Body *body);
 void transpose_run(Workspace *workspace, const Body *body);
+void streamed_transpose_run(Workspace *workspace, const Body *body);
 void two_stage_run(Workspace *workspace, const Body *body);
 void gather_run(Workspace *workspace, const Body *body);
 void epilogue_run(Workspace *workspace, const Epilogue *epilogue);

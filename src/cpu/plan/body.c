@@ -9,9 +9,10 @@ enum {
     LONG_ROW = 16,            /* this many are worth one call for each channel */
     LARGEST_TRANSPOSED = 256, /* larger elements use their lines well in any order */
     MAX_CHANNELS = 32,
-    ALONE = 2 * CACHE_LINE, /* with runs this long, a nest shares few lines with others */
-    CHEAP = 170,            /* a cost that no transpose beats */
-    TINY = 256,             /* bytes: a nest that costs less to run than to think about */
+    LONG_STREAMED_ROW = 512, /* bytes: a shorter one is mostly the blocks at its ends */
+    ALONE = 2 * CACHE_LINE,  /* with runs this long, a nest shares few lines with others */
+    CHEAP = 170,             /* a cost that no transpose beats */
+    TINY = 256,              /* bytes: a nest that costs less to run than to think about */
 };
 
 /* ---- One nest ---- */
@@ -40,6 +41,13 @@ static uint64_t find_channels(const LoopNest *nest) {
                : 0;
 }
 
+static int64_t count_channels(const LoopNest *nest, uint64_t channels) {
+    int64_t count = 1;
+    for (int i = 0; i < nest->rank; i++)
+        count *= channels >> i & 1 ? nest->dims[i].count : 1;
+    return count;
+}
+
 /* Whether the first loop that is no channel makes a poor row: it is short, or it jumps. */
 static bool has_poor_rows(const LoopNest *nest, uint64_t channels) {
     int first = __builtin_ctzll(~channels);
@@ -50,10 +58,11 @@ static bool has_poor_rows(const LoopNest *nest, uint64_t channels) {
 }
 
 /* BODY_MOVE stands for any kind of rows, with `channels` set apart. */
-static BodyKind choose_kind(LoopNest *nest, uint64_t channels, const Machine *machine) {
+static BodyKind choose_kind(LoopNest *nest, uint64_t channels, const Planner *planner) {
+    const Machine *machine = planner->machine;
     const Kernels *kernels = &machine->kernels;
     const Dim *nearest = &nest->dims[nearest_in_source(nest->dims, nest->rank, 0)];
-    if (machine->forced.body == BODY_TWO_STAGE ? two_stage_cost(nest, kernels) < IMPOSSIBLE
+    if (machine->forced.body == BODY_TWO_STAGE ? two_stage_cost(nest, planner) < IMPOSSIBLE
                                                : machine->forced.body != UNFORCED)
         return (BodyKind)machine->forced.body;
     if (nest->rank == 1 || nest->size >= CACHE_LINE ||
@@ -68,7 +77,7 @@ static BodyKind choose_kind(LoopNest *nest, uint64_t channels, const Machine *ma
     sides_choose(&sides, group_of_one(nest), kernels);
     int64_t transposed = sides_cost(&sides, kernels);
     int64_t to_beat = min64(by_rows, transposed) * 5 / 6; /* the cost leaves out the buffer */
-    if (to_beat > CHEAP && kernels->fast_shuffle && two_stage_cost(nest, kernels) < to_beat)
+    if (to_beat > CHEAP && kernels->fast_shuffle && two_stage_cost(nest, planner) < to_beat)
         return BODY_TWO_STAGE;
     return by_rows <= transposed ? BODY_MOVE : BODY_TRANSPOSE;
 }
@@ -143,16 +152,45 @@ static bool have_same_strides(Group group) {
     return true;
 }
 
+static bool are_long(Group group) {
+    for (int m = 0; m < group.count; m++)
+        if (group.members[m].size < CACHE_LINE)
+            return false;
+    return true;
+}
+
+/* For rows of `count` items, or NULL. */
+static StreamRowsKernel *streaming_kernel(int64_t planes, int64_t size, int64_t count,
+                                          const Kernels *kernels) {
+    bool fits = planes <= MAX_STREAMED_PLANES && count * (size & -size) >= CACHE_LINE;
+    return fits ? kernels->stream_rows[size_slot(size)][planes] : NULL;
+}
+
+bool rows_can_stream(Group group, const Kernels *kernels) {
+    const LoopNest *nest = group.members;
+    uint64_t channels = find_channels(nest);
+    if (group.count > 1 && (channels || nest->rank > group.rank || !are_planes(group)))
+        return false;
+    const Dim *row = &nest->dims[__builtin_ctzll(~channels)];
+    int64_t planes = group.count * count_channels(nest, channels), pixel = planes * nest->size;
+    return row->stride[DST] == pixel && row->count * pixel >= LONG_STREAMED_ROW &&
+           (planes > 1 ? abs64(row->stride[SRC]) : -row->stride[SRC]) == nest->size &&
+           streaming_kernel(planes, nest->size, row->count, kernels);
+}
+
 typedef struct {
     BodyList *bodies;
     const Planner *planner;
-    bool whole_elements;
+    bool streams;
 } BodyPlanner;
 
 static bool add_body(const BodyPlanner *context, Body body) {
     BodyList *list = context->bodies;
     if (body.kind == BODY_TRANSPOSE &&
         !(body.transpose = transpose_plan(body.group, context->planner)))
+        return false;
+    if (body.kind == BODY_STREAMED_TRANSPOSE &&
+        !(body.streamed = streamed_transpose_plan(body.group.members, context->planner)))
         return false;
     if (body.kind == BODY_TWO_STAGE &&
         !(body.two_stage = two_stage_plan(body.group.members, context->planner)))
@@ -172,8 +210,8 @@ static bool add_rows(void *argument, Group group) {
     Body body = {BODY_MOVE, group, .block_rank = alike && group.rank > 1 ? 2 : 1};
     Shuffle shuffle;
 
-    if (context->whole_elements) {
-        body.kind = BODY_MOVE;
+    if (context->streams && group.shared == DST && group.count <= MAX_JOINED && are_long(group)) {
+        body.kind = BODY_JOIN;
     } else if (is_fill(group)) {
         body.kind = BODY_FILL;
     } else if (is_reversal(group, kernels)) {
@@ -187,46 +225,61 @@ static bool add_rows(void *argument, Group group) {
         body.kind = BODY_SHUFFLE;
         if (!(body.shuffle = arena_copy(context->planner->arena, &shuffle, 1, sizeof shuffle)))
             return false;
-    } else if (group.shared == SRC && group.count <= MAX_PLANES) { /* each may have a kernel */
+    } else if (group.count > 1 &&
+               ((group.shared == SRC && (group.count <= MAX_PLANES || context->streams)) ||
+                (context->streams && are_long(group)))) { /* each may have a kernel */
         for (int m = 0; m < group.count; m++)
             if (!add_rows(argument, group_of_one(&first[m])))
                 return false;
         return true;
     }
+    if (context->streams && (body.kind == BODY_REVERSE || body.kind == BODY_INTERLEAVE))
+        body.stream = streaming_kernel(group.count, first->size, first->dims->count, kernels);
     return add_body(context, body);
 }
 
-bool bodies_plan(BodyList *bodies, LoopNest *nests, int count, bool whole_elements,
+/* As choose_kind. Only what has a kernel for it streams. */
+static BodyKind choose_streamed_kind(LoopNest *nest, uint64_t channels, Streaming streaming,
+                                     const Planner *planner) {
+    const Machine *machine = planner->machine;
+    if (nest->region->route.lookups)
+        return BODY_GATHER;
+    if (streaming == STREAMING_COLUMNS)
+        return streamed_transpose_fits(nest, &machine->kernels) ? BODY_STREAMED_TRANSPOSE
+                                                                : BODY_TRANSPOSE;
+    if (streaming == STREAMING_ROWS &&
+        (nest->size >= CACHE_LINE || rows_can_stream(group_of_one(nest), &machine->kernels)))
+        return BODY_MOVE;
+    return choose_kind(nest, channels, planner);
+}
+
+bool bodies_plan(BodyList *bodies, LoopNest *nests, int count, Streaming streaming,
                  const Planner *planner) {
-    BodyPlanner context = {bodies, planner, whole_elements};
+    const uint64_t no_rows = UINT64_MAX;
+    BodyPlanner context = {bodies, planner, streaming == STREAMING_ROWS};
     uint64_t channels[MAX_MEMBERS];
     int64_t row_count = 0;
     for (int m = 0; m < count; m++) {
         LoopNest *nest = &nests[m];
         nest_normalize(nest);
         nest_fold(nest, INT64_MAX);
-        channels[m] = whole_elements ? 0 : find_channels(nest);
-        BodyKind kind = nest->region->route.lookups ? BODY_GATHER
-                        : whole_elements            ? BODY_MOVE
-                                         : choose_kind(nest, channels[m], planner->machine);
-        if (kind == BODY_GATHER)
-            order_gather(nest);
-        if (kind != BODY_MOVE) {
-            channels[m] = UINT64_MAX;
-            if (!add_body(&context, (Body){.kind = kind, .group = group_of_one(nest)}))
-                return false;
+        channels[m] = context.streams && nest->size >= CACHE_LINE ? 0 : find_channels(nest);
+        BodyKind kind = choose_streamed_kind(nest, channels[m], streaming, planner);
+        if (kind == BODY_MOVE) {
+            row_count += count_channels(nest, channels[m]);
             continue;
         }
-        int64_t parts = 1;
-        for (int i = 0; i < nest->rank; i++)
-            parts *= channels[m] >> i & 1 ? nest->dims[i].count : 1;
-        row_count += parts;
+        if (kind == BODY_GATHER)
+            order_gather(nest);
+        channels[m] = no_rows;
+        if (!add_body(&context, (Body){.kind = kind, .group = group_of_one(nest)}))
+            return false;
     }
     if (!row_count)
         return true;
     LoopNest *rows = ARENA_NEW(planner->arena, LoopNest, row_count), *next = rows;
     for (int m = 0; rows && m < count; m++)
-        if (channels[m] != UINT64_MAX)
+        if (channels[m] != no_rows)
             next = split_channels(next, &nests[m], channels[m]);
     return rows && groups_find(rows, row_count, true, planner->arena, add_rows, &context);
 }

@@ -12,12 +12,16 @@ typedef enum {
     BODY_DEINTERLEAVE,
     BODY_SHUFFLE,
     BODY_MOVE,
+    BODY_JOIN, /* long elements, into the write buffer */
 
     BODY_TRANSPOSE,
+    BODY_STREAMED_TRANSPOSE,
     BODY_TWO_STAGE,
     BODY_GATHER,
     BODY_KINDS,
 } BodyKind;
+
+enum { MAX_JOINED = 32 }; /* members */
 
 typedef struct {
     BodyKind kind;
@@ -25,8 +29,12 @@ typedef struct {
     union {
         const struct Shuffle *shuffle;
         const struct Transpose *transpose;
+        const struct StreamedTranspose *streamed;
         const struct TwoStage *two_stage;
-        int block_rank; /* of the other kinds of rows: 2 if their kernels may take many at once */
+        struct {                      /* for a reversal, or planes */
+            int block_rank;           /* 2 if the kernel takes many rows at once */
+            StreamRowsKernel *stream; /* or NULL */
+        };
     };
 } Body;
 
@@ -35,10 +43,15 @@ typedef struct {
     int count;
 } BodyList;
 
-/* Uses up some nests that have no steps. If `whole_elements`, bodies copy each element at one go.
- */
-bool bodies_plan(BodyList *bodies, LoopNest *nests, int count, bool whole_elements,
+/* What bodies may write through the write buffer. One that has no such kernel stores plainly. */
+typedef enum { NO_STREAMING, STREAMING_ROWS, STREAMING_COLUMNS } Streaming;
+
+/* Uses up some nests that have no steps. */
+bool bodies_plan(BodyList *bodies, LoopNest *nests, int count, Streaming streaming,
                  const Planner *planner);
+
+/* Whether a group's tiles would be reversals or planes whose kernels can stream. */
+bool rows_can_stream(Group group, const Kernels *kernels);
 
 /* Whether a flat group's items follow each other in the destination. */
 static inline bool group_has_dense_rows(Group group) {
@@ -98,6 +111,22 @@ typedef struct Transpose {
     int64_t reach;
 } Transpose;
 
+/* A transpose that streams has no blocks, and makes its tables as it runs. */
+enum { MAX_STREAMED_ROWS = 384, MAX_STREAMED_COLUMNS = 896, MAX_BANDS = 8, MAX_BAND_ROWS = 256 };
+
+typedef struct StreamedTranspose {
+    const Dim *sides[2], *loops;
+    int side_ranks[2], rank;
+    int64_t origin[2], rows, columns;
+    int64_t bands, reach; /* these and the next are as in a StreamedMatrix */
+    bool is_lined_up;
+} StreamedTranspose;
+
+/* Whether a nest's matrices are large enough for one. Gives the bytes in a column, or 0. */
+int64_t streamed_column(LoopNest *nest, const Kernels *kernels);
+bool streamed_transpose_fits(LoopNest *tile, const Kernels *kernels);
+const StreamedTranspose *streamed_transpose_plan(LoopNest *nest, const Planner *planner);
+
 const Transpose *transpose_plan(Group group, const Planner *planner);
 
 /* ---- Two-stage transpose, for loops too short or too entangled to make one.
@@ -129,5 +158,5 @@ typedef struct TwoStage {
 } TwoStage;
 
 /* As in cost.h. */
-int64_t two_stage_cost(const LoopNest *nest, const Kernels *kernels);
+int64_t two_stage_cost(const LoopNest *nest, const Planner *planner);
 const TwoStage *two_stage_plan(const LoopNest *nest, const Planner *planner);

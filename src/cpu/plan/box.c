@@ -49,9 +49,22 @@ void box_extend(Box *box, End end, int64_t wanted, int64_t most, int64_t grain) 
         int64_t *extent = &box->extents[i], count = box->dims[i].count;
         if (*extent < count) {
             int64_t room = max64(most / (box_elements(box) / *extent), 1);
-            *extent = max64(*extent, block_of(count, ceil_div(wanted, covered), room,
-                                              grain / gcd64(grain, covered)));
+            *extent =
+                max64(*extent, block_of(count, ceil_div(wanted, covered), room,
+                                        covered >= 4 * grain ? 1 : grain / gcd64(grain, covered)));
         }
+        if (*extent < count)
+            return;
+        covered *= count;
+    }
+}
+
+void box_extend_within(Box *box, End end, int64_t most, int64_t grain) {
+    for (int64_t place = 0, covered = 1; place < box->rank; place++) {
+        int i = box->order[end][place];
+        int64_t *extent = &box->extents[i], count = box->dims[i].count;
+        int64_t room = max64(most / covered, 1);
+        *extent = max64(*extent, block_of(count, room, room, grain / gcd64(grain, covered)));
         if (*extent < count)
             return;
         covered *= count;

@@ -26,3 +26,6 @@ int64_t box_reach(const Box *box, End end);
  * A loop is cut into nearly equal blocks. If they can, those make the reach a multiple of `grain`,
  * which is a power of two. */
 void box_extend(Box *box, End end, int64_t wanted, int64_t most, int64_t grain);
+
+/* The same, but it covers no more than `most` there. It may cover more already. */
+void box_extend_within(Box *box, End end, int64_t most, int64_t grain);

@@ -16,4 +16,5 @@ typedef struct {
     Arena *arena;
     int64_t traffic; /* the bytes that the pass reads and writes */
     Distance distance;
+    bool is_at_edge; /* the tile is a ragged one, which is not worth long tables */
 } Planner;

@@ -41,7 +41,7 @@ static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *mach
     Distance distance = traffic > machine->stream_traffic ? IN_MEMORY
                         : traffic > machine->far_traffic  ? IN_LAST_CACHE
                                                           : IN_NEAR_CACHE;
-    TaskList list = {{machine, arena, traffic, distance}, ARENA_NEW(arena, Task, count), 0};
+    TaskList list = {{machine, arena, traffic, distance, false}, ARENA_NEW(arena, Task, count), 0};
     LoopNest *nests = list.tasks ? ARENA_NEW(arena, LoopNest, count) : NULL, *nest = nests;
     if (!nests)
         return false;

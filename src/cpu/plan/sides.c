@@ -22,7 +22,7 @@ static bool extend(Sides *sides, const LoopNest *nest, End end) {
     if (!side->rank || side->count > LONGEST_PERIOD)
         return false;
     for (int i = 0; i < nest->rank; i++) {
-        if (!(sides->taken >> i & 1) &&
+        if (!(sides->taken >> i & 1) && nest->dims[i].count <= sides->most[end] / side->count &&
             is_product(abs64(nest->dims[i].stride[end]), side->count, side->step)) {
             take(sides, nest, end, i);
             return true;
@@ -71,6 +71,7 @@ int64_t sides_cost(const Sides *sides, const Kernels *kernels) {
 /* Where the rows are too few for a register tile, it may be better to do without. */
 void sides_choose(Sides *sides, Group group, const Kernels *kernels) {
     enum { ENOUGH_ROWS = 16 };
+    sides->most[DST] = sides->most[SRC] = INT64_MAX;
     share_loops(sides, group, 0);
     if (sides->sides[DST].count >= ENOUGH_ROWS)
         return;
@@ -78,6 +79,12 @@ void sides_choose(Sides *sides, Group group, const Kernels *kernels) {
     share_loops(sides, group, ENOUGH_ROWS);
     if (cost <= sides_cost(sides, kernels))
         share_loops(sides, group, 0);
+}
+
+void sides_choose_within(Sides *sides, Group group, const int64_t most[2]) {
+    sides->most[DST] = most[DST];
+    sides->most[SRC] = most[SRC];
+    share_loops(sides, group, 0);
 }
 
 /* Over the loops that make up the first `elements` of a side. */

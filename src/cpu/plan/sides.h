@@ -18,8 +18,12 @@ typedef struct {
     Side sides[2]; /* by the end through which they step evenly: the rows, then the columns */
     int64_t size;  /* of an element */
     int64_t origin[OPERANDS];
+    int64_t most[2];
     uint64_t taken; /* which of the nest's loops */
 } Sides;
+
+/* A side takes no more loops once that would make it longer than `most`. */
+void sides_choose_within(Sides *sides, Group group, const int64_t most[2]);
 
 void sides_choose(Sides *sides, Group group, const Kernels *kernels);
 

@@ -7,13 +7,29 @@
 
 typedef struct {
     int64_t run;     /* the bytes that follow each other in the destination, on average */
-    int64_t element; /* the fewest that could be streamed at one go without staging; or 0 */
-    bool transposes; /* the source's nearest loop is not the destination's, nor a few channels */
-    bool is_crowded; /* and the destination's lines would all go to one part of the memory */
-    bool is_forward; /* the hardware can follow its reads */
+    int64_t element; /* and at both ends: at the least, or in a split for nearly all its bytes */
+
+    /* What could be streamed without staging; 0 or false for nothing. */
+    int64_t column;  /* the bytes in one of a transpose */
+    int64_t chained; /* and in a row along which no step's constant varies */
+    bool has_streaming_rows;
+    bool has_whole_lanes; /* in all elements, which makes them cheap to join */
+
+    bool transposes;    /* the source's nearest loop is not the destination's, nor a few channels */
+    bool is_crowded[2]; /* and at one end, the lines of a tile all go to one part of the memory */
+    bool is_forward;    /* the hardware can follow its reads */
+    bool is_many_narrow;
 } Traits;
 
-/* Of a nest with steps: its rows along which no constant varies, if a chain can stream them. */
+static int64_t destination_run(const LoopNest *area) {
+    uint8_t order[MAX_DIMS];
+    dims_order(order, area->dims, area->rank, DST);
+    int64_t bytes = area->size;
+    for (int i = 0; i < area->rank && area->dims[order[i]].stride[DST] == bytes; i++)
+        bytes *= area->dims[order[i]].count;
+    return bytes;
+}
+
 static int64_t chained_row(const LoopNest *area, const Kernels *kernels) {
     if (!kernels->stream_chain || !steps_are_chain(area->steps, kernels))
         return 0;
@@ -26,53 +42,69 @@ static int64_t chained_row(const LoopNest *area, const Kernels *kernels) {
     return bytes;
 }
 
-static int64_t whole_element(const LoopNest *nest) {
-    const Dim *row = nest->dims;
-    bool is_run = row->stride[DST] == nest->size && row->stride[SRC] == nest->size &&
-                  !dim_moves_in_tables(row);
-    return nest->size * (is_run ? row->count : 1);
+static void add_member(Traits *traits, const LoopNest *nest) {
+    const Dim *row = nest->dims, *near = row + nearest_in_source(row, nest->rank, 0);
+    int64_t size = nest_element_size(nest, SRC), few = MAX_PLANES * size;
+    bool is_run =
+        row->stride[DST] == nest->size && row->stride[SRC] == size && !dim_moves_in_tables(row);
+    traits->element = min64(traits->element, nest->size * (is_run ? row->count : 1));
+    traits->has_whole_lanes &= nest->size % MAX_SIZED == 0;
+    traits->is_forward &= size >= CROWDED || row->count < MAX_PLANES ||
+                          (row->stride[SRC] >= 0 && row->stride[SRC] < size + CACHE_LINE);
+    if (near != row && abs64(row->stride[SRC]) > few &&
+        (row->count > MAX_PLANES || near->stride[DST] > MAX_PLANES * nest->size)) {
+        traits->transposes = true;
+        traits->is_crowded[DST] |= near->stride[DST] % CROWDED == 0;
+        traits->is_crowded[SRC] |= row->stride[SRC] % (4 * CROWDED) == 0;
+    }
 }
 
 static Traits traits_of(const Task *task, const Kernels *kernels) {
+    enum { NARROW = 4 * CACHE_LINE };
     Group group = task->group;
-    Traits traits = {.element = INT64_MAX, .is_forward = task->area_count[SRC] <= MAX_PLANES};
-    for (int a = 0; a < task->area_count[DST]; a++) {
-        Dim dims[MAX_DIMS];
-        LoopNest area = task->areas[DST][a];
-        for (int i = 0; i < area.rank; i++)
-            dims[i] = area.dims[i];
-        area.dims = dims;
-        nest_normalize(&area);
-        traits.run += nest_destination_run(&area) / task->area_count[DST];
+    LoopNest *first = group.members;
+    Traits traits = {.element = INT64_MAX, .has_whole_lanes = true, .is_forward = true};
+    for (int a = 0; a < task->area_count[DST]; a++)
+        traits.run += destination_run(&task->areas[DST][a]) / task->area_count[DST];
+    for (int m = 0; m < group.count; m++)
+        add_member(&traits, &first[m]);
+    for (int m = 0; group.shared == SRC && m < group.count; m++)
+        if (first[m].size >= group_width(group, DST) * 7 / 8)
+            traits.element = first[m].size;
+
+    if (first->steps) {
+        traits.chained = traits.transposes ? 0 : chained_row(task->areas[DST], kernels);
+    } else if (!first->region->route.lookups) {
+        traits.column = group.count == 1 ? streamed_column(first, kernels) : 0;
+        traits.has_streaming_rows = !traits.column && rows_can_stream(group, kernels);
+        traits.is_many_narrow = group.count > MAX_JOINED && first->rank == group.rank &&
+                                !group_is_planes(group) &&
+                                group_width(group, DST) <= (int64_t)NARROW * group.count;
     }
-    for (const LoopNest *nest = group.members; nest < group.members + group.count; nest++) {
-        const Dim *row = nest->dims, *near = row + nearest_in_source(row, nest->rank, 0);
-        int64_t size = nest_element_size(nest, SRC);
-        traits.element = min64(traits.element, whole_element(nest));
-        traits.is_forward &= near->stride[SRC] >= 0 && near->stride[SRC] < size + CACHE_LINE;
-        if (near != row && abs64(row->stride[SRC]) > MAX_PLANES * size &&
-            (row->count > MAX_PLANES || near->stride[DST] > MAX_PLANES * nest->size)) {
-            traits.transposes = true;
-            traits.is_crowded |= near->stride[DST] % CROWDED == 0;
-        }
-    }
-    if (group.members->steps)
-        traits.element = traits.transposes ? 0 : chained_row(task->areas[DST], kernels);
     return traits;
 }
 
 /* ---- The choices ---- */
 
-static StoreMode choose_store(const Traits *traits, const Planner *planner) {
+static StoreMode choose_store(const Task *task, const Traits *traits, const Planner *planner) {
     const Machine *machine = planner->machine;
-    int forced = machine->forced.store;
+    const Tuning *tuning = &machine->tuning;
     if (!kernels_can_stream(&machine->kernels))
         return STORE_PLAIN;
-    if (forced != UNFORCED)
-        return (StoreMode)forced;
-    if (planner->distance != IN_MEMORY || traits->run < machine->tuning.streamed_run)
+    if (machine->forced.store != UNFORCED)
+        return (StoreMode)machine->forced.store;
+    bool is_far = planner->distance == IN_MEMORY ||
+                  (traits->transposes && planner->traffic > machine->doubtful_traffic);
+    if (!is_far || traits->run < tuning->streamed_run || traits->is_many_narrow)
         return STORE_PLAIN;
-    return traits->element >= machine->tuning.direct_run ? STORE_DIRECT : STORE_STAGED;
+    bool is_direct =
+        task->group.members->steps
+            ? traits->chained >= tuning->direct_row
+            : traits->element >= (traits->has_whole_lanes ? CACHE_LINE : tuning->direct_element) ||
+                  traits->has_streaming_rows ||
+                  (traits->column >= tuning->direct_column && !traits->is_crowded[DST] &&
+                   !traits->is_crowded[SRC]);
+    return is_direct ? STORE_DIRECT : STORE_STAGED;
 }
 
 static PrefetchMode choose_prefetch(const Task *task, const Traits *traits,
@@ -80,63 +112,87 @@ static PrefetchMode choose_prefetch(const Task *task, const Traits *traits,
     const LoopNest *first = task->group.members;
     if (first->region->route.lookups) /* where they read is not known beforehand */
         return PREFETCH_NONE;
+    if (task->streams_columns)
+        return PREFETCH_IN_BODY;
     if (planner->machine->forced.prefetch != UNFORCED)
         return (PrefetchMode)planner->machine->forced.prefetch;
     if (planner->distance == IN_NEAR_CACHE)
         return PREFETCH_NONE;
     if (task->store != STORE_PLAIN)
         return PREFETCH_SOURCE;
+    bool is_far_transpose = traits->transposes && planner->distance == IN_MEMORY;
     if (!STEERS_CACHE)
-        return planner->distance == IN_MEMORY && traits->transposes && first->size < CACHE_LINE
-                   ? PREFETCH_BOTH
-                   : PREFETCH_NONE;
-    if (first->steps || (planner->distance == IN_MEMORY && traits->transposes))
+        return is_far_transpose && first->size < CACHE_LINE ? PREFETCH_BOTH : PREFETCH_NONE;
+    if (traits->is_many_narrow)
+        return PREFETCH_IN_BODY;
+    if (planner->distance == IN_MEMORY && (first->steps || traits->transposes))
         return PREFETCH_BOTH;
-    return traits->is_forward ? PREFETCH_NONE : PREFETCH_BOTH;
+    return first->steps || traits->transposes || traits->is_forward ? PREFETCH_NONE
+                                                                    : PREFETCH_SOURCE;
 }
 
 static TileSizes choose_sizes(const Task *task, const Traits *traits, const Planner *planner) {
-    const Machine *machine = planner->machine;
-    const Tuning *tuning = &machine->tuning;
+    const Tuning *tuning = &planner->machine->tuning;
     Group group = task->group;
+    int64_t size = group.members->size;
     bool has_steps = group.members->steps != NULL;
-    bool stages_source = has_steps && !task_is_only_epilogue(task);
-    int64_t staged = (stages_source ? group_width(group, SRC) : 0) +
+    int64_t staged = (has_steps && !task_is_only_epilogue(task) ? group_width(group, SRC) : 0) +
                      (task->store == STORE_STAGED ? group_width(group, DST) : 0);
-    TileSizes sizes = {.item = staged ? staged : group_width(group, DST),
-                       .tile = tuning->staged_tile,
-                       .max_tile = MAX_STAGED,
-                       .panel = tuning->panel,
-                       .strip = tuning->strip,
-                       .piece = traits->is_crowded ? tuning->crowded_piece : tuning->piece,
-                       .column = tuning->column,
-                       .source_run = tuning->source_run,
-                       .max_runs = INT64_MAX};
 
+    if (task->streams_columns)
+        return (TileSizes){.item = size,
+                           .max_tile = INT64_MAX / 2,
+                           .strip = MAX_STREAMED_COLUMNS * size,
+                           .piece = MAX_STREAMED_ROWS * size,
+                           .is_bounded = true};
+
+    TileSizes sizes = {.item = staged ? staged : group_width(group, DST),
+                       .tile = tuning->rows_tile,
+                       .max_tile = has_steps && staged ? MAX_STAGED : MAX_STAGED_COPY,
+                       .panel = tuning->panel,
+                       .strip = traits->is_crowded[SRC] ? tuning->crowded_strip : tuning->strip,
+                       .piece = traits->is_crowded[DST] ? tuning->crowded_piece : tuning->piece,
+                       .column = tuning->column,
+                       .source_run = tuning->source_run};
     if (task->store == STORE_DIRECT) {
-        sizes.piece = 4 * tuning->direct_run;
-        sizes.tile = has_steps ? sizes.tile : 2 * sizes.tile;
-    } else if (task->store == STORE_PLAIN && task->prefetch) {
-        sizes.piece = tuning->plain_piece;
-        sizes.tile = staged || !traits->transposes ? sizes.tile : tuning->panel / 2;
-        sizes.panel /= 2; /* both ends pass through the cache */
-    } else if (task->store == STORE_PLAIN && !staged) {
-        /* Bodies have blocks of their own, so tiles need only be many enough for the threads. */
-        bool is_shared = planner->traffic >= 2 * machine->tuning.thread_traffic;
-        sizes.tile = sizes.panel = is_shared ? machine->tuning.thread_traffic / 8 : INT64_MAX / 2;
-        sizes.strip = sizes.piece = tuning->plain_piece;
-    }
-    if (staged) {
-        sizes.tile = clamp64(group.count * tuning->member_bytes, sizes.tile, MAX_STAGED);
-        sizes.tile = min64(sizes.tile, MAX_STAGED);
+        sizes.piece = tuning->direct_piece;
+        sizes.tile = has_steps ? sizes.tile : tuning->direct_tile;
+    } else if (task->store == STORE_STAGED) {
+        sizes.tile = traits->transposes && size < CACHE_LINE ? tuning->staged_tile : sizes.tile;
+    } else if (staged || (STEERS_CACHE && task->prefetch && task->prefetch != PREFETCH_IN_BODY)) {
+        sizes.piece = tuning->crowded_piece;
+        sizes.tile = tuning->staged_tile;
     } else {
+        /* Bodies have blocks of their own, so tiles need only be many enough for the threads. */
+        bool is_shared = planner->traffic >= 2 * tuning->thread_traffic;
+        sizes.tile = !STEERS_CACHE && task->prefetch ? tuning->panel
+                     : is_shared ? max64(tuning->thread_traffic, planner->traffic / 4) / 8
+                                 : INT64_MAX / 4;
         sizes.max_tile = 2 * sizes.tile;
+        sizes.strip = sizes.piece = tuning->plain_piece;
+        return sizes;
     }
-    if (task->store != STORE_PLAIN) /* with the room that is left in the usual case */
-        sizes.max_runs = (WORKSPACE_BYTES - (has_steps ? 2 * CHUNK_BYTES + MAX_STAGED / 2 : 0) -
-                          (staged ? 3 * sizes.tile / 2 : 0)) /
-                         write_buffer_bytes(1) * 2;
+    sizes.tile = min64(max64(sizes.tile, group.count * tuning->member_bytes), sizes.max_tile);
+    sizes.is_staged = staged != 0;
+    if (task->store != STORE_PLAIN)
+        sizes.workspace = WORKSPACE_BYTES - (has_steps ? 3 * CHUNK_BYTES : 4 * CACHE_LINE);
     return sizes;
+}
+
+/* Far enough in all, and along each of the source's runs. */
+static int64_t choose_distance(const Task *task, const Tuning *tuning) {
+    const Tiling *tiling = &task->tiling;
+    if (!STEERS_CACHE || !task->prefetch)
+        return 0;
+    if (task->prefetch == PREFETCH_IN_BODY)
+        return 1;
+    int64_t bytes = group_width(task->group, SRC);
+    for (int i = 0; i < tiling->rank; i++)
+        bytes *= tiling->cuts[i].tile;
+    return max64(ceil_div(tuning->ahead, bytes),
+                 tiling->tile_rank ? min64(ceil_div(tuning->ahead_run, tiling->source_run),
+                                           max64(tuning->panel / 2 / bytes, 1))
+                                   : 1);
 }
 
 /* ---- What follows from them ---- */
@@ -191,9 +247,8 @@ static void lay_out_workspace(Task *task, int64_t staged) {
     layout->spreads = layout->scratch + scratch;
     layout->write_buffer =
         layout->spreads + (first->steps ? first->region->route.tables * CHUNK_BYTES : 0);
-    int64_t room = WORKSPACE_BYTES - layout->write_buffer - write_buffer_bytes(0);
-    layout->slots =
-        (int)min64(task->tiling.runs, room / (write_buffer_bytes(1) - write_buffer_bytes(0)));
+    layout->slots = (int)min64(task->streams_columns ? MAX_STREAMED_COLUMNS : task->tiling.runs,
+                               write_buffer_slots(WORKSPACE_BYTES - layout->write_buffer));
     assert(layout->slots >= 1);
 }
 
@@ -213,7 +268,8 @@ bool task_plan(Task *task, Group group, const Planner *planner) {
         return false;
 
     Traits traits = traits_of(task, &planner->machine->kernels);
-    task->store = choose_store(&traits, planner);
+    task->store = choose_store(task, &traits, planner);
+    task->streams_columns = task->store == STORE_DIRECT && traits.column;
     task->prefetch = choose_prefetch(task, &traits, planner);
     TileSizes sizes = choose_sizes(task, &traits, planner);
     if (!tiling_init(&task->tiling, group, &sizes, planner->arena))
@@ -223,10 +279,14 @@ bool task_plan(Task *task, Group group, const Planner *planner) {
     if (!(task->tiles = tiles))
         return false;
     int64_t extents[MAX_DIMS], staged = 0;
-    for (int shape = 0; tiling_extents(&task->tiling, shape, extents); shape++)
-        if (!tile_plan(&tiles[shape], task, extents, &staged, planner))
+    Planner each = *planner;
+    for (int shape = 0; tiling_extents(&task->tiling, shape, extents); shape++) {
+        each.is_at_edge = shape > 0;
+        if (!tile_plan(&tiles[shape], task, extents, &staged, &each))
             return false;
+    }
     lay_out_workspace(task, staged);
+    task->distance = choose_distance(task, &planner->machine->tuning);
     task->work = work_of(task);
     return true;
 }

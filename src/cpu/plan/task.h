@@ -12,13 +12,19 @@
 typedef enum {
     STORE_PLAIN,
     STORE_STAGED, /* a tile is finished in the workspace, then streamed through the write buffer */
-    STORE_DIRECT, /* long elements, or an epilogue's long rows, are streamed as they come */
+    STORE_DIRECT, /* the bodies or the epilogue stream from their registers */
     STORE_MODES,
 } StoreMode;
 
-/* Of the next panel. Where there is no instruction for it, a panel's lines are loaded before it is
- * run, so that they wait for memory together. */
-typedef enum { PREFETCH_NONE, PREFETCH_SOURCE, PREFETCH_BOTH, PREFETCH_MODES } PrefetchMode;
+/* Where there is no instruction for it, a tile's lines are loaded just before it is run, so that
+ * they wait for memory together. */
+typedef enum {
+    PREFETCH_NONE,
+    PREFETCH_SOURCE,  /* of a later tile */
+    PREFETCH_BOTH,    /* and its destination */
+    PREFETCH_IN_BODY, /* tiles are large, and their bodies look ahead within them */
+    PREFETCH_MODES,
+} PrefetchMode;
 
 /* For the tiles of one shape. */
 typedef struct {
@@ -30,7 +36,7 @@ typedef struct {
 
 /* A thread's workspace has this much memory, which each task divides in its own way. The staging
  * area comes first, after a line that is only read. */
-enum { WORKSPACE_BYTES = 64 << 10 };
+enum { WORKSPACE_BYTES = 64 << 10, MAX_STAGED_COPY = 32 << 10 };
 
 typedef struct {
     int scratch; /* for a two-stage transpose, and then for the chunks of an epilogue */
@@ -45,7 +51,9 @@ typedef struct {
     int area_count[2];
 
     StoreMode store;
+    bool streams_columns; /* directly, as a transpose with a slot for each */
     PrefetchMode prefetch;
+    int64_t distance; /* from the tile that runs to the one that is prefetched */
     Tiling tiling;
     const TilePlan *tiles; /* by shape */
     WorkspaceLayout workspace;

@@ -144,6 +144,8 @@ bool tile_plan(TilePlan *plan, const Task *task, const int64_t *extents, int64_t
         return true;
     for (int m = 0; m < group.count; m++)
         drop_steps(&members[m]);
-    return bodies_plan(&plan->bodies, members, group.count,
-                       !has_steps && task->store == STORE_DIRECT, planner);
+    Streaming streaming = has_steps || task->store != STORE_DIRECT ? NO_STREAMING
+                          : task->streams_columns                  ? STREAMING_COLUMNS
+                                                                   : STREAMING_ROWS;
+    return bodies_plan(&plan->bodies, members, group.count, streaming, planner);
 }

@@ -41,6 +41,11 @@ static void choose_tile(Box *tile, const LoopNest *leader, int64_t weight, const
     int64_t line = CACHE_LINE / min64(size[SRC] & -size[SRC], CACHE_LINE);
     int64_t grain[2] = {leader->steps ? CHAIN_ELEMENTS : line, line};
 
+    if (sizes->is_bounded) {
+        box_extend_within(tile, SRC, sizes->strip / size[SRC], line);
+        box_extend_within(tile, DST, sizes->piece / size[DST], line);
+        return;
+    }
     box_extend(tile, SRC, sizes->strip / size[SRC], most, grain[SRC]);
     int64_t piece = ceil_div(sizes->piece, size[DST]);
     int64_t column = column_length(tile, sizes->source_run / size[SRC]);
@@ -65,9 +70,11 @@ static void choose_panel(Box *panel, const Box *tile, int64_t source_size, int64
                            sizes->panel / 4 / tile_bytes);
     int64_t most = max64(sizes->panel / tile_bytes, 1);
     box_extend(panel, SRC, wanted, most, 1);
-    if (count_runs(panel, along, tile_runs) > sizes->max_runs) {
+    int64_t slots =
+        write_buffer_slots(sizes->workspace - (sizes->is_staged ? tile_bytes * 9 / 8 : 0));
+    if (sizes->workspace && count_runs(panel, along, tile_runs) > slots) {
         box_init(panel, panel->dims, panel->rank);
-        box_extend(panel, SRC, wanted, clamp64(sizes->max_runs / tile_runs, 1, most), 1);
+        box_extend(panel, SRC, wanted, clamp64(slots / tile_runs, 1, most), 1);
     }
 }
 
@@ -130,6 +137,7 @@ bool tiling_init(Tiling *tiling, Group group, const TileSizes *sizes, Arena *are
     box_init(&panel, grid, leader->rank);
     choose_panel(&panel, &tile, nest_element_size(leader, SRC),
                  box_elements(&tile) / weight * sizes->item, along, tile_runs, sizes);
+    tiling->source_run = box_reach(&tile, SRC) * nest_element_size(leader, SRC);
     tiling->runs = count_runs(&panel, along, tile_runs);
 
     for (int i = 0; i < group.rank; i++) {

@@ -1,6 +1,6 @@
 /* A tiling cuts a group's shared loops twice. A tile is moved at one go, and is small enough to be
  * staged in the first cache. A panel is some tiles that lie side by side in the source: it is what
- * a thread takes, and what is prefetched while the panel before it runs. */
+ * a thread takes, and the next panel carries on with the same runs of the destination. */
 #pragma once
 
 #include "cpu/plan/group.h"
@@ -22,7 +22,8 @@ typedef struct {
     int tile_rank, panel_rank;
     bool tiles_continue; /* along the first tile loop, each run of the destination goes on */
     int64_t panels;
-    int64_t runs; /* of the destination, that are in progress at one time */
+    int64_t source_run; /* the bytes of a tile that follow each other there */
+    int64_t runs;       /* of the destination, that are in progress at one time */
 } Tiling;
 
 /* In bytes. Each is a wish, but for the limits. */
@@ -32,7 +33,9 @@ typedef struct {
     int64_t strip, piece; /* the shortest runs of a tile in the source and the destination */
     int64_t column;       /* a run of the destination that is better not cut */
     int64_t source_run;   /* of a panel */
-    int64_t max_runs;     /* not in bytes: the limit on Tiling.runs */
+    int64_t workspace; /* for the slots of a panel's runs, and for the tile if it is staged; or 0 */
+    bool is_staged;
+    bool is_bounded; /* a tile is one strip by one piece, and those are limits */
 } TileSizes;
 
 bool tiling_init(Tiling *tiling, Group group, const TileSizes *sizes, Arena *arena);

@@ -4,7 +4,7 @@
 
 enum {
     BLOCK_SIDE = 1024, /* bytes */
-    LONG_RUN = 4 * CACHE_LINE,
+    LONG_RUN = 256,
     CACHE_WAY = 4096, /* in the usual first cache, lines this far apart compete for a few places */
     CACHE_WAYS = 8,
 };
@@ -51,18 +51,17 @@ static bool make_table(BlockedSide *blocked, const Side *side, End far, Arena *a
 }
 
 /* The other loops go by the smaller of their strides, so that neighbours follow each other. */
-static bool keep_loops(Transpose *plan, const LoopNest *nest, uint64_t taken, Arena *arena) {
+static const Dim *other_loops(int *rank, const LoopNest *nest, uint64_t taken, Arena *arena) {
     Dim *loops = ARENA_NEW(arena, Dim, nest->rank - __builtin_popcountll(taken));
-    plan->loops = loops;
     for (int i = 0; loops && i < nest->rank; i++) {
         if (taken >> i & 1)
             continue;
-        int at = plan->rank++;
+        int at = (*rank)++;
         for (; at && dim_least_stride(&loops[at - 1]) > dim_least_stride(&nest->dims[i]); at--)
             loops[at] = loops[at - 1];
         loops[at] = nest->dims[i];
     }
-    return loops != NULL;
+    return loops;
 }
 
 const Transpose *transpose_plan(Group group, const Planner *planner) {
@@ -101,5 +100,60 @@ const Transpose *transpose_plan(Group group, const Planner *planner) {
     plan->kernel = walks                     ? kernels->walk[size]
                    : sides_are_dense(&sides) ? kernels->transpose[size_slot(size)]
                                              : kernels->transpose_strided;
-    return keep_loops(plan, group.members, sides.taken, planner->arena) ? plan : NULL;
+    plan->loops = other_loops(&plan->rank, group.members, sides.taken, planner->arena);
+    return plan->loops ? plan : NULL;
+}
+
+/* Whether the sides suit the kernel, but for their greatest lengths. */
+static bool can_stream(const Sides *sides, const LoopNest *nest, const Kernels *kernels) {
+    for (int i = 0; nest->size >= 4 && i < nest->rank; i++)
+        if (nest->dims[i].stride[DST] % 4)
+            return false;
+    return kernels->stream_transpose[size_slot(nest->size)] && sides_are_dense(sides) &&
+           min64(sides->sides[DST].count, sides->sides[SRC].count) * nest->size >= CACHE_LINE;
+}
+
+int64_t streamed_column(LoopNest *nest, const Kernels *kernels) {
+    Sides sides;
+    sides_choose_within(&sides, group_of_one(nest), (int64_t[]){INT64_MAX, INT64_MAX});
+    /* The last columns are slow if they make no whole tile, which only long rows make up for. */
+    int64_t row = sides.sides[SRC].count * nest->size;
+    return can_stream(&sides, nest, kernels) && (row / 2 >= LONG_RUN || row % CACHE_LINE == 0)
+               ? sides.sides[DST].count * nest->size
+               : 0;
+}
+
+static bool choose_streamed_sides(Sides *sides, LoopNest *tile, const Kernels *kernels) {
+    static const int64_t most[] = {MAX_STREAMED_ROWS, MAX_STREAMED_COLUMNS};
+    sides_choose_within(sides, group_of_one(tile), most);
+    return can_stream(sides, tile, kernels) && sides->sides[DST].count <= most[DST] &&
+           sides->sides[SRC].count <= most[SRC];
+}
+
+bool streamed_transpose_fits(LoopNest *tile, const Kernels *kernels) {
+    Sides sides;
+    return choose_streamed_sides(&sides, tile, kernels);
+}
+
+const StreamedTranspose *streamed_transpose_plan(LoopNest *nest, const Planner *planner) {
+    const Tuning *tuning = &planner->machine->tuning;
+    StreamedTranspose *plan = ARENA_NEW(planner->arena, StreamedTranspose, 1);
+    if (!plan)
+        return NULL;
+    Sides sides;
+    choose_streamed_sides(&sides, nest, &planner->machine->kernels);
+    for (End end = DST; end <= SRC; end++) {
+        const Side *side = &sides.sides[end];
+        plan->origin[end] = sides.origin[end];
+        plan->side_ranks[end] = side->rank;
+        if (!(plan->sides[end] = arena_copy(planner->arena, side->dims, side->rank, sizeof(Dim))))
+            return NULL;
+    }
+    plan->rows = sides.sides[DST].count;
+    plan->columns = sides.sides[SRC].count;
+    plan->bands = clamp64(tuning->band_rows * nest->size / CACHE_LINE, 1, MAX_BANDS);
+    plan->reach = tuning->band_ahead;
+    plan->is_lined_up = side_alignment(&sides, SRC) >= CACHE_LINE;
+    plan->loops = other_loops(&plan->rank, nest, sides.taken, planner->arena);
+    return plan->loops ? plan : NULL;
 }

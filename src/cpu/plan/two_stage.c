@@ -38,7 +38,7 @@ static void cover(Box *cell, End end, int64_t elements) {
 }
 
 /* Gives the cost with a cell that covers some bytes at each end. */
-static int64_t try_cell(CellChoice *choice, const int64_t bytes[2], const Kernels *kernels) {
+static int64_t try_cell(CellChoice *choice, const int64_t bytes[2], const Planner *planner) {
     enum { CELL_CYCLES = 4 };
     Box *cell = &choice->cell;
     int64_t size = choice->size;
@@ -47,7 +47,8 @@ static int64_t try_cell(CellChoice *choice, const int64_t bytes[2], const Kernel
     for (End end = DST; end <= SRC; end++)
         cover(cell, end, ceil_div(bytes[end], size));
     int64_t elements = box_elements(cell);
-    if (elements > min64(LARGEST_CELL, TWO_STAGE_BYTES / size))
+    if (elements >
+        min64(planner->is_at_edge ? LARGEST_CELL / 2 : LARGEST_CELL, TWO_STAGE_BYTES / size))
         return IMPOSSIBLE;
 
     choice->cells = 1;
@@ -60,8 +61,8 @@ static int64_t try_cell(CellChoice *choice, const int64_t bytes[2], const Kernel
     for (End end = DST; end <= SRC; end++)
         choice->length[end] = run_length(choice, end);
 
-    int64_t cost = matrix_cost(batch, choice->length[SRC], size, kernels) +
-                   matrix_cost(choice->length[DST], batch, size, kernels) +
+    int64_t cost = matrix_cost(batch, choice->length[SRC], size, &planner->machine->kernels) +
+                   matrix_cost(choice->length[DST], batch, size, &planner->machine->kernels) +
                    (int64_t)CELL_CYCLES * KIB / (elements * size);
     for (int i = 0; i < cell->rank; i++) { /* what overlaps is moved twice */
         int64_t count = min64(cell->dims[i].count, KIB);
@@ -70,7 +71,7 @@ static int64_t try_cell(CellChoice *choice, const int64_t bytes[2], const Kernel
     return cost;
 }
 
-static int64_t choose(CellChoice *choice, const LoopNest *nest, const Kernels *kernels) {
+static int64_t choose(CellChoice *choice, const LoopNest *nest, const Planner *planner) {
     static const int64_t runs[][2] = {{128, 128}, {64, 64}, {64, 16}, {32, 32}, {32, 16},
                                       {16, 16},   {16, 8},  {8, 16},  {8, 8}};
     int64_t size = choice->size = nest->size < 8 ? nest->size & -nest->size : nest->size;
@@ -85,16 +86,16 @@ static int64_t choose(CellChoice *choice, const LoopNest *nest, const Kernels *k
     int64_t least = IMPOSSIBLE;
     int best = 0;
     for (int i = 0; i < COUNT_OF(runs); i++) {
-        int64_t cost = try_cell(choice, runs[i], kernels);
+        int64_t cost = try_cell(choice, runs[i], planner);
         best = cost < least ? i : best;
         least = min64(least, cost);
     }
-    return try_cell(choice, runs[best], kernels);
+    return try_cell(choice, runs[best], planner);
 }
 
-int64_t two_stage_cost(const LoopNest *nest, const Kernels *kernels) {
+int64_t two_stage_cost(const LoopNest *nest, const Planner *planner) {
     CellChoice choice;
-    return choose(&choice, nest, kernels);
+    return choose(&choice, nest, planner);
 }
 
 /* Each loop of the cell gets its stride in the buffer, in place of that at the other end. */
@@ -149,7 +150,7 @@ static bool loops_init(TwoStage *plan, const Box *cell, Arena *arena) {
 const TwoStage *two_stage_plan(const LoopNest *nest, const Planner *planner) {
     Arena *arena = planner->arena;
     CellChoice choice;
-    choose(&choice, nest, &planner->machine->kernels);
+    choose(&choice, nest, planner);
     TwoStage *plan = ARENA_NEW(arena, TwoStage, 1);
     if (!plan)
         return NULL;

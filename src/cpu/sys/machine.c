@@ -52,6 +52,8 @@ static void find_caches(void) {
     machine.far_traffic = 2 * machine.near_cache;
     machine.stream_traffic =
         min64(machine.last_cache, USABLE_LAST_CACHE) * machine.tuning.stream_percent / 100;
+    machine.doubtful_traffic =
+        min64(machine.last_cache, USABLE_LAST_CACHE) * machine.tuning.transpose_percent / 100;
 }
 
 static void find_machine(void) {

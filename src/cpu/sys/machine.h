@@ -15,8 +15,9 @@ typedef struct {
     const char *family; /* whose row of the table that began as */
 
     /* Thresholds on the traffic of a pass: the bytes that it reads and writes. */
-    int64_t far_traffic;    /* above this, data comes from beyond the core's own cache */
-    int64_t stream_traffic; /* above this, from memory */
+    int64_t far_traffic;      /* above this, data comes from beyond the core's own cache */
+    int64_t doubtful_traffic; /* above this, perhaps from memory */
+    int64_t stream_traffic;   /* above this, from memory */
 
     /* A task's choices, which tests may make for the planner wherever they are possible. */
     struct {

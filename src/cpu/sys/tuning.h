@@ -4,37 +4,66 @@
 #include "base/error.h"
 
 /* X(name, least, greatest), each with what it trades. Sizes are in bytes. */
+/* clang-format off */
 #define TUNING_FIELDS(X)                                                                           \
-    /* A pass streams if its traffic is above this percentage of the last cache. Streaming spares  \
-     * reading the destination, but leaves nothing in the cache for whoever wants it next. */      \
+    /* A pass streams if its traffic is above this percentage of the last cache. Streaming         \
+     * spares reading the destination, but leaves nothing in the cache for whoever wants it        \
+     * next. */                                                                                    \
     X(stream_percent, 1, 1000)                                                                     \
+    /* The same for a transpose, which is slow enough with plain stores to gain sooner. */         \
+    X(transpose_percent, 1, 1000)                                                                  \
     /* The traffic that is worth waking a thread for. */                                           \
     X(thread_traffic, 16, 1 << 30)                                                                 \
-    /* A staged tile. Small ones stay in the first cache; large ones cost fewer calls. */          \
-    X(staged_tile, 256, 24 << 10)                                                                  \
-    /* Of such a tile, for each member of its group, to be worth a call. */                        \
+    /* A shorter run of the destination is too much edge to be streamed. */                        \
+    X(streamed_run, 1, 1 << 16)                                                                    \
+    /* From this length on, elements of any size are streamed without being staged, */             \
+    X(direct_element, 64, 1 << 16)                                                                 \
+    /* and so are the rows of a chain of steps, */                                                 \
+    X(direct_row, 64, 1 << 16)                                                                     \
+    /* and the columns of a transpose. Staging costs a pass, but has cheaper edges. */             \
+    X(direct_column, 64, 1 << 20)                                                                  \
+    /* A tile that is streamed without being staged. A large one is prefetched from further        \
+     * off. */                                                                                     \
+    X(direct_tile, 256, 32 << 10)                                                                  \
+    /* Its shortest run in the destination. A long one costs fewer calls, but reads more rows. */  \
+    X(direct_piece, 64, 1 << 16)                                                                   \
+    /* The rows that a streamed transpose reads side by side. More write longer pieces, but the    \
+     * hardware follows only a few. */                                                             \
+    X(band_rows, 1, 256)                                                                           \
+    /* How far along them it prefetches. */                                                        \
+    X(band_ahead, 64, 4096)                                                                        \
+    /* A staged tile of rows. Reads and writes overlap better with small ones, but calls cost      \
+     * more. */                                                                                    \
+    X(rows_tile, 256, 32 << 10)                                                                    \
+    /* The same for a transpose or for steps. */                                                   \
+    X(staged_tile, 256, 32 << 10)                                                                  \
+    /* Of a tile, for each member of its group, to be worth a call. */                             \
     X(member_bytes, 1, 4096)                                                                       \
-    /* The shortest run of a tile in the source. Wide strips need a larger tile. */                \
+    /* The shortest run of a staged tile in the source, */                                         \
     X(strip, 16, 4096)                                                                             \
-    /* And in the destination. Memory takes long pieces faster, but they come from more rows. */   \
+    /* and the same where its rows compete for a set of the cache, so each is read only once. */   \
+    X(crowded_strip, 16, 4096)                                                                     \
+    /* The shortest in the destination. Memory takes long pieces faster, but they need more        \
+     * rows, */                                                                                    \
     X(piece, 64, 4096)                                                                             \
-    /* The same where the pieces are a multiple of 512 bytes apart, */                             \
+    /* most of all where they are a multiple of 512 bytes apart. */                                \
     X(crowded_piece, 64, 4096)                                                                     \
-    /* and where they are not streamed. */                                                         \
-    X(plain_piece, 64, 4096)                                                                       \
     /* A run of the destination up to this long is not cut, since its ends are slow to write. */   \
     X(column, 1, 8192)                                                                             \
+    /* The shortest run at either end of a tile with plain stores. */                              \
+    X(plain_piece, 64, 4096)                                                                       \
     /* The runs of a panel in the source. Long ones are read faster, but feed more runs of the     \
      * destination, each on a page of its own. */                                                  \
     X(source_run, 64, 1 << 16)                                                                     \
-    /* The most that a panel holds. Two must fit the core's own cache with ease. */                \
+    /* The most that a panel holds. Threads share small ones more evenly. */                       \
     X(panel, 1024, 1 << 22)                                                                        \
-    /* A shorter run of the destination is too much edge to be streamed. */                        \
-    X(streamed_run, 1, 1 << 16)                                                                    \
-    /* From this length on, elements and rows are streamed without being staged. */                \
-    X(direct_run, 64, 1 << 16)                                                                     \
-    /* How far along its rows a staged transpose fetches into the first cache, or 0. */            \
+    /* How far ahead tiles are prefetched in all, */                                               \
+    X(ahead, 1, 1 << 18)                                                                           \
+    /* and along each of their runs. Too far, and lines leave the cache before they are used. */   \
+    X(ahead_run, 1, 1 << 14)                                                                       \
+    /* How far along its rows a staged transpose also fetches into the first cache, or 0. */       \
     X(reach, 0, 4096)
+/* clang-format on */
 
 typedef struct {
 #define TUNING_MEMBER(name, least, greatest) int64_t name;

@@ -6,9 +6,10 @@
 #include "kernels/reverse_tmpl.h"
 #include "kernels/scalar_tmpl.h"
 #include "kernels/shuffle_tmpl.h"
+#include "kernels/stream_rows_tmpl.h"
+#include "kernels/stream_transpose_tmpl.h"
 #include "kernels/transpose_tmpl.h"
 #include "kernels/walk_tmpl.h"
-#include "kernels/write_tmpl.h"
 
 void kernels_install_avx2(Kernels *kernels) {
     narrower = *kernels;
@@ -20,4 +21,6 @@ void kernels_install_avx2(Kernels *kernels) {
     install_planes(kernels);
     install_shuffle(kernels);
     install_writing(kernels);
+    install_stream_transposes(kernels);
+    install_streamed_rows(kernels);
 }

@@ -5,9 +5,11 @@
 
 #include "base/macros.h"
 #include "kernels/kernels.h"
+#include "kernels/x86/masks.h"
 
 #define LANE 16
 #define LANES 2
+#define STREAMS
 
 typedef __m256i Vector;
 typedef uint8_t Bytes __attribute__((vector_size(32)));
@@ -66,4 +68,32 @@ INLINE Vector zip(Vector a, Vector b, bool upper, ptrdiff_t size) {
     default:
         return upper ? _mm256_unpackhi_epi64(a, b) : _mm256_unpacklo_epi64(a, b);
     }
+}
+
+INLINE Vector select_bytes(Vector mask, Vector a, Vector b) {
+    return _mm256_blendv_epi8(b, a, mask);
+}
+
+INLINE Vector load_twice(const uint8_t *at) {
+    return _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)at));
+}
+
+INLINE void rotate_words(Vector *v, ptrdiff_t bytes) {
+    Vector from = load(word_rotation(bytes));
+    __m256 low = (__m256)_mm256_permutevar8x32_epi32(v[0], from),
+           high = (__m256)_mm256_permutevar8x32_epi32(v[1], from);
+    v[0] = (Vector)_mm256_blendv_ps(low, high, (__m256)from);
+    v[1] = (Vector)_mm256_blendv_ps(high, low, (__m256)from);
+}
+
+/* By whole lanes; then each lane rotates, and takes its first bytes from the one before. */
+INLINE void rotate_line(Vector *v, ptrdiff_t bytes, bool by_words) {
+    rotate_words(v, by_words ? bytes : bytes & -LANE);
+    if (by_words)
+        return;
+    Vector from = load_twice(lane_rotation(bytes & (LANE - 1))),
+           wrapped = load_twice(first_bytes(bytes & (LANE - 1)));
+    Vector low = _mm256_shuffle_epi8(v[0], from), high = _mm256_shuffle_epi8(v[1], from);
+    v[0] = select_bytes(wrapped, _mm256_permute2x128_si256(high, low, 0x21), low);
+    v[1] = select_bytes(wrapped, _mm256_permute2x128_si256(low, high, 0x21), high);
 }

@@ -2,8 +2,8 @@
  * unless the CPU has it. */
 #include "kernels/x86/avx512bw_vector.h"
 
+#include "kernels/stream_transpose_tmpl.h"
 #include "kernels/transpose_tmpl.h"
-#include "kernels/write_tmpl.h"
 
 void kernels_install_avx512bw(Kernels *kernels) {
     narrower = *kernels;
@@ -13,4 +13,5 @@ void kernels_install_avx512bw(Kernels *kernels) {
     kernels->transpose[8] = narrower.transpose[8];
     kernels->transpose[16] = narrower.transpose[16];
     install_writing(kernels);
+    install_stream_transposes(kernels);
 }

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "kernels/x86/avx512.h"
+#include "kernels/x86/masks.h"
 
 #define LANE 16
 #define LANES 4
+#define STREAMS
 
 INLINE Vector load_lanes(const uint8_t *const *at) {
     Vector v = _mm512_castsi128_si512(_mm_loadu_si128((const void *)at[0]));
@@ -46,4 +48,25 @@ INLINE Vector zip(Vector a, Vector b, bool upper, ptrdiff_t size) {
     default:
         return upper ? _mm512_unpackhi_epi64(a, b) : _mm512_unpacklo_epi64(a, b);
     }
+}
+
+INLINE Vector select_bytes(Vector mask, Vector a, Vector b) {
+    return _mm512_ternarylogic_epi32(mask, a, b, 0xCA);
+}
+
+INLINE Vector load_four_times(const uint8_t *at) {
+    return _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)at));
+}
+
+/* Each lane rotates. Then the line does by whole lanes, and by one more for the bytes that wrapped.
+ */
+INLINE void rotate_line(Vector *v, ptrdiff_t bytes, bool by_words) {
+    if (by_words) {
+        *v = _mm512_permutexvar_epi32(load(word_rotation(bytes)), *v);
+        return;
+    }
+    Vector turned = _mm512_shuffle_epi8(*v, load_four_times(lane_rotation(bytes & (LANE - 1))));
+    *v = select_bytes(load_four_times(first_bytes(bytes & (LANE - 1))),
+                      _mm512_permutexvar_epi32(load(word_rotation((bytes & -LANE) + LANE)), turned),
+                      _mm512_permutexvar_epi32(load(word_rotation(bytes & -LANE)), turned));
 }

@@ -6,9 +6,9 @@
 #include "kernels/reverse_tmpl.h"
 #include "kernels/shuffle_tmpl.h"
 #include "kernels/slivers_tmpl.h"
+#include "kernels/stream_transpose_tmpl.h"
 #include "kernels/transpose_tmpl.h"
 #include "kernels/walk_tmpl.h"
-#include "kernels/write_tmpl.h"
 
 static void fence(void) {
     _mm_sfence();
@@ -24,5 +24,6 @@ void kernels_install_ssse3(Kernels *kernels) {
     install_planes(kernels);
     install_shuffle(kernels);
     install_writing(kernels);
+    install_stream_transposes(kernels);
     kernels->fence = fence;
 }

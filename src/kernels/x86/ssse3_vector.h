@@ -5,9 +5,11 @@
 
 #include "base/macros.h"
 #include "kernels/kernels.h"
+#include "kernels/x86/masks.h"
 
 #define LANE 16
 #define LANES 1
+#define STREAMS
 
 typedef __m128i Vector;
 typedef uint8_t Bytes __attribute__((vector_size(16)));
@@ -39,4 +41,26 @@ INLINE Vector zip(Vector a, Vector b, bool upper, ptrdiff_t size) {
     default:
         return upper ? _mm_unpackhi_epi64(a, b) : _mm_unpacklo_epi64(a, b);
     }
+}
+
+INLINE Vector select_bytes(Vector mask, Vector a, Vector b) {
+    return (mask & a) | (~mask & b);
+}
+
+/* Each lane rotates, and takes its first bytes from the one before. Registers have no index, so
+ * whole lanes rotate by way of the stack. */
+INLINE void rotate_line(Vector *v, ptrdiff_t bytes, bool by_words) {
+    (void)by_words;
+    Vector from = load(lane_rotation(bytes & (LANE - 1))),
+           wrapped = load(first_bytes(bytes & (LANE - 1)));
+    Vector turned[4], lanes[4];
+    UNROLL
+    for (int i = 0; i < 4; i++)
+        turned[i] = _mm_shuffle_epi8(v[i], from);
+    UNROLL
+    for (int i = 0; i < 4; i++)
+        lanes[i] = select_bytes(wrapped, turned[(i + 3) % 4], turned[i]);
+    UNROLL
+    for (int i = 0; i < 4; i++)
+        v[i] = lanes[(i - (bytes >> 4)) & 3];
 }

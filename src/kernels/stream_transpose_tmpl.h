@@ -1,0 +1,139 @@
+/* Transposes that stream from registers, at any alignment. They go across the matrix in bands that
+ * are one line of the destination tall. Each column carries the end of its last band in a slot. */
+#pragma once
+
+#include "kernels/transpose_tmpl.h"
+#include "kernels/write_tmpl.h"
+
+/* The bytes of each row in a tile. Half a line needs no register spilled where vectors are short.
+ */
+INLINE ptrdiff_t strip_bytes(ptrdiff_t size) {
+    return size <= 2 || LANES == 4 ? CACHE_LINE : CACHE_LINE / 2;
+}
+
+INLINE void half_line_tile(Tile tile, Sink sink, ptrdiff_t size) {
+    ptrdiff_t n = LANE / size;
+    UNROLL
+    for (ptrdiff_t part = 0; part < 2; part++) {
+        Vector v[LINE_VECTORS][4];
+        FOR_LINE (k)
+            load_tall(v[k], tile.src + part * LANE, tile.row + k * LANES * n, size);
+        UNROLL
+        for (ptrdiff_t i = 0; i < n; i++) {
+            Vector line[LINE_VECTORS];
+            FOR_LINE (k)
+                line[k] = v[k][i];
+            put_line(tile, part * n + i, line, sink, size);
+        }
+        __asm__("" : "+r"(tile.row)); /* or the compiler would keep all the offsets, on the stack */
+    }
+}
+
+/* The tile at row `r` and column `c`, which reads its rows from the table `row`. The rest of `band`
+ * is for an edge. Prefetches go along the rows, and from their ends on to those `height` below. */
+INLINE void stream_tile(const StreamedMatrix *matrix, Band band, const ptrdiff_t *row, ptrdiff_t r,
+                        ptrdiff_t c, ptrdiff_t height, Sink sink, ptrdiff_t size) {
+    ptrdiff_t width = matrix->columns * size, later = c * size + matrix->reach;
+    band.slots += c * CACHE_LINE;
+    band.starts += c;
+    band.offset = r * size;
+    band.later = (uintptr_t)matrix->src + (uintptr_t)(later < width ? later : later - width);
+    band.later_row = matrix->offsets + r + (later < width ? 0 : height);
+    Tile tile = {.src = matrix->src + c * size, .row = row, .band = &band};
+    __asm__("" : "+r"(tile.src), "+r"(tile.row));
+    if (strip_bytes(size) == CACHE_LINE) {
+        line_tile(tile, sink, size);
+    } else {
+        band.later_row += c & CACHE_LINE / 2 / size; /* each half of a line has half of the rows */
+        half_line_tile(tile, sink, size);
+    }
+}
+
+/* One band of up to a line, for the columns from `first` on. */
+INLINE void stream_edge(const StreamedMatrix *given, WriteBuffer *buffer, ptrdiff_t r,
+                        ptrdiff_t rows, ptrdiff_t first, ptrdiff_t size) {
+    const StreamedMatrix matrix = *given;
+    ptrdiff_t side = CACHE_LINE / size, strip = strip_bytes(size) / size;
+    ptrdiff_t row[CACHE_LINE];
+    for (ptrdiff_t i = 0; i < side; i++)
+        row[i] = matrix.offsets[r + min64(i, rows - 1)];
+    _Alignas(CACHE_LINE) uint8_t heads[CACHE_LINE + 1][CACHE_LINE];
+    Band band = {*buffer->carried, buffer->ends, .bytes = rows * size,
+                 .heads = !r && matrix.starts_runs ? *heads : NULL};
+    for (; first < matrix.columns; first += strip) {
+        ptrdiff_t c = min64(first, matrix.columns - strip);
+        band.skipped = first - c;
+        stream_tile(&matrix, band, row, r, c, rows, TO_EDGES, size);
+        for (ptrdiff_t i = band.skipped; band.heads && i < strip; i++) {
+            uint8_t *dst = buffer->ends[c + i];
+            if (into_line(dst))
+                add_scrap(buffer, dst, heads[i] + into_line(dst), to_next_line(dst));
+        }
+    }
+}
+
+/* Whole bands, for the columns that make whole tiles. */
+INLINE void stream_bands(const StreamedMatrix *given, WriteBuffer *buffer, ptrdiff_t top,
+                         ptrdiff_t height, Sink sink, ptrdiff_t size) {
+    const StreamedMatrix matrix = *given;
+    const Band band = {*buffer->carried, buffer->ends, .heads = NULL};
+    ptrdiff_t side = CACHE_LINE / size, strip = strip_bytes(size) / size;
+    for (ptrdiff_t c = 0; c <= matrix.columns - strip; c += strip)
+        for (ptrdiff_t r = top; r < top + height; r += side)
+            stream_tile(&matrix, band, matrix.offsets + r, r, c, height, sink, size);
+}
+
+typedef void EdgeKernel(const StreamedMatrix *matrix, WriteBuffer *buffer, ptrdiff_t r,
+                        ptrdiff_t rows, ptrdiff_t first);
+typedef void BandsKernel(const StreamedMatrix *matrix, WriteBuffer *buffer, ptrdiff_t top,
+                         ptrdiff_t height);
+
+/* Where all columns lie alike in their lines, a short first band brings them to the start of one.
+ * After that nothing need be carried. */
+static void stream_matrix(const StreamedMatrix *matrix, WriteBuffer *buffer, EdgeKernel *edge,
+                          BandsKernel *joined, BandsKernel *aligned, ptrdiff_t size) {
+    ptrdiff_t side = CACHE_LINE / size, strip = strip_bytes(size) / size;
+    assert(matrix->rows >= side && matrix->columns >= side && matrix->columns <= buffer->slots);
+    assert(matrix->reach <= matrix->columns * size &&
+           (size < 4 || into_line(*buffer->ends) % 4 == 0));
+    ptrdiff_t head = to_next_line(*buffer->ends), ragged = matrix->columns % strip;
+    bool aligns = matrix->is_lined_up && head % size == 0;
+    ptrdiff_t r = aligns ? head / size : matrix->starts_runs ? side : 0;
+    if (r)
+        edge(matrix, buffer, 0, r, 0);
+    while (matrix->rows - r >= side) {
+        ptrdiff_t height = min64(matrix->bands, (matrix->rows - r) / side) * side,
+                  stop = r + height;
+        (aligns ? aligned : joined)(matrix, buffer, r, height);
+        for (; ragged && r < stop; r += side)
+            edge(matrix, buffer, r, side, matrix->columns - ragged);
+        r = stop;
+    }
+    if (r < matrix->rows)
+        edge(matrix, buffer, r, matrix->rows - r, 0);
+    for (ptrdiff_t c = 0, bytes = matrix->rows * size; c < matrix->columns; c++)
+        buffer->ends[c] += bytes;
+}
+
+#define DEFINE_BANDS(name, SINK, SIZE)                                                             \
+    static void name##_##SIZE(const StreamedMatrix *matrix, WriteBuffer *buffer, ptrdiff_t top,    \
+                              ptrdiff_t height) {                                                  \
+        stream_bands(matrix, buffer, top, height, SINK, SIZE);                                     \
+    }
+#define DEFINE_STREAM_TRANSPOSE(SIZE)                                                              \
+    DEFINE_BANDS(joined_bands, TO_JOINED_LINES, SIZE)                                              \
+    DEFINE_BANDS(aligned_bands, TO_LINES, SIZE)                                                    \
+    static void edge_##SIZE(const StreamedMatrix *matrix, WriteBuffer *buffer, ptrdiff_t r,        \
+                            ptrdiff_t rows, ptrdiff_t first) {                                     \
+        stream_edge(matrix, buffer, r, rows, first, SIZE);                                         \
+    }                                                                                              \
+    static void stream_transpose_##SIZE(const StreamedMatrix *matrix, WriteBuffer *buffer) {       \
+        stream_matrix(matrix, buffer, edge_##SIZE, joined_bands_##SIZE, aligned_bands_##SIZE,      \
+                      SIZE);                                                                       \
+    }
+POWERS_OF_TWO(DEFINE_STREAM_TRANSPOSE)
+
+static void install_stream_transposes(Kernels *kernels) {
+#define INSTALL_STREAM_TRANSPOSE(SIZE) kernels->stream_transpose[SIZE] = stream_transpose_##SIZE;
+    POWERS_OF_TWO(INSTALL_STREAM_TRANSPOSE)
+}
