@@ -36,6 +36,7 @@ Exit command_explain(const CommandLine *line, Files *files);
 Exit command_bench(const CommandLine *line, Files *files);
 Exit command_info(const CommandLine *line, Files *files);
 Exit command_devices(const CommandLine *line, Files *files);
+Exit command_tune(const CommandLine *line, Files *files);
 
 /* Prints "restride: " and the message on the standard error. Returns `exit`. */
 Exit report(Exit exit, const char *format, ...) PRINTF_LIKE(2, 3);

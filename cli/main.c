@@ -20,6 +20,7 @@ static const char help[] =
     "  restride bench EXPR INPUT...          time it in memory, beside a plain copy\n"
     "  restride info FILE...                 list the tensors of files\n"
     "  restride devices                      list the back ends and GPUs\n"
+    "  restride tune                         fit the CPU's tuning to this machine, in a minute\n"
     "\n"
     "EXPR is NumPy code, or @FILE to read it from a file. It may use transpose, flip,\n"
     "concatenate, split, reshape, pad, take, roll, rearrange, subscripts, astype, arithmetic\n"
@@ -58,7 +59,7 @@ static const char help[] =
     "  restride bench 'transpose(x)' x=float32:4096,4096\n"
     "\n"
     "Environment: RESTRIDE_THREADS, OMP_NUM_THREADS, RESTRIDE_ISA (c, avx2),\n"
-    "RESTRIDE_GL_PACK (0, 1), RESTRIDE_GL_LIMITS, TMPDIR.\n"
+    "RESTRIDE_TUNING, RESTRIDE_GL_PACK (0, 1), RESTRIDE_GL_LIMITS, TMPDIR.\n"
     "Exit status: 0 on success, 2 for a wrong call or expression, 1 for any other failure.\n";
 
 typedef struct {
@@ -74,6 +75,7 @@ static const Command commands[] = {
     {"bench", command_bench, FOR_BACKENDS | FOR_THREADS},
     {"info", command_info, FOR_LISTS},
     {"devices", command_devices, 0},
+    {"tune", command_tune, 0},
 };
 
 static Exit run_command(const Command *command, const CommandLine *line) {
@@ -112,7 +114,7 @@ static Exit dispatch(int count, char **words) {
         return exit;
     }
     return report(EXIT_WRONG_CALL,
-                  "unknown command '%s'; there are: run, map, explain, bench, info, devices",
+                  "unknown command '%s'; there are: run, map, explain, bench, info, devices, tune",
                   words[0]);
 }
 

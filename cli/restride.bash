@@ -7,7 +7,7 @@ _restride() {
     [ "$word" = = ] && word=
     [ "$option" = = ] && option=${COMP_WORDS[COMP_CWORD - 2]}
     case $COMP_CWORD:$option:${COMP_WORDS[1]}:$word in
-    1:*) choices='run map explain bench info devices --help --version' ;;
+    1:*) choices='run map explain bench info devices tune --help --version' ;;
     *:--backend:*) choices='cpu reference gles gles-fragment' ;;
     *:--format:*) choices='npy npz safetensors index raw tiff png' ;;
     *:--memory:* | *:--shard-size:*) choices='256M 1G 4G' ;;

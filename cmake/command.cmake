@@ -35,7 +35,7 @@ add_format(TIFF tiff tiffio.h tiff.c tiff_read.c tiff_write.c)
 add_format(PNG png png.h png.c)
 add_format(JPEG jpeg jpeglib.h jpeg.c)
 
-file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c src/cpu/sys/tuning.c)
 add_executable(restride_command ${command_sources})
 set_target_properties(restride_command PROPERTIES OUTPUT_NAME restride)
 target_compile_options(restride_command PRIVATE ${strict_warnings})

@@ -91,7 +91,7 @@ INLINE void run_blocks(uint8_t *dst, const uint8_t *src, const Chain *chain, ptr
         if (at == last)
             break;
     }
-    *shared = prefetcher;
+    prefetcher_update(shared, &prefetcher);
 }
 
 INLINE void chain_as(bool streams, uint8_t *dst, const uint8_t *src, const Chain *chain,

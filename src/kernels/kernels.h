@@ -113,6 +113,7 @@ typedef void ChainKernel(uint8_t *dst, const uint8_t *src, const Chain *chain, p
 /* Rows of `count` items each. From one to the next, each end moves by its pitch. */
 typedef struct {
     ptrdiff_t count, rows, dst_pitch, src_pitch;
+    Prefetcher *prefetcher;
 } Block;
 
 /* dst[i] = src[count - 1 - i]. */
@@ -127,7 +128,7 @@ typedef void PlanesKernel(uint8_t *packed, uint8_t *const *plane, const Block *b
 
 /* On round i, in rising order, stores the OR of the picks at dst + i * step. */
 typedef void ShuffleKernel(uint8_t *dst, ptrdiff_t step, const Pick *picks, int pick_count,
-                           ptrdiff_t rounds);
+                           ptrdiff_t rounds, Prefetcher *prefetcher);
 
 /* Planes to interleave, or one to reverse. Each has a line or more, or three lines of pixels with
  * three channels. The destination is a multiple of 4 if the size is. */
@@ -137,8 +138,7 @@ typedef struct {
     bool mirror;
 } StreamedRows;
 
-typedef void StreamRowsKernel(WriteBuffer *buffer, const StreamedRows *rows,
-                              Prefetcher *prefetcher);
+typedef void StreamRowsKernel(WriteBuffer *buffer, const StreamedRows *rows);
 
 /* Part of each item of a row. It is a line or longer. */
 typedef struct {

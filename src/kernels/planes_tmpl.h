@@ -1,6 +1,7 @@
 /* Between planes and packed pixels: transposes with one side too short for a register tile. */
 #pragma once
 
+#include "base/arith.h"
 #include "kernels/vector_tmpl.h"
 
 /* Reads the elements of `count` vectors' lanes as a matrix with `rows` rows, and transposes it. */
@@ -49,8 +50,21 @@ INLINE void load_deinterleaved(Vector *v, const uint8_t *packed, bool mirror, pt
         v[p] = mirror ? reverse_vector(v[p], size) : v[p];
 }
 
+INLINE void move_planes(uint8_t *packed, uint8_t *const *plane, ptrdiff_t at, bool mirror,
+                        ptrdiff_t planes, ptrdiff_t size, bool pack) {
+    Vector v[MAX_PLANES];
+    if (pack)
+        load_interleaved(v, plane, at, mirror, planes, size);
+    else
+        load_deinterleaved(v, packed, mirror, planes, size);
+    UNROLL
+    for (ptrdiff_t p = 0; p < planes; p++)
+        store(pack ? packed + p * VECTOR : plane[p] + at, v[p]);
+}
+
 INLINE void planes_sized(uint8_t *packed, uint8_t *const *starts, const Block *given, bool mirror,
                          ptrdiff_t planes, ptrdiff_t size, bool pack) {
+    enum { TURN = 4 * CACHE_LINE }; /* of each plane, between prefetches */
     const Block block = *given;
     ptrdiff_t bytes = block.count * size;
     if (bytes < VECTOR) {
@@ -65,18 +79,17 @@ INLINE void planes_sized(uint8_t *packed, uint8_t *const *starts, const Block *g
     for (ptrdiff_t p = 0; p < planes; p++)
         plane[p] = ((uint8_t *const volatile *)starts)[p];
     for (ptrdiff_t r = 0; r < block.rows; r++) {
-        ptrdiff_t to = r * block.dst_pitch, from = r * block.src_pitch;
-        FOR_BLOCKS (at, bytes, VECTOR) {
-            ptrdiff_t in_plane = mirror ? bytes - VECTOR - at : at;
-            Vector v[MAX_PLANES];
-            if (pack)
-                load_interleaved(v, plane, from + in_plane, mirror, planes, size);
-            else
-                load_deinterleaved(v, packed + from + at * planes, mirror, planes, size);
-            UNROLL
-            for (ptrdiff_t p = 0; p < planes; p++)
-                store(pack ? packed + to + at * planes + p * VECTOR : plane[p] + to + in_plane,
-                      v[p]);
+        for (ptrdiff_t next = 0; next < bytes;) {
+            ptrdiff_t first = next, stop = STEERS_CACHE ? min64(first + TURN, bytes) : bytes;
+            for (; next < stop; next += VECTOR) {
+                ptrdiff_t at = min64(next, bytes - VECTOR);
+                move_planes(packed + r * (pack ? block.dst_pitch : block.src_pitch) + at * planes,
+                            plane,
+                            r * (pack ? block.src_pitch : block.dst_pitch) +
+                                (mirror ? bytes - VECTOR - at : at),
+                            mirror, planes, size, pack);
+            }
+            prefetch_more(block.prefetcher, (stop - first) * planes);
         }
     }
 }

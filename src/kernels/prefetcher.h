@@ -61,6 +61,14 @@ INLINE void prefetch_more(Prefetcher *prefetcher, ptrdiff_t bytes) {
     prefetcher->due = due;
 }
 
+/* A loop works on a copy, which no store can alias and so stays in registers. This ends it. */
+INLINE void prefetcher_update(Prefetcher *prefetcher, const Prefetcher *copy) {
+    if (STEERS_CACHE) {
+        prefetcher->due = copy->due;
+        prefetcher->next = copy->next;
+    }
+}
+
 /* Asks for the rest at once. */
 INLINE void prefetcher_finish(Prefetcher *prefetcher) {
     for (; STEERS_CACHE && prefetcher->next != prefetcher->end; prefetcher->next++)

@@ -42,6 +42,7 @@ INLINE void reverse_sized(uint8_t *dst, const uint8_t *src, const Block *given, 
         for (ptrdiff_t at = 0; at < last; at += width)
             reverse_block(to + at, from + (last - at), size);
         reverse_block(to + last, from, size);
+        prefetch_more(block.prefetcher, block.count * size);
     }
 }
 

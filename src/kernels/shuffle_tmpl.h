@@ -4,7 +4,7 @@
 #include "kernels/vector_tmpl.h"
 
 INLINE void shuffle_picks(uint8_t *dst, ptrdiff_t step, const Pick *given, int count,
-                          ptrdiff_t rounds) {
+                          ptrdiff_t rounds, Prefetcher *prefetcher) {
     Pick picks[MAX_PICKS];
     Bytes masks[MAX_PICKS];
     UNROLL
@@ -12,6 +12,7 @@ INLINE void shuffle_picks(uint8_t *dst, ptrdiff_t step, const Pick *given, int c
         picks[p] = given[p];
         masks[p] = (Bytes)load_spaced(given[p].mask, 0);
     }
+    Prefetcher own = *prefetcher;
     FOR_BLOCKS (i, rounds, LANES) {
         Vector v = {0};
         UNROLL
@@ -21,20 +22,23 @@ INLINE void shuffle_picks(uint8_t *dst, ptrdiff_t step, const Pick *given, int c
         UNROLL
         for (ptrdiff_t l = 0; l < LANES; l++)
             store_lane(dst + (i + l) * step, v, l);
+        prefetch_more(&own, VECTOR);
     }
+    prefetcher_update(prefetcher, &own);
 }
 
-static void shuffle(uint8_t *dst, ptrdiff_t step, const Pick *picks, int count, ptrdiff_t rounds) {
+static void shuffle(uint8_t *dst, ptrdiff_t step, const Pick *picks, int count, ptrdiff_t rounds,
+                    Prefetcher *prefetcher) {
     if (rounds < LANES)
-        narrower.shuffle(dst, step, picks, count, rounds);
+        narrower.shuffle(dst, step, picks, count, rounds, prefetcher);
     else if (count == 1)
-        shuffle_picks(dst, step, picks, 1, rounds);
+        shuffle_picks(dst, step, picks, 1, rounds, prefetcher);
     else if (count == 2)
-        shuffle_picks(dst, step, picks, 2, rounds);
+        shuffle_picks(dst, step, picks, 2, rounds, prefetcher);
     else if (count == 3)
-        shuffle_picks(dst, step, picks, 3, rounds);
+        shuffle_picks(dst, step, picks, 3, rounds, prefetcher);
     else
-        shuffle_picks(dst, step, picks, MAX_PICKS, rounds);
+        shuffle_picks(dst, step, picks, MAX_PICKS, rounds, prefetcher);
 }
 
 static void install_shuffle(Kernels *kernels) {

@@ -89,10 +89,10 @@ INLINE void stream_row(OpenRun *run, WriteBuffer *buffer, uint8_t *dst, uint8_t 
     }
 }
 
-INLINE void stream_rows(WriteBuffer *buffer, const StreamedRows *given, Prefetcher *shared,
-                        ptrdiff_t planes, ptrdiff_t size) {
+INLINE void stream_rows(WriteBuffer *buffer, const StreamedRows *given, ptrdiff_t planes,
+                        ptrdiff_t size) {
     const StreamedRows rows = *given;
-    Prefetcher prefetcher = *shared;
+    Prefetcher prefetcher = *rows.block.prefetcher;
     for (ptrdiff_t r = 0; r < rows.block.rows; r++) {
         uint8_t *dst = rows.dst + r * rows.block.dst_pitch, *src[MAX_STREAMED_PLANES];
         UNROLL
@@ -111,8 +111,7 @@ INLINE void stream_rows(WriteBuffer *buffer, const StreamedRows *given, Prefetch
         buffer->ends[slot] = run.end;
         buffer->slot = slot + 1 < buffer->slots ? slot + 1 : 0;
     }
-    shared->due = prefetcher.due;
-    shared->next = prefetcher.next;
+    prefetcher_update(rows.block.prefetcher, &prefetcher);
 }
 
 /* clang-format off */
@@ -122,9 +121,8 @@ INLINE void stream_rows(WriteBuffer *buffer, const StreamedRows *given, Prefetch
 /* clang-format on */
 
 #define DEFINE_STREAMED_ROWS(PLANES, SIZE)                                                         \
-    static void stream_rows_##PLANES##x##SIZE(WriteBuffer *buffer, const StreamedRows *rows,       \
-                                              Prefetcher *prefetcher) {                            \
-        stream_rows(buffer, rows, prefetcher, PLANES, SIZE);                                       \
+    static void stream_rows_##PLANES##x##SIZE(WriteBuffer *buffer, const StreamedRows *rows) {     \
+        stream_rows(buffer, rows, PLANES, SIZE);                                                   \
     }
 STREAMED_ROWS(DEFINE_STREAMED_ROWS)
 

@@ -98,7 +98,7 @@ INLINE void join_parts(WriteBuffer *buffer, uint8_t *dst, const Part *parts, int
         buffer->ends[slot] == dst ? buffer->carried[slot] + into_line(dst) : NULL;
     if (!before)
         start_run(buffer, slot, dst, parts->src);
-    Prefetcher prefetcher = *shared; /* a copy that no store can alias, so it stays in registers */
+    Prefetcher prefetcher = *shared;
     Vector carried[LINE_VECTORS], line[LINE_VECTORS];
     load_line(carried, buffer->carried[slot]);
     for (ptrdiff_t i = 0; i < count; i++) {
@@ -129,8 +129,7 @@ INLINE void join_parts(WriteBuffer *buffer, uint8_t *dst, const Part *parts, int
     store_line(buffer->carried[slot], carried);
     buffer->ends[slot] = dst;
     buffer->slot = slot + 1 < buffer->slots ? slot + 1 : 0;
-    shared->due = prefetcher.due;
-    shared->next = prefetcher.next;
+    prefetcher_update(shared, &prefetcher);
 }
 
 #define DEFINE_JOIN(name, UNIT)                                                                    \
@@ -184,8 +183,7 @@ INLINE void stream_pieces(WriteBuffer *buffer, const Pieces *pieces, ptrdiff_t b
         if ((slot += CACHE_LINE) == stop)
             break;
     }
-    shared->due = prefetcher.due;
-    shared->next = prefetcher.next;
+    prefetcher_update(shared, &prefetcher);
 }
 
 static NOINLINE void write_long_pieces(WriteBuffer *buffer, const Pieces *pieces,

@@ -11,6 +11,8 @@ enum { LONGEST_SIDE = 140 };
 static Kernels kernels[2];
 static Guarded outputs[2];
 
+static Prefetcher idle = {.due = PTRDIFF_MAX};
+
 static void outputs_new(int64_t bytes) {
     outputs[0] = guarded_new(bytes);
     outputs[1] = guarded_clone(&outputs[0]);
@@ -62,7 +64,7 @@ static void check_gather(void) {
 
 /* Some rows, of which one has `dst_bytes` and `src_bytes`. */
 static Block random_block(int64_t count, int64_t dst_bytes, int64_t src_bytes) {
-    return (Block){count, PICK(1, 1, 3), dst_bytes + PICK(0, 5), src_bytes + PICK(0, 7)};
+    return (Block){count, PICK(1, 1, 3), dst_bytes + PICK(0, 5), src_bytes + PICK(0, 7), &idle};
 }
 
 static void check_reverse(void) {
@@ -164,7 +166,7 @@ static void check_shuffle(void) {
     }
     outputs_new((rounds - 1) * step + SHUFFLE_BYTES);
     for (int k = 0; k < 2; k++)
-        kernels[k].shuffle(outputs[k].data, step, picks, count, rounds);
+        kernels[k].shuffle(outputs[k].data, step, picks, count, rounds, &idle);
     outputs_compare("shuffle", step, rounds);
     for (int p = 0; p < count; p++)
         guarded_free(&sources[p]);
@@ -206,9 +208,8 @@ static void check_write(void) {
     for (int64_t at = 0, bytes; at < length; at += bytes) {
         bytes = min64(PICK(64, 256, random_in(1, 400)), length - at);
         buffer->slot = one_in(8) ? buffer->slot : 0;
-        kernels[1].write(buffer,
-                         &(Pieces){outputs[1].data + at, from + at, pitch, length, runs, bytes},
-                         &IDLE_PREFETCHER);
+        kernels[1].write(
+            buffer, &(Pieces){outputs[1].data + at, from + at, pitch, length, runs, bytes}, &idle);
     }
     flush_and_compare(buffer, "write", length, runs);
     guarded_free(&src);
@@ -231,8 +232,7 @@ static void check_join(void) {
     outputs_new((counts[0] + counts[1]) * width + 2 * (int64_t)CACHE_LINE);
     WriteBuffer *buffer = buffer_with(1);
     for (int64_t call = 0, at = start_on(unit); call < 2; call++) {
-        kernels[1].join(buffer, outputs[1].data + at, parts, part_count, counts[call],
-                        &IDLE_PREFETCHER);
+        kernels[1].join(buffer, outputs[1].data + at, parts, part_count, counts[call], &idle);
         for (int64_t i = 0; i < counts[call]; i++)
             for (Part *part = parts; part < parts + part_count; at += part++->bytes)
                 memcpy(outputs[0].data + at, part->src + i * part->step, part->bytes);
@@ -250,7 +250,8 @@ static void check_stream_rows(void) {
     if (!kernel)
         return;
     int64_t count = CACHE_LINE / (size & -size) + PICK(0, random_in(0, 200)), bytes = count * size;
-    Block block = {count, random_in(1, 3), planes * bytes + PICK(0, 4, 100), bytes + PICK(0, 7)};
+    Block block = {count, random_in(1, 3), planes * bytes + PICK(0, 4, 100), bytes + PICK(0, 7),
+                   &idle};
     Scatter from;
     scatter_init(&from, planes, (block.rows - 1) * block.src_pitch + bytes);
     Guarded src = guarded_new(from.bytes);
@@ -264,7 +265,7 @@ static void check_stream_rows(void) {
         kernels[0].interleave[size][planes](outputs[0].data + at, rows.src, &block, rows.mirror,
                                             (int)planes, size);
     WriteBuffer *buffer = buffer_with(random_in(1, 3));
-    kernel(buffer, &rows, &IDLE_PREFETCHER);
+    kernel(buffer, &rows);
     flush_and_compare(buffer, "stream_rows", size, count);
     guarded_free(&src);
 }
@@ -292,7 +293,7 @@ static void check_stream_transpose(void) {
     for (int64_t call = 0; call < 2; call++) {
         kernels[0].transpose[size](
             &(Matrix){scatter_rows(&to, outputs[0].data + at + call * rows * size, size), src_rows,
-                      rows, columns, size, .prefetcher = &IDLE_PREFETCHER});
+                      rows, columns, size, .prefetcher = &idle});
         kernels[1].stream_transpose[size](&(StreamedMatrix){src_rows.base, offsets, rows, columns,
                                                             random_in(1, 3), CACHE_LINE,
                                                             is_lined_up, call == 0},

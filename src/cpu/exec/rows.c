@@ -31,6 +31,7 @@ static void move_items(const RowSet *rows, int64_t first, int64_t stop) {
         rows->workspace->kernels->move(start_of(rows, m, DST) + first * step[DST], step[DST],
                                        start_of(rows, m, SRC) + first * step[SRC], step[SRC],
                                        stop - first, group.members[m].size);
+        prefetch_more(&rows->workspace->prefetcher, (stop - first) * group.members[m].size);
     }
 }
 
@@ -122,7 +123,7 @@ static void shuffle_row(const RowSet *rows) {
                               shuffle->items * stride, load->mask};
         }
         rows->workspace->kernels->shuffle(dst + store->offset, step, picks, store->load_count,
-                                          rounds);
+                                          rounds, &rows->workspace->prefetcher);
     }
     move_items(rows, 0, first);
     move_items(rows, first + rounds * shuffle->items, count);
@@ -133,9 +134,10 @@ static void run_block(const RowSet *rows) {
     Group group = rows->body->group;
     const Dim *dims = group.members->dims;
     int64_t size = group.members->size;
-    const Block block = rows->rank == 1 ? (Block){dims->count, 1, 0, 0}
-                                        : (Block){dims->count, dims[1].count, dims[1].stride[DST],
-                                                  dims[1].stride[SRC]};
+    Block block = {dims->count, 1, 0, 0, &rows->workspace->prefetcher};
+    if (rows->rank > 1)
+        block = (Block){dims->count, dims[1].count, dims[1].stride[DST], dims[1].stride[SRC],
+                        block.prefetcher};
     bool mirror = dims->stride[SRC] < 0;
     BodyKind kind = rows->body->kind;
     uint8_t *ends[2][MAX_PLANES];
@@ -147,8 +149,7 @@ static void run_block(const RowSet *rows) {
 
     if (STEERS_CACHE && rows->body->stream && (size % 4 || misalignment % 4 == 0))
         rows->body->stream(&rows->workspace->write_buffer,
-                           &(StreamedRows){*ends[DST], ends[SRC], block, mirror},
-                           &rows->workspace->prefetcher);
+                           &(StreamedRows){*ends[DST], ends[SRC], block, mirror});
     else if (kind == BODY_REVERSE)
         kernels->reverse[size](*ends[DST], *ends[SRC], &block, size);
     else if (kind == BODY_INTERLEAVE)
@@ -160,8 +161,6 @@ static void run_block(const RowSet *rows) {
 }
 
 void rows_run(Workspace *workspace, const Body *body) {
-    const Task *task = workspace->task;
-    bool is_last = !task->group.members->steps;
     void (*run)(const RowSet *) = body->kind == BODY_FILL                   ? fill_row
                                   : body->kind == BODY_SHUFFLE              ? shuffle_row
                                   : body->kind == BODY_MOVE                 ? move_row
@@ -170,12 +169,8 @@ void rows_run(Workspace *workspace, const Body *body) {
     const LoopNest *first = body->group.members;
     Cursor cursor;
     const RowSet rows = {workspace, body, cursor.index, run == run_block ? body->block_rank : 1};
-    int64_t work = is_last && task->store == STORE_PLAIN && task->prefetch
-                       ? dims_items(first->dims, rows.rank) * group_width(body->group, DST)
-                       : 0;
     cursor_start(&cursor, first->rank - rows.rank);
-    do {
+    do
         run(&rows);
-        prefetch_more(&workspace->prefetcher, work);
-    } while (cursor_step(&cursor, first->dims + rows.rank, first->rank - rows.rank));
+    while (cursor_step(&cursor, first->dims + rows.rank, first->rank - rows.rank));
 }

@@ -4,10 +4,11 @@
 
 /* ---- One tile ---- */
 
-/* Anchors are numbered in the order of the areas that first use them. */
-INLINE void find_tile(Workspace *workspace, const int64_t *index) {
+/* Only the first `rank` loops have an index that is not 0. Anchors are numbered in the order of the
+ * areas that first use them. */
+INLINE void find_tile(Workspace *workspace, const int64_t *index, int rank) {
     const Task *task = workspace->task;
-    int rank = task->group.rank, found = STAGING;
+    int found = STAGING;
     for (End end = DST; end <= SRC; end++) {
         for (int a = 0; a < task->area_count[end]; a++) {
             const LoopNest *area = &task->areas[end][a];
@@ -35,10 +36,7 @@ static void drain(Workspace *workspace, const LoopNest *runs) {
     } while (cursor_step(&cursor, first + 1, runs->rank - 1));
 }
 
-INLINE void run_tile(Workspace *workspace, const int64_t *index) {
-    const Task *task = workspace->task;
-    const TilePlan *tile = &task->tiles[tiling_shape(&task->tiling, index)];
-    find_tile(workspace, index);
+INLINE void run_bodies(Workspace *workspace, const TilePlan *tile) {
     for (int i = 0; i < tile->bodies.count; i++) {
         const Body *body = &tile->bodies.items[i];
         (STEERS_CACHE && body->kind == BODY_STREAMED_TRANSPOSE ? streamed_transpose_run
@@ -47,6 +45,13 @@ INLINE void run_tile(Workspace *workspace, const int64_t *index) {
          : body->kind == BODY_GATHER                           ? gather_run
                                                                : rows_run)(workspace, body);
     }
+}
+
+INLINE void run_tile(Workspace *workspace, const int64_t *index) {
+    const Task *task = workspace->task;
+    const TilePlan *tile = &task->tiles[tiling_shape(&task->tiling, index)];
+    find_tile(workspace, index, task->group.rank);
+    run_bodies(workspace, tile);
     if (tile->epilogue)
         epilogue_run(workspace, tile->epilogue);
     for (int i = 0; STEERS_CACHE && i < tile->drain_count; i++)
@@ -96,7 +101,7 @@ INLINE int next_tile(TileCursor *cursor, const Tiling *tiling) {
 }
 
 /* The next panel along the destination's runs gives each of them the slot that it had in this. */
-static NOINLINE void run_panels(Workspace *workspace, int64_t first, int64_t stop) {
+static void run_panels(Workspace *workspace, int64_t first, int64_t stop) {
     const Task *task = workspace->task;
     const Tiling *tiling = &task->tiling;
     TileCursor cursor, ahead;
@@ -126,30 +131,34 @@ static NOINLINE void run_panels(Workspace *workspace, int64_t first, int64_t sto
 
 /* ---- The task ---- */
 
-void task_run(Workspace *workspace, const Task *task, int64_t first, int64_t stop) {
-    static const int64_t origin[MAX_DIMS];
+/* With all that a task may need set up. */
+static NOINLINE void run_fully(Workspace *workspace, int64_t first, int64_t stop) {
+    const Task *task = workspace->task;
     bool has_steps = task->group.members->steps != NULL;
     bool streams = STEERS_CACHE && task->store != STORE_PLAIN;
-    workspace->task = task;
     workspace->anchors[STAGING] = (uintptr_t)workspace->memory;
-    workspace->prefetcher = IDLE_PREFETCHER;
     workspace->next_source = 0;
     write_buffer_init(&workspace->write_buffer, workspace->memory + task->workspace.write_buffer,
                       streams ? task->workspace.slots : 0);
-    FloatMode mode = {0};
-    if (has_steps) {
-        mode = float_mode_standard();
-        for (int t = 0; t < MAX_TABLES; t++)
-            workspace->spread[t].epilogue = NULL;
-    }
-
-    if (task->tiling.tile_rank || task->tiling.panel_rank)
-        run_panels(workspace, first, stop);
-    else
-        run_tile(workspace, origin);
-
+    for (int t = 0; t < MAX_TABLES; t++)
+        workspace->spread[t].epilogue = NULL;
+    FloatMode mode = has_steps ? float_mode_standard() : (FloatMode){0};
+    run_panels(workspace, first, stop);
     if (has_steps)
         float_mode_restore(mode);
     if (streams)
         workspace->kernels->flush(&workspace->write_buffer);
+}
+
+void task_run(Workspace *workspace, const Task *task, int64_t first, int64_t stop) {
+    workspace->task = task;
+    if (task->tiling.tile_rank || task->tiling.panel_rank || task->store != STORE_PLAIN ||
+        task->group.members->steps) {
+        run_fully(workspace, first, stop);
+        return;
+    }
+    /* Small copies are one tile, and must not pay for more. */
+    workspace->prefetcher = IDLE_PREFETCHER;
+    find_tile(workspace, NULL, 0);
+    run_bodies(workspace, task->tiles);
 }

@@ -259,12 +259,14 @@ bool bodies_plan(BodyList *bodies, LoopNest *nests, int count, Streaming streami
     BodyPlanner context = {bodies, planner, streaming == STREAMING_ROWS};
     uint64_t channels[MAX_MEMBERS];
     int64_t row_count = 0;
+    bool are_as_they_were = true; /* all are rows, and none has channels */
     for (int m = 0; m < count; m++) {
         LoopNest *nest = &nests[m];
         nest_normalize(nest);
         nest_fold(nest, INT64_MAX);
         channels[m] = context.streams && nest->size >= CACHE_LINE ? 0 : find_channels(nest);
         BodyKind kind = choose_streamed_kind(nest, channels[m], streaming, planner);
+        are_as_they_were &= kind == BODY_MOVE && !channels[m];
         if (kind == BODY_MOVE) {
             row_count += count_channels(nest, channels[m]);
             continue;
@@ -277,9 +279,9 @@ bool bodies_plan(BodyList *bodies, LoopNest *nests, int count, Streaming streami
     }
     if (!row_count)
         return true;
-    LoopNest *rows = ARENA_NEW(planner->arena, LoopNest, row_count), *next = rows;
-    for (int m = 0; rows && m < count; m++)
+    LoopNest *rows = are_as_they_were ? nests : ARENA_NEW(planner->arena, LoopNest, row_count);
+    for (int64_t m = 0, done = 0; rows && rows != nests && m < count; m++)
         if (channels[m] != no_rows)
-            next = split_channels(next, &nests[m], channels[m]);
+            done = split_channels(rows + done, &nests[m], channels[m]) - rows;
     return rows && groups_find(rows, row_count, true, planner->arena, add_rows, &context);
 }

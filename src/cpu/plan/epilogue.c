@@ -49,11 +49,25 @@ bool steps_are_chain(const Visit *steps, const Kernels *kernels) {
 
 /* ---- Rows ---- */
 
+/* Whether an operand steps by `step` all along a row. */
+static bool steps_evenly(const Dim *row, int rank, int operand, int64_t step) {
+    for (int i = 0; i < rank; step *= row[i++].count)
+        if (row[i].stride[operand] != step)
+            return false;
+    return true;
+}
+
 bool epilogue_reads_source(const LoopNest *nest) {
-    const Dim *row = nest->dims;
-    return !nest->region->route.lookups && (row->count >= LONG_ROW || nest->rank == 1) &&
-           (row->stride[SRC] ? row->stride[SRC] == nest_element_size(nest, SRC)
-                             : !dim_moves_in_tables(row));
+    const Dim *dims = nest->dims;
+    int64_t size = nest_element_size(nest, SRC), length = dims->count;
+    if (nest->region->route.lookups ||
+        (dims->stride[SRC] ? dims->stride[SRC] != size : dim_moves_in_tables(dims)))
+        return false;
+    int rank = 1;
+    while (rank < nest->rank && steps_evenly(dims, rank + 1, DST, nest->size) &&
+           steps_evenly(dims, rank + 1, SRC, size))
+        length *= dims[rank++].count;
+    return length >= LONG_ROW || rank == nest->rank;
 }
 
 /* Where the destination is dense for only a few elements, a long loop makes the better row. */
@@ -63,14 +77,6 @@ int epilogue_row_loop(const LoopNest *tile) {
         if (tile->dims[i].count >= SHORT_ROW)
             return i;
     return -1;
-}
-
-/* Whether an operand steps by `step` all along a row. */
-static bool steps_evenly(const Dim *row, int rank, int operand, int64_t step) {
-    for (int i = 0; i < rank; step *= row[i++].count)
-        if (row[i].stride[operand] != step)
-            return false;
-    return true;
 }
 
 /* A row takes in more loops while it is short. If a constant varies along it already, it also takes

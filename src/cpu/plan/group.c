@@ -16,6 +16,15 @@ static bool is_shared(const Sharing *sharing, const Dim *dim) {
     return abs64(dim->stride[sharing->end]) >= sharing->pitch;
 }
 
+static bool shares_as_it_is(const Sharing *sharing, const LoopNest *nest) {
+    int at = 0;
+    for (const Dim *dim = nest->dims; dim < nest->dims + nest->rank; dim++)
+        if (is_shared(sharing, dim) && (at == sharing->rank || dim->count != sharing->counts[at] ||
+                                        dim->stride[sharing->end] != sharing->strides[at++]))
+            return false;
+    return at && at == sharing->rank;
+}
+
 /* Refines the shared loops by those of a nest, or leaves them and returns false. */
 static bool share_with(Sharing *sharing, const LoopNest *nest) {
     int64_t counts[MAX_DIMS], strides[MAX_DIMS], done = 1; /* of our loop `at` */
@@ -93,9 +102,11 @@ static void item_add(Item *item, const LoopNest *nest, End end, int64_t pitch) {
     item->staged += elements * (nest->size + (nest->steps ? nest_element_size(nest, SRC) : 0));
 
     /* A member that transposes its own loops with a shared one needs a line of that in a tile. */
+    if (elements == 1)
+        return;
     const Dim *near = &nest->dims[end == DST ? nearest_in_source(nest->dims, nest->rank, 0) : 0];
     int64_t step = abs64(near->stride[other_end(end)]);
-    if (elements > 1 && step && abs64(near->stride[end]) >= pitch)
+    if (step && abs64(near->stride[end]) >= pitch)
         item->room = min64(item->room, MAX_STAGED / clamp64(CACHE_LINE / step, 1, near->count));
 }
 
@@ -115,7 +126,8 @@ static int count_members(const LoopNest *nests, int64_t count, int64_t pitch, Sh
         if (!may_join(nests, &nests[m], end) || nests[m].offset[end] - nests->offset[end] >= pitch)
             break;
         item_add(&item, &nests[m], end, sharing->pitch);
-        if (item.staged > item.room || !share_with(sharing, &nests[m]))
+        if (item.staged > item.room ||
+            !(shares_as_it_is(sharing, &nests[m]) || share_with(sharing, &nests[m])))
             break;
         int64_t span = item.high - item.low;
         if (end == DST ? span == item.used : span <= 2 * item.used + CACHE_LINE)
@@ -129,6 +141,7 @@ static int choose_members(const LoopNest *nests, int64_t count, bool flat, Shari
     End end = sharing->end;
     int most = 1;
     int64_t best = 0;
+    bool is_current = false; /* the shared loops are those of the best */
     for (int i = 0; count > 1 && i < (flat ? 1 : nests->rank); i++) {
         int64_t pitch = abs64(nests->dims[i].stride[end]);
         if (nests[1].offset[end] - nests->offset[end] >= pitch)
@@ -139,7 +152,10 @@ static int choose_members(const LoopNest *nests, int64_t count, bool flat, Shari
             most = members;
             best = pitch;
         }
+        is_current = pitch == best && members == min64(count, MAX_MEMBERS);
     }
+    if (is_current)
+        return most;
     sharing->pitch = flat ? 0 : best;
     return best ? count_members(nests, most, best, sharing) : 1;
 }
@@ -175,6 +191,20 @@ static int compare_nests(const void *first, const void *second, const void *cont
     return order ? order : compare64(a->offset[end], b->offset[end]);
 }
 
+/* Most often they are in order already, or in the opposite order. */
+static void sort_nests(LoopNest *nests, int64_t count, End end) {
+    int64_t rising = 0;
+    for (int64_t i = 1; i < count; i++)
+        rising += compare_nests(&nests[i - 1], &nests[i], &end) <= 0;
+    for (int64_t i = 0; !rising && i < count / 2; i++) {
+        LoopNest low = nests[count - 1 - i];
+        nests[count - 1 - i] = nests[i];
+        nests[i] = low;
+    }
+    if (rising && rising < count - 1)
+        sort(nests, count, sizeof *nests, compare_nests, &end);
+}
+
 static bool visit_each(LoopNest *nests, int64_t count, GroupVisitor *visit, void *context) {
     for (int64_t i = 0; i < count; i++)
         if (!visit(context, group_of_one(&nests[i])))
@@ -188,7 +218,7 @@ bool groups_find(LoopNest *nests, int64_t count, bool flat, Arena *arena, GroupV
     Sharing sharing;
     for (End end = DST; end <= SRC && count > 1; end++) {
         sharing.end = end;
-        sort(nests, count, sizeof *nests, compare_nests, &end);
+        sort_nests(nests, count, end);
         for (LoopNest *next = nests; next < nests + count;) {
             int members = choose_members(next, nests + count - next, flat, &sharing);
             if (members < 2) {

@@ -4,8 +4,6 @@
 
 #include "base/dtype.h"
 
-enum { SPARE_DIMS = 2 };
-
 /* ---- Loops ---- */
 
 Dim dim_scaled(const Dim *dim, int64_t count, int64_t factor) {
@@ -91,6 +89,10 @@ void nest_normalize(LoopNest *nest) {
     for (int i = 0; i < nest->rank; i++) {
         if (dims[i].count == 1)
             continue;
+        if (i == sorted && dims[i].stride[DST] >= (i ? dims[i - 1].stride[DST] : 0)) {
+            sorted++;
+            continue;
+        }
         Dim dim = dims[i];
         if (dim.stride[DST] < 0)
             dim_reverse(&dim, nest->offset);
@@ -162,7 +164,8 @@ static void read_strides(int64_t *strides, const Region *region, int loop) {
 bool nest_init(LoopNest *nest, const Region *region, Arena *arena) {
     const Route *route = &region->route;
     *nest = (LoopNest){.region = region, .steps = route->steps, .size = route->size};
-    if (!(nest->dims = ARENA_NEW(arena, Dim, region->loops + SPARE_DIMS)))
+    int spare = route->steps ? 2 : 1; /* for the loops that unfold an element */
+    if (!(nest->dims = ARENA_NEW(arena, Dim, region->loops + spare)))
         return false;
     read_strides(nest->offset, region, -1);
     for (int i = region->loops; i-- > route->lookups; nest->rank++) {

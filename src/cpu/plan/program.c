@@ -24,7 +24,8 @@ typedef struct {
 
 static bool add_task(void *context, Group group) {
     TaskList *list = context;
-    return task_plan(&list->tasks[list->count++], group, &list->planner);
+    list->tasks = arena_grow(list->planner.arena, list->tasks, list->count, sizeof(Task));
+    return list->tasks && task_plan(&list->tasks[list->count++], group, &list->planner);
 }
 
 static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *machine, Arena *arena) {
@@ -41,8 +42,8 @@ static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *mach
     Distance distance = traffic > machine->stream_traffic ? IN_MEMORY
                         : traffic > machine->far_traffic  ? IN_LAST_CACHE
                                                           : IN_NEAR_CACHE;
-    TaskList list = {{machine, arena, traffic, distance, false}, ARENA_NEW(arena, Task, count), 0};
-    LoopNest *nests = list.tasks ? ARENA_NEW(arena, LoopNest, count) : NULL, *nest = nests;
+    TaskList list = {{machine, arena, traffic, distance, false}, NULL, 0};
+    LoopNest *nests = ARENA_NEW(arena, LoopNest, count), *nest = nests;
     if (!nests)
         return false;
     for (const Region *region = lowered->regions.top; region; region = region->next, nest++) {

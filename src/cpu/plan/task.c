@@ -252,11 +252,11 @@ static void lay_out_workspace(Task *task, int64_t staged) {
     assert(layout->slots >= 1);
 }
 
-/* Transposes prefetch as they go. Rows are too quick for that, where anything follows them. */
+/* Each kernel reports the bytes that it writes, so that prefetching is spread over all of them. */
 static int64_t work_of(const Task *task) {
     const TilePlan *tile = task->tiles;
+    int moves = has_body(tile, BODY_TWO_STAGE) ? 2 : tile->bodies.count > 0;
     int writes = (tile->epilogue != NULL) + (task->store == STORE_STAGED);
-    int moves = has_body(tile, BODY_TWO_STAGE) ? 2 : has_body(tile, BODY_TRANSPOSE) || !writes;
     return moves * group_width(task->group, SRC) + writes * group_width(task->group, DST);
 }
 
@@ -267,7 +267,11 @@ bool task_plan(Task *task, Group group, const Planner *planner) {
     if (!find_areas(task, planner->arena))
         return false;
 
-    Traits traits = traits_of(task, &planner->machine->kernels);
+    /* In the core's own cache there is nothing to choose. */
+    const Machine *machine = planner->machine;
+    Traits traits = {0};
+    if (planner->distance != IN_NEAR_CACHE || machine->forced.store != UNFORCED)
+        traits = traits_of(task, &machine->kernels);
     task->store = choose_store(task, &traits, planner);
     task->streams_columns = task->store == STORE_DIRECT && traits.column;
     task->prefetch = choose_prefetch(task, &traits, planner);
@@ -286,7 +290,7 @@ bool task_plan(Task *task, Group group, const Planner *planner) {
             return false;
     }
     lay_out_workspace(task, staged);
-    task->distance = choose_distance(task, &planner->machine->tuning);
-    task->work = work_of(task);
+    task->distance = choose_distance(task, &machine->tuning);
+    task->work = task->prefetch ? work_of(task) : 0;
     return true;
 }

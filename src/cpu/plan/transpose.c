@@ -17,7 +17,7 @@ static int64_t granule(int64_t size) {
 /* For equal blocks of about `wanted` of `count` elements. */
 static int64_t equal_block(int64_t count, int64_t size, int64_t wanted) {
     int64_t grain = granule(size), grains = ceil_div(count, grain);
-    return ceil_div(grains, ceil_div(grains, clamp64(wanted, grain, MAX_BLOCK) / grain)) * grain;
+    return ceil_div(grains, ceil_div(grains, max64(wanted / grain, 1))) * grain;
 }
 
 /* Wide elements need no register tile to fill a vector, so a kernel can walk down a few columns at
@@ -82,6 +82,7 @@ const Transpose *transpose_plan(Group group, const Planner *planner) {
         const Side *side = &sides.sides[end];
         int64_t bytes = BLOCK_SIDE * max64(16 / sides.sides[other_end(end)].count, 1);
         int64_t wanted = walks || is_staged ? MAX_BLOCK : max64(bytes / size, 32);
+        wanted = min64(wanted, planner->is_at_edge ? MAX_BLOCK / 2 : MAX_BLOCK);
         plan->sides[end] =
             (BlockedSide){side->count, side->step, equal_block(side->count, size, wanted),
                           .is_lined_up = lines_up && is_lined_up(&sides, end)};

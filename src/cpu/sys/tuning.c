@@ -25,7 +25,7 @@ static const struct {
                   .direct_piece = 2048,
                   .band_rows = 16,
                   .band_ahead = 256,
-                  .rows_tile = 8 << 10,
+                  .rows_tile = 16 << 10,
                   .staged_tile = 16 << 10,
                   .member_bytes = 512,
                   .strip = 64,

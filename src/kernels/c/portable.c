@@ -38,7 +38,8 @@ static void deinterleave(uint8_t *packed, uint8_t *const *plane, const Block *bl
 }
 
 static void shuffle(uint8_t *dst, ptrdiff_t step, const Pick *picks, int pick_count,
-                    ptrdiff_t rounds) {
+                    ptrdiff_t rounds, Prefetcher *prefetcher) {
+    (void)prefetcher;
     for (ptrdiff_t i = 0; i < rounds; i++) {
         for (int j = 0; j < SHUFFLE_BYTES; j++) {
             uint8_t byte = 0;
