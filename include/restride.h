@@ -453,9 +453,9 @@ typedef struct rst_device {
  * come first. A GPU is listed for each back end that works on it; rst_gles_open says why none is.
  *
  * The CPU's kernels use the best instruction set that it has, or no more than RESTRIDE_ISA ("c",
- * "ssse3", "neon", "simd128", "avx2", "avx512bw", "avx512"). The environment is read once, and a
- * value that makes no sense in the CPU's variables is an RST_ERROR_SYSTEM here and in every plan
- * for the CPU.
+ * "ssse3", "neon", "simd128", "avx2", "avx512bw", "avx512"). RESTRIDE_TUNING, as `restride tune`
+ * prints it, changes their speed but never a result. The environment is read once, and a value that
+ * makes no sense in the CPU's variables is an RST_ERROR_SYSTEM here and in every plan for the CPU.
  */
 RST_API rst_status rst_device_get(int64_t index, rst_device *device, rst_error *error);
 

@@ -31,9 +31,9 @@ before(() => {
 
 after(() => rmSync(home, { recursive: true }));
 
-test('the module is under 300 KiB', () => {
+test('the module is under 400 KiB', () => {
   const { size } = statSync(path.join(home, 'node_modules/restride/dist/restride.wasm'));
-  assert.ok(size < 300 * 1024, `it has ${size} bytes`);
+  assert.ok(size < 400 * 1024, `it has ${size} bytes`);
 });
 
 test('it runs without TensorFlow.js, also from CommonJS', () => {

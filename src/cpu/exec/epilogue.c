@@ -20,7 +20,7 @@ static const uint8_t *spread_constant(const Stepper *stepper, const Visit *visit
                                       const uint8_t *first, int64_t count) {
     Workspace *workspace = stepper->workspace;
     const Epilogue *plan = stepper->plan;
-    int table = visit_operand(visit);
+    size_t table = visit_operand(visit);
     SpreadConstant *held = &workspace->spread[table - FIRST_TABLE];
     uint8_t *chunk = workspace->memory + workspace->task->workspace.spreads +
                      (ptrdiff_t)(table - FIRST_TABLE) * CHUNK_BYTES;
@@ -51,7 +51,7 @@ static void aim_constants(const Stepper *stepper, const int64_t *index, int64_t 
         const Visit *visit = plan->steps[s].visit;
         if (!visit->form)
             continue;
-        int table = visit_operand(visit);
+        size_t table = visit_operand(visit);
         const uint8_t *first = visit->node->table.data +
                                (stepper->workspace->table_offsets[table] + nest->offset[table] +
                                 dims_offset(outer, nest->rank - plan->row_rank, index, table) +

@@ -10,7 +10,7 @@ static Indices indices_of(const Workspace *workspace, const LoopNest *nest, cons
     Indices indices = {take_indices(take->node, workspace->buffers->indices), 0,
                        loop->stride[region_source_form(region)]};
     if (take->form) {
-        int table = visit_operand(take);
+        size_t table = visit_operand(take);
         indices.entries += workspace->table_offsets[table] + nest->offset[table] +
                            dims_offset(nest->dims + 1, nest->rank - 1, index, table);
         indices.step = nest->dims->stride[table];

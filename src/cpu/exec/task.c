@@ -19,7 +19,7 @@ INLINE void find_tile(Workspace *workspace, const int64_t *index, int rank) {
         }
     }
     const LoopNest *area = task->areas[DST];
-    for (int t = FIRST_TABLE; t < FIRST_TABLE + area->region->route.tables; t++)
+    for (size_t t = FIRST_TABLE; t < FIRST_TABLE + (size_t)area->region->route.tables; t++)
         workspace->table_offsets[t] = dims_offset(group_loops(task->group, area), rank, index, t);
 }
 

@@ -50,7 +50,7 @@ bool steps_are_chain(const Visit *steps, const Kernels *kernels) {
 /* ---- Rows ---- */
 
 /* Whether an operand steps by `step` all along a row. */
-static bool steps_evenly(const Dim *row, int rank, int operand, int64_t step) {
+static bool steps_evenly(const Dim *row, int rank, size_t operand, int64_t step) {
     for (int i = 0; i < rank; step *= row[i++].count)
         if (row[i].stride[operand] != step)
             return false;

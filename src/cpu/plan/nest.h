@@ -15,8 +15,8 @@ static inline End other_end(End end) {
 }
 
 /* For a visit that has a form. */
-static inline int visit_operand(const Visit *visit) {
-    return visit->form - FORM_TABLES + FIRST_TABLE;
+static inline size_t visit_operand(const Visit *visit) {
+    return (size_t)visit->form - FORM_TABLES + FIRST_TABLE;
 }
 
 typedef struct {
@@ -76,7 +76,7 @@ static inline int64_t dims_items(const Dim *dims, int rank) {
     return items;
 }
 
-static inline int64_t dims_offset(const Dim *dims, int rank, const int64_t *index, int operand) {
+static inline int64_t dims_offset(const Dim *dims, int rank, const int64_t *index, size_t operand) {
     int64_t offset = 0;
     for (int i = 0; i < rank; i++)
         offset += index[i] * dims[i].stride[operand];

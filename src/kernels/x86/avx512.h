@@ -2,11 +2,7 @@
 #pragma once
 
 #ifdef RESTRIDE_SIMDE
-#define SIMDE_ENABLE_NATIVE_ALIASES
-#include <simde/x86/avx512.h>
-#undef _mm512_stream_si512 /* which it lacks; the fault on a misaligned address is kept */
-#define _mm512_stream_si512(at, v)                                                                 \
-    ((uintptr_t)(at) % 64 ? __builtin_trap() : _mm512_storeu_si512(at, v))
+#include "kernels/x86/simde.h"
 #else
 #include <immintrin.h>
 #endif
