@@ -160,7 +160,7 @@ static TileSizes choose_sizes(const Task *task, const Traits *traits, const Plan
     } else if (task->store == STORE_STAGED) {
         sizes.tile = traits->transposes && size < CACHE_LINE ? tuning->staged_tile : sizes.tile;
     } else if (staged || (STEERS_CACHE && task->prefetch && task->prefetch != PREFETCH_IN_BODY)) {
-        sizes.piece = tuning->crowded_piece;
+        sizes.strip = tuning->crowded_strip;
         sizes.tile = tuning->staged_tile;
     } else {
         /* Bodies have blocks of their own, so tiles need only be many enough for the threads. */
