@@ -58,7 +58,7 @@ static const struct Setting {
     SETTING(band_rows, ON(WIDE)),
     SETTING(band_ahead, ON(WIDE)),
     SETTING(ahead_run, ON(SHORT) | ON(CROWDED)),
-    SETTING(reach, ON(SHORT) | ON(CROWDED)),
+    SETTING(near_ahead, ON(SHORT) | ON(CROWDED)),
     SETTING(staged_tile, ON(SHORT) | ON(STEPS)),
     SETTING(crowded_piece, ON(CROWDED)),
     SETTING(crowded_strip, ON(CROWDED)),
@@ -154,11 +154,11 @@ static Exit run_trial(const Tuning *tuning, unsigned kinds, uint8_t *src, double
 
 /* Races half and twice a setting's value against it, and keeps one that wins clearly. */
 static Exit tune_setting(Tuning *tuning, const struct Setting *setting, uint8_t *src) {
-    enum { FIRST_REACH = 127 }; /* the next line, wherever a row starts */
+    enum { NEXT_LINE = 127 }; /* a distance that reaches it, wherever a row starts */
     int64_t current;
     memcpy(&current, (char *)tuning + setting->offset, sizeof current);
-    const int64_t values[] = {current, current > FIRST_REACH || current % 2 == 0 ? current / 2 : 0,
-                              current ? 2 * current : FIRST_REACH};
+    const int64_t values[] = {current, current == NEXT_LINE ? 0 : current / 2,
+                              current ? 2 * current : NEXT_LINE};
     Tuning trials[3];
     double sums[3] = {0};
     int wins[3] = {0};

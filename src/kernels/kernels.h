@@ -1,5 +1,5 @@
-/* The leaf loops. Portable C fills every slot of the table; each instruction set then replaces
- * those that it does better.
+/* The leaf loops. Portable C fills each slot of the table that may not be NULL. Each instruction
+ * set then replaces those that it does better.
  *
  * Kernels that move see sizes, not types. All take any alignment and any count from 1, handle their
  * own ragged edges, and touch no byte outside the elements named, though they may write one twice.
@@ -40,7 +40,7 @@ typedef struct {
      * would all wait for the same part. */
     bool diagonal;
     /* If not 0, the kernel may prefetch this far along each row. */
-    ptrdiff_t reach;
+    ptrdiff_t ahead;
 } Matrix;
 
 /* The part of a matrix from a row and a column on. */
@@ -62,7 +62,7 @@ typedef struct {
     const ptrdiff_t *offsets; /* of the rows, and then of `bands` + 1 bands that are to follow */
     ptrdiff_t rows, columns;
     ptrdiff_t bands;  /* the lines of each column that are written before the next columns' */
-    ptrdiff_t reach;  /* how far along the rows to prefetch; no more than their length */
+    ptrdiff_t ahead;  /* how far along the rows to prefetch; no more than their length */
     bool is_lined_up; /* all columns start equally far into a line */
     bool starts_runs; /* the slots carry nothing */
 } StreamedMatrix;

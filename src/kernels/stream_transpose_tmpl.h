@@ -33,7 +33,7 @@ INLINE void half_line_tile(Tile tile, Sink sink, ptrdiff_t size) {
  * is for an edge. Prefetches go along the rows, and from their ends on to those `height` below. */
 INLINE void stream_tile(const StreamedMatrix *matrix, Band band, const ptrdiff_t *row, ptrdiff_t r,
                         ptrdiff_t c, ptrdiff_t height, Sink sink, ptrdiff_t size) {
-    ptrdiff_t width = matrix->columns * size, later = c * size + matrix->reach;
+    ptrdiff_t width = matrix->columns * size, later = c * size + matrix->ahead;
     band.slots += c * CACHE_LINE;
     band.starts += c;
     band.offset = r * size;
@@ -94,7 +94,7 @@ static void stream_matrix(const StreamedMatrix *matrix, WriteBuffer *buffer, Edg
                           BandsKernel *joined, BandsKernel *aligned, ptrdiff_t size) {
     ptrdiff_t side = CACHE_LINE / size, strip = strip_bytes(size) / size;
     assert(matrix->rows >= side && matrix->columns >= side && matrix->columns <= buffer->slots);
-    assert(matrix->reach <= matrix->columns * size &&
+    assert(matrix->ahead <= matrix->columns * size &&
            (size < 4 || into_line(*buffer->ends) % 4 == 0));
     ptrdiff_t head = to_next_line(*buffer->ends), ragged = matrix->columns % strip;
     bool aligns = matrix->is_lined_up && head % size == 0;

@@ -18,8 +18,8 @@ INLINE void run_line_tiles(const Matrix *matrix, ptrdiff_t size) {
     for (ptrdiff_t first = 0; first < matrix->rows; first += side) {
         for (ptrdiff_t r = first, c = 0; c < matrix->columns; c += side) {
             Tile tile = tile_at(matrix, r, c, size);
-            if (STEERS_CACHE && matrix->reach)
-                prefetch_rows(tile, side, matrix->reach);
+            if (STEERS_CACHE && matrix->ahead)
+                prefetch_rows(tile, side, matrix->ahead);
             line_tile(tile, TO_CACHE, size);
             r = r + skew < matrix->rows ? r + skew : 0;
         }

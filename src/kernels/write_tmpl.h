@@ -160,8 +160,8 @@ static void join(WriteBuffer *buffer, uint8_t *dst, const Part *parts, int part_
 /* ---- Pieces. They have margins, so loads do the shifting. ---- */
 
 /* For no more than the slots that are left. If `all_join`, each continues its slot's run. */
-INLINE void stream_pieces(WriteBuffer *buffer, const Pieces *pieces, ptrdiff_t bytes, bool all_join,
-                          Prefetcher *shared) {
+INLINE void stream_each_piece(WriteBuffer *buffer, const Pieces *pieces, ptrdiff_t bytes,
+                              bool all_join, Prefetcher *shared) {
     Prefetcher prefetcher = *shared;
     uint8_t *slot = buffer->carried[buffer->slot], *dst = pieces->dst;
     uint8_t *const *end = buffer->ends + buffer->slot;
@@ -199,11 +199,11 @@ static NOINLINE void write_long_pieces(WriteBuffer *buffer, const Pieces *pieces
         }
     }
     if (!all_join)
-        stream_pieces(buffer, pieces, bytes, false, prefetcher);
+        stream_each_piece(buffer, pieces, bytes, false, prefetcher);
     else if (bytes == USUAL)
-        stream_pieces(buffer, pieces, USUAL, true, prefetcher);
+        stream_each_piece(buffer, pieces, USUAL, true, prefetcher);
     else
-        stream_pieces(buffer, pieces, bytes, true, prefetcher);
+        stream_each_piece(buffer, pieces, bytes, true, prefetcher);
     for (ptrdiff_t i = 0; i < count; i++)
         ends[i] = dst + i * step + bytes;
 }

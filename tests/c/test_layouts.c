@@ -70,6 +70,18 @@ TEST(runs) {
         assert_true(coverage.tiles[BODY_JOIN][false][STORE_DIRECT][PREFETCH_SOURCE]);
 }
 
+/* One element becomes a loop over its bytes. Any count of them may fill a block of the arena. */
+TEST(single_long_elements) {
+    for (int count = 1; count <= 32; count++) {
+        rst_graph *graph = rst_graph_new(NULL);
+        rst_value parts[32];
+        for (int i = 0; i < count; i++)
+            parts[i] = rst_input(graph, NULL, RST_OPAQUE(2049, 0), RST_DIMS(1));
+        rst_value x = rst_concat(graph, parts, count, 0);
+        trial_run(graph, &x, 1, false);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stacked_planes_with_steps),
@@ -81,6 +93,7 @@ int main(void) {
         cmocka_unit_test(splits),
         cmocka_unit_test(pads),
         cmocka_unit_test(runs),
+        cmocka_unit_test(single_long_elements),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,7 +20,8 @@ def test_it_prints_a_value_that_the_library_takes(restride):
     assert re.search(r"^band_rows +\d+ (stays|in place of)", done.stderr, re.M)
     name, value = done.stdout.rstrip("\n").split("=", 1)
     assert name == "RESTRIDE_TUNING"
-    assert re.fullmatch(r"\w+=\d+(,\w+=\d+)+", value) and ",column=77," in value
+    assert re.fullmatch(r"\w+=\d+(,\w+=\d+)+", value)
+    assert ",column=77," in value
     x = np.arange(3001 * 2003, dtype=np.float32).reshape(3001, 2003)
     restride.check("x.T", {"x": x}, [x.T], env={name: value})
 

@@ -107,7 +107,7 @@ static void run_panels(Workspace *workspace, int64_t first, int64_t stop) {
     TileCursor cursor, ahead;
     seek_panel(&cursor, tiling, first, stop);
     seek_panel(&ahead, tiling, first, task->prefetch ? stop : first);
-    for (int64_t i = 0; i < task->distance && ahead.panels_left; i++)
+    for (int64_t i = 0; i < task->tiles_ahead && ahead.panels_left; i++)
         next_tile(&ahead, tiling);
     workspace->footprint.shape = -1;
     workspace->footprint.sequel = 0;

@@ -1,12 +1,11 @@
-/* The bodies that transpose. */
+/* The body that transposes with plain stores, block by block. */
 #include "cpu/exec/workspace.h"
-
-/* ---- In one stage ---- */
 
 /* A short last strip joins the one before it: kernels are slow on less than a register tile. */
 static void run_strips(const Matrix *matrix, const Transpose *plan) {
     for (int64_t c = 0, count; matrix->rows && c < matrix->columns; c += count) {
-        count = matrix->columns - c < 2 * plan->strip ? matrix->columns - c : plan->strip;
+        count = matrix->columns - c < 2 * plan->strip_columns ? matrix->columns - c
+                                                              : plan->strip_columns;
         Matrix part = matrix_part(*matrix, 0, matrix->rows, c, count);
         plan->kernel(&part);
     }
@@ -84,7 +83,7 @@ void transpose_run(Workspace *workspace, const Body *body) {
                      group.members->size,
                      &workspace->prefetcher,
                      plan->diagonal,
-                     plan->reach};
+                     plan->ahead};
     Cursor cursor;
     cursor_start(&cursor, plan->rank);
     do {
@@ -95,129 +94,4 @@ void transpose_run(Workspace *workspace, const Body *body) {
         else
             run_blocks(&matrix, plan, members);
     } while (cursor_step(&cursor, plan->loops, plan->rank));
-}
-
-/* ---- Streamed ---- */
-
-/* Whether the slots hold the runs that the columns continue. If `assigns`, they do afterwards. */
-INLINE bool match_slots(WriteBuffer *buffer, const StreamedTranspose *plan, uint8_t *dst,
-                        bool assigns) {
-    const Dim *dims = plan->sides[SRC];
-    uint8_t **end = buffer->ends;
-    Cursor cursor;
-    cursor_start(&cursor, plan->side_ranks[SRC] - 1);
-    do {
-        uint8_t *first = dst + cursor.offset[DST];
-        for (int64_t c = 0, count = dims->count, step = dims->stride[DST]; c < count; c++, end++) {
-            if (assigns)
-                *end = first + c * step;
-            else if (*end != first + c * step)
-                return false;
-        }
-    } while (cursor_step(&cursor, dims + 1, plan->side_ranks[SRC] - 1));
-    return true;
-}
-
-/* For a destination whose elements straddle words, which the kernel cannot join. */
-static void transpose_plainly(Workspace *workspace, const StreamedMatrix *matrix, int64_t size) {
-    WriteBuffer *buffer = &workspace->write_buffer;
-    for (int64_t c = 0; c < matrix->columns; c++) {
-        workspace->kernels->transpose_strided(
-            &(Matrix){{buffer->ends[c], &(ptrdiff_t){0}, size},
-                      {(uint8_t *)matrix->src + c * size, matrix->offsets, size},
-                      matrix->rows,
-                      1,
-                      size,
-                      .prefetcher = &workspace->prefetcher});
-        buffer->ends[c] = NULL;
-    }
-}
-
-void streamed_transpose_run(Workspace *workspace, const Body *body) {
-    const StreamedTranspose *plan = body->streamed;
-    const LoopNest *nest = body->group.members;
-    WriteBuffer *buffer = &workspace->write_buffer;
-    uint8_t *dst = nest_start(workspace, nest, DST) + plan->origin[DST];
-    uint8_t *src = nest_start(workspace, nest, SRC) + plan->origin[SRC];
-    int64_t size = nest->size, side = CACHE_LINE / size;
-    ptrdiff_t *rows = workspace->footprint.rows;
-    dims_offsets(rows, plan->rows, plan->sides[DST], plan->side_ranks[DST], SRC);
-
-    StreamedMatrix matrix = {.offsets = rows,
-                             .rows = plan->rows,
-                             .columns = plan->columns,
-                             .bands = plan->bands,
-                             .is_lined_up = plan->is_lined_up,
-                             .reach = min64(plan->reach, plan->columns * size)};
-    Cursor cursor;
-    cursor_start(&cursor, plan->rank);
-    for (bool is_last = false; !is_last;) {
-        uint8_t *to = dst + cursor.offset[DST];
-        matrix.src = src + cursor.offset[SRC];
-        is_last = !cursor_step(&cursor, plan->loops, plan->rank);
-        uintptr_t next =
-            is_last ? workspace->next_source + (uintptr_t)src -
-                          (uintptr_t)nest_start(workspace, workspace->task->areas[SRC], SRC)
-                    : (uintptr_t)(src + cursor.offset[SRC]);
-        for (int64_t r = 0; r < (plan->bands + 1) * side; r++)
-            rows[plan->rows + r] = (ptrdiff_t)(next - (uintptr_t)matrix.src + (uintptr_t)rows[r]);
-        if ((matrix.starts_runs = !match_slots(buffer, plan, to, false))) {
-            workspace->kernels->flush(buffer);
-            match_slots(buffer, plan, to, true);
-        }
-        if (size >= 4 && into_line(to) % 4)
-            transpose_plainly(workspace, &matrix, size);
-        else
-            workspace->kernels->stream_transpose[size](&matrix, buffer);
-    }
-}
-
-/* ---- In two ---- */
-
-static void next_cell(const TwoStage *plan, Cursor *cursor) {
-    for (int i = 0; i < plan->rank; i++) {
-        const CellLoop *loop = &plan->loops[i];
-        int64_t index = ++cursor->index[i];
-        bool wraps = index == loop->count;
-        for (End end = DST; end <= SRC; end++)
-            cursor->offset[end] +=
-                wraps ? loop->back[end] - (index - 1) * loop->stride[end]
-                      : loop->stride[end] - (index + 1 == loop->count ? loop->back[end] : 0);
-        if (!wraps)
-            return;
-        cursor->index[i] = 0;
-    }
-}
-
-void two_stage_run(Workspace *workspace, const Body *body) {
-    const TwoStage *plan = body->two_stage;
-    const CellRuns *in = &plan->runs[SRC], *out = &plan->runs[DST];
-    int64_t size = plan->size;
-    TransposeKernel *kernel = workspace->kernels->transpose[size_slot(size)];
-    uint8_t *dst = nest_start(workspace, body->group.members, DST);
-    uint8_t *src = nest_start(workspace, body->group.members, SRC);
-    uint8_t *buffer = workspace->memory + workspace->task->workspace.scratch;
-    ptrdiff_t cells[2][MAX_CELLS];
-    Cursor cursor;
-    cursor_start(&cursor, plan->rank);
-    for (int64_t left = plan->cells, count; left; left -= count) {
-        count = min64(left, plan->batch);
-        for (int64_t i = 0; i < count; i++, next_cell(plan, &cursor))
-            for (End end = DST; end <= SRC; end++)
-                cells[end][i] = cursor.offset[end];
-        for (int64_t i = 0; i < in->count; i++)
-            kernel(&(Matrix){{buffer, in->row + i * in->length, size},
-                             {src + in->start[i], cells[SRC], size},
-                             count,
-                             in->length,
-                             size,
-                             .prefetcher = &workspace->prefetcher});
-        for (int64_t i = 0; i < out->count; i++)
-            kernel(&(Matrix){{dst + out->start[i], cells[DST], size},
-                             {buffer, out->row + i * out->length, size},
-                             out->length,
-                             count,
-                             size,
-                             .prefetcher = &workspace->prefetcher});
-    }
 }

@@ -58,7 +58,7 @@ static bool has_poor_rows(const LoopNest *nest, uint64_t channels) {
 }
 
 /* BODY_MOVE stands for any kind of rows, with `channels` set apart. */
-static BodyKind choose_kind(LoopNest *nest, uint64_t channels, const Planner *planner) {
+static BodyKind cheapest_kind(LoopNest *nest, uint64_t channels, const Planner *planner) {
     const Machine *machine = planner->machine;
     const Kernels *kernels = &machine->kernels;
     const Dim *nearest = &nest->dims[nearest_in_source(nest->dims, nest->rank, 0)];
@@ -238,9 +238,9 @@ static bool add_rows(void *argument, Group group) {
     return add_body(context, body);
 }
 
-/* As choose_kind. Only what has a kernel for it streams. */
-static BodyKind choose_streamed_kind(LoopNest *nest, uint64_t channels, Streaming streaming,
-                                     const Planner *planner) {
+/* A kind that streams comes first, where the task streams. BODY_MOVE stands for any rows. */
+static BodyKind choose_kind(LoopNest *nest, uint64_t channels, Streaming streaming,
+                            const Planner *planner) {
     const Machine *machine = planner->machine;
     if (nest->region->route.lookups)
         return BODY_GATHER;
@@ -250,7 +250,7 @@ static BodyKind choose_streamed_kind(LoopNest *nest, uint64_t channels, Streamin
     if (streaming == STREAMING_ROWS &&
         (nest->size >= CACHE_LINE || rows_can_stream(group_of_one(nest), &machine->kernels)))
         return BODY_MOVE;
-    return choose_kind(nest, channels, planner);
+    return cheapest_kind(nest, channels, planner);
 }
 
 bool bodies_plan(BodyList *bodies, LoopNest *nests, int count, Streaming streaming,
@@ -265,7 +265,7 @@ bool bodies_plan(BodyList *bodies, LoopNest *nests, int count, Streaming streami
         nest_normalize(nest);
         nest_fold(nest, INT64_MAX);
         channels[m] = context.streams && nest->size >= CACHE_LINE ? 0 : find_channels(nest);
-        BodyKind kind = choose_streamed_kind(nest, channels[m], streaming, planner);
+        BodyKind kind = choose_kind(nest, channels[m], streaming, planner);
         are_as_they_were &= kind == BODY_MOVE && !channels[m];
         if (kind == BODY_MOVE) {
             row_count += count_channels(nest, channels[m]);

@@ -105,25 +105,27 @@ typedef struct Transpose {
     const Dim *loops; /* from matrix to matrix */
     int rank;
     TransposeKernel *kernel;
-    int64_t strip; /* the columns of a block that are done at a time */
-    bool is_small; /* a matrix needs nothing but one call of the kernel */
-    bool diagonal; /* this and the next are as in a Matrix */
-    int64_t reach;
+    int64_t strip_columns; /* of a block, that are done at a time */
+    bool is_small;         /* a matrix needs nothing but one call of the kernel */
+    bool diagonal;         /* this and the next are as in a Matrix */
+    int64_t ahead;
 } Transpose;
 
 /* A transpose that streams has no blocks, and makes its tables as it runs. */
-enum { MAX_STREAMED_ROWS = 384, MAX_STREAMED_COLUMNS = 896, MAX_BANDS = 8, MAX_BAND_ROWS = 256 };
+enum { MAX_STREAMED_ROWS = 512, MAX_STREAMED_COLUMNS = 896, MAX_BANDS = 8, MAX_BAND_ROWS = 128 };
 
 typedef struct StreamedTranspose {
     const Dim *sides[2], *loops;
     int side_ranks[2], rank;
     int64_t origin[2], rows, columns;
-    int64_t bands, reach; /* these and the next are as in a StreamedMatrix */
+    int64_t bands, ahead; /* these and the next are as in a StreamedMatrix */
     bool is_lined_up;
 } StreamedTranspose;
 
-/* Whether a nest's matrices are large enough for one. Gives the bytes in a column, or 0. */
+/* The bytes in a column of a whole nest's matrices, or 0 if they do not suit the kernel. */
 int64_t streamed_column(LoopNest *nest, const Kernels *kernels);
+
+/* Whether those of one tile do, and are within the limits above. */
 bool streamed_transpose_fits(LoopNest *tile, const Kernels *kernels);
 const StreamedTranspose *streamed_transpose_plan(LoopNest *nest, const Planner *planner);
 

@@ -49,9 +49,11 @@ void box_extend(Box *box, End end, int64_t wanted, int64_t most, int64_t grain) 
         int64_t *extent = &box->extents[i], count = box->dims[i].count;
         if (*extent < count) {
             int64_t room = max64(most / (box_elements(box) / *extent), 1);
-            *extent =
-                max64(*extent, block_of(count, ceil_div(wanted, covered), room,
-                                        covered >= 4 * grain ? 1 : grain / gcd64(grain, covered)));
+            bool is_nearest = i == box->order[other_end(end)][0];
+            int64_t own_grain = is_nearest             ? grain
+                                : covered >= 4 * grain ? 1
+                                                       : grain / gcd64(grain, covered);
+            *extent = max64(*extent, block_of(count, ceil_div(wanted, covered), room, own_grain));
         }
         if (*extent < count)
             return;

@@ -7,7 +7,7 @@
 
 enum {
     MAX_MEMBERS = 256,
-    MAX_STAGED = 24 << 10, /* the bytes of a tile that is staged, and so of a group's item */
+    MAX_STAGED = 24 << 10, /* the bytes that any tile may stage, and so of a group's item */
 };
 
 /* The members' last `rank` loops have the same counts, and the same strides at the shared end. An

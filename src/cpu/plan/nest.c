@@ -165,7 +165,7 @@ bool nest_init(LoopNest *nest, const Region *region, Arena *arena) {
     const Route *route = &region->route;
     *nest = (LoopNest){.region = region, .steps = route->steps, .size = route->size};
     int spare = route->steps ? 2 : 1; /* for the loops that unfold an element */
-    if (!(nest->dims = ARENA_NEW(arena, Dim, region->loops + spare)))
+    if (!(nest->dims = ARENA_NEW(arena, Dim, max64(region->loops, 1) + spare)))
         return false;
     read_strides(nest->offset, region, -1);
     for (int i = region->loops; i-- > route->lookups; nest->rank++) {

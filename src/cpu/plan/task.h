@@ -36,7 +36,10 @@ typedef struct {
 
 /* A thread's workspace has this much memory, which each task divides in its own way. The staging
  * area comes first, after a line that is only read. */
-enum { WORKSPACE_BYTES = 64 << 10, MAX_STAGED_COPY = 32 << 10 };
+enum { WORKSPACE_BYTES = 64 << 10 };
+
+/* A tile without steps needs less of it for other things, so it may stage more than MAX_STAGED. */
+enum { MAX_STAGED_COPY = 32 << 10 };
 
 typedef struct {
     int scratch; /* for a two-stage transpose, and then for the chunks of an epilogue */
@@ -53,7 +56,7 @@ typedef struct {
     StoreMode store;
     bool streams_columns; /* directly, as a transpose with a slot for each */
     PrefetchMode prefetch;
-    int64_t distance; /* from the tile that runs to the one that is prefetched */
+    int64_t tiles_ahead; /* from the one that runs to the one that is prefetched */
     Tiling tiling;
     const TilePlan *tiles; /* by shape */
     WorkspaceLayout workspace;
@@ -63,6 +66,9 @@ typedef struct {
 } Task;
 
 bool task_plan(Task *task, Group group, const Planner *planner);
+
+/* For a task whose areas are found: its store mode, its prefetching and its tiling. */
+bool task_choose(Task *task, const Planner *planner);
 
 /* For a task whose choices are made. Raises `staged` to the end of the tile's staging area. */
 bool tile_plan(TilePlan *plan, const Task *task, const int64_t *extents, int64_t *staged,

@@ -108,14 +108,18 @@ static bool plan_epilogue(TilePlan *plan, const Task *task, LoopNest *members, L
     return (plan->epilogue = epilogue_plan(&stepped, planner)) != NULL;
 }
 
-/* Each element becomes a whole run. */
+/* Each element becomes a whole run, and the first loop has enough of them to be worth a call. */
 static void make_drain(LoopNest *area) {
+    enum { FEW_PIECES = 8 };
     area->steps = NULL;
     for (int i = 0; i < area->rank; i++)
         area->dims[i] =
             (Dim){area->dims[i].count, {area->dims[i].stride[DST], area->dims[i].stride[SRC]}};
     nest_normalize(area);
     nest_fold(area, INT64_MAX);
+    for (int i = 1; i < area->rank && area->dims->count < FEW_PIECES; i++)
+        if (area->dims[i].count > area->dims->count)
+            dims_promote(area->dims, i, 0);
 }
 
 bool tile_plan(TilePlan *plan, const Task *task, const int64_t *extents, int64_t *staged,

@@ -24,7 +24,7 @@ static int64_t column_length(const Box *tile, int64_t source_run) {
     int64_t length = 1;
     for (int place = 0; place < tile->rank; place++) {
         int i = tile->order[DST][place];
-        if (panel.extents[i] > 1 && tile->extents[i] < tile->dims[i].count)
+        if (place && panel.extents[i] > 1 && tile->extents[i] < tile->dims[i].count)
             break;
         if (tile->extents[i] > 1 && length > box_reach(tile, DST))
             break;
@@ -38,7 +38,7 @@ static void choose_tile(Box *tile, const LoopNest *leader, int64_t weight, const
     int64_t size[2] = {leader->size, nest_element_size(leader, SRC)};
     int64_t wanted = max64(sizes->tile / sizes->item, 1) * weight,
             most = max64(sizes->max_tile / sizes->item, 1) * weight;
-    int64_t line = CACHE_LINE / min64(size[SRC] & -size[SRC], CACHE_LINE);
+    int64_t line = CACHE_LINE / clamp64(size[SRC] & -size[SRC], 1, CACHE_LINE);
     int64_t grain[2] = {leader->steps ? CHAIN_ELEMENTS : line, line};
 
     if (sizes->is_bounded) {
@@ -54,7 +54,7 @@ static void choose_tile(Box *tile, const LoopNest *leader, int64_t weight, const
     for (int round = 0; round < 4; round++) {
         End end = round < 2 ? SRC : DST;
         if (box_elements(tile) <= wanted - wanted / 4)
-            box_extend(tile, end, box_reach(tile, end) * wanted / box_elements(tile), most,
+            box_extend(tile, end, wanted / (box_elements(tile) / box_reach(tile, end)), most,
                        grain[end]);
     }
 }

@@ -92,12 +92,12 @@ const Transpose *transpose_plan(Group group, const Planner *planner) {
             return NULL;
     }
     /* Unless columns are lined up, a line of each must stay until the next rows finish it. */
-    plan->strip = lines_up || walks || is_staged ? MAX_BLOCK : max64(2 * granule(size), 8);
+    plan->strip_columns = lines_up || walks || is_staged ? MAX_BLOCK : max64(2 * granule(size), 8);
     plan->diagonal = STEERS_CACHE && plan->sides[SRC].is_lined_up &&
                      planner->distance != IN_NEAR_CACHE &&
                      max64(side_crowding(&sides, DST), side_crowding(&sides, SRC)) >= CROWDED;
-    plan->reach =
-        is_staged && planner->distance != IN_NEAR_CACHE ? planner->machine->tuning.reach : 0;
+    plan->ahead =
+        is_staged && planner->distance != IN_NEAR_CACHE ? planner->machine->tuning.near_ahead : 0;
     plan->kernel = walks                     ? kernels->walk[size]
                    : sides_are_dense(&sides) ? kernels->transpose[size_slot(size)]
                                              : kernels->transpose_strided;
@@ -152,8 +152,11 @@ const StreamedTranspose *streamed_transpose_plan(LoopNest *nest, const Planner *
     }
     plan->rows = sides.sides[DST].count;
     plan->columns = sides.sides[SRC].count;
-    plan->bands = clamp64(tuning->band_rows * nest->size / CACHE_LINE, 1, MAX_BANDS);
-    plan->reach = tuning->band_ahead;
+    int64_t piece = side_crowding(&sides, SRC) >= CROWDED && nest->size >= 4
+                        ? tuning->crowded_piece
+                        : tuning->band_rows * nest->size;
+    plan->bands = clamp64(piece / CACHE_LINE, 1, MAX_BANDS);
+    plan->ahead = tuning->band_ahead;
     plan->is_lined_up = side_alignment(&sides, SRC) >= CACHE_LINE;
     plan->loops = other_loops(&plan->rank, nest, sides.taken, planner->arena);
     return plan->loops ? plan : NULL;

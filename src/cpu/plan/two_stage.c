@@ -101,7 +101,7 @@ int64_t two_stage_cost(const LoopNest *nest, const Planner *planner) {
 /* Each loop of the cell gets its stride in the buffer, in place of that at the other end. */
 static bool runs_init(CellRuns *runs, const CellChoice *choice, End end, Arena *arena) {
     const Box *cell = &choice->cell;
-    int64_t elements = box_elements(cell), pitch[MAX_DIMS], origin[OPERANDS] = {0};
+    int64_t elements = box_elements(cell), pitch[MAX_DIMS] = {0}, origin[OPERANDS] = {0};
     for (int64_t i = 0, stride = choice->batch * choice->size; i < cell->rank;
          stride *= cell->extents[i++])
         pitch[i] = stride;

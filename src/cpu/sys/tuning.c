@@ -38,9 +38,9 @@ static const struct {
                   .panel = 256 << 10,
                   .ahead = 8 << 10,
                   .ahead_run = 512,
-                  .reach = 0}},
-    [ZEN_2_OR_3] = {"zen3", {.ahead_run = 256}},
-    [ZEN_4_OR_LATER] = {"zen4", {.crowded_piece = 256, .ahead_run = 1024, .reach = 127}},
+                  .near_ahead = 0}},
+    [ZEN_2_OR_3] = {"zen3", {.staged_tile = 32 << 10, .ahead_run = 256}},
+    [ZEN_4_OR_LATER] = {"zen4", {.crowded_piece = 256, .ahead_run = 1024, .near_ahead = 127}},
 };
 
 static const struct Field {

@@ -29,13 +29,13 @@
     X(direct_piece, 64, 1 << 16)                                                                   \
     /* The rows that a streamed transpose reads side by side. More write longer pieces, but the    \
      * hardware follows only a few. */                                                             \
-    X(band_rows, 1, 256)                                                                           \
+    X(band_rows, 1, 128)                                                                           \
     /* How far along them it prefetches. */                                                        \
     X(band_ahead, 64, 4096)                                                                        \
     /* A staged tile of rows. Reads and writes overlap better with small ones, but calls cost      \
      * more. */                                                                                    \
     X(rows_tile, 256, 32 << 10)                                                                    \
-    /* The same for a transpose or for steps. */                                                   \
+    /* The same for a transpose. */                                                                \
     X(staged_tile, 256, 32 << 10)                                                                  \
     /* Of a tile, for each member of its group, to be worth a call. */                             \
     X(member_bytes, 1, 4096)                                                                       \
@@ -50,7 +50,7 @@
     X(crowded_piece, 64, 4096)                                                                     \
     /* A run of the destination up to this long is not cut, since its ends are slow to write. */   \
     X(column, 1, 8192)                                                                             \
-    /* The shortest run at either end of a tile with plain stores. */                              \
+    /* The shortest run at either end of a tile that is neither staged nor streamed. */            \
     X(plain_piece, 64, 4096)                                                                       \
     /* The runs of a panel in the source. Long ones are read faster, but feed more runs of the     \
      * destination, each on a page of its own. */                                                  \
@@ -62,7 +62,7 @@
     /* and along each of their runs. Too far, and lines leave the cache before they are used. */   \
     X(ahead_run, 1, 1 << 14)                                                                       \
     /* How far along its rows a staged transpose also fetches into the first cache, or 0. */       \
-    X(reach, 0, 4096)
+    X(near_ahead, 0, 4096)
 /* clang-format on */
 
 typedef struct {

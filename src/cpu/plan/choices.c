@@ -1,0 +1,126 @@
+/* The choices that make a task. docs/architecture.md has the measurements behind them. */
+#include "cpu/plan/traits.h"
+
+static StoreMode choose_store(const Task *task, const Traits *traits, const Planner *planner) {
+    const Machine *machine = planner->machine;
+    const Tuning *tuning = &machine->tuning;
+    if (!kernels_can_stream(&machine->kernels))
+        return STORE_PLAIN;
+    if (machine->forced.store != UNFORCED)
+        return (StoreMode)machine->forced.store;
+    bool is_far = planner->distance == IN_MEMORY ||
+                  (traits->transposes && planner->traffic > machine->doubtful_traffic);
+    if (!is_far || traits->run < tuning->streamed_run || traits->is_many_narrow)
+        return STORE_PLAIN;
+    bool is_direct =
+        task->group.members->steps
+            ? traits->chained >= tuning->direct_row
+            : traits->element >= (traits->has_whole_lanes ? CACHE_LINE : tuning->direct_element) ||
+                  traits->has_streaming_rows ||
+                  (traits->column >= tuning->direct_column && !traits->needs_staging);
+    return is_direct ? STORE_DIRECT : STORE_STAGED;
+}
+
+static PrefetchMode choose_prefetch(const Task *task, const Traits *traits,
+                                    const Planner *planner) {
+    const LoopNest *first = task->group.members;
+    if (first->region->route.lookups) /* where they read is not known beforehand */
+        return PREFETCH_NONE;
+    if (task->streams_columns)
+        return PREFETCH_IN_BODY;
+    if (planner->machine->forced.prefetch != UNFORCED)
+        return (PrefetchMode)planner->machine->forced.prefetch;
+    if (planner->distance == IN_NEAR_CACHE)
+        return PREFETCH_NONE;
+    if (task->store != STORE_PLAIN)
+        return PREFETCH_SOURCE;
+    bool is_far_transpose = traits->transposes && planner->distance == IN_MEMORY;
+    if (!STEERS_CACHE)
+        return is_far_transpose && first->size < CACHE_LINE ? PREFETCH_BOTH : PREFETCH_NONE;
+    if (traits->is_many_narrow)
+        return PREFETCH_IN_BODY;
+    if (planner->distance == IN_MEMORY && (first->steps || traits->transposes))
+        return PREFETCH_BOTH;
+    return first->steps || traits->transposes || traits->is_forward ? PREFETCH_NONE
+                                                                    : PREFETCH_SOURCE;
+}
+
+static TileSizes choose_sizes(const Task *task, const Traits *traits, const Planner *planner) {
+    const Tuning *tuning = &planner->machine->tuning;
+    Group group = task->group;
+    int64_t size = group.members->size;
+    bool has_steps = group.members->steps != NULL;
+    int64_t staged = (has_steps && !task_is_only_epilogue(task) ? group_width(group, SRC) : 0) +
+                     (task->store == STORE_STAGED ? group_width(group, DST) : 0);
+
+    if (task->streams_columns)
+        return (TileSizes){.item = size,
+                           .max_tile = INT64_MAX / 2,
+                           .strip = MAX_STREAMED_COLUMNS * size,
+                           .piece = MAX_STREAMED_ROWS * size,
+                           .is_bounded = true};
+
+    TileSizes sizes = {.item = staged ? staged : group_width(group, DST),
+                       .tile = tuning->rows_tile,
+                       .max_tile = has_steps && staged ? MAX_STAGED : MAX_STAGED_COPY,
+                       .panel = tuning->panel,
+                       .strip = traits->is_crowded[SRC] ? tuning->crowded_strip : tuning->strip,
+                       .piece = traits->is_crowded[DST] ? tuning->crowded_piece : tuning->piece,
+                       .column = tuning->column,
+                       .source_run = tuning->source_run};
+    if (task->store == STORE_DIRECT) {
+        sizes.piece = tuning->direct_piece;
+        sizes.tile = has_steps ? sizes.tile : tuning->direct_tile;
+    } else if (task->store == STORE_STAGED) {
+        sizes.tile = traits->transposes && size < CACHE_LINE ? tuning->staged_tile : sizes.tile;
+    } else if (staged || (STEERS_CACHE && task->prefetch && task->prefetch != PREFETCH_IN_BODY)) {
+        sizes.strip = tuning->crowded_strip;
+        sizes.tile = staged ? sizes.max_tile : tuning->staged_tile;
+    } else {
+        /* Bodies have blocks of their own, so tiles need only be many enough for the threads. */
+        bool is_shared = planner->traffic >= 2 * tuning->thread_traffic;
+        sizes.tile = !STEERS_CACHE && task->prefetch ? tuning->panel
+                     : is_shared ? max64(tuning->thread_traffic, planner->traffic / 4) / 8
+                                 : INT64_MAX / 4;
+        sizes.max_tile = 2 * sizes.tile;
+        sizes.strip = sizes.piece = tuning->plain_piece;
+        return sizes;
+    }
+    sizes.tile = min64(max64(sizes.tile, group.count * tuning->member_bytes), sizes.max_tile);
+    sizes.is_staged = staged != 0;
+    if (task->store != STORE_PLAIN)
+        sizes.workspace = WORKSPACE_BYTES - (has_steps ? 3 * CHUNK_BYTES : 4 * CACHE_LINE);
+    return sizes;
+}
+
+/* Far enough in all, and along each of the source's runs. */
+static int64_t choose_tiles_ahead(const Task *task, const Tuning *tuning) {
+    const Tiling *tiling = &task->tiling;
+    if (!STEERS_CACHE || !task->prefetch)
+        return 0;
+    if (task->prefetch == PREFETCH_IN_BODY)
+        return 1;
+    int64_t bytes = group_width(task->group, SRC);
+    for (int i = 0; i < tiling->rank; i++)
+        bytes *= tiling->cuts[i].tile;
+    return max64(ceil_div(tuning->ahead, bytes),
+                 tiling->tile_rank ? min64(ceil_div(tuning->ahead_run, tiling->source_run),
+                                           max64(tuning->panel / 2 / bytes, 1))
+                                   : 1);
+}
+
+bool task_choose(Task *task, const Planner *planner) {
+    /* In the core's own cache there is nothing to choose. */
+    const Machine *machine = planner->machine;
+    Traits traits = {0};
+    if (planner->distance != IN_NEAR_CACHE || machine->forced.store != UNFORCED)
+        traits = traits_of(task, &machine->kernels);
+    task->store = choose_store(task, &traits, planner);
+    task->streams_columns = task->store == STORE_DIRECT && traits.column;
+    task->prefetch = choose_prefetch(task, &traits, planner);
+    TileSizes sizes = choose_sizes(task, &traits, planner);
+    if (!tiling_init(&task->tiling, task->group, &sizes, planner->arena))
+        return false;
+    task->tiles_ahead = choose_tiles_ahead(task, &machine->tuning);
+    return true;
+}

@@ -1,0 +1,71 @@
+#include "cpu/plan/traits.h"
+
+enum {
+    FOLLOWED_RUN = 512,  /* bytes: the hardware prefetches within an element this long */
+    CROWDED_ROWS = 2048, /* rows this far apart compete for two sets of the first cache */
+};
+
+static int64_t destination_run(const LoopNest *area) {
+    uint8_t order[MAX_DIMS];
+    dims_order(order, area->dims, area->rank, DST);
+    int64_t bytes = area->size;
+    for (int i = 0; i < area->rank && area->dims[order[i]].stride[DST] == bytes; i++)
+        bytes *= area->dims[order[i]].count;
+    return bytes;
+}
+
+static int64_t chained_row(const LoopNest *area, const Kernels *kernels) {
+    if (!kernels->stream_chain || !steps_are_chain(area->steps, kernels))
+        return 0;
+    int64_t bytes = area->size;
+    for (const Dim *dim = area->dims; dim < area->dims + area->rank; dim++) {
+        if (dim->stride[DST] != bytes || dim_moves_in_tables(dim))
+            break;
+        bytes *= dim->count;
+    }
+    return bytes;
+}
+
+static void add_member(Traits *traits, const LoopNest *nest) {
+    const Dim *row = nest->dims, *near = row + nearest_in_source(row, nest->rank, 0);
+    int64_t size = nest_element_size(nest, SRC), few = MAX_PLANES * size;
+    bool is_run =
+        row->stride[DST] == nest->size && row->stride[SRC] == size && !dim_moves_in_tables(row);
+    traits->element = min64(traits->element, nest->size * (is_run ? row->count : 1));
+    traits->has_whole_lanes &= nest->size % MAX_SIZED == 0;
+    traits->is_forward &= size >= FOLLOWED_RUN || row->count < MAX_PLANES ||
+                          (row->stride[SRC] >= 0 && row->stride[SRC] < size + CACHE_LINE);
+    if (near != row && abs64(row->stride[SRC]) > few &&
+        (row->count > MAX_PLANES || near->stride[DST] > MAX_PLANES * nest->size)) {
+        traits->transposes = true;
+        traits->is_crowded[DST] |= near->stride[DST] % CROWDED == 0;
+        traits->is_crowded[SRC] |= row->stride[SRC] % CROWDED_ROWS == 0;
+        traits->needs_staging |= near->stride[DST] % (size < 4 ? CROWDED : 2 * CROWDED) == 0 ||
+                                 (size < 4 && traits->is_crowded[SRC]);
+    }
+}
+
+Traits traits_of(const Task *task, const Kernels *kernels) {
+    enum { NARROW = 4 * CACHE_LINE };
+    Group group = task->group;
+    LoopNest *first = group.members;
+    Traits traits = {.element = INT64_MAX, .has_whole_lanes = true, .is_forward = true};
+    for (int a = 0; a < task->area_count[DST]; a++)
+        traits.run += destination_run(&task->areas[DST][a]) / task->area_count[DST];
+    for (int m = 0; m < group.count; m++)
+        add_member(&traits, &first[m]);
+    for (int m = 0; group.shared == SRC && m < group.count; m++)
+        if (first[m].size >= group_width(group, DST) * 7 / 8)
+            traits.element = first[m].size;
+
+    if (first->steps) {
+        traits.chained = traits.transposes ? 0 : chained_row(task->areas[DST], kernels);
+    } else if (!first->region->route.lookups) {
+        traits.column = group.count == 1 ? streamed_column(first, kernels) : 0;
+        traits.has_streaming_rows = !traits.column && rows_can_stream(group, kernels);
+        traits.is_many_narrow = group.count > MAX_JOINED && first->rank == group.rank &&
+                                !group_is_planes(group) &&
+                                group_width(group, DST) <= (int64_t)NARROW * group.count;
+    }
+    return traits;
+}

@@ -1,0 +1,24 @@
+/* What a group is like, as far as its task's choices depend on it. */
+#pragma once
+
+#include "cpu/plan/task.h"
+
+typedef struct {
+    int64_t run;     /* the bytes that follow each other in the destination, on average */
+    int64_t element; /* and at both ends: at the least, or in a split for nearly all its bytes */
+
+    /* What could be streamed without staging; 0 or false for nothing. */
+    int64_t column;  /* the bytes in one of a transpose */
+    int64_t chained; /* and in a row along which no step's constant varies */
+    bool has_streaming_rows;
+    bool has_whole_lanes; /* in all elements, which makes them cheap to join */
+
+    bool transposes;    /* the source's nearest loop is not the destination's, nor a few channels */
+    bool is_crowded[2]; /* and at one end, the lines of a tile all go to one part of the memory */
+    bool needs_staging; /* so much so that it must read or write many of a run at one go */
+    bool is_forward;    /* the hardware can follow its reads */
+    bool is_many_narrow;
+} Traits;
+
+/* For a task whose areas are found. */
+Traits traits_of(const Task *task, const Kernels *kernels);
