@@ -30,7 +30,8 @@ static PrefetchMode choose_prefetch(const Task *task, const Traits *traits,
         return PREFETCH_IN_BODY;
     if (planner->machine->forced.prefetch != UNFORCED)
         return (PrefetchMode)planner->machine->forced.prefetch;
-    if (planner->distance == IN_NEAR_CACHE)
+    if (planner->distance == IN_NEAR_CACHE ||
+        (!first->steps && traits->element >= planner->machine->tuning.panel)) /* a plain copy */
         return PREFETCH_NONE;
     if (task->store != STORE_PLAIN)
         return PREFETCH_SOURCE;
@@ -53,13 +54,14 @@ static TileSizes choose_sizes(const Task *task, const Traits *traits, const Plan
     int64_t staged = (has_steps && !task_is_only_epilogue(task) ? group_width(group, SRC) : 0) +
                      (task->store == STORE_STAGED ? group_width(group, DST) : 0);
 
-    if (task->streams_columns)
+    if (task->streams_columns) { /* as tall as leaves enough tiles for the threads */
+        int64_t piece = max64(tuning->thread_traffic / 4, task->bytes / 16) / MAX_STREAMED_COLUMNS;
         return (TileSizes){.item = size,
                            .max_tile = INT64_MAX / 2,
                            .strip = MAX_STREAMED_COLUMNS * size,
-                           .piece = MAX_STREAMED_ROWS * size,
+                           .piece = min64(max64(piece, 2048), MAX_STREAMED_ROWS * size),
                            .is_bounded = true};
-
+    }
     TileSizes sizes = {.item = staged ? staged : group_width(group, DST),
                        .tile = tuning->rows_tile,
                        .max_tile = has_steps && staged ? MAX_STAGED : MAX_STAGED_COPY,
@@ -70,7 +72,8 @@ static TileSizes choose_sizes(const Task *task, const Traits *traits, const Plan
                        .source_run = tuning->source_run};
     if (task->store == STORE_DIRECT) {
         sizes.piece = tuning->direct_piece;
-        sizes.tile = has_steps ? sizes.tile : tuning->direct_tile;
+        sizes.max_tile = has_steps || task->prefetch ? sizes.max_tile : tuning->panel;
+        sizes.tile = has_steps ? sizes.tile : task->prefetch ? tuning->direct_tile : tuning->panel;
     } else if (task->store == STORE_STAGED) {
         sizes.tile = traits->transposes && size < CACHE_LINE ? tuning->staged_tile : sizes.tile;
     } else if (staged || (STEERS_CACHE && task->prefetch && task->prefetch != PREFETCH_IN_BODY)) {

@@ -33,7 +33,7 @@ static void add_member(Traits *traits, const LoopNest *nest) {
         row->stride[DST] == nest->size && row->stride[SRC] == size && !dim_moves_in_tables(row);
     traits->element = min64(traits->element, nest->size * (is_run ? row->count : 1));
     traits->has_whole_lanes &= nest->size % MAX_SIZED == 0;
-    traits->is_forward &= size >= FOLLOWED_RUN || row->count < MAX_PLANES ||
+    traits->is_forward &= size >= FOLLOWED_RUN || near != row ||
                           (row->stride[SRC] >= 0 && row->stride[SRC] < size + CACHE_LINE);
     if (near != row && abs64(row->stride[SRC]) > few &&
         (row->count > MAX_PLANES || near->stride[DST] > MAX_PLANES * nest->size)) {

@@ -15,7 +15,7 @@ static const struct {
 } table[] = {
     [ANY_CPU] = {"default",
                  {.stream_percent = 50,
-                  .transpose_percent = 25,
+                  .transpose_percent = 35,
                   .thread_traffic = 2 << 20,
                   .streamed_run = 256,
                   .direct_element = 256,
