@@ -8,8 +8,9 @@ static StoreMode choose_store(const Task *task, const Traits *traits, const Plan
         return STORE_PLAIN;
     if (machine->forced.store != UNFORCED)
         return (StoreMode)machine->forced.store;
-    bool is_far = planner->distance == IN_MEMORY ||
-                  (traits->transposes && planner->traffic > machine->doubtful_traffic);
+    bool is_far =
+        planner->distance == IN_MEMORY || ((traits->transposes || traits->has_short_runs) &&
+                                           planner->traffic > machine->doubtful_traffic);
     if (!is_far || traits->run < tuning->streamed_run || traits->is_many_narrow)
         return STORE_PLAIN;
     bool is_direct =
@@ -42,8 +43,9 @@ static PrefetchMode choose_prefetch(const Task *task, const Traits *traits,
         return PREFETCH_IN_BODY;
     if (planner->distance == IN_MEMORY && (first->steps || traits->transposes))
         return PREFETCH_BOTH;
-    return first->steps || traits->transposes || traits->is_forward ? PREFETCH_NONE
-                                                                    : PREFETCH_SOURCE;
+    return first->steps || traits->transposes || (traits->is_forward && !traits->has_short_runs)
+               ? PREFETCH_NONE
+               : PREFETCH_SOURCE;
 }
 
 static TileSizes choose_sizes(const Task *task, const Traits *traits, const Planner *planner) {

@@ -35,6 +35,7 @@ static void add_member(Traits *traits, const LoopNest *nest) {
     traits->has_whole_lanes &= nest->size % MAX_SIZED == 0;
     traits->is_forward &= size >= FOLLOWED_RUN || near != row ||
                           (row->stride[SRC] >= 0 && row->stride[SRC] < size + CACHE_LINE);
+    traits->has_short_runs |= near->count > MAX_PLANES && near->count * size < FOLLOWED_RUN / 2;
     if (near != row && abs64(row->stride[SRC]) > few &&
         (row->count > MAX_PLANES || near->stride[DST] > MAX_PLANES * nest->size)) {
         traits->transposes = true;

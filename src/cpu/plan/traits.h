@@ -17,6 +17,7 @@ typedef struct {
     bool is_crowded[2]; /* and at one end, the lines of a tile all go to one part of the memory */
     bool needs_staging; /* so much so that it must read or write many of a run at one go */
     bool is_forward;    /* the hardware can follow its reads */
+    bool has_short_runs; /* in the source, as patches do */
     bool is_many_narrow;
 } Traits;
 

@@ -18,7 +18,7 @@ static const struct {
                   .transpose_percent = 35,
                   .thread_traffic = 2 << 20,
                   .streamed_run = 256,
-                  .direct_element = 256,
+                  .direct_element = 192,
                   .direct_row = 1024,
                   .direct_column = 512,
                   .direct_tile = 32 << 10,
