@@ -93,8 +93,8 @@ def summary(runs: list[Run], varied: bool) -> Iterator[Row]:
 
 
 def details(runs: list[Run]) -> Iterator[Row]:
-    for results in zip(*(results for _, results in runs), strict=True):
-        first = results[0]
+    others = [(threads, {r.name: r for r in results}) for threads, results in runs[1:]]
+    for first in runs[0][1]:
         row = {
             "workload": first.name.replace("~", "\\~"),
             "GB/s": f"{1e-9 * first.traffic / first.ours:.1f}",
@@ -105,10 +105,11 @@ def details(runs: list[Run]) -> Iterator[Row]:
         for peer, label in NAMES.items():
             row[label] = cell(peer_share(first, peer), "†" * (peer in first.inexact))
         row["lead"] = ratio_cell(first.lead)
-        for (threads, _), other in zip(runs[1:], results[1:], strict=True):
-            row[f"share on {threads}"] = cell(other.share)
-            row[f"gain on {threads}"] = ratio_cell(other.gain)
-            row[f"lead on {threads}"] = ratio_cell(other.lead)
+        for threads, by_name in others:
+            other = by_name.get(first.name)
+            row[f"share on {threads}"] = cell(other.share) if other else ""
+            row[f"gain on {threads}"] = ratio_cell(other.gain) if other else ""
+            row[f"lead on {threads}"] = ratio_cell(other.lead) if other else ""
         yield row
 
 
@@ -159,9 +160,9 @@ def main() -> None:
     options = parser.parse_args()
     records = [json.loads(path.read_text()) for path in options.records]
     runs = [(r["threads"], [Result(**fields) for fields in r["results"]]) for r in records]
-    one, many = ([result.name for result in results] for _, results in runs)
-    if not one or one != many:
-        raise SystemExit("the two records must have the same cases, and at least one")
+    one, many = ({result.name for result in results} for _, results in runs)
+    if not many or not many <= one:
+        raise SystemExit("the second record must have some cases, and only ones of the first")
     if runs[0][0] == runs[1][0]:  # a machine with one CPU
         del runs[1]
 
