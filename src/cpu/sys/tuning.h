@@ -3,7 +3,8 @@
 
 #include "base/error.h"
 
-/* X(name, least, greatest), each with what it trades. Sizes are in bytes. */
+/* X(name, least, greatest), each with what it trades. Sizes are in bytes. Users keep these names in
+ * RESTRIDE_TUNING, so one that is retired must still be accepted there. */
 /* clang-format off */
 #define TUNING_FIELDS(X)                                                                           \
     /* A pass streams if its traffic is above this percentage of the last cache. Streaming         \
