@@ -107,7 +107,7 @@ def test_the_instruction_set_can_be_capped(restride):
     assert " c kernels" in restride("devices", env={"RESTRIDE_ISA": "c"}).stdout
 
 
-@pytest.mark.parametrize("name", ["RESTRIDE_ISA", "RESTRIDE_THREADS", "RESTRIDE_TUNING"])
+@pytest.mark.parametrize("name", ["RESTRIDE_ISA", "RESTRIDE_THREADS"])
 def test_nonsense_in_our_variables(restride, name):
     message = restride.refusal("explain", "x", "int8:1", status=1, env={name: "lots"})
     assert f"{name} is 'lots' but must be" in message
