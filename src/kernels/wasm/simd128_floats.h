@@ -60,5 +60,6 @@ INLINE Floats apply(StepKind kind, Floats x, Floats c) {
            : kind == STEP_AT_LEAST ? (Floats)wasm_f32x4_pmax((v128_t)x, (v128_t)c)
            : kind == STEP_AT_MOST
                ? (Floats)wasm_f32x4_pmin((v128_t)x, (v128_t)c)
-               : (Floats)select_words(x == x, (Words)wasm_f32x4_nearest((v128_t)x), (Words)x);
+               : (Floats)select_words((Integers)wasm_f32x4_eq((v128_t)x, (v128_t)x),
+                                      (Words)wasm_f32x4_nearest((v128_t)x), (Words)x);
 }
