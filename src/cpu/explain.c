@@ -88,7 +88,8 @@ static void explain_nest(const Job *job, const LoopNest *nest, Text *text) {
 
 static void explain_tasks(const Job *job, const CpuPass *pass, Text *text) {
     int64_t listed = 0;
-    for (const Task *task = pass->tasks; task < pass->tasks + pass->task_count; task++) {
+    for (int64_t i = 0; i < pass->task_count; i++) {
+        const Task *task = &pass->tasks[i];
         if (listed < MAX_LISTED)
             explain_task(task, text);
         for (int m = 0; m < task->group.count && listed < MAX_LISTED; m++, listed++)

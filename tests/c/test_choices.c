@@ -59,9 +59,13 @@ TEST(every_combination_matches_the_reference) {
             snprintf(text, sizeof text, "%s%s", layouts[l].text, epilogues[epilogue]);
             force_choices(layouts[l].forced, store, prefetch);
             coverage = (Coverage){0};
-            skip_seeds(100);
-            for_seeds(2, try_text);
-            if (!coverage.tiles[body][epilogue > 0][store][prefetch])
+            /* The instruction set and the tuning are random, and some of each rule a body out. */
+            const int *count = &coverage.tiles[body][epilogue > 0][store][prefetch];
+            for (int tries = 0; tries < 20 && !*count; tries++) {
+                skip_seeds(4);
+                for_seeds(4, try_text);
+            }
+            if (!*count)
                 fail_msg("%s did not run as body %d, store %d, prefetch %d", text, body, store,
                          prefetch);
         }

@@ -76,12 +76,12 @@ static int64_t choose(CellChoice *choice, const LoopNest *nest, const Planner *p
                                       {16, 16},   {16, 8},  {8, 16},  {8, 8}};
     int64_t size = choice->size = nest->size < 8 ? nest->size & -nest->size : nest->size;
     int rank = size < nest->size;
-    if (nest->rank >= RST_MAX_RANK - 1)
-        return IMPOSSIBLE;
     choice->dims[0] = (Dim){nest->size / size, {size, size}};
     for (int i = 0; i < nest->rank; i++)
         choice->dims[rank++] = nest->dims[i];
     box_init(&choice->cell, choice->dims, rank);
+    if (nest->rank >= RST_MAX_RANK - 1)
+        return IMPOSSIBLE;
 
     int64_t least = IMPOSSIBLE;
     int best = 0;
@@ -101,7 +101,7 @@ int64_t two_stage_cost(const LoopNest *nest, const Planner *planner) {
 /* Each loop of the cell gets its stride in the buffer, in place of that at the other end. */
 static bool runs_init(CellRuns *runs, const CellChoice *choice, End end, Arena *arena) {
     const Box *cell = &choice->cell;
-    int64_t elements = box_elements(cell), pitch[MAX_DIMS] = {0}, origin[OPERANDS] = {0};
+    int64_t elements = box_elements(cell), pitch[MAX_DIMS], origin[OPERANDS] = {0};
     for (int64_t i = 0, stride = choice->batch * choice->size; i < cell->rank;
          stride *= cell->extents[i++])
         pitch[i] = stride;
