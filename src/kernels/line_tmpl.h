@@ -31,9 +31,23 @@ INLINE void stream_line(uint8_t *at, const Vector *v) {
         store_streaming(at + k * VECTOR, v[k]);
 }
 
+/* The bytes that are not chosen may never have been written. MemorySanitizer would count them in a
+ * blend, so it gets a choice for each byte. */
+INLINE Vector select_exactly(Vector mask, Vector a, Vector b) {
+#ifdef __has_feature
+#if __has_feature(memory_sanitizer)
+    Bytes chosen = (Bytes)b;
+    for (int i = 0; i < VECTOR; i++)
+        chosen[i] = ((Bytes)mask)[i] ? ((Bytes)a)[i] : chosen[i];
+    return (Vector)chosen;
+#endif
+#endif
+    return select_bytes(mask, a, b);
+}
+
 /* The first `held` bytes of `carried`, and then the rest of `rest`. */
 INLINE void splice_line(Vector *line, const Vector *carried, const Vector *rest, ptrdiff_t held) {
     FOR_LINE (k)
-        line[k] = select_bytes(load(first_bytes(held) + k * VECTOR), carried[k], rest[k]);
+        line[k] = select_exactly(load(first_bytes(held) + k * VECTOR), carried[k], rest[k]);
 }
 #endif

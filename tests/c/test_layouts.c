@@ -6,68 +6,76 @@ static const Kernels *kernels(void) {
     return &machine_get(NULL)->kernels;
 }
 
-static void try_class(int seeds, void (*trial)(void)) {
-    coverage = (Coverage){0};
-    for_seeds(seeds, trial);
-}
+/* Builds with fewer seeds may need more rounds to reach all of a class's paths. */
+#define TRY_CLASS(seeds, trial, has_reached_all)                                                   \
+    do {                                                                                           \
+        coverage = (Coverage){0};                                                                  \
+        for (int round = 0; !round || (round < 16 && !(has_reached_all)); round++) {               \
+            for_seeds(seeds, trial);                                                               \
+            skip_seeds(seeds);                                                                     \
+        }                                                                                          \
+        assert_true(has_reached_all);                                                              \
+    } while (0)
 
 TEST(stacked_planes_with_steps) {
-    try_class(300, try_planes);
-    assert_true(coverage.hulls_with_steps && bodies_covered(BODY_INTERLEAVE));
-    assert_true(coverage.variations[SPREAD]);
+    TRY_CLASS(300, try_planes,
+              coverage.hulls_with_steps && bodies_covered(BODY_INTERLEAVE) &&
+                  coverage.variations[SPREAD]);
+}
+
+static bool has_reached_all_of_matrices(void) {
+    bool all = coverage.strided && coverage.panels_of_tiles;
+    for (int shape = 0; shape < MAX_SHAPES; shape++)
+        all &= coverage.shapes[shape] > 0;
+    return all && (!kernels()->fast_shuffle || (coverage.walks && coverage.diagonals)) &&
+           (!kernels_can_stream(kernels()) ||
+            (coverage.streamed_columns[false] && coverage.streamed_columns[true]));
 }
 
 TEST(matrices) {
-    try_class(260, try_matrix);
-    assert_true(coverage.strided && coverage.panels_of_tiles);
-    for (int shape = 0; shape < MAX_SHAPES; shape++)
-        assert_true(coverage.shapes[shape]);
-    if (kernels()->fast_shuffle)
-        assert_true(coverage.walks && coverage.diagonals);
-    if (kernels_can_stream(kernels()))
-        assert_true(coverage.streamed_columns[false] && coverage.streamed_columns[true]);
+    TRY_CLASS(260, try_matrix, has_reached_all_of_matrices());
 }
 
 TEST(matrices_with_steps) {
-    try_class(60, try_cast_matrix);
-    assert_true(bodies_covered(BODY_TRANSPOSE));
-    assert_true(coverage.chains || !kernels()->chain);
+    TRY_CLASS(60, try_cast_matrix,
+              bodies_covered(BODY_TRANSPOSE) && (coverage.chains || !kernels()->chain));
 }
 
 TEST(permutations) {
-    try_class(400, try_permutation);
-    assert_true(bodies_covered(BODY_TRANSPOSE) && bodies_covered(BODY_TWO_STAGE));
+    TRY_CLASS(400, try_permutation,
+              bodies_covered(BODY_TRANSPOSE) && bodies_covered(BODY_TWO_STAGE));
+}
+
+static bool has_reached_all_of_pixels(void) {
+    return bodies_covered(BODY_INTERLEAVE) && bodies_covered(BODY_DEINTERLEAVE) &&
+           coverage.variations[SAME] && coverage.variations[IN_ORDER] &&
+           (!kernels()->fast_shuffle ||
+            (bodies_covered(BODY_REVERSE) && bodies_covered(BODY_SHUFFLE))) &&
+           (!kernels()->stream_rows[1][1] ||
+            (coverage.streamed_rows[false] && coverage.streamed_rows[true]));
 }
 
 TEST(pixels) {
-    try_class(800, try_pixels);
-    assert_true(bodies_covered(BODY_INTERLEAVE) && bodies_covered(BODY_DEINTERLEAVE));
-    assert_true(coverage.variations[SAME] && coverage.variations[IN_ORDER]);
-    if (kernels()->fast_shuffle)
-        assert_true(bodies_covered(BODY_REVERSE) && bodies_covered(BODY_SHUFFLE));
-    if (kernels()->stream_rows[1][1])
-        assert_true(coverage.streamed_rows[false] && coverage.streamed_rows[true]);
+    TRY_CLASS(800, try_pixels, has_reached_all_of_pixels());
 }
 
 TEST(concats) {
-    try_class(400, try_concat);
-    assert_true(coverage.own_loops[DST] && coverage.members_as_side);
+    TRY_CLASS(400, try_concat, coverage.own_loops[DST] && coverage.members_as_side);
 }
 
 TEST(splits) {
-    try_class(400, try_split);
-    assert_true(coverage.own_loops[SRC] && coverage.members_as_side);
+    TRY_CLASS(400, try_split, coverage.own_loops[SRC] && coverage.members_as_side);
 }
 
 TEST(pads) {
-    try_class(400, try_pad);
-    assert_true(coverage.own_loops[DST] && coverage.hulls_with_steps && coverage.uniform_rows);
+    TRY_CLASS(400, try_pad,
+              coverage.own_loops[DST] && coverage.hulls_with_steps && coverage.uniform_rows);
 }
 
 TEST(runs) {
-    try_class(100, try_runs);
-    if (kernels_can_stream(kernels()))
-        assert_true(coverage.tiles[BODY_JOIN][false][STORE_DIRECT][PREFETCH_SOURCE]);
+    TRY_CLASS(100, try_runs,
+              !kernels_can_stream(kernels()) ||
+                  coverage.tiles[BODY_JOIN][false][STORE_DIRECT][PREFETCH_SOURCE]);
 }
 
 /* One element becomes a loop over its bytes. Any count of them may fill a block of the arena. */
