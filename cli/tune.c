@@ -58,7 +58,7 @@ static const struct Setting {
     SETTING(band_rows, ON(WIDE)),
     SETTING(band_ahead, ON(WIDE)),
     SETTING(ahead_run, ON(SHORT) | ON(CROWDED)),
-    SETTING(near_ahead, ON(SHORT) | ON(CROWDED)),
+    SETTING(prefetch_level, ON(WIDE) | ON(SHORT) | ON(ELEMENTS)),
     SETTING(staged_tile, ON(SHORT) | ON(STEPS)),
     SETTING(crowded_piece, ON(CROWDED)),
     SETTING(crowded_strip, ON(CROWDED)),

@@ -39,8 +39,6 @@ typedef struct {
      * parts by low bits of the address, so at a stride that is a multiple of 512, tiles in a row
      * would all wait for the same part. */
     bool diagonal;
-    /* If not 0, the kernel may prefetch this far along each row. */
-    ptrdiff_t ahead;
 } Matrix;
 
 /* The part of a matrix from a row and a column on. */
@@ -59,10 +57,12 @@ INLINE Matrix matrix_part(Matrix matrix, ptrdiff_t row, ptrdiff_t rows, ptrdiff_
  * of the run in a write buffer's slot c, at an address that is a multiple of 4 if the size is. */
 typedef struct {
     const uint8_t *src;
-    const ptrdiff_t *offsets; /* of the rows, and then of `bands` + 1 bands that are to follow */
+    const ptrdiff_t *offsets; /* of the rows, and then of those that are prefetched after them */
     ptrdiff_t rows, columns;
-    ptrdiff_t bands;  /* the lines of each column that are written before the next columns' */
-    ptrdiff_t ahead;  /* how far along the rows to prefetch; no more than their length */
+    ptrdiff_t bands; /* the lines of each column that are written before the next columns' */
+    /* How far down and along the rows to prefetch. The second is whole lines, and within a row. */
+    ptrdiff_t rows_ahead, ahead;
+    bool is_near;     /* they go into the first cache */
     bool is_lined_up; /* all columns start equally far into a line */
     bool starts_runs; /* the slots carry nothing */
 } StreamedMatrix;
@@ -140,15 +140,15 @@ typedef struct {
 
 typedef void StreamRowsKernel(WriteBuffer *buffer, const StreamedRows *rows);
 
-/* Part of each item of a row. It is a line or longer. */
+/* Part of each item. It is a line or longer. */
 typedef struct {
     const uint8_t *src;
-    ptrdiff_t step, bytes;
+    ptrdiff_t step, pitch, bytes;
 } Part;
 
-/* Writes `count` items that follow each other, each from some parts. It takes one slot. */
+/* Writes rows of items that follow each other, each from some parts. Each row takes a slot. */
 typedef void JoinKernel(WriteBuffer *buffer, uint8_t *dst, const Part *parts, int part_count,
-                        ptrdiff_t count, Prefetcher *prefetcher);
+                        const Block *block);
 
 /* Copies pieces. Their last bytes may stay in the buffer until it is flushed. */
 typedef void WriteKernel(WriteBuffer *buffer, const Pieces *pieces, Prefetcher *prefetcher);
@@ -185,6 +185,7 @@ typedef struct {
     ChainKernel *stream_chain;
 
     bool fast_shuffle; /* `shuffle` is the hardware's own, and so worth planning for */
+    bool has_masks;    /* loads and stores can leave out any bytes, so edges cost little */
 } Kernels;
 
 static inline bool kernels_can_stream(const Kernels *kernels) {
@@ -236,6 +237,7 @@ void kernels_install_avx2_steps(Kernels *kernels);
 void kernels_install_avx512bw(Kernels *kernels);
 void kernels_install_avx512bw_steps(Kernels *kernels);
 void kernels_install_avx512vbmi(Kernels *kernels);
+void kernels_install_avx512vbmi_lanes(Kernels *kernels);
 void kernels_install_neon(Kernels *kernels);
 void kernels_install_neon_steps(Kernels *kernels);
 void kernels_install_simd128(Kernels *kernels);

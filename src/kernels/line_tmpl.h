@@ -2,9 +2,9 @@
  * instruction set that defines STREAMS has these operations:
  *
  *   store_streaming   past the cache, to an address aligned to the vector
- *   select_bytes      those of the first vector where a mask is set, and otherwise of the second
- *   rotate_line       moves byte i of a line to i + n, and the last to the front. With `by_words`,
- *                     n is a multiple of 4, which takes fewer instructions. */
+ *   select_bytes      those of the first vector where a mask is negative, and otherwise of the
+ * second rotate_line       moves byte i of a line to i + n, and the last to the front. n is a
+ *                     multiple of `unit`, and a large one takes fewer instructions. */
 #pragma once
 
 #include "kernels/vector_tmpl.h"
@@ -38,7 +38,7 @@ INLINE Vector select_exactly(Vector mask, Vector a, Vector b) {
 #if __has_feature(memory_sanitizer)
     Bytes chosen = (Bytes)b;
     for (int i = 0; i < VECTOR; i++)
-        chosen[i] = ((Bytes)mask)[i] ? ((Bytes)a)[i] : chosen[i];
+        chosen[i] = ((Bytes)mask)[i] & 0x80 ? ((Bytes)a)[i] : chosen[i];
     return (Vector)chosen;
 #endif
 #endif
@@ -48,6 +48,6 @@ INLINE Vector select_exactly(Vector mask, Vector a, Vector b) {
 /* The first `held` bytes of `carried`, and then the rest of `rest`. */
 INLINE void splice_line(Vector *line, const Vector *carried, const Vector *rest, ptrdiff_t held) {
     FOR_LINE (k)
-        line[k] = select_exactly(load(first_bytes(held) + k * VECTOR), carried[k], rest[k]);
+        line[k] = select_exactly(load(byte_rotation(held) + k * VECTOR), carried[k], rest[k]);
 }
 #endif

@@ -2,6 +2,7 @@
  * loads and stores. The kernels therefore issue them, for what their caller will want next. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,30 +18,46 @@ enum { CACHE_LINE = 64, PREFETCH_STEP = 4 }; /* the second in lines, asked for a
 #define STEERS_CACHE 1
 #endif
 
-/* The address need not be valid, so it is a number: a pointer must stay inside its buffer. */
-INLINE void prefetch_to_l1(uintptr_t address) {
-    if (STEERS_CACHE)
-        __builtin_prefetch((const void *)address, 0, 3); /* NOLINT(performance-no-int-to-ptr) */
+/* Into the first cache if `is_near`, and otherwise into the second. The address need not be valid,
+ * so it is a number: a pointer must stay inside its buffer. */
+INLINE void prefetch(uintptr_t address, bool is_near) {
+    const void *line = (const void *)address; /* NOLINT(performance-no-int-to-ptr) */
+    if (STEERS_CACHE && is_near)
+        __builtin_prefetch(line, 0, 3);
+    else if (STEERS_CACHE)
+        __builtin_prefetch(line, 0, 2);
 }
 
-INLINE void prefetch_to_l2(uintptr_t address) {
-    if (STEERS_CACHE)
-        __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+/* A few lines, for the price of one branch. */
+INLINE void prefetch_lines(uintptr_t base, const ptrdiff_t *offsets, ptrdiff_t count,
+                           bool is_near) {
+    if (is_near) {
+        __asm__ volatile(""
+                         : "+r"(base)); /* or sums are taken before the branch, not in addresses */
+        UNROLL
+        for (ptrdiff_t i = 0; i < count; i++)
+            prefetch(base + (uintptr_t)offsets[i], true);
+    } else {
+        UNROLL
+        for (ptrdiff_t i = 0; i < count; i++)
+            prefetch(base + (uintptr_t)offsets[i], false);
+    }
 }
 
 /* Works through a list of lines, one step for every `pace` bytes that are moved. */
 typedef struct {
     ptrdiff_t due, pace; /* the first is the bytes to move before the next step */
     uintptr_t base;
-    const uintptr_t *next, *end; /* offsets from that */
+    const ptrdiff_t *next, *end; /* offsets from that */
+    bool is_near;
 } Prefetcher;
 
 #define IDLE_PREFETCHER ((Prefetcher){.due = PTRDIFF_MAX})
 
 /* `count` is a multiple of PREFETCH_STEP. */
-INLINE Prefetcher prefetcher_over(uintptr_t base, const uintptr_t *offsets, ptrdiff_t count,
-                                  ptrdiff_t pace) {
-    return (Prefetcher){count ? 0 : PTRDIFF_MAX, pace, base, offsets, offsets + count};
+INLINE Prefetcher prefetcher_over(uintptr_t base, const ptrdiff_t *offsets, ptrdiff_t count,
+                                  ptrdiff_t pace, bool is_near) {
+    return (Prefetcher){count ? 0 : PTRDIFF_MAX, pace, base, offsets, offsets + count, is_near};
 }
 
 /* To be called after moving `bytes`, a few lines at most. */
@@ -49,11 +66,10 @@ INLINE void prefetch_more(Prefetcher *prefetcher, ptrdiff_t bytes) {
         return;
     ptrdiff_t due = prefetcher->due - bytes;
     if (due < 0) {
-        const uintptr_t *next = prefetcher->next;
+        const ptrdiff_t *next = prefetcher->next;
         do {
-            UNROLL
-            for (int i = 0; i < PREFETCH_STEP; i++)
-                prefetch_to_l2(prefetcher->base + *next++);
+            prefetch_lines(prefetcher->base, next, PREFETCH_STEP, prefetcher->is_near);
+            next += PREFETCH_STEP;
             due = next == prefetcher->end ? PTRDIFF_MAX : due + prefetcher->pace;
         } while (due < 0);
         prefetcher->next = next;
@@ -71,6 +87,6 @@ INLINE void prefetcher_update(Prefetcher *prefetcher, const Prefetcher *copy) {
 
 /* Asks for the rest at once. */
 INLINE void prefetcher_finish(Prefetcher *prefetcher) {
-    for (; STEERS_CACHE && prefetcher->next != prefetcher->end; prefetcher->next++)
-        prefetch_to_l2(prefetcher->base + *prefetcher->next);
+    for (; STEERS_CACHE && prefetcher->next != prefetcher->end; prefetcher->next += PREFETCH_STEP)
+        prefetch_lines(prefetcher->base, prefetcher->next, PREFETCH_STEP, prefetcher->is_near);
 }

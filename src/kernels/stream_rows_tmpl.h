@@ -5,7 +5,7 @@
 
 #include "kernels/planes_tmpl.h"
 #include "kernels/reverse_tmpl.h"
-#include "kernels/write_tmpl.h"
+#include "kernels/slots_tmpl.h"
 
 /* A run of the destination that is in progress. */
 typedef struct {
@@ -19,7 +19,7 @@ INLINE void extend_run(OpenRun *run, WriteBuffer *buffer, uint8_t *dst, Vector *
         return;
     ptrdiff_t held = into_line(dst);
     Vector line[LINE_VECTORS];
-    rotate_line(v, held, size % 4 == 0);
+    rotate_line(v, held, size % 4 ? 1 : 4);
     if (!run->end && held) {
         uint8_t head[2 * CACHE_LINE];
         store_line(head, v);
@@ -109,7 +109,7 @@ INLINE void stream_rows(WriteBuffer *buffer, const StreamedRows *given, ptrdiff_
                    planes, size);
         store_line(buffer->carried[slot], run.carried);
         buffer->ends[slot] = run.end;
-        buffer->slot = slot + 1 < buffer->slots ? slot + 1 : 0;
+        write_buffer_advance(buffer, 1);
     }
     prefetcher_update(rows.block.prefetcher, &prefetcher);
 }

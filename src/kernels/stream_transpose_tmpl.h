@@ -2,8 +2,8 @@
  * are one line of the destination tall. Each column carries the end of its last band in a slot. */
 #pragma once
 
-#include "kernels/transpose_tmpl.h"
-#include "kernels/write_tmpl.h"
+#include "kernels/slots_tmpl.h"
+#include "kernels/tiles_tmpl.h"
 
 /* The bytes of each row in a tile. Half a line needs no register spilled where vectors are short.
  */
@@ -25,28 +25,43 @@ INLINE void half_line_tile(Tile tile, Sink sink, ptrdiff_t size) {
                 line[k] = v[k][i];
             put_line(tile, part * n + i, line, sink, size);
         }
+        tile_moved(tile, sink, n);
         __asm__("" : "+r"(tile.row)); /* or the compiler would keep all the offsets, on the stack */
     }
 }
 
+/* Aims the prefetches of the tile that is `at` bytes into the rows from `r` on. They go along the
+ * rows, and from their ends on to the band that is `height` below. Each is for the last byte of a
+ * line's worth, which leaves the line with a row's first byte to be fetched here. */
+INLINE void aim_prefetches(Band *band, const StreamedMatrix *matrix, ptrdiff_t r, ptrdiff_t at,
+                           ptrdiff_t height, ptrdiff_t size) {
+    ptrdiff_t width = matrix->columns * size, later = at + matrix->ahead;
+    ptrdiff_t padded = (width + CACHE_LINE - 1) & -CACHE_LINE, lines = strip_bytes(size) / size;
+    band->is_near = matrix->is_near;
+    band->later_row = matrix->offsets + r + matrix->rows_ahead + (at & CACHE_LINE / 2) / size;
+    if (later >= padded) {
+        later -= padded;
+        band->later_row += height;
+    }
+    band->later = (uintptr_t)matrix->src + (uintptr_t)min64(later | (CACHE_LINE - 1), width - 1);
+    for (ptrdiff_t i = 0; later < CACHE_LINE && i < lines; i += 2)
+        prefetch_lines((uintptr_t)matrix->src, band->later_row + i, 2, band->is_near);
+}
+
 /* The tile at row `r` and column `c`, which reads its rows from the table `row`. The rest of `band`
- * is for an edge. Prefetches go along the rows, and from their ends on to those `height` below. */
+ * is for an edge. */
 INLINE void stream_tile(const StreamedMatrix *matrix, Band band, const ptrdiff_t *row, ptrdiff_t r,
                         ptrdiff_t c, ptrdiff_t height, Sink sink, ptrdiff_t size) {
-    ptrdiff_t width = matrix->columns * size, later = c * size + matrix->ahead;
+    aim_prefetches(&band, matrix, r, (c + band.skipped) * size, height, size);
     band.slots += c * CACHE_LINE;
     band.starts += c;
     band.offset = r * size;
-    band.later = (uintptr_t)matrix->src + (uintptr_t)(later < width ? later : later - width);
-    band.later_row = matrix->offsets + r + (later < width ? 0 : height);
     Tile tile = {.src = matrix->src + c * size, .row = row, .band = &band};
-    __asm__("" : "+r"(tile.src), "+r"(tile.row));
-    if (strip_bytes(size) == CACHE_LINE) {
+    __asm__("" : "+r"(tile.src), "+r"(tile.row), "+r"(band.offset));
+    if (strip_bytes(size) == CACHE_LINE)
         line_tile(tile, sink, size);
-    } else {
-        band.later_row += c & CACHE_LINE / 2 / size; /* each half of a line has half of the rows */
+    else
         half_line_tile(tile, sink, size);
-    }
 }
 
 /* One band of up to a line, for the columns from `first` on. */
@@ -54,9 +69,10 @@ INLINE void stream_edge(const StreamedMatrix *given, WriteBuffer *buffer, ptrdif
                         ptrdiff_t rows, ptrdiff_t first, ptrdiff_t size) {
     const StreamedMatrix matrix = *given;
     ptrdiff_t side = CACHE_LINE / size, strip = strip_bytes(size) / size;
-    ptrdiff_t row[CACHE_LINE];
-    for (ptrdiff_t i = 0; i < side; i++)
-        row[i] = matrix.offsets[r + min64(i, rows - 1)];
+    ptrdiff_t repeated[CACHE_LINE];
+    for (ptrdiff_t i = 0; rows < side && i < side; i++)
+        repeated[i] = matrix.offsets[r + min64(i, rows - 1)];
+    const ptrdiff_t *row = rows < side ? repeated : matrix.offsets + r;
     _Alignas(CACHE_LINE) uint8_t heads[CACHE_LINE + 1][CACHE_LINE];
     Band band = {*buffer->carried, buffer->ends, .bytes = rows * size,
                  .heads = !r && matrix.starts_runs ? *heads : NULL};
@@ -94,7 +110,7 @@ static void stream_matrix(const StreamedMatrix *matrix, WriteBuffer *buffer, Edg
                           BandsKernel *joined, BandsKernel *aligned, ptrdiff_t size) {
     ptrdiff_t side = CACHE_LINE / size, strip = strip_bytes(size) / size;
     assert(matrix->rows >= side && matrix->columns >= side && matrix->columns <= buffer->slots);
-    assert(matrix->ahead <= matrix->columns * size &&
+    assert(matrix->ahead < matrix->columns * size && matrix->ahead % CACHE_LINE == 0 &&
            (size < 4 || into_line(*buffer->ends) % 4 == 0));
     ptrdiff_t head = to_next_line(*buffer->ends), ragged = matrix->columns % strip;
     bool aligns = matrix->is_lined_up && head % size == 0;

@@ -3,12 +3,15 @@
 
 #include "kernels/line_tmpl.h"
 
+#define POWERS_OF_TWO(X) X(1) X(2) X(4) X(8) X(16)
+
 /* For a tile that is streamed. Column i goes `offset` bytes past starts[i]. */
 typedef struct {
     uint8_t *slots, *const *starts;
     ptrdiff_t offset;
-    uintptr_t later; /* with each line, one is prefetched at later + later_row[i] */
+    uintptr_t later; /* for each line, one is prefetched at later + *later_row++ */
     const ptrdiff_t *later_row;
+    bool is_near;
 
     /* At the edges of a matrix: */
     ptrdiff_t skipped; /* the first columns, which another tile has done */
@@ -19,8 +22,8 @@ typedef struct {
 typedef enum {
     TO_CACHE,        /* by ordinary stores */
     TO_LINES,        /* streamed, where each column starts a line */
-    TO_JOINED_LINES, /* streamed, after what the column's slot carries */
-    TO_EDGES,        /* the same, with the exceptions in the band */
+    TO_JOINED_LINES, /* streamed, after what the column's slot carries; the offset is whole lines */
+    TO_EDGES,        /* the same at any offset, with the exceptions in the band */
 } Sink;
 
 /* Row i is read at src + row[i], and column i is written at dst + column[i]. */
@@ -30,7 +33,7 @@ typedef struct {
     const uint8_t *src;
     const ptrdiff_t *row;
     Prefetcher *prefetcher;
-    const Band *band;
+    Band *band;
 } Tile;
 
 /* Hides how the pointers were computed. A compiler that knows spends a register on each row. */
@@ -79,17 +82,19 @@ INLINE void put_line(Tile tile, ptrdiff_t i, Vector *v, Sink sink, ptrdiff_t siz
     (void)size;
 #ifdef STREAMS
     const Band *band = tile.band;
-    prefetch_to_l2(band->later + (uintptr_t)band->later_row[i]);
     if (sink == TO_EDGES && i < band->skipped)
         return;
-    uint8_t *dst = band->starts[i] + band->offset, *slot = band->slots + i * CACHE_LINE;
+    uint8_t *start = band->starts[i], *slot = band->slots + i * CACHE_LINE;
     if (sink == TO_LINES) {
-        stream_line(dst, v);
+        stream_line(start + band->offset, v);
         return;
     }
-    ptrdiff_t held = into_line(dst);
+    start += sink == TO_EDGES ? band->offset : 0;
+    uint8_t *dst =
+        (uint8_t *)((uintptr_t)start & -(uintptr_t)CACHE_LINE); /* NOLINT(*-no-int-to-ptr) */
+    ptrdiff_t held = into_line(start);
     Vector line[LINE_VECTORS];
-    rotate_line(v, held, size >= 4);
+    rotate_line(v, held, size);
     if (sink == TO_EDGES && band->heads && held) {
         store_line(band->heads + i * CACHE_LINE, v);
         store_line(slot, v);
@@ -101,14 +106,33 @@ INLINE void put_line(Tile tile, ptrdiff_t i, Vector *v, Sink sink, ptrdiff_t siz
         store_line(slot, line);
         return;
     }
-    stream_line(dst - held, line);
+    stream_line(dst + (sink == TO_EDGES ? 0 : band->offset), line);
     store_line(slot, v);
 #endif
 }
 
-INLINE void tile_moved(Tile tile, Sink sink, ptrdiff_t bytes) {
-    if (sink == TO_CACHE)
-        prefetch_more(tile.prefetcher, bytes);
+/* Prefetches as much as the work that was just done is worth. */
+INLINE void tile_moved(Tile tile, Sink sink, ptrdiff_t lines) {
+    if (sink == TO_CACHE) {
+        prefetch_more(tile.prefetcher, lines * CACHE_LINE);
+        return;
+    }
+    prefetch_lines(tile.band->later, tile.band->later_row, lines, tile.band->is_near);
+    tile.band->later_row += lines;
+}
+
+/* Makes column `count` the first. A loop that counts columns itself runs out of registers. */
+INLINE void tile_advance(Tile *tile, Sink sink, ptrdiff_t count) {
+    if (sink == TO_CACHE) {
+        tile->column += count;
+        return;
+    }
+    Band *band = tile->band;
+    band->slots += count * CACHE_LINE;
+    band->starts += count;
+    band->skipped -= count;
+    if (sink == TO_EDGES && band->heads)
+        band->heads += count * CACHE_LINE;
 }
 
 /* The two tiles below move a cache line of each row and of each column. Every line is read or
@@ -136,7 +160,7 @@ INLINE void line_tile_of_words(Tile tile, Sink sink, ptrdiff_t size) {
         UNROLL
         for (ptrdiff_t i = 0; i < n; i++)
             put_line(tile, part * n + i, &parts[part][i], sink, size);
-        tile_moved(tile, sink, n * CACHE_LINE);
+        tile_moved(tile, sink, n);
     }
 }
 #else
@@ -162,45 +186,52 @@ INLINE void line_tile_of_words(Tile tile, Sink sink, ptrdiff_t size) {
             }
         }
     }
-    tile_moved(tile, sink, 4 * n * CACHE_LINE);
+    tile_moved(tile, sink, 4 * n);
 }
 #endif
 
-/* For sizes 1 and 2, which fit no registers. Bands of eight rows are transposed lane by lane into a
- * buffer, from which the columns gather their lanes. */
-INLINE void line_tile_of_narrow(Tile tile, Sink sink, ptrdiff_t size) {
-    enum { BAND = 8 };
-    ptrdiff_t bands = CACHE_LINE / BAND / size, pair = 2 / size; /* the columns in such a lane */
-    _Alignas(CACHE_LINE) uint8_t held[BAND][CACHE_LINE / BAND * CACHE_LINE];
+/* Sizes 1 and 2 fit no registers. Bands of eight rows are transposed lane by lane into a buffer.
+ * There each lane has eight elements of a column, or of a pair of columns. */
+enum { BAND_ROWS = 8 };
+typedef uint8_t BandLines[CACHE_LINE / BAND_ROWS][CACHE_LINE];
+
+#if LANES == 4
+INLINE void gather_columns(Tile tile, BandLines *held, Sink sink, ptrdiff_t size) {
+    ptrdiff_t pair = 2 / size;
     NO_UNROLL
-    for (ptrdiff_t band = 0; band < bands; band++) {
-        ptrdiff_t row[BAND];
+    for (ptrdiff_t i = 0; i < BAND_ROWS; i++, tile_advance(&tile, sink, pair)) {
+        Vector v[2][4];
         UNROLL
-        for (ptrdiff_t i = 0; i < BAND; i++)
-            row[i] = tile.row[band * BAND + i];
-        MAY_UNROLL
-        for (ptrdiff_t at = 0; at < CACHE_LINE; at += VECTOR) {
-            Vector v[BAND];
+        for (ptrdiff_t l = 0; l < 4; l++) {
+            Vector upper = load(held[i][l * pair]), lower = load(held[i][l * pair + pair - 1]);
             UNROLL
-            for (ptrdiff_t i = 0; i < BAND; i++)
-                v[i] = load(tile.src + at + row[i]);
-            zip_transpose(v, BAND, BAND, size);
-            UNROLL
-            for (ptrdiff_t i = 0; i < BAND; i++)
-                store(held[i] + band * CACHE_LINE + at, v[i]);
+            for (ptrdiff_t j = 0; j < pair; j++)
+                v[j][l] = pair == 1 ? upper : zip(upper, lower, j, LANE / 2);
         }
-        tile_moved(tile, sink, BAND * CACHE_LINE / 2);
+        UNROLL
+        for (ptrdiff_t j = 0; j < pair; j++) {
+            transpose_lanes(v[j]);
+            UNROLL
+            for (ptrdiff_t l = 0; l < 4; l++)
+                put_line(tile, l * LANE / size + j, &v[j][l], sink, size);
+        }
+        tile_moved(tile, sink, 2 * pair);
     }
+}
+#else
+INLINE void gather_columns(Tile tile, BandLines *held, Sink sink, ptrdiff_t size) {
+    ptrdiff_t pair = 2 / size;
     NO_UNROLL
-    for (ptrdiff_t at = 0; at < CACHE_LINE; at += LANE) {
+    for (ptrdiff_t at = 0; at < CACHE_LINE; at += LANE, tile_advance(&tile, sink, LANE / size)) {
         MAY_UNROLL
-        for (ptrdiff_t i = 0; i < BAND; i++) {
+        for (ptrdiff_t i = 0; i < BAND_ROWS; i++) {
             Vector v[LINE_VECTORS][2];
             FOR_LINE (k) {
                 UNROLL
                 for (ptrdiff_t j = 0; j < pair; j++)
-                    v[k][j] = load_spaced(held[i] + (k * LANES * pair + j) * CACHE_LINE + at,
-                                          pair * CACHE_LINE);
+                    v[k][j] =
+                        load_spaced((uint8_t *)held[i] + (k * LANES * pair + j) * CACHE_LINE + at,
+                                    pair * CACHE_LINE);
                 zip_transpose(v[k], pair, pair, LANE / 2);
             }
             UNROLL
@@ -208,11 +239,39 @@ INLINE void line_tile_of_narrow(Tile tile, Sink sink, ptrdiff_t size) {
                 Vector line[LINE_VECTORS];
                 FOR_LINE (k)
                     line[k] = v[k][j];
-                put_line(tile, at / size + i * pair + j, line, sink, size);
+                put_line(tile, i * pair + j, line, sink, size);
             }
+            if (sink != TO_CACHE && i % 2)
+                tile_moved(tile, sink, pair);
         }
-        tile_moved(tile, sink, BAND * pair * CACHE_LINE / 2);
+        if (sink == TO_CACHE)
+            tile_moved(tile, sink, BAND_ROWS * pair / 2);
     }
+}
+#endif
+
+INLINE void line_tile_of_narrow(Tile tile, Sink sink, ptrdiff_t size) {
+    _Alignas(CACHE_LINE) BandLines held[BAND_ROWS];
+    NO_UNROLL
+    for (ptrdiff_t band = 0; band < CACHE_LINE / BAND_ROWS / size; band++) {
+        ptrdiff_t row[BAND_ROWS];
+        UNROLL
+        for (ptrdiff_t i = 0; i < BAND_ROWS; i++)
+            row[i] = tile.row[band * BAND_ROWS + i];
+        MAY_UNROLL
+        for (ptrdiff_t at = 0; at < CACHE_LINE; at += VECTOR) {
+            Vector v[BAND_ROWS];
+            UNROLL
+            for (ptrdiff_t i = 0; i < BAND_ROWS; i++)
+                v[i] = load(tile.src + at + row[i]);
+            zip_transpose(v, BAND_ROWS, BAND_ROWS, size);
+            UNROLL
+            for (ptrdiff_t i = 0; i < BAND_ROWS; i++)
+                store(held[i][band] + at, v[i]);
+        }
+        tile_moved(tile, sink, BAND_ROWS / 2);
+    }
+    gather_columns(tile, held, sink, size);
 }
 
 INLINE void line_tile(Tile tile, Sink sink, ptrdiff_t size) {

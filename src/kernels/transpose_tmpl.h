@@ -6,21 +6,12 @@
 #include "base/arith.h"
 #include "kernels/tiles_tmpl.h"
 
-INLINE void prefetch_rows(Tile tile, ptrdiff_t rows, ptrdiff_t distance) {
-    UNROLL
-    for (ptrdiff_t i = 0; i < rows; i++)
-        prefetch_to_l1((uintptr_t)tile.src + (uintptr_t)distance + (uintptr_t)tile.row[i]);
-}
-
 /* Of a matrix of whole line tiles. */
 INLINE void run_line_tiles(const Matrix *matrix, ptrdiff_t size) {
     ptrdiff_t side = CACHE_LINE / size, skew = matrix->diagonal ? side : 0;
     for (ptrdiff_t first = 0; first < matrix->rows; first += side) {
         for (ptrdiff_t r = first, c = 0; c < matrix->columns; c += side) {
-            Tile tile = tile_at(matrix, r, c, size);
-            if (STEERS_CACHE && matrix->ahead)
-                prefetch_rows(tile, side, matrix->ahead);
-            line_tile(tile, TO_CACHE, size);
+            line_tile(tile_at(matrix, r, c, size), TO_CACHE, size);
             r = r + skew < matrix->rows ? r + skew : 0;
         }
     }
@@ -67,8 +58,6 @@ INLINE void transpose_sized(const Matrix *given, ptrdiff_t size) {
         run_tall_tiles(&part, size);
     }
 }
-
-#define POWERS_OF_TWO(X) X(1) X(2) X(4) X(8) X(16)
 
 #define DEFINE_TRANSPOSE(SIZE)                                                                     \
     static void transpose_##SIZE(const Matrix *matrix) {                                           \

@@ -18,6 +18,10 @@
 
 #include <string.h>
 
+#ifndef MASKS
+#define MASKS 0
+#endif
+
 enum { VECTOR = LANES * LANE };
 
 /* The table as it was before this set was installed. It takes what is too small for our vectors. */

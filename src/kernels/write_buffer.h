@@ -29,8 +29,8 @@ typedef struct {
     Scrap scraps[MAX_SCRAPS]; /* a ring */
 } WriteBuffer;
 
-/* Some pieces of equal length. Each takes the next slot. A line before and after the source of each
- * can be read. */
+/* Some pieces of equal length. Each takes the next slot. A line before the source of each and two
+ * after it can be read. */
 typedef struct {
     uint8_t *dst;
     const uint8_t *src;
@@ -54,6 +54,11 @@ static inline void write_buffer_init(WriteBuffer *buffer, void *memory, ptrdiff_
 
 static inline ptrdiff_t write_buffer_last_slot(const WriteBuffer *buffer) {
     return (buffer->slot ? buffer->slot : buffer->slots) - 1;
+}
+
+/* After `count` pieces, of no more than the slots that were left. */
+static inline void write_buffer_advance(WriteBuffer *buffer, ptrdiff_t count) {
+    buffer->slot = buffer->slot + count < buffer->slots ? buffer->slot + count : 0;
 }
 
 /* Before a piece for `dst`. If that follows the last piece, it takes the same slot. */

@@ -1,48 +1,9 @@
-/* Writing through a write buffer. */
+/* Copying through a write buffer. */
 #pragma once
 
-#include <assert.h>
+#include "kernels/slots_tmpl.h"
 
-#include "base/arith.h"
-#include "kernels/element_tmpl.h"
-#include "kernels/line_tmpl.h"
-
-/* For less than a line. */
-INLINE void copy_short(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes) {
-    UNROLL
-    for (int shift = 5; shift >= 0; shift--) {
-        ptrdiff_t width = (ptrdiff_t)1 << shift;
-        if (bytes >= width) {
-            copy_fixed(dst, src, width);
-            copy_fixed(dst + bytes - width, src + bytes - width, width);
-            return;
-        }
-    }
-}
-
-static void store_scrap(const Scrap *scrap) {
-    copy_short(scrap->dst, scrap->data, scrap->bytes);
-}
-
-/* A whole line can be read at `src`. */
-static void add_scrap(WriteBuffer *buffer, uint8_t *dst, const uint8_t *src, ptrdiff_t bytes) {
-    Scrap *scrap = &buffer->scraps[buffer->scraps_made % MAX_SCRAPS];
-    prefetch_to_l1((uintptr_t)dst);
-    if (buffer->scraps_made++ >= MAX_SCRAPS)
-        store_scrap(scrap);
-    scrap->dst = dst;
-    scrap->bytes = bytes;
-    Vector line[LINE_VECTORS];
-    load_line(line, src);
-    store_line(scrap->data, line);
-}
-
-INLINE void empty_slot(WriteBuffer *buffer, ptrdiff_t slot) {
-    ptrdiff_t held = into_line(buffer->ends[slot]);
-    if (held)
-        add_scrap(buffer, buffer->ends[slot] - held, buffer->carried[slot], held);
-    buffer->ends[slot] = NULL;
-}
+enum { TURN = PREFETCH_STEP * CACHE_LINE }; /* the bytes between two prefetches */
 
 static NOINLINE void start_run(WriteBuffer *buffer, ptrdiff_t slot, uint8_t *dst,
                                const uint8_t *src) {
@@ -60,27 +21,36 @@ INLINE void stream_lines(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes) {
         store_streaming(dst + i, load(src + i));
 }
 
-/* The lines from `at` on that end by `stop`, of a piece that has `bytes`. Returns where they end.
- */
-INLINE ptrdiff_t stream_middle(uint8_t *dst, const uint8_t *src, ptrdiff_t at, ptrdiff_t stop,
-                               ptrdiff_t bytes, Prefetcher *prefetcher) {
-    enum { TURN = 4 * CACHE_LINE };
+/* The whole lines of a part. */
+INLINE void stream_middle(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes,
+                          Prefetcher *prefetcher) {
+    ptrdiff_t at = to_next_line(dst), stop = bytes;
     for (; at <= stop - TURN; at += TURN, bytes -= TURN) {
         stream_lines(dst + at, src + at, TURN);
         prefetch_more(prefetcher, TURN);
     }
     prefetch_more(prefetcher, bytes);
-    for (; at <= stop - CACHE_LINE; at += CACHE_LINE)
+    UNROLL
+    for (ptrdiff_t i = 1; i < TURN / CACHE_LINE; i++, at += CACHE_LINE) {
+        if (at > stop - CACHE_LINE)
+            break;
         stream_lines(dst + at, src + at, CACHE_LINE);
-    return at;
+    }
 }
 
 /* ---- Parts. Nothing outside them may be read, so their ends are shifted in registers. ---- */
 
-/* A line of which `held` bytes, some whole lanes, end at `before`, and the rest start at `after`.
- */
+/* Whether a line can be loaded from two places, where all lengths are multiples of `unit`. */
+INLINE bool loads_seams(ptrdiff_t unit) {
+    return MASKS || unit == LANE;
+}
+
+/* A line of which `held` bytes end at `before`, and the rest start at `after`. */
 INLINE void stream_seam(uint8_t *line, const uint8_t *before, const uint8_t *after,
                         ptrdiff_t held) {
+#if MASKS
+    store_streaming(line, load_seam(before, after, held));
+#else
     FOR_LINE (k) {
         const uint8_t *lanes[LANES];
         UNROLL
@@ -88,58 +58,68 @@ INLINE void stream_seam(uint8_t *line, const uint8_t *before, const uint8_t *aft
             lanes[l] = (at < held ? before : after) + (at - held);
         store_streaming(line + k * VECTOR, load_lanes(lanes));
     }
+#endif
 }
 
 /* All addresses and lengths are multiples of `unit`: 1, 4 or a lane. */
-INLINE void join_parts(WriteBuffer *buffer, uint8_t *dst, const Part *parts, int part_count,
-                       ptrdiff_t count, ptrdiff_t unit, Prefetcher *shared) {
+INLINE void join_row(WriteBuffer *buffer, uint8_t *dst, const Part *parts, int part_count,
+                     ptrdiff_t row, ptrdiff_t count, ptrdiff_t unit, Prefetcher *prefetcher) {
+    write_buffer_aim(buffer, dst);
     ptrdiff_t slot = buffer->slot;
     const uint8_t *before =
         buffer->ends[slot] == dst ? buffer->carried[slot] + into_line(dst) : NULL;
     if (!before)
-        start_run(buffer, slot, dst, parts->src);
-    Prefetcher prefetcher = *shared;
+        start_run(buffer, slot, dst, parts->src + row * parts->pitch);
     Vector carried[LINE_VECTORS], line[LINE_VECTORS];
     load_line(carried, buffer->carried[slot]);
     for (ptrdiff_t i = 0; i < count; i++) {
         for (const Part *part = parts; part < parts + part_count; part++) {
-            const uint8_t *src = part->src + i * part->step;
+            const uint8_t *src = part->src + row * part->pitch + i * part->step;
             ptrdiff_t bytes = part->bytes, held = into_line(dst);
-            if (held && before && unit == LANE) {
+            if (held && before && loads_seams(unit)) {
                 stream_seam(dst - held, before, src, held);
             } else if (held && before) {
                 load_line(line, src);
-                rotate_line(line, held, unit == 4);
+                rotate_line(line, held, unit);
                 splice_line(line, carried, line, held);
                 stream_line(dst - held, line);
             }
-            stream_middle(dst, src, to_next_line(dst), bytes, bytes, &prefetcher);
+            stream_middle(dst, src, bytes, prefetcher);
             dst += bytes;
             before = src + bytes;
-            if (unit != LANE) {
+            if (!loads_seams(unit)) {
                 load_line(carried, before - CACHE_LINE);
-                rotate_line(carried, into_line(dst), unit == 4);
+                rotate_line(carried, into_line(dst), unit);
             }
         }
     }
-    if (unit == LANE && before) {
+    if (loads_seams(unit) && before) {
         load_line(carried, before - CACHE_LINE);
-        rotate_line(carried, into_line(dst), true);
+        rotate_line(carried, into_line(dst), unit);
     }
     store_line(buffer->carried[slot], carried);
     buffer->ends[slot] = dst;
-    buffer->slot = slot + 1 < buffer->slots ? slot + 1 : 0;
-    prefetcher_update(shared, &prefetcher);
+    write_buffer_advance(buffer, 1);
+}
+
+INLINE void join_rows(WriteBuffer *buffer, uint8_t *dst, const Part *parts, int part_count,
+                      const Block *given, ptrdiff_t unit) {
+    const Block block = *given;
+    Prefetcher prefetcher = *block.prefetcher;
+    for (ptrdiff_t r = 0; r < block.rows; r++)
+        join_row(buffer, dst + r * block.dst_pitch, parts, part_count, r, block.count, unit,
+                 &prefetcher);
+    prefetcher_update(block.prefetcher, &prefetcher);
 }
 
 #define DEFINE_JOIN(name, UNIT)                                                                    \
     static NOINLINE void name(WriteBuffer *buffer, uint8_t *dst, const Part *parts,                \
-                              int part_count, ptrdiff_t count, Prefetcher *prefetcher) {           \
+                              int part_count, const Block *block) {                                \
         if (part_count == 1) {                                                                     \
             const Part only = *parts;                                                              \
-            join_parts(buffer, dst, &only, 1, count, UNIT, prefetcher);                            \
+            join_rows(buffer, dst, &only, 1, block, UNIT);                                         \
         } else {                                                                                   \
-            join_parts(buffer, dst, parts, part_count, count, UNIT, prefetcher);                   \
+            join_rows(buffer, dst, parts, part_count, block, UNIT);                                \
         }                                                                                          \
     }
 DEFINE_JOIN(join_bytes, 1)
@@ -147,39 +127,80 @@ DEFINE_JOIN(join_words, 4)
 DEFINE_JOIN(join_lanes, LANE)
 
 static void join(WriteBuffer *buffer, uint8_t *dst, const Part *parts, int part_count,
-                 ptrdiff_t count, Prefetcher *prefetcher) {
-    ptrdiff_t bits = into_line(dst);
+                 const Block *block) {
+    ptrdiff_t bits = into_line(dst) | block->dst_pitch;
     for (int p = 0; p < part_count; p++) {
         assert(parts[p].bytes >= CACHE_LINE);
         bits |= parts[p].bytes;
     }
-    JoinKernel *kernel = bits % 4 ? join_bytes : bits % LANE ? join_words : join_lanes;
-    kernel(buffer, dst, parts, part_count, count, prefetcher);
+    JoinKernel *kernel = MASKS || bits % 4 ? join_bytes : bits % LANE ? join_words : join_lanes;
+    kernel(buffer, dst, parts, part_count, block);
 }
 
-/* ---- Pieces. They have margins, so loads do the shifting. ---- */
+/* ---- Pieces. They have margins, so nothing need be left out of a load. ---- */
+
+/* Reads a piece in lines that start `held` bytes early. A load that straddles two lines costs more
+ * than a permute, where one is enough. */
+typedef struct {
+    const uint8_t *next;
+    ptrdiff_t held;
+    Vector last;
+} PieceReader;
+
+INLINE void read_line(PieceReader *reader, Vector *line) {
+#ifdef PERMUTES_BYTES
+    Vector v = load(reader->next);
+    *line = shift_in(reader->last, v, reader->held);
+    reader->last = v;
+#else
+    load_line(line, reader->next - reader->held);
+#endif
+    reader->next += CACHE_LINE;
+}
+
+INLINE uint8_t *pass_lines(uint8_t *dst, PieceReader *reader, ptrdiff_t count) {
+    UNROLL
+    for (ptrdiff_t i = 0; i < count; i++, dst += CACHE_LINE) {
+        Vector line[LINE_VECTORS];
+        read_line(reader, line);
+        stream_line(dst, line);
+    }
+    return dst;
+}
 
 /* For no more than the slots that are left. If `all_join`, each continues its slot's run. */
 INLINE void stream_each_piece(WriteBuffer *buffer, const Pieces *pieces, ptrdiff_t bytes,
                               bool all_join, Prefetcher *shared) {
     Prefetcher prefetcher = *shared;
     uint8_t *slot = buffer->carried[buffer->slot], *dst = pieces->dst;
-    uint8_t *const *end = buffer->ends + buffer->slot;
+    uint8_t **end = buffer->ends + buffer->slot;
     const uint8_t *src = pieces->src, *stop = slot + pieces->count * CACHE_LINE;
     const ptrdiff_t dst_step = pieces->dst_step, src_step = pieces->src_step;
-    for (;; dst += dst_step, src += src_step) {
-        ptrdiff_t held = into_line(dst), at = CACHE_LINE - held;
+    for (;; dst += dst_step, src += src_step, end++) {
+        ptrdiff_t held = into_line(dst);
+        PieceReader reader = {src, held, {0}};
         Vector line[LINE_VECTORS], carried[LINE_VECTORS];
-        if (all_join || *end++ == dst || !held) {
-            load_line(line, src - held);
+        read_line(&reader, line);
+        if (all_join || *end == dst || !held) {
             load_line(carried, slot);
             splice_line(line, carried, line, held);
             stream_line(dst - held, line);
         }
-        ptrdiff_t whole = __builtin_constant_p(bytes) ? bytes - CACHE_LINE : bytes - at;
-        at += stream_middle(dst + at, src + at, 0, whole, bytes, &prefetcher);
-        load_line(line, src + at);
+        uint8_t *to = dst - held + CACHE_LINE;
+        ptrdiff_t left = (__builtin_constant_p(bytes) ? bytes : bytes + held) - CACHE_LINE,
+                  work = bytes;
+        for (; left >= TURN; left -= TURN, work -= TURN) {
+            to = pass_lines(to, &reader, TURN / CACHE_LINE);
+            prefetch_more(&prefetcher, TURN);
+        }
+        if (left & 2 * CACHE_LINE)
+            to = pass_lines(to, &reader, 2);
+        if (left & CACHE_LINE)
+            pass_lines(to, &reader, 1);
+        read_line(&reader, line);
         store_line(slot, line);
+        *end = dst + bytes;
+        prefetch_more(&prefetcher, work);
         if ((slot += CACHE_LINE) == stop)
             break;
     }
@@ -204,8 +225,6 @@ static NOINLINE void write_long_pieces(WriteBuffer *buffer, const Pieces *pieces
         stream_each_piece(buffer, pieces, USUAL, true, prefetcher);
     else
         stream_each_piece(buffer, pieces, bytes, true, prefetcher);
-    for (ptrdiff_t i = 0; i < count; i++)
-        ends[i] = dst + i * step + bytes;
 }
 
 static void write_pieces(WriteBuffer *buffer, const Pieces *given, Prefetcher *prefetcher) {
@@ -223,7 +242,7 @@ static void write_pieces(WriteBuffer *buffer, const Pieces *given, Prefetcher *p
         for (ptrdiff_t i = 0; pieces.bytes < CACHE_LINE && i < count; i++)
             add_scrap(buffer, pieces.dst + i * pieces.dst_step, pieces.src + i * pieces.src_step,
                       pieces.bytes);
-        buffer->slot = buffer->slot + count < buffer->slots ? buffer->slot + count : 0;
+        write_buffer_advance(buffer, count);
     }
 }
 

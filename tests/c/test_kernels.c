@@ -115,13 +115,14 @@ static void check_transpose(void) {
     Guarded src = guarded_new(from.bytes);
     outputs_new(to.bytes);
     for (int k = 0; k < 2; k++) {
-        const uintptr_t lines[] = {0, 700, -(uintptr_t)90, 64};
-        Prefetcher prefetcher = prefetcher_over((uintptr_t)src.data, lines, COUNT_OF(lines), 99);
+        const ptrdiff_t lines[] = {0, 700, -90, 64};
+        Prefetcher prefetcher =
+            prefetcher_over((uintptr_t)src.data, lines, COUNT_OF(lines), 99, one_in(2));
         (strided      ? kernels[k].transpose_strided
          : k && walks ? kernels[k].walk[size]
                       : kernels[k].transpose[size_slot(size)])(&(Matrix){
             scatter_rows(&to, outputs[k].data, dst_step), scatter_rows(&from, src.data, src_step),
-            rows, columns, size, &prefetcher, one_in(2), PICK(0, 127)});
+            rows, columns, size, &prefetcher, one_in(2)});
     }
     outputs_compare("transpose", size, rows * 1000 + columns);
     guarded_free(&src);
@@ -199,7 +200,7 @@ static void check_write(void) {
     if (!kernels[1].write)
         return;
     int64_t runs = random_in(1, 5), length = random_in(1, 900), pitch = length + PICK(0, 1, 64);
-    Guarded src = guarded_new(runs * length + 2 * (int64_t)CACHE_LINE);
+    Guarded src = guarded_new(runs * length + 3 * (int64_t)CACHE_LINE);
     const uint8_t *from = src.data + CACHE_LINE;
     outputs_new((runs - 1) * pitch + length);
     for (int64_t r = 0; r < runs; r++)
@@ -215,27 +216,34 @@ static void check_write(void) {
     guarded_free(&src);
 }
 
-/* In two calls, so that the second continues the first. */
+/* In two calls, so that the second continues the rows of the first. */
 static void check_join(void) {
     if (!kernels[1].join)
         return;
     int64_t unit = PICK(1, 4, 16), counts[] = {random_in(1, 4), random_in(1, 4)}, width = 0;
+    int64_t rows = random_in(1, 3), items = counts[0] + counts[1];
     int part_count = (int)random_in(1, 3);
     Part parts[3];
     Guarded sources[3];
     for (int p = 0; p < part_count; p++) {
         int64_t bytes = CACHE_LINE + unit * random_in(0, 400 / unit), step = bytes + PICK(0, 3);
-        sources[p] = guarded_new((counts[0] + counts[1] - 1) * step + bytes);
-        parts[p] = (Part){sources[p].data, step, bytes};
+        sources[p] = guarded_new((rows * items - 1) * step + bytes);
+        parts[p] = (Part){sources[p].data, step, items * step, bytes};
         width += bytes;
     }
-    outputs_new((counts[0] + counts[1]) * width + 2 * (int64_t)CACHE_LINE);
-    WriteBuffer *buffer = buffer_with(1);
-    for (int64_t call = 0, at = start_on(unit); call < 2; call++) {
-        kernels[1].join(buffer, outputs[1].data + at, parts, part_count, counts[call], &idle);
-        for (int64_t i = 0; i < counts[call]; i++)
+    int64_t pitch = items * width + unit * random_in(0, 2);
+    outputs_new(rows * pitch + 2 * (int64_t)CACHE_LINE);
+    WriteBuffer *buffer = buffer_with(random_in(1, 3));
+    int64_t start = start_on(unit);
+    for (int64_t r = 0; r < rows; r++)
+        for (int64_t i = 0, at = start + r * pitch; i < items; i++)
             for (Part *part = parts; part < parts + part_count; at += part++->bytes)
-                memcpy(outputs[0].data + at, part->src + i * part->step, part->bytes);
+                memcpy(outputs[0].data + at, part->src + r * part->pitch + i * part->step,
+                       part->bytes);
+    for (int64_t call = 0; call < 2; call++) {
+        buffer->slot = 0;
+        kernels[1].join(buffer, outputs[1].data + start + call * counts[0] * width, parts,
+                        part_count, &(Block){counts[call], rows, pitch, 0, &idle});
         for (int p = 0; !call && p < part_count; p++)
             parts[p].src += counts[0] * parts[p].step;
     }
@@ -286,7 +294,7 @@ static void check_stream_transpose(void) {
     outputs_new(columns * to.pitch + 2 * (int64_t)CACHE_LINE);
     int64_t at = start_on(word);
     Rows src_rows = scatter_rows(&from, src.data, size);
-    ptrdiff_t offsets[LONGEST_SIDE + 4 * CACHE_LINE] = {0};
+    ptrdiff_t offsets[LONGEST_SIDE + 5 * CACHE_LINE] = {0};
     memcpy(offsets, src_rows.offsets, rows * sizeof *offsets);
     WriteBuffer *buffer = buffer_with(columns);
     memcpy(buffer->ends, scatter_starts(&to, outputs[1].data + at), columns * sizeof *buffer->ends);
@@ -294,10 +302,11 @@ static void check_stream_transpose(void) {
         kernels[0].transpose[size](
             &(Matrix){scatter_rows(&to, outputs[0].data + at + call * rows * size, size), src_rows,
                       rows, columns, size, .prefetcher = &idle});
-        kernels[1].stream_transpose[size](&(StreamedMatrix){src_rows.base, offsets, rows, columns,
-                                                            random_in(1, 3), CACHE_LINE,
-                                                            is_lined_up, call == 0},
-                                          buffer);
+        kernels[1].stream_transpose[size](
+            &(StreamedMatrix){src_rows.base, offsets, rows, columns, random_in(1, 3), PICK(0, side),
+                              PICK(0, (columns * size - 1) & -CACHE_LINE), one_in(2), is_lined_up,
+                              call == 0},
+            buffer);
     }
     flush_and_compare(buffer, "stream_transpose", size, rows * 1000 + columns);
     guarded_free(&src);

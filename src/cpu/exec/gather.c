@@ -51,7 +51,8 @@ static void run_row(Workspace *workspace, const LoopNest *nest, uint8_t *dst, co
             from += picker->entries[i * picker->step] * picker->scale;
         uint8_t *to = dst + i * row->stride[DST];
         if (streams)
-            stream_parts(workspace, to, &(Part){src + from, 0, nest->size}, 1, 1);
+            kernels->join(&workspace->write_buffer, to, &(Part){src + from, .bytes = nest->size}, 1,
+                          &(Block){1, 1, .prefetcher = &workspace->prefetcher});
         else
             kernels->move(to, 0, src + from, 0, 1, nest->size);
     }

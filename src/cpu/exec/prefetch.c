@@ -1,23 +1,22 @@
-/* Finding the lines of a tile. */
+/* Finding the lines of a sweep. */
 #include "cpu/exec/workspace.h"
 
-/* An area's part of a tile at one end, as runs of equal length in rising order. Gaps shorter than a
- * line count as part of a run. */
+/* An area's part of a sweep at one end, as runs of equal length in rising order. Gaps shorter than
+ * a line count as part of a run. */
 typedef struct {
-    int64_t low, bytes; /* of the first, from the tile's first element */
+    int64_t low, bytes; /* of the first, from the sweep's first element */
     int rank;
     int64_t counts[MAX_DIMS], strides[MAX_DIMS];
 } RunSet;
 
-static void find_runs(RunSet *runs, const LoopNest *area, End end, const int64_t *extents,
-                      int shared_rank) {
+static void find_runs(RunSet *runs, const LoopNest *area, End end, const Tiling *tiling) {
     uint8_t order[MAX_DIMS];
     dims_order(order, area->dims, area->rank, end);
     runs->low = runs->rank = 0;
     runs->bytes = nest_element_size(area, end);
-    for (int place = 0, own = area->rank - shared_rank; place < area->rank; place++) {
+    for (int place = 0, own = area->rank - tiling->rank; place < area->rank; place++) {
         int i = order[place];
-        int64_t count = i < own ? area->dims[i].count : extents[i - own];
+        int64_t count = i < own ? area->dims[i].count : tiling->cuts[i - own].sweep;
         int64_t stride = abs64(area->dims[i].stride[end]);
         runs->low += min64((count - 1) * area->dims[i].stride[end], 0);
         if (stride < runs->bytes + CACHE_LINE) {
@@ -29,29 +28,22 @@ static void find_runs(RunSet *runs, const LoopNest *area, End end, const int64_t
     }
 }
 
-/* Repeats the `count` offsets of the first run for the others, and returns how many there are. */
-static int64_t repeat_for_runs(uintptr_t *offsets, int64_t count, int64_t room,
-                               const RunSet *runs) {
+/* Lists a byte of each line of the runs, but perhaps for the first of each; or else those firsts.
+ * Returns how many. */
+static int64_t list_lines(ptrdiff_t *offsets, int64_t room, uintptr_t start, const RunSet *runs,
+                          bool firsts) {
+    int64_t count = min64(firsts ? 1 : ceil_div(runs->bytes, CACHE_LINE), room);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t at = firsts ? 0 : min64((i + 1) * CACHE_LINE, runs->bytes) - 1;
+        offsets[i] = (ptrdiff_t)(start + (uintptr_t)(runs->low + at));
+    }
     for (int i = 0; i < runs->rank; i++) {
         int64_t stop = min64(count * runs->counts[i], room);
         for (int64_t at = count; at < stop; at++)
-            offsets[at] = offsets[at - count] + (uintptr_t)runs->strides[i];
+            offsets[at] = (ptrdiff_t)((uintptr_t)offsets[at - count] + (uintptr_t)runs->strides[i]);
         count = stop;
     }
     return count;
-}
-
-/* Lists a byte of each line of the runs, but perhaps for the first of each; or else those firsts.
- */
-static void list_lines(Footprint *footprint, uintptr_t start, const RunSet *runs, bool firsts) {
-    uintptr_t *offsets = footprint->offsets + footprint->count;
-    int64_t room = MAX_PREFETCHED - footprint->count;
-    int64_t count = min64(firsts ? 1 : ceil_div(runs->bytes, CACHE_LINE), room);
-    for (int64_t i = 0; i < count; i++)
-        offsets[i] =
-            start +
-            (uintptr_t)(runs->low + (firsts ? 0 : min64((i + 1) * CACHE_LINE, runs->bytes) - 1));
-    footprint->count += repeat_for_runs(offsets, count, room, runs);
 }
 
 /* A byte of each line. They are added up, so that the loads stay. */
@@ -71,29 +63,27 @@ static void load_lines(uintptr_t start, const RunSet *runs) {
     (void)kept;
 }
 
-INLINE uintptr_t area_address(const Workspace *workspace, const LoopNest *area, End end,
-                              const int64_t *index) {
-    Group group = workspace->task->group;
-    return buffer_address(workspace->buffers, area, end) +
-           (uintptr_t)(area->offset[end] +
-                       dims_offset(group_loops(group, area), group.rank, index, end));
+INLINE uintptr_t area_start(const Workspace *workspace, const LoopNest *area, End end,
+                            const int64_t *index) {
+    return area_anchor(workspace, area, end, index, workspace->task->group.rank) +
+           (uintptr_t)area->offset[end];
 }
 
 static End first_end(const Task *task) {
     return task->prefetch == PREFETCH_BOTH ? DST : SRC;
 }
 
-/* For another tile of the same shape, whose areas may lie differently far from `base`. */
+/* For another sweep, whose areas may lie differently far from `base`. */
 static void move_footprint(Workspace *workspace, const int64_t *index, uintptr_t base) {
     const Task *task = workspace->task;
     AreaLines *lines = workspace->footprint.areas;
-    uintptr_t *offset = workspace->footprint.offsets;
+    ptrdiff_t *offset = workspace->footprint.offsets;
     for (End end = first_end(task); end <= SRC; end++) {
         for (int a = 0; a < task->area_count[end]; a++, lines++) {
-            uintptr_t start = area_address(workspace, &task->areas[end][a], end, index) - base;
-            uintptr_t *stop = workspace->footprint.offsets + lines->stop;
+            uintptr_t start = area_start(workspace, &task->areas[end][a], end, index) - base;
+            ptrdiff_t *stop = workspace->footprint.offsets + lines->stop;
             for (uintptr_t by = start - lines->start; by && offset < stop; offset++)
-                *offset += by;
+                *offset = (ptrdiff_t)((uintptr_t)*offset + by);
             offset = stop;
             lines->start = start;
         }
@@ -101,65 +91,68 @@ static void move_footprint(Workspace *workspace, const int64_t *index, uintptr_t
 }
 
 /* From `base`. */
-static NOINLINE void find_footprint(Workspace *workspace, const int64_t *index, int shape,
-                                    uintptr_t base) {
+static NOINLINE void find_footprint(Workspace *workspace, const int64_t *index, uintptr_t base) {
     const Task *task = workspace->task;
     Footprint *footprint = &workspace->footprint;
-    int64_t extents[MAX_DIMS];
-    tiling_extents(&task->tiling, shape, extents);
-    footprint->count = 0;
-    footprint->shape = shape;
-    footprint->work = task->work;
-    for (int i = 0; i < task->tiling.rank; i++)
-        footprint->work *= extents[i];
-
+    ptrdiff_t *offsets = footprint->offsets;
+    int64_t count = 0, continued = 0;
     footprint->area_count = 0;
     for (End end = first_end(task); end <= SRC; end++) {
         for (int a = 0; a < task->area_count[end]; a++) {
             const LoopNest *area = &task->areas[end][a];
-            uintptr_t start = area_address(workspace, area, end, index);
+            uintptr_t start = area_start(workspace, area, end, index);
             RunSet runs;
-            find_runs(&runs, area, end, extents, task->tiling.rank);
+            find_runs(&runs, area, end, &task->tiling);
             if (!STEERS_CACHE) {
                 load_lines(start, &runs);
                 continue;
             }
-            list_lines(footprint, start - base, &runs, false);
-            footprint->continued = footprint->count;
+            count +=
+                list_lines(offsets + count, MAX_PREFETCHED - count, start - base, &runs, false);
+            continued = count;
+            count += list_lines(offsets + count, MAX_PREFETCHED - count, start - base, &runs, true);
             footprint->run = runs.bytes;
-            list_lines(footprint, start - base, &runs, true);
             if (footprint->area_count < MAX_KEPT_AREAS)
-                footprint->areas[footprint->area_count] =
-                    (AreaLines){start - base, footprint->count};
+                footprint->areas[footprint->area_count] = (AreaLines){start - base, count};
             footprint->area_count++;
         }
     }
-    if (footprint->area_count > 1)
-        footprint->continued = footprint->count;
-    if (!STEERS_CACHE || footprint->area_count > MAX_KEPT_AREAS)
-        footprint->shape = -1;
-    for (; footprint->count % PREFETCH_STEP; footprint->count++)
-        footprint->offsets[footprint->count] = footprint->offsets[footprint->count - 1];
-    footprint->continued += floor_mod(-footprint->continued, PREFETCH_STEP);
-    footprint->paces[false] = footprint->work / max64(footprint->count / PREFETCH_STEP, 1);
-    footprint->paces[true] = footprint->work / max64(footprint->continued / PREFETCH_STEP, 1);
+    if (!STEERS_CACHE)
+        return;
+    for (; count % PREFETCH_STEP; count++)
+        offsets[count] = offsets[count - 1];
+    footprint->counts[false] = count;
+    footprint->counts[true] =
+        footprint->area_count > 1 ? count : continued + floor_mod(-continued, PREFETCH_STEP);
+
+    int64_t work = task->work;
+    for (int i = 0; i < task->tiling.rank; i++)
+        work *= task->tiling.cuts[i].sweep;
+    for (int continues = 0; continues < 2; continues++)
+        footprint->paces[continues] = work / (footprint->counts[continues] / PREFETCH_STEP);
 }
 
-void prefetch_tile(Workspace *workspace, const int64_t *index) {
+/* A short last sweep moves back to fit, so that all have the same lines. */
+void prefetch_sweep(Workspace *workspace, const int64_t *index) {
     const Task *task = workspace->task;
-    Footprint *footprint = &workspace->footprint;
-    uintptr_t base = area_address(workspace, task->areas[SRC], SRC, index);
-    workspace->next_source = base;
-    if (task->prefetch == PREFETCH_IN_BODY)
+    if (task->prefetch == PREFETCH_IN_BODY) {
+        workspace->next_source =
+            area_anchor(workspace, task->areas[SRC], SRC, index, task->group.rank);
         return;
-    bool continues = base == footprint->sequel;
-    int shape = tiling_shape(&task->tiling, index);
-    if (shape != footprint->shape)
-        find_footprint(workspace, index, shape, base);
+    }
+    int64_t fitted[MAX_DIMS];
+    for (int i = 0; i < task->group.rank; i++)
+        fitted[i] = min64(index[i], task->tiling.cuts[i].count - task->tiling.cuts[i].sweep);
+    Footprint *footprint = &workspace->footprint;
+    uintptr_t base = area_start(workspace, task->areas[SRC], SRC, fitted);
+    bool continues = footprint->area_count && base - footprint->last <= (uintptr_t)footprint->run;
+    if (!footprint->area_count || footprint->area_count > MAX_KEPT_AREAS)
+        find_footprint(workspace, fitted, base);
     else if (footprint->area_count > 1)
-        move_footprint(workspace, index, base);
-    footprint->sequel = base + (uintptr_t)footprint->run;
-    workspace->prefetcher = prefetcher_over(base, footprint->offsets,
-                                            continues ? footprint->continued : footprint->count,
-                                            footprint->paces[continues]);
+        move_footprint(workspace, fitted, base);
+    footprint->last = base;
+    if (STEERS_CACHE)
+        workspace->prefetcher =
+            prefetcher_over(base, footprint->offsets, footprint->counts[continues],
+                            footprint->paces[continues], task->prefetches_near);
 }

@@ -37,7 +37,7 @@ static void move_items(const RowSet *rows, int64_t first, int64_t stop) {
 
 static void prefetch_range(const uint8_t *base, int64_t first, int64_t bytes) {
     for (int64_t at = first; at < first + bytes; at += CACHE_LINE)
-        prefetch_to_l2((uintptr_t)base + (uintptr_t)at);
+        prefetch((uintptr_t)base + (uintptr_t)at, false);
 }
 
 /* With many members, as in a concat of a hundred features, there are more streams than the hardware
@@ -76,24 +76,23 @@ static void move_row(const RowSet *rows) {
     }
 }
 
-/* Long elements. Where items follow each other in the destination, so do their pieces. */
-static void join_row(const RowSet *rows) {
-    Group group = rows->body->group;
-    const Dim *row = group.members->dims;
+/* Long elements. If items do not follow each other in the destination, each is a row for the
+ * kernel. */
+static void join_block(const RowSet *rows) {
+    const Body *body = rows->body;
+    const Dim *dims = body->group.members->dims;
+    int outer = rows->rank - 1;
     Part parts[MAX_JOINED];
-    for (int m = 0; m < group.count; m++)
-        parts[m] = (Part){start_of(rows, m, SRC), group.members[m].dims->stride[SRC],
-                          group.members[m].size};
-    uint8_t *dst = start_of(rows, 0, DST);
-    if (group_has_dense_rows(group)) {
-        stream_parts(rows->workspace, dst, parts, group.count, row->count);
-        return;
+    for (int m = 0; m < body->group.count; m++) {
+        const LoopNest *nest = &body->group.members[m];
+        parts[m] = (Part){start_of(rows, m, SRC), nest->dims->stride[SRC],
+                          nest->dims[outer].stride[SRC], nest->size};
     }
-    for (int64_t i = 0; i < row->count; i++) {
-        for (int m = 0; i && m < group.count; m++)
-            parts[m].src += parts[m].step;
-        stream_parts(rows->workspace, dst + i * row->stride[DST], parts, group.count, 1);
-    }
+    Block block = {body->is_dense ? dims->count : 1,
+                   body->is_dense && !outer ? 1 : dims[outer].count, dims[outer].stride[DST],
+                   .prefetcher = &rows->workspace->prefetcher};
+    rows->workspace->kernels->join(&rows->workspace->write_buffer, start_of(rows, 0, DST), parts,
+                                   body->group.count, &block);
 }
 
 static void fill_row(const RowSet *rows) {
@@ -164,11 +163,12 @@ void rows_run(Workspace *workspace, const Body *body) {
     void (*run)(const RowSet *) = body->kind == BODY_FILL                   ? fill_row
                                   : body->kind == BODY_SHUFFLE              ? shuffle_row
                                   : body->kind == BODY_MOVE                 ? move_row
-                                  : STEERS_CACHE && body->kind == BODY_JOIN ? join_row
+                                  : STEERS_CACHE && body->kind == BODY_JOIN ? join_block
                                                                             : run_block;
     const LoopNest *first = body->group.members;
     Cursor cursor;
-    const RowSet rows = {workspace, body, cursor.index, run == run_block ? body->block_rank : 1};
+    const RowSet rows = {workspace, body, cursor.index,
+                         run == run_block || run == join_block ? body->block_rank : 1};
     cursor_start(&cursor, first->rank - rows.rank);
     do
         run(&rows);

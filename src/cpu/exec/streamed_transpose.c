@@ -41,16 +41,18 @@ void streamed_transpose_run(Workspace *workspace, const Body *body) {
     WriteBuffer *buffer = &workspace->write_buffer;
     uint8_t *dst = nest_start(workspace, nest, DST) + plan->origin[DST];
     uint8_t *src = nest_start(workspace, nest, SRC) + plan->origin[SRC];
-    int64_t size = nest->size, side = CACHE_LINE / size;
-    ptrdiff_t *rows = workspace->footprint.rows;
+    int64_t size = nest->size;
+    ptrdiff_t *rows = workspace->band_rows;
     dims_offsets(rows, plan->rows, plan->sides[DST], plan->side_ranks[DST], SRC);
 
     StreamedMatrix matrix = {.offsets = rows,
                              .rows = plan->rows,
                              .columns = plan->columns,
                              .bands = plan->bands,
+                             .is_near = workspace->task->prefetches_near,
                              .is_lined_up = plan->is_lined_up,
-                             .ahead = min64(plan->ahead, plan->columns * size)};
+                             .rows_ahead = plan->rows_ahead,
+                             .ahead = plan->ahead};
     Cursor cursor;
     cursor_start(&cursor, plan->rank);
     for (bool is_last = false; !is_last;) {
@@ -58,10 +60,9 @@ void streamed_transpose_run(Workspace *workspace, const Body *body) {
         matrix.src = src + cursor.offset[SRC];
         is_last = !cursor_step(&cursor, plan->loops, plan->rank);
         uintptr_t next =
-            is_last ? workspace->next_source + (uintptr_t)src -
-                          (uintptr_t)nest_start(workspace, workspace->task->areas[SRC], SRC)
+            is_last ? workspace->next_source + (uintptr_t)(nest->offset[SRC] + plan->origin[SRC])
                     : (uintptr_t)(src + cursor.offset[SRC]);
-        for (int64_t r = 0; r < (plan->bands + 1) * side; r++)
+        for (int64_t r = 0; r < plan->later_rows; r++)
             rows[plan->rows + r] = (ptrdiff_t)(next - (uintptr_t)matrix.src + (uintptr_t)rows[r]);
         if ((matrix.starts_runs = !match_slots(buffer, plan, to, false))) {
             workspace->kernels->flush(buffer);

@@ -13,9 +13,7 @@ INLINE void find_tile(Workspace *workspace, const int64_t *index, int rank) {
         for (int a = 0; a < task->area_count[end]; a++) {
             const LoopNest *area = &task->areas[end][a];
             if (area->anchor[end] > found)
-                workspace->anchors[++found] =
-                    buffer_address(workspace->buffers, area, end) +
-                    (uintptr_t)dims_offset(group_loops(task->group, area), rank, index, end);
+                workspace->anchors[++found] = area_anchor(workspace, area, end, index, rank);
         }
     }
     const LoopNest *area = task->areas[DST];
@@ -47,25 +45,51 @@ INLINE void run_bodies(Workspace *workspace, const TilePlan *tile) {
     }
 }
 
-INLINE void run_tile(Workspace *workspace, const int64_t *index) {
-    const Task *task = workspace->task;
-    const TilePlan *tile = &task->tiles[tiling_shape(&task->tiling, index)];
-    find_tile(workspace, index, task->group.rank);
+INLINE void run_tile(Workspace *workspace, const TilePlan *tile) {
     run_bodies(workspace, tile);
     if (tile->epilogue)
         epilogue_run(workspace, tile->epilogue);
-    for (int i = 0; STEERS_CACHE && i < tile->drain_count; i++)
-        drain(workspace, &tile->drains[i]);
+    for (int a = 0; STEERS_CACHE && tile->drains && a < workspace->task->area_count[DST]; a++)
+        drain(workspace, &tile->drains[a]);
 }
 
-/* ---- From tile to tile ---- */
+/* ---- One sweep ---- */
+
+INLINE void step_tile(Workspace *workspace, int loop, int64_t extent) {
+    const Task *task = workspace->task;
+    for (int a = STAGING + 1; a < task->anchor_count; a++)
+        workspace->anchors[a] += (uintptr_t)task->anchor_steps[a];
+    const LoopNest *area = task->areas[DST];
+    for (int t = FIRST_TABLE; t < FIRST_TABLE + area->region->route.tables; t++)
+        workspace->table_offsets[t] += group_loops(task->group, area)[loop].stride[t] * extent;
+}
+
+static void run_sweep(Workspace *workspace, int64_t *index) {
+    const Task *task = workspace->task;
+    const Tiling *tiling = &task->tiling;
+    find_tile(workspace, index, tiling->rank);
+    int loop = tiling->tile_rank ? *tiling->tile_loops : 0;
+    const Cut cut = tiling->cuts[loop];
+    int64_t first = index[loop], last = first + min64(cut.sweep, cut.count - first) - cut.tile;
+    for (ptrdiff_t slot = workspace->write_buffer.slot;; index[loop] += cut.tile) {
+        run_tile(workspace, &task->tiles[tiling_shape(tiling, index)]);
+        if (index[loop] >= last)
+            break;
+        step_tile(workspace, loop, cut.tile);
+        if (tiling->run_level == 0)
+            workspace->write_buffer.slot = slot;
+    }
+    index[loop] = first;
+}
+
+/* ---- From sweep to sweep ---- */
 
 typedef struct {
     int64_t index[MAX_DIMS], panel[MAX_DIMS]; /* where it starts, and where its panel does */
     int64_t panels_left;                      /* with that one */
-} TileCursor;
+} SweepCursor;
 
-static void seek_panel(TileCursor *cursor, const Tiling *tiling, int64_t first, int64_t stop) {
+static void seek_panel(SweepCursor *cursor, const Tiling *tiling, int64_t first, int64_t stop) {
     cursor->panels_left = stop - first;
     for (int i = 0; i < tiling->rank; i++)
         cursor->index[i] = cursor->panel[i] = 0;
@@ -78,13 +102,13 @@ static void seek_panel(TileCursor *cursor, const Tiling *tiling, int64_t first, 
 }
 
 /* Returns which of the tile loops moved on, or -1 for a new panel. */
-INLINE int next_tile(TileCursor *cursor, const Tiling *tiling) {
+INLINE int next_sweep(SweepCursor *cursor, const Tiling *tiling) {
     int64_t *index = cursor->index, *panel = cursor->panel;
     for (int level = 0; level < tiling->tile_rank; level++) {
         int i = tiling->tile_loops[level];
         const Cut *cut = &tiling->cuts[i];
-        if (cut->tile < min64(cut->panel - (index[i] - panel[i]), cut->count - index[i])) {
-            index[i] += cut->tile;
+        if (cut->sweep < min64(cut->panel - (index[i] - panel[i]), cut->count - index[i])) {
+            index[i] += cut->sweep;
             return level;
         }
         index[i] = panel[i];
@@ -104,27 +128,27 @@ INLINE int next_tile(TileCursor *cursor, const Tiling *tiling) {
 static void run_panels(Workspace *workspace, int64_t first, int64_t stop) {
     const Task *task = workspace->task;
     const Tiling *tiling = &task->tiling;
-    TileCursor cursor, ahead;
+    SweepCursor cursor, ahead;
     seek_panel(&cursor, tiling, first, stop);
     seek_panel(&ahead, tiling, first, task->prefetch ? stop : first);
-    for (int64_t i = 0; i < task->tiles_ahead && ahead.panels_left; i++)
-        next_tile(&ahead, tiling);
-    workspace->footprint.shape = -1;
-    workspace->footprint.sequel = 0;
+    for (int64_t i = 0; i < task->sweeps_ahead && ahead.panels_left; i++)
+        next_sweep(&ahead, tiling);
+    workspace->footprint.area_count = 0;
 
     ptrdiff_t first_slot = 0;
-    for (int level = -1; cursor.panels_left; level = next_tile(&cursor, tiling)) {
+    for (int level = -1; cursor.panels_left; level = next_sweep(&cursor, tiling)) {
         if (level < 0)
             first_slot = 0;
-        else if (level >= tiling->tiles_continue)
+        else if (level > tiling->run_level)
             first_slot = workspace->write_buffer.slot;
-        workspace->write_buffer.slot = first_slot;
+        if (level < 0 || level == tiling->run_level)
+            workspace->write_buffer.slot = first_slot;
         workspace->prefetcher = IDLE_PREFETCHER;
         if (ahead.panels_left) {
-            prefetch_tile(workspace, ahead.index);
-            next_tile(&ahead, tiling);
+            prefetch_sweep(workspace, ahead.index);
+            next_sweep(&ahead, tiling);
         }
-        run_tile(workspace, cursor.index);
+        run_sweep(workspace, cursor.index);
         prefetcher_finish(&workspace->prefetcher);
     }
 }

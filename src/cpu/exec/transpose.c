@@ -82,8 +82,7 @@ void transpose_run(Workspace *workspace, const Body *body) {
                      columns->count,
                      group.members->size,
                      &workspace->prefetcher,
-                     plan->diagonal,
-                     plan->ahead};
+                     plan->diagonal};
     Cursor cursor;
     cursor_start(&cursor, plan->rank);
     do {

@@ -13,8 +13,7 @@ typedef struct {
     const int64_t *const *indices; /* by the slot of a take */
 } Buffers;
 
-enum { MAX_PREFETCHED = 704 }; /* the lines of a tile; any more are left to the hardware */
-
+enum { MAX_PREFETCHED = 704 }; /* the lines of a sweep; any more are left to the hardware */
 enum { MAX_KEPT_AREAS = 16 };
 
 typedef struct {
@@ -22,21 +21,15 @@ typedef struct {
     int64_t stop;    /* of its lines, in the list */
 } AreaLines;
 
-/* The lines of the tile that is prefetched. Most often the next has the same, somewhere else. */
+/* The lines of a sweep. Every sweep has the same, somewhere else. */
 typedef struct {
-    union {
-        uintptr_t offsets[MAX_PREFETCHED];
-        ptrdiff_t
-            rows[MAX_STREAMED_ROWS + CACHE_LINE + MAX_BAND_ROWS]; /* of a streamed transpose */
-    };
+    ptrdiff_t offsets[MAX_PREFETCHED];
     AreaLines areas[MAX_KEPT_AREAS];
-    int area_count;
-    int shape;         /* of the tile, or -1 if they serve no other */
-    int64_t count;     /* in all, */
-    int64_t continued; /* and for a tile whose runs start where those of the last stopped */
-    int64_t run;       /* the bytes in one */
-    uintptr_t sequel;  /* where such a tile would start */
-    int64_t work, paces[2];
+    int area_count; /* 0 until they are found */
+    /* In all, and for a sweep whose runs start where those of the last stopped. */
+    int64_t counts[2], paces[2];
+    uintptr_t last; /* where that one started */
+    int64_t run;    /* the bytes in one */
 } Footprint;
 
 /* What the chunk for one table holds. */
@@ -58,8 +51,11 @@ typedef struct {
     int64_t table_offsets[OPERANDS];
 
     Prefetcher prefetcher;
-    Footprint footprint;
-    uintptr_t next_source; /* the start of the next tile there, if the bodies prefetch */
+    union {
+        Footprint footprint;
+        ptrdiff_t band_rows[MAX_STREAMED_ROWS + MAX_LATER_ROWS];
+    };
+    uintptr_t next_source; /* the anchor of the next tile there, if the bodies prefetch */
     WriteBuffer write_buffer;
 
     Link links[MAX_STEPS]; /* one for each step, whether or not they make a chain */
@@ -79,18 +75,17 @@ static inline uintptr_t buffer_address(const Buffers *buffers, const LoopNest *n
                                : (uintptr_t)buffers->nodes[constant_node_id(buffer)]->table.data;
 }
 
+/* For the tile at `index`, of which only the first `rank` may be other than 0. */
+static inline uintptr_t area_anchor(const Workspace *workspace, const LoopNest *area, End end,
+                                    const int64_t *index, int rank) {
+    return buffer_address(workspace->buffers, area, end) +
+           (uintptr_t)dims_offset(group_loops(workspace->task->group, area), rank, index, end);
+}
+
 /* Streams some pieces. If the first follows the last that was streamed, it takes the same slot. */
 static inline void stream_pieces(Workspace *workspace, const Pieces *pieces) {
     write_buffer_aim(&workspace->write_buffer, pieces->dst);
     workspace->kernels->write(&workspace->write_buffer, pieces, &workspace->prefetcher);
-}
-
-/* The same for items that follow each other, straight from their sources. */
-static inline void stream_parts(Workspace *workspace, uint8_t *dst, const Part *parts,
-                                int part_count, int64_t count) {
-    write_buffer_aim(&workspace->write_buffer, dst);
-    workspace->kernels->join(&workspace->write_buffer, dst, parts, part_count, count,
-                             &workspace->prefetcher);
 }
 
 /* Repeats the first `done` bytes, until there are `bytes`. */
@@ -102,8 +97,8 @@ static inline void repeat_bytes(uint8_t *data, int64_t done, int64_t bytes) {
 /* Runs the panels [first, stop). */
 void task_run(Workspace *workspace, const Task *task, int64_t first, int64_t stop);
 
-/* Sets the prefetcher on the tile that starts at `index`, or loads its lines at once. */
-void prefetch_tile(Workspace *workspace, const int64_t *index);
+/* Sets the prefetcher on the sweep that starts at `index`, or loads its lines at once. */
+void prefetch_sweep(Workspace *workspace, const int64_t *index);
 
 /* These run on the current tile. */
 void rows_run(Workspace *workspace, const Body *body);

@@ -212,6 +212,8 @@ static bool add_rows(void *argument, Group group) {
 
     if (context->streams && group.shared == DST && group.count <= MAX_JOINED && are_long(group)) {
         body.kind = BODY_JOIN;
+        body.is_dense = group_has_dense_rows(group);
+        body.block_rank = body.is_dense && group.rank > 1 ? 2 : 1;
     } else if (is_fill(group)) {
         body.kind = BODY_FILL;
     } else if (is_reversal(group, kernels)) {

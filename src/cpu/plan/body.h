@@ -31,8 +31,9 @@ typedef struct {
         const struct Transpose *transpose;
         const struct StreamedTranspose *streamed;
         const struct TwoStage *two_stage;
-        struct {                      /* for a reversal, or planes */
+        struct {                      /* for a reversal, planes or a join */
             int block_rank;           /* 2 if the kernel takes many rows at once */
+            bool is_dense;            /* as group_has_dense_rows() tells */
             StreamRowsKernel *stream; /* or NULL */
         };
     };
@@ -107,18 +108,18 @@ typedef struct Transpose {
     TransposeKernel *kernel;
     int64_t strip_columns; /* of a block, that are done at a time */
     bool is_small;         /* a matrix needs nothing but one call of the kernel */
-    bool diagonal;         /* this and the next are as in a Matrix */
-    int64_t ahead;
+    bool diagonal;         /* as in a Matrix */
 } Transpose;
 
 /* A transpose that streams has no blocks, and makes its tables as it runs. */
-enum { MAX_STREAMED_ROWS = 512, MAX_STREAMED_COLUMNS = 896, MAX_BANDS = 8, MAX_BAND_ROWS = 128 };
+enum { MAX_STREAMED_ROWS = 512, MAX_STREAMED_COLUMNS = 896, MAX_BANDS = 8 };
+enum { MAX_LATER_ROWS = 384 }; /* of the next matrix, that are in the table for prefetching */
 
 typedef struct StreamedTranspose {
     const Dim *sides[2], *loops;
     int side_ranks[2], rank;
-    int64_t origin[2], rows, columns;
-    int64_t bands, ahead; /* these and the next are as in a StreamedMatrix */
+    int64_t origin[2], rows, columns, later_rows;
+    int64_t bands, rows_ahead, ahead; /* these and the next are as in a StreamedMatrix */
     bool is_lined_up;
 } StreamedTranspose;
 

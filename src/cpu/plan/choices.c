@@ -16,7 +16,7 @@ static StoreMode choose_store(const Task *task, const Traits *traits, const Plan
     bool is_direct =
         task->group.members->steps
             ? traits->chained >= tuning->direct_row
-            : traits->element >= (traits->has_whole_lanes ? CACHE_LINE : tuning->direct_element) ||
+            : traits->element >= (traits->joins_cheaply ? CACHE_LINE : tuning->direct_element) ||
                   traits->has_streaming_rows ||
                   (traits->column >= tuning->direct_column && !traits->needs_staging);
     return is_direct ? STORE_DIRECT : STORE_STAGED;
@@ -62,12 +62,17 @@ static TileSizes choose_sizes(const Task *task, const Traits *traits, const Plan
                            .max_tile = INT64_MAX / 2,
                            .strip = MAX_STREAMED_COLUMNS * size,
                            .piece = min64(max64(piece, 2048), MAX_STREAMED_ROWS * size),
+                           .swept_item = size,
                            .is_bounded = true};
     }
     TileSizes sizes = {.item = staged ? staged : group_width(group, DST),
                        .tile = tuning->rows_tile,
                        .max_tile = has_steps && staged ? MAX_STAGED : MAX_STAGED_COPY,
                        .panel = tuning->panel,
+                       .sweep = STEERS_CACHE ? tuning->sweep : 0,
+                       .swept_item =
+                           group_width(group, SRC) +
+                           (task->prefetch == PREFETCH_BOTH ? group_width(group, DST) : 0),
                        .strip = traits->is_crowded[SRC] ? tuning->crowded_strip : tuning->strip,
                        .piece = traits->is_crowded[DST] ? tuning->crowded_piece : tuning->piece,
                        .column = tuning->column,
@@ -99,7 +104,7 @@ static TileSizes choose_sizes(const Task *task, const Traits *traits, const Plan
 }
 
 /* Far enough in all, and along each of the source's runs. */
-static int64_t choose_tiles_ahead(const Task *task, const Tuning *tuning) {
+static int64_t choose_sweeps_ahead(const Task *task, const Tuning *tuning) {
     const Tiling *tiling = &task->tiling;
     if (!STEERS_CACHE || !task->prefetch)
         return 0;
@@ -107,7 +112,7 @@ static int64_t choose_tiles_ahead(const Task *task, const Tuning *tuning) {
         return 1;
     int64_t bytes = group_width(task->group, SRC);
     for (int i = 0; i < tiling->rank; i++)
-        bytes *= tiling->cuts[i].tile;
+        bytes *= tiling->cuts[i].sweep;
     return max64(ceil_div(tuning->ahead, bytes),
                  tiling->tile_rank ? min64(ceil_div(tuning->ahead_run, tiling->source_run),
                                            max64(tuning->panel / 2 / bytes, 1))
@@ -123,9 +128,10 @@ bool task_choose(Task *task, const Planner *planner) {
     task->store = choose_store(task, &traits, planner);
     task->streams_columns = task->store == STORE_DIRECT && traits.column;
     task->prefetch = choose_prefetch(task, &traits, planner);
+    task->prefetches_near = machine->tuning.prefetch_level == 1;
     TileSizes sizes = choose_sizes(task, &traits, planner);
     if (!tiling_init(&task->tiling, task->group, &sizes, planner->arena))
         return false;
-    task->tiles_ahead = choose_tiles_ahead(task, &machine->tuning);
+    task->sweeps_ahead = choose_sweeps_ahead(task, &machine->tuning);
     return true;
 }

@@ -28,6 +28,7 @@ static bool find_areas(Task *task, Arena *arena) {
         task->areas[end] = group.members;
         task->area_count[end] = group.count;
     }
+    task->anchor_count = anchors;
     if (group.count == 1)
         return true;
     LoopNest *hull = ARENA_NEW(arena, LoopNest, 1);
@@ -58,6 +59,20 @@ static void lay_out_workspace(Task *task, int64_t staged) {
     assert(layout->slots >= 1);
 }
 
+static bool find_anchor_steps(Task *task, Arena *arena) {
+    if (!task->tiling.tile_rank)
+        return true;
+    int loop = *task->tiling.tile_loops;
+    int64_t *steps = ARENA_NEW(arena, int64_t, task->anchor_count);
+    for (End end = DST; steps && end <= SRC; end++)
+        for (const LoopNest *area = task->areas[end];
+             area < task->areas[end] + task->area_count[end]; area++)
+            steps[area->anchor[end]] =
+                group_loops(task->group, area)[loop].stride[end] * task->tiling.cuts[loop].tile;
+    task->anchor_steps = steps;
+    return steps != NULL;
+}
+
 /* Each kernel reports the bytes that it writes, so that prefetching is spread over all of them. */
 static int64_t work_of(const Task *task) {
     const TilePlan *tile = task->tiles;
@@ -70,7 +85,8 @@ bool task_plan(Task *task, Group group, const Planner *planner) {
     *task = (Task){.group = group};
     task->bytes =
         dims_items(group_loops(group, group.members), group.rank) * group_width(group, DST);
-    if (!find_areas(task, planner->arena) || !task_choose(task, planner))
+    if (!find_areas(task, planner->arena) || !task_choose(task, planner) ||
+        !find_anchor_steps(task, planner->arena))
         return false;
 
     TilePlan *tiles = ARENA_NEW(planner->arena, TilePlan, 1 << task->tiling.ragged_count);

@@ -20,7 +20,7 @@ typedef enum {
  * they wait for memory together. */
 typedef enum {
     PREFETCH_NONE,
-    PREFETCH_SOURCE,  /* of a later tile */
+    PREFETCH_SOURCE,  /* of a later sweep */
     PREFETCH_BOTH,    /* and its destination */
     PREFETCH_IN_BODY, /* tiles are large, and their bodies look ahead within them */
     PREFETCH_MODES,
@@ -30,8 +30,7 @@ typedef enum {
 typedef struct {
     BodyList bodies;
     const Epilogue *epilogue; /* or NULL */
-    const LoopNest *drains;   /* if the tile is staged: each copies runs through the write buffer */
-    int drain_count;
+    const LoopNest *drains;   /* if it is staged: from each area's copy into the write buffer */
 } TilePlan;
 
 /* A thread's workspace has this much memory, which each task divides in its own way. The staging
@@ -52,11 +51,14 @@ typedef struct {
     /* What it touches at each end: the hull of the group, or else its members. */
     const LoopNest *areas[2];
     int area_count[2];
+    int anchor_count;
+    const int64_t *anchor_steps; /* from tile to tile in a sweep, if it has several */
 
     StoreMode store;
     bool streams_columns; /* directly, as a transpose with a slot for each */
     PrefetchMode prefetch;
-    int64_t tiles_ahead; /* from the one that runs to the one that is prefetched */
+    bool prefetches_near; /* into the first cache */
+    int64_t sweeps_ahead; /* from the one that runs to the one that is prefetched */
     Tiling tiling;
     const TilePlan *tiles; /* by shape */
     WorkspaceLayout workspace;

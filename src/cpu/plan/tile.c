@@ -140,7 +140,6 @@ bool tile_plan(TilePlan *plan, const Task *task, const int64_t *extents, int64_t
                 stage_members(members + a, each, &areas[a], -1, &used);
             make_drain(&areas[a]);
             plan->drains = areas;
-            plan->drain_count++;
         }
         *staged = max64(*staged, used);
     }

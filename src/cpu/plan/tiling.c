@@ -78,8 +78,7 @@ static void choose_panel(Box *panel, const Box *tile, int64_t source_size, int64
     }
 }
 
-/* Tiles follow the destination's runs first, so that fewer of those are in progress. Panels follow
- * them to their ends. All other loops are in the source's order. */
+/* Tiles are in the source's order. Panels first follow the destination's runs to their ends. */
 static bool order_loops(Tiling *tiling, const Box *tile, int own, Arena *arena) {
     uint8_t *tile_loops = ARENA_NEW(arena, uint8_t, 2 * (int64_t)tiling->rank);
     if (!tile_loops)
@@ -87,10 +86,18 @@ static bool order_loops(Tiling *tiling, const Box *tile, int own, Arena *arena) 
     uint8_t *panel_loops = tile_loops + tiling->rank;
     tiling->tile_loops = tile_loops;
     tiling->panel_loops = panel_loops;
+    int edge = box_edge(tile, DST);
+    for (int place = 0; place < tile->rank; place++) {
+        int i = tile->order[SRC][place] - own;
+        if (i < 0 || tiling->cuts[i].tile == tiling->cuts[i].panel)
+            continue;
+        if (i + own == tile->order[DST][edge])
+            tiling->run_level = tiling->tile_rank;
+        tile_loops[tiling->tile_rank++] = (uint8_t)i;
+    }
     uint64_t listed = 0;
     for (End end = DST; end <= SRC; end++) {
-        for (int first = end == DST ? box_edge(tile, DST) : 0, place = first; place < tile->rank;
-             place++) {
+        for (int first = end == DST ? edge : 0, place = first; place < tile->rank; place++) {
             int i = tile->order[end][place] - own;
             if (i < 0 || listed >> i & 1)
                 continue;
@@ -98,23 +105,39 @@ static bool order_loops(Tiling *tiling, const Box *tile, int own, Arena *arena) 
             if (end == DST && place > first && cut->panel > 1)
                 break;
             listed |= UINT64_C(1) << i;
-            if (cut->tile < cut->panel)
-                tile_loops[tiling->tile_rank++] = (uint8_t)i;
             if (cut->panel < cut->count)
                 panel_loops[tiling->panel_rank++] = (uint8_t)i;
             tiling->panels *= ceil_div(cut->count, cut->panel);
-            tiling->tiles_continue |= end == DST && cut->tile < cut->panel;
         }
     }
     return true;
 }
 
+/* Cuts the panel's first loop in the source into equal sweeps of about `wanted` tiles, which may
+ * shorten the panel. `sweep` starts as the tile. */
+static void choose_sweep(Box *sweep, Box *panel, int64_t wanted) {
+    for (int place = 0; place < sweep->rank; place++) {
+        int i = sweep->order[SRC][place];
+        int64_t *tiles = &panel->extents[i];
+        if (*tiles == 1)
+            continue;
+        int64_t sweeps = ceil_div(*tiles, wanted + wanted / 4), each = ceil_div(*tiles, sweeps);
+        if (*tiles < panel->dims[i].count) {
+            each = *tiles / sweeps;
+            *tiles = each * sweeps;
+        }
+        sweep->extents[i] = min64(sweep->extents[i] * each, sweep->dims[i].count);
+        return;
+    }
+}
+
 bool tiling_init(Tiling *tiling, Group group, const TileSizes *sizes, Arena *arena) {
     const Dim *loops = group_loops(group, group.members);
     Cut *cuts = ARENA_NEW(arena, Cut, group.rank);
-    *tiling = (Tiling){.cuts = cuts, .rank = group.rank, .panels = 1, .runs = group.count};
+    *tiling = (Tiling){
+        .cuts = cuts, .rank = group.rank, .run_level = -1, .panels = 1, .runs = group.count};
     for (int i = 0; cuts && i < group.rank; i++)
-        cuts[i] = (Cut){loops[i].count, loops[i].count, loops[i].count};
+        cuts[i] = (Cut){loops[i].count, loops[i].count, loops[i].count, loops[i].count};
     if (!cuts || dims_items(loops, group.rank) * sizes->item <= sizes->tile)
         return cuts != NULL;
 
@@ -137,11 +160,15 @@ bool tiling_init(Tiling *tiling, Group group, const TileSizes *sizes, Arena *are
     box_init(&panel, grid, leader->rank);
     choose_panel(&panel, &tile, nest_element_size(leader, SRC),
                  box_elements(&tile) / weight * sizes->item, along, tile_runs, sizes);
-    tiling->source_run = box_reach(&tile, SRC) * nest_element_size(leader, SRC);
+    Box sweep = tile;
+    choose_sweep(&sweep, &panel,
+                 max64(sizes->sweep / (box_elements(&tile) / weight * sizes->swept_item), 1));
+    tiling->source_run = box_reach(&sweep, SRC) * nest_element_size(leader, SRC);
     tiling->runs = count_runs(&panel, along, tile_runs);
 
     for (int i = 0; i < group.rank; i++) {
         cuts[i].tile = tile.extents[own + i];
+        cuts[i].sweep = sweep.extents[own + i];
         cuts[i].panel = min64(cuts[i].tile * panel.extents[own + i], cuts[i].count);
         if (cuts[i].count % cuts[i].tile) {
             assert(tiling->ragged_count < MAX_RAGGED);

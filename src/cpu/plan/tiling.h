@@ -1,13 +1,17 @@
-/* A tiling cuts a group's shared loops twice. A tile is moved at one go, and is small enough to be
- * staged in the first cache. A panel is some tiles that lie side by side in the source: it is what
- * a thread takes, and the next panel carries on with the same runs of the destination. */
+/* A tiling cuts a group's shared loops three times.
+ *
+ *   A tile is moved at one go. If it is staged it is small, so that filling the next overlaps
+ *   draining this one.
+ *   A sweep is some tiles along one loop. It is prefetched as a whole, while an earlier one runs.
+ *   A panel is some sweeps that lie side by side in the source. It is what a thread takes, and the
+ *   next panel carries on with the same runs of the destination. */
 #pragma once
 
 #include "cpu/plan/group.h"
 
-/* The last tile and the last panel along a loop may be shorter. */
+/* Each extent is a multiple of the one before it, or the count. The last of each may be shorter. */
 typedef struct {
-    int64_t count, tile, panel; /* the last is a multiple of the second, or the count */
+    int64_t count, tile, sweep, panel;
 } Cut;
 
 /* Each of up to two loops ends in a short tile, so tiles come in up to four shapes. */
@@ -17,12 +21,13 @@ typedef struct {
     const Cut *cuts;
     int rank;
     int ragged[MAX_RAGGED], ragged_count;
-    /* The loops that lead from tile to tile in a panel and from panel to panel, innermost first. */
+    /* The loops that lead from tile to tile in a panel and from panel to panel, innermost first.
+     * Sweeps go along the first tile loop. */
     const uint8_t *tile_loops, *panel_loops;
     int tile_rank, panel_rank;
-    bool tiles_continue; /* along the first tile loop, each run of the destination goes on */
+    int run_level; /* the tile loop along which the destination's runs go on, or -1 */
     int64_t panels;
-    int64_t source_run; /* the bytes of a tile that follow each other there */
+    int64_t source_run; /* the bytes of a sweep that follow each other there */
     int64_t runs;       /* of the destination, that are in progress at one time */
 } Tiling;
 
@@ -30,6 +35,8 @@ typedef struct {
 typedef struct {
     int64_t item; /* what one of the group's items counts for in the next three */
     int64_t tile, max_tile, panel;
+    int64_t sweep;        /* at the ends that are prefetched, or 0 */
+    int64_t swept_item;   /* what an item counts for in that */
     int64_t strip, piece; /* the shortest runs of a tile in the source and the destination */
     int64_t column;       /* a run of the destination that is better not cut */
     int64_t source_run;   /* of a panel */

@@ -32,7 +32,7 @@ static void add_member(Traits *traits, const LoopNest *nest) {
     bool is_run =
         row->stride[DST] == nest->size && row->stride[SRC] == size && !dim_moves_in_tables(row);
     traits->element = min64(traits->element, nest->size * (is_run ? row->count : 1));
-    traits->has_whole_lanes &= nest->size % MAX_SIZED == 0;
+    traits->joins_cheaply &= nest->size % MAX_SIZED == 0;
     traits->is_forward &= size >= FOLLOWED_RUN || near != row ||
                           (row->stride[SRC] >= 0 && row->stride[SRC] < size + CACHE_LINE);
     traits->has_short_runs |= near->count > MAX_PLANES && near->count * size < FOLLOWED_RUN / 2;
@@ -50,13 +50,15 @@ Traits traits_of(const Task *task, const Kernels *kernels) {
     enum { NARROW = 4 * CACHE_LINE };
     Group group = task->group;
     LoopNest *first = group.members;
-    Traits traits = {.element = INT64_MAX, .has_whole_lanes = true, .is_forward = true};
+    Traits traits = {.element = INT64_MAX, .joins_cheaply = true, .is_forward = true};
     for (int a = 0; a < task->area_count[DST]; a++)
         traits.run += destination_run(&task->areas[DST][a]) / task->area_count[DST];
     for (int m = 0; m < group.count; m++)
         add_member(&traits, &first[m]);
+    traits.joins_cheaply |= kernels->has_masks;
+    int64_t width = group_width(group, DST);
     for (int m = 0; group.shared == SRC && m < group.count; m++)
-        if (first[m].size >= group_width(group, DST) * 7 / 8)
+        if (first[m].size >= width - width / 8)
             traits.element = first[m].size;
 
     if (first->steps) {
@@ -65,8 +67,7 @@ Traits traits_of(const Task *task, const Kernels *kernels) {
         traits.column = group.count == 1 ? streamed_column(first, kernels) : 0;
         traits.has_streaming_rows = !traits.column && rows_can_stream(group, kernels);
         traits.is_many_narrow = group.count > MAX_JOINED && first->rank == group.rank &&
-                                !group_is_planes(group) &&
-                                group_width(group, DST) <= (int64_t)NARROW * group.count;
+                                !group_is_planes(group) && width <= (int64_t)NARROW * group.count;
     }
     return traits;
 }

@@ -11,7 +11,7 @@ typedef struct {
     int64_t column;  /* the bytes in one of a transpose */
     int64_t chained; /* and in a row along which no step's constant varies */
     bool has_streaming_rows;
-    bool has_whole_lanes; /* in all elements, which makes them cheap to join */
+    bool joins_cheaply; /* all elements are whole lanes, or the kernels have masks */
 
     bool transposes;    /* the source's nearest loop is not the destination's, nor a few channels */
     bool is_crowded[2]; /* and at one end, the lines of a tile all go to one part of the memory */

@@ -1,4 +1,6 @@
 /* Cutting a stack of matrices into blocks. */
+#include <assert.h>
+
 #include "cpu/plan/body.h"
 #include "cpu/plan/sides.h"
 
@@ -96,8 +98,6 @@ const Transpose *transpose_plan(Group group, const Planner *planner) {
     plan->diagonal = STEERS_CACHE && plan->sides[SRC].is_lined_up &&
                      planner->distance != IN_NEAR_CACHE &&
                      max64(side_crowding(&sides, DST), side_crowding(&sides, SRC)) >= CROWDED;
-    plan->ahead =
-        is_staged && planner->distance != IN_NEAR_CACHE ? planner->machine->tuning.near_ahead : 0;
     plan->kernel = walks                     ? kernels->walk[size]
                    : sides_are_dense(&sides) ? kernels->transpose[size_slot(size)]
                                              : kernels->transpose_strided;
@@ -117,11 +117,12 @@ static bool can_stream(const Sides *sides, const LoopNest *nest, const Kernels *
 int64_t streamed_column(LoopNest *nest, const Kernels *kernels) {
     Sides sides;
     sides_choose_within(&sides, group_of_one(nest), (int64_t[]){INT64_MAX, INT64_MAX});
-    /* The last columns are slow if they make no whole tile, which only long rows make up for. */
+    /* The last columns are slow if they make no whole tile. Only long rows make up for that, or
+     * the lead that a line in one register has over staging. */
     int64_t row = sides.sides[SRC].count * nest->size;
-    return can_stream(&sides, nest, kernels) && (row / 2 >= LONG_RUN || row % CACHE_LINE == 0)
-               ? sides.sides[DST].count * nest->size
-               : 0;
+    bool is_worthwhile = kernels->has_masks || row / 2 >= LONG_RUN || row % CACHE_LINE == 0;
+    return is_worthwhile && can_stream(&sides, nest, kernels) ? sides.sides[DST].count * nest->size
+                                                              : 0;
 }
 
 static bool choose_streamed_sides(Sides *sides, LoopNest *tile, const Kernels *kernels) {
@@ -134,6 +135,16 @@ static bool choose_streamed_sides(Sides *sides, LoopNest *tile, const Kernels *k
 bool streamed_transpose_fits(LoopNest *tile, const Kernels *kernels) {
     Sides sides;
     return choose_streamed_sides(&sides, tile, kernels);
+}
+
+/* Where rows are shorter than the distance, prefetches skip whole bands. */
+static void aim_ahead(StreamedTranspose *plan, int64_t size, int64_t distance) {
+    int64_t side = CACHE_LINE / size, height = plan->bands * side;
+    int64_t row_lines = ceil_div(plan->columns * size, CACHE_LINE), lines = distance / CACHE_LINE;
+    plan->rows_ahead = min64(lines / row_lines, (MAX_LATER_ROWS - side) / height - 1) * height;
+    plan->ahead = lines % row_lines * CACHE_LINE;
+    plan->later_rows = plan->rows_ahead + height + side;
+    assert(plan->rows_ahead >= 0);
 }
 
 const StreamedTranspose *streamed_transpose_plan(LoopNest *nest, const Planner *planner) {
@@ -156,7 +167,7 @@ const StreamedTranspose *streamed_transpose_plan(LoopNest *nest, const Planner *
                         ? tuning->crowded_piece
                         : tuning->band_rows * nest->size;
     plan->bands = clamp64(piece / CACHE_LINE, 1, MAX_BANDS);
-    plan->ahead = tuning->band_ahead;
+    aim_ahead(plan, nest->size, tuning->band_ahead);
     plan->is_lined_up = side_alignment(&sides, SRC) >= CACHE_LINE;
     plan->loops = other_loops(&plan->rank, nest, sides.taken, planner->arena);
     return plan->loops ? plan : NULL;

@@ -6,7 +6,7 @@
 
 #include "base/macros.h"
 
-typedef enum { ANY_CPU, ZEN_2_OR_3, ZEN_4_OR_LATER } CpuFamily;
+typedef enum { ANY_CPU, ZEN_2_OR_3, ZEN_4, ZEN_5_OR_LATER } CpuFamily;
 
 /* A 0 in a later row stands for the first row's value. */
 static const struct {
@@ -38,9 +38,17 @@ static const struct {
                   .panel = 256 << 10,
                   .ahead = 8 << 10,
                   .ahead_run = 512,
-                  .near_ahead = 0}},
+                  .sweep = 16 << 10,
+                  .prefetch_level = 2}},
     [ZEN_2_OR_3] = {"zen3", {.staged_tile = 32 << 10, .ahead_run = 256}},
-    [ZEN_4_OR_LATER] = {"zen4", {.crowded_piece = 256, .ahead_run = 1024, .near_ahead = 127}},
+    [ZEN_4] = {"zen4", {.crowded_piece = 256, .ahead_run = 1024}},
+    [ZEN_5_OR_LATER] = {"zen5",
+                        {.crowded_piece = 256,
+                         .band_ahead = 384,
+                         .prefetch_level = 1,
+                         .ahead_run = 256,
+                         .staged_tile = 8192,
+                         .ahead = 16384}},
 };
 
 static const struct Field {
@@ -54,7 +62,9 @@ static const struct Field {
 static CpuFamily this_family(void) {
 #ifdef __x86_64__
     if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx2"))
-        return __builtin_cpu_supports("avx512bw") ? ZEN_4_OR_LATER : ZEN_2_OR_3;
+        return __builtin_cpu_supports("avx512vp2intersect") ? ZEN_5_OR_LATER
+               : __builtin_cpu_supports("avx512bw")         ? ZEN_4
+                                                            : ZEN_2_OR_3;
 #endif
     return ANY_CPU;
 }

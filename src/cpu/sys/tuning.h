@@ -62,8 +62,10 @@
     X(ahead, 1, 1 << 18)                                                                           \
     /* and along each of their runs. Too far, and lines leave the cache before they are used. */   \
     X(ahead_run, 1, 1 << 14)                                                                       \
-    /* How far along its rows a staged transpose also fetches into the first cache, or 0. */       \
-    X(near_ahead, 0, 4096)
+    /* The source of a sweep. A long one costs less to set up, but is prefetched further ahead. */ \
+    X(sweep, 256, 32 << 10)                                                                        \
+    /* The cache that is prefetched into. The first can wait for only a few lines on most CPUs. */ \
+    X(prefetch_level, 1, 2)
 /* clang-format on */
 
 typedef struct {

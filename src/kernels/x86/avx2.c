@@ -10,6 +10,7 @@
 #include "kernels/stream_transpose_tmpl.h"
 #include "kernels/transpose_tmpl.h"
 #include "kernels/walk_tmpl.h"
+#include "kernels/write_tmpl.h"
 
 void kernels_install_avx2(Kernels *kernels) {
     narrower = *kernels;

@@ -87,12 +87,12 @@ INLINE void rotate_words(Vector *v, ptrdiff_t bytes) {
 }
 
 /* By whole lanes; then each lane rotates, and takes its first bytes from the one before. */
-INLINE void rotate_line(Vector *v, ptrdiff_t bytes, bool by_words) {
-    rotate_words(v, by_words ? bytes : bytes & -LANE);
-    if (by_words)
+INLINE void rotate_line(Vector *v, ptrdiff_t bytes, ptrdiff_t unit) {
+    rotate_words(v, unit >= 4 ? bytes : bytes & -LANE);
+    if (unit >= 4)
         return;
     Vector from = load_twice(lane_rotation(bytes & (LANE - 1))),
-           wrapped = load_twice(first_bytes(bytes & (LANE - 1)));
+           wrapped = load_twice(byte_rotation(bytes & (LANE - 1)));
     Vector low = _mm256_shuffle_epi8(v[0], from), high = _mm256_shuffle_epi8(v[1], from);
     v[0] = select_bytes(wrapped, _mm256_permute2x128_si256(high, low, 0x21), low);
     v[1] = select_bytes(wrapped, _mm256_permute2x128_si256(low, high, 0x21), high);

@@ -4,14 +4,12 @@
 
 #include "kernels/stream_transpose_tmpl.h"
 #include "kernels/transpose_tmpl.h"
+#include "kernels/write_tmpl.h"
 
 void kernels_install_avx512bw(Kernels *kernels) {
     narrower = *kernels;
     install_transposes(kernels);
-    /* In the cache of a Zen 4, AVX2 transposes wide elements as fast or up to 1.6 times faster. */
-    kernels->transpose[4] = narrower.transpose[4];
-    kernels->transpose[8] = narrower.transpose[8];
-    kernels->transpose[16] = narrower.transpose[16];
+    kernels->has_masks = true;
     install_writing(kernels);
     install_stream_transposes(kernels);
 }

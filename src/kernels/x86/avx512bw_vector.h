@@ -7,6 +7,7 @@
 #define LANE 16
 #define LANES 4
 #define STREAMS
+#define MASKS 1
 
 INLINE Vector load_lanes(const uint8_t *const *at) {
     Vector v = _mm512_castsi128_si512(_mm_loadu_si128((const void *)at[0]));
@@ -17,15 +18,14 @@ INLINE Vector load_lanes(const uint8_t *const *at) {
 
 /* Lane l of vector i becomes lane i of vector l. */
 INLINE void transpose_lanes(Vector *v) {
-    const Vector lower = _mm512_set_epi64(11, 10, 3, 2, 9, 8, 1, 0),
-                 upper = _mm512_set_epi64(15, 14, 7, 6, 13, 12, 5, 4);
     UNROLL
     for (int round = 0; round < 2; round++) {
         const Vector before[] = {v[0], v[1], v[2], v[3]};
         UNROLL
-        for (int i = 0; i < 4; i++)
-            v[i] =
-                _mm512_permutex2var_epi64(before[i / 2], i % 2 ? upper : lower, before[i / 2 + 2]);
+        for (int i = 0; i < 2; i++) {
+            v[i] = _mm512_shuffle_i32x4(before[2 * i], before[2 * i + 1], 0x88);
+            v[i + 2] = _mm512_shuffle_i32x4(before[2 * i], before[2 * i + 1], 0xDD);
+        }
     }
 }
 
@@ -51,22 +51,41 @@ INLINE Vector zip(Vector a, Vector b, bool upper, ptrdiff_t size) {
 }
 
 INLINE Vector select_bytes(Vector mask, Vector a, Vector b) {
-    return _mm512_ternarylogic_epi32(mask, a, b, 0xCA);
+    return _mm512_mask_blend_epi8(_mm512_movepi8_mask(mask), b, a);
+}
+
+/* `held` bytes that end at `before`, and then those that start at `after`. No others are read. */
+INLINE Vector load_seam(const uint8_t *before, const uint8_t *after, ptrdiff_t held) {
+    __mmask64 rest = UINT64_MAX << held;
+    return _mm512_mask_loadu_epi8(_mm512_maskz_loadu_epi8(~rest, before - held), rest,
+                                  after - held);
 }
 
 INLINE Vector load_four_times(const uint8_t *at) {
     return _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)at));
 }
 
+#ifdef PERMUTES_BYTES
+INLINE void rotate_line(Vector *v, ptrdiff_t bytes, ptrdiff_t unit) {
+    (void)unit;
+    *v = _mm512_permutexvar_epi8(load(byte_rotation(bytes)), *v);
+}
+
+/* The last `bytes` of `before`, and then the first of `v`. */
+INLINE Vector shift_in(Vector before, Vector v, ptrdiff_t bytes) {
+    return _mm512_permutex2var_epi8(v, load(byte_rotation(bytes)), before);
+}
+#else
 /* Each lane rotates. Then the line does by whole lanes, and by one more for the bytes that wrapped.
  */
-INLINE void rotate_line(Vector *v, ptrdiff_t bytes, bool by_words) {
-    if (by_words) {
+INLINE void rotate_line(Vector *v, ptrdiff_t bytes, ptrdiff_t unit) {
+    if (unit >= 4) {
         *v = _mm512_permutexvar_epi32(load(word_rotation(bytes)), *v);
         return;
     }
     Vector turned = _mm512_shuffle_epi8(*v, load_four_times(lane_rotation(bytes & (LANE - 1))));
-    *v = select_bytes(load_four_times(first_bytes(bytes & (LANE - 1))),
+    *v = select_bytes(load_four_times(byte_rotation(bytes & (LANE - 1))),
                       _mm512_permutexvar_epi32(load(word_rotation((bytes & -LANE) + LANE)), turned),
                       _mm512_permutexvar_epi32(load(word_rotation(bytes & -LANE)), turned));
 }
+#endif

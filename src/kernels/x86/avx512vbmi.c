@@ -6,6 +6,7 @@
 #include "kernels/reverse_tmpl.h"
 
 void kernels_install_avx512vbmi(Kernels *kernels) {
+    kernels_install_avx512vbmi_lanes(kernels);
     narrower = *kernels;
     install_reversals(kernels);
     install_planes(kernels);

@@ -38,3 +38,15 @@
     _mm512_mask_blend_ps(mask, otherwise,                                                          \
                          (__m512)JOINED(_mm256_round_ps((__m256)LOWER(v), mode),                   \
                                         _mm256_round_ps((__m256)UPPER(v), mode)))
+
+/* These must touch none of the bytes that the mask leaves out. */
+static inline __m512i load_masked(__m512i v, uint64_t mask, const void *at) {
+    for (int i = 0; i < 64; i++)
+        if (mask >> i & 1)
+            ((uint8_t *)&v)[i] = ((const uint8_t *)at)[i];
+    return v;
+}
+#undef _mm512_mask_loadu_epi8
+#define _mm512_mask_loadu_epi8 load_masked
+#undef _mm512_maskz_loadu_epi8
+#define _mm512_maskz_loadu_epi8(mask, at) load_masked(_mm512_setzero_si512(), mask, at)

@@ -9,6 +9,7 @@
 #include "kernels/stream_transpose_tmpl.h"
 #include "kernels/transpose_tmpl.h"
 #include "kernels/walk_tmpl.h"
+#include "kernels/write_tmpl.h"
 
 static void fence(void) {
     _mm_sfence();

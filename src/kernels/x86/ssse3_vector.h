@@ -44,15 +44,16 @@ INLINE Vector zip(Vector a, Vector b, bool upper, ptrdiff_t size) {
 }
 
 INLINE Vector select_bytes(Vector mask, Vector a, Vector b) {
+    mask = _mm_cmplt_epi8(mask, _mm_setzero_si128());
     return (mask & a) | (~mask & b);
 }
 
 /* Each lane rotates, and takes its first bytes from the one before. Registers have no index, so
  * whole lanes rotate by way of the stack. */
-INLINE void rotate_line(Vector *v, ptrdiff_t bytes, bool by_words) {
-    (void)by_words;
+INLINE void rotate_line(Vector *v, ptrdiff_t bytes, ptrdiff_t unit) {
+    (void)unit;
     Vector from = load(lane_rotation(bytes & (LANE - 1))),
-           wrapped = load(first_bytes(bytes & (LANE - 1)));
+           wrapped = load(byte_rotation(bytes & (LANE - 1)));
     Vector turned[4], lanes[4];
     UNROLL
     for (int i = 0; i < 4; i++)

@@ -1,0 +1,13 @@
+/* The templates over four lanes that also gain from byte permutes across them. Nothing here runs
+ * unless the CPU has those. */
+#define PERMUTES_BYTES
+#include "kernels/x86/avx512bw_vector.h"
+
+#include "kernels/stream_transpose_tmpl.h"
+#include "kernels/write_tmpl.h"
+
+void kernels_install_avx512vbmi_lanes(Kernels *kernels) {
+    narrower = *kernels;
+    install_writing(kernels);
+    install_stream_transposes(kernels);
+}
