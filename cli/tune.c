@@ -66,6 +66,7 @@ static const struct Setting {
     SETTING(source_run, ON(CROWDED) | ON(ELEMENTS)),
     SETTING(rows_tile, ON(PLANES) | ON(STEPS)),
     SETTING(ahead, ON(PLANES)),
+    SETTING(sweep, ON(SHORT) | ON(CROWDED)),
     SETTING(direct_tile, ON(ROWS) | ON(ELEMENTS)),
     SETTING(direct_piece, ON(ELEMENTS)),
     SETTING(direct_element, ON(ELEMENTS)),
@@ -154,11 +155,9 @@ static Exit run_trial(const Tuning *tuning, unsigned kinds, uint8_t *src, double
 
 /* Races half and twice a setting's value against it, and keeps one that wins clearly. */
 static Exit tune_setting(Tuning *tuning, const struct Setting *setting, uint8_t *src) {
-    enum { NEXT_LINE = 127 }; /* a distance that reaches it, wherever a row starts */
     int64_t current;
     memcpy(&current, (char *)tuning + setting->offset, sizeof current);
-    const int64_t values[] = {current, current == NEXT_LINE ? 0 : current / 2,
-                              current ? 2 * current : NEXT_LINE};
+    const int64_t values[] = {current, current / 2, 2 * current};
     Tuning trials[3];
     double sums[3] = {0};
     int wins[3] = {0};
@@ -166,8 +165,7 @@ static Exit tune_setting(Tuning *tuning, const struct Setting *setting, uint8_t 
     for (int v = 0; v < 3; v++) {
         trials[v] = *tuning;
         memcpy((char *)&trials[v] + setting->offset, &values[v], sizeof *values);
-        is_valid[v] = (!v || values[v] != current) &&
-                      tuning_parse(&(Tuning){0}, tuning_text(&trials[v]).text, &(rst_error){0});
+        is_valid[v] = tuning_parse(&(Tuning){0}, tuning_text(&trials[v]).text, &(rst_error){0});
     }
     for (int round = 0; round < ROUNDS; round++) {
         double seconds[3] = {0};

@@ -17,6 +17,7 @@ enum {
     MAX_SIZED = 16, /* the largest element that may have a kernel of its own */
     MAX_PLANES = 8,
     MAX_STREAMED_PLANES = 4,
+    MAX_MASKED_PLANES = 4, /* whose rows may be short at no cost, where there are masks */
     SHUFFLE_BYTES = 16,
     MAX_PICKS = 4,
     CHAIN_ELEMENTS = 64,
@@ -130,10 +131,9 @@ typedef void PlanesKernel(uint8_t *packed, uint8_t *const *plane, const Block *b
 typedef void ShuffleKernel(uint8_t *dst, ptrdiff_t step, const Pick *picks, int pick_count,
                            ptrdiff_t rounds, Prefetcher *prefetcher);
 
-/* Planes to interleave, or one to reverse. Each has a line or more, or three lines of pixels with
- * three channels. The destination is a multiple of 4 if the size is. */
+/* Each plane has a line or more, or three lines of pixels with three channels. */
 typedef struct {
-    uint8_t *dst, *const *src;
+    uint8_t *packed, *const *planes;
     Block block;
     bool mirror;
 } StreamedRows;
@@ -172,7 +172,10 @@ typedef struct {
     WriteKernel *write;
     JoinKernel *join;
     StreamTransposeKernel *stream_transpose[MAX_SIZED + 1];
+    /* These interleave planes or reverse one, to a multiple of 4 if the size is, */
     StreamRowsKernel *stream_rows[MAX_SIZED + 1][MAX_STREAMED_PLANES + 1];
+    /* and these deinterleave, with a slot for each plane and no mirror. */
+    StreamRowsKernel *stream_planes[MAX_SIZED + 1][MAX_PLANES + 1];
     void (*flush)(WriteBuffer *buffer);
     void (*fence)(void); /* makes this thread's streamed stores visible to other threads */
 

@@ -28,6 +28,28 @@ INLINE void lanes_transpose(Vector *v, ptrdiff_t count, ptrdiff_t rows, ptrdiff_
         v[i] = moved[i];
 }
 
+/* From packed pixels to a vector of each plane. Where positions reach only four vectors, more
+ * planes are first taken in pairs. */
+INLINE void deinterleave_vectors(Vector *v, ptrdiff_t planes, ptrdiff_t size) {
+    if (LANE == 16 || planes <= 4) {
+        lanes_transpose(v, planes, LANE / size, size);
+        return;
+    }
+    ptrdiff_t pairs = planes / 2;
+    Vector halves[MAX_PLANES];
+    UNROLL
+    for (ptrdiff_t p = 0; p < planes; p++)
+        halves[p] = v[p];
+    lanes_transpose(halves, pairs, LANE / size / 2, 2 * size);
+    lanes_transpose(halves + pairs, pairs, LANE / size / 2, 2 * size);
+    UNROLL
+    for (ptrdiff_t i = 0; i < pairs; i++) {
+        v[2 * i] = halves[i];
+        v[2 * i + 1] = halves[pairs + i];
+        lanes_transpose(v + 2 * i, 2, LANE / size, size);
+    }
+}
+
 /* A vector of each plane, as packed pixels. */
 INLINE void load_interleaved(Vector *v, uint8_t *const *plane, ptrdiff_t at, bool mirror,
                              ptrdiff_t planes, ptrdiff_t size) {
@@ -44,7 +66,7 @@ INLINE void load_deinterleaved(Vector *v, const uint8_t *packed, bool mirror, pt
     UNROLL
     for (ptrdiff_t p = 0; p < planes; p++)
         v[p] = load_spaced(packed + p * LANE, planes * LANE);
-    lanes_transpose(v, planes, LANE / size, size);
+    deinterleave_vectors(v, planes, size);
     UNROLL
     for (ptrdiff_t p = 0; p < planes; p++)
         v[p] = mirror ? reverse_vector(v[p], size) : v[p];
@@ -62,12 +84,43 @@ INLINE void move_planes(uint8_t *packed, uint8_t *const *plane, ptrdiff_t at, bo
         store(pack ? packed + p * VECTOR : plane[p] + at, v[p]);
 }
 
+#if MASKS
+/* Rows that are shorter than a vector of each plane, as those of patches are. */
+INLINE void move_short_rows(uint8_t *packed, uint8_t *const *plane, Block block, ptrdiff_t planes,
+                            ptrdiff_t size, bool pack) {
+    ptrdiff_t bytes = block.count * size;
+    uint64_t masks[MAX_PLANES], plane_mask = first_bytes(bytes);
+    UNROLL
+    for (ptrdiff_t p = 0; p < planes; p++)
+        masks[p] = first_bytes(planes * bytes - p * VECTOR);
+    Prefetcher prefetcher = *block.prefetcher;
+    for (ptrdiff_t r = 0; r < block.rows; r++) {
+        ptrdiff_t to = r * block.dst_pitch, from = r * block.src_pitch;
+        Vector v[MAX_PLANES];
+        UNROLL
+        for (ptrdiff_t p = 0; p < planes; p++)
+            v[p] = pack ? load_some(plane[p], from, plane_mask)
+                        : load_some(packed, from + p * VECTOR, masks[p]);
+        lanes_transpose(v, planes, pack ? planes : LANE / size, size);
+        UNROLL
+        for (ptrdiff_t p = 0; p < planes; p++) {
+            if (pack)
+                store_some(packed, to + p * VECTOR, masks[p], v[p]);
+            else
+                store_some(plane[p], to, plane_mask, v[p]);
+        }
+        prefetch_more(&prefetcher, planes * bytes);
+    }
+    prefetcher_update(block.prefetcher, &prefetcher);
+}
+#endif
+
 INLINE void planes_sized(uint8_t *packed, uint8_t *const *starts, const Block *given, bool mirror,
                          ptrdiff_t planes, ptrdiff_t size, bool pack) {
     enum { TURN = 4 * CACHE_LINE }; /* of each plane, between prefetches */
     const Block block = *given;
     ptrdiff_t bytes = block.count * size;
-    if (bytes < VECTOR) {
+    if (bytes < VECTOR && (!MASKS || mirror)) {
         (pack ? narrower.interleave : narrower.deinterleave)[size][planes](
             packed, starts, given, mirror, (int)planes, size);
         return;
@@ -78,6 +131,13 @@ INLINE void planes_sized(uint8_t *packed, uint8_t *const *starts, const Block *g
     UNROLL
     for (ptrdiff_t p = 0; p < planes; p++)
         plane[p] = ((uint8_t *const volatile *)starts)[p];
+#if MASKS
+    if (bytes < VECTOR) {
+        move_short_rows(packed, plane, block, planes, size, pack);
+        return;
+    }
+#endif
+    Prefetcher prefetcher = *block.prefetcher;
     for (ptrdiff_t r = 0; r < block.rows; r++) {
         for (ptrdiff_t next = 0; next < bytes;) {
             ptrdiff_t first = next, stop = STEERS_CACHE ? min64(first + TURN, bytes) : bytes;
@@ -89,9 +149,10 @@ INLINE void planes_sized(uint8_t *packed, uint8_t *const *starts, const Block *g
                                 (mirror ? bytes - VECTOR - at : at),
                             mirror, planes, size, pack);
             }
-            prefetch_more(block.prefetcher, (stop - first) * planes);
+            prefetch_more(&prefetcher, (stop - first) * planes);
         }
     }
+    prefetcher_update(block.prefetcher, &prefetcher);
 }
 
 #if LANE == 16 && !COMPACT

@@ -43,3 +43,11 @@ INLINE void empty_slot(WriteBuffer *buffer, ptrdiff_t slot) {
         add_scrap(buffer, buffer->ends[slot] - held, buffer->carried[slot], held);
     buffer->ends[slot] = NULL;
 }
+
+/* A line can be read at `src`. Not every set that has slots needs this. */
+__attribute__((unused)) static NOINLINE void start_run(WriteBuffer *buffer, ptrdiff_t slot,
+                                                       uint8_t *dst, const uint8_t *src) {
+    empty_slot(buffer, slot);
+    if (into_line(dst))
+        add_scrap(buffer, dst, src, to_next_line(dst));
+}

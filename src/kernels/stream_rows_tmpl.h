@@ -94,11 +94,11 @@ INLINE void stream_rows(WriteBuffer *buffer, const StreamedRows *given, ptrdiff_
     const StreamedRows rows = *given;
     Prefetcher prefetcher = *rows.block.prefetcher;
     for (ptrdiff_t r = 0; r < rows.block.rows; r++) {
-        uint8_t *dst = rows.dst + r * rows.block.dst_pitch, *src[MAX_STREAMED_PLANES];
+        uint8_t *dst = rows.packed + r * rows.block.dst_pitch, *src[MAX_STREAMED_PLANES];
         UNROLL
         for (ptrdiff_t p = 0; p < planes; p++)
-            src[p] = rows.src[p] + r * rows.block.src_pitch;
-        write_buffer_aim(buffer, dst);
+            src[p] = rows.planes[p] + r * rows.block.src_pitch;
+        write_buffer_aim(buffer, dst, 1);
         ptrdiff_t slot = buffer->slot;
         if (buffer->ends[slot] != dst)
             empty_slot(buffer, slot);

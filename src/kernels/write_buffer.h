@@ -52,8 +52,9 @@ static inline void write_buffer_init(WriteBuffer *buffer, void *memory, ptrdiff_
         buffer->ends[i] = NULL;
 }
 
-static inline ptrdiff_t write_buffer_last_slot(const WriteBuffer *buffer) {
-    return (buffer->slot ? buffer->slot : buffer->slots) - 1;
+/* The slot that the last `count` pieces began with. */
+static inline ptrdiff_t write_buffer_earlier_slot(const WriteBuffer *buffer, ptrdiff_t count) {
+    return buffer->slot - count + (buffer->slot < count ? buffer->slots : 0);
 }
 
 /* After `count` pieces, of no more than the slots that were left. */
@@ -61,13 +62,15 @@ static inline void write_buffer_advance(WriteBuffer *buffer, ptrdiff_t count) {
     buffer->slot = buffer->slot + count < buffer->slots ? buffer->slot + count : 0;
 }
 
-/* Before a piece for `dst`. If that follows the last piece, it takes the same slot. */
-static inline void write_buffer_aim(WriteBuffer *buffer, const uint8_t *dst) {
-    if (buffer->ends[write_buffer_last_slot(buffer)] == dst)
-        buffer->slot = write_buffer_last_slot(buffer);
+/* Before `count` pieces, of which the first is for `dst`. If they follow the last as many, they
+ * take the same slots. */
+static inline void write_buffer_aim(WriteBuffer *buffer, const uint8_t *dst, ptrdiff_t count) {
+    ptrdiff_t slot = write_buffer_earlier_slot(buffer, count);
+    if (buffer->ends[slot] == dst)
+        buffer->slot = slot;
 }
 
 /* After a piece that ended with a line, when the caller streamed the next lines itself. */
 static inline void write_buffer_skip(WriteBuffer *buffer, ptrdiff_t bytes) {
-    buffer->ends[write_buffer_last_slot(buffer)] += bytes;
+    buffer->ends[write_buffer_earlier_slot(buffer, 1)] += bytes;
 }

@@ -5,13 +5,6 @@
 
 enum { TURN = PREFETCH_STEP * CACHE_LINE }; /* the bytes between two prefetches */
 
-static NOINLINE void start_run(WriteBuffer *buffer, ptrdiff_t slot, uint8_t *dst,
-                               const uint8_t *src) {
-    empty_slot(buffer, slot);
-    if (into_line(dst))
-        add_scrap(buffer, dst, src, to_next_line(dst));
-}
-
 /* What is in flight waits in the CPU's queue of stores, so the loops that stream should store
  * little else, not even a spilled register. */
 
@@ -64,7 +57,7 @@ INLINE void stream_seam(uint8_t *line, const uint8_t *before, const uint8_t *aft
 /* All addresses and lengths are multiples of `unit`: 1, 4 or a lane. */
 INLINE void join_row(WriteBuffer *buffer, uint8_t *dst, const Part *parts, int part_count,
                      ptrdiff_t row, ptrdiff_t count, ptrdiff_t unit, Prefetcher *prefetcher) {
-    write_buffer_aim(buffer, dst);
+    write_buffer_aim(buffer, dst, 1);
     ptrdiff_t slot = buffer->slot;
     const uint8_t *before =
         buffer->ends[slot] == dst ? buffer->carried[slot] + into_line(dst) : NULL;

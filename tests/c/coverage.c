@@ -22,8 +22,9 @@ static void add_tile(const TilePlan *tile, const Task *task, const Kernels *kern
     for (int i = 0; i < tile->bodies.count; i++) {
         const Body *body = &tile->bodies.items[i];
         coverage.tiles[body->kind][epilogue != NULL][task->store][task->prefetch]++;
-        if (body->kind == BODY_REVERSE || body->kind == BODY_INTERLEAVE)
-            coverage.streamed_rows[body->kind == BODY_INTERLEAVE] += body->stream != NULL;
+        if (body->kind == BODY_REVERSE || body->kind == BODY_INTERLEAVE ||
+            body->kind == BODY_DEINTERLEAVE)
+            coverage.streamed_rows[body->kind] += body->stream != NULL;
         if (body->kind == BODY_STREAMED_TRANSPOSE)
             coverage.streamed_columns[body->streamed->is_lined_up]++;
         if (body->kind == BODY_TRANSPOSE)
@@ -40,6 +41,8 @@ static void add_tile(const TilePlan *tile, const Task *task, const Kernels *kern
 static void add_task(const Task *task, const Kernels *kernels) {
     Group group = task->group;
     coverage.panels_of_tiles += task->tiling.tile_rank && task->tiling.panel_rank;
+    for (int i = 0; i < group.rank; i++)
+        coverage.long_sweeps += task->tiling.cuts[i].sweep > task->tiling.cuts[i].tile;
     if (group.count > 1) {
         coverage.shared[group.shared]++;
         coverage.own_loops[group.shared] += group.members[1].rank > group.rank;

@@ -11,10 +11,11 @@ typedef struct {
     int tiles[BODY_KINDS + 1][2][STORE_MODES][PREFETCH_MODES];
 
     int scratch_passes, threaded_passes;
-    int shapes[MAX_SHAPES], panels_of_tiles;
+    int shapes[MAX_SHAPES], panels_of_tiles, long_sweeps;
     int shared[2], own_loops[2], hulls_with_steps;  /* groups, the first two by their shared end */
     int walks, diagonals, strided, members_as_side; /* transposes */
-    int streamed_rows[2], streamed_columns[2]; /* by whether they interleave, or are lined up */
+    int streamed_rows[BODY_KINDS],
+        streamed_columns[2]; /* the second by whether they are lined up */
     int chains, uniform_rows, variations[SPREAD + 1];
 } Coverage;
 

@@ -268,13 +268,37 @@ static void check_stream_rows(void) {
     const StreamedRows rows = {outputs[1].data + at, scatter_starts(&from, src.data), block,
                                one_in(2)};
     if (planes == 1)
-        kernels[0].reverse[size](outputs[0].data + at, *rows.src, &block, size);
+        kernels[0].reverse[size](outputs[0].data + at, *rows.planes, &block, size);
     else
-        kernels[0].interleave[size][planes](outputs[0].data + at, rows.src, &block, rows.mirror,
+        kernels[0].interleave[size][planes](outputs[0].data + at, rows.planes, &block, rows.mirror,
                                             (int)planes, size);
     WriteBuffer *buffer = buffer_with(random_in(1, 3));
     kernel(buffer, &rows);
     flush_and_compare(buffer, "stream_rows", size, count);
+    guarded_free(&src);
+}
+
+/* In two calls, so that the second continues the planes of the first. */
+static void check_stream_planes(void) {
+    int64_t size = PICK(1, 2, 4, 8), planes = random_in(2, MAX_PLANES);
+    StreamRowsKernel *kernel = kernels[1].stream_planes[size][planes];
+    if (!kernel)
+        return;
+    int64_t count = CACHE_LINE / size + PICK(0, random_in(0, 200)), bytes = count * size;
+    Block block = {count, random_in(1, 3), 2 * bytes + PICK(0, 7), planes * bytes + PICK(0, 5),
+                   &idle};
+    Guarded src = guarded_new((block.rows - 1) * block.src_pitch + planes * bytes);
+    Scatter to;
+    scatter_init(&to, planes, (block.rows - 1) * block.dst_pitch + 2 * bytes);
+    outputs_new(to.bytes);
+    WriteBuffer *buffer = buffer_with(planes * random_in(1, 3) + PICK(0, 1));
+    for (int64_t at = 0; at < 2 * bytes; at += bytes) {
+        kernels[0].deinterleave[size][planes](src.data, scatter_starts(&to, outputs[0].data + at),
+                                              &block, false, (int)planes, size);
+        kernel(buffer,
+               &(StreamedRows){src.data, scatter_starts(&to, outputs[1].data + at), block, false});
+    }
+    flush_and_compare(buffer, "stream_planes", size, count);
     guarded_free(&src);
 }
 
@@ -353,6 +377,7 @@ int main(void) {
         FAMILY(check_write, 2000),
         FAMILY(check_join, 2000),
         FAMILY(check_stream_rows, 8000),
+        FAMILY(check_stream_planes, 2000),
         FAMILY(check_stream_transpose, 1500),
         cmocka_unit_test(a_cap_limits_the_instruction_set),
     };

@@ -24,7 +24,7 @@ TEST(stacked_planes_with_steps) {
 }
 
 static bool has_reached_all_of_matrices(void) {
-    bool all = coverage.strided && coverage.panels_of_tiles;
+    bool all = coverage.strided && coverage.panels_of_tiles && coverage.long_sweeps;
     for (int shape = 0; shape < MAX_SHAPES; shape++)
         all &= coverage.shapes[shape] > 0;
     return all && (!kernels()->fast_shuffle || (coverage.walks && coverage.diagonals)) &&
@@ -52,7 +52,8 @@ static bool has_reached_all_of_pixels(void) {
            (!kernels()->fast_shuffle ||
             (bodies_covered(BODY_REVERSE) && bodies_covered(BODY_SHUFFLE))) &&
            (!kernels()->stream_rows[1][1] ||
-            (coverage.streamed_rows[false] && coverage.streamed_rows[true]));
+            (coverage.streamed_rows[BODY_REVERSE] && coverage.streamed_rows[BODY_INTERLEAVE])) &&
+           (!kernels()->stream_planes[1][2] || coverage.streamed_rows[BODY_DEINTERLEAVE]);
 }
 
 TEST(pixels) {

@@ -11,15 +11,15 @@ typedef struct {
     uint8_t *chunks[2];
     int64_t size[2];
     bool streams;
-} Stepper;
+} EpilogueRun;
 
 /* ---- Constants ---- */
 
 /* Lays a constant out for `count` indices of a row's last loop. Most often it is there already. */
-static const uint8_t *spread_constant(const Stepper *stepper, const Visit *visit,
+static const uint8_t *spread_constant(const EpilogueRun *run, const Visit *visit,
                                       const uint8_t *first, int64_t count) {
-    Workspace *workspace = stepper->workspace;
-    const Epilogue *plan = stepper->plan;
+    Workspace *workspace = run->workspace;
+    const Epilogue *plan = run->plan;
     size_t table = visit_operand(visit);
     SpreadConstant *held = &workspace->spread[table - FIRST_TABLE];
     uint8_t *chunk = workspace->memory + workspace->task->workspace.spreads +
@@ -43,8 +43,8 @@ static const uint8_t *spread_constant(const Stepper *stepper, const Visit *visit
 }
 
 /* For the row at `index`, and `count` indices of its last loop from `at` on. */
-static void aim_constants(const Stepper *stepper, const int64_t *index, int64_t at, int64_t count) {
-    const Epilogue *plan = stepper->plan;
+static void aim_constants(const EpilogueRun *run, const int64_t *index, int64_t at, int64_t count) {
+    const Epilogue *plan = run->plan;
     const LoopNest *nest = &plan->nest;
     const Dim *outer = nest->dims + plan->row_rank;
     for (int s = 0; s < plan->step_count; s++) {
@@ -53,103 +53,102 @@ static void aim_constants(const Stepper *stepper, const int64_t *index, int64_t 
             continue;
         size_t table = visit_operand(visit);
         const uint8_t *first = visit->node->table.data +
-                               (stepper->workspace->table_offsets[table] + nest->offset[table] +
+                               (run->workspace->table_offsets[table] + nest->offset[table] +
                                 dims_offset(outer, nest->rank - plan->row_rank, index, table) +
                                 at * outer[-1].stride[table]);
-        stepper->workspace->links[s].constant = plan->steps[s].variation == SPREAD
-                                                    ? spread_constant(stepper, visit, first, count)
-                                                    : first;
+        run->workspace->links[s].constant =
+            plan->steps[s].variation == SPREAD ? spread_constant(run, visit, first, count) : first;
     }
 }
 
 /* ---- Steps ---- */
 
 /* Into `dst`, or if that is NULL into a chunk. Returns where. */
-static uint8_t *apply(const Stepper *stepper, uint8_t *dst, const uint8_t *src, int64_t count,
+static uint8_t *apply(const EpilogueRun *run, uint8_t *dst, const uint8_t *src, int64_t count,
                       Prefetcher *prefetcher) {
-    const Epilogue *plan = stepper->plan;
-    Workspace *workspace = stepper->workspace;
-    uint8_t *to = dst ? dst : *stepper->chunks;
+    const Epilogue *plan = run->plan;
+    Workspace *workspace = run->workspace;
+    uint8_t *to = dst ? dst : *run->chunks;
     if (plan->is_chain && count >= CHAIN_ELEMENTS) {
-        workspace->kernels->chain(to, src, &stepper->chain, count, prefetcher);
+        workspace->kernels->chain(to, src, &run->chain, count, prefetcher);
         return to;
     }
     for (int s = 0; s < plan->step_count; s++, src = to) {
-        to = s + 1 == plan->step_count && dst ? dst : stepper->chunks[s % 2];
+        to = s + 1 == plan->step_count && dst ? dst : run->chunks[s % 2];
         plan->steps[s].kernel(to, src, workspace->links[s].constant, count);
-        prefetch_more(prefetcher, count * stepper->size[DST] / plan->step_count);
+        prefetch_more(prefetcher, count * run->size[DST] / plan->step_count);
     }
     return to;
 }
 
 /* From a chunk to the destination. */
-static void store_chunk(const Stepper *stepper, uint8_t *dst, const uint8_t *chunk, int64_t count) {
-    int64_t size = stepper->size[DST], step = stepper->plan->nest.dims->stride[DST];
-    if (STEERS_CACHE && stepper->streams && step == size)
-        stream_pieces(stepper->workspace, &(Pieces){dst, chunk, .count = 1, .bytes = count * size});
+static void store_chunk(const EpilogueRun *run, uint8_t *dst, const uint8_t *chunk, int64_t count) {
+    int64_t size = run->size[DST], step = run->plan->nest.dims->stride[DST];
+    if (STEERS_CACHE && run->streams && step == size)
+        stream_pieces(run->workspace, &(Pieces){dst, chunk, .count = 1, .bytes = count * size});
     else if (step == size)
         memcpy(dst, chunk, (size_t)(count * size));
     else
-        stepper->workspace->kernels->move(dst, step, chunk, size, count, size);
+        run->workspace->kernels->move(dst, step, chunk, size, count, size);
 }
 
 /* For up to a chunk. */
-static void run_chunk(const Stepper *stepper, uint8_t *dst, const uint8_t *src, int64_t count) {
-    Prefetcher *prefetcher = &stepper->workspace->prefetcher;
-    if (stepper->streams)
-        store_chunk(stepper, dst, apply(stepper, NULL, src, count, &IDLE_PREFETCHER), count);
-    else if (stepper->plan->nest.dims->stride[DST] == stepper->size[DST])
-        apply(stepper, dst, src, count, prefetcher);
+static void run_chunk(const EpilogueRun *run, uint8_t *dst, const uint8_t *src, int64_t count) {
+    Prefetcher *prefetcher = &run->workspace->prefetcher;
+    if (run->streams)
+        store_chunk(run, dst, apply(run, NULL, src, count, &IDLE_PREFETCHER), count);
+    else if (run->plan->nest.dims->stride[DST] == run->size[DST])
+        apply(run, dst, src, count, prefetcher);
     else
-        store_chunk(stepper, dst, apply(stepper, NULL, src, count, prefetcher), count);
+        store_chunk(run, dst, apply(run, NULL, src, count, prefetcher), count);
 }
 
 /* The chain streams whole lines from its registers, so it computes while they drain. The ends of
  * the row go through the write buffer, to be joined to their neighbours. */
-static void stream_chain(const Stepper *stepper, uint8_t *dst, const uint8_t *src, int64_t count) {
-    Workspace *workspace = stepper->workspace;
-    const int64_t *size = stepper->size;
+static void stream_chain(const EpilogueRun *run, uint8_t *dst, const uint8_t *src, int64_t count) {
+    Workspace *workspace = run->workspace;
+    const int64_t *size = run->size;
     int64_t head = to_next_line(dst) / size[DST] + CHAIN_ELEMENTS;
     int64_t middle = (count - head - CHAIN_ELEMENTS) / CHAIN_ELEMENTS * CHAIN_ELEMENTS;
     int64_t done = head + middle;
-    run_chunk(stepper, dst, src, head);
-    workspace->kernels->stream_chain(dst + head * size[DST], src + head * size[SRC],
-                                     &stepper->chain, middle, &workspace->prefetcher);
+    run_chunk(run, dst, src, head);
+    workspace->kernels->stream_chain(dst + head * size[DST], src + head * size[SRC], &run->chain,
+                                     middle, &workspace->prefetcher);
     write_buffer_skip(&workspace->write_buffer, middle * size[DST]);
-    run_chunk(stepper, dst + done * size[DST], src + done * size[SRC], count - done);
+    run_chunk(run, dst + done * size[DST], src + done * size[SRC], count - done);
 }
 
 /* The steps run once, and the result is repeated. */
-static void fill_row(const Stepper *stepper, uint8_t *dst, const uint8_t *src, int64_t count) {
-    int64_t size = stepper->size[DST], some = min64(count, CHUNK_BYTES / size);
-    uint8_t *chunk = apply(stepper, NULL, src, 1, &IDLE_PREFETCHER);
+static void fill_row(const EpilogueRun *run, uint8_t *dst, const uint8_t *src, int64_t count) {
+    int64_t size = run->size[DST], some = min64(count, CHUNK_BYTES / size);
+    uint8_t *chunk = apply(run, NULL, src, 1, &IDLE_PREFETCHER);
     repeat_bytes(chunk, size, some * size);
     for (int64_t at = 0; at < count; at += some)
-        store_chunk(stepper, dst + at * stepper->plan->nest.dims->stride[DST], chunk,
+        store_chunk(run, dst + at * run->plan->nest.dims->stride[DST], chunk,
                     min64(some, count - at));
 }
 
-INLINE void run_row(const Stepper *stepper, uint8_t *dst, const uint8_t *src,
+INLINE void run_row(const EpilogueRun *run, uint8_t *dst, const uint8_t *src,
                     const int64_t *index) {
-    const Epilogue *plan = stepper->plan;
+    const Epilogue *plan = run->plan;
     const Dim *last = &plan->nest.dims[plan->row_rank - 1];
-    int64_t length = last->count * plan->period, size = stepper->size[DST];
+    int64_t length = last->count * plan->period, size = run->size[DST];
     bool is_one_call = plan->is_chain && !plan->varies && length >= 4 * (int64_t)CHAIN_ELEMENTS &&
                        plan->nest.dims->stride[DST] == size;
     if (!plan->varies)
-        aim_constants(stepper, index, 0, 0);
+        aim_constants(run, index, 0, 0);
     if (plan->is_uniform) {
-        fill_row(stepper, dst, src, length);
-    } else if (is_one_call && !stepper->streams) {
-        apply(stepper, dst, src, length, &stepper->workspace->prefetcher);
+        fill_row(run, dst, src, length);
+    } else if (is_one_call && !run->streams) {
+        apply(run, dst, src, length, &run->workspace->prefetcher);
     } else if (STEERS_CACHE && is_one_call && into_line(dst) % size == 0) {
-        stream_chain(stepper, dst, src, length);
+        stream_chain(run, dst, src, length);
     } else {
         for (int64_t at = 0; at < last->count; at += plan->chunk) {
             int64_t count = min64(last->count - at, plan->chunk);
             if (plan->varies)
-                aim_constants(stepper, index, at, count);
-            run_chunk(stepper, dst + at * last->stride[DST], src + at * last->stride[SRC],
+                aim_constants(run, index, at, count);
+            run_chunk(run, dst + at * last->stride[DST], src + at * last->stride[SRC],
                       count * plan->period);
         }
     }
@@ -158,13 +157,13 @@ INLINE void run_row(const Stepper *stepper, uint8_t *dst, const uint8_t *src,
 void epilogue_run(Workspace *workspace, const Epilogue *plan) {
     const LoopNest *nest = &plan->nest;
     uint8_t *chunks = workspace->memory + workspace->task->workspace.scratch;
-    Stepper stepper = {workspace,
+    EpilogueRun run = {workspace,
                        plan,
                        plan->chain,
                        {chunks, chunks + CHUNK_BYTES},
                        {nest->size, nest_element_size(nest, SRC)},
                        workspace->task->store == STORE_DIRECT};
-    stepper.chain.links = workspace->links + plan->first_link;
+    run.chain.links = workspace->links + plan->first_link;
     for (int s = 0; s < plan->step_count; s++) {
         const Node *node = plan->steps[s].visit->node;
         workspace->links[s] =
@@ -174,6 +173,6 @@ void epilogue_run(Workspace *workspace, const Epilogue *plan) {
     Cursor cursor;
     cursor_start(&cursor, nest->rank - plan->row_rank);
     do
-        run_row(&stepper, dst + cursor.offset[DST], src + cursor.offset[SRC], cursor.index);
+        run_row(&run, dst + cursor.offset[DST], src + cursor.offset[SRC], cursor.index);
     while (cursor_step(&cursor, nest->dims + plan->row_rank, nest->rank - plan->row_rank));
 }

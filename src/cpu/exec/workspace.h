@@ -84,7 +84,7 @@ static inline uintptr_t area_anchor(const Workspace *workspace, const LoopNest *
 
 /* Streams some pieces. If the first follows the last that was streamed, it takes the same slot. */
 static inline void stream_pieces(Workspace *workspace, const Pieces *pieces) {
-    write_buffer_aim(&workspace->write_buffer, pieces->dst);
+    write_buffer_aim(&workspace->write_buffer, pieces->dst, 1);
     workspace->kernels->write(&workspace->write_buffer, pieces, &workspace->prefetcher);
 }
 

@@ -17,8 +17,24 @@ enum {
 
 /* ---- One nest ---- */
 
+/* The loop of a few planes that are packed or unpacked along short rows, as in a patch; or 0. */
+static uint64_t find_patch_channels(const LoopNest *nest) {
+    const Dim *dims = nest->dims;
+    int near = nearest_in_source(dims, nest->rank, 0), channel = dims->count < SHORT_ROW ? 0 : near;
+    const Dim *row = &dims[!channel];
+    End packed = channel ? SRC : DST;
+    int64_t size = nest->size, planes = dims[channel].count;
+    bool fits = nest->rank > 2 && planes <= MAX_MASKED_PLANES && row->count >= SHORT_ROW &&
+                dims[channel].stride[packed] == size && row->stride[packed] == planes * size &&
+                row->stride[other_end(packed)] == size;
+    return fits ? UINT64_C(1) << channel : 0;
+}
+
 /* The loops that lie inside the first long one at either end, if they are few. */
-static uint64_t find_channels(const LoopNest *nest) {
+static uint64_t find_channels(const LoopNest *nest, const Kernels *kernels) {
+    uint64_t channels = kernels->has_masks ? find_patch_channels(nest) : 0;
+    if (channels)
+        return channels;
     const Dim *dims = nest->dims;
     int row = 0;
     while (row < nest->rank &&
@@ -26,7 +42,6 @@ static uint64_t find_channels(const LoopNest *nest) {
         row++;
     if (row == nest->rank)
         return 0;
-    uint64_t channels = 0;
     int64_t count = 1, pitch = abs64(dims[row].stride[SRC]);
     for (int i = 0; i < nest->rank; i++) {
         if (i < row || (dims[i].stride[SRC] && abs64(dims[i].stride[SRC]) < pitch)) {
@@ -101,6 +116,10 @@ static LoopNest *split_channels(LoopNest *to, LoopNest *nest, uint64_t channels)
     for (int i = 0; i < nest->rank; i++)
         if (channels >> i & 1)
             dims_promote(nest->dims, i, count++);
+    /* In the workspace any order will do, so the loop of a kernel's rows is the longest. */
+    for (int i = count + 2; count && nest->anchor[DST] == STAGING && i < nest->rank; i++)
+        if (nest->dims[i].count > nest->dims[count + 1].count)
+            dims_promote(nest->dims, i, count + 1);
     Cursor cursor;
     cursor_start(&cursor, count);
     do {
@@ -159,23 +178,34 @@ static bool are_long(Group group) {
     return true;
 }
 
-/* For rows of `count` items, or NULL. */
-static StreamRowsKernel *streaming_kernel(int64_t planes, int64_t size, int64_t count,
+/* For planes of `size` along a row, or for one that is reversed; or NULL. */
+static StreamRowsKernel *streaming_kernel(const Dim *row, int64_t planes, int64_t size,
                                           const Kernels *kernels) {
-    bool fits = planes <= MAX_STREAMED_PLANES && count * (size & -size) >= CACHE_LINE;
-    return fits ? kernels->stream_rows[size_slot(size)][planes] : NULL;
+    if (planes > MAX_PLANES || row->count * (size & -size) < CACHE_LINE)
+        return NULL;
+    if (row->stride[DST] == size && row->stride[SRC] == planes * size)
+        return kernels->stream_planes[size_slot(size)][planes];
+    bool packs = row->stride[DST] == planes * size &&
+                 (planes > 1 ? abs64(row->stride[SRC]) : -row->stride[SRC]) == size;
+    return packs && planes <= MAX_STREAMED_PLANES ? kernels->stream_rows[size_slot(size)][planes]
+                                                  : NULL;
 }
 
 bool rows_can_stream(Group group, const Kernels *kernels) {
     const LoopNest *nest = group.members;
-    uint64_t channels = find_channels(nest);
-    if (group.count > 1 && (channels || nest->rank > group.rank || !are_planes(group)))
-        return false;
+    uint64_t channels = find_channels(nest, kernels);
     const Dim *row = &nest->dims[__builtin_ctzll(~channels)];
-    int64_t planes = group.count * count_channels(nest, channels), pixel = planes * nest->size;
-    return row->stride[DST] == pixel && row->count * pixel >= LONG_STREAMED_ROW &&
-           (planes > 1 ? abs64(row->stride[SRC]) : -row->stride[SRC]) == nest->size &&
-           streaming_kernel(planes, nest->size, row->count, kernels);
+    if (group.count > 1) {
+        /* Its members may be the planes of several rows. */
+        int64_t planes = row->stride[group.shared] / nest->size;
+        if (channels || planes < 2 || group.count % planes)
+            return false;
+        group.count = (int)planes;
+        if (!are_planes(group))
+            return false;
+    }
+    return row->count * row->stride[DST] >= LONG_STREAMED_ROW &&
+           streaming_kernel(row, group.count * count_channels(nest, channels), nest->size, kernels);
 }
 
 typedef struct {
@@ -235,8 +265,9 @@ static bool add_rows(void *argument, Group group) {
                 return false;
         return true;
     }
-    if (context->streams && (body.kind == BODY_REVERSE || body.kind == BODY_INTERLEAVE))
-        body.stream = streaming_kernel(group.count, first->size, first->dims->count, kernels);
+    if (context->streams && (body.kind == BODY_REVERSE || body.kind == BODY_INTERLEAVE ||
+                             body.kind == BODY_DEINTERLEAVE))
+        body.stream = streaming_kernel(first->dims, group.count, first->size, kernels);
     return add_body(context, body);
 }
 
@@ -266,7 +297,9 @@ bool bodies_plan(BodyList *bodies, LoopNest *nests, int count, Streaming streami
         LoopNest *nest = &nests[m];
         nest_normalize(nest);
         nest_fold(nest, INT64_MAX);
-        channels[m] = context.streams && nest->size >= CACHE_LINE ? 0 : find_channels(nest);
+        channels[m] = context.streams && nest->size >= CACHE_LINE
+                          ? 0
+                          : find_channels(nest, &planner->machine->kernels);
         BodyKind kind = choose_kind(nest, channels[m], streaming, planner);
         are_as_they_were &= kind == BODY_MOVE && !channels[m];
         if (kind == BODY_MOVE) {

@@ -1,7 +1,6 @@
 #include "cpu/plan/cost.h"
 
 enum {
-
     LANE_BYTES = 16,
     MATRIX_CYCLES = 40, /* to find one and call a kernel */
     ROW_CYCLES = 60,    /* the same for a row */
@@ -64,6 +63,9 @@ int64_t rows_cost(const LoopNest *nest, uint64_t channels, const Kernels *kernel
         members == 1 ? packs && kernels->reverse[slot] != kernels->reverse[0]
                      : (packs || unpacks) && members <= MAX_PLANES &&
                            kernels->interleave[slot][members] != kernels->interleave[0][members];
+    if (kernels->has_masks && has_kernel && members > 1 && members <= MAX_MASKED_PLANES &&
+        nest->rank > __builtin_popcountll(channels) + 1)
+        return 3 * members * ceil_div(row->count * size, CACHE_LINE) * KIB / bytes;
     if (kernels->fast_shuffle && has_kernel && row->count * size >= LANE_BYTES)
         return PLANES_COST +
                (BATCHED_ROW_CYCLES + (packs ? 6 : MEMBER_CYCLES) * (members - 1)) * KIB / bytes;

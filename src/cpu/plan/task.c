@@ -54,9 +54,10 @@ static void lay_out_workspace(Task *task, int64_t staged) {
     layout->spreads = layout->scratch + scratch;
     layout->write_buffer =
         layout->spreads + (first->steps ? first->region->route.tables * CHUNK_BYTES : 0);
-    layout->slots = (int)min64(task->streams_columns ? MAX_STREAMED_COLUMNS : task->tiling.runs,
+    layout->slots = (int)min64(task->streams_columns ? MAX_STREAMED_COLUMNS
+                                                     : max64(task->tiling.runs, MAX_PLANES),
                                write_buffer_slots(WORKSPACE_BYTES - layout->write_buffer));
-    assert(layout->slots >= 1);
+    assert(layout->slots >= (first->steps ? 1 : MAX_PLANES));
 }
 
 static bool find_anchor_steps(Task *task, Arena *arena) {

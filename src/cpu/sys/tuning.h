@@ -58,7 +58,7 @@
     X(source_run, 64, 1 << 16)                                                                     \
     /* The most that a panel holds. Threads share small ones more evenly. */                       \
     X(panel, 1024, 1 << 22)                                                                        \
-    /* How far ahead tiles are prefetched in all, */                                               \
+    /* How far ahead sweeps are prefetched in all, */                                              \
     X(ahead, 1, 1 << 18)                                                                           \
     /* and along each of their runs. Too far, and lines leave the cache before they are used. */   \
     X(ahead_run, 1, 1 << 14)                                                                       \

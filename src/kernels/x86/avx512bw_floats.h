@@ -4,8 +4,6 @@
 #include "kernels/floats_tmpl.h"
 #include "kernels/x86/avx512.h"
 
-#define STREAMS
-
 typedef __m512 Floats;
 enum { FLOATS = 16, VECTORS = 4 };
 enum { TO_NEAREST = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC };

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "kernels/x86/avx512.h"
-#include "kernels/x86/masks.h"
 
 #define LANE 16
 #define LANES 4
-#define STREAMS
-#define MASKS 1
 
 INLINE Vector load_lanes(const uint8_t *const *at) {
     Vector v = _mm512_castsi128_si512(_mm_loadu_si128((const void *)at[0]));
@@ -50,32 +47,17 @@ INLINE Vector zip(Vector a, Vector b, bool upper, ptrdiff_t size) {
     }
 }
 
-INLINE Vector select_bytes(Vector mask, Vector a, Vector b) {
-    return _mm512_mask_blend_epi8(_mm512_movepi8_mask(mask), b, a);
-}
-
 /* `held` bytes that end at `before`, and then those that start at `after`. No others are read. */
 INLINE Vector load_seam(const uint8_t *before, const uint8_t *after, ptrdiff_t held) {
     __mmask64 rest = UINT64_MAX << held;
-    return _mm512_mask_loadu_epi8(_mm512_maskz_loadu_epi8(~rest, before - held), rest,
-                                  after - held);
+    return load_over(load_some(before, -held, ~rest), after, -held, rest);
 }
 
+#ifndef PERMUTES_BYTES
 INLINE Vector load_four_times(const uint8_t *at) {
     return _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)at));
 }
 
-#ifdef PERMUTES_BYTES
-INLINE void rotate_line(Vector *v, ptrdiff_t bytes, ptrdiff_t unit) {
-    (void)unit;
-    *v = _mm512_permutexvar_epi8(load(byte_rotation(bytes)), *v);
-}
-
-/* The last `bytes` of `before`, and then the first of `v`. */
-INLINE Vector shift_in(Vector before, Vector v, ptrdiff_t bytes) {
-    return _mm512_permutex2var_epi8(v, load(byte_rotation(bytes)), before);
-}
-#else
 /* Each lane rotates. Then the line does by whole lanes, and by one more for the bytes that wrapped.
  */
 INLINE void rotate_line(Vector *v, ptrdiff_t bytes, ptrdiff_t unit) {

@@ -2,13 +2,14 @@
  * whole vector is one lane. A position must fit a byte: that allows four vectors at a time. */
 #pragma once
 
+#define PERMUTES_BYTES
 #include "kernels/x86/avx512.h"
 
 #define LANE 64
 #define LANES 1
 
 INLINE Vector shuffle_bytes(Vector v, Bytes mask) {
-    return _mm512_permutexvar_epi8((Vector)mask, v);
+    return permute_bytes(v, (Vector)mask);
 }
 
 /* The bytes at the positions `from`, among those of up to four vectors. */

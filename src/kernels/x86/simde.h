@@ -48,5 +48,11 @@ static inline __m512i load_masked(__m512i v, uint64_t mask, const void *at) {
 }
 #undef _mm512_mask_loadu_epi8
 #define _mm512_mask_loadu_epi8 load_masked
-#undef _mm512_maskz_loadu_epi8
-#define _mm512_maskz_loadu_epi8(mask, at) load_masked(_mm512_setzero_si512(), mask, at)
+
+static inline void store_masked(void *at, uint64_t mask, __m512i v) {
+    for (int i = 0; i < 64; i++)
+        if (mask >> i & 1)
+            ((uint8_t *)at)[i] = ((uint8_t *)&v)[i];
+}
+#undef _mm512_mask_storeu_epi8
+#define _mm512_mask_storeu_epi8 store_masked
