@@ -68,6 +68,7 @@ static const struct Setting {
     SETTING(ahead, ON(PLANES)),
     SETTING(sweep, ON(SHORT) | ON(CROWDED)),
     SETTING(direct_tile, ON(ROWS) | ON(ELEMENTS)),
+    SETTING(followed_rows, ON(ELEMENTS)),
     SETTING(direct_piece, ON(ELEMENTS)),
     SETTING(direct_element, ON(ELEMENTS)),
     SETTING(direct_column, ON(SHORT)),

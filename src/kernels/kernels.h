@@ -63,7 +63,11 @@ typedef struct {
     ptrdiff_t bands; /* the lines of each column that are written before the next columns' */
     /* How far down and along the rows to prefetch. The second is whole lines, and within a row. */
     ptrdiff_t rows_ahead, ahead;
-    bool is_near;     /* they go into the first cache */
+    /* If not 0, each column is a whole run, which may start where the one this many before it ends.
+     * It then takes a second slot, for its first line. */
+    ptrdiff_t neighbour;
+    bool rows_touch;  /* most follow each other, so prefetches go by address and `ahead` is 0 */
+    bool is_near;     /* prefetches go into the first cache */
     bool is_lined_up; /* all columns start equally far into a line */
     bool starts_runs; /* the slots carry nothing */
 } StreamedMatrix;

@@ -5,46 +5,34 @@
 #include "kernels/slots_tmpl.h"
 #include "kernels/tiles_tmpl.h"
 
-/* The bytes of each row in a tile. Half a line needs no register spilled where vectors are short.
- */
-INLINE ptrdiff_t strip_bytes(ptrdiff_t size) {
-    return size <= 2 || LANES == 4 ? CACHE_LINE : CACHE_LINE / 2;
+/* Both aim the prefetches of the tile that is `at` bytes into the rows from `r` on. */
+
+/* For rows that touch. A later band is fetched in order of address, which memory gives fastest. */
+INLINE void aim_in_order(Band *band, const StreamedMatrix *matrix, ptrdiff_t r, ptrdiff_t at,
+                         ptrdiff_t size) {
+#define LINE_OFFSET(n, i) ((ptrdiff_t)(i)*CACHE_LINE)
+    static const ptrdiff_t lines[] = {BYTES_ROW(LINE_OFFSET, 0)};
+    uint32_t before = (uint32_t)(at * (CACHE_LINE / size)),
+             width = (uint32_t)(matrix->columns * size);
+    band->later_row = lines;
+    band->later = (uintptr_t)matrix->src +
+                  (uintptr_t)matrix->offsets[r + matrix->rows_ahead + before / width] +
+                  before % width;
 }
 
-INLINE void half_line_tile(Tile tile, Sink sink, ptrdiff_t size) {
-    ptrdiff_t n = LANE / size;
-    UNROLL
-    for (ptrdiff_t part = 0; part < 2; part++) {
-        Vector v[LINE_VECTORS][4];
-        FOR_LINE (k)
-            load_tall(v[k], tile.src + part * LANE, tile.row + k * LANES * n, size);
-        UNROLL
-        for (ptrdiff_t i = 0; i < n; i++) {
-            Vector line[LINE_VECTORS];
-            FOR_LINE (k)
-                line[k] = v[k][i];
-            put_line(tile, part * n + i, line, sink, size);
-        }
-        tile_moved(tile, sink, n);
-        __asm__("" : "+r"(tile.row)); /* or the compiler would keep all the offsets, on the stack */
-    }
-}
-
-/* Aims the prefetches of the tile that is `at` bytes into the rows from `r` on. They go along the
- * rows, and from their ends on to the band that is `height` below. Each is for the last byte of a
- * line's worth, which leaves the line with a row's first byte to be fetched here. */
-INLINE void aim_prefetches(Band *band, const StreamedMatrix *matrix, ptrdiff_t r, ptrdiff_t at,
+/* Along the rows, and from their ends on to the band that is `height` below. Each is for the last
+ * byte of a line's worth, which leaves the line with a row's first byte to be fetched here. */
+INLINE void aim_along_rows(Band *band, const StreamedMatrix *matrix, ptrdiff_t r, ptrdiff_t at,
                            ptrdiff_t height, ptrdiff_t size) {
     ptrdiff_t width = matrix->columns * size, later = at + matrix->ahead;
-    ptrdiff_t padded = (width + CACHE_LINE - 1) & -CACHE_LINE, lines = strip_bytes(size) / size;
-    band->is_near = matrix->is_near;
-    band->later_row = matrix->offsets + r + matrix->rows_ahead + (at & CACHE_LINE / 2) / size;
+    ptrdiff_t padded = (width + CACHE_LINE - 1) & -CACHE_LINE;
+    band->later_row = matrix->offsets + r + matrix->rows_ahead;
     if (later >= padded) {
         later -= padded;
         band->later_row += height;
     }
     band->later = (uintptr_t)matrix->src + (uintptr_t)min64(later | (CACHE_LINE - 1), width - 1);
-    for (ptrdiff_t i = 0; later < CACHE_LINE && i < lines; i += 2)
+    for (ptrdiff_t i = 0; later < CACHE_LINE && i < CACHE_LINE / size; i += 2)
         prefetch_lines((uintptr_t)matrix->src, band->later_row + i, 2, band->is_near);
 }
 
@@ -52,35 +40,37 @@ INLINE void aim_prefetches(Band *band, const StreamedMatrix *matrix, ptrdiff_t r
  * is for an edge. */
 INLINE void stream_tile(const StreamedMatrix *matrix, Band band, const ptrdiff_t *row, ptrdiff_t r,
                         ptrdiff_t c, ptrdiff_t height, Sink sink, ptrdiff_t size) {
-    aim_prefetches(&band, matrix, r, (c + band.skipped) * size, height, size);
+    band.is_near = matrix->is_near;
+    if (matrix->rows_touch)
+        aim_in_order(&band, matrix, r, (c + band.skipped) * size, size);
+    else
+        aim_along_rows(&band, matrix, r, (c + band.skipped) * size, height, size);
     band.slots += c * CACHE_LINE;
     band.starts += c;
     band.offset = r * size;
     Tile tile = {.src = matrix->src + c * size, .row = row, .band = &band};
     __asm__("" : "+r"(tile.src), "+r"(tile.row), "+r"(band.offset));
-    if (strip_bytes(size) == CACHE_LINE)
-        line_tile(tile, sink, size);
-    else
-        half_line_tile(tile, sink, size);
+    line_tile(tile, sink, size);
 }
 
 /* One band of up to a line, for the columns from `first` on. */
 INLINE void stream_edge(const StreamedMatrix *given, WriteBuffer *buffer, ptrdiff_t r,
                         ptrdiff_t rows, ptrdiff_t first, ptrdiff_t size) {
     const StreamedMatrix matrix = *given;
-    ptrdiff_t side = CACHE_LINE / size, strip = strip_bytes(size) / size;
+    ptrdiff_t side = CACHE_LINE / size;
     ptrdiff_t repeated[CACHE_LINE];
     for (ptrdiff_t i = 0; rows < side && i < side; i++)
         repeated[i] = matrix.offsets[r + min64(i, rows - 1)];
     const ptrdiff_t *row = rows < side ? repeated : matrix.offsets + r;
     _Alignas(CACHE_LINE) uint8_t heads[CACHE_LINE + 1][CACHE_LINE];
-    Band band = {*buffer->carried, buffer->ends, .bytes = rows * size,
-                 .heads = !r && matrix.starts_runs ? *heads : NULL};
-    for (; first < matrix.columns; first += strip) {
-        ptrdiff_t c = min64(first, matrix.columns - strip);
+    Band band = {*buffer->carried, buffer->ends, .bytes = rows * size, .heads = NULL};
+    for (; first < matrix.columns; first += side) {
+        ptrdiff_t c = min64(first, matrix.columns - side);
         band.skipped = first - c;
+        if (!r && matrix.starts_runs)
+            band.heads = matrix.neighbour ? buffer->carried[matrix.columns + c] : *heads;
         stream_tile(&matrix, band, row, r, c, rows, TO_EDGES, size);
-        for (ptrdiff_t i = band.skipped; band.heads && i < strip; i++) {
+        for (ptrdiff_t i = band.skipped; band.heads == *heads && i < side; i++) {
             uint8_t *dst = buffer->ends[c + i];
             if (into_line(dst))
                 add_scrap(buffer, dst, heads[i] + into_line(dst), to_next_line(dst));
@@ -93,10 +83,32 @@ INLINE void stream_bands(const StreamedMatrix *given, WriteBuffer *buffer, ptrdi
                          ptrdiff_t height, Sink sink, ptrdiff_t size) {
     const StreamedMatrix matrix = *given;
     const Band band = {*buffer->carried, buffer->ends, .heads = NULL};
-    ptrdiff_t side = CACHE_LINE / size, strip = strip_bytes(size) / size;
-    for (ptrdiff_t c = 0; c <= matrix.columns - strip; c += strip)
+    ptrdiff_t side = CACHE_LINE / size;
+    for (ptrdiff_t c = 0; c <= matrix.columns - side; c += side)
         for (ptrdiff_t r = top; r < top + height; r += side)
             stream_tile(&matrix, band, matrix.offsets + r, r, c, height, sink, size);
+}
+
+/* For whole columns, whose heads have waited. One that follows another shares a line with it. */
+static void join_columns(const StreamedMatrix *matrix, WriteBuffer *buffer, ptrdiff_t bytes) {
+    ptrdiff_t columns = matrix->columns, neighbour = matrix->neighbour;
+    uint8_t **ends = buffer->ends, (*tails)[CACHE_LINE] = buffer->carried,
+            (*heads)[CACHE_LINE] = tails + columns;
+    for (ptrdiff_t c = 0; c < columns; c++) {
+        uint8_t *start = ends[c] - bytes;
+        ptrdiff_t held = into_line(start), before = c - neighbour;
+        if (before >= 0 && ends[before] == start) {
+            Vector line[LINE_VECTORS], tail[LINE_VECTORS];
+            load_line(line, heads[c]);
+            load_line(tail, tails[before]);
+            splice_line(line, tail, line, held);
+            if (held)
+                stream_line(start - held, line);
+            ends[before] = NULL;
+        } else if (held) {
+            add_scrap(buffer, start, heads[c] + held, CACHE_LINE - held);
+        }
+    }
 }
 
 typedef void EdgeKernel(const StreamedMatrix *matrix, WriteBuffer *buffer, ptrdiff_t r,
@@ -108,11 +120,12 @@ typedef void BandsKernel(const StreamedMatrix *matrix, WriteBuffer *buffer, ptrd
  * After that nothing need be carried. */
 static void stream_matrix(const StreamedMatrix *matrix, WriteBuffer *buffer, EdgeKernel *edge,
                           BandsKernel *joined, BandsKernel *aligned, ptrdiff_t size) {
-    ptrdiff_t side = CACHE_LINE / size, strip = strip_bytes(size) / size;
-    assert(matrix->rows >= side && matrix->columns >= side && matrix->columns <= buffer->slots);
+    ptrdiff_t side = CACHE_LINE / size;
+    assert(matrix->rows >= side && matrix->columns >= side);
+    assert(matrix->columns * (matrix->neighbour ? 2 : 1) <= buffer->slots);
     assert(matrix->ahead < matrix->columns * size && matrix->ahead % CACHE_LINE == 0 &&
            (size < 4 || into_line(*buffer->ends) % 4 == 0));
-    ptrdiff_t head = to_next_line(*buffer->ends), ragged = matrix->columns % strip;
+    ptrdiff_t head = to_next_line(*buffer->ends), ragged = matrix->columns % side;
     bool aligns = matrix->is_lined_up && head % size == 0;
     ptrdiff_t r = aligns ? head / size : matrix->starts_runs ? side : 0;
     if (r)
@@ -129,6 +142,8 @@ static void stream_matrix(const StreamedMatrix *matrix, WriteBuffer *buffer, Edg
         edge(matrix, buffer, r, matrix->rows - r, 0);
     for (ptrdiff_t c = 0, bytes = matrix->rows * size; c < matrix->columns; c++)
         buffer->ends[c] += bytes;
+    if (matrix->neighbour && matrix->starts_runs)
+        join_columns(matrix, buffer, matrix->rows * size);
 }
 
 #define DEFINE_BANDS(name, SINK, SIZE)                                                             \

@@ -25,8 +25,11 @@ static void add_tile(const TilePlan *tile, const Task *task, const Kernels *kern
         if (body->kind == BODY_REVERSE || body->kind == BODY_INTERLEAVE ||
             body->kind == BODY_DEINTERLEAVE)
             coverage.streamed_rows[body->kind] += body->stream != NULL;
-        if (body->kind == BODY_STREAMED_TRANSPOSE)
+        if (body->kind == BODY_STREAMED_TRANSPOSE) {
             coverage.streamed_columns[body->streamed->is_lined_up]++;
+            coverage.joined_columns += body->streamed->neighbour > 0;
+            coverage.touching_rows += body->streamed->rows_touch;
+        }
         if (body->kind == BODY_TRANSPOSE)
             add_transpose(body, kernels);
     }

@@ -15,7 +15,8 @@ typedef struct {
     int shared[2], own_loops[2], hulls_with_steps;  /* groups, the first two by their shared end */
     int walks, diagonals, strided, members_as_side; /* transposes */
     int streamed_rows[BODY_KINDS],
-        streamed_columns[2]; /* the second by whether they are lined up */
+        streamed_columns[2];           /* the second by whether they are lined up */
+    int joined_columns, touching_rows; /* of streamed transposes */
     int chains, uniform_rows, variations[SPREAD + 1];
 } Coverage;
 

@@ -302,34 +302,39 @@ static void check_stream_planes(void) {
     guarded_free(&src);
 }
 
-/* The same rows twice over, so that the second call continues the first. */
+/* The same rows twice over, so that the second call continues the first; or else whole columns,
+ * most of which follow an earlier one. */
 static void check_stream_transpose(void) {
     int64_t size = PICK(1, 2, 4, 8, 16), side = CACHE_LINE / size, word = size % 4 ? 1 : 4;
     if (!kernels[1].stream_transpose[size])
         return;
     int64_t rows = side + awkward_count(LONGEST_SIDE - side) - 1;
     int64_t columns = side + awkward_count(LONGEST_SIDE - side) - 1;
-    bool is_lined_up = one_in(2);
+    int64_t neighbour = one_in(3) ? random_in(1, 3) : 0, calls = neighbour ? 1 : 2;
     Scatter to, from;
     scatter_init(&from, rows, columns * size);
-    scatter_init(&to, columns, 2 * rows * size);
-    to.pitch += floor_mod(-to.pitch, is_lined_up ? CACHE_LINE : word);
+    scatter_init(&to, columns, calls * rows * size);
+    to.pitch += floor_mod(-to.pitch, PICK(CACHE_LINE, word));
+    for (int64_t c = 0, each = neighbour ? ceil_div(columns, neighbour) : 0; each && c < columns;
+         c++)
+        to.order[c] = c % neighbour * each + c / neighbour;
+    to.pitch = neighbour && !one_in(4) ? rows * size : to.pitch;
     Guarded src = guarded_new(from.bytes);
-    outputs_new(columns * to.pitch + 2 * (int64_t)CACHE_LINE);
+    outputs_new((columns + neighbour) * to.pitch + 2 * (int64_t)CACHE_LINE);
     int64_t at = start_on(word);
     Rows src_rows = scatter_rows(&from, src.data, size);
     ptrdiff_t offsets[LONGEST_SIDE + 5 * CACHE_LINE] = {0};
     memcpy(offsets, src_rows.offsets, rows * sizeof *offsets);
-    WriteBuffer *buffer = buffer_with(columns);
+    WriteBuffer *buffer = buffer_with(neighbour ? 2 * columns : columns);
     memcpy(buffer->ends, scatter_starts(&to, outputs[1].data + at), columns * sizeof *buffer->ends);
-    for (int64_t call = 0; call < 2; call++) {
+    for (int64_t call = 0; call < calls; call++) {
         kernels[0].transpose[size](
             &(Matrix){scatter_rows(&to, outputs[0].data + at + call * rows * size, size), src_rows,
                       rows, columns, size, .prefetcher = &idle});
         kernels[1].stream_transpose[size](
             &(StreamedMatrix){src_rows.base, offsets, rows, columns, random_in(1, 3), PICK(0, side),
-                              PICK(0, (columns * size - 1) & -CACHE_LINE), one_in(2), is_lined_up,
-                              call == 0},
+                              PICK(0, (columns * size - 1) & -CACHE_LINE), neighbour, one_in(2),
+                              one_in(2), to.pitch % CACHE_LINE == 0, call == 0},
             buffer);
     }
     flush_and_compare(buffer, "stream_transpose", size, rows * 1000 + columns);

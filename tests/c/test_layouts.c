@@ -29,7 +29,8 @@ static bool has_reached_all_of_matrices(void) {
         all &= coverage.shapes[shape] > 0;
     return all && (!kernels()->fast_shuffle || (coverage.walks && coverage.diagonals)) &&
            (!kernels_can_stream(kernels()) ||
-            (coverage.streamed_columns[false] && coverage.streamed_columns[true]));
+            (coverage.streamed_columns[false] && coverage.streamed_columns[true] &&
+             coverage.joined_columns && coverage.touching_rows));
 }
 
 TEST(matrices) {

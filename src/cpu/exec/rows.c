@@ -140,17 +140,16 @@ static void run_block(const RowSet *rows) {
     bool mirror = dims->stride[SRC] < 0;
     BodyKind kind = rows->body->kind;
     uint8_t *ends[2][MAX_PLANES];
+    int64_t misalignment = block.dst_pitch;
     for (int p = 0; p < (kind == BODY_DEINTERLEAVE ? group.count : 1); p++)
-        ends[DST][p] = start_of(rows, p, DST);
+        misalignment |= into_line(ends[DST][p] = start_of(rows, p, DST));
     for (int p = 0; p < (kind == BODY_INTERLEAVE ? group.count : 1); p++)
         ends[SRC][p] = lowest_source(rows, p);
 
-    StreamRowsKernel *stream = STEERS_CACHE ? rows->body->stream : NULL;
-    WriteBuffer *buffer = &rows->workspace->write_buffer;
-    if (stream && kind == BODY_DEINTERLEAVE)
-        stream(buffer, &(StreamedRows){*ends[SRC], ends[DST], block, mirror});
-    else if (stream && (size % 4 || (into_line(*ends[DST]) | block.dst_pitch) % 4 == 0))
-        stream(buffer, &(StreamedRows){*ends[DST], ends[SRC], block, mirror});
+    End packed = kind == BODY_DEINTERLEAVE ? SRC : DST;
+    if (STEERS_CACHE && rows->body->stream && (size % 4 || misalignment % 4 == 0))
+        rows->body->stream(&rows->workspace->write_buffer,
+                           &(StreamedRows){*ends[packed], ends[other_end(packed)], block, mirror});
     else if (kind == BODY_REVERSE)
         kernels->reverse[size](*ends[DST], *ends[SRC], &block, size);
     else if (kind == BODY_INTERLEAVE)

@@ -49,6 +49,8 @@ void streamed_transpose_run(Workspace *workspace, const Body *body) {
                              .rows = plan->rows,
                              .columns = plan->columns,
                              .bands = plan->bands,
+                             .neighbour = plan->neighbour,
+                             .rows_touch = plan->rows_touch,
                              .is_near = workspace->task->prefetches_near,
                              .is_lined_up = plan->is_lined_up,
                              .rows_ahead = plan->rows_ahead,

@@ -97,8 +97,8 @@ static BodyKind cheapest_kind(LoopNest *nest, uint64_t channels, const Planner *
     return by_rows <= transposed ? BODY_MOVE : BODY_TRANSPOSE;
 }
 
-/* A gather's row is the first loop that is long and along which one index changes at most. Loops
- * that stay within a line of the source come next, so that it is read while it is near. */
+/* A gather's row is its first long loop. Loops that stay within a line of the source come next, so
+ * that it is read while it is near. */
 static void order_gather(LoopNest *nest) {
     Dim *dims = nest->dims;
     int row = 0;
@@ -244,6 +244,9 @@ static bool add_rows(void *argument, Group group) {
         body.kind = BODY_JOIN;
         body.is_dense = group_has_dense_rows(group);
         body.block_rank = body.is_dense && group.rank > 1 ? 2 : 1;
+        for (int i = 1; group.count == 1 && i < first->rank; i++) /* to read rows in order */
+            dims_promote(first->dims,
+                         nearest_in_source(first->dims, first->rank, (UINT64_C(1) << i) - 1), i);
     } else if (is_fill(group)) {
         body.kind = BODY_FILL;
     } else if (is_reversal(group, kernels)) {

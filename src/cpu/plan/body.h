@@ -112,15 +112,15 @@ typedef struct Transpose {
 } Transpose;
 
 /* A transpose that streams has no blocks, and makes its tables as it runs. */
-enum { MAX_STREAMED_ROWS = 512, MAX_STREAMED_COLUMNS = 896, MAX_BANDS = 8 };
+enum { MAX_STREAMED_ROWS = 1024, MAX_STREAMED_COLUMNS = 896, MAX_BANDS = 8 };
 enum { MAX_LATER_ROWS = 384 }; /* of the next matrix, that are in the table for prefetching */
 
 typedef struct StreamedTranspose {
     const Dim *sides[2], *loops;
     int side_ranks[2], rank;
     int64_t origin[2], rows, columns, later_rows;
-    int64_t bands, rows_ahead, ahead; /* these and the next are as in a StreamedMatrix */
-    bool is_lined_up;
+    int64_t bands, rows_ahead, ahead, neighbour; /* these and the next are as in a StreamedMatrix */
+    bool rows_touch, is_lined_up;
 } StreamedTranspose;
 
 /* The bytes in a column of a whole nest's matrices, or 0 if they do not suit the kernel. */

@@ -38,8 +38,7 @@ static int64_t block_of(int64_t count, int64_t wanted, int64_t room, int64_t gra
         return count;
     while (grain > min64(2 * wanted, room))
         grain /= 2;
-    int64_t grains = ceil_div(count, grain);
-    return min64(ceil_div(grains, ceil_div(grains, max64(wanted / grain, 1))) * grain, count);
+    return min64(equal_block(count, wanted, grain), count);
 }
 
 void box_extend(Box *box, End end, int64_t wanted, int64_t most, int64_t grain) {

@@ -11,6 +11,12 @@ typedef struct {
     int64_t extents[MAX_DIMS];
 } Box;
 
+/* A multiple of `grain` that cuts `count` into nearly equal blocks of about `wanted`. */
+static inline int64_t equal_block(int64_t count, int64_t wanted, int64_t grain) {
+    int64_t grains = ceil_div(count, grain);
+    return ceil_div(grains, ceil_div(grains, max64(wanted / grain, 1))) * grain;
+}
+
 /* Of one element. */
 void box_init(Box *box, const Dim *dims, int rank);
 

@@ -22,6 +22,14 @@ static StoreMode choose_store(const Task *task, const Traits *traits, const Plan
     return is_direct ? STORE_DIRECT : STORE_STAGED;
 }
 
+/* Whether long elements can be read as a few long rows. The hardware then prefetches them, and can
+ * wait for more lines at a time than software can. */
+static bool is_followed(const Task *task, const Traits *traits, const Tuning *tuning) {
+    return task->store == STORE_DIRECT && !task->group.members->steps &&
+           traits->source_row >= tuning->followed_run / 4 &&
+           task->group.members->size * tuning->followed_rows >= tuning->direct_piece / 2;
+}
+
 static PrefetchMode choose_prefetch(const Task *task, const Traits *traits,
                                     const Planner *planner) {
     const LoopNest *first = task->group.members;
@@ -32,6 +40,7 @@ static PrefetchMode choose_prefetch(const Task *task, const Traits *traits,
     if (planner->machine->forced.prefetch != UNFORCED)
         return (PrefetchMode)planner->machine->forced.prefetch;
     if (planner->distance == IN_NEAR_CACHE ||
+        is_followed(task, traits, &planner->machine->tuning) ||
         (!first->steps && traits->element >= planner->machine->tuning.panel)) /* a plain copy */
         return PREFETCH_NONE;
     if (task->store != STORE_PLAIN)
@@ -48,50 +57,67 @@ static PrefetchMode choose_prefetch(const Task *task, const Traits *traits,
                : PREFETCH_SOURCE;
 }
 
+/* As tall as leaves enough tiles for the threads. Short columns take two slots each. */
+static TileSizes streamed_column_sizes(const Task *task, const Traits *traits,
+                                       const Tuning *tuning) {
+    int64_t size = task->group.members->size;
+    int64_t piece = max64(tuning->thread_traffic / 4, task->bytes / 16) / MAX_STREAMED_COLUMNS;
+    int64_t columns = MAX_STREAMED_COLUMNS / (traits->column <= tuning->column / 2 ? 2 : 1);
+    return (TileSizes){.item = size,
+                       .max_tile = INT64_MAX / 2,
+                       .strip = columns * size,
+                       .piece = min64(max64(piece, tuning->direct_piece), MAX_STREAMED_ROWS * size),
+                       .swept_item = size,
+                       .is_bounded = true};
+}
+
+/* Bodies have blocks of their own, so tiles need only be many enough for the threads. */
+static int64_t plain_tile(const Task *task, const Planner *planner) {
+    const Tuning *tuning = &planner->machine->tuning;
+    if (!STEERS_CACHE && task->prefetch)
+        return tuning->panel;
+    return planner->traffic >= 2 * tuning->thread_traffic
+               ? max64(tuning->thread_traffic, planner->traffic / 4) / 4
+               : INT64_MAX / 4;
+}
+
 static TileSizes choose_sizes(const Task *task, const Traits *traits, const Planner *planner) {
     const Tuning *tuning = &planner->machine->tuning;
+    if (task->streams_columns)
+        return streamed_column_sizes(task, traits, tuning);
     Group group = task->group;
     int64_t size = group.members->size;
+    int64_t widths[] = {group_width(group, DST), group_width(group, SRC)};
     bool has_steps = group.members->steps != NULL;
-    int64_t staged = (has_steps && !task_is_only_epilogue(task) ? group_width(group, SRC) : 0) +
-                     (task->store == STORE_STAGED ? group_width(group, DST) : 0);
-
-    if (task->streams_columns) { /* as tall as leaves enough tiles for the threads */
-        int64_t piece = max64(tuning->thread_traffic / 4, task->bytes / 16) / MAX_STREAMED_COLUMNS;
-        return (TileSizes){.item = size,
-                           .max_tile = INT64_MAX / 2,
-                           .strip = MAX_STREAMED_COLUMNS * size,
-                           .piece = min64(max64(piece, 2048), MAX_STREAMED_ROWS * size),
-                           .swept_item = size,
-                           .is_bounded = true};
-    }
-    TileSizes sizes = {.item = staged ? staged : group_width(group, DST),
+    int64_t staged = (has_steps && !task_is_only_epilogue(task) ? widths[SRC] : 0) +
+                     (task->store == STORE_STAGED ? widths[DST] : 0);
+    TileSizes sizes = {.item = staged ? staged : widths[DST],
                        .tile = tuning->rows_tile,
                        .max_tile = has_steps && staged ? MAX_STAGED : MAX_STAGED_COPY,
                        .panel = tuning->panel,
                        .sweep = STEERS_CACHE ? tuning->sweep : 0,
                        .swept_item =
-                           group_width(group, SRC) +
-                           (task->prefetch == PREFETCH_BOTH ? group_width(group, DST) : 0),
+                           widths[SRC] + (task->prefetch == PREFETCH_BOTH ? widths[DST] : 0),
                        .strip = traits->is_crowded[SRC] ? tuning->crowded_strip : tuning->strip,
                        .piece = traits->is_crowded[DST] ? tuning->crowded_piece : tuning->piece,
                        .column = tuning->column,
                        .source_run = tuning->source_run};
-    if (task->store == STORE_DIRECT) {
+    if (is_followed(task, traits, tuning)) {
+        sizes.piece = min64(tuning->direct_piece, tuning->followed_rows * size);
+        sizes.source_run = tuning->followed_run;
+        sizes.panel = max64(sizes.panel, 2 * tuning->followed_rows * tuning->followed_run);
+    } else if (task->store == STORE_DIRECT) {
         sizes.piece = tuning->direct_piece;
         sizes.max_tile = has_steps || task->prefetch ? sizes.max_tile : tuning->panel;
         sizes.tile = has_steps ? sizes.tile : task->prefetch ? tuning->direct_tile : tuning->panel;
     } else if (task->store == STORE_STAGED) {
         sizes.tile = traits->transposes && size < CACHE_LINE ? tuning->staged_tile : sizes.tile;
+        sizes.prefers_piece = size >= 4;
     } else if (staged || (STEERS_CACHE && task->prefetch && task->prefetch != PREFETCH_IN_BODY)) {
         sizes.strip = tuning->crowded_strip;
         sizes.tile = staged ? sizes.max_tile : tuning->staged_tile;
     } else {
-        /* Bodies have blocks of their own, so tiles need only be many enough for the threads. */
-        bool is_shared = planner->traffic >= 2 * tuning->thread_traffic;
-        sizes.tile = !STEERS_CACHE && task->prefetch ? tuning->panel
-                     : is_shared ? max64(tuning->thread_traffic, planner->traffic / 4) / 8
-                                 : INT64_MAX / 4;
+        sizes.tile = plain_tile(task, planner);
         sizes.max_tile = 2 * sizes.tile;
         sizes.strip = sizes.piece = tuning->plain_piece;
         return sizes;

@@ -44,6 +44,16 @@ static bool has_body(const TilePlan *tile, BodyKind kind) {
     return false;
 }
 
+static int64_t slots_wanted(const Task *task) {
+    int64_t slots = max64(task->streams_columns ? 0 : task->tiling.runs, MAX_PLANES);
+    for (int shape = 0; task->streams_columns && shape < 1 << task->tiling.ragged_count; shape++) {
+        const Body *body = task->tiles[shape].bodies.items;
+        if (body->kind == BODY_STREAMED_TRANSPOSE)
+            slots = max64(slots, body->streamed->columns * (body->streamed->neighbour ? 2 : 1));
+    }
+    return slots;
+}
+
 static void lay_out_workspace(Task *task, int64_t staged) {
     const LoopNest *first = task->group.members;
     int scratch = first->steps ? 2 * CHUNK_BYTES + CACHE_LINE : 0;
@@ -54,9 +64,8 @@ static void lay_out_workspace(Task *task, int64_t staged) {
     layout->spreads = layout->scratch + scratch;
     layout->write_buffer =
         layout->spreads + (first->steps ? first->region->route.tables * CHUNK_BYTES : 0);
-    layout->slots = (int)min64(task->streams_columns ? MAX_STREAMED_COLUMNS
-                                                     : max64(task->tiling.runs, MAX_PLANES),
-                               write_buffer_slots(WORKSPACE_BYTES - layout->write_buffer));
+    layout->slots =
+        (int)min64(slots_wanted(task), write_buffer_slots(WORKSPACE_BYTES - layout->write_buffer));
     assert(layout->slots >= (first->steps ? 1 : MAX_PLANES));
 }
 

@@ -46,11 +46,13 @@ static void choose_tile(Box *tile, const LoopNest *leader, int64_t weight, const
         box_extend_within(tile, DST, sizes->piece / size[DST], line);
         return;
     }
-    box_extend(tile, SRC, sizes->strip / size[SRC], most, grain[SRC]);
+    int64_t strip = sizes->prefers_piece ? min64(sizes->strip, CACHE_LINE) : sizes->strip;
+    box_extend(tile, SRC, strip / size[SRC], most, grain[SRC]);
     int64_t piece = ceil_div(sizes->piece, size[DST]);
     int64_t column = column_length(tile, sizes->source_run / size[SRC]);
     box_extend(tile, DST, column * size[DST] <= sizes->column ? max64(column, piece) : piece, most,
                grain[DST]);
+    box_extend(tile, SRC, sizes->strip / size[SRC], most, grain[SRC]);
     for (int round = 0; round < 4; round++) {
         End end = round < 2 ? SRC : DST;
         if (box_elements(tile) <= wanted - wanted / 4)

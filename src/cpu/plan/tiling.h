@@ -42,7 +42,8 @@ typedef struct {
     int64_t source_run;   /* of a panel */
     int64_t workspace; /* for the slots of a panel's runs, and for the tile if it is staged; or 0 */
     bool is_staged;
-    bool is_bounded; /* a tile is one strip by one piece, and those are limits */
+    bool prefers_piece; /* to a strip of more than a line, if there is no room for both */
+    bool is_bounded;    /* a tile is one strip by one piece, and those are limits */
 } TileSizes;
 
 bool tiling_init(Tiling *tiling, Group group, const TileSizes *sizes, Arena *arena);

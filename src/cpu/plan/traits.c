@@ -5,11 +5,14 @@ enum {
     CROWDED_ROWS = 2048, /* rows this far apart compete for two sets of the first cache */
 };
 
-static int64_t destination_run(const LoopNest *area) {
+/* The bytes that follow each other at one end, in loops other than those in `barred`. */
+static int64_t run_at(const LoopNest *area, End end, uint64_t barred) {
     uint8_t order[MAX_DIMS];
-    dims_order(order, area->dims, area->rank, DST);
+    dims_order(order, area->dims, area->rank, end);
     int64_t bytes = area->size;
-    for (int i = 0; i < area->rank && area->dims[order[i]].stride[DST] == bytes; i++)
+    for (int i = 0;
+         i < area->rank && !(barred >> order[i] & 1) && area->dims[order[i]].stride[end] == bytes;
+         i++)
         bytes *= area->dims[order[i]].count;
     return bytes;
 }
@@ -52,11 +55,13 @@ Traits traits_of(const Task *task, const Kernels *kernels) {
     LoopNest *first = group.members;
     Traits traits = {.element = INT64_MAX, .joins_cheaply = true, .is_forward = true};
     for (int a = 0; a < task->area_count[DST]; a++)
-        traits.run += destination_run(&task->areas[DST][a]) / task->area_count[DST];
+        traits.run += run_at(&task->areas[DST][a], DST, 0) / task->area_count[DST];
     for (int m = 0; m < group.count; m++)
         add_member(&traits, &first[m]);
     traits.joins_cheaply |= kernels->has_masks;
     int64_t width = group_width(group, DST);
+    if (group.shared == DST && traits.element >= CACHE_LINE && first->rank == group.rank)
+        traits.element = max64(traits.element, width / group.count);
     for (int m = 0; group.shared == SRC && m < group.count; m++)
         if (first[m].size >= width - width / 8)
             traits.element = first[m].size;
@@ -65,6 +70,8 @@ Traits traits_of(const Task *task, const Kernels *kernels) {
         traits.chained = traits.transposes ? 0 : chained_row(task->areas[DST], kernels);
     } else if (!first->region->route.lookups) {
         traits.column = group.count == 1 ? streamed_column(first, kernels) : 0;
+        traits.source_row =
+            group.count == 1 && first->size >= CACHE_LINE ? run_at(first, SRC, 1) : 0;
         traits.has_streaming_rows = !traits.column && rows_can_stream(group, kernels);
         traits.is_many_narrow = group.count > MAX_JOINED && first->rank == group.rank &&
                                 !group_is_planes(group) && width <= (int64_t)NARROW * group.count;

@@ -4,8 +4,9 @@
 #include "cpu/plan/task.h"
 
 typedef struct {
-    int64_t run;     /* the bytes that follow each other in the destination, on average */
-    int64_t element; /* and at both ends: at the least, or in a split for nearly all its bytes */
+    int64_t run;        /* the bytes that follow each other in the destination, on average */
+    int64_t element;    /* and at both ends: at the least, or in a split for nearly all its bytes */
+    int64_t source_row; /* and in the source, for a transpose of long elements; or 0 */
 
     /* What could be streamed without staging; 0 or false for nothing. */
     int64_t column;  /* the bytes in one of a transpose */

@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "cpu/plan/body.h"
+#include "cpu/plan/box.h"
 #include "cpu/plan/sides.h"
 
 enum {
@@ -14,12 +15,6 @@ enum {
 /* The elements that a kernel likes to take at a time: whole lines, or whole tiles of pixels. */
 static int64_t granule(int64_t size) {
     return size > MAX_SIZED ? 1 : max64(CACHE_LINE / (size & -size) / (size % 3 ? 1 : 4), 4);
-}
-
-/* For equal blocks of about `wanted` of `count` elements. */
-static int64_t equal_block(int64_t count, int64_t size, int64_t wanted) {
-    int64_t grain = granule(size), grains = ceil_div(count, grain);
-    return ceil_div(grains, ceil_div(grains, max64(wanted / grain, 1))) * grain;
 }
 
 /* Wide elements need no register tile to fill a vector, so a kernel can walk down a few columns at
@@ -86,7 +81,7 @@ const Transpose *transpose_plan(Group group, const Planner *planner) {
         int64_t wanted = walks || is_staged ? MAX_BLOCK : max64(bytes / size, 32);
         wanted = min64(wanted, planner->is_at_edge ? MAX_BLOCK / 2 : MAX_BLOCK);
         plan->sides[end] =
-            (BlockedSide){side->count, side->step, equal_block(side->count, size, wanted),
+            (BlockedSide){side->count, side->step, equal_block(side->count, wanted, granule(size)),
                           .is_lined_up = lines_up && is_lined_up(&sides, end)};
         plan->origin[end] = sides.origin[end];
         plan->is_small &= side->count <= plan->sides[end].block;
@@ -137,10 +132,14 @@ bool streamed_transpose_fits(LoopNest *tile, const Kernels *kernels) {
     return choose_streamed_sides(&sides, tile, kernels);
 }
 
-/* Where rows are shorter than the distance, prefetches skip whole bands. */
-static void aim_ahead(StreamedTranspose *plan, int64_t size, int64_t distance) {
+/* Short rows that touch are prefetched as one. Others are each a stream, and where they are shorter
+ * than the distance, prefetches skip whole bands. */
+static void aim_ahead(StreamedTranspose *plan, int64_t size, const Tuning *tuning) {
     int64_t side = CACHE_LINE / size, height = plan->bands * side;
-    int64_t row_lines = ceil_div(plan->columns * size, CACHE_LINE), lines = distance / CACHE_LINE;
+    int64_t width = plan->columns * size, row_lines = ceil_div(width, CACHE_LINE);
+    plan->rows_touch = plan->sides[DST]->stride[SRC] == width && width <= tuning->band_row;
+    int64_t lines = plan->rows_touch ? row_lines * ceil_div(tuning->ahead, 2 * width * height)
+                                     : tuning->band_ahead / CACHE_LINE;
     plan->rows_ahead = min64(lines / row_lines, (MAX_LATER_ROWS - side) / height - 1) * height;
     plan->ahead = lines % row_lines * CACHE_LINE;
     plan->later_rows = plan->rows_ahead + height + side;
@@ -167,7 +166,10 @@ const StreamedTranspose *streamed_transpose_plan(LoopNest *nest, const Planner *
                         ? tuning->crowded_piece
                         : tuning->band_rows * nest->size;
     plan->bands = clamp64(piece / CACHE_LINE, 1, MAX_BANDS);
-    aim_ahead(plan, nest->size, tuning->band_ahead);
+    aim_ahead(plan, nest->size, tuning);
+    for (int i = 0; 2 * plan->columns <= MAX_STREAMED_COLUMNS && i < plan->side_ranks[SRC]; i++)
+        if (plan->sides[SRC][i].stride[DST] == plan->rows * nest->size)
+            plan->neighbour = dims_items(plan->sides[SRC], i);
     plan->is_lined_up = side_alignment(&sides, SRC) >= CACHE_LINE;
     plan->loops = other_loops(&plan->rank, nest, sides.taken, planner->arena);
     return plan->loops ? plan : NULL;
