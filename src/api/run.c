@@ -14,14 +14,14 @@ static NOINLINE bool check_closely(const rst_plan *plan, const Layout *layout,
                : layout_mismatch(layout, tensor, who.text, error);
 }
 
-static bool check_tensor(const rst_plan *plan, const Layout *layout, const rst_tensor *tensor,
+INLINE bool check_tensor(const rst_plan *plan, const Layout *layout, const rst_tensor *tensor,
                          const char *role, int64_t index, rst_error *error) {
     return (tensor && tensor->data && tensor->memory == RST_MEMORY_HOST &&
             layout_matches(layout, tensor)) ||
            check_closely(plan, layout, tensor, role, index, error);
 }
 
-static bool check_inputs(const rst_plan *plan, const rst_tensor *inputs, rst_error *error) {
+INLINE bool check_inputs(const rst_plan *plan, const rst_tensor *inputs, rst_error *error) {
     if (!plan)
         return fail(error, RST_ERROR_VALUE, "the plan is NULL");
     for (int i = 0; i < plan->job.input_count; i++)

@@ -36,3 +36,8 @@ uint8_t *arena_buffer(Arena *arena, int64_t bytes);
 bool allocator_check(const rst_allocator *allocator, rst_error *error);
 
 rst_allocator allocator_or_system(const rst_allocator *allocator);
+
+/* The bytes that can be taken before its first allocation; or INT64_MAX after that. */
+static inline int64_t arena_seed_left(const Arena *arena) {
+    return arena->blocks ? INT64_MAX : (int64_t)arena->room;
+}

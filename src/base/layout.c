@@ -6,7 +6,7 @@
 #include "base/dtype.h"
 #include "base/shape.h"
 
-static bool same_strides(const Layout *layout, const int64_t *strides) {
+bool layout_has_strides(const Layout *layout, const int64_t *strides) {
     for (int i = 0; i < layout->rank; i++)
         if (strides[i] != layout->strides[i] && layout->shape[i] > 1 && layout->elements)
             return false;
@@ -43,7 +43,7 @@ bool layout_init(Layout *layout, const rst_tensor *tensor, const char *who, Aren
     for (int i = layout->rank; i--; stride *= max64(layout->shape[i], 1))
         strides[i] = stride;
     layout->strides = strides;
-    layout->c_order = !tensor->strides || same_strides(layout, tensor->strides);
+    layout->c_order = !tensor->strides || layout_has_strides(layout, tensor->strides);
     if (!layout->c_order)
         memcpy(strides, tensor->strides, (size_t)layout->rank * sizeof *strides);
 
@@ -55,20 +55,6 @@ bool layout_init(Layout *layout, const rst_tensor *tensor, const char *who, Aren
     return true;
 }
 
-static bool same_shape(const Layout *layout, const rst_tensor *tensor) {
-    if (tensor->rank != layout->rank || (layout->rank && !tensor->shape))
-        return false;
-    for (int i = 0; i < layout->rank; i++)
-        if (tensor->shape[i] != layout->shape[i])
-            return false;
-    return true;
-}
-
-bool layout_matches(const Layout *layout, const rst_tensor *tensor) {
-    return tensor->dtype == layout->dtype && same_shape(layout, tensor) &&
-           (tensor->strides ? same_strides(layout, tensor->strides) : layout->c_order);
-}
-
 bool layout_mismatch(const Layout *layout, const rst_tensor *tensor, const char *who,
                      rst_error *error) {
     int64_t elements;
@@ -77,7 +63,7 @@ bool layout_mismatch(const Layout *layout, const rst_tensor *tensor, const char 
     if (tensor->dtype != layout->dtype)
         return fail(error, RST_ERROR_TYPE, "%s has type %s but must have %s", who,
                     dtype_text(tensor->dtype).text, dtype_text(layout->dtype).text);
-    if (!same_shape(layout, tensor))
+    if (!layout_has_shape(layout, tensor))
         return fail(error, RST_ERROR_VALUE, "%s has shape %s but must have %s", who,
                     tuple_text(tensor->shape, tensor->rank).text,
                     tuple_text(layout->shape, layout->rank).text);

@@ -34,8 +34,23 @@ typedef struct {
 /* Checks `tensor`, ignoring its data. The layout shares its shape, and copies its strides. */
 bool layout_init(Layout *layout, const rst_tensor *tensor, const char *who, Arena *arena);
 
-/* Whether `tensor` has this layout. Strides that are never multiplied by anything may differ. */
-bool layout_matches(const Layout *layout, const rst_tensor *tensor);
+/* Strides that are never multiplied by anything may differ. */
+bool layout_has_strides(const Layout *layout, const int64_t *strides);
+
+static inline bool layout_has_shape(const Layout *layout, const rst_tensor *tensor) {
+    if (tensor->rank != layout->rank || (layout->rank && !tensor->shape))
+        return false;
+    for (int i = 0; i < layout->rank; i++)
+        if (tensor->shape[i] != layout->shape[i])
+            return false;
+    return true;
+}
+
+/* Every run asks this of each tensor, so it is inline. */
+static inline bool layout_matches(const Layout *layout, const rst_tensor *tensor) {
+    return tensor->dtype == layout->dtype && layout_has_shape(layout, tensor) &&
+           (tensor->strides ? layout_has_strides(layout, tensor->strides) : layout->c_order);
+}
 
 /* Says how a tensor that does not match differs, and returns false. */
 bool layout_mismatch(const Layout *layout, const rst_tensor *tensor, const char *who,

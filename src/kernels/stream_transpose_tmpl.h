@@ -62,18 +62,18 @@ INLINE void stream_edge(const StreamedMatrix *given, WriteBuffer *buffer, ptrdif
     for (ptrdiff_t i = 0; rows < side && i < side; i++)
         repeated[i] = matrix.offsets[r + min64(i, rows - 1)];
     const ptrdiff_t *row = rows < side ? repeated : matrix.offsets + r;
-    _Alignas(CACHE_LINE) uint8_t heads[CACHE_LINE + 1][CACHE_LINE];
+    bool has_heads = !r && matrix.starts_runs;
     Band band = {*buffer->carried, buffer->ends, .bytes = rows * size, .heads = NULL};
     for (; first < matrix.columns; first += side) {
         ptrdiff_t c = min64(first, matrix.columns - side);
         band.skipped = first - c;
-        if (!r && matrix.starts_runs)
-            band.heads = matrix.neighbour ? buffer->carried[matrix.columns + c] : *heads;
+        if (has_heads)
+            band.heads = buffer->carried[c + (matrix.neighbour ? matrix.columns : 0)];
         stream_tile(&matrix, band, row, r, c, rows, TO_EDGES, size);
-        for (ptrdiff_t i = band.skipped; band.heads == *heads && i < side; i++) {
+        for (ptrdiff_t i = band.skipped; has_heads && !matrix.neighbour && i < side; i++) {
             uint8_t *dst = buffer->ends[c + i];
             if (into_line(dst))
-                add_scrap(buffer, dst, heads[i] + into_line(dst), to_next_line(dst));
+                add_scrap(buffer, dst, buffer->carried[c + i] + into_line(dst), to_next_line(dst));
         }
     }
 }

@@ -39,7 +39,7 @@ static void *run_text(void *unused) {
 }
 
 /* Sanitizers and unoptimised builds have larger frames. */
-static void run_text_on_small_stack(void) {
+static void run_on_small_stack(void *(*function)(void *)) {
 #if defined(__OPTIMIZE__) && !SANITIZED
     size_t size = 128 << 10;
 #else
@@ -50,16 +50,37 @@ static void run_text_on_small_stack(void) {
     pthread_attr_init(&attributes);
     pthread_attr_setguardsize(&attributes, 1 << 20);
     assert_int_equal(pthread_attr_setstacksize(&attributes, size), 0);
-    assert_int_equal(pthread_create(&thread, &attributes, run_text, NULL), 0);
+    assert_int_equal(pthread_create(&thread, &attributes, function, NULL), 0);
     pthread_join(thread, NULL);
     pthread_attr_destroy(&attributes);
 }
 
 static void assert_text_is_identity(void) {
     random_bytes((uint8_t *)from, sizeof from);
-    run_text_on_small_stack();
+    run_on_small_stack(run_text);
     assert_error(error, RST_OK, "");
     assert_memory_equal(to, from, sizeof to);
+}
+
+/* In place, so that a second program runs below the copy's own frames. */
+static void *transpose_each_size(void *unused) {
+    enum { WIDE = 601 };
+    static uint8_t data[WIDE * WIDE * 4];
+    rst_options options = RST_OPTIONS_INIT;
+    options.threads = 1;
+    for (int size = 1; size <= 4; size++) {
+        rst_tensor square = {data, RST_OPAQUE(size, 0), 2, .shape = (int64_t[]){WIDE, WIDE}};
+        if (rst_copy(&square, &square, (int64_t[]){1, 0}, &options, &error))
+            break;
+    }
+    return unused;
+}
+
+TEST(streamed_copies_fit_a_small_stack) {
+    pretend_large();
+    run_on_small_stack(transpose_each_size);
+    stop_pretending();
+    assert_error(error, RST_OK, "");
 }
 
 TEST(deep_and_long_expressions_fit_a_small_stack) {
@@ -90,16 +111,16 @@ TEST(deep_and_long_expressions_fit_a_small_stack) {
 
 TEST(deeper_and_longer_ones_are_refused) {
     nest("(", ")", RST_MAX_NESTING + 1);
-    run_text_on_small_stack();
+    run_on_small_stack(run_text);
     assert_error(error, RST_ERROR_LIMIT, "nested more than 200 deep");
     assert_int_equal(error.column, RST_MAX_NESTING + 1);
     nest("", " ", RST_MAX_TEXT - 1);
     assert_text_is_identity();
     nest("", " ", RST_MAX_TEXT);
-    run_text_on_small_stack();
+    run_on_small_stack(run_text);
     assert_error(error, RST_ERROR_LIMIT, "longer than the limit of 1048576 bytes");
     nest("([", "] * 3000000)[0]", 2);
-    run_text_on_small_stack();
+    run_on_small_stack(run_text);
     assert_error(error, RST_ERROR_LIMIT, "too many items");
 }
 
@@ -214,6 +235,7 @@ int main(void) {
     if (SANITIZED) /* they would need shadow memory for all of it */
         cmocka_set_skip_filter("more_than_four_billion_elements");
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(streamed_copies_fit_a_small_stack),
         cmocka_unit_test(deep_and_long_expressions_fit_a_small_stack),
         cmocka_unit_test(deeper_and_longer_ones_are_refused),
         cmocka_unit_test(a_value_used_twice_at_each_level_plans_quickly),

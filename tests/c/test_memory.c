@@ -1,6 +1,8 @@
 /* The caller's allocator: what is asked of it, and what happens when it says no. */
 #include <stdlib.h>
 
+#include "api/execute.h"
+#include "api/options.h"
 #include "coverage.h"
 #include "trial.h"
 
@@ -137,7 +139,35 @@ static void try_dense_copy(void) {
     assert_int_equal(heap.calls, 0);
 }
 
+/* Too large to run, so it is only planned, in the memory that rst_copy has. */
+static void plan_huge_copy(void) {
+    int64_t shape[32], strides[32], order[32], size = PICK(1, 1, 2, 4, 8);
+    int rank = (int)random_in(8, 32);
+    for (int64_t i = 0, room = INT64_C(1) << random_in(20, 40); i < rank; room /= shape[i++])
+        shape[i] = min64(PICK(2, 3, 4, 4, random_in(2, 21), random_in(2, 700)), room);
+    random_permutation(order, rank);
+    for (int64_t i = 0, stride = size; i < rank; stride *= shape[order[i++]] + one_in(16))
+        strides[order[i]] = one_in(8) ? -stride : stride;
+
+    rst_error error;
+    Settings settings;
+    CopySeed seed;
+    Arena arena = arena_new(&allocator, &error);
+    arena_seed(&arena, seed, sizeof seed - 2 * sizeof shape); /* less what its axes take */
+    rst_tensor src = {NULL, RST_OPAQUE(size, 0), rank, 0, shape, strides, 0}, dst = src;
+    dst.strides = NULL;
+    Layout layouts[2];
+    heap.calls = 0;
+    assert_true(
+        settings_init(&settings, NULL, NULL, &error) &&
+        layout_init(&layouts[0], &dst, "dst", &arena) &&
+        layout_init(&layouts[1], &src, "src", &arena) &&
+        prepare_copy(settings.backend, &settings.resources, &layouts[0], &layouts[1], &arena));
+    assert_int_equal(heap.calls, 0);
+}
+
 TEST(a_copy_allocates_nothing) {
+    for_seeds(20000, plan_huge_copy);
     random_bytes((uint8_t *)from, sizeof from);
     for_seeds(2000, try_copy);
     for_seeds(200, try_dense_copy);

@@ -65,8 +65,7 @@ static void load_lines(uintptr_t start, const RunSet *runs) {
 
 INLINE uintptr_t area_start(const Workspace *workspace, const LoopNest *area, End end,
                             const int64_t *index) {
-    return area_anchor(workspace, area, end, index, workspace->task->group.rank) +
-           (uintptr_t)area->offset[end];
+    return area_anchor(workspace, area, end, index) + (uintptr_t)area->offset[end];
 }
 
 static End first_end(const Task *task) {
@@ -136,8 +135,7 @@ static NOINLINE void find_footprint(Workspace *workspace, const int64_t *index, 
 void prefetch_sweep(Workspace *workspace, const int64_t *index) {
     const Task *task = workspace->task;
     if (task->prefetch == PREFETCH_IN_BODY) {
-        workspace->next_source =
-            area_anchor(workspace, task->areas[SRC], SRC, index, task->group.rank);
+        workspace->next_source = area_anchor(workspace, task->areas[SRC], SRC, index);
         return;
     }
     int64_t fitted[MAX_DIMS];

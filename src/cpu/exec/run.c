@@ -34,9 +34,9 @@ static int64_t task_at(const CpuPass *pass, int64_t position) {
     return low;
 }
 
-static void workspace_init(Workspace *workspace, const Work *work) {
-    workspace->kernels = &work->machine->kernels;
-    workspace->buffers = work->buffers;
+static void workspace_init(Workspace *workspace, const Machine *machine, const Buffers *buffers) {
+    workspace->kernels = &machine->kernels;
+    workspace->buffers = buffers;
 }
 
 /* Runs the panels that start in [from, to). */
@@ -55,7 +55,7 @@ static void run_chunk(Workspace *workspace, const CpuPass *pass, int64_t from, i
 static void take_chunks(void *argument) {
     Work *work = argument;
     Workspace workspace;
-    workspace_init(&workspace, work);
+    workspace_init(&workspace, work->machine, work->buffers);
     int64_t length = work->pass->starts[work->pass->task_count];
     int64_t shortest = ceil_div(work->machine->tuning.thread_traffic, SHORTEST_CHUNK_SHARE);
     for (int64_t from = atomic_load(&work->taken); from < length;) {
@@ -70,22 +70,24 @@ static void take_chunks(void *argument) {
 }
 
 /* Not inlined, so that a thread never has two workspaces. */
-static NOINLINE void take_all(const Work *work) {
-    const CpuPass *pass = work->pass;
+static NOINLINE void take_all(const CpuPass *pass, const Machine *machine, const Buffers *buffers) {
     Workspace workspace;
-    workspace_init(&workspace, work);
+    workspace_init(&workspace, machine, buffers);
     for (int64_t i = 0; i < pass->task_count; i++)
         task_run(&workspace, &pass->tasks[i], 0, pass->tasks[i].tiling.panels);
     if (pass->streams)
-        work->machine->kernels.fence();
+        machine->kernels.fence();
 }
 
 static void run_pass(const CpuPass *pass, const Machine *machine, const Resources *resources,
                      const Buffers *buffers) {
-    Work work = {pass, machine, buffers, pass_threads(pass, machine, resources), 0};
-    if (work.threads == 1)
-        take_all(&work);
-    else if (resources->pool.run)
+    int threads = pass_threads(pass, machine, resources);
+    if (threads == 1) {
+        take_all(pass, machine, buffers);
+        return;
+    }
+    Work work = {pass, machine, buffers, threads, 0};
+    if (resources->pool.run)
         resources->pool.run(resources->pool.context, work.threads, take_chunks, &work);
     else
         pool_run(work.threads, take_chunks, &work);

@@ -4,16 +4,15 @@
 
 /* ---- One tile ---- */
 
-/* Only the first `rank` loops have an index that is not 0. Anchors are numbered in the order of the
- * areas that first use them. */
-INLINE void find_tile(Workspace *workspace, const int64_t *index, int rank) {
+/* Anchors are numbered in the order of the areas that first use them. */
+INLINE void find_tile(Workspace *workspace, const int64_t *index) {
     const Task *task = workspace->task;
-    int found = STAGING;
+    int found = STAGING, rank = task->group.rank;
     for (End end = DST; end <= SRC; end++) {
         for (int a = 0; a < task->area_count[end]; a++) {
             const LoopNest *area = &task->areas[end][a];
             if (area->anchor[end] > found)
-                workspace->anchors[++found] = area_anchor(workspace, area, end, index, rank);
+                workspace->anchors[++found] = area_anchor(workspace, area, end, index);
         }
     }
     const LoopNest *area = task->areas[DST];
@@ -67,7 +66,7 @@ INLINE void step_tile(Workspace *workspace, int loop, int64_t extent) {
 static void run_sweep(Workspace *workspace, int64_t *index) {
     const Task *task = workspace->task;
     const Tiling *tiling = &task->tiling;
-    find_tile(workspace, index, tiling->rank);
+    find_tile(workspace, index);
     int loop = tiling->tile_rank ? *tiling->tile_loops : 0;
     const Cut cut = tiling->cuts[loop];
     int64_t first = index[loop], last = first + min64(cut.sweep, cut.count - first) - cut.tile;
@@ -176,13 +175,14 @@ static NOINLINE void run_fully(Workspace *workspace, int64_t first, int64_t stop
 
 void task_run(Workspace *workspace, const Task *task, int64_t first, int64_t stop) {
     workspace->task = task;
-    if (task->tiling.tile_rank || task->tiling.panel_rank || task->store != STORE_PLAIN ||
-        task->group.members->steps) {
+    if (!task->is_bare) {
         run_fully(workspace, first, stop);
         return;
     }
-    /* Small copies are one tile, and must not pay for more. */
+    /* Small copies must not pay for more. */
     workspace->prefetcher = IDLE_PREFETCHER;
-    find_tile(workspace, NULL, 0);
+    for (End end = DST; end <= SRC; end++)
+        workspace->anchors[STAGING + 1 + end] =
+            buffer_address(workspace->buffers, task->group.members, end);
     run_bodies(workspace, task->tiles);
 }

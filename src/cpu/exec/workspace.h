@@ -75,11 +75,12 @@ static inline uintptr_t buffer_address(const Buffers *buffers, const LoopNest *n
                                : (uintptr_t)buffers->nodes[constant_node_id(buffer)]->table.data;
 }
 
-/* For the tile at `index`, of which only the first `rank` may be other than 0. */
+/* For the tile at `index`. */
 static inline uintptr_t area_anchor(const Workspace *workspace, const LoopNest *area, End end,
-                                    const int64_t *index, int rank) {
+                                    const int64_t *index) {
+    Group group = workspace->task->group;
     return buffer_address(workspace->buffers, area, end) +
-           (uintptr_t)dims_offset(group_loops(workspace->task->group, area), rank, index, end);
+           (uintptr_t)dims_offset(group_loops(group, area), group.rank, index, end);
 }
 
 /* Streams some pieces. If the first follows the last that was streamed, it takes the same slot. */

@@ -256,7 +256,8 @@ static bool add_rows(void *argument, Group group) {
         body.kind = group.shared == DST ? BODY_INTERLEAVE : BODY_DEINTERLEAVE;
     } else if (group.count > MAX_PLANES && alike && are_planes(group)) {
         body.kind = BODY_TRANSPOSE;
-    } else if (kernels->fast_shuffle && shuffle_plan(&shuffle, group)) {
+    } else if (kernels->fast_shuffle && !context->planner->is_frugal &&
+               shuffle_plan(&shuffle, group)) {
         body.kind = BODY_SHUFFLE;
         if (!(body.shuffle = arena_copy(context->planner->arena, &shuffle, 1, sizeof shuffle)))
             return false;

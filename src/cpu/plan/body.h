@@ -112,7 +112,7 @@ typedef struct Transpose {
 } Transpose;
 
 /* A transpose that streams has no blocks, and makes its tables as it runs. */
-enum { MAX_STREAMED_ROWS = 1024, MAX_STREAMED_COLUMNS = 896, MAX_BANDS = 8 };
+enum { MAX_STREAMED_ROWS = 768, MAX_STREAMED_COLUMNS = 896, MAX_BANDS = 8 };
 enum { MAX_LATER_ROWS = 384 }; /* of the next matrix, that are in the table for prefetching */
 
 typedef struct StreamedTranspose {

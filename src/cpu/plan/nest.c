@@ -180,11 +180,20 @@ bool nest_init(LoopNest *nest, const Region *region, Arena *arena) {
 
 bool nest_crop(LoopNest *part, const LoopNest *nest, const int64_t *extents, int rank,
                Arena *arena) {
+    int own = nest->rank - rank, kept = nest->rank;
+    bool drops = !nest->steps;
+    for (int i = 1; drops && i < rank; i++)
+        kept -= extents[i] == 1;
     *part = *nest;
-    if (!(part->dims = arena_copy(arena, nest->dims, nest->rank, sizeof(Dim))))
+    if (!(part->dims = arena_copy(arena, nest->dims, kept, sizeof(Dim))))
         return false;
-    for (int i = 0; i < rank; i++)
-        part->dims[nest->rank - rank + i].count = extents[i];
+    part->rank = 0;
+    for (int i = 0; i < nest->rank; i++) {
+        if (drops && i > own && extents[i - own] == 1)
+            continue;
+        part->dims[part->rank] = nest->dims[i];
+        part->dims[part->rank++].count = i < own ? nest->dims[i].count : extents[i - own];
+    }
     return true;
 }
 

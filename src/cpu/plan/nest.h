@@ -43,7 +43,8 @@ typedef struct {
 /* Steps that only move bytes become loops, or vanish. The nest is normalised. */
 bool nest_init(LoopNest *nest, const Region *region, Arena *arena);
 
-/* A copy with loops of its own. Its last `rank` loops count `extents`. */
+/* A copy with loops of its own. Its last `rank` loops count `extents`. Without steps, those after
+ * the first are left out if they count 1. */
 bool nest_crop(LoopNest *part, const LoopNest *nest, const int64_t *extents, int rank,
                Arena *arena);
 

@@ -16,5 +16,5 @@ typedef struct {
     Arena *arena;
     int64_t traffic; /* the bytes that the pass reads and writes */
     Distance distance;
-    bool is_at_edge; /* the tile is a ragged one, which is not worth long tables */
+    bool is_frugal; /* tables must be few and short, or the arena would outgrow its seed */
 } Planner;

@@ -3,6 +3,10 @@
 
 #include <assert.h>
 
+/* The most of the arena that the plan for a tile of a copy takes. Only the ragged tiles are made
+ * frugal, since they are few. */
+enum { FULL_SHAPE = 12 << 10, FRUGAL_SHAPE = 4 << 10 };
+
 /* Areas that keep their distance in one buffer share a pointer. Bodies look for that. */
 static int assign_anchor(Group group, LoopNest *nest, End end, int anchors) {
     for (const LoopNest *other = nest; other-- > group.members && nest - other <= MAX_PLANES;) {
@@ -105,10 +109,16 @@ bool task_plan(Task *task, Group group, const Planner *planner) {
     int64_t extents[MAX_DIMS], staged = 0;
     Planner each = *planner;
     for (int shape = 0; tiling_extents(&task->tiling, shape, extents); shape++) {
-        each.is_at_edge = shape > 0;
+        int64_t later = (1 << task->tiling.ragged_count) - 1 - shape;
+        each.is_frugal = shape && arena_seed_left(each.arena) < FULL_SHAPE + later * FRUGAL_SHAPE;
         if (!tile_plan(&tiles[shape], task, extents, &staged, &each))
             return false;
     }
+    task->is_bare = !task->tiling.tile_rank && !task->tiling.panel_rank &&
+                    task->store == STORE_PLAIN && task->anchor_count == STAGING + 3 &&
+                    !group.members->steps && !group.members->region->route.tables;
+    if (task->is_bare)
+        return true;
     lay_out_workspace(task, staged);
     task->work = task->prefetch ? work_of(task) : 0;
     return true;

@@ -7,6 +7,7 @@
 
 enum {
     BLOCK_SIDE = 1024, /* bytes */
+    FRUGAL_SIDE = 64,  /* elements */
     LONG_RUN = 256,
     CACHE_WAY = 4096, /* in the usual first cache, lines this far apart compete for a few places */
     CACHE_WAYS = 8,
@@ -67,7 +68,10 @@ const Transpose *transpose_plan(Group group, const Planner *planner) {
     if (!plan)
         return NULL;
     Sides sides;
-    sides_choose(&sides, group, kernels);
+    if (planner->is_frugal)
+        sides_choose_within(&sides, group, (int64_t[]){FRUGAL_SIDE, FRUGAL_SIDE});
+    else
+        sides_choose(&sides, group, kernels);
     int64_t size = sides.size;
     bool is_staged = group.members->anchor[DST] == STAGING;
     bool lines_up = !is_staged && is_lined_up(&sides, DST);
@@ -79,7 +83,7 @@ const Transpose *transpose_plan(Group group, const Planner *planner) {
         const Side *side = &sides.sides[end];
         int64_t bytes = BLOCK_SIDE * max64(16 / sides.sides[other_end(end)].count, 1);
         int64_t wanted = walks || is_staged ? MAX_BLOCK : max64(bytes / size, 32);
-        wanted = min64(wanted, planner->is_at_edge ? MAX_BLOCK / 2 : MAX_BLOCK);
+        wanted = min64(wanted, planner->is_frugal ? FRUGAL_SIDE : MAX_BLOCK);
         plan->sides[end] =
             (BlockedSide){side->count, side->step, equal_block(side->count, wanted, granule(size)),
                           .is_lined_up = lines_up && is_lined_up(&sides, end)};

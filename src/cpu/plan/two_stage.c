@@ -47,8 +47,7 @@ static int64_t try_cell(CellChoice *choice, const int64_t bytes[2], const Planne
     for (End end = DST; end <= SRC; end++)
         cover(cell, end, ceil_div(bytes[end], size));
     int64_t elements = box_elements(cell);
-    if (elements >
-        min64(planner->is_at_edge ? LARGEST_CELL / 2 : LARGEST_CELL, TWO_STAGE_BYTES / size))
+    if (elements > min64(LARGEST_CELL, TWO_STAGE_BYTES / size))
         return IMPOSSIBLE;
 
     choice->cells = 1;
@@ -95,7 +94,7 @@ static int64_t choose(CellChoice *choice, const LoopNest *nest, const Planner *p
 
 int64_t two_stage_cost(const LoopNest *nest, const Planner *planner) {
     CellChoice choice;
-    return choose(&choice, nest, planner);
+    return planner->is_frugal ? IMPOSSIBLE : choose(&choice, nest, planner);
 }
 
 /* Each loop of the cell gets its stride in the buffer, in place of that at the other end. */
