@@ -71,12 +71,13 @@ static TileSizes streamed_column_sizes(const Task *task, const Traits *traits,
                        .is_bounded = true};
 }
 
-/* Bodies have blocks of their own, so tiles need only be many enough for the threads. */
+/* Bodies have blocks of their own, so tiles need only be many enough for the threads, of which
+ * WebAssembly has none. */
 static int64_t plain_tile(const Task *task, const Planner *planner) {
     const Tuning *tuning = &planner->machine->tuning;
-    if (!STEERS_CACHE && task->prefetch)
-        return tuning->panel;
-    return planner->traffic >= 2 * tuning->thread_traffic
+    if (!STEERS_CACHE && task->prefetch) /* both its ends are loaded at once */
+        return tuning->panel / 2;
+    return STEERS_CACHE && planner->traffic >= 2 * tuning->thread_traffic
                ? max64(tuning->thread_traffic, planner->traffic / 4) / 4
                : INT64_MAX / 4;
 }
@@ -119,7 +120,8 @@ static TileSizes choose_sizes(const Task *task, const Traits *traits, const Plan
     } else {
         sizes.tile = plain_tile(task, planner);
         sizes.max_tile = 2 * sizes.tile;
-        sizes.strip = sizes.piece = tuning->plain_piece;
+        sizes.piece = tuning->plain_piece;
+        sizes.strip = sizes.piece / (!STEERS_CACHE && task->prefetch ? 2 : 1);
         return sizes;
     }
     sizes.tile = min64(max64(sizes.tile, group.count * tuning->member_bytes), sizes.max_tile);

@@ -8,6 +8,7 @@
 enum {
     BLOCK_SIDE = 1024, /* bytes */
     FRUGAL_SIDE = 64,  /* elements */
+    FEW_ROWS = 32,     /* are better walked than lined up */
     LONG_RUN = 256,
     CACHE_WAY = 4096, /* in the usual first cache, lines this far apart compete for a few places */
     CACHE_WAYS = 8,
@@ -75,7 +76,8 @@ const Transpose *transpose_plan(Group group, const Planner *planner) {
     int64_t size = sides.size;
     bool is_staged = group.members->anchor[DST] == STAGING;
     bool lines_up = !is_staged && is_lined_up(&sides, DST);
-    bool walks = !lines_up && can_walk(&sides, kernels);
+    bool walks = (!lines_up || sides.sides[DST].count <= FEW_ROWS) && can_walk(&sides, kernels);
+    lines_up &= !walks;
 
     /* Blocks are square, unless one side is short. */
     plan->is_small = group.count == 1 && !lines_up;
