@@ -118,12 +118,7 @@ static bool can_stream(const Sides *sides, const LoopNest *nest, const Kernels *
 int64_t streamed_column(LoopNest *nest, const Kernels *kernels) {
     Sides sides;
     sides_choose_within(&sides, group_of_one(nest), (int64_t[]){INT64_MAX, INT64_MAX});
-    /* The last columns are slow if they make no whole tile. Only long rows make up for that, or
-     * the lead that a line in one register has over staging. */
-    int64_t row = sides.sides[SRC].count * nest->size;
-    bool is_worthwhile = kernels->has_masks || row / 2 >= LONG_RUN || row % CACHE_LINE == 0;
-    return is_worthwhile && can_stream(&sides, nest, kernels) ? sides.sides[DST].count * nest->size
-                                                              : 0;
+    return can_stream(&sides, nest, kernels) ? sides.sides[DST].count * nest->size : 0;
 }
 
 static bool choose_streamed_sides(Sides *sides, LoopNest *tile, const Kernels *kernels) {

@@ -20,7 +20,7 @@ static const struct {
                   .streamed_run = 256,
                   .direct_element = 128,
                   .direct_row = 1024,
-                  .direct_column = 320,
+                  .direct_column = 256,
                   .direct_tile = 32 << 10,
                   .direct_piece = 2048,
                   .followed_rows = 8,
