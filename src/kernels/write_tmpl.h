@@ -186,7 +186,7 @@ INLINE void stream_each_piece(WriteBuffer *buffer, const Pieces *pieces, ptrdiff
             to = pass_lines(to, &reader, TURN / CACHE_LINE);
             prefetch_more(&prefetcher, TURN);
         }
-        if (left & 2 * CACHE_LINE)
+        if (left & TURN / 2)
             to = pass_lines(to, &reader, 2);
         if (left & CACHE_LINE)
             pass_lines(to, &reader, 1);

@@ -19,7 +19,7 @@ static const struct {
     {BODY_JOIN, BODY_MOVE, "x[::-1]"},
     {BODY_STREAMED_TRANSPOSE, BODY_TRANSPOSE, "x.reshape(x.shape[0], -1)[:, :256].T"},
     {BODY_TRANSPOSE, BODY_TRANSPOSE, "x.reshape(x.shape[0], -1)[:, :50].T"},
-    {BODY_TWO_STAGE, BODY_TWO_STAGE, "x.T"},
+    {BODY_TWO_STAGE, BODY_TWO_STAGE, "x[:50].T"},
     {BODY_GATHER, BODY_MOVE, "x[:, [5, 0, 9, 9, 2, 7, 1, 30, 4]]"},
 };
 

@@ -128,7 +128,7 @@ static NOINLINE void find_footprint(Workspace *workspace, const int64_t *index, 
     for (int i = 0; i < task->tiling.rank; i++)
         work *= task->tiling.cuts[i].sweep;
     for (int continues = 0; continues < 2; continues++)
-        footprint->paces[continues] = work / (footprint->counts[continues] / PREFETCH_STEP);
+        footprint->paces[continues] = work / max64(footprint->counts[continues] / PREFETCH_STEP, 1);
 }
 
 /* A short last sweep moves back to fit, so that all have the same lines. */

@@ -28,17 +28,17 @@
     X(direct_tile, 256, 32 << 10)                                                                  \
     /* Its shortest run in the destination. A long one costs fewer calls, but reads more rows. */  \
     X(direct_piece, 64, 1 << 16)                                                                   \
-    /* The hardware prefetches this many rows of long elements by itself, */ \
-    X(followed_rows, 1, 32) \
-    /* if they are read in runs of this length, or at least a quarter of it. */ \
-    X(followed_run, 256, 1 << 20) \
+    /* The hardware prefetches this many rows of long elements by itself, */                       \
+    X(followed_rows, 1, 32)                                                                        \
+    /* if they are read in runs of this length, or at least a quarter of it. */                    \
+    X(followed_run, 256, 1 << 20)                                                                  \
     /* The rows that a streamed transpose reads side by side. More write longer pieces, but the    \
      * hardware follows only a few. */                                                             \
     X(band_rows, 1, 128)                                                                           \
     /* How far along them it prefetches. */                                                        \
     X(band_ahead, 64, 4096)                                                                        \
-    /* Rows up to this long are prefetched in order of address instead, if they touch. */ \
-    X(band_row, 1, 4096) \
+    /* Rows up to this long are prefetched in order of address instead, if they touch. */          \
+    X(band_row, 1, 4096)                                                                           \
     /* A staged tile of rows. Reads and writes overlap better with small ones, but calls cost      \
      * more. */                                                                                    \
     X(rows_tile, 256, 32 << 10)                                                                    \

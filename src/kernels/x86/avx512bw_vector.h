@@ -19,7 +19,7 @@ INLINE void transpose_lanes(Vector *v) {
     for (int round = 0; round < 2; round++) {
         const Vector before[] = {v[0], v[1], v[2], v[3]};
         UNROLL
-        for (int i = 0; i < 2; i++) {
+        for (ptrdiff_t i = 0; i < 2; i++) {
             v[i] = _mm512_shuffle_i32x4(before[2 * i], before[2 * i + 1], 0x88);
             v[i + 2] = _mm512_shuffle_i32x4(before[2 * i], before[2 * i + 1], 0xDD);
         }
