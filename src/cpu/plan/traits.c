@@ -29,6 +29,12 @@ static int64_t chained_row(const LoopNest *area, const Kernels *kernels) {
     return bytes;
 }
 
+/* As for a side of 4,097 elements. A few neighbours then still go to one part of the memory. */
+static bool is_nearly_crowded(int64_t stride) {
+    enum { PERIOD = 8 * CROWDED, SLACK = CACHE_LINE / 2 };
+    return stride > SLACK && (stride + SLACK) % PERIOD <= 2 * (int64_t)SLACK;
+}
+
 static void add_member(Traits *traits, const LoopNest *nest) {
     const Dim *row = nest->dims, *near = row + nearest_in_source(row, nest->rank, 0);
     int64_t size = nest_element_size(nest, SRC), few = MAX_PLANES * size;
@@ -42,9 +48,11 @@ static void add_member(Traits *traits, const LoopNest *nest) {
     if (near != row && abs64(row->stride[SRC]) > few &&
         (row->count > MAX_PLANES || near->stride[DST] > MAX_PLANES * nest->size)) {
         traits->transposes = true;
-        traits->is_crowded[DST] |= near->stride[DST] % CROWDED == 0;
+        bool drifts = is_nearly_crowded(near->stride[DST]);
+        traits->is_crowded[DST] |= drifts || near->stride[DST] % CROWDED == 0;
         traits->is_crowded[SRC] |= row->stride[SRC] % CROWDED_ROWS == 0;
-        traits->needs_staging |= near->stride[DST] % (size < 4 ? CROWDED : 2 * CROWDED) == 0 ||
+        traits->needs_staging |= drifts ||
+                                 near->stride[DST] % (size < 4 ? CROWDED : 2 * CROWDED) == 0 ||
                                  (size < 4 && traits->is_crowded[SRC]);
     }
 }
