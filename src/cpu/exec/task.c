@@ -181,8 +181,13 @@ void task_run(Workspace *workspace, const Task *task, int64_t first, int64_t sto
     }
     /* Small copies must not pay for more. */
     workspace->prefetcher = IDLE_PREFETCHER;
-    for (End end = DST; end <= SRC; end++)
-        workspace->anchors[STAGING + 1 + end] =
-            buffer_address(workspace->buffers, task->group.members, end);
+    const LoopNest *nest = task->group.members;
+    if (task->group.count == 1 && !nest->region->route.tables) {
+        for (End end = DST; end <= SRC; end++)
+            workspace->anchors[STAGING + 1 + end] = buffer_address(workspace->buffers, nest, end);
+    } else {
+        static const int64_t origin[MAX_DIMS];
+        find_tile(workspace, origin);
+    }
     run_bodies(workspace, task->tiles);
 }

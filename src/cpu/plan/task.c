@@ -115,8 +115,7 @@ bool task_plan(Task *task, Group group, const Planner *planner) {
             return false;
     }
     task->is_bare = !task->tiling.tile_rank && !task->tiling.panel_rank &&
-                    task->store == STORE_PLAIN && task->anchor_count == STAGING + 3 &&
-                    !group.members->steps && !group.members->region->route.tables;
+                    task->store == STORE_PLAIN && !group.members->steps;
     if (task->is_bare)
         return true;
     lay_out_workspace(task, staged);

@@ -54,7 +54,7 @@ typedef struct {
     int anchor_count;
     const int64_t *anchor_steps; /* from tile to tile in a sweep, if it has several */
 
-    bool is_bare; /* one plain tile from one buffer to one other, with no steps and no tables */
+    bool is_bare; /* it is one tile, with plain stores and no steps */
     StoreMode store;
     bool streams_columns; /* directly, as a transpose with a slot for each */
     PrefetchMode prefetch;
