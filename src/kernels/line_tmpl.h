@@ -2,9 +2,9 @@
  * instruction set that defines STREAMS has these operations:
  *
  *   store_streaming   past the cache, to an address aligned to the vector
- *   select_bytes      those of the first vector where a mask is negative, and otherwise of the
- * second rotate_line       moves byte i of a line to i + n, and the last to the front. n is a
- *                     multiple of `unit`, and a large one takes fewer instructions. */
+ *   select_bytes      from the first vector where a mask is negative, and else from the second
+ *   rotate_line       moves byte i of a line to i + n, and the last to the front. n is a multiple
+ *                     of `unit`, and a large one takes fewer instructions. */
 #pragma once
 
 #include "kernels/vector_tmpl.h"

@@ -25,8 +25,7 @@ static StoreMode choose_store(const Task *task, const Traits *traits, const Plan
 /* Whether long elements can be read as a few long rows. The hardware then prefetches them, and can
  * wait for more lines at a time than software can. */
 static bool is_followed(const Task *task, const Traits *traits, const Tuning *tuning) {
-    return task->store == STORE_DIRECT && !task->group.members->steps &&
-           traits->source_row >= tuning->followed_run / 4 &&
+    return task->store == STORE_DIRECT && traits->source_row >= tuning->followed_run / 4 &&
            task->group.members->size * tuning->followed_rows >= tuning->direct_piece / 2;
 }
 

@@ -4,9 +4,11 @@
 #include "cpu/plan/task.h"
 
 typedef struct {
-    int64_t run;        /* the bytes that follow each other in the destination, on average */
-    int64_t element;    /* and at both ends: at the least, or in a split for nearly all its bytes */
-    int64_t source_row; /* and in the source, for a transpose of long elements; or 0 */
+    int64_t run; /* the bytes that follow each other in the destination, on average */
+    /* And at both ends: at the least; or the mean of a concat's parts, if each has a line; or in a
+     * split, for nearly all its bytes. */
+    int64_t element;
+    int64_t source_row; /* in the source, for a transpose of long elements without steps; or 0 */
 
     /* What could be streamed without staging; 0 or false for nothing. */
     int64_t column;  /* the bytes in one of a transpose */
