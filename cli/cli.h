@@ -44,6 +44,9 @@ Exit report(Exit exit, const char *format, ...) PRINTF_LIKE(2, 3);
 /* If the error has a place in `expression`, which may be NULL, this shows it. */
 Exit report_error(const rst_error *error, const char *expression);
 
+/* As Files.warn. */
+void report_warning(const char *message);
+
 Exit report_files(const Files *files);
 Exit report_no_memory(void);
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "files/names.h"
+#include "files/numbering.h"
 
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
@@ -159,6 +159,36 @@ Exit inputs_parse(Inputs *inputs, Files *files, const char *const *operands, int
                    : parse_source(inputs, files, input, operand + (is_named ? length + 1 : 0));
     }
     return exit ? exit : check_standard_input(inputs);
+}
+
+/* The files of one pattern are a list, and so are single files without a name. */
+static bool share_list(const Input *a, const Input *b) {
+    if (a->is_item || b->is_item)
+        return a->operand == b->operand;
+    return a->path && b->path && !a->name && !b->name;
+}
+
+bool inputs_check_lists(Inputs inputs, Files *files) {
+    const char **paths = ARENA_NEW(&files->arena, const char *, inputs.count);
+    NameList previous = {0};
+    const char *previous_name = "";
+    for (int first = 0, end = 0; paths && first < inputs.count; first = end) {
+        const Input *input = &inputs.items[first];
+        do
+            paths[end] = inputs.items[end].path;
+        while (++end < inputs.count && share_list(input, &inputs.items[end]));
+        if (end - first < 2)
+            continue;
+        const char *name = input->name ? input->name : "x";
+        NameList list = {input->is_item ? input->operand : "the list x", paths + first,
+                         end - first};
+        numbering_check_files(files, list);
+        if (strcmp(name, previous_name) != 0) /* two patterns with one name are one list */
+            numbering_check_pair(files, previous, list);
+        previous = list;
+        previous_name = name;
+    }
+    return paths != NULL;
 }
 
 Archive *input_open(Files *files, const Input *input) {

@@ -23,6 +23,9 @@ typedef struct {
 Exit inputs_parse(Inputs *inputs, Files *files, const char *const *operands, int count,
                   bool have_names);
 
+/* Warns where the numbers in the names of a list's files are not as one would expect. */
+bool inputs_check_lists(Inputs inputs, Files *files);
+
 /* The file of an input. One from which tensors are picked is opened only once. */
 Archive *input_open(Files *files, const Input *input);
 

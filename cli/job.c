@@ -31,7 +31,7 @@ static Exit build_graph(Job *job, Inputs inputs, Files *files) {
     rst_named_value *named = ARENA_NEW(&files->arena, rst_named_value, inputs.count);
     job->entries = ARENA_NEW(&files->arena, Entry *, inputs.count);
     job->tensors = ARENA_NEW(&files->arena, rst_tensor, inputs.count);
-    if (!named || !job->entries || !job->tensors)
+    if (!named || !job->entries || !job->tensors || !inputs_check_lists(inputs, files))
         return report_files(files);
     int unnamed = 0;
     for (int i = 0; i < inputs.count; i++)

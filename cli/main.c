@@ -54,7 +54,7 @@ static const char help[] =
     "Examples:\n"
     "  restride run 'transpose(flip(x, 2), (0, 3, 1, 2))' images.npy -o planes.npy\n"
     "  restride run 'concatenate([a, b.T], axis=-1)' a=a.npy b=all.npz:b -o joined.npy\n"
-    "  restride run 'stack(x, axis=-1)' slices/*.tif -o volume.npy --memory 1G\n"
+    "  restride run 'stack(x, axis=-1)' 'slices/*.tif' -o volume.npy --memory 1G\n"
     "  restride map in.safetensors -r '*.weight: x.T' -r 'drop *.bias' -o out.safetensors\n"
     "  restride bench 'transpose(x)' x=float32:4096,4096\n"
     "\n"
@@ -84,6 +84,7 @@ static Exit run_command(const Command *command, const CommandLine *line) {
     if (line->tmpdir && (stat(line->tmpdir, &status) != 0 || !S_ISDIR(status.st_mode)))
         return report(EXIT_FAILED, "--tmpdir %s: is not a folder", line->tmpdir);
     files_open(&files, line->memory, line->tmpdir);
+    files.warn = report_warning;
     signals_watch(&files);
     Exit exit = command->run(line, &files);
     files_close(&files);

@@ -35,9 +35,18 @@ static bool add_inputs(Mapping *mapping, Inputs inputs, const Output *output) {
     return true;
 }
 
+/* An archive stays what it is, unless the output says otherwise. */
+static const Format *choose_format(const CommandLine *line, const Output *output,
+                                   const Mapping *mapping) {
+    if (line->format || format_of_path(output->path, strlen(output->path)))
+        return output_format(line, output->path, strlen(output->path));
+    const Format *first = mapping->count ? mapping->tensors[0]->entry->archive->format : NULL;
+    return first && first->has_names ? first : &formats[NPZ];
+}
+
 static bool add_products(Products *products, Output *output, const Mapping *mapping,
                          const CommandLine *line) {
-    const Format *format = output_format(line, output->path, strlen(output->path));
+    const Format *format = choose_format(line, output, mapping);
     Item *items = ARENA_NEW(&mapping->files->arena, Item, mapping->count);
     for (int64_t i = 0; items && i < mapping->count; i++) {
         const Tensor *tensor = mapping->tensors[i];
@@ -103,36 +112,31 @@ static void print_products(const Products *products, const Mapping *mapping) {
     }
 }
 
-Exit command_map(const CommandLine *given, Files *files) {
-    CommandLine line = *given;
-    if (!line.operand_count || line.output_count > 1 || (!line.output_count && !line.dry_run))
+Exit command_map(const CommandLine *line, Files *files) {
+    if (!line->operand_count || line->output_count > 1 || (!line->output_count && !line->dry_run))
         return report(EXIT_WRONG_CALL,
                       "map needs its files and one -o, as in in.npz -r '*.weight: x.T' -o out.npz");
-    if (line.output_count && output_name(&line, *line.outputs))
+    if (line->output_count && output_name(line, *line->outputs))
         return report(EXIT_WRONG_CALL, "%s: map names tensors by its rules, not after the output",
-                      *line.outputs);
+                      *line->outputs);
     Inputs inputs;
-    Exit exit = inputs_parse(&inputs, files, line.operands, line.operand_count, false);
+    Exit exit = inputs_parse(&inputs, files, line->operands, line->operand_count, false);
     if (exit)
         return exit;
     Rules rules = {.files = files};
     Mapping mapping = {.files = files, .most = USUAL_MOST_TENSORS, .options = RST_OPTIONS_INIT};
-    mapping.options.threads = line.threads;
-    Output *output = read_rules(&rules, &line)
-                         ? output_find(files, line.output_count ? *line.outputs : "-")
+    mapping.options.threads = line->threads;
+    Output *output = read_rules(&rules, line)
+                         ? output_find(files, line->output_count ? *line->outputs : "-")
                          : NULL;
     if (!output || !add_inputs(&mapping, inputs, output) || !mapping_apply(&mapping, &rules))
         return report_error(&files->error, mapping.blamed);
 
-    /* An archive stays what it is, unless the output says otherwise. */
-    const Format *first = mapping.count ? mapping.tensors[0]->entry->archive->format : NULL;
-    if (!line.format && !format_of_path(output->path, strlen(output->path)))
-        line.format = first && first->has_names ? first : &formats[NPZ];
-    Products products = {.files = files, .shard_size = line.shard_size};
-    if (!add_products(&products, output, &mapping, &line))
+    Products products = {.files = files, .shard_size = line->shard_size};
+    if (!add_products(&products, output, &mapping, line))
         return report_files(files);
-    exit = write_products(&line, &products, (Recipe){.plan = mapping_plan, .context = &mapping});
-    if (!exit && line.dry_run)
+    exit = write_products(line, &products, (Recipe){.plan = mapping_plan, .context = &mapping});
+    if (!exit && line->dry_run)
         print_products(&products, &mapping);
     return exit;
 }

@@ -27,6 +27,10 @@ Exit report(Exit exit, const char *format, ...) {
     return exit;
 }
 
+void report_warning(const char *message) {
+    report(EXIT_OK, "warning: %s", message);
+}
+
 Exit report_no_memory(void) {
     return report(EXIT_FAILED, "out of memory");
 }

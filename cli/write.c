@@ -64,8 +64,19 @@ static Exit check_options(const CommandLine *line, const Products *products) {
     return products_check(products) ? EXIT_OK : report_files(products->files);
 }
 
+static void check_extensions(const CommandLine *line, const Products *products) {
+    for (const Product *product = products->first; product; product = product->next)
+        if (!line->format && path_belies_format(product->output->path, product->format))
+            file_warn(products->files, product->output->path,
+                      "is written as %s, which its extension does not mean; rename it, or choose "
+                      "with --format",
+                      product->format->title);
+}
+
 Exit write_products(const CommandLine *line, const Products *products, Recipe recipe) {
     Exit exit = check_options(line, products);
+    if (!exit)
+        check_extensions(line, products);
     if (exit || line->dry_run)
         return exit;
     bar.start = now();

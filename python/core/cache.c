@@ -28,7 +28,7 @@ static PyObject *out_name;
 PyObject *forget_plans(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     era++;
-    Py_RETURN_NONE;
+    return none();
 }
 
 /* Drops the oldest entry that has not been used since it was last passed over. */
@@ -231,7 +231,7 @@ static PyObject *cache_clear(Cache *self, PyObject *unused) {
     (void)unused;
     self->hits = self->misses = 0;
     forget(self);
-    Py_RETURN_NONE;
+    return none();
 }
 
 static PyObject *cache_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {

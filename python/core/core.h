@@ -8,6 +8,16 @@
 
 #include "restride_gles.h"
 
+/* From Python 3.12 on, these macros count no reference, even for the stable ABI of 3.11. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+
+static inline PyObject *none(void) {
+    return Py_NewRef(Py_None);
+}
+
 /* What the package hands over once, at import. _core.pyi describes them. */
 typedef struct {
     PyObject *ndarray, *dtype, *codes, *adapt, *make_error;

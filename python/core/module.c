@@ -43,7 +43,7 @@ static PyObject *configure(PyObject *module, PyObject *args) {
         return NULL;
     Py_INCREF(args); /* for good */
     hooks = given;
-    Py_RETURN_NONE;
+    return none();
 }
 
 static PyObject *number_code(PyObject *module, PyObject *args) {
@@ -91,7 +91,7 @@ static PyObject *device(PyObject *module, PyObject *args) {
     rst_error error;
     if (rst_device_get(index, &found, &error) == RST_OK)
         return Py_BuildValue("ssL", found.backend, found.description, (long long)found.threads);
-    return error.status == RST_ERROR_INDEX ? Py_NewRef(Py_None) : raise_error(&error);
+    return error.status == RST_ERROR_INDEX ? none() : raise_error(&error);
 }
 
 static PyMethodDef functions[] = {

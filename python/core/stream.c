@@ -137,7 +137,7 @@ PyObject *stream(PyObject *module, PyObject *args) {
                                   &link,          chunks, chunks + inputs, 0};
     bool done = run(&link, plan, &options);
     PyMem_Free(chunks);
-    return done ? Py_NewRef(Py_None) : NULL;
+    return done ? none() : NULL;
 }
 
 PyObject *default_memory(PyObject *module, PyObject *unused) {

@@ -22,21 +22,19 @@ bool function_refuse(Source *source, Style style, Word name) {
         return source_fail(source, name.at, RST_ERROR_SYNTAX,
                            "%.*s is a function, not a method: write %.*s(x, ...)", WORD_TEXT(name),
                            WORD_TEXT(name));
-    static const char *const synonyms[][2] = {{"unsqueeze", "expand_dims"},
-                                              {"float", "astype"},
-                                              {"half", "astype"},
-                                              {"to", "astype"},
-                                              {"round", "rint"},
-                                              {"clamp", "clip"},
-                                              {"chunk", "array_split"},
-                                              {"expand", "broadcast_to"},
-                                              {"unbind", "unstack"}};
+    static const char *const from_pytorch[][2] = {
+        {"cat", "concat"},          {"chunk", "array_split"},
+        {"clamp", "clip"},          {"clone", "copy"},
+        {"expand", "broadcast_to"}, {"float", "astype"},
+        {"half", "astype"},         {"to", "astype"},
+        {"unbind", "unstack"},      {"unsqueeze", "expand_dims"},
+    };
     Speller speller = {.wanted = name};
     FOR_FUNCTIONS (function)
         speller_offer(&speller, function->name);
     types_offer(&speller);
-    for (int i = 0; i < COUNT_OF(synonyms); i++)
-        speller.nearest = word_is(name, synonyms[i][0]) ? synonyms[i][1] : speller.nearest;
+    for (int i = 0; i < COUNT_OF(from_pytorch); i++)
+        speller.nearest = word_is(name, from_pytorch[i][0]) ? from_pytorch[i][1] : speller.nearest;
     return source_fail(source, name.at, RST_ERROR_SYNTAX,
                        "the %s '%.*s' is unknown or not supported%s",
                        style == FUNCTION ? "function" : "method or attribute", WORD_TEXT(name),

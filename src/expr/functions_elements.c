@@ -81,6 +81,12 @@ static bool clip(const Call *call, Value *result) {
            value_set_array(result, rst_clip(x, low, high));
 }
 
+static bool maximum_or_minimum(const Call *call, Value *result) {
+    const Node *a = NULL, *b = NULL;
+    return get_array(call, 0, &a) && get_array(call, 1, &b) &&
+           value_set_array(result, extremum(a, b, !strcmp(call->function->name, "minimum")));
+}
+
 static bool set_dtype(Value *value, rst_dtype dtype) {
     *value = (Value){.kind = VALUE_DTYPE, .at = value->at, .dtype = dtype};
     return true;
@@ -178,6 +184,8 @@ const Function element_functions[] = {
     {FUNCTION, 1, "dtype", {"dtype"}, dtype_from},
     {ATTRIBUTE, 1, "dtype", {"a"}, dtype_of},
     {FUNCTION, 2, "full", {"shape", "fill_value", "dtype"}, full},
+    {FUNCTION, 2, "maximum", {"x1", "x2"}, maximum_or_minimum},
+    {FUNCTION, 2, "minimum", {"x1", "x2"}, maximum_or_minimum},
     {ATTRIBUTE, 1, "ndim", {"a"}, ndim},
     {FUNCTION, 1, "rint", {"x"}, round_to_even},
     {ATTRIBUTE, 1, "shape", {"a"}, shape},

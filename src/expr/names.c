@@ -86,6 +86,10 @@ bool names_refuse(const Names *names, Source *source, Word name) {
         speller_offer(&speller, names->sorted[i].text);
     if (name.length > 3)
         types_offer(&speller);
+    Phrase hint = speller_hint(&speller);
+    if (!speller.nearest && names->count)
+        hint = phrase("; the inputs have names such as '%.*s'",
+                      (int)min64(names->sorted->length, 60), names->sorted->text);
     return source_fail(source, name.at, RST_ERROR_SYNTAX, "unknown name '%.*s'%s", WORD_TEXT(name),
-                       speller_hint(&speller).text);
+                       hint.text);
 }

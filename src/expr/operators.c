@@ -2,6 +2,7 @@
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "expr/value.h"
+#include "graph/ops.h"
 
 static bool refuse_overflow(Source *source, Word symbol) {
     return source_fail(source, symbol.at, RST_ERROR_LIMIT,
@@ -130,12 +131,9 @@ bool value_combine(Source *source, Value *left, Word symbol, const Value *right)
                        WORD_TEXT(symbol), value_kind_text(left), value_kind_text(right));
 }
 
-/* Floats are multiplied, which gives 0 its sign; integers are subtracted, which unsigned ones
- * allow. */
+/* Like all arithmetic, +x gives the machine's byte order. */
 static const Node *sign_array(const Node *x, bool negative) {
-    if (dtype_is_integer(x->dtype) && negative)
-        return rst_subtract(rst_integer(x->graph, 0), x);
-    return rst_multiply(x, rst_integer(x->graph, negative ? -1 : 1));
+    return negative ? negate(x) : cast("positive", x, dtype_native(x->dtype));
 }
 
 bool value_sign(Source *source, Value *value, const char *at, bool negative) {

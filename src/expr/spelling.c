@@ -2,7 +2,18 @@
 
 #include "base/arith.h"
 
-enum { LONGEST = 24 }; /* characters that are compared */
+enum {
+    LONGEST = 24,  /* characters that are compared */
+    LONG_NAME = 8, /* from this length on, two slips are likely enough */
+};
+
+/* Names of NumPy, PyTorch and Python that are a slip away from ours, but mean something else. */
+static const char *const lookalikes[] = {
+    "cfloat",  "complex32", "dsplit",    "dtypes",    "fill",   "flat",  "flatiter", "float8",
+    "float96", "float128",  "hsplit",    "int",       "int2",   "int4",  "int128",   "int_",
+    "intc",    "intp",      "print",     "type",      "uint",   "uint2", "uint4",    "uint128",
+    "uintc",   "uintp",     "unflatten", "unsqueeze", "vsplit", "zero_",
+};
 
 /* The edits that turn one into the other. Exchanging two neighbours is one. */
 static int edit_distance(Word a, const char *b) {
@@ -18,16 +29,21 @@ static int edit_distance(Word a, const char *b) {
                 cost[i][j] = min64(cost[i][j], cost[i - 2][j - 2] + 1);
         }
     }
-    /* A name that lies within the other, as cat does in concat, is near too. */
-    bool within = rows > 2 && columns > 2 &&
-                  (memmem(b, (size_t)columns, a.at, (size_t)rows) ||
-                   memmem(a.at, (size_t)rows, b, (size_t)columns));
-    return (int)(within ? min64(cost[rows][columns], 1) : cost[rows][columns]);
+    return (int)cost[rows][columns];
+}
+
+static bool is_lookalike(Word name) {
+    for (int i = 0; i < COUNT_OF(lookalikes); i++)
+        if (word_is(name, lookalikes[i]))
+            return true;
+    return false;
 }
 
 void speller_offer(Speller *speller, const char *known) {
     int distance = edit_distance(speller->wanted, known);
-    if (!speller->nearest || distance < speller->distance) {
+    bool is_likely = distance <= (speller->wanted.length < LONG_NAME ? 1 : 2);
+    if (is_likely && !is_lookalike(speller->wanted) &&
+        (!speller->nearest || distance < speller->distance)) {
         speller->nearest = known;
         speller->distance = distance;
     }

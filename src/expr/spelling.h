@@ -1,4 +1,4 @@
-/* The known name that is nearest to a mistaken one. */
+/* The known name that an unknown one is most likely a typing mistake for. */
 #pragma once
 
 #include "base/text.h"
@@ -6,11 +6,11 @@
 
 typedef struct {
     Word wanted;
-    const char *nearest; /* NULL until one is offered */
+    const char *nearest; /* NULL until a likely one is offered */
     int distance;
 } Speller;
 
 void speller_offer(Speller *speller, const char *known);
 
-/* "; did you mean 'flip'?", or "" if nothing was offered. */
+/* "; did you mean 'flip'?", or "" if there is none. */
 Phrase speller_hint(const Speller *speller);

@@ -11,6 +11,7 @@
 #include "restride_stream.h"
 
 enum { LONGEST_PATH = 240 }; /* a longer one loses its start, to leave room for the cause */
+enum { MAX_LIKE_WARNINGS = 3 };
 
 void files_open(Files *files, int64_t memory, const char *tmpdir) {
     *files = (Files){.arena = arena_new(NULL, &files->error),
@@ -29,16 +30,39 @@ void files_close(Files *files) {
     arena_free(&files->arena);
 }
 
+PRINTF_LIKE(3, 0)
+static void compose(Text text, const char *path, const char *format, va_list arguments) {
+    size_t cut = strlen(path) > LONGEST_PATH ? strlen(path) - LONGEST_PATH : 0;
+    text_add(&text, "%s%s: ", cut ? "..." : "", path + cut);
+    text_add_list(&text, format, arguments);
+}
+
 PRINTF_LIKE(4, 0)
 static void blame(Files *files, rst_status status, const char *path, const char *format,
                   va_list arguments) {
-    size_t cut = strlen(path) > LONGEST_PATH ? strlen(path) - LONGEST_PATH : 0;
     rst_error error = {.status = status};
-    Text text = text_over(error.message, sizeof error.message);
-    text_add(&text, "%s%s: ", cut ? "..." : "", path + cut);
-    text_add_list(&text, format, arguments);
+    compose(text_over(error.message, sizeof error.message), path, format, arguments);
     if (!files->error.status) /* what follows from a failure is not its cause */
         files->error = error;
+}
+
+void file_warn(Files *files, const char *path, const char *format, ...) {
+    int kind = 0;
+    while (kind < MAX_WARNING_KINDS - 1 && files->warnings[kind].format &&
+           files->warnings[kind].format != format)
+        kind++;
+    if (files->warnings[kind].format != format)
+        files->warnings[kind].count = 0;
+    files->warnings[kind].format = format;
+    int64_t earlier = files->warnings[kind].count++;
+    if (!files->warn || earlier > MAX_LIKE_WARNINGS)
+        return;
+    char message[768];
+    va_list arguments;
+    va_start(arguments, format);
+    compose(text_over(message, sizeof message), path, format, arguments);
+    va_end(arguments);
+    files->warn(earlier < MAX_LIKE_WARNINGS ? message : "more of the same kind are not shown");
 }
 
 bool file_fail(Files *files, const char *path, const char *format, ...) {

@@ -11,12 +11,20 @@
 /* A job may have more inputs than a process may open. */
 enum { MOST_OPEN_SOURCES = 4 };
 
+enum { MAX_WARNING_KINDS = 32 };
+
 typedef struct Files {
     Arena arena;
     rst_error error;
 
     int64_t memory;     /* for all buffers together */
     const char *tmpdir; /* NULL means beside the first output */
+
+    void (*warn)(const char *message); /* or NULL */
+    struct {
+        const char *format;
+        int64_t count;
+    } warnings[MAX_WARNING_KINDS];
 
     /* Each of these belongs to the file of its name. */
     struct Archive *archives;
@@ -45,6 +53,10 @@ void files_close(Files *files);
 /* Both put the path before the message. The first blames the file, and the second the call. */
 bool file_fail(Files *files, const char *path, const char *format, ...) PRINTF_LIKE(3, 4);
 bool file_refuse(Files *files, const char *path, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* For a result that may not be what the user meant. A job may have thousands of files or tensors
+ * with one fault, so only the first few warnings with each format are passed on. */
+void file_warn(Files *files, const char *path, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* "PATH: cannot ACTION: " and what errno says. */
 bool file_fail_errno(Files *files, const char *path, const char *action);

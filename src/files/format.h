@@ -49,6 +49,9 @@ const Format *format_recognize(Source *source);
 /* By the extension of the first `length` bytes; NULL if that says nothing. */
 const Format *format_of_path(const char *path, size_t length);
 
+/* Whether its extension is well known as that of a format which is not written here. */
+bool path_belies_format(const char *path, const Format *format);
+
 const Format *format_named(const char *name);
 
 /* Fails, and names the library that is missing. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "files/names.h"
+#include "files/numbering.h"
 
 enum { DEEPEST = 200, MOST_TOGETHER = 4096 };
 
@@ -203,6 +203,35 @@ static Use *use_new(Files *files, const Match *matches, int count) {
     return files->error.status ? NULL : arena_copy(&files->arena, &use, 1, sizeof use);
 }
 
+/* The number in the text that the first star of a list took, or NULL. */
+static const char *first_number(const Match *match) {
+    Capture capture = match->captures[match->rule->shared_stars];
+    int letters = (int)strcspn(capture.at, "0123456789");
+    return letters < capture.length ? capture.at + letters : NULL;
+}
+
+/* The matches of one use, in which those of each list are together. */
+static bool check_lists(Files *files, const Match *matches, int64_t count) {
+    const Rule *rule = matches->rule;
+    NameList previous = {0};
+    for (int64_t first = 0, end = 0; !rule->is_for_each && first < count; first = end) {
+        while (end < count && matches[end].source == matches[first].source)
+            end++;
+        if (rule->sources[matches[first].source].stars == rule->shared_stars)
+            continue;
+        NameList list = {rule->place, ARENA_NEW(&files->arena, const char *, end - first),
+                         end - first};
+        if (!list.names)
+            return false;
+        for (int64_t i = first; i < end; i++)
+            list.names[i - first] = matches[i].tensor->name;
+        numbering_check_tensors(files, list, first_number(&matches[first]));
+        numbering_check_pair(files, previous, list);
+        previous = list;
+    }
+    return true;
+}
+
 static bool add_results(Mapping *mapping, Use *use, const Match *first, List *list) {
     Files *files = mapping->files;
     const Rule *rule = use->rule;
@@ -254,7 +283,7 @@ static bool compute(Mapping *mapping, const Match *matches, int64_t count, List 
         files->error.column = error.column;
         mapping->blamed = use->rule->expression;
     }
-    done = done && add_results(mapping, use, matches, list);
+    done = done && add_results(mapping, use, matches, list) && check_lists(files, matches, count);
     rst_graph_free(build.graph);
     return done;
 }

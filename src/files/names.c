@@ -81,16 +81,3 @@ const char *files_compose(Files *files, void (*write)(Text *text, const void *su
         write(&text, subject);
     return data;
 }
-
-int compare_naturally(const char *a, const char *b) {
-    for (size_t length; *a || *b; a += length, b += length) {
-        size_t digits = strspn(a, "0123456789"), others = strspn(b, "0123456789");
-        length = digits && others ? digits : 1;
-        int order = digits && others && digits != others
-                        ? compare64((int64_t)digits, (int64_t)others)
-                        : strncmp(a, b, length);
-        if (order)
-            return order;
-    }
-    return 0;
-}

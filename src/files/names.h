@@ -5,9 +5,6 @@
 
 bool is_utf8(const char *string);
 
-/* With numbers by their value, so that frame 10 follows frame 9. */
-int compare_naturally(const char *a, const char *b);
-
 /* As a string of JSON. A byte that is not UTF-8 stands for itself in Latin-1. */
 void text_add_json(Text *text, const char *string);
 void text_add_for_json(Text *text, const char *string); /* without the quotes */

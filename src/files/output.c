@@ -6,10 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "files/disk.h"
+#include "files/permissions.h"
 
 enum {
     NAME_TRIES = 1000,
@@ -42,16 +42,6 @@ static bool name_temporary(Output *output) {
     return false;
 }
 
-static void inherit_permissions(const Output *output) {
-    struct stat old;
-    if (stat(output->target, &old) != 0)
-        return;
-    /* Under another group, the old group's rights would go to the wrong people. */
-    bool same_group = fchown(output->file, old.st_uid, old.st_gid) == 0 ||
-                      fchown(output->file, (uid_t)-1, old.st_gid) == 0;
-    fchmod(output->file, old.st_mode & (same_group ? 0777 : 0707));
-}
-
 /* So that scattered writes do not scatter the file, and a full disk shows at once. */
 static bool reserve(const Output *output, int64_t size) {
 #ifdef FALLOC_FL_KEEP_SIZE
@@ -75,7 +65,7 @@ bool output_begin(Output *output, int64_t size, bool is_for_library) {
         output->file = disk_create_unnamed(output->folder, 0666);
     if (output->file < 0 && !name_temporary(output))
         return cannot(output, "create a file in its folder");
-    inherit_permissions(output);
+    permissions_inherit(output);
     return reserve(output, size);
 }
 

@@ -48,6 +48,10 @@ const Node *convert(const char *who, const Node *x, rst_dtype dtype);
 /* As convert, to a type that NumPy's rules chose. */
 const Node *promote(const char *who, const Node *x, rst_dtype dtype);
 
+/* NumPy's -x, and its maximum or minimum. */
+const Node *negate(const Node *x);
+const Node *extremum(const Node *a, const Node *b, bool is_minimum);
+
 /* Repeats a whole axis, or `each` of its elements. */
 const Node *replicate(const char *who, const Node *x, int axis, int64_t times, bool each);
 

@@ -103,6 +103,20 @@ rst_value rst_divide(rst_value a, rst_value b) {
     return arithmetic("divide", STEP_DIVIDE, a, b);
 }
 
+/* A float's sign bit flips, even a NaN's, which no product or difference would do. */
+const Node *negate(const Node *x) {
+    if (!real_check("negative", x))
+        return node_failed(x);
+    if (dtype_family(x->dtype) != FAMILY_FLOAT)
+        return rst_subtract(rst_integer(x->graph, 0), x);
+    rst_dtype dtype = dtype_native(x->dtype);
+    int64_t size = dtype_size(dtype);
+    rst_dtype bits = size == 2 ? RST_INT16 : size == 4 ? RST_INT32 : RST_INT64;
+    return rst_view(rst_add(rst_view(cast("negative", x, dtype), bits),
+                            rst_integer(x->graph, integer_least(bits))),
+                    dtype);
+}
+
 /* A Python integer that no element could pass is no bound. */
 static bool is_bound(const Node *bound, const Node *x, bool upper) {
     if (!bound || !bound->is_weak || bound->dtype != RST_INT64 || !dtype_is_integer(x->dtype))
@@ -110,6 +124,26 @@ static bool is_bound(const Node *bound, const Node *x, bool upper) {
     int64_t value = element_integer(bound->table.data, RST_INT64);
     return upper ? value < 0 || (uint64_t)value < integer_greatest(x->dtype)
                  : value > integer_least(x->dtype);
+}
+
+/* `keeps` says whether x wins when it and the bound are zeros of opposite signs. */
+static StepKind bounding_step(bool upper, bool keeps) {
+    return keeps ? (upper ? STEP_AT_MOST : STEP_AT_LEAST) : (upper ? STEP_MINIMUM : STEP_MAXIMUM);
+}
+
+/* Of two zeros, NumPy's loops for x86 give the first for float16, and otherwise the second. */
+const Node *extremum(const Node *a, const Node *b, bool is_minimum) {
+    const char *who = is_minimum ? "minimum" : "maximum";
+    if (!same_graph(who, a, b) || !real_check(who, a) || !real_check(who, b))
+        return node_failed(a);
+    bool is_x_first = !a->is_constant || (b->is_constant && a->elements >= b->elements);
+    const Node *x = is_x_first ? a : b, *bound = is_x_first ? b : a;
+    rst_dtype dtype = common_type((rst_value[]){a, b}, 2);
+    if (!x->is_weak && !is_bound(bound, x, is_minimum))
+        return cast(who, x, dtype);
+    bool keeps = (dtype == RST_FLOAT16) == is_x_first;
+    return combine(who, bounding_step(is_minimum, keeps), promote(who, x, dtype),
+                   convert(who, bound, dtype));
 }
 
 rst_value rst_clip(rst_value x, rst_value low, rst_value high) {
@@ -134,12 +168,9 @@ rst_value rst_clip(rst_value x, rst_value low, rst_value high) {
     /* Which of two zeros comes out depends on the loop that NumPy picks. */
     bool keeps = dtype == RST_FLOAT16 || (has_both && low->elements == 1 && high->elements == 1);
     x = promote("clip", values[0], dtype);
-    for (int i = 1; i < count; i++) {
-        bool upper = i == 2 || !has_low;
-        StepKind kind =
-            keeps ? (upper ? STEP_AT_MOST : STEP_AT_LEAST) : (upper ? STEP_MINIMUM : STEP_MAXIMUM);
-        x = combine("clip", kind, x, convert("clip", values[i], dtype));
-    }
+    for (int i = 1; i < count; i++)
+        x = combine("clip", bounding_step(i == 2 || !has_low, keeps), x,
+                    convert("clip", values[i], dtype));
     return x;
 }
 
