@@ -50,9 +50,13 @@ static bool add_products(Products *products, Output *output, const Mapping *mapp
     Item *items = ARENA_NEW(&mapping->files->arena, Item, mapping->count);
     for (int64_t i = 0; items && i < mapping->count; i++) {
         const Tensor *tensor = mapping->tensors[i];
-        items[i] = (Item){tensor->name, tensor->tensor, i, tensor->entry,
+        items[i] = (Item){tensor->name,
+                          tensor->tensor,
+                          i,
+                          tensor->entry,
                           .is_compressed = line->compress || (tensor->entry->is_compressed &&
-                                                              format == &formats[NPZ])};
+                                                              format == &formats[NPZ]),
+                          .colours = tensor->use ? tensor->use->colours : tensor->entry->colours};
     }
     return items && products_add(products, output, format, items, mapping->count);
 }

@@ -106,10 +106,14 @@ static bool add_products(Run *run, Products *products) {
         return fail(&run->files->error, RST_ERROR_VALUE,
                     "the expression gives %d output%s, but -o names %d", count, plural(count),
                     run->line->output_count);
+    const Colours *colours = NULL;
+    for (int i = 0; i < job->input_count; i++)
+        colours = colours_merge(run->files, colours, job->entries[i]->colours);
     for (Target *target = first; target < first + run->target_count; target++) {
         for (Item *item = target->items; item < target->items + target->count; item++) {
             item->tensor = rst_value_tensor(job->results.values[item->origin]);
             item->from = job->input_count ? job->entries[0] : NULL;
+            item->colours = colours;
         }
         if (!spares_tensors(run->files, target) ||
             !products_add(products, target->output, target->format, target->items, target->count))

@@ -148,12 +148,13 @@ on_ranks() {
 
 # The libraries of the command's file formats.
 has_formats() {
-    compiles "${CC:-cc}" stdio.h -lzip -ljansson -ltiff -lpng -ljpeg
+    compiles "${CC:-cc}" stdio.h -lzip -ljansson -ltiff -lz -lexpat -lpng -ljpeg
 }
 
 need_formats() {
     need "gcc libc6-dev" compiles "${CC:-cc}" stdio.h &&
-        need "libzip-dev libjansson-dev libtiff-dev libpng-dev libjpeg-dev" has_formats
+        need "libzip-dev libjansson-dev libtiff-dev zlib1g-dev libexpat1-dev libpng-dev libjpeg-dev" \
+            has_formats
 }
 
 need_sanitizers() {

@@ -31,7 +31,8 @@ bool function_refuse(Source *source, Style style, Word name) {
     };
     Speller speller = {.wanted = name};
     FOR_FUNCTIONS (function)
-        speller_offer(&speller, function->name);
+        if (name.length > 2) /* any short name is a slip away from another */
+            speller_offer(&speller, function->name);
     types_offer(&speller);
     for (int i = 0; i < COUNT_OF(from_pytorch); i++)
         speller.nearest = word_is(name, from_pytorch[i][0]) ? from_pytorch[i][1] : speller.nearest;

@@ -1,6 +1,7 @@
 /* An input file of any format, as a list of tensors. Opening one reads only its headers. */
 #pragma once
 
+#include "files/colours.h"
 #include "files/source.h"
 #include "files/types.h"
 
@@ -17,7 +18,8 @@ typedef struct {
     const char *name;  /* NULL if the file has only this tensor, and no names */
     rst_tensor tensor; /* as it is stored; it has strides only in Fortran order */
     int64_t bytes;
-    bool turns_native; /* its byte order is the format's business, and no user's */
+    bool turns_native;      /* its byte order is the format's business, and no user's */
+    const Colours *colours; /* NULL unless it is an image */
 
     /* What cannot be a tensor has a reason here. It is listed as bytes, and can only be copied to a
      * file of the same format, for which `spelling` says what it is. */
@@ -49,6 +51,7 @@ typedef struct Archive {
     Remark *metadata;
     int64_t metadata_count;
     struct Archive *index; /* that names it as a shard */
+    bool is_part_of_set;   /* other files have the rest of an image's planes */
     const void *collector; /* the last to take its metadata */
 
     void *state; /* the format's own */

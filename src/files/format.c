@@ -37,21 +37,21 @@ const Format formats[FORMAT_COUNT] = {
         .library = "jansson"},
 #endif
 
-    [TIFF_STACK] = {"tiff", "TIFF", ".tif .tiff .btf ",
+    [TIFF_STACK] = {"tiff", "TIFF", ".tif .tiff .btf ", .is_for_images = true,
 #ifdef WITH_TIFF
         .list = tiff_list, .unpack = tiff_unpack, .admit = tiff_admit, .encode = tiff_encode},
 #else
-        .library = "libtiff"},
+        .library = "libtiff and zlib"},
 #endif
 
-    [PNG] = {"png", "PNG", ".png ",
+    [PNG] = {"png", "PNG", ".png ", .is_for_images = true,
 #ifdef WITH_PNG
         .list = png_list, .unpack = png_unpack, .admit = png_admit, .encode = png_encode},
 #else
         .library = "libpng"},
 #endif
 
-    [JPEG] = {"jpeg", "JPEG", ".jpg .jpeg ",
+    [JPEG] = {"jpeg", "JPEG", ".jpg .jpeg ", .is_for_images = true,
 #ifdef WITH_JPEG
         .list = jpeg_list, .unpack = jpeg_unpack},
 #else
@@ -125,7 +125,7 @@ bool path_belies_format(const char *path, const Format *format) {
         /* arrays */
         ".h5 .hdf .hdf5 .he5 .nc .nc4 .cdf .mat .zarr .n5 .fits .fit .grib .grib2 .bin "
         /* checkpoints */ ".pt .pth .ckpt .pkl .pickle .joblib .gguf .ggml .onnx .pb .tflite "
-                          ".keras "
+        ".keras "
         ".msgpack .safetensor "
         /* volumes */ ".nii .nrrd .mha .mhd .mrc .dcm .vtk .vti .stk .lsm .czi .nd2 .ims "
         /* pictures */ ".bmp .gif .webp .avif .heic .jp2 .jxl .exr .hdr .pbm .pgm .ppm .pfm .tga "

@@ -20,6 +20,7 @@ typedef struct Use {
     Tensor **inputs;
     const char **names; /* in the expression */
     int input_count, depth;
+    const Colours *colours; /* of the images among them, or NULL */
 
     int64_t build; /* the last graph that it was added to, and its results there */
     rst_results results;

@@ -5,7 +5,10 @@
 
 #define DIGITS "0123456789"
 
-enum { LARGEST_COUNTER = 999999 }; /* a larger number in a file's name is likely a date or a time */
+enum {
+    LARGEST_COUNTER = 999999, /* a larger number in a file's name is likely a date or a time */
+    LONG_RUN = 16,
+};
 
 static bool is_digit(char c) {
     return c >= '0' && c <= '9';
@@ -97,9 +100,10 @@ static void check_steps(Files *files, NameList list, int64_t usual) {
     }
 }
 
-/* The least step, if at least half of all are that; otherwise 0. */
+/* The step by which the files evidently count: the least, if there is a long run of it, or if few
+ * numbers are missing. Otherwise 0. */
 static int64_t usual_step(NameList list) {
-    int64_t least = INT64_MAX, count = 0;
+    int64_t least = INT64_MAX, count = 0, span = 0;
     for (int64_t i = 1; i < list.count; i++) {
         Difference found = find_difference(list.names[i - 1], list.names[i]);
         if (!found.is_number || value_at(found.b) > LARGEST_COUNTER)
@@ -107,8 +111,12 @@ static int64_t usual_step(NameList list) {
         int64_t step = step_at(list, i);
         count = step < least ? 1 : count + (step == least);
         least = min64(least, step);
+        span += step;
     }
-    return count && 2 * count >= list.count - 1 ? least : 0;
+    return count && 2 * count >= list.count - 1 &&
+                   (count >= LONG_RUN || 2 * span <= 3 * list.count * least)
+               ? least
+               : 0;
 }
 
 void numbering_check_files(Files *files, NameList list) {

@@ -1,8 +1,10 @@
 /* PNG, through libpng: (height, width), with an axis of 2 to 4 channels unless it is plain grey. */
 #include <png.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "files/format.h"
+#include "files/tags.h"
 
 enum { DEFLATE_LEVEL = 3 };
 
@@ -28,8 +30,24 @@ static void on_error(png_structp png, png_const_charp cause) {
     png_longjmp(png, 1);
 }
 
+/* A message starts with the name of its chunk. libpng goes on without what it cannot read. */
 static void on_warning(png_structp png, png_const_charp cause) {
-    (void)png, (void)cause;
+    const Png *file = png_get_error_ptr(png);
+    if (!strcmp(cause, "IDAT: incorrect data check"))
+        on_error(png, cause);
+    if (file->store && (!strncmp(cause, "IDAT", 4) || !strncmp(cause, "tRNS", 4)))
+        file_warn(file->files, file->path, "may be damaged: %s", cause);
+}
+
+static int on_chunk(png_structp png, png_unknown_chunkp chunk) {
+    const Png *file = png_get_error_ptr(png);
+    if (!memcmp(chunk->name, "eXIf", 4))
+        orientation_check(file->files, file->path,
+                          exif_orientation(chunk->data, (int64_t)chunk->size));
+    if (!memcmp(chunk->name, "acTL", 4) && chunk->size >= 4 && png_get_uint_32(chunk->data) > 1)
+        file_warn(file->files, file->path, "is an animation of %u frames; only the first is read",
+                  (unsigned)png_get_uint_32(chunk->data));
+    return *chunk->name & 0x20 ? 1 : -1; /* one that starts with a capital must be understood */
 }
 
 static void on_read(png_structp png, png_bytep bytes, size_t size) {
@@ -88,6 +106,8 @@ static bool read_image(Png *file) {
     png_set_read_fn(png, file, on_read);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL,
                                 -1); /* all but the pixels' own */
+    if (!file->store)
+        png_set_read_user_chunk_fn(png, NULL, on_chunk);
     png_read_info(png, info);
     int64_t shape[] = {png_get_image_height(png, info), png_get_image_width(png, info),
                        png_get_channels(png, info)};
@@ -105,8 +125,11 @@ static bool read_image(Png *file) {
     Entry *entry = file->entry;
     entry->packing = ENTRY_PACKED;
     entry->turns_native = true;
-    return entry_describe(entry, depth == 16 ? type_in_order(RST_UINT16, true) : RST_UINT8,
-                          (rst_dims){shape, shape[2] > 1 ? 3 : 2}, false) &&
+    rst_dtype dtype = depth == 16 ? type_in_order(RST_UINT16, true) : RST_UINT8;
+    Colours colours = colours_plain(file->path, dtype, (int)shape[2]);
+    colours.has_colour_key = !colours.alpha && png_get_valid(png, info, PNG_INFO_tRNS);
+    return (entry->colours = arena_copy(&file->files->arena, &colours, 1, sizeof colours)) &&
+           entry_describe(entry, dtype, (rst_dims){shape, shape[2] > 1 ? 3 : 2}, false) &&
            claim_is_possible(entry, deflated * shape[0], entry->archive->source->size,
                              DEFLATE_LIMIT);
 }
@@ -135,7 +158,26 @@ bool png_admit(Item *item) {
         return item_refuse(item,
                            "uint8 or uint16 of shape (height, width) or (height, width, 1 to 4)");
     item->tensor.dtype = type_in_order(dtype, true);
+    const Colours *colours = item->colours;
+    int64_t samples = tensor->rank == 3 ? tensor->shape[2] : 1;
+    item->records_colours = colours && colours->palette && colours->samples == 1 && samples == 1 &&
+                            colours->bits <= 8 && dtype == RST_UINT8;
+    if (colours && colours->samples == samples && samples % 2 == 0 && colours->extras &&
+        !(colours->alpha && colours->alpha_at == colours->extras - 1))
+        file_warn(item->product->files, colours->path,
+                  "its last sample is not alpha, but %.200s makes it so", item_text(item));
     return true;
+}
+
+/* It is filled up with black, so that any index is valid. */
+static void set_palette(Png *file, const Colours *colours) {
+    png_color palette[PNG_MAX_PALETTE_LENGTH] = {{0}};
+    size_t length = (size_t)1 << colours->bits;
+    const uint16_t *reds = colours->palette, *greens = reds + length, *blues = greens + length;
+    for (size_t i = 0; i < length; i++)
+        palette[i] = (png_color){(png_byte)(reds[i] >> 8), (png_byte)(greens[i] >> 8),
+                                 (png_byte)(blues[i] >> 8)};
+    png_set_PLTE(file->png, file->info, palette, PNG_MAX_PALETTE_LENGTH);
 }
 
 static bool write_image(Png *file) {
@@ -147,8 +189,12 @@ static bool write_image(Png *file) {
     png_set_compression_level(file->png, DEFLATE_LEVEL);
     png_set_IHDR(file->png, file->info, (png_uint_32)tensor->shape[1], (png_uint_32)height,
                  8 * (int)rst_dtype_size(tensor->dtype),
-                 colours[tensor->rank == 3 ? tensor->shape[2] - 1 : 0], PNG_INTERLACE_NONE,
-                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+                 file->item->records_colours
+                     ? PNG_COLOR_TYPE_PALETTE
+                     : colours[tensor->rank == 3 ? tensor->shape[2] - 1 : 0],
+                 PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    if (file->item->records_colours)
+        set_palette(file, file->item->colours);
     png_write_info(file->png, file->info);
     if (!reserve_row(file, bytes))
         return false;

@@ -30,7 +30,12 @@ static bool admit(Product *product, Item *item) {
     if (item->from && item->from->foreign && item->from->archive->format != format)
         return file_refuse(product->files, entry_text(item->from), "%s; drop it, or write %s",
                            item->from->foreign, item->from->archive->format->title);
-    return !format->admit || format->admit(item);
+    if (format->admit && !format->admit(item))
+        return false;
+    if (item->colours)
+        colours_check(product->files, item->colours, item_text(item), format->is_for_images,
+                      item->records_colours);
+    return true;
 }
 
 static bool add_product(Products *products, Output *output, const Format *format, Item *items,

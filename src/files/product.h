@@ -10,7 +10,9 @@ typedef struct {
     int64_t origin;    /* the caller's number for it */
     const Entry *from; /* the first that it is made from, whose file's metadata it takes; or NULL */
     bool is_compressed;
+    const Colours *colours; /* of the images that it is made from, or NULL */
 
+    bool records_colours; /* the format sets this */
     struct Product *product;
     int64_t bytes;
     int64_t offset; /* in a file that is laid out */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 const TiffType tiff_types[] = {
     {RST_BOOL, SAMPLEFORMAT_UINT, 1},
@@ -37,6 +38,34 @@ static void on_error(const char *module, const char *format, va_list arguments) 
     vsnprintf(cause, sizeof cause, format, arguments);
     file_fail(current->files, current->path, "cannot %s the TIFF: %s",
               current->source ? "read" : "write", cause);
+}
+
+static bool mentions(const char *text, const char *const *phrases) {
+    while (*phrases && !strstr(text, *phrases))
+        phrases++;
+    return *phrases != NULL;
+}
+
+/* Codecs only warn where they make up or drop pixels. Their words are all that tells the cause. */
+PRINTF_LIKE(2, 0)
+static void on_warning(const char *module, const char *format, va_list arguments) {
+    static const char *const harmless[] = {
+        "Old-style LZW",      "old-style JPEG", "progressive mode",
+        "strip size exceeds", "JFIF revision",  NULL,
+    };
+    static const char *const damage[] = {
+        "Corrupt JPEG", "Premature", "Improper JPEG strip", "Bad code", "Line length",
+        "Discarding",   NULL,
+    };
+    char cause[200];
+    (void)module;
+    if (!current->is_decoding)
+        return;
+    vsnprintf(cause, sizeof cause, format, arguments);
+    if (mentions(cause, damage))
+        file_fail(current->files, current->path, "is damaged: %s", cause);
+    else if (!mentions(cause, harmless))
+        file_warn(current->files, current->path, "may be damaged: %s", cause);
 }
 
 static int64_t size_of(const Tiff *file) {
@@ -96,7 +125,7 @@ bool tiff_use(Tiff *file, const char *mode, bool (*work)(Tiff *, void *), void *
     file->files = file->source ? file->source->files : file->output->files;
     file->path = file->source ? file->source->path : file->output->path;
     TIFFSetErrorHandler(on_error);
-    TIFFSetWarningHandler(NULL);
+    TIFFSetWarningHandler(on_warning);
     Tiff *outer = current;
     current = file;
     bool done = attempt(file, mode, work, context);

@@ -14,6 +14,7 @@ typedef struct {
     const char *path;
     int64_t position;
     TIFF *tiff;
+    bool is_decoding; /* pixels, so that libtiff's warnings count */
     jmp_buf escape;
 } Tiff;
 

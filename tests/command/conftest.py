@@ -16,16 +16,29 @@ class Command:
     path = os.environ.get("RESTRIDE", str(BUILT))
     is_sanitized = "ASAN_OPTIONS" in os.environ
 
-    def __call__(self, *words, status=0, env=None, text=True, **options):
+    def __call__(self, *words, status=0, env=None, text=True, warns=None, **options):
+        """`warns` is a part of the one warning that it must give. For it and `status`, ... is any."""
         ours = ("RESTRIDE_", "OMP_NUM_THREADS", "TMPDIR")
         env = {key: value for key, value in os.environ.items() if not key.startswith(ours)} | (
             env or {}
         )
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         done = subprocess.run([self.path, *words], env=env, text=text, timeout=120, **options)
-        assert done.returncode == status, (words, done.stderr)
-        assert bool(done.stderr) == bool(status or {"-v", "--verbose"} & set(words)), done.stderr
+        assert done.returncode in ((0, 1) if status is ... else (status,)), (words, done.stderr)
+        if warns is None:
+            assert bool(done.stderr) == bool(status or {"-v", "--verbose"} & set(words)), done.stderr
+        elif warns is not ...:
+            (line,) = done.stderr.splitlines()
+            assert line.startswith("restride: warning: ")
+            assert warns in line
         return done
+
+    def read(self, source, expression="x", **options):
+        """The result, which must be the same in one piece and in windows."""
+        self("run", expression, source, "-o", "whole.npy", **options)
+        self("run", expression, source, "-o", "windows.npy", "--memory", "4K", **options)
+        assert Path("windows.npy").read_bytes() == Path("whole.npy").read_bytes()
+        return np.load("whole.npy")
 
     def refusal(self, *words, status=2, **options):
         """Its message, after checking that it changed no file."""

@@ -1,5 +1,7 @@
 """Wrong expressions and wrong calls: exit status 2, and a message that names the values."""
 
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -72,6 +74,8 @@ EXPRESSIONS = [
     ("x[007]", "007", "007 is not a number in Python"),
     ("flip(y)", "y", "unknown name 'y'; did you mean 'x'?"),
     ("np.flop(x)", "flop", "'flop' is unknown or not supported; did you mean 'flip'?"),
+    ("tranpsoze(x)", "tran", "did you mean 'transpose'?"),
+    ("flip(image)", "image", "unknown name 'image'; the inputs have names such as 'x'"),
     ("cat([x, x])", "cat", "did you mean 'concat'?"),
     ("x.flip(0)", "flip", "flip is a function, not a method"),
     ("flip(x, axes=0)", "axes", "'axes' is unknown or not supported; it takes m, axis"),
@@ -94,6 +98,14 @@ def test_wrong_expression(restride, text, place, message):
     assert first.startswith(f"restride: column {column}: ")
     assert message in first
     assert (shown, caret) == ("  " + text, " " * (column + 1) + "^")
+
+
+def test_no_other_function_is_suggested_for_a_name_of_numpys(restride):
+    calls = [f"{name}(x)" for name in dir(np)] + [f"x.{name}()" for name in dir(np.ndarray)]
+    calls += [f"x.astype('{name}')" for name in ("float128", "float8", "int4", "complex32")]
+    for text in (text for text in calls if "__" not in text):
+        done = subprocess.run([restride.path, "explain", text, "int8:4"], capture_output=True)
+        assert b"did you mean" not in done.stderr, done.stderr
 
 
 def test_a_long_line_is_shown_around_the_error(restride, tmp_path):

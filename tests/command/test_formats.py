@@ -17,14 +17,6 @@ from oracle import noise
 from peers import CODES, assert_same, load, png_bytes, safetensors_bytes, save, save_sharded
 
 
-def read(restride, source, expression="x"):
-    """In one piece, and in windows."""
-    restride("run", expression, source, "-o", "whole.npy")
-    restride("run", expression, source, "-o", "windows.npy", "--memory", "4K")
-    assert_same(load("windows.npy"), load("whole.npy"))
-    return load("whole.npy")
-
-
 @pytest.mark.parametrize("compress", [False, True])
 def test_npz(restride, compress):
     record = np.dtype([("t", "<M8[s]"), ("s", "U2")])
@@ -37,7 +29,7 @@ def test_npz(restride, compress):
     }
     save("in.npz", arrays, compress=compress)
     for name, array in arrays.items():
-        assert_same(read(restride, f"in.npz:{name}", "x.T"), array.T)
+        assert_same(restride.read(f"in.npz:{name}", "x.T"), array.T)
     restride("map", "in.npz", "-o", "out.npz")
     assert_same(load("out.npz"), arrays)
     with zipfile.ZipFile("out.npz") as archive:
@@ -79,7 +71,7 @@ def test_safetensors(restride):
     start = 8 + int.from_bytes(content[:8], "little")
     header = json.loads(content[8:start])
     assert all((start + header[k]["data_offsets"][0]) % v.itemsize == 0 for k, v in arrays.items())
-    widened = read(restride, "in.safetensors:BF16", "x.astype('float32').view('int32')")
+    widened = restride.read("in.safetensors:BF16", "x.astype('float32').view('int32')")
     assert_same(widened, arrays["BF16"].view("u2").astype("i4") << 16)
 
 
@@ -133,7 +125,7 @@ TIFFS = [
 def test_reading_tiff(restride, shape, dtype, options):
     x = noise(shape, dtype)
     save("in.tif", x, **options)
-    assert_same(read(restride, "in.tif", "x.T"), x.T)
+    assert_same(restride.read("in.tif", "x.T"), x.T)
 
 
 def test_a_tiff_of_one_large_strip(restride):
@@ -149,7 +141,7 @@ def test_reading_tiff_from_pillow(restride, compression):
     pages[0].save("in.tif", save_all=True, append_images=pages[1:], compression=compression)
     with Image.open("in.tif") as image:
         wanted = np.stack([(image.seek(i), np.asarray(image))[1] for i in range(3)])
-    difference = read(restride, "in.tif").astype(int) - wanted
+    difference = restride.read("in.tif").astype(int) - wanted
     assert abs(difference).max() <= (2 if compression == "jpeg" else 0)
 
 
@@ -168,7 +160,7 @@ def test_series_of_like_pages(restride, truncate):
 def test_a_page_with_the_description_of_its_stack(restride):
     x = noise((30, 40), "u1")
     Image.fromarray(x).save("in.tif", description="ImageJ=1.11a\nimages=5\nslices=5\n")
-    assert_same(read(restride, "in.tif"), x)
+    assert_same(restride.read("in.tif"), x)
 
 
 def test_float8_is_named(restride):
@@ -211,7 +203,7 @@ def test_writing_tiff(restride, shape, dtype, options):
     restride("run", "x", "x.npy", "-o", "out.tif", *options)
     native = x.astype(x.dtype.newbyteorder("="))
     assert_same(load("out.tif"), native)
-    assert_same(read(restride, "out.tif"), native)
+    assert_same(restride.read("out.tif"), native)
     if dtype in ("u1", ">u2"):
         with Image.open("out.tif") as image:
             assert_same(np.asarray(image), native)
@@ -223,7 +215,7 @@ def test_writing_tiff(restride, shape, dtype, options):
 def test_png(restride, channels, dtype):
     x = noise((40, 50, *channels), dtype)
     save("in.png", x)
-    assert_same(read(restride, "in.png"), x)
+    assert_same(restride.read("in.png"), x)
     restride("run", "x.swapaxes(0, 1)", "in.png", "-o", "out.png", "--memory", "4K")
     assert_same(load("out.png"), x.swapaxes(0, 1))
 
@@ -241,7 +233,7 @@ def test_png_palettes_and_bits_are_expanded(restride, mode, options, seen):
     image = Image.fromarray(noise((20, 31, 3), "u1"))
     (image.quantize(16) if mode == "P" else image.convert(mode)).save("in.png", **options)
     with Image.open("in.png") as image:
-        assert_same(read(restride, "in.png"), np.asarray(image.convert(seen)))
+        assert_same(restride.read("in.png"), np.asarray(image.convert(seen)))
 
 
 def test_png_of_16_bits_in_colour_and_interlaced(restride):
@@ -261,7 +253,7 @@ def test_png_of_16_bits_in_colour_and_interlaced(restride):
     Path("in.png").write_bytes(png_bytes(30, 21, 16, 2, rows, interlaced=True))
     restride("run", "x", "in.png", "-o", "out.png")
     for name in ("in.png", "out.png"):
-        assert_same(read(restride, name), x.astype("u2"))
+        assert_same(restride.read(name), x.astype("u2"))
         assert_same(load(name), (x >> 8).astype("u1"))
 
 
@@ -276,15 +268,16 @@ def test_png_of_16_bits_in_colour_and_interlaced(restride):
 )
 def test_jpeg(restride, mode, options):
     Image.fromarray(noise((45, 61, 3), "u1")).convert(mode).save("in.jpg", **options)
-    assert_same(read(restride, "in.jpg"), load("in.jpg"))
+    got = restride.read("in.jpg", warns="is CMYK" if mode == "CMYK" else None)
+    assert_same(got, load("in.jpg"))
 
 
 def test_raw(restride):
     x = noise((6, 5, 4), ">u2")
     Path("v:1.bin").write_bytes(x.tobytes())
     Path("headed").write_bytes(b"head" + x.tobytes() + b"tail")
-    assert_same(read(restride, "v:1.bin:uint16be:6,5,4"), x)
-    assert_same(read(restride, "v:1.bin:uint16le:-1,4"), x.view("<u2").reshape(-1, 4))
+    assert_same(restride.read("v:1.bin:uint16be:6,5,4"), x)
+    assert_same(restride.read("v:1.bin:uint16le:-1,4"), x.view("<u2").reshape(-1, 4))
     restride("run", "x.T", "x=headed:uint16be:6,5,4:4", "-o", "out.raw")
     assert Path("out.raw").read_bytes() == x.T.tobytes()
     for source, status, message in [
@@ -333,7 +326,7 @@ def test_contents_count_and_not_extensions(restride):
     x = noise((4, 5), "u1")
     save("a.png", x)
     os.rename("a.png", "a.npz")
-    assert_same(read(restride, "a.npz"), x)
+    assert_same(restride.read("a.npz"), x)
     restride("run", "x", "a.npz", "-o", "B.PNG", "--format", "npy")
     assert_same(np.load("B.PNG"), x)
 

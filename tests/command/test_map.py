@@ -80,7 +80,11 @@ EXPERTS = {"l.e.2.w": E0, "l.e.10.w": E2, "l.e.9.w": E1}
             ["*.w -> *.p, *.q: split(x, 2)", "p=*.p,q=*.q->*.w: hstack([q, p])"],
             {"a.w": np.hstack([W[1:], W[:1]])},
         ),
-        (EXPERTS, ["*.e.*.w -> *.all: stack(x)"], {"l.all": np.stack([E0, E1, E2])}),
+        (
+            {"l.e.2.w": E2, "l.e.0.w": E0, "l.e.01.w": E1},
+            ["*.e.*.w -> *.all: stack(x)"],
+            {"l.all": np.stack([E0, E1, E2])},
+        ),
         ({"l.all": W}, ["*.all -> *.e.*: unstack(x)"], {"l.e.0": W[0], "l.e.1": W[1]}),
         ({"kernel:0": W}, ["*:0: x.T", "kernel:* -> k/*"], {"k/0": W.T}),
         ({"a *,b": W, "a x,b": E0}, ["drop a\\ \\*\\,b"], {"a x,b": E0}),
