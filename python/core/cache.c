@@ -7,7 +7,15 @@
 enum { MOST_PLANS = 256, HUGE_PAGE = 2 << 20 };
 
 /* An entry is a list: what `_prepare` gives, and a mark. */
-enum { ENTRY_PLAN, ENTRY_MAKERS, ENTRY_FINISH, ENTRY_IS_LONG, ENTRY_WAS_USED, ENTRY_SIZE };
+enum {
+    ENTRY_PLAN,
+    ENTRY_MAKERS,
+    ENTRY_FINISH,
+    ENTRY_IS_LONG,
+    ENTRY_CHECK,
+    ENTRY_WAS_USED,
+    ENTRY_SIZE
+};
 
 typedef struct {
     PyObject ob_base;
@@ -168,6 +176,16 @@ static bool run_plan(const rst_plan *plan, const Request *request, const Call *c
     return error.status == RST_OK || raise_error(&error);
 }
 
+static bool passes_check(PyObject *check, const Request *request, const Call *call, size_t inputs) {
+    if (check == Py_None)
+        return true;
+    PyObject *answer = PyObject_CallFunction(check, "OON", request->args,
+                                             request->keywords ? request->keywords : Py_None,
+                                             call_describe(call, 0, inputs));
+    Py_XDECREF(answer);
+    return answer != NULL;
+}
+
 static PyObject *give_result(const Call *call, size_t inputs, PyObject *finish) {
     if (finish == Py_None)
         return Py_NewRef(call->arrays[inputs].object);
@@ -194,7 +212,8 @@ static PyObject *serve_call(Cache *self, const Request *request, Call *call) {
 
     PyObject *entry = find_entry(self, request, call, inputs), *result = NULL;
     const rst_plan *plan = entry ? plan_of(PyList_GetItem(entry, ENTRY_PLAN)) : NULL;
-    if (plan && make_outputs(call, PyList_GetItem(entry, ENTRY_MAKERS)) &&
+    if (plan && passes_check(PyList_GetItem(entry, ENTRY_CHECK), request, call, inputs) &&
+        make_outputs(call, PyList_GetItem(entry, ENTRY_MAKERS)) &&
         run_plan(plan, request, call, inputs, PyList_GetItem(entry, ENTRY_IS_LONG) == Py_True))
         result = give_result(call, inputs, PyList_GetItem(entry, ENTRY_FINISH));
     Py_XDECREF(entry);

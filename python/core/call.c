@@ -156,9 +156,11 @@ static bool add_container(Call *call, PyObject *container, Role role) {
 }
 
 static bool add_adapted(Call *call, PyObject *object, Role role) {
-    PyObject *answer = PyObject_CallFunction(hooks.adapt, "Oi", object, role), *carrier;
+    PyObject *answer = PyObject_CallFunction(hooks.adapt, "Oi", object, role);
+    PyObject *carrier, *class_key = NULL;
     int kind;
-    bool added = answer && PyArg_ParseTuple(answer, "iO", &kind, &carrier);
+    bool added = answer && PyArg_ParseTuple(answer, "iO|O", &kind, &carrier, &class_key) &&
+                 (!class_key || add_object(call, class_key));
     if (added && kind == KIND_TRACED)
         call->is_traced = true;
     else if (added && kind == KIND_BRANCH)

@@ -1,6 +1,7 @@
 """What counts as an array, and how its memory is reached without a copy."""
 
 import collections
+import contextlib
 import dataclasses
 import sys
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
+from ._classes import class_of
 from ._errors import UnsupportedError
 
 VALUE, ARRAY, TORCH, TRACED, BRANCH = range(5)  # as Kind, in core.h
@@ -97,8 +99,20 @@ def is_named_tuple(thing: Any) -> bool:
     return isinstance(thing, tuple) and hasattr(thing, "_make")
 
 
-def adapt(thing: Any, role: int) -> tuple[int, object]:
-    """What an argument that C does not know counts as."""
+def _is_read_only(array: Any) -> bool:
+    """By any protocol. DLPack had no way to say so before its version 1."""
+    if getattr(array, "__array_interface__", {}).get("data", (0, False))[1:] == (True,):
+        return True
+    with contextlib.suppress(TypeError, ValueError, BufferError, RuntimeError):
+        return memoryview(array).readonly
+    with contextlib.suppress(TypeError, ValueError, RuntimeError):
+        return hasattr(array, "__array__") and not array.__array__().flags.writeable
+    return False
+
+
+def adapt(thing: Any, role: int) -> tuple[object, ...]:
+    """What an argument that C does not know counts as: a kind, its carrier, and for an input of an
+    unusual class, what to add to the key."""
     if isinstance(thing, Traced):
         return TRACED, None
     if type(thing) is collections.OrderedDict:
@@ -110,10 +124,17 @@ def adapt(thing: Any, role: int) -> tuple[int, object]:
         return VALUE, _key(thing)
     if role == _AS_CONSTANTS:
         return VALUE, _contents(thing, found[1])
-    if role == _AS_OUTPUTS and found[0] == TORCH:  # or a gradient could use what we overwrite
+    if role == _AS_INPUTS:
+        is_usual = found[0] == TORCH and type(thing) is sys.modules["torch"].Tensor
+        return (
+            found if is_usual and not thing.__dict__ else (*found, (type(thing), class_of(thing)))
+        )
+    if found[0] == TORCH:  # or a gradient could use what we overwrite
         sys.modules["torch"].autograd.graph.increment_version(thing)
-    elif role == _AS_OUTPUTS and not hasattr(thing, "__dlpack__") and hasattr(thing, "__array__"):
+    elif not hasattr(thing, "__dlpack__") and hasattr(thing, "__array__"):
         raise TypeError(f"out: a {type(thing).__name__} may give only a copy of its elements")
+    elif not isinstance(thing, np.ndarray) and _is_read_only(thing):
+        raise ValueError(f"out: the array is read-only, as its class {type(thing).__name__} says")
     return found
 
 

@@ -12,17 +12,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from . import _core
-from ._arrays import TORCH, adapt, find_array, is_named_tuple
+from ._arrays import TORCH, Traced, adapt, find_array, is_named_tuple
+from ._classes import ArrayClass, class_of
 from ._dtypes import codes, numpy_dtype, torch_dtype
 from ._errors import make_error, refuse
 from ._options import Options
-from ._trace import Sentence, Trace, Value
-from ._tracer import Tracer
+from ._trace import Memory, Sentence, Symbol, Trace, Value, symbol_of
+from ._tracer import make_tracer
 
 if TYPE_CHECKING:
     from ._core import Layout
 
-# An array among the arguments: the object, its kind, and its layout.
+# An array among the arguments: the object or a StandIn, its kind, and its layout.
 Found: TypeAlias = "tuple[object, int, Layout]"
 
 # Below this many bytes, a run is over sooner than another thread could take the GIL.
@@ -41,6 +42,13 @@ class CacheInfo(NamedTuple):
 
 
 @dataclasses.dataclass
+class StandIn:
+    """For an input of a plan, which keeps no array."""
+
+    array_class: ArrayClass
+
+
+@dataclasses.dataclass
 class _Slot:
     """The place of an output in what a function returns."""
 
@@ -51,17 +59,23 @@ class _Slot:
 _INERT = types.NoneType, int, float, complex, str, bytes, type, slice, range, np.generic, np.dtype
 
 
-def _map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
     """Through the same containers, and in the same order, as core/call.c goes."""
     if type(tree) in (tuple, list) or is_named_tuple(tree):
-        return getattr(tree, "_make", type(tree))([_map_leaves(function, item) for item in tree])
+        return getattr(tree, "_make", type(tree))([map_leaves(function, item) for item in tree])
     if type(tree) in (dict, collections.OrderedDict):
-        return type(tree)((key, _map_leaves(function, item)) for key, item in tree.items())
+        return type(tree)((key, map_leaves(function, item)) for key, item in tree.items())
     return function(tree)
 
 
+def leaves_of(tree: Any) -> list[Any]:
+    leaves: list[Any] = []
+    map_leaves(leaves.append, tree)
+    return leaves
+
+
 def _fill(form: Any, outputs: list[Any]) -> Any:
-    return _map_leaves(lambda leaf: outputs[leaf.number] if type(leaf) is _Slot else leaf, form)
+    return map_leaves(lambda leaf: outputs[leaf.number] if type(leaf) is _Slot else leaf, form)
 
 
 class Job(NamedTuple):
@@ -81,29 +95,31 @@ class Job(NamedTuple):
         cls, function: Callable[[Trace, Any], Any], arguments: Any, inputs: list[Found]
     ) -> "Job":
         """Calls `function` with a trace, and `arguments` with tracers for the inputs."""
-        trace = Trace(is_torch=any(kind == TORCH for _, kind, _ in inputs))
+        trace = Trace(make_tracer, is_torch=any(kind == TORCH for _, kind, _ in inputs))
         waiting = inputs[::-1]
         outputs: list[Value] = []
 
         def take_input(leaf: Any) -> Any:
             if not waiting or leaf is not waiting[-1][0]:
                 return leaf
-            return Tracer(trace, trace.input(None, *waiting.pop()[2][:2]))
+            value = trace.input(None, *waiting.pop()[2][:2])
+            array_class = leaf.array_class if type(leaf) is StandIn else class_of(leaf)
+            return make_tracer(Symbol(trace, value, array_class, Memory(is_callers=True)))
 
         def give_output(leaf: Any) -> Any:
-            if isinstance(leaf, Tracer):
+            if isinstance(leaf, Traced):
                 Sentence(trace, "return").spell(leaf)
-                outputs.append(leaf.read())
+                outputs.append(symbol_of(leaf).read())
             elif found := find_array(leaf):
                 outputs.append(trace.constant(found[1]))
-            elif isinstance(leaf, _INERT):
+            elif isinstance(leaf, (*_INERT, getattr(sys.modules.get("torch"), "Size", range))):
                 return leaf
             else:
                 refuse(f"a result in a {type(leaf).__name__}", "return tuples, lists or dicts")
             return _Slot(len(outputs) - 1)
 
         try:
-            form = _map_leaves(give_output, function(trace, _map_leaves(take_input, arguments)))
+            form = map_leaves(give_output, function(trace, map_leaves(take_input, arguments)))
         finally:
             trace.is_open = False
         if not outputs:
@@ -122,9 +138,9 @@ class Job(NamedTuple):
     def prepare(
         self, options: Options, out: Any, inputs: list[Found], outputs: list[Found]
     ) -> tuple[Any, ...]:
-        """An entry of the cache in core/cache.c."""
+        """An entry of the cache in core/cache.c, but for its check."""
         if out is not None:
-            _check_out(out, outputs, len(self.outputs))
+            check_out(out, outputs, len(self.outputs))
         plan = self.plan(
             [found[2] for found in inputs],
             None if out is None else [found[2] for found in outputs],
@@ -144,7 +160,7 @@ class Job(NamedTuple):
         return type(self.form) if is_flat else functools.partial(_fill, self.form)
 
 
-def _check_out(out: Any, outputs: list[Found], count: int) -> None:
+def check_out(out: Any, outputs: list[Found], count: int) -> None:
     given = out if isinstance(out, tuple | list) else (out,)
     if len(given) != len(outputs) or any(
         a is not found[0] for a, found in zip(given, outputs, strict=True)

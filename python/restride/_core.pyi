@@ -11,7 +11,7 @@ def configure(
     ndarray: type,
     dtype: type,
     codes: dict[Any, int],  # by NumPy's dtype, or by DLPack's (code, bits, lanes)
-    adapt: Callable[[Any, int], tuple[int, object]],
+    adapt: Callable[[Any, int], tuple[object, ...]],
     make_error: Callable[[int, str, int, int], Exception],  # status, message, line, column
     /,
 ) -> None: ...

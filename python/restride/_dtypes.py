@@ -1,6 +1,7 @@
 """Element types: between NumPy's, PyTorch's and DLPack's, and the library's codes."""
 
 import importlib
+import os
 import sys
 import threading
 from typing import Any
@@ -66,13 +67,15 @@ class _Codes(dict[Any, int]):
                     raise ValueError(
                         f"{key} is one more than the limit of {_MOST_TAGS} opaque types"
                     )
-                code = self.opaque[type(key), key] = _core.opaque_code(size, len(opaque_names))
+                code = _core.opaque_code(size, len(opaque_names))
+                opaque_names.append(str(key))  # first, since a fork may leave out the rest
                 self.opaque_types[code] = key
-                opaque_names.append(str(key))
+                self.opaque[type(key), key] = code
             return self.opaque[type(key), key]
 
 
 codes = _Codes()
+os.register_at_fork(after_in_child=lambda: setattr(codes, "lock", threading.RLock()))
 
 
 def code_of(dtype: Any) -> int:

@@ -8,9 +8,9 @@ import numpy as np
 
 from ._cache import Cached, Found, Job
 from ._numpy import apply, find_tracer
+from ._operations import store
 from ._options import Options
-from ._trace import Trace
-from ._tracer import store
+from ._trace import Trace, symbol_of
 
 Axes: TypeAlias = int | Sequence[int] | np.ndarray[Any, Any]
 
@@ -30,13 +30,13 @@ class _Eager(Cached):
         job = Job.of_function(
             lambda trace, traced: self._apply(trace, fixed, traced), arrays, inputs
         )
-        return job.prepare(options, out, inputs, outputs)
+        return *job.prepare(options, out, inputs, outputs), None
 
     def _inline(self, fixed: Any, arrays: Any, _: None, out: Any) -> Any:
         found = [tracer for thing in (*arrays, out) if (tracer := find_tracer(thing)) is not None]
         if not found:
             raise TypeError(f"{fixed[0]}: a traced array stands where a constant must")
-        return store(fixed[0], self._apply(found[0].trace, fixed, arrays), out)
+        return store(fixed[0], self._apply(symbol_of(found[0]).trace, fixed, arrays), out)
 
 
 _run = _Eager()._run

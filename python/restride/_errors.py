@@ -1,12 +1,26 @@
-"""The library's errors, as the exceptions that NumPy would raise."""
+"""The library's errors, as the exceptions that NumPy would raise, and its warnings."""
 
+import contextvars
 import re
+import sys
+import warnings
 from collections.abc import Callable
-from typing import NoReturn
+from types import FrameType
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 _AxisError: type[Exception] = getattr(np, "exceptions", np).AxisError
+
+
+class Remarks(NamedTuple):
+    """What happened while a user's function was traced, and would leave no other sign."""
+
+    refusals: list[str]  # which it may have caught
+    draws: list[str]
+
+
+remarks = contextvars.ContextVar[Remarks | None]("remarks", default=None)
 
 
 class UnsupportedError(TypeError, NotImplementedError):
@@ -14,13 +28,31 @@ class UnsupportedError(TypeError, NotImplementedError):
 
     __module__ = "restride"
 
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        if found := remarks.get():
+            found.refusals.append(str(self))
 
-class UnsupportedAttributeError(UnsupportedError, AttributeError):
-    """So that hasattr works on a tracer."""
+
+class MissingAttributeError(UnsupportedError, AttributeError):
+    """A tracer lacks an attribute, as its array does."""
+
+    def __init__(self, message: str, name: str = "", can_borrow: bool = False) -> None:
+        AttributeError.__init__(self, message, name=name)
+        self.can_borrow = can_borrow
 
 
 def refuse(what: str, hint: str = "") -> NoReturn:
     raise UnsupportedError(f"{what} cannot be traced" + (hint and f": {hint}"))
+
+
+def warn(message: str) -> None:
+    """Points at the user's call."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(f"restride: {message}", RuntimeWarning, level)
 
 
 class ExpressionError(SyntaxError, ValueError):
@@ -58,6 +90,8 @@ def make_error(status: int, message: str, line: int, column: int) -> Exception:
     )
     for reset in after_device_failure if kind is RuntimeError else ():
         reset()
+    if kind is ExpressionError and (found := remarks.get()):  # such as an unknown keyword
+        found.refusals.append(message)
     error = kind(message)
     error.restride_place = line, column  # type: ignore[attr-defined]
     return error

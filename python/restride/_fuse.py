@@ -6,25 +6,27 @@ import types
 from collections.abc import Callable
 from typing import Any, overload
 
-from ._cache import Cached, Found, Job
-from ._numpy import converters
+from ._cache import Cached, Found, Job, check_out
+from ._check import difference, duplicate, make_check
+from ._errors import UnsupportedError
+from ._function import doubts_about, keywords_of, parameters_of, trace_function
+from ._operations import store
 from ._options import Options
-from ._trace import Trace
-from ._tracer import store
-
-
-def traced(function: Callable[..., Any]) -> Callable[[Trace, Any], Any]:
-    """`function`, as Job.of_function takes it, for arguments of the form (args, keywords)."""
-
-    def run(trace: Trace, arguments: Any) -> Any:
-        with converters.replaced():
-            return function(*arguments[0], **arguments[1])
-
-    return run
 
 
 def _own_keywords(keywords: dict[str, Any] | None) -> dict[str, Any]:
     return {name: thing for name, thing in (keywords or {}).items() if name != "out"}
+
+
+def _run_plainly(
+    function: Callable[..., Any], takes_out: bool, args: Any, keywords: dict[str, Any]
+) -> Any:
+    """What it would leave in `out`, or else what it returns."""
+    if not takes_out:
+        return function(*args, **_own_keywords(keywords))
+    out = duplicate(keywords["out"])
+    result = function(*args, **_own_keywords(keywords), out=out)
+    return result if result is not None and not difference(out, keywords["out"]) else out
 
 
 class Fused(Cached):
@@ -51,10 +53,43 @@ class Fused(Cached):
             raise TypeError(
                 "a fused function needs an array among its arguments, or in their tuples or dicts"
             )
-        job = Job.of_function(traced(self.__wrapped__), (args, _own_keywords(keywords)), inputs)
-        return job.prepare(self._options, out, inputs, outputs)
+        if out is not None:
+            check_out(out, outputs, len(outputs))
+        job, takes_out = self._trace((args, _own_keywords(keywords)), inputs, out)
+        entry = job.prepare(self._options, out, inputs, outputs)
+        doubts = doubts_about([found[0] for found in inputs]) + job.trace.doubts
+        plain = functools.partial(_run_plainly, self.__wrapped__, takes_out)
+        return *entry, make_check(job, self._options, plain, doubts)
+
+    def _trace(self, arguments: Any, inputs: list[Found], out: Any) -> tuple[Job, bool]:
+        """Also says whether the function takes `out` itself. If what it does with that cannot be
+        traced, it may still give the same result as it does without it."""
+        function = self.__wrapped__
+        names_out = out is not None and "out" in keywords_of(function)
+        if not names_out and (
+            out is None or not any(p.kind is p.VAR_KEYWORD for p in parameters_of(function))
+        ):
+            return trace_function(function, arguments, inputs), False
+        try:
+            return trace_function(function, arguments, inputs, out), True
+        except Exception as error:
+            is_refusal = isinstance(error, UnsupportedError)
+            try:
+                job = trace_function(function, arguments, inputs)
+            except Exception:
+                if names_out or is_refusal:
+                    raise error from None
+                raise
+        if names_out or is_refusal:
+            job.trace.doubts.append("the function reads its parameter out, or writes it in parts")
+        return job, names_out or is_refusal
 
     def _inline(self, fixed: None, args: Any, keywords: Any, out: Any) -> Any:
+        if out is not None and "out" in keywords_of(self.__wrapped__):
+            result = self.__wrapped__(*args, **keywords)
+            return (
+                out if result is None or result is out else store("a fused function", result, out)
+            )
         return store("a fused function", self.__wrapped__(*args, **_own_keywords(keywords)), out)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:

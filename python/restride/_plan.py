@@ -1,19 +1,21 @@
 """Plans: one job, for fixed shapes and types."""
 
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _core
 from ._arrays import ARRAY, TORCH, find_array
-from ._cache import Cached, Found, Job
+from ._cache import Cached, Found, Job, StandIn
+from ._check import make_check
+from ._classes import NDARRAY, ArrayClass, class_of, plain_tensor
 from ._dtypes import code_of, name_of, numpy_dtype
 from ._errors import point_at, refuse
-from ._fuse import traced
+from ._function import doubts_about, keywords_of, trace_function
 from ._options import Options
 from ._trace import Trace
+from ._tracer import make_tracer
 
 if TYPE_CHECKING:
     from ._core import Layout
@@ -32,13 +34,17 @@ class Plan(Cached):
         source: str | Callable[..., Any],
         inputs: "dict[str, tuple[int, Layout]]",
         options: Options,
+        classes: list[ArrayClass] | None = None,
     ) -> None:
         self._source, self._inputs, self._options = source, inputs, options
+        self._classes = classes or [
+            plain_tensor() if kind == TORCH else NDARRAY for kind, _ in inputs.values()
+        ]
         self._job = self._parse(source) if isinstance(source, str) else self._trace(source)
         self._first = self._plan_examples()  # which fails early, and holds a GPU's programs
 
     def _parse(self, text: str) -> Job:
-        trace = Trace()
+        trace = Trace(make_tracer)
         for name, (_, layout) in self._inputs.items():
             trace.input(name, *layout[:2])
         try:
@@ -47,12 +53,26 @@ class Plan(Cached):
             point_at(error, text)
             raise
 
+    def _arguments(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Any:
+        if self._inputs.keys() <= keywords_of(function):
+            return (), dict(zip(self._inputs, arrays, strict=True))
+        return list(arrays), {}
+
     def _trace(self, function: Callable[..., Any]) -> Job:
-        inputs = [(object(), kind, layout) for kind, layout in self._inputs.values()]
-        stand_ins = dict(zip(self._inputs, (found[0] for found in inputs), strict=True))
-        by_name = stand_ins.keys() <= _keywords_of(function)
-        arguments = ((), stand_ins) if by_name else (list(stand_ins.values()), {})
-        return Job.of_function(traced(function), arguments, inputs)
+        stand_ins = list(map(StandIn, self._classes))
+        inputs: list[Found] = [
+            (stand_in, *example)
+            for stand_in, example in zip(stand_ins, self._inputs.values(), strict=True)
+        ]
+        return trace_function(function, self._arguments(function, stand_ins), inputs)
+
+    def _make_check(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Any:
+        def plain(args: Any, keywords: Any) -> Any:
+            positional, named = self._arguments(function, args)
+            return function(*positional, **named)
+
+        doubts = doubts_about(list(arrays)) + self._job.trace.doubts
+        return make_check(self._job, self._options, plain, doubts)
 
     def _plan_examples(self) -> object:
         return self._job.plan([layout for _, layout in self._inputs.values()], None, self._options)
@@ -85,7 +105,8 @@ class Plan(Cached):
 
         if output is not None:
             job = Job.of_values(job.trace, [job.outputs[output]], False)
-        return job.prepare(self._options, out, inputs, outputs)
+        entry = job.prepare(self._options, out, inputs, outputs)
+        return *entry, self._make_check(self._source, args) if callable(self._source) else None
 
     def _inline(self, *request: Any) -> Any:
         refuse("a plan", "call a fused or a plain function instead")
@@ -138,14 +159,6 @@ class Plan(Cached):
         return f"<plan of {self._source!r:.80} for {', '.join(inputs):.200}>"
 
 
-def _keywords_of(function: Callable[..., Any]) -> set[str]:
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except ValueError:
-        return set()
-    return {p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
-
-
 def _restore(
     source: Any, inputs: dict[str, tuple[bool, Any, Any, Any]], options: dict[str, Any]
 ) -> Plan:
@@ -192,4 +205,5 @@ def plan(
     """
     check_request("plan", expression, inputs)
     examples = {name: _example(name, thing) for name, thing in inputs.items()}
-    return Plan(expression, examples, Options(backend, threads, device))
+    classes = [class_of(thing) for thing in inputs.values()]
+    return Plan(expression, examples, Options(backend, threads, device), classes)

@@ -6,6 +6,7 @@ import operator
 import os
 import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from typing import IO, TYPE_CHECKING, Any, TypeVar
@@ -14,7 +15,9 @@ import numpy as np
 
 from . import _core
 from ._arrays import ARRAY
+from ._classes import class_of, redefines_operations
 from ._dtypes import code_of, name_of, numpy_dtype
+from ._errors import warn
 from ._options import Options
 from ._plan import Plan, check_request
 from ._trace import Value
@@ -79,7 +82,18 @@ def _place(array: Any) -> object:
     return getattr(array, "id", id(array))
 
 
+def _unwrapped(array: Any) -> Any:
+    """The ndarray whose memory a torch tensor, or a loaded variable of xarray, has."""
+    if class_of(array).is_torch and array.is_cpu and not array.is_conj():
+        integers = getattr(sys.modules["torch"], f"int{8 * min(array.itemsize, 8)}")
+        return (
+            array.detach().numpy() if array.is_complex() else array.detach().view(integers).numpy()
+        )
+    return array.data if getattr(array, "_in_memory", False) else array
+
+
 def _is_same(a: Any, b: Any) -> bool:
+    a, b = _unwrapped(a), _unwrapped(b)
     maps = getattr(a, "_mmap", None), getattr(b, "_mmap", None)
     mapped_apart = None not in maps and maps[0] is not maps[1]
     if isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and not mapped_apart:
@@ -87,11 +101,35 @@ def _is_same(a: Any, b: Any) -> bool:
     return bool(_place(a) == _place(b))
 
 
+def _check_storage(role: str, target: Any) -> None:
+    """Some arrays take assignments, but keep them from their file, or change them on the way."""
+    name = type(target).__name__
+    if getattr(target, "_in_memory", True) is False:  # xarray has no public way to ask
+        raise TypeError(
+            f"{role} is a {name} that is not in memory, and xarray never writes assignments to its "
+            "file; open the file with netCDF4, h5py or Zarr"
+        )
+    if hasattr(target, "_in_memory") and "source" in target.encoding:
+        warn(f"{role} is a {name} in memory, so {target.encoding['source']} does not change")
+    elif hasattr(target, "__dask_graph__") and not hasattr(target, "_in_memory"):
+        warn(f"{role} is an array of Dask's, which keeps all that it is assigned in memory")
+    elif isinstance(target, np.memmap) and target.mode == "c":
+        warn(f"{role} is mapped with the mode 'c', so {target.filename} does not change")
+    elif getattr(target, "scale", None) is True and any(
+        hasattr(target, key) for key in ("scale_factor", "add_offset")
+    ):
+        warn(
+            f"{role} applies its scale_factor and add_offset to what it is given; to store the "
+            "numbers as they are, call its set_auto_maskandscale(False)"
+        )
+
+
 def _check_outputs(targets: list[Any], values: list[Value], inputs: Mapping[str, Any]) -> None:
     if len(targets) != len(values):
         raise ValueError(f"there are {len(values)} outputs, but out has {len(targets)}")
     for number, (target, value) in enumerate(zip(targets, values, strict=True)):
         code, shape, _ = _layout(f"output {number}", target, "__setitem__")
+        _check_storage(f"output {number}", target)
         if shape != value.shape:
             raise ValueError(f"output {number} has shape {shape}, but the result has {value.shape}")
         if numpy_dtype(code).newbyteorder("=") != numpy_dtype(value.code).newbyteorder("="):
@@ -106,8 +144,43 @@ def _check_outputs(targets: list[Any], values: list[Value], inputs: Mapping[str,
                 raise ValueError(f"output {number} is the input {name}, which would be overwritten")
 
 
+def _check_function(plan: Plan, arrays: list[Any]) -> None:
+    """A trace that is in doubt can be compared with its function only on arrays in memory."""
+    doubts = plan._job.trace.doubts
+    is_redefined = any(redefines_operations(class_of(array).cls) for array in arrays)
+    if not doubts and not is_redefined:
+        return
+    if all(isinstance(array, np.ndarray) and not isinstance(array, np.memmap) for array in arrays):
+        plan(*arrays)
+    else:
+        why = doubts[0] if doubts else "the class of an input redefines operations"
+        warn(f"{why}, so the result may not be the plain function's")
+
+
 def _box(start: "Shape", extent: "Shape") -> tuple[slice, ...]:
     return tuple(slice(first, first + count) for first, count in zip(start, extent, strict=True))
+
+
+def _plain_slice(name: str, given: Any, dtype: np.dtype[Any]) -> Any:
+    """The job was planned for `dtype`, so a slice must hold nothing that this type cannot."""
+    advice = "for a variable of netCDF4, call set_auto_maskandscale(False), or open it with xarray"
+    if isinstance(given, np.ma.MaskedArray) and 1 in np.ma.getmask(given).tobytes():
+        raise ValueError(
+            f"the input {name} gave masked elements, whose mask would be lost; {advice}"
+        )
+    if not hasattr(given, "dtype") and dtype.names:
+        return np.asarray(given, dtype)
+    part = np.asarray(given)
+    if part.dtype.newbyteorder("=") == dtype.newbyteorder("="):
+        return part.astype(dtype, copy=False)
+    mismatch = f"the input {name} has type {dtype}, but gave a slice of type {part.dtype}"
+    with np.errstate(all="ignore"):
+        cast = part.astype(dtype)
+    if not np.all((cast == part) | ((cast != cast) & (part != part))):
+        raise TypeError(f"{mismatch}, with values that the first cannot hold; {advice}")
+    if isinstance(given, np.ndarray):  # and not Python's numbers, or a string that was cut short
+        warn(f"{mismatch}; its values fit, and are computed with as {dtype}")
+    return cast
 
 
 class _Port:
@@ -127,8 +200,7 @@ class _Port:
 
     def read(self, number: int, start: "Shape", extent: "Shape") -> Any:
         name, source = self.inputs[number]
-        dtype = numpy_dtype(code_of(source.dtype))
-        part = np.asarray(source[_box(start, extent)], dtype)
+        part = _plain_slice(name, source[_box(start, extent)], numpy_dtype(code_of(source.dtype)))
         if part.shape != extent:
             raise ValueError(
                 f"the input {name} gave shape {part.shape} for a slice of shape {extent}"
@@ -186,6 +258,8 @@ def stream(
         for name, array in inputs.items()
     }
     plan = Plan(expression, layouts, Options(threads=threads))
+    if callable(expression):
+        _check_function(plan, list(inputs.values()))
     targets = list(out) if isinstance(out, tuple | list) else [out]
     _check_outputs(targets, plan._job.outputs, inputs)
     chunks = [_chunks(array, False) for array in inputs.values()] + [

@@ -1,18 +1,24 @@
-"""Tracing code that was written for PyTorch. Results are NumPy's, so what means something else
-there is refused."""
+"""Tracing code that was written for PyTorch. The graph has NumPy's operations, so what means
+something else in PyTorch is refused."""
 
+import functools
+import inspect
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
+from . import _operations
+from ._arrays import Traced
+from ._classes import plain_tensor
 from ._dtypes import code_of, name_of
 from ._errors import refuse
-from ._trace import Symbol
+from ._operations import astype, call, call_method, copy, recast
+from ._trace import Operand, symbol_of
 
 # The hint gives PyTorch's meaning, or NumPy's.
-DIFFERING = {
+_DIFFERING = {
     "flatten": "use .reshape(...)",
     "repeat": "use np.tile(x, reps) for PyTorch's meaning, or np.repeat for NumPy's",
     "size": "use .shape",
@@ -22,60 +28,160 @@ DIFFERING = {
 }
 
 
-def refuse_differing(what: str, hint: str) -> None:
+def refuse_differing(what: str, hint: str) -> NoReturn:
     refuse(f"{what} on a torch tensor", f"its meaning differs from NumPy's; {hint}")
+
+
+def _refuse_method(name: str, /, *args: Any, **keywords: Any) -> NoReturn:
+    refuse_differing(f"the method {name}", _DIFFERING[name])
+
+
+def stand_in(code: int, shape: tuple[int, ...]) -> Any:
+    """A tensor without elements; of bytes, if PyTorch lacks the type."""
+    torch = sys.modules["torch"]
+    return torch.empty(shape, dtype=getattr(torch, name_of(code), torch.uint8), device="meta")
+
+
+def as_weak(thing: Any) -> Any:
+    """To PyTorch, a subclass of int such as an IntEnum is a plain number."""
+    return int(thing) if issubclass(type(thing), int) and type(thing) is not bool else thing
+
+
+def _call(name: str, x: Any, *args: Any) -> Any:
+    return call(symbol_of(x).trace, name, x, *args)
 
 
 def _to(x: Any, dtype: Any) -> Any:
     if not isinstance(dtype, sys.modules["torch"].dtype):
         refuse(f"the method to, with {dtype!r:.40} in place of a type,")
-    return x.astype(dtype, copy=False)
+    return astype(x, dtype, copy=False)
 
 
 def _flip(x: Any, *axes: Any, dims: Any = None) -> Any:
-    return np.flip(x, dims if dims is not None else axes[0] if len(axes) == 1 else axes).copy()
+    return copy(_call("flip", x, dims if dims is not None else axes[0] if len(axes) == 1 else axes))
 
 
-# What NumPy's arrays lack, so that it can only mean one thing.
+def _flatten(x: Any, *args: Any, **keywords: Any) -> Any:
+    return _refuse_method("flatten") if args or keywords else call_method(x, "ravel")
+
+
+def _view(x: Any, *args: Any, **keywords: Any) -> Any:
+    if len(args) != 1 or isinstance(args[0], int | tuple | list):
+        _refuse_method("view")
+    return _operations.view(x, *args, **keywords)
+
+
+def _clamp(x: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
+    """Of two zeros PyTorch keeps the tensor's, which NumPy's clip with one bound may not."""
+    symbol, min, max = symbol_of(x), as_weak(min), as_weak(max)
+    name = name_of(symbol.value.code)
+    if name.startswith("uint") and any(type(bound) is int and bound < 0 for bound in (min, max)):
+        refuse_differing("a negative bound for an unsigned type", "give 0")
+    if (min is None) == (max is None) or name not in ("bfloat16", "float32", "float64"):
+        result = _operations.clip(x, min, max)
+    else:
+        function, bound = ("minimum", max) if min is None else ("maximum", min)
+        result = call(symbol.trace, function, Operand(bound), x)
+    if symbol.array_class.is_torch:
+        check_promotion("clip", result, x, min, max)
+    return _operations.store("clip", result, out)
+
+
+def _copy_into(x: Any, source: Any) -> Any:
+    _operations.assign("copy_", x, source)
+    return x
+
+
+def _requires_grad(x: Any) -> bool:
+    """Without gradients it may be either, and the cache does not tell them apart."""
+    if not sys.modules["torch"].is_grad_enabled():
+        symbol_of(x).trace.doubts.append("the function reads the attribute requires_grad")
+    return False
+
+
+# These go before those of NumPy's arrays.
+PROPERTIES: dict[str, Callable[[Any], Any]] = {
+    "device": lambda x: sys.modules["torch"].device("cpu"),
+    "is_cpu": lambda x: True,
+    "layout": lambda x: sys.modules["torch"].strided,
+    "requires_grad": _requires_grad,
+    "shape": lambda x: sys.modules["torch"].Size(symbol_of(x).value.shape),
+    **dict.fromkeys(("is_cuda", "is_meta", "is_mps", "is_xpu", "is_xla"), lambda x: False),
+    **dict.fromkeys(("is_nested", "is_quantized", "is_sparse", "is_mkldnn"), lambda x: False),
+}
+
 METHODS: dict[str, Callable[..., Any]] = {
-    "bfloat16": lambda x: x.astype("bfloat16", copy=False),
-    "clamp": lambda x, min=None, max=None: x.clip(min, max),
-    "clone": lambda x: x.copy(),
+    **{name: functools.partial(_refuse_method, name) for name in _DIFFERING},
+    "bfloat16": lambda x: astype(x, "bfloat16", copy=False),
+    "clamp": _clamp,
+    "clip": _clamp,
+    "clone": lambda x: copy(x),
+    "copy_": _copy_into,
     "detach": lambda x: x[...],
     "dim": lambda x: x.ndim,
-    "double": lambda x: x.astype(np.float64, copy=False),
+    "double": lambda x: astype(x, np.float64, copy=False),
+    "flatten": _flatten,
     "flip": _flip,
-    "float": lambda x: x.astype(np.float32, copy=False),
-    "half": lambda x: x.astype(np.float16, copy=False),
+    "float": lambda x: astype(x, np.float32, copy=False),
+    "half": lambda x: astype(x, np.float16, copy=False),
     "to": _to,
-    "unsqueeze": lambda x, dim: np.expand_dims(x, dim),
+    "unsqueeze": lambda x, dim: _call("expand_dims", x, dim),
+    "view": _view,
 }
 
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "cat": lambda tensors, dim=0: _join("cat", np.concatenate, tensors, dim),
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "cat": lambda tensors, dim=0, *, out=None: _join("cat", "concatenate", tensors, dim, out),
     "flip": _flip,
-    "permute": lambda x, dims: x.permute(dims),
-    "stack": lambda tensors, dim=0: _join("stack", np.stack, tensors, dim),
+    "permute": lambda x, dims: call_method(x, "permute", dims),
+    "stack": lambda tensors, dim=0, *, out=None: _join("stack", "stack", tensors, dim, out),
 }
 
 
-def _join(name: str, join: Callable[..., Any], tensors: Any, dim: int) -> Any:
-    if len({tensor.dtype for tensor in tensors}) > 1:
+def apply_function(function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    name = getattr(function, "__name__", function)
+    if name not in _FUNCTIONS or function is not getattr(sys.modules["torch"], name):
+        refuse(f"PyTorch's {name}", "use NumPy's functions")
+    try:
+        inspect.signature(_FUNCTIONS[name]).bind(*args, **keywords)
+    except TypeError as error:
+        refuse(f"PyTorch's {name} with these arguments", str(error))
+    return _FUNCTIONS[name](*args, **keywords)
+
+
+def _join(name: str, join: str, tensors: Any, dim: int, out: Any) -> Any:
+    if len({code_of(tensor.dtype) for tensor in tensors}) > 1:
         refuse_differing(f"{name} of mixed types", "say which type with .to(...) first")
-    return join(tensors, dim)
+    trace = symbol_of(next(x for x in (*tensors, out) if isinstance(x, Traced))).trace
+    joined = recast(call(trace, join, Operand(tensors), dim), plain_tensor())
+    return _operations.store(name, joined, out)
+
+
+def round_as_pytorch(name: str, result: Any, a: Any, b: Any) -> Any:
+    """`result` is NumPy's. PyTorch divides a number by way of the tensor's reciprocal, and does not
+    round a number to 16 bits before it multiplies or divides by it."""
+    x, number = (a, b) if isinstance(a, Traced) else (b, a)
+    is_number = not isinstance(number, Traced) and isinstance(number, int | float | np.number)
+    if name not in ("multiply", "divide") or not is_number:
+        return result
+    return _scale(name, result, x, float(number), number is a)
+
+
+def _scale(name: str, result: Any, x: Any, number: float, is_number_first: bool) -> Any:
+    if name == "divide" and is_number_first and number != 1:
+        return 1 / x * number
+    if "float" not in name_of(symbol_of(x).value.code) or x.itemsize > 2 or number == 1:
+        return result
+    return astype(getattr(np, name)(astype(x, np.float32), number), result.dtype)
 
 
 def check_promotion(name: str, result: Any, *operands: Any) -> None:
     """Refuses a step to whose result PyTorch would give another type."""
     torch = sys.modules["torch"]
 
-    def stand_in(thing: Any) -> Any:
-        if isinstance(thing, Symbol):
-            return torch.empty(
-                (1,) * bool(thing.read().shape),
-                dtype=getattr(torch, name_of(thing.read().code)),
-                device="meta",
-            )
+    def as_operand(thing: Any) -> Any:
+        if isinstance(thing, Traced):
+            value = symbol_of(thing).value
+            return stand_in(value.code, (1,) * bool(value.shape))
         if isinstance(thing, np.generic):
             return thing.item()
         return (
@@ -84,26 +190,30 @@ def check_promotion(name: str, result: Any, *operands: Any) -> None:
             else torch.tensor(np.asarray(thing))
         )
 
-    first, *others = (stand_in(thing) for thing in operands if thing is not None)
+    first, *others = (as_operand(thing) for thing in operands if thing is not None)
     for other in others:
         first = torch.empty(
-            (1,) * bool(result.ndim), dtype=torch.result_type(first, other), device="meta"
+            (1,) * bool(result.shape), dtype=torch.result_type(first, other), device="meta"
         )
     theirs = (
         torch.get_default_dtype()
         if name == "divide" and not first.is_floating_point()
         else first.dtype
     )
-    if code_of(theirs) != result.read().code:
+    if code_of(theirs) != symbol_of(result).value.code:
         refuse_differing(
             name,
-            f"PyTorch gives {theirs} and NumPy {name_of(result.read().code)}, "
+            f"PyTorch gives {theirs} and NumPy {name_of(symbol_of(result).value.code)}, "
             "so give both sides one type first",
         )
 
 
-def check_subscripts(items: tuple[Any, ...]) -> None:
-    """PyTorch applies integers before a list, and takes uint8 for a mask."""
+def check_subscripts(index: Any) -> None:
+    """PyTorch applies integers before a list, takes uint8 for a mask, and a list of lists for a
+    tuple."""
+    if isinstance(index, list) and not all(isinstance(item, int | np.integer) for item in index):
+        refuse_differing("a list of lists as a subscript", "make it a tensor")
+    items = index if isinstance(index, tuple) else (index,)
     picks = [
         i
         for i, item in enumerate(items)

@@ -3,14 +3,18 @@ rule for shapes and types, are those of the C library's parser."""
 
 import math
 import operator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _core
 from ._arrays import Traced, find_array
+from ._classes import ArrayClass, class_of, has_own_arithmetic, redefines_operations
 from ._dtypes import code_of, name_of, numpy_dtype
-from ._errors import UnsupportedError
+from ._errors import UnsupportedError, refuse
+
+UNWRITTEN = -1  # the place of what `out` holds before a function writes it
 
 
 class Value(NamedTuple):
@@ -20,10 +24,13 @@ class Value(NamedTuple):
 
 
 class Trace:
-    def __init__(self, is_torch: bool = False) -> None:
+    def __init__(self, wrap: "Callable[[Symbol], Any]", is_torch: bool = False) -> None:
         self.graph = _core.Graph()
-        self.is_torch = is_torch
+        self.wrap = wrap  # makes a tracer
+        self.is_torch = is_torch  # any input is
         self.is_open = True
+        self.borrowed: set[str] = set()  # attributes that tracers have, though their arrays do not
+        self.doubts: list[str] = []  # why the graph may not do what the function does
 
     def input(self, name: str | None, code: int, shape: tuple[int, ...]) -> Value:
         return Value(*self.graph.input(name, code, shape))
@@ -36,14 +43,39 @@ class Trace:
         return [Value(*value) for value in values], is_sequence
 
 
-class Symbol(Traced):
-    """A value of a trace."""
+class Memory:
+    """Shared by the arrays that NumPy might have made views of one another."""
 
-    __slots__ = ()
-    trace: Trace
+    def __init__(self, is_callers: bool) -> None:
+        self.is_callers = is_callers
+        self.version = 0
+
+
+class Symbol:
+    """What a tracer stands for. It is kept apart, so that the tracer has no attributes of ours."""
+
+    def __init__(self, trace: Trace, value: Value, array_class: ArrayClass, memory: Memory) -> None:
+        self.trace, self.value, self.array_class, self.memory = trace, value, array_class, memory
+        self.version = memory.version
 
     def read(self) -> Value:
-        raise NotImplementedError
+        if self.value.place == UNWRITTEN:
+            refuse("reading out, or writing a part of it,", "return the result")
+        if self.version != self.memory.version:
+            refuse(
+                "an array whose memory was changed in place through another",
+                "write y = y + c for y += c",
+            )
+        return self.value
+
+    def write(self, value: Value) -> None:
+        self.memory.version += 1
+        self.value, self.version = value, self.memory.version
+
+
+def symbol_of(tracer: Any) -> Symbol:
+    symbol: Symbol = object.__getattribute__(tracer, "_symbol")
+    return symbol
 
 
 class Operand(NamedTuple):
@@ -65,6 +97,7 @@ class Sentence:
         self.trace = trace
         self.who = who
         self.places: list[int] = []
+        self.symbols: list[Symbol] = []
 
     def name(self, value: Value) -> str:
         self.places.append(value.place)
@@ -77,15 +110,21 @@ class Sentence:
         return self.name(self.trace.constant(np.empty(0, numpy_dtype(code)))) + ".dtype"
 
     def spell(self, thing: Any, is_operand: bool = False) -> str:
-        if isinstance(thing, Symbol):
-            if thing.trace is not self.trace or not self.trace.is_open:
+        if isinstance(thing, Traced):
+            symbol = symbol_of(thing)
+            if symbol.trace is not self.trace or not self.trace.is_open:
                 raise UnsupportedError(f"{self.who}: a traced array is used outside its own call")
-            return self.name(thing.read())
+            self.symbols.append(symbol)
+            return self.name(symbol.read())
         if isinstance(thing, Operand):
             return self.spell(thing.thing, True)
         if isinstance(thing, Type):
             return "None" if thing.thing is None else self.spell_type(thing.thing)
-        if isinstance(thing, np.generic) and not isinstance(thing, str):
+        # NumPy promotes a subclass of int or float, such as an IntEnum, as it does an array.
+        is_strong = isinstance(thing, int | float) and type(thing) not in (bool, int, float)
+        if (is_strong and is_operand) or (
+            isinstance(thing, np.generic) and not isinstance(thing, str)
+        ):
             thing = np.asarray(thing)
         if isinstance(thing, list | tuple | range):
             items = "".join(f"{self.spell(item, is_operand)}," for item in thing)
@@ -100,6 +139,9 @@ class Sentence:
         ):
             return _literal(thing.item())
         if found := find_array(thing):
+            if has_own_arithmetic(thing) or redefines_operations(class_of(thing).cls):
+                name = type(thing).__name__
+                self.trace.doubts.append(f"the class {name} of a constant redefines operations")
             return self.name(self.trace.constant(found[1]))
         if hasattr(type(thing), "__index__"):
             return _literal(operator.index(thing))

@@ -17,7 +17,7 @@ class Command:
     is_sanitized = "ASAN_OPTIONS" in os.environ
 
     def __call__(self, *words, status=0, env=None, text=True, warns=None, **options):
-        """`warns` is a part of the one warning that it must give. For it and `status`, ... is any."""
+        """`warns` is a part of its one warning. For that and for `status`, ... means any."""
         ours = ("RESTRIDE_", "OMP_NUM_THREADS", "TMPDIR")
         env = {key: value for key, value in os.environ.items() if not key.startswith(ours)} | (
             env or {}
@@ -26,7 +26,9 @@ class Command:
         done = subprocess.run([self.path, *words], env=env, text=text, timeout=120, **options)
         assert done.returncode in ((0, 1) if status is ... else (status,)), (words, done.stderr)
         if warns is None:
-            assert bool(done.stderr) == bool(status or {"-v", "--verbose"} & set(words)), done.stderr
+            assert bool(done.stderr) == bool(status or {"-v", "--verbose"} & set(words)), (
+                done.stderr
+            )
         elif warns is not ...:
             (line,) = done.stderr.splitlines()
             assert line.startswith("restride: warning: ")

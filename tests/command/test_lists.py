@@ -125,4 +125,7 @@ def test_a_replaced_file_keeps_its_access_list(restride):
     restride(*words, "shared.npy")
     assert os.getxattr("shared.npy", name) == access_list(6, 6, 0, 6)
     restride(*words, "private.npy")
-    assert (name in os.listxattr("private.npy"), os.stat("private.npy").st_mode & 0o777) == (False, 0o640)
+    assert (name in os.listxattr("private.npy"), os.stat("private.npy").st_mode & 0o777) == (
+        False,
+        0o640,
+    )

@@ -63,7 +63,6 @@ def test_the_documented_conversion_across_shards(restride, ending):
 
 
 E0, E1, E2, W = (weights(2, 3, seed=i) for i in range(4))
-EXPERTS = {"l.e.2.w": E0, "l.e.10.w": E2, "l.e.9.w": E1}
 
 
 @pytest.mark.parametrize(

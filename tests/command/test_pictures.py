@@ -191,7 +191,10 @@ def test_a_deflated_strip_with_spare_bytes(restride):
     for strip in zlib.compress(plane.tobytes() * 2), zlib.compress(plane.tobytes()) + bytes(7):
         write_tiff("in.tif", [page(plane, {259: [8]}, [strip])])
         assert_same(restride.read("in.tif"), plane)
-    for strip in zlib.compress(plane.tobytes() * 2)[:-4], zlib.compress(plane.tobytes() * 2)[:-4] + b"0000":
+    for strip in (
+        zlib.compress(plane.tobytes() * 2)[:-4],
+        zlib.compress(plane.tobytes() * 2)[:-4] + b"0000",
+    ):
         write_tiff("in.tif", [page(plane, {259: [8]}, [strip])])
         assert "is damaged" in restride.refusal("run", "x", "in.tif", "-o", "a.npy", status=1)
 

@@ -20,7 +20,7 @@ def page(plane, tags=None, strips=None):
 
 
 def write_tiff(path, pages, after_pixels=b""):
-    """Each page's pixels, then `after_pixels`, its long values and its tags, as libtiff has them."""
+    """Each page's pixels, then `after_pixels`, its long values and its tags, as in libtiff."""
     data, link = bytearray(b"II*\0\0\0\0\0"), 4
     for tags, strips in pages:
         places = {273: [], 279: list(map(len, strips))}

@@ -197,7 +197,12 @@ class Writer:
         c, symbol = self.constant(shape), self.pick(*"+-*/")
         low, high = self.pick(None, 0, 1, -300, c), self.pick(6, 300, 2.5, self.constant(shape))
         forms = f"({x} {symbol} {c})", f"({c} {symbol} {x})", f"(-{x})"
-        return self.pick(*forms, *forms[:2], f"clip({x}, {low}, {high})", f"np.rint({x})")
+        bound, extremum = (
+            self.pick(0, -0.0, 3, 2.5, "array([0.0])"),
+            self.pick("maximum", "minimum"),
+        )
+        bounded = f"{extremum}({self.pick(f'{x}, {bound}', f'{bound}, {x}')})"
+        return self.pick(*forms, *forms[:2], f"clip({x}, {low}, {high})", f"np.rint({x})", bounded)
 
     def cast(self, x, shape):
         dtype = self.number()

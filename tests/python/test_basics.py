@@ -66,3 +66,17 @@ def test_promotion_is_numpy_2s():
 def test_an_axis_error_is_numpys():
     with pytest.raises(getattr(np, "exceptions", np).AxisError, match="flip: axis 4 is out of"):
         restride.flip(IMAGES, 4)
+
+
+def test_none_keeps_its_references():
+    """Before Python 3.12, None can be freed."""
+    fused = restride.fuse(np.flip)
+    before = sys.getrefcount(None)
+    for _ in range(1000):
+        fused.cache_clear()
+        restride._core.forget_plans()
+    assert abs(sys.getrefcount(None) - before) < 100
+
+
+def test_a_method_that_this_numpy_may_lack():
+    assert_same(restride.fuse(lambda x: x.mT)(IMAGES), IMAGES.swapaxes(2, 3))

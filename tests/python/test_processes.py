@@ -1,6 +1,8 @@
 """Threads, workers, pickles and leaks."""
 
+import _thread
 import concurrent.futures
+import contextlib
 import gc
 import multiprocessing
 import os
@@ -17,6 +19,7 @@ import torch
 
 import restride
 from oracle import noise
+from restride._converters import converters
 from strategies import assert_same
 
 X = noise((3, 40, 50), "uint8")
@@ -84,6 +87,54 @@ def test_data_loader_workers_use_one_thread(method):
         Samples(), None, num_workers=1, multiprocessing_context=context
     )
     assert_same([result.numpy() for result in loader], [X.T] * 5)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("holds_lock", [False, True])
+def test_a_fork_while_another_thread_traces(holds_lock):
+    original, is_tracing, may_finish = np.asarray, threading.Event(), threading.Event()
+
+    def pause(x):
+        with converters.lock if holds_lock else contextlib.nullcontext():
+            is_tracing.set()
+            may_finish.wait()
+        return x
+
+    def child():
+        assert np.asarray is original
+        assert_same(restride.fuse(lambda x: np.asarray(x).T)(X), X.T)
+        assert np.asarray is original
+
+    thread = threading.Thread(target=restride.fuse(pause), args=(X,))
+    thread.start()
+    is_tracing.wait()
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    may_finish.set()
+    thread.join()
+    process.join(60)
+    process.kill()
+    assert (process.exitcode, np.asarray) == (0, original)
+
+
+def test_an_interrupt_comes_after_the_whole_run():
+    source, out = np.ones((2000, 2000), "u1"), np.zeros((2000, 2000), "u1")
+    plan = restride.plan("x.T", {"x": source}, backend="reference")
+
+    def interrupt():
+        while not out[0, 0]:
+            pass
+        _thread.interrupt_main()
+
+    def run():
+        plan(source, out=out)
+        thread.join()
+
+    thread = threading.Thread(target=interrupt)
+    thread.start()
+    with pytest.raises(KeyboardInterrupt):
+        run()
+    assert out.all()
 
 
 def test_many_threads_share_plans():

@@ -6,8 +6,11 @@ import shutil
 import tracemalloc
 
 import h5py
+import netCDF4
 import numpy as np
 import pytest
+import torch
+import xarray
 import zarr
 
 import restride
@@ -165,3 +168,66 @@ def test_wrong_calls(text, out, options, error, message):
     with pytest.raises(error, match=message):
         restride.stream(text, {"x": np.arange(6).reshape(2, 3)}, out, **options)
     assert not np.any(out)
+
+
+@pytest.fixture
+def netcdf(tmp_path):
+    """A path, with a variable that is scaled, one that has a missing value, and a plain one."""
+    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+        file.createDimension("y", 60), file.createDimension("x", 70)
+        for name in "scaled", "holed", "plain":
+            file.createVariable(name, "i2", ("y", "x"), fill_value=-9999)[:] = STORED
+        file["scaled"].scale_factor = 0.001
+        file["holed"][-1, -1] = np.ma.masked
+    return tmp_path / "a.nc"
+
+
+STORED = np.arange(60 * 70, dtype="i2").reshape(60, 70)
+
+
+def test_slices_that_are_not_what_was_planned(netcdf):
+    text, out = "x.T.astype('float32')", np.zeros((70, 60), "f4")
+    with netCDF4.Dataset(netcdf) as file:
+        with pytest.raises(TypeError, match="has type int16, but gave a slice of type float64"):
+            restride.stream(text, {"x": file["scaled"]}, out)
+        with pytest.raises(ValueError, match="the input x gave masked elements"):
+            restride.stream(text, {"x": file["holed"]}, out, memory="4K")
+        file["scaled"].set_auto_maskandscale(False)
+        for name in "plain", "scaled":
+            assert np.array_equal(restride.stream(text, {"x": file[name]}, out * 0), STORED.T)
+    with xarray.open_dataset(netcdf) as file:
+        for name in "scaled", "holed":
+            restride.stream(text, {"x": file[name]}, out, memory="4K")
+            assert out.tobytes() == file[name].values.T.astype("f4").tobytes()
+
+    wider = Counted(STORED)
+    wider.array = STORED.astype("f8")
+    with pytest.warns(RuntimeWarning, match="its values fit"):
+        assert np.array_equal(restride.stream(text, {"x": wider}, out), STORED.T)
+
+
+def test_outputs_that_do_not_reach_their_file(netcdf, tmp_path):
+    def write(out):
+        return restride.stream("x[::-1]", {"x": STORED}, out)
+
+    with xarray.open_dataset(netcdf, mask_and_scale=False) as file:
+        for lazy in file["plain"], file["plain"].variable:
+            with pytest.raises(TypeError, match="xarray never writes assignments to its file"):
+                write(lazy)
+        with pytest.warns(RuntimeWarning, match="a.nc does not change"):
+            write(file["plain"].load())
+    assert np.array_equal(write(xarray.DataArray(STORED * 0)), STORED[::-1])
+    with netCDF4.Dataset(netcdf, "a") as file:
+        assert np.array_equal(write(file["plain"])[:], STORED[::-1])
+        with pytest.warns(RuntimeWarning, match="applies its scale_factor"):
+            write(file["scaled"])
+    np.save(tmp_path / "a.npy", STORED)
+    with pytest.warns(RuntimeWarning, match="mapped with the mode 'c'"):
+        write(np.load(tmp_path / "a.npy", "c"))
+
+
+def test_an_input_behind_another_librarys_array():
+    x = STORED.copy()
+    for out in xarray.DataArray(x), torch.from_numpy(x):
+        with pytest.raises(ValueError, match="is the input x"):
+            restride.stream("x[::-1]", {"x": x}, out)

@@ -1,0 +1,135 @@
+"""Running the plain function too, to compare: for RESTRIDE_CHECK, and where a trace is in doubt."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ._arrays import TORCH, find_array
+from ._cache import Cached, Found, Job, leaves_of, map_leaves
+from ._classes import class_of, has_own_arithmetic
+from ._dtypes import code_of, name_of
+from ._errors import UnsupportedError, warn
+from ._options import Options
+
+Plain = Callable[[tuple[Any, ...], dict[str, Any]], Any]  # given the arguments and the keywords
+
+
+def _is_switched_on() -> bool:
+    setting = os.environ.get("RESTRIDE_CHECK", "")
+    if setting not in ("", "0", "1"):
+        raise ValueError(f"RESTRIDE_CHECK is {setting!r} but must be 0 or 1")
+    return setting == "1"
+
+
+def as_ndarray(thing: Any) -> Any:
+    """None for what is no array. PyTorch's small floats are widened, which is exact."""
+    found = find_array(np.asarray(thing) if isinstance(thing, np.generic) else thing)
+    if not found or isinstance(found[1], np.ndarray):
+        return found and found[1]
+    if found[0] != TORCH:
+        return np.from_dlpack(thing)
+    is_small = thing.is_floating_point() and thing.itemsize < 4
+    return (thing.float() if is_small else thing).detach().numpy()
+
+
+def _as_traced(thing: Any) -> Any:
+    """What only lends its memory is given to a function as an ndarray."""
+    is_known = class_of(thing).cls is type(thing) or isinstance(thing, np.generic)
+    array = None if is_known or has_own_arithmetic(thing) else as_ndarray(thing)
+    return thing if array is None else array
+
+
+def _where_differing(a: Any, b: Any) -> Any:
+    """Of two arrays of one type and shape. NaNs are all alike, and padding does not count."""
+    if a.dtype.names:
+        fields = (_where_differing(a[name], b[name]) for name in a.dtype.names)
+        return np.any([field.any(tuple(range(a.ndim, field.ndim))) for field in fields], axis=0)
+    if a.dtype.kind == "c":
+        return _where_differing(a.real, b.real) | _where_differing(a.imag, b.imag)
+    if "float" in a.dtype.name:
+        with np.errstate(invalid="ignore"):
+            return ((a != b) | (np.signbit(a) != np.signbit(b))) & ~(np.isnan(a) & np.isnan(b))
+    raw = np.dtype((np.void, a.dtype.itemsize))
+    return a.view(raw) != b.astype(a.dtype).view(raw)
+
+
+def _type_name(thing: Any, array: Any) -> str:
+    is_torch = class_of(thing).is_torch
+    return name_of(code_of(thing.dtype if is_torch else array.dtype.newbyteorder("=")))
+
+
+def _compare(fused: Any, plain: Any) -> str:
+    """How two leaves differ, or ""."""
+    ours, theirs = as_ndarray(fused), as_ndarray(plain)
+    if ours is None or theirs is None:
+        is_same = ours is theirs and (fused == plain or repr(fused) == repr(plain))
+        return "" if is_same else f"it is {fused!r:.60} in place of {plain!r:.60}"
+    if isinstance(plain, np.str_ | np.bytes_):  # which are cut short
+        theirs = theirs.astype(ours.dtype)
+    kinds = [f"{_type_name(*pair)} {pair[1].shape}" for pair in ((fused, ours), (plain, theirs))]
+    if kinds[0] != kinds[1]:
+        return f"it is {kinds[0]} in place of {kinds[1]}"
+    wrong = np.asarray(_where_differing(ours, theirs))
+    if not wrong.any():
+        return ""
+    at = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
+    return (
+        f"{wrong.sum()} of {wrong.size} elements differ, and that at {at} is {ours[at]} "
+        f"in place of {theirs[at]}"
+    )
+
+
+def difference(fused: Any, plain: Any) -> str:
+    """How two results differ, or ""."""
+    ours, theirs = leaves_of(fused), leaves_of(plain)
+    if len(ours) != len(theirs):
+        return f"it has {len(ours)} parts in place of {len(theirs)}"
+    for number, pair in enumerate(zip(ours, theirs, strict=True)):
+        if found := _compare(*pair):
+            return f"in part {number}, {found}" if len(ours) > 1 else found
+    return ""
+
+
+def duplicate(arrays: Any) -> Any:
+    return map_leaves(lambda a: a.clone() if class_of(a).is_torch else as_ndarray(a).copy(), arrays)
+
+
+class _Check(Cached):
+    """It runs the job into arrays of its own, before the call writes `out`."""
+
+    def __init__(self, job: Job, options: Options, plain: Plain, doubts: list[str]) -> None:
+        self._job, self._options, self._plain, self._doubts = job, options, plain, doubts
+
+    def _prepare(
+        self, fixed: None, args: Any, keywords: None, out: None, inputs: list[Found], _: list[Found]
+    ) -> Any:
+        return *self._job.prepare(self._options, None, inputs, []), None
+
+    def verify(self, args: Any, keywords: Any, inputs: list[Found]) -> None:
+        fused = self._run(None, tuple(found[0] for found in inputs), None)
+        arrays = [array for array, *_ in inputs if class_of(array).cls is type(array)]
+        before = duplicate(arrays)
+        try:
+            plain = self._plain(*map_leaves(_as_traced, (args, keywords or {})))
+        except Exception as error:
+            why = self._doubts[0] if self._doubts else "RESTRIDE_CHECK is set"
+            error.add_note(f"restride ran the plain function too, because {why}")
+            raise
+        changed = difference(before, arrays) and "the plain function has changed an argument"
+        if not (found := changed or difference(fused, plain)):
+            return
+        message = f"the fused result is not the plain function's: {found}"
+        if self._doubts:
+            raise UnsupportedError(f"{self._doubts[0]}, which cannot be traced; {message}")
+        raise RuntimeError(f"RESTRIDE_CHECK: {message}")
+
+
+def make_check(
+    job: Job, options: Options, plain: Plain, doubts: list[str]
+) -> Callable[[Any, Any, list[Found]], None] | None:
+    """What core/cache.c calls before each run of the job, if anything."""
+    if doubts:
+        warn(f"{doubts[0]}, so each call also runs the plain function, and raises if they differ")
+    return _Check(job, options, plain, doubts).verify if doubts or _is_switched_on() else None

@@ -1,0 +1,71 @@
+"""The class of an array, which says what attributes it has and what its operations mean."""
+
+import functools
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+
+# A subclass may define these without changing any result.
+_HARMLESS = {
+    *("__new__", "__init__", "__init_subclass__", "__array_finalize__"),
+    *("__module__", "__doc__", "__dict__", "__weakref__", "__slots__", "__annotations__"),
+    *("__repr__", "__str__", "__format__", "__hash__", "__class_getitem__", "__slotnames__"),
+    *("__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__copy__", "__deepcopy__"),
+}
+_ATTRIBUTE_HOOKS = {"__getattr__", "__getattribute__"}
+
+
+class ArrayClass(NamedTuple):
+    """An ndarray, a NumPy scalar, a torch tensor, or a subclass."""
+
+    cls: type
+    own: tuple[str, ...] = ()  # the attributes of the instance itself
+
+    @property
+    def is_torch(self) -> bool:
+        return issubclass(self.cls, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+    @property
+    def is_scalar(self) -> bool:
+        return issubclass(self.cls, np.generic)
+
+    def base(self) -> "ArrayClass":
+        """Without what a user's subclass or instance adds."""
+        return plain_tensor() if self.is_torch else self if self.is_scalar else NDARRAY
+
+    def has(self, name: str) -> bool:
+        return name in self.own or any(name in vars(base) for base in self.cls.__mro__)
+
+
+NDARRAY = ArrayClass(np.ndarray)
+
+
+def plain_tensor() -> ArrayClass:
+    return ArrayClass(sys.modules["torch"].Tensor)
+
+
+def class_of(array: Any) -> ArrayClass:
+    """An array of any other library is traced as an ndarray."""
+    if isinstance(array, np.ndarray) or ArrayClass(type(array)).is_torch:
+        return ArrayClass(type(array), tuple(getattr(array, "__dict__", ())))
+    return NDARRAY
+
+
+@functools.lru_cache(256)
+def redefines_operations(cls: type) -> bool:
+    """Whether a subclass, such as np.matrix, replaces anything that its base class has."""
+    torch: Any = sys.modules.get("torch")
+    base, known = (
+        (torch.Tensor, torch.nn.Parameter) if ArrayClass(cls).is_torch else (np.ndarray, np.memmap)
+    )
+    names = (name for own in cls.__mro__ if own not in known.__mro__ for name in vars(own))
+    return any(
+        name in _ATTRIBUTE_HOOKS or (name not in _HARMLESS and hasattr(base, name))
+        for name in names
+    )
+
+
+def has_own_arithmetic(array: Any) -> bool:
+    """As the arrays of pandas, xarray and JAX do, whose rules are not NumPy's."""
+    return class_of(array).cls is not type(array) and hasattr(type(array), "__truediv__")

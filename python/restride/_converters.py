@@ -1,0 +1,98 @@
+"""NumPy lets no other type take over np.asarray and its kin. So while any function is being traced,
+they are replaced by functions that pass everything but tracers on to them."""
+
+import contextlib
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from ._classes import NDARRAY
+from ._errors import refuse, remarks
+from ._numpy import apply, find_tracer
+from ._operations import astype, call, call_method, recast
+from ._trace import Operand, symbol_of
+
+Function = Callable[..., Any]
+
+
+def _convert(name: str, original: Function, /, *args: Any, **keywords: Any) -> Any:
+    found = find_tracer(args[0]) if args else None
+    if found is None:
+        return original(*args, **keywords)
+    trace = symbol_of(found).trace
+    dtype = args[1] if len(args) > 1 else keywords.pop("dtype", None)
+    copies = keywords.pop("copy", name == "array")
+    if len(args) > 2 or keywords.keys() - {"order", "subok"}:
+        refuse(f"numpy.{name} with arguments other than dtype, copy, order and subok")
+    x = found
+    if found is not args[0]:  # in which Python's numbers count as arrays
+        parts = [call(trace, "asarray", Operand(part)) for part in args[0]]
+        x = apply(trace, "stack", (parts,), {"dtype": dtype, "casting": "unsafe"} if dtype else {})
+    array_class = symbol_of(x).array_class
+    keeps = keywords.get("subok", name == "asanyarray") and issubclass(array_class.cls, np.ndarray)
+    x = recast(x, array_class if keeps else NDARRAY)
+    if dtype is not None:
+        x = astype(x, dtype, copy=bool(copies))
+    elif copies:
+        x = call_method(x, "copy")
+    return call_method(x, "reshape", 1) if name == "ascontiguousarray" and not x.ndim else x
+
+
+def _make_generator(name: str, original: Function, /, seed: Any = None) -> Any:
+    """One that is made and dropped within a trace leaves no other sign of its draws."""
+    if seed is None and (found := remarks.get()):
+        found.draws.append(f"a new np.random.{name}()")
+    return original(seed)
+
+
+class _Converters:
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.users: list[int] = []  # a thread for each trace in progress
+        self.originals: list[tuple[ModuleType, str, Function]] = []
+
+    def replace(self) -> None:
+        names = "array", "asanyarray", "asarray", "ascontiguousarray"
+        wanted = [(np, name, _convert) for name in names]
+        for module, name, wrapper in [*wanted, (np.random, "default_rng", _make_generator)]:
+            original = getattr(module, name)
+            self.originals.append((module, name, original))
+            replacement = functools.partial(wrapper, name, original)
+            setattr(module, name, functools.update_wrapper(replacement, original))
+
+    def restore(self) -> None:
+        for module, name, original in self.originals:
+            setattr(module, name, original)
+        self.originals = []
+
+    @contextlib.contextmanager
+    def replaced(self) -> Iterator[None]:
+        thread = threading.get_ident()
+        try:
+            with self.lock:
+                self.users.append(thread)
+                if not self.originals:
+                    self.replace()
+            yield
+        finally:
+            with self.lock:
+                if thread in self.users:
+                    self.users.remove(thread)
+                if not self.users:
+                    self.restore()
+
+    def after_fork(self) -> None:
+        """The other threads are gone, at any point of the above."""
+        self.lock = threading.RLock()
+        self.users = [thread for thread in self.users if thread == threading.get_ident()]
+        if not self.users:
+            self.restore()
+
+
+converters = _Converters()
+os.register_at_fork(after_in_child=converters.after_fork)

@@ -1,0 +1,157 @@
+"""What the attributes of tracers, and NumPy's and PyTorch's functions, are built from."""
+
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Traced
+from ._classes import NDARRAY, ArrayClass, plain_tensor
+from ._dtypes import name_of, numpy_dtype
+from ._errors import refuse
+from ._trace import Memory, Operand, Sentence, Symbol, Trace, Type, symbol_of
+
+# What NumPy gives in new memory, so that changing it in place changes no other array.
+_COPYING = {
+    *("array", "astype", "byteswap", "clip", "concatenate", "copy", "dstack", "flatten", "full"),
+    *("hstack", "maximum", "minimum", "pad", "repeat", "rint", "roll", "stack", "take", "tile"),
+    *("vstack", "zeros"),
+}
+
+# What NumPy gives as a scalar, if it has no axis.
+_DECAYING = {"clip", "flip", "maximum", "minimum", "rint", "take"}
+
+# What NumPy gives as a plain ndarray, for a subclass too.
+_PLAIN = {"broadcast_to", "concatenate", "dstack", "hstack", "pad", "stack", "vstack"}
+
+_INTEGERS = np.zeros(1, np.int8)
+_ROUNDING_INTEGERS_COPIES = _INTEGERS.round() is not _INTEGERS  # from NumPy 2.4 on
+
+
+def _result_class(sentence: Sentence) -> ArrayClass:
+    classes = [symbol.array_class for symbol in sentence.symbols]
+    if not classes:
+        return plain_tensor() if sentence.trace.is_torch else NDARRAY
+    first = next((found for found in classes if found.is_torch), classes[0])
+    return NDARRAY if first.is_scalar or (sentence.who in _PLAIN and not first.is_torch) else first
+
+
+def say(sentence: Sentence, text: str, shared: Memory | None = None, decays: bool = False) -> Any:
+    """The result of an expression: a tracer, or a list of them."""
+    trace, usual = sentence.trace, _result_class(sentence)
+    values, is_sequence = trace.parse(text, sentence.places)
+    results = []
+    for value in values:
+        is_scalar = decays and not value.shape and not usual.is_torch
+        found = ArrayClass(numpy_dtype(value.code).type) if is_scalar else usual
+        results.append(trace.wrap(Symbol(trace, value, found, shared or Memory(is_callers=False))))
+    return results if is_sequence else results[0]
+
+
+def call(trace: Trace, name: str, /, *args: Any, **keywords: Any) -> Any:
+    """A function of the expression language."""
+    sentence = Sentence(trace, name)
+    viewed = [thing for thing in (*args, *keywords.values()) if isinstance(thing, Traced)]
+    memory = symbol_of(viewed[0]).memory if viewed else Memory(is_callers=True)
+    text = f"{name}({sentence.spell_arguments(args, keywords)})"
+    return say(sentence, text, None if name in _COPYING else memory, name in _DECAYING)
+
+
+def call_method(x: Any, name: str, /, *args: Any, **keywords: Any) -> Any:
+    symbol = symbol_of(x)
+    sentence = Sentence(symbol.trace, name)
+    text = f"{sentence.spell(x)}.{name}({sentence.spell_arguments(args, keywords)})"
+    decays = name in _DECAYING or symbol.array_class.is_scalar
+    return say(sentence, text, None if name in _COPYING else symbol.memory, decays)
+
+
+def subscript(x: Any, items: tuple[Any, ...]) -> Any:
+    sentence = Sentence(symbol_of(x).trace, "index")
+    array = sentence.spell(x)
+    text = "".join(f"{sentence.spell_subscript(item)}," for item in items) or "()"
+    copies = any(isinstance(item, list) or getattr(item, "ndim", 0) for item in items)
+    decays = not any(item is ... for item in items)
+    return say(sentence, f"{array}[{text}]", None if copies else symbol_of(x).memory, decays)
+
+
+def recast(x: Any, array_class: ArrayClass, memory: Memory | None = None) -> Any:
+    """The same value, as an array of another class or in other memory."""
+    symbol = symbol_of(x)
+    return symbol.trace.wrap(
+        Symbol(symbol.trace, symbol.read(), array_class, memory or symbol.memory)
+    )
+
+
+def astype(
+    x: Any,
+    dtype: Any,
+    order: str = "K",
+    casting: Any = "unsafe",
+    subok: bool = True,
+    copy: bool = True,
+) -> Any:
+    symbol = symbol_of(x)
+    code = symbol.value.code
+    if casting != "unsafe" and not np.can_cast(numpy_dtype(code), dtype, casting):
+        raise TypeError(f"astype: {name_of(code)} to {np.dtype(dtype)} is not a {casting} cast")
+    result = call_method(x, "astype", Type(dtype), order)
+    may_share = not copy and symbol_of(result).value.code == code
+    return recast(result, symbol.array_class, symbol.memory) if may_share else result
+
+
+def view(x: Any, *args: Any, **keywords: Any) -> Any:
+    given = (*args, *keywords.values())
+    if any(isinstance(thing, type) and issubclass(thing, np.ndarray) for thing in given):
+        refuse("a view as a class of arrays", "use np.asarray")
+    types = (thing if isinstance(thing, int | tuple) else Type(thing) for thing in args)
+    return call_method(x, "view", *types, **{key: Type(thing) for key, thing in keywords.items()})
+
+
+def copy(x: Any, order: str = "C") -> Any:
+    return call_method(x, "copy")
+
+
+def clip(x: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
+    return store("clip", call_method(x, "clip", Operand(min), Operand(max)), out)
+
+
+def round_to_even(a: Any, decimals: int = 0, out: Any = None) -> Any:
+    symbol = symbol_of(a)
+    if decimals:
+        refuse("round to decimals other than 0")
+    if "int" not in name_of(symbol.value.code):
+        return store("round", call(symbol.trace, "rint", a), out)
+    copies = _ROUNDING_INTEGERS_COPIES or symbol.array_class.is_torch
+    return store("round", copy(a) if copies else a, out)
+
+
+def store(who: str, result: Any, out: Any, casting: Any = "same_kind") -> Any:
+    """For `out=y` and `y += c`. Returns `out`, or the result if that is None."""
+    if out is None:
+        return result
+    if not isinstance(out, Traced) or not isinstance(result, Traced):
+        refuse(f"{who} with out=", "give out= to the fused function")
+    target, value = symbol_of(out), symbol_of(result).read()
+    if target.memory.is_callers or not target.value.shape:
+        refuse(
+            f"{who} into what may be a view of an argument, or a scalar,",
+            "write y = y + c for y += c, or return the result",
+        )
+    if value.shape != target.value.shape:
+        raise ValueError(
+            f"{who}: the result has shape {value.shape} but must have {target.value.shape}"
+        )
+    if value.code != target.value.code:
+        ours, theirs = numpy_dtype(value.code), numpy_dtype(target.value.code)
+        if not np.can_cast(ours, theirs, casting):
+            raise TypeError(f"{who}: the result would change its kind, from {ours} to {theirs}")
+        value = symbol_of(astype(result, theirs)).read()
+    target.write(value)
+    return out
+
+
+def assign(who: str, target: Any, source: Any, casting: Any = "unsafe") -> None:
+    """For `y[...] = x`."""
+    if not isinstance(target, Traced) or not isinstance(source, Traced):
+        refuse(f"{who} to or from a constant", "build the result with np.full_like or np.pad")
+    symbol = symbol_of(target)
+    store(who, call(symbol.trace, "broadcast_to", source, symbol.value.shape), target, casting)
