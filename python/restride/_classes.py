@@ -16,6 +16,11 @@ _HARMLESS = {
 _ATTRIBUTE_HOOKS = {"__getattr__", "__getattribute__"}
 
 
+@functools.lru_cache(256)
+def _is_tensor(cls: type) -> bool:
+    return issubclass(cls, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
 class ArrayClass(NamedTuple):
     """An ndarray, a NumPy scalar, a torch tensor, or a subclass."""
 
@@ -24,7 +29,7 @@ class ArrayClass(NamedTuple):
 
     @property
     def is_torch(self) -> bool:
-        return issubclass(self.cls, getattr(sys.modules.get("torch"), "Tensor", ()))
+        return _is_tensor(self.cls)
 
     @property
     def is_scalar(self) -> bool:
@@ -47,7 +52,9 @@ def plain_tensor() -> ArrayClass:
 
 def class_of(array: Any) -> ArrayClass:
     """An array of any other library is traced as an ndarray."""
-    if isinstance(array, np.ndarray) or ArrayClass(type(array)).is_torch:
+    if type(array) is np.ndarray:
+        return NDARRAY
+    if issubclass(type(array), np.ndarray) or _is_tensor(type(array)):
         return ArrayClass(type(array), tuple(getattr(array, "__dict__", ())))
     return NDARRAY
 
@@ -56,9 +63,7 @@ def class_of(array: Any) -> ArrayClass:
 def redefines_operations(cls: type) -> bool:
     """Whether a subclass, such as np.matrix, replaces anything that its base class has."""
     torch: Any = sys.modules.get("torch")
-    base, known = (
-        (torch.Tensor, torch.nn.Parameter) if ArrayClass(cls).is_torch else (np.ndarray, np.memmap)
-    )
+    base, known = (torch.Tensor, torch.nn.Parameter) if _is_tensor(cls) else (np.ndarray, np.memmap)
     names = (name for own in cls.__mro__ if own not in known.__mro__ for name in vars(own))
     return any(
         name in _ATTRIBUTE_HOOKS or (name not in _HARMLESS and hasattr(base, name))

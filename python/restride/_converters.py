@@ -50,6 +50,11 @@ def _make_generator(name: str, original: Function, /, seed: Any = None) -> Any:
     return original(seed)
 
 
+@functools.lru_cache(16)
+def _replacement(wrapper: Function, name: str, original: Function) -> Function:
+    return functools.update_wrapper(functools.partial(wrapper, name, original), original)
+
+
 class _Converters:
     def __init__(self) -> None:
         self.lock = threading.RLock()
@@ -62,8 +67,7 @@ class _Converters:
         for module, name, wrapper in [*wanted, (np.random, "default_rng", _make_generator)]:
             original = getattr(module, name)
             self.originals.append((module, name, original))
-            replacement = functools.partial(wrapper, name, original)
-            setattr(module, name, functools.update_wrapper(replacement, original))
+            setattr(module, name, _replacement(wrapper, name, original))
 
     def restore(self) -> None:
         for module, name, original in self.originals:

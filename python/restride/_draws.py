@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import itertools
-import pickle
 import random
 import sys
 import types
@@ -18,16 +17,23 @@ _MAX_VISITS = 256
 State = Callable[[], object]
 
 
+def _frozen(state: Any) -> object:
+    """NumPy's states are dicts that may hold arrays."""
+    if isinstance(state, dict):
+        return [_frozen(part) for part in state.values()]
+    return state.tobytes() if isinstance(state, np.ndarray) else state
+
+
 def _state_of(thing: Any) -> State | None:
     kind = type(thing)
     if issubclass(kind, random.Random) and not issubclass(kind, random.SystemRandom):
         return lambda: thing.getstate()
     if issubclass(kind, np.random.Generator):
-        return lambda: pickle.dumps(thing.bit_generator.state)
+        return lambda: _frozen(thing.bit_generator.state)
     if issubclass(kind, np.random.RandomState):
-        return lambda: pickle.dumps(thing.get_state(legacy=False))
+        return lambda: _frozen(thing.get_state(legacy=False))
     if kind is getattr(sys.modules.get("torch"), "Generator", None):
-        return lambda: thing.get_state().tolist()
+        return lambda: thing.get_state().numpy().tobytes()
     return None
 
 
@@ -55,7 +61,7 @@ def _parts(thing: Any) -> Iterable[Any]:
 def _generators(roots: list[Any]) -> Iterator[tuple[str, State]]:
     """The libraries' own, and those that are near the roots."""
     yield "the module random", random.getstate
-    yield "np.random", lambda: pickle.dumps(np.random.get_state(legacy=False))
+    yield "np.random", lambda: _frozen(np.random.get_state(legacy=False))
     if torch := sys.modules.get("torch"):
         yield "PyTorch's generator", lambda: torch.get_rng_state().numpy().tobytes()
     queue = [(root, 0) for root in roots]

@@ -110,6 +110,8 @@ class Sentence:
         return self.name(self.trace.constant(np.empty(0, numpy_dtype(code)))) + ".dtype"
 
     def spell(self, thing: Any, is_operand: bool = False) -> str:
+        if thing is None or type(thing) in (int, float, str):
+            return _literal(thing)
         if isinstance(thing, Traced):
             symbol = symbol_of(thing)
             if symbol.trace is not self.trace or not self.trace.is_open:
@@ -129,7 +131,7 @@ class Sentence:
         if isinstance(thing, list | tuple | range):
             items = "".join(f"{self.spell(item, is_operand)}," for item in thing)
             return f"({items})" if isinstance(thing, tuple) else f"[{items}]"
-        if thing is None or thing is ... or isinstance(thing, bool | int | float | str):
+        if thing is ... or isinstance(thing, bool | int | float | str):
             return _literal(thing)
         if (
             isinstance(thing, np.ndarray)

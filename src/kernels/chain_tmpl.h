@@ -30,6 +30,12 @@ INLINE void apply_link(Floats *v, StepKind kind, const Link *link, ptrdiff_t at)
     }
 }
 
+INLINE void negate_all(Floats *v) {
+    typedef int32_t Bits __attribute__((vector_size(sizeof(Floats))));
+    FOR_VECTORS (i)
+        v[i] = (Floats)((Bits)v[i] ^ INT32_MIN);
+}
+
 INLINE void apply_links(Floats *v, const Chain *chain, ptrdiff_t at) {
     for (const Link *link = chain->links; link < chain->links + chain->count; link++) {
 #define TRY(KIND)                                                                                  \
@@ -38,6 +44,7 @@ INLINE void apply_links(Floats *v, const Chain *chain, ptrdiff_t at) {
         /* clang-format off */
         TRY(STEP_MULTIPLY) else TRY(STEP_SUBTRACT) else TRY(STEP_DIVIDE) else TRY(STEP_ADD)
         else TRY(STEP_AT_LEAST) else TRY(STEP_AT_MOST) else TRY(STEP_RINT)
+        else negate_all(v);
         /* clang-format on */
     }
 }

@@ -97,7 +97,8 @@ typedef void GatherKernel(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, 
 typedef void StepKernel(uint8_t *dst, const uint8_t *src, const uint8_t *constant, ptrdiff_t count);
 
 /* A float32 step that is STEP_RINT, ADD, SUBTRACT, MULTIPLY or DIVIDE; or AT_LEAST or AT_MOST, with
- * no NaN. */
+ * no NaN; or LINK_NEGATE, which flips the sign bit and needs no constant. */
+#define LINK_NEGATE STEP_KINDS
 typedef struct {
     StepKind kind;
     bool each;               /* it has a constant for each element */

@@ -69,7 +69,7 @@ static void check_chain(void) {
     float constants[3][3 * CHAIN_ELEMENTS];
     for (int s = 0; s < 3; s++) {
         links[s] = (Link){PICK(STEP_RINT, STEP_ADD, STEP_SUBTRACT, STEP_MULTIPLY, STEP_DIVIDE,
-                               STEP_AT_LEAST, STEP_AT_MOST),
+                               STEP_AT_LEAST, STEP_AT_MOST, LINK_NEGATE),
                           one_in(3), (uint8_t *)constants[s]};
         for (int i = 0; i < COUNT_OF(constants[s]); i++)
             constants[s][i] = (float)random_in(-9, 9) / (float)PICK(-1, 2, 7);
@@ -85,9 +85,14 @@ static void check_chain(void) {
         uint8_t element[LARGEST_NUMBER];
         memcpy(element, src.data + i * dtype_size(from), dtype_size(from));
         element_cast(element, from, RST_FLOAT32);
-        for (const Link *link = links; link < links + chain.count; link++)
-            element_step(element, link->kind, RST_FLOAT32, RST_FLOAT32,
-                         link->constant + (link->each ? 4 * i : 0));
+        for (const Link *link = links; link < links + chain.count; link++) {
+            if (link->kind == LINK_NEGATE)
+                element_step(element, STEP_ADD, RST_INT32, RST_INT32,
+                             (uint8_t *)&(int32_t){INT32_MIN});
+            else
+                element_step(element, link->kind, RST_FLOAT32, RST_FLOAT32,
+                             link->constant + (link->each ? 4 * i : 0));
+        }
         element_cast(element, RST_FLOAT32, to);
         memcpy(expected.data + skipped + i * dtype_size(to), element, dtype_size(to));
     }

@@ -105,7 +105,7 @@ def test_a_subclass_that_redefines_operations():
     ):
         with (
             pytest.warns(RuntimeWarning, match=CHECKED),
-            pytest.raises(restride.UnsupportedError, match="class matrix of .* redefines"),
+            pytest.raises(restride.UnsupportedError, match=r"class matrix of .* redefines"),
         ):
             call()
         assert not out.any()

@@ -28,7 +28,7 @@ class Labelled(np.ndarray):
 
 class Contrary(np.ndarray):
     def __getitem__(self, index):
-        return super().__getitem__(index) * 2
+        return super().__getitem__(-1 - index if type(index) is int else index)
 
     def __add__(self, other):
         return np.subtract(self, other)
@@ -108,7 +108,12 @@ TORCH = NUMPY | {
         *("{v}.clamp({c}, 5)", "{v}.clamp(max={c})", "{v}.round()", "{v}[{i}]", "{v}.clone()"),
         *("{v}.flatten()", "{v}.ravel()", "{v}.reshape(-1, 2)", "{v}.squeeze()", "{v}.to({t})"),
         *("{v}.half()", "{v}.float()", "{v}.detach()", "{v}.contiguous()", "{v}.flip(0)"),
-        *("{v}.permute(1, 0)", "{v}.unsqueeze(0)", "torch.cat([{v}, {v}])", "reversed({v})"),
+        *(
+            "{v}.permute(1, 0)",
+            "{v}.unsqueeze(0)",
+            "torch.cat([{v}, {v}])",
+            "torch.as_tensor(reversed({v}))",
+        ),
         *("torch.stack([{v}, {v}], -1)", "torch.as_tensor({v})", "{v}.mT", "{v}.diagonal()"),
         *("np.roll({v}, 1)", "np.pad({v}, 1)", "np.asarray({v})", "np.reshape({v}, (-1,))"),
     ],
@@ -203,9 +208,9 @@ def test_random_functions(kind):
         source = Writer(rng, TORCH if issubclass(kind, torch.Tensor) else NUMPY).function(has_out)
         exec(source, names := dict(NAMES))
         x, out = random_array(rng, kind), None
-        if has_out and (model := outcome(names["f"], x, None)):
+        if has_out and outcome(names["f"], x, None):
             out = names["f"](duplicate(x))
-            out = torch.ones_like(out) if torch.is_tensor(out) else np.ones(model[0][1], out.dtype)
+            out = torch.ones_like(out) if torch.is_tensor(out) else np.ones_like(out, subok=False)
         plain = outcome(names["f"], x, out)
         fused = plain and outcome(restride.fuse(names["f"]), x, out)
         counts["invalid" if not plain else "refused" if not fused else "traced"] += 1

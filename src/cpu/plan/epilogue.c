@@ -11,11 +11,12 @@ enum {
 
 /* ---- Chains ---- */
 
-/* A bound must be one number, and no NaN. */
+/* A bound must be one number, and no NaN. A graph negates a float by adding to its bits. */
 static bool is_link(const Visit *visit) {
     const Node *node = visit->node;
     if (node->dtype != RST_FLOAT32)
-        return false;
+        return node->dtype == RST_INT32 && node->step == STEP_ADD && !visit->form &&
+               *(const int32_t *)node->table.data == INT32_MIN;
     if (node->step == STEP_AT_LEAST || node->step == STEP_AT_MOST)
         return !visit->form && !__builtin_isnan(*(const float *)node->table.data);
     return node->step == STEP_RINT || node->step == STEP_ADD || node->step == STEP_SUBTRACT ||
