@@ -54,8 +54,9 @@ def class_of(array: Any) -> ArrayClass:
     """An array of any other library is traced as an ndarray."""
     if type(array) is np.ndarray:
         return NDARRAY
-    if issubclass(type(array), np.ndarray) or _is_tensor(type(array)):
-        return ArrayClass(type(array), tuple(getattr(array, "__dict__", ())))
+    cls: type = type(array)
+    if issubclass(cls, np.ndarray) or _is_tensor(cls):
+        return ArrayClass(cls, tuple(getattr(array, "__dict__", ())))
     return NDARRAY
 
 

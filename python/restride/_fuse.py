@@ -142,8 +142,9 @@ def fuse(
 
     The function is traced once for each set of shapes, types and strides, and of the values of its
     other arguments. **Closures, globals, attributes of objects and random draws are read only
-    then.** What cannot be traced raises UnsupportedError. Results are new arrays in C order, or
-    those of `out=`.
+    then.** What cannot be traced raises UnsupportedError, except a branch on `type(x)`. With
+    RESTRIDE_CHECK=1 in the environment, each call is compared with the plain function. Results are
+    new arrays in C order, or those of `out=`.
     """
     options = Options(backend, threads, device)
     return (

@@ -22,6 +22,10 @@ bool function_refuse(Source *source, Style style, Word name) {
         return source_fail(source, name.at, RST_ERROR_SYNTAX,
                            "%.*s is a function, not a method: write %.*s(x, ...)", WORD_TEXT(name),
                            WORD_TEXT(name));
+    if (style == FUNCTION && function_find(METHOD | ATTRIBUTE, name))
+        return source_fail(source, name.at, RST_ERROR_SYNTAX,
+                           "%.*s is not supported as a function: write x.%.*s", WORD_TEXT(name),
+                           WORD_TEXT(name));
     static const char *const from_pytorch[][2] = {
         {"cat", "concat"},          {"chunk", "array_split"},
         {"clamp", "clip"},          {"clone", "copy"},

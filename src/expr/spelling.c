@@ -42,7 +42,7 @@ static bool is_lookalike(Word name) {
 void speller_offer(Speller *speller, const char *known) {
     int distance = edit_distance(speller->wanted, known);
     bool is_likely = distance <= (speller->wanted.length < LONG_NAME ? 1 : 2);
-    if (is_likely && !is_lookalike(speller->wanted) &&
+    if (is_likely && !word_is(speller->wanted, known) && !is_lookalike(speller->wanted) &&
         (!speller->nearest || distance < speller->distance)) {
         speller->nearest = known;
         speller->distance = distance;

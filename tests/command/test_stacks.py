@@ -239,8 +239,10 @@ def test_random_files_of_tifffiles(restride, kind):
             bigtiff=kind != "imagej" and rng.random() < 0.3,
             byteorder=rng.choice("<>"),
         ) as file:
-            for _ in range(count):
+            for left in reversed(range(count)):
                 array, options = random_series(rng, kind, is_tiled)
+                if left:  # tifffile does not find what follows a truncated series
+                    options.pop("truncate", None)
                 is_pyramid = kind == "ome" and rng.random() < 0.2
                 file.write(array, **options, subifds=int(is_pyramid))
                 if is_pyramid:
