@@ -202,12 +202,7 @@ Archive *input_open(Files *files, const Input *input) {
          archive = archive->next)
         if (!strcmp(archive->source->path, input->path))
             return archive;
-    Archive *archive = archive_open(files, input->path);
-    if (archive && archive->is_part_of_set && !input->is_item)
-        file_warn(files, input->path,
-                  "has only some planes of an OME image; other files have the rest, and are read "
-                  "only if they are given, as by a pattern in quotes");
-    return archive;
+    return archive_open(files, input->path);
 }
 
 const Archive *input_list(Files *files, const Input *input) {

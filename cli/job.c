@@ -41,6 +41,7 @@ static Exit build_graph(Job *job, Inputs inputs, Files *files) {
         if (!(named[i].name = name_of(&inputs.items[i], unnamed, files)) ||
             !add_input(job, &inputs.items[i], &named[i], files))
             return report_files(files);
+    archives_check_sets(files);
     job->results = rst_parse_with(job->graph, job->expression, named, inputs.count);
     rst_error error;
     if (rst_graph_status(job->graph, &error) == RST_OK)

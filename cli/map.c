@@ -32,6 +32,7 @@ static bool add_inputs(Mapping *mapping, Inputs inputs, const Output *output) {
             return file_refuse(mapping->files, output->path,
                                "would lose the tensors that are not picked; give the whole file");
     }
+    archives_check_sets(mapping->files);
     return true;
 }
 

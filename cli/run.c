@@ -109,6 +109,9 @@ static bool add_products(Run *run, Products *products) {
     const Colours *colours = NULL;
     for (int i = 0; i < job->input_count; i++)
         colours = colours_merge(run->files, colours, job->entries[i]->colours);
+    colours = colours_after(run->files, colours, job->results);
+    if (run->files->error.status)
+        return false;
     for (Target *target = first; target < first + run->target_count; target++) {
         for (Item *item = target->items; item < target->items + target->count; item++) {
             item->tensor = rst_value_tensor(job->results.values[item->origin]);

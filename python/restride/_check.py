@@ -114,9 +114,11 @@ class _Check(Cached):
         try:
             plain = self._plain(*map_leaves(_as_traced, (args, keywords or {})))
         except Exception as error:
-            why = self._doubts[0] if self._doubts else "RESTRIDE_CHECK is set"
-            error.add_note(f"restride ran the plain function too, because {why}")
-            raise
+            if not self._doubts and not self._job.trace.borrowed:
+                error.add_note("restride ran the plain function too, because RESTRIDE_CHECK is set")
+                raise
+            warn(f"the fused result is not checked, since the plain function raises {error!r:.120}")
+            return
         changed = difference(before, arrays) and "the plain function has changed an argument"
         if not (found := changed or difference(fused, plain)):
             return
@@ -130,6 +132,7 @@ def make_check(
     job: Job, options: Options, plain: Plain, doubts: list[str]
 ) -> Callable[[Any, Any, list[Found]], None] | None:
     """What core/cache.c calls before each run of the job, if anything."""
+    doubts = doubts + job.trace.doubts
     if doubts:
         warn(f"{doubts[0]}, so each call also runs the plain function, and raises if they differ")
     return _Check(job, options, plain, doubts).verify if doubts or _is_switched_on() else None

@@ -8,7 +8,7 @@ import numpy as np
 
 # A subclass may define these without changing any result.
 _HARMLESS = {
-    *("__new__", "__init__", "__init_subclass__", "__array_finalize__"),
+    *("__new__", "__init__", "__init_subclass__", "__array_finalize__", "__array_priority__"),
     *("__module__", "__doc__", "__dict__", "__weakref__", "__slots__", "__annotations__"),
     *("__repr__", "__str__", "__format__", "__hash__", "__class_getitem__", "__slotnames__"),
     *("__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__copy__", "__deepcopy__"),
@@ -39,6 +39,16 @@ class ArrayClass(NamedTuple):
         """Without what a user's subclass or instance adds."""
         return plain_tensor() if self.is_torch else self if self.is_scalar else NDARRAY
 
+    def is_like(self, other: "ArrayClass") -> bool:
+        """Equal, or the libraries' own subclasses of one base."""
+        return self == other or (self.base() == other.base() and self.is_usual and other.is_usual)
+
+    @property
+    def is_usual(self) -> bool:
+        if self.is_torch:
+            return not self.own and self.cls in (self.base().cls, sys.modules["torch"].nn.Parameter)
+        return self.cls in (np.ndarray, np.memmap)
+
     def has(self, name: str) -> bool:
         return name in self.own or any(name in vars(base) for base in self.cls.__mro__)
 
@@ -55,7 +65,7 @@ def class_of(array: Any) -> ArrayClass:
     if type(array) is np.ndarray:
         return NDARRAY
     cls: type = type(array)
-    if issubclass(cls, np.ndarray) or _is_tensor(cls):
+    if _is_tensor(cls) or issubclass(cls, np.ndarray):
         return ArrayClass(cls, tuple(getattr(array, "__dict__", ())))
     return NDARRAY
 

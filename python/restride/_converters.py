@@ -52,7 +52,9 @@ def _make_generator(name: str, original: Function, /, seed: Any = None) -> Any:
 
 @functools.lru_cache(16)
 def _replacement(wrapper: Function, name: str, original: Function) -> Function:
-    return functools.update_wrapper(functools.partial(wrapper, name, original), original)
+    return functools.wraps(original)(
+        lambda *args, **keywords: wrapper(name, original, *args, **keywords)
+    )
 
 
 class _Converters:

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-_DEEPEST = 4  # from the function: its `self`, a list of transforms, one of those, its generator
-_MAX_VISITS = 256
+_DEEPEST = 5  # from the function: its `self`, a list of transforms, one of those, its generator
+_MAX_VISITS, _MAX_PARTS = 512, 128
+_ATOMS = {str, bytes, int, float, bool, types.NoneType, types.ModuleType, np.ndarray}
 
 State = Callable[[], object]
 
@@ -37,11 +38,16 @@ def _state_of(thing: Any) -> State | None:
     return None
 
 
+def _names_in(code: types.CodeType) -> list[str]:
+    inner = (part for part in code.co_consts if type(part) is types.CodeType)
+    return [*code.co_names, *itertools.chain.from_iterable(map(_names_in, inner))]
+
+
 def _parts(thing: Any) -> Iterable[Any]:
     """What it refers to, found without running any code of the user's."""
     kind = type(thing)
     if kind is types.FunctionType:
-        named = map(thing.__globals__.get, thing.__code__.co_names)
+        named = map(thing.__globals__.get, _names_in(thing.__code__))
         defaults = *(thing.__defaults__ or ()), *(thing.__kwdefaults__ or {}).values()
         return *(thing.__closure__ or ()), *defaults, *(x for x in named if x is not None)
     if kind is types.MethodType:
@@ -53,8 +59,15 @@ def _parts(thing: Any) -> Iterable[Any]:
     with contextlib.suppress(AttributeError, ValueError):  # no attributes, or an empty cell
         if kind is types.CellType:
             return (thing.cell_contents,)
-        if not issubclass(kind, type | types.ModuleType):
-            return object.__getattribute__(thing, "__dict__").values()  # type: ignore[no-any-return]
+        own = object.__getattribute__(thing, "__dict__").values()
+        # A class lends its data, and the methods that calling an instance runs.
+        shared = (
+            part
+            for base in kind.__mro__[:2]
+            for name, part in vars(base).items()
+            if name in ("__call__", "forward") or not (callable(part) or name.startswith("__"))
+        )
+        return () if issubclass(kind, type) else itertools.chain(own, shared)
     return ()
 
 
@@ -64,14 +77,14 @@ def _generators(roots: list[Any]) -> Iterator[tuple[str, State]]:
     yield "np.random", lambda: _frozen(np.random.get_state(legacy=False))
     if torch := sys.modules.get("torch"):
         yield "PyTorch's generator", lambda: torch.get_rng_state().numpy().tobytes()
-    queue = [(root, 0) for root in roots]
+    queue = [(root, 0) for root in roots if type(root) not in _ATOMS]
     for thing, depth in queue:
         if state := _state_of(thing):
             yield f"a {type(thing).__name__}", state
-        elif depth < _DEEPEST:
+        elif depth < _DEEPEST and len(queue) < _MAX_VISITS:
             depth += type(thing) not in (types.CellType, types.MethodType)
-            parts = list(itertools.islice(_parts(thing), max(_MAX_VISITS - len(queue), 0)))
-            queue += [(part, depth) for part in parts]
+            parts = list(itertools.islice(_parts(thing), _MAX_PARTS))
+            queue += [(part, depth) for part in parts if type(part) not in _ATOMS]
 
 
 class Generators:

@@ -42,6 +42,10 @@ class MissingAttributeError(UnsupportedError, AttributeError):
         self.can_borrow = can_borrow
 
 
+class UnwrittenError(UnsupportedError):
+    """A function reads its parameter `out` before it has written all of it."""
+
+
 def refuse(what: str, hint: str = "") -> NoReturn:
     raise UnsupportedError(f"{what} cannot be traced" + (hint and f": {hint}"))
 

@@ -4,16 +4,15 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from ._arrays import Traced, find_array
-from ._cache import Found, Job, leaves_of, map_leaves
+from ._cache import Found, Job, leaves_of
 from ._classes import class_of, has_own_arithmetic, redefines_operations
 from ._converters import converters
-from ._core import layout_of
 from ._draws import Generators
-from ._errors import MissingAttributeError, Remarks, refuse, remarks, warn
-from ._trace import UNWRITTEN, Memory, Symbol, Trace, Value, symbol_of
+from ._errors import MissingAttributeError, Remarks, remarks, warn
+from ._trace import Trace
 
 Function = Callable[..., Any]
+Call = Callable[[Trace, Any, Any], Any]  # given the tracers of the args and of the keywords
 
 
 def parameters_of(function: Function) -> list[inspect.Parameter]:
@@ -32,8 +31,8 @@ def doubts_about(arrays: list[Any]) -> list[str]:
     """Why a trace may not hold for these inputs. Also warns of those of other libraries."""
     for array in filter(has_own_arithmetic, arrays):
         warn(
-            f"a {type(array).__name__} is traced as a NumPy array, so its own subscripts, labels "
-            "and arithmetic do not apply; pass np.asarray(x) if that is meant"
+            f"an argument of class {type(array).__name__} is traced as a NumPy array, so its own "
+            "subscripts, labels and arithmetic do not apply"
         )
     classes = (class_of(array).cls for array in arrays)
     return [
@@ -43,27 +42,8 @@ def doubts_about(arrays: list[Any]) -> list[str]:
     ]
 
 
-def _call_with_out(trace: Trace, function: Function, args: Any, keywords: Any, out: Any) -> Any:
-    """The function gets tracers for `out` that can be written as a whole, and only then read."""
-
-    def unwritten(array: Any) -> Any:
-        code, shape, _ = layout_of(find_array(array)[1])  # type: ignore[index]
-        value = Value(UNWRITTEN, code, shape)
-        return trace.wrap(Symbol(trace, value, class_of(array), Memory(is_callers=False)))
-
-    buffers = map_leaves(unwritten, out)
-    result = function(*args, **keywords, out=buffers)
-    if result is None:
-        return buffers
-    written = [symbol_of(buffer).value for buffer in leaves_of(buffers)]
-    returned = [symbol_of(leaf).value for leaf in leaves_of(result) if isinstance(leaf, Traced)]
-    if written != returned and any(value.place != UNWRITTEN for value in written):
-        refuse("a function that writes one thing to out and returns another")
-    return result
-
-
 def _trace_once(
-    function: Function, arguments: Any, inputs: list[Found], out: Any, borrowed: set[str]
+    call: Call, arguments: Any, inputs: list[Found], borrowed: set[str]
 ) -> tuple[Job, Remarks]:
     noted = Remarks([], [])
 
@@ -72,26 +52,27 @@ def _trace_once(
         token = remarks.set(noted)
         try:
             with converters.replaced():
-                if out is not None:
-                    return _call_with_out(trace, function, *traced, out)  # type: ignore[call-arg]
-                return function(*traced[0], **traced[1])
+                return call(trace, *traced)
         finally:
             remarks.reset(token)
 
     return Job.of_function(run, arguments, inputs), noted
 
 
-def trace_function(function: Function, arguments: Any, inputs: list[Found], out: Any = None) -> Job:
-    """`arguments` are (args, keywords). `out` is passed on, unless it is None.
+def trace_function(
+    function: Function, arguments: Any, inputs: list[Found], call: Call | None = None
+) -> Job:
+    """`arguments` are (args, keywords). `call` may call the function with more than those.
 
     A function may use a method that its array lacks but expressions have, as x.permute on an
     ndarray. It cannot be told from hasattr until it has failed, so it is then traced again.
     """
+    call = call or (lambda trace, args, keywords: function(*args, **keywords))
     generators = Generators(function, leaves_of(arguments))
     borrowed: set[str] = set()
     while True:
         try:
-            job, noted = _trace_once(function, arguments, inputs, out, borrowed)
+            job, noted = _trace_once(call, arguments, inputs, borrowed)
             break
         except MissingAttributeError as error:
             if not error.can_borrow or error.name in borrowed:

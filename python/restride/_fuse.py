@@ -6,27 +6,16 @@ import types
 from collections.abc import Callable
 from typing import Any, overload
 
-from ._cache import Cached, Found, Job, check_out
-from ._check import difference, duplicate, make_check
-from ._errors import UnsupportedError
-from ._function import doubts_about, keywords_of, parameters_of, trace_function
+from ._cache import Cached, Found, check_out
+from ._check import make_check
+from ._function import doubts_about, keywords_of
 from ._operations import store
 from ._options import Options
+from ._out import call_plainly, trace_call
 
 
 def _own_keywords(keywords: dict[str, Any] | None) -> dict[str, Any]:
     return {name: thing for name, thing in (keywords or {}).items() if name != "out"}
-
-
-def _run_plainly(
-    function: Callable[..., Any], takes_out: bool, args: Any, keywords: dict[str, Any]
-) -> Any:
-    """What it would leave in `out`, or else what it returns."""
-    if not takes_out:
-        return function(*args, **_own_keywords(keywords))
-    out = duplicate(keywords["out"])
-    result = function(*args, **_own_keywords(keywords), out=out)
-    return result if result is not None and not difference(out, keywords["out"]) else out
 
 
 class Fused(Cached):
@@ -55,34 +44,16 @@ class Fused(Cached):
             )
         if out is not None:
             check_out(out, outputs, len(outputs))
-        job, takes_out = self._trace((args, _own_keywords(keywords)), inputs, out)
-        entry = job.prepare(self._options, out, inputs, outputs)
-        doubts = doubts_about([found[0] for found in inputs]) + job.trace.doubts
-        plain = functools.partial(_run_plainly, self.__wrapped__, takes_out)
-        return *entry, make_check(job, self._options, plain, doubts)
-
-    def _trace(self, arguments: Any, inputs: list[Found], out: Any) -> tuple[Job, bool]:
-        """Also says whether the function takes `out` itself. If what it does with that cannot be
-        traced, it may still give the same result as it does without it."""
         function = self.__wrapped__
-        names_out = out is not None and "out" in keywords_of(function)
-        if not names_out and (
-            out is None or not any(p.kind is p.VAR_KEYWORD for p in parameters_of(function))
-        ):
-            return trace_function(function, arguments, inputs), False
-        try:
-            return trace_function(function, arguments, inputs, out), True
-        except Exception as error:
-            is_refusal = isinstance(error, UnsupportedError)
-            try:
-                job = trace_function(function, arguments, inputs)
-            except Exception:
-                if names_out or is_refusal:
-                    raise error from None
-                raise
-        if names_out or is_refusal:
-            job.trace.doubts.append("the function reads its parameter out, or writes it in parts")
-        return job, names_out or is_refusal
+        job, takes_out = trace_call(function, (args, _own_keywords(keywords)), inputs, out)
+        entry = job.prepare(self._options, out, inputs, outputs)
+
+        def plain(args: Any, keywords: dict[str, Any]) -> Any:
+            out = keywords["out"] if takes_out else None
+            return call_plainly(function, (args, _own_keywords(keywords)), out)
+
+        doubts = doubts_about([found[0] for found in inputs])
+        return *entry, make_check(job, self._options, plain, doubts)
 
     def _inline(self, fixed: None, args: Any, keywords: Any, out: Any) -> Any:
         if out is not None and "out" in keywords_of(self.__wrapped__):

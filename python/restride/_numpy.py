@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _operations, _torch
 from ._arrays import Traced
-from ._classes import NDARRAY, class_of
+from ._classes import NDARRAY, class_of, plain_tensor
 from ._dtypes import name_of, numpy_dtype
 from ._errors import refuse
 from ._operations import astype, call, recast, round_to_even, say, store
@@ -171,10 +171,17 @@ def _operate(trace: Trace, name: str, a: Any, b: Any) -> Any:
     sentence = Sentence(trace, name)
     text = f"{sentence.spell(a, True)} {_OPERATORS[name]} {sentence.spell(b, True)}"
     result = say(sentence, text, decays=True)
-    if not symbol_of(result).array_class.is_torch:
-        return result
-    _torch.check_promotion(name, result, a, b)
-    return _torch.round_as_pytorch(name, result, a, b)
+    if symbol_of(result).array_class.is_torch:
+        _torch.check_promotion(name, result, a, b)
+        if (
+            name == "divide"
+            and not isinstance(a, Traced)
+            and isinstance(a, np.ndarray | np.generic)
+        ):
+            trace.doubts.append("the function divides an ndarray by a torch tensor")
+    elif trace.is_torch and not isinstance(a, Traced) and class_of(a).is_torch:
+        return recast(result, plain_tensor())
+    return result
 
 
 def _sign(trace: Trace, name: str, x: Any) -> Any:

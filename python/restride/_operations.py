@@ -20,8 +20,9 @@ _COPYING = {
 # What NumPy gives as a scalar, if it has no axis.
 _DECAYING = {"clip", "flip", "maximum", "minimum", "rint", "take"}
 
-# What NumPy gives as a plain ndarray, for a subclass too.
+# What NumPy gives as a plain ndarray, for a subclass that does not claim priority.
 _PLAIN = {"broadcast_to", "concatenate", "dstack", "hstack", "pad", "stack", "vstack"}
+_COMPUTED = {"add", "clip", "divide", "maximum", "minimum", "multiply", "negative", "subtract"}
 
 _INTEGERS = np.zeros(1, np.int8)
 _ROUNDING_INTEGERS_COPIES = _INTEGERS.round() is not _INTEGERS  # from NumPy 2.4 on
@@ -32,7 +33,14 @@ def _result_class(sentence: Sentence) -> ArrayClass:
     if not classes:
         return plain_tensor() if sentence.trace.is_torch else NDARRAY
     first = next((found for found in classes if found.is_torch), classes[0])
-    return NDARRAY if first.is_scalar or (sentence.who in _PLAIN and not first.is_torch) else first
+    if first.is_torch:
+        return first.base() if first.is_usual else first
+    priority = getattr(first.cls, "__array_priority__", 0)
+    priority = priority if isinstance(priority, int | float) else 0
+    is_dropped = (sentence.who in _PLAIN and priority <= 0) or (
+        first.cls is np.memmap and sentence.who in _COMPUTED
+    )
+    return NDARRAY if first.is_scalar or is_dropped else first
 
 
 def say(sentence: Sentence, text: str, shared: Memory | None = None, decays: bool = False) -> Any:

@@ -12,8 +12,9 @@ from ._check import make_check
 from ._classes import NDARRAY, ArrayClass, class_of, plain_tensor
 from ._dtypes import code_of, name_of, numpy_dtype
 from ._errors import point_at, refuse
-from ._function import doubts_about, keywords_of, trace_function
+from ._function import doubts_about, keywords_of, parameters_of
 from ._options import Options
+from ._out import call_plainly, trace_call
 from ._trace import Trace
 from ._tracer import make_tracer
 
@@ -40,7 +41,11 @@ class Plan(Cached):
         self._classes = classes or [
             plain_tensor() if kind == TORCH else NDARRAY for kind, _ in inputs.values()
         ]
-        self._job = self._parse(source) if isinstance(source, str) else self._trace(source)
+        self._job = (
+            self._parse(source)
+            if isinstance(source, str)
+            else self._trace(source, self._classes)[0]
+        )
         self._first = self._plan_examples()  # which fails early, and holds a GPU's programs
 
     def _parse(self, text: str) -> Job:
@@ -58,21 +63,40 @@ class Plan(Cached):
             return (), dict(zip(self._inputs, arrays, strict=True))
         return list(arrays), {}
 
-    def _trace(self, function: Callable[..., Any]) -> Job:
-        stand_ins = list(map(StandIn, self._classes))
+    def _trace(
+        self, function: Callable[..., Any], classes: list[ArrayClass], out: Any = None
+    ) -> tuple[Job, bool]:
+        stand_ins = list(map(StandIn, classes))
         inputs: list[Found] = [
             (stand_in, *example)
             for stand_in, example in zip(stand_ins, self._inputs.values(), strict=True)
         ]
-        return trace_function(function, self._arguments(function, stand_ins), inputs)
+        return trace_call(function, self._arguments(function, stand_ins), inputs, out)
 
-    def _make_check(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Any:
+    def _has_out(self, function: Callable[..., Any]) -> bool:
+        """Whether the function has a parameter `out` that no input goes to."""
+        names = [parameter.name for parameter in parameters_of(function)]
+        is_by_name = bool(self._arguments(function, list(self._inputs))[1])
+        return "out" in names and "out" not in (
+            self._inputs if is_by_name else names[: len(self._inputs)]
+        )
+
+    def _job_for(self, function: Callable[..., Any], arrays: Any, out: Any) -> tuple[Job, bool]:
+        """The function is traced again for arrays of other classes, or to be given `out`."""
+        classes = list(map(class_of, arrays))
+        out = out if out is not None and self._has_out(function) else None
+        if out is None and all(map(ArrayClass.is_like, classes, self._classes)):
+            return self._job, False
+        return self._trace(function, classes, out)
+
+    def _make_check(self, job: Job, takes_out: bool, doubts: list[str]) -> Any:
+        function: Any = self._source
+
         def plain(args: Any, keywords: Any) -> Any:
-            positional, named = self._arguments(function, args)
-            return function(*positional, **named)
+            out = keywords["out"] if takes_out else None
+            return call_plainly(function, self._arguments(function, args), out)
 
-        doubts = doubts_about(list(arrays)) + self._job.trace.doubts
-        return make_check(self._job, self._options, plain, doubts)
+        return make_check(job, self._options, plain, doubts)
 
     def _plan_examples(self) -> object:
         return self._job.plan([layout for _, layout in self._inputs.values()], None, self._options)
@@ -95,18 +119,17 @@ class Plan(Cached):
             )
         for name, thing in zip(self._inputs, args, strict=True):
             _example(name, thing)
-        job = self._job
-        if (
-            callable(self._source)
-            and not job.trace.is_torch
-            and any(kind == TORCH for _, kind, _ in inputs)
-        ):
-            raise TypeError("the function was traced on NumPy's arrays; plan it for torch tensors")
-
+        job, check = self._job, None
+        if callable(self._source):
+            if not job.trace.is_torch and any(kind == TORCH for _, kind, _ in inputs):
+                raise TypeError(
+                    "the function was traced on NumPy's arrays; plan it for torch tensors"
+                )
+            job, takes_out = self._job_for(self._source, args, out if output is None else None)
+            check = self._make_check(job, takes_out, doubts_about(list(args)))
         if output is not None:
             job = Job.of_values(job.trace, [job.outputs[output]], False)
-        entry = job.prepare(self._options, out, inputs, outputs)
-        return *entry, self._make_check(self._source, args) if callable(self._source) else None
+        return *job.prepare(self._options, out, inputs, outputs), check
 
     def _inline(self, *request: Any) -> Any:
         refuse("a plan", "call a fused or a plain function instead")

@@ -15,9 +15,10 @@ import numpy as np
 
 from . import _core
 from ._arrays import ARRAY
-from ._classes import class_of, redefines_operations
+from ._classes import NDARRAY, class_of
 from ._dtypes import code_of, name_of, numpy_dtype
 from ._errors import warn
+from ._function import doubts_about
 from ._options import Options
 from ._plan import Plan, check_request
 from ._trace import Value
@@ -104,14 +105,16 @@ def _is_same(a: Any, b: Any) -> bool:
 def _check_storage(role: str, target: Any) -> None:
     """Some arrays take assignments, but keep them from their file, or change them on the way."""
     name = type(target).__name__
-    if getattr(target, "_in_memory", True) is False:  # xarray has no public way to ask
+    is_dask = getattr(target, "__dask_graph__", lambda: None)() is not None
+    is_lazy = getattr(target, "_in_memory", True) is False  # xarray has no public way to ask
+    if is_lazy and (not is_dask or "source" in target.encoding):
         raise TypeError(
             f"{role} is a {name} that is not in memory, and xarray never writes assignments to its "
             "file; open the file with netCDF4, h5py or Zarr"
         )
     if hasattr(target, "_in_memory") and "source" in target.encoding:
         warn(f"{role} is a {name} in memory, so {target.encoding['source']} does not change")
-    elif hasattr(target, "__dask_graph__") and not hasattr(target, "_in_memory"):
+    elif is_dask:
         warn(f"{role} is an array of Dask's, which keeps all that it is assigned in memory")
     elif isinstance(target, np.memmap) and target.mode == "c":
         warn(f"{role} is mapped with the mode 'c', so {target.filename} does not change")
@@ -144,30 +147,43 @@ def _check_outputs(targets: list[Any], values: list[Value], inputs: Mapping[str,
                 raise ValueError(f"output {number} is the input {name}, which would be overwritten")
 
 
-def _check_function(plan: Plan, arrays: list[Any]) -> None:
+def _check_function(plan: Plan, function: Callable[..., Any], arrays: list[Any]) -> None:
     """A trace that is in doubt can be compared with its function only on arrays in memory."""
-    doubts = plan._job.trace.doubts
-    is_redefined = any(redefines_operations(class_of(array).cls) for array in arrays)
-    if not doubts and not is_redefined:
-        return
-    if all(isinstance(array, np.ndarray) and not isinstance(array, np.memmap) for array in arrays):
-        plan(*arrays)
-    else:
-        why = doubts[0] if doubts else "the class of an input redefines operations"
-        warn(f"{why}, so the result may not be the plain function's")
+    if plan._has_out(function):
+        warn("stream does not give its out to the function's parameter of that name")
+    doubts = doubts_about(arrays)
+    if any(class_of(array).is_torch for array in arrays):
+        doubts.append("stream traces a torch tensor as a NumPy array")
+    classes = [class_of(array).cls for array in arrays]
+    if all(type(a) is cls and cls is not np.memmap for a, cls in zip(arrays, classes, strict=True)):
+        if check := plan._make_check(plan._job, False, doubts):
+            check(arrays, None, [(array,) for array in arrays])
+    elif doubts := doubts + plan._job.trace.doubts:
+        warn(f"{doubts[0]}, so the result may not be the plain function's")
 
 
 def _box(start: "Shape", extent: "Shape") -> tuple[slice, ...]:
     return tuple(slice(first, first + count) for first, count in zip(start, extent, strict=True))
 
 
+_FOR_NETCDF = "for a variable of netCDF4, call set_auto_maskandscale(False), or open it with xarray"
+
+
+def _check_mask(name: str, source: Any, part: Any) -> None:
+    """A masked NaN is still a NaN. And netCDF4 masks a byte of 255 for no reason of the file's."""
+    mask = np.ma.getmask(part)
+    if 1 not in mask.tobytes() or (part.dtype.kind == "f" and np.isnan(part.data[mask]).all()):
+        return
+    reasons = {"_FillValue", "missing_value", "valid_range", "valid_min", "valid_max"}
+    if part.itemsize > 1 or not hasattr(source, "ncattrs") or reasons & set(source.ncattrs()):
+        raise ValueError(
+            f"the input {name} gave masked elements, whose mask would be lost; {_FOR_NETCDF}"
+        )
+    warn(f"the input {name} masks netCDF's default fill value, which is taken as a number")
+
+
 def _plain_slice(name: str, given: Any, dtype: np.dtype[Any]) -> Any:
     """The job was planned for `dtype`, so a slice must hold nothing that this type cannot."""
-    advice = "for a variable of netCDF4, call set_auto_maskandscale(False), or open it with xarray"
-    if isinstance(given, np.ma.MaskedArray) and 1 in np.ma.getmask(given).tobytes():
-        raise ValueError(
-            f"the input {name} gave masked elements, whose mask would be lost; {advice}"
-        )
     if not hasattr(given, "dtype") and dtype.names:
         return np.asarray(given, dtype)
     part = np.asarray(given)
@@ -177,7 +193,7 @@ def _plain_slice(name: str, given: Any, dtype: np.dtype[Any]) -> Any:
     with np.errstate(all="ignore"):
         cast = part.astype(dtype)
     if not np.all((cast == part) | ((cast != cast) & (part != part))):
-        raise TypeError(f"{mismatch}, with values that the first cannot hold; {advice}")
+        raise TypeError(f"{mismatch}, with values that the first cannot hold; {_FOR_NETCDF}")
     if isinstance(given, np.ndarray):  # and not Python's numbers, or a string that was cut short
         warn(f"{mismatch}; its values fit, and are computed with as {dtype}")
     return cast
@@ -200,7 +216,10 @@ class _Port:
 
     def read(self, number: int, start: "Shape", extent: "Shape") -> Any:
         name, source = self.inputs[number]
-        part = _plain_slice(name, source[_box(start, extent)], numpy_dtype(code_of(source.dtype)))
+        given = source[_box(start, extent)]
+        if isinstance(given, np.ma.MaskedArray):
+            _check_mask(name, source, given)
+        part = _plain_slice(name, given, numpy_dtype(code_of(source.dtype)))
         if part.shape != extent:
             raise ValueError(
                 f"the input {name} gave shape {part.shape} for a slice of shape {extent}"
@@ -257,9 +276,10 @@ def stream(
         name: (ARRAY, _layout(f"the input {name}", array, "__getitem__"))
         for name, array in inputs.items()
     }
-    plan = Plan(expression, layouts, Options(threads=threads))
+    classes = [class_of(a) if isinstance(a, np.ndarray) else NDARRAY for a in inputs.values()]
+    plan = Plan(expression, layouts, Options(threads=threads), classes)
     if callable(expression):
-        _check_function(plan, list(inputs.values()))
+        _check_function(plan, expression, list(inputs.values()))
     targets = list(out) if isinstance(out, tuple | list) else [out]
     _check_outputs(targets, plan._job.outputs, inputs)
     chunks = [_chunks(array, False) for array in inputs.values()] + [

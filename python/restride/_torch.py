@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _operations
 from ._arrays import Traced
-from ._classes import plain_tensor
+from ._classes import NDARRAY, plain_tensor
 from ._dtypes import code_of, name_of
 from ._errors import refuse
 from ._operations import astype, call, call_method, copy, recast
@@ -101,6 +101,7 @@ def _requires_grad(x: Any) -> bool:
 
 # These go before those of NumPy's arrays.
 PROPERTIES: dict[str, Callable[[Any], Any]] = {
+    "data": lambda x: x[...],
     "device": lambda x: sys.modules["torch"].device("cpu"),
     "is_cpu": lambda x: True,
     "layout": lambda x: sys.modules["torch"].strided,
@@ -117,6 +118,7 @@ METHODS: dict[str, Callable[..., Any]] = {
     "clip": _clamp,
     "clone": lambda x: copy(x),
     "copy_": _copy_into,
+    "cpu": lambda x: x,
     "detach": lambda x: x[...],
     "dim": lambda x: x.ndim,
     "double": lambda x: astype(x, np.float64, copy=False),
@@ -124,6 +126,7 @@ METHODS: dict[str, Callable[..., Any]] = {
     "flip": _flip,
     "float": lambda x: astype(x, np.float32, copy=False),
     "half": lambda x: astype(x, np.float16, copy=False),
+    "numpy": lambda x, *, force=False: recast(x, NDARRAY),
     "to": _to,
     "unsqueeze": lambda x, dim: _call("expand_dims", x, dim),
     "view": _view,
@@ -139,6 +142,10 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 def apply_function(function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     name = getattr(function, "__name__", function)
+    if function in (
+        getattr(sys.modules["torch"].Tensor, own) for own in ("add", "sub", "mul", "div")
+    ) and not isinstance(args[0], Traced):
+        return NotImplemented  # `tensor * x`, for which Python goes on to x's own operator
     if name not in _FUNCTIONS or function is not getattr(sys.modules["torch"], name):
         refuse(f"PyTorch's {name}", "use NumPy's functions")
     try:
@@ -156,22 +163,31 @@ def _join(name: str, join: str, tensors: Any, dim: int, out: Any) -> Any:
     return _operations.store(name, joined, out)
 
 
-def round_as_pytorch(name: str, result: Any, a: Any, b: Any) -> Any:
-    """`result` is NumPy's. PyTorch divides a number by way of the tensor's reciprocal, and does not
-    round a number to 16 bits before it multiplies or divides by it."""
-    x, number = (a, b) if isinstance(a, Traced) else (b, a)
-    is_number = not isinstance(number, Traced) and isinstance(number, int | float | np.number)
-    if name not in ("multiply", "divide") or not is_number:
+def _multiply(x: Any, factor: Any, function: np.ufunc = np.multiply) -> Any:
+    """PyTorch does not round a number to 16 bits before it multiplies or divides by it."""
+    result = function(x, factor)
+    is_number = not isinstance(factor, Traced) and isinstance(factor, int | float | np.number)
+    if not is_number or x.dtype not in (sys.modules["torch"].half, sys.modules["torch"].bfloat16):
         return result
-    return _scale(name, result, x, float(number), number is a)
+    return astype(function(astype(x, np.float32), float(factor)), x.dtype)
 
 
-def _scale(name: str, result: Any, x: Any, number: float, is_number_first: bool) -> Any:
-    if name == "divide" and is_number_first and number != 1:
-        return 1 / x * number
-    if "float" not in name_of(symbol_of(x).value.code) or x.itemsize > 2 or number == 1:
-        return result
-    return astype(getattr(np, name)(astype(x, np.float32), number), result.dtype)
+def _divide(x: Any, divisor: Any) -> Any:
+    return _multiply(x, divisor, np.divide)
+
+
+# Where PyTorch's differ from NumPy's ufuncs.
+OPERATORS: dict[str, Callable[..., Any]] = {
+    "__mul__": _multiply,
+    "__rmul__": _multiply,
+    "__imul__": lambda x, factor: _operations.store("multiply", _multiply(x, factor), x),
+    "__truediv__": _divide,
+    "__rtruediv__": lambda x, a: np.divide(a, x) if hasattr(a, "shape") else np.divide(1, x) * a,
+    "__itruediv__": lambda x, divisor: _operations.store("divide", _divide(x, divisor), x),
+    "__pos__": lambda x: x,
+    "__reversed__": lambda x: _flip(x, 0),
+    "__hash__": lambda x: refuse("a tensor's hash"),
+}
 
 
 def check_promotion(name: str, result: Any, *operands: Any) -> None:

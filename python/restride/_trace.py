@@ -12,7 +12,7 @@ from . import _core
 from ._arrays import Traced, find_array
 from ._classes import ArrayClass, class_of, has_own_arithmetic, redefines_operations
 from ._dtypes import code_of, name_of, numpy_dtype
-from ._errors import UnsupportedError, refuse
+from ._errors import UnsupportedError, UnwrittenError, refuse
 
 UNWRITTEN = -1  # the place of what `out` holds before a function writes it
 
@@ -29,6 +29,7 @@ class Trace:
         self.wrap = wrap  # makes a tracer
         self.is_torch = is_torch  # any input is
         self.is_open = True
+        self.has_written_out = self.returns_out = False  # of a function that takes `out`
         self.borrowed: set[str] = set()  # attributes that tracers have, though their arrays do not
         self.doubts: list[str] = []  # why the graph may not do what the function does
 
@@ -60,7 +61,9 @@ class Symbol:
 
     def read(self) -> Value:
         if self.value.place == UNWRITTEN:
-            refuse("reading out, or writing a part of it,", "return the result")
+            raise UnwrittenError("reading out, or writing a part of it, cannot be traced")
+        if self.memory.is_callers and self.trace.has_written_out:
+            self.trace.doubts.append("the function reads an argument after it has written out")
         if self.version != self.memory.version:
             refuse(
                 "an array whose memory was changed in place through another",
@@ -69,6 +72,7 @@ class Symbol:
         return self.value
 
     def write(self, value: Value) -> None:
+        self.trace.has_written_out |= self.value.place == UNWRITTEN
         self.memory.version += 1
         self.value, self.version = value, self.memory.version
 

@@ -26,6 +26,9 @@ def _method(name: str) -> Callable[..., Any]:
     return lambda x, /, *args, **keywords: call_method(x, name, *args, **keywords)
 
 
+_REALS = "bfloat", "bool", "float", "int", "uint"
+
+# One that gives None is not modelled for that array.
 _PROPERTIES: dict[str, Callable[[Any], Any]] = {
     "T": lambda x: call_method(x, "transpose"),
     "device": lambda x: "cpu",
@@ -34,6 +37,7 @@ _PROPERTIES: dict[str, Callable[[Any], Any]] = {
     "mT": lambda x: call(symbol_of(x).trace, "matrix_transpose", x),
     "nbytes": lambda x: math.prod(x.shape) * x.itemsize,
     "ndim": lambda x: len(symbol_of(x).value.shape),
+    "real": lambda x: x if name_of(symbol_of(x).value.code).startswith(_REALS) else None,
     "shape": lambda x: symbol_of(x).value.shape,
     "size": lambda x: math.prod(x.shape),
 }
@@ -130,8 +134,9 @@ class Tracer(Traced, np.lib.mixins.NDArrayOperatorsMixin):
             object.__getattribute__(self, name) if name in _HOOKS else _find_attribute(self, name)
         )
 
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        refuse(f"assignment to the attribute {name}")
+    def __setattr__(self, name: str, value: object) -> None:
+        if name != "requires_grad" or value is not False or self.requires_grad:
+            refuse(f"assignment to the attribute {name}")
 
     def __delattr__(self, name: str) -> NoReturn:
         refuse(f"deleting the attribute {name}")
@@ -197,14 +202,17 @@ class Tracer(Traced, np.lib.mixins.NDArrayOperatorsMixin):
     __float__ = __int__ = __complex__ = __index__ = __round__ = _refusal(
         "turning an array into a Python number"
     )
-    __hash__ = _refusal("an array's hash")
+    __hash__ = None  # type: ignore[assignment]
+
+
+class _ScalarTracer(Tracer):
+    __hash__ = _refusal("a scalar's hash")  # type: ignore[assignment]
 
 
 @functools.cache
 def _tensor_tracer() -> type:
     """PyTorch's C code trusts isinstance, so this is a real tensor, though without elements."""
-    members = {"__reversed__": lambda x: x.flip(0)}
-    return type("TensorTracer", (Tracer, sys.modules["torch"].Tensor), members)
+    return type("TensorTracer", (Tracer, sys.modules["torch"].Tensor), dict(_torch.OPERATORS))
 
 
 def make_tracer(symbol: Symbol) -> Any:
@@ -213,6 +221,6 @@ def make_tracer(symbol: Symbol) -> Any:
             _tensor_tracer()
         )
     else:
-        tracer = Tracer()
+        tracer = _ScalarTracer() if symbol.array_class.is_scalar else Tracer()
     object.__setattr__(tracer, "_symbol", symbol)
     return tracer

@@ -176,6 +176,30 @@ Entry *archive_pick(const Archive *archive, const char *name) {
     return NULL;
 }
 
+/* The list starts with the last that was opened. */
+void archives_check_sets(Files *files) {
+    const Archive *later = NULL; /* in the set that is being counted */
+    int64_t found = 0;
+    for (const Archive *archive = files->archives; archive; archive = archive->next) {
+        if (!archive->part.total)
+            continue;
+        if (later && archive->part.first >= later->part.first) {
+            file_warn(files, archive->source->path,
+                      "comes before %.200s, but their OME-XML has another order, or more files",
+                      later->source->path);
+            return;
+        }
+        found += archive->part.count;
+        later = found < archive->part.total ? archive : NULL;
+        found = later ? found : 0;
+    }
+    if (later)
+        file_warn(files, later->source->path,
+                  "is part of an OME image of %" PRId64
+                  " planes, but the files given have %" PRId64,
+                  later->part.total, found);
+}
+
 void archives_close(Files *files) {
     for (Archive *archive = files->archives; archive; archive = archive->next) {
         for (int64_t i = 0; i < archive->count; i++)

@@ -39,6 +39,11 @@ typedef struct {
     const char *key, *json; /* the value, as JSON */
 } Remark;
 
+/* The planes that a file has of an image which is spread over several; all 0 for any other. */
+typedef struct {
+    int64_t first, count, total;
+} SetPart;
+
 typedef struct Archive {
     struct Archive *next;
     Files *files;
@@ -51,7 +56,7 @@ typedef struct Archive {
     Remark *metadata;
     int64_t metadata_count;
     struct Archive *index; /* that names it as a shard */
-    bool is_part_of_set;   /* other files have the rest of an image's planes */
+    SetPart part;
     const void *collector; /* the last to take its metadata */
 
     void *state; /* the format's own */
@@ -72,6 +77,9 @@ Entry *archive_find(const Archive *archive, const char *name);
 
 /* By its name, or for NULL the only one. */
 Entry *archive_pick(const Archive *archive, const char *name);
+
+/* Warns unless the parts of each set were all opened, and in order. */
+void archives_check_sets(Files *files);
 
 void archives_close(Files *files);
 

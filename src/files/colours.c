@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "files/types.h"
+#include "graph/graph.h"
 
 Colours colours_plain(const char *path, rst_dtype dtype, int samples) {
     bool has_alpha = samples % 2 == 0;
@@ -25,7 +26,8 @@ bool colours_are_equal(const Colours *a, const Colours *b) {
     return a->dtype == b->dtype && a->model == b->model && a->bits == b->bits &&
            a->samples == b->samples && a->extras == b->extras && a->alpha_at == b->alpha_at &&
            a->alpha == b->alpha && a->is_planar == b->is_planar &&
-           a->has_colour_key == b->has_colour_key && have_one_palette(a, b);
+           a->has_colour_key == b->has_colour_key && a->is_recomputed == b->is_recomputed &&
+           have_one_palette(a, b);
 }
 
 /* What "the image ..." goes on with; NULL for plain brightness, as programs assume it. */
@@ -62,9 +64,40 @@ const Colours *colours_merge(Files *files, const Colours *a, const Colours *b) {
     return &mixed;
 }
 
-void colours_check(Files *files, const Colours *colours, const char *path, bool is_image,
-                   bool is_recorded) {
-    if (!is_recorded && peculiarity(colours) && (is_image || !colours->is_guess))
+static bool spoils(const Node *node, const Colours *colours) {
+    if (node->kind == NODE_TAKE) /* a table that the samples look up */
+        return node->operand_count > 1 && node->operands[1]->dtype == colours->dtype;
+    if (node->kind != NODE_STEP || node->step < STEP_ADD)
+        return false;
+    return colours->model == COLOURS_PALETTE || node->step < STEP_MULTIPLY ||
+           node->step == STEP_DIVIDE_INTO;
+}
+
+/* Operands have lower numbers than their nodes, so one pass from the top finds them all. */
+const Colours *colours_after(Files *files, const Colours *colours, rst_results results) {
+    if (!colours || (colours->model != COLOURS_PALETTE && colours->model != COLOURS_WHITE_IS_ZERO))
+        return colours;
+    int count = results.count ? results.values[0]->graph->node_count : 0;
+    const Node **reached = ARENA_NEW(&files->arena, const Node *, count + 1);
+    Colours *after = arena_copy(&files->arena, colours, 1, sizeof *colours);
+    if (!reached || !after)
+        return NULL;
+    for (int i = 0; i < results.count; i++)
+        reached[results.values[i]->id] = results.values[i];
+    for (int id = count; id >= 0; id--) {
+        const Node *node = reached[id];
+        if (!node || node->is_constant)
+            continue;
+        after->is_recomputed |= spoils(node, colours);
+        for (int i = 0; i < node->operand_count; i++)
+            reached[node->operands[i]->id] = node->operands[i];
+    }
+    return after;
+}
+
+void colours_check(Files *files, const Colours *colours, const char *path, ColourFate fate) {
+    bool is_image = fate.is_image;
+    if (!fate.records_model && peculiarity(colours) && (is_image || !colours->is_guess))
         file_warn(files, colours->path,
                   "%s, which %.200s does not record; the numbers are not converted",
                   peculiarity(colours), path);
@@ -73,6 +106,12 @@ void colours_check(Files *files, const Colours *colours, const char *path, bool 
                   "has samples of %d bits, and %.200s has more; multiply by %d for the same "
                   "brightness in 8 bits",
                   colours->bits, path, 255 / ((1 << colours->bits) - 1));
+    int own = colours->samples - colours->extras;
+    if (!fate.records_model && fate.alpha_sample >= own && fate.alpha_sample &&
+        fate.alpha_sample < colours->samples &&
+        !(colours->alpha && own + colours->alpha_at == fate.alpha_sample))
+        file_warn(files, colours->path, "its sample %d is not alpha, but %.200s makes it so",
+                  fate.alpha_sample, path);
     if (is_image && colours->has_colour_key)
         file_warn(files, colours->path,
                   "has a colour that stands for transparency, which %.200s does not record", path);

@@ -29,6 +29,7 @@ typedef struct {
     const uint16_t *palette; /* 2^bits reds, then the greens and the blues; may be NULL */
     bool is_planar;
     bool has_colour_key; /* one colour stands for transparency */
+    bool is_recomputed;  /* by an expression, so that the model may no longer hold */
     bool is_guess;       /* of a program that was given an array, and no picture */
 } Colours;
 
@@ -40,9 +41,19 @@ bool colours_are_equal(const Colours *a, const Colours *b);
 /* Those of a result that is made from both. NULL is what is no image, such as a list of indices. */
 const Colours *colours_merge(Files *files, const Colours *a, const Colours *b);
 
-/* Warns of what the output at `path` loses, given whether it records the model. */
-void colours_check(Files *files, const Colours *colours, const char *path, bool is_image,
-                   bool is_recorded);
+/* Those of an expression's results. Any arithmetic spoils indices into a palette. 0 is still white
+ * after a scaling, but `255 - x` may be meant to change just that. NULL also means a failure. */
+const Colours *colours_after(Files *files, const Colours *colours, rst_results results);
+
+/* What an output does with them. */
+typedef struct {
+    bool is_image;
+    bool records_model;
+    int alpha_sample; /* the last, if it marks that as alpha without being told; otherwise 0 */
+} ColourFate;
+
+/* Warns of what the output at `path` loses. */
+void colours_check(Files *files, const Colours *colours, const char *path, ColourFate fate);
 
 /* Warns unless an Orientation, of TIFF or EXIF, leaves the image as it is stored. */
 void orientation_check(Files *files, const char *path, int orientation);

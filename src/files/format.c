@@ -37,21 +37,21 @@ const Format formats[FORMAT_COUNT] = {
         .library = "jansson"},
 #endif
 
-    [TIFF_STACK] = {"tiff", "TIFF", ".tif .tiff .btf ", .is_for_images = true,
+    [TIFF_STACK] = {"tiff", "TIFF", ".tif .tiff .btf ",
 #ifdef WITH_TIFF
         .list = tiff_list, .unpack = tiff_unpack, .admit = tiff_admit, .encode = tiff_encode},
 #else
         .library = "libtiff and zlib"},
 #endif
 
-    [PNG] = {"png", "PNG", ".png ", .is_for_images = true,
+    [PNG] = {"png", "PNG", ".png ",
 #ifdef WITH_PNG
         .list = png_list, .unpack = png_unpack, .admit = png_admit, .encode = png_encode},
 #else
         .library = "libpng"},
 #endif
 
-    [JPEG] = {"jpeg", "JPEG", ".jpg .jpeg ", .is_for_images = true,
+    [JPEG] = {"jpeg", "JPEG", ".jpg .jpeg ",
 #ifdef WITH_JPEG
         .list = jpeg_list, .unpack = jpeg_unpack},
 #else

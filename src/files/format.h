@@ -15,7 +15,6 @@ struct Format {
     const char *extensions; /* that choose it for an output, each followed by a space */
     const char *library;    /* that it was built without, if any */
     bool has_names;         /* and so any number of tensors */
-    bool is_for_images;
 
     /* Adds the entries, and checks that the file can hold them. */
     bool (*list)(Archive *archive);

@@ -285,7 +285,9 @@ static bool compute(Mapping *mapping, const Match *matches, int64_t count, List 
         files->error.column = error.column;
         mapping->blamed = use->rule->expression;
     }
-    done = done && add_results(mapping, use, matches, list) && check_lists(files, matches, count);
+    use->colours = done ? colours_after(files, use->colours, use->results) : NULL;
+    done = done && !files->error.status && add_results(mapping, use, matches, list) &&
+           check_lists(files, matches, count);
     rst_graph_free(build.graph);
     return done;
 }

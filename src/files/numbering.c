@@ -113,7 +113,7 @@ static int64_t usual_step(NameList list) {
         least = min64(least, step);
         span += step;
     }
-    return count && 2 * count >= list.count - 1 &&
+    return count && (least == 1 || 2 * count >= list.count - 1) &&
                    (count >= LONG_RUN || 2 * span <= 3 * list.count * least)
                ? least
                : 0;

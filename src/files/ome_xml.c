@@ -97,6 +97,18 @@ static void add_run(OmeParser *parser, const char **attributes) {
         stop(parser, phrase("out of memory"));
 }
 
+/* By their ASCII characters, since the two may have different encodings. */
+static bool is_same_name(const char *a, const char *b) {
+    for (;; a++, b++) {
+        while (*a & 0x80)
+            a++;
+        while (*b & 0x80)
+            b++;
+        if (!*a || strncasecmp(a, b, 1) != 0)
+            return !*a && !*b;
+    }
+}
+
 static void on_start(void *context, const char *element, const char **attributes) {
     OmeParser *parser = context;
     if (parser->is_stopped || parser->depth++ != parser->matched ||
@@ -112,7 +124,7 @@ static void on_start(void *context, const char *element, const char **attributes
     if (kind == TIFF_DATA)
         add_run(parser, attributes);
     if (kind == UUID) {
-        last_run(parser)->has_our_name = value && !strcasecmp(path_name(value), parser->name);
+        last_run(parser)->has_our_name = value && is_same_name(path_name(value), parser->name);
         parser->uuid = phrase("%.60s ", value ? path_name(value) : "");
     }
 }
@@ -162,9 +174,19 @@ static void find_our_runs(const OmeParser *parser) {
     }
 }
 
-bool ome_xml_parse(OmeXml *xml, Arena *arena, const char *text, const char *name) {
+/* Programs copy their users' notes into the XML, not always with the escapes that it needs. */
+static void blank_stray_characters(char *text) {
+    static const char name[] = "#0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+    for (char *at = text; *at; at++)
+        if (((uint8_t)*at < ' ' && *at != '\n') ||
+            (*at == '&' && at[1 + strspn(at + 1, name)] != ';'))
+            *at = ' ';
+}
+
+bool ome_xml_parse(OmeXml *xml, Arena *arena, char *text, const char *name) {
     enum { BLOCK = 1 << 20 };
     *xml = (OmeXml){0};
+    blank_stray_characters(text);
     /* Programs write units such as um in any encoding, whatever they declare. What matters is
      * ASCII, and every byte is valid in Latin-1. */
     OmeParser parser = {xml, arena, XML_ParserCreate("ISO-8859-1"), .name = name};

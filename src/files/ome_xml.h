@@ -27,5 +27,6 @@ typedef struct {
     Phrase problem; /* why it was not read to its end, or "" */
 } OmeXml;
 
-/* `name` is that of the file, without its folder. Fails only for lack of memory. */
-bool ome_xml_parse(OmeXml *xml, Arena *arena, const char *text, const char *name);
+/* `name` is that of the file, without its folder. It may change the text, and fails
+ * only for lack of memory. */
+bool ome_xml_parse(OmeXml *xml, Arena *arena, char *text, const char *name);

@@ -160,12 +160,10 @@ bool png_admit(Item *item) {
     item->tensor.dtype = type_in_order(dtype, true);
     const Colours *colours = item->colours;
     int64_t samples = tensor->rank == 3 ? tensor->shape[2] : 1;
-    item->records_colours = colours && colours->palette && colours->samples == 1 && samples == 1 &&
-                            colours->bits <= 8 && dtype == RST_UINT8;
-    if (colours && colours->samples == samples && samples % 2 == 0 && colours->extras &&
-        !(colours->alpha && colours->alpha_at == colours->extras - 1))
-        file_warn(item->product->files, colours->path,
-                  "its last sample is not alpha, but %.200s makes it so", item_text(item));
+    bool has_palette = colours && colours->palette && !colours->is_recomputed &&
+                       colours->samples == 1 && samples == 1 && colours->bits <= 8 &&
+                       dtype == RST_UINT8;
+    item->fate = (ColourFate){true, has_palette, samples % 2 ? 0 : (int)samples - 1};
     return true;
 }
 
@@ -189,11 +187,11 @@ static bool write_image(Png *file) {
     png_set_compression_level(file->png, DEFLATE_LEVEL);
     png_set_IHDR(file->png, file->info, (png_uint_32)tensor->shape[1], (png_uint_32)height,
                  8 * (int)rst_dtype_size(tensor->dtype),
-                 file->item->records_colours
+                 file->item->fate.records_model
                      ? PNG_COLOR_TYPE_PALETTE
                      : colours[tensor->rank == 3 ? tensor->shape[2] - 1 : 0],
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    if (file->item->records_colours)
+    if (file->item->fate.records_model)
         set_palette(file, file->item->colours);
     png_write_info(file->png, file->info);
     if (!reserve_row(file, bytes))

@@ -33,8 +33,7 @@ static bool admit(Product *product, Item *item) {
     if (format->admit && !format->admit(item))
         return false;
     if (item->colours)
-        colours_check(product->files, item->colours, item_text(item), format->is_for_images,
-                      item->records_colours);
+        colours_check(product->files, item->colours, item_text(item), item->fate);
     return true;
 }
 

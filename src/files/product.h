@@ -12,7 +12,7 @@ typedef struct {
     bool is_compressed;
     const Colours *colours; /* of the images that it is made from, or NULL */
 
-    bool records_colours; /* the format sets this */
+    ColourFate fate; /* a format for images sets this */
     struct Product *product;
     int64_t bytes;
     int64_t offset; /* in a file that is laid out */

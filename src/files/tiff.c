@@ -53,10 +53,12 @@ static void on_warning(const char *module, const char *format, va_list arguments
         "Old-style LZW",      "old-style JPEG", "progressive mode",
         "strip size exceeds", "JFIF revision",  NULL,
     };
+    /* Spare bytes are damage only after a scan, where a marker from 0xd0 to 0xd9 follows. */
     static const char *const damage[] = {
-        "Corrupt JPEG", "Premature", "Improper JPEG strip", "Bad code", "Line length",
-        "Discarding",   NULL,
-    };
+        "premature",           "Premature",   "bad Huffman", "bad arithmetic", "instead of RST",
+        "Improper JPEG strip", "Bad code",    "Line length", "marker 0xd0",    "marker 0xd1",
+        "marker 0xd2",         "marker 0xd3", "marker 0xd4", "marker 0xd5",    "marker 0xd6",
+        "marker 0xd7",         "marker 0xd9", NULL};
     char cause[200];
     (void)module;
     if (!current->is_decoding)

@@ -57,6 +57,33 @@ static bool parse_shaped(const char *text, Extents *shape) {
     return true;
 }
 
+/* A program that edits an image may keep its description. Extents of 1 do not count. */
+static bool ends_as_page(const Extents *shape, const PageLayout *layout) {
+    const int64_t page[] = {layout->planes, layout->height, layout->width,
+                            layout->samples / layout->planes};
+    int axis = shape->count;
+    for (int i = COUNT_OF(page); i--;) {
+        while (axis && shape->values[axis - 1] == 1)
+            axis--;
+        if (page[i] > 1 && (!axis || shape->values[--axis] != page[i]))
+            return false;
+    }
+    return true;
+}
+
+/* One of another size is plainly out of date. */
+static bool describe_shaped(Pages *pages, Page *page, const Extents *shape) {
+    if (ends_as_page(shape, page->layout))
+        return (page->description = description_new(pages, "tifffile", shape, false)) != NULL;
+    int64_t bytes = rst_dtype_size(page->layout->dtype);
+    if (measure((rst_dims){shape->values, shape->count}, &bytes) &&
+        bytes % page->layout->bytes == 0)
+        tiff_warn(pages->file,
+                  "its description has the shape %s, which its pages do not; it is ignored",
+                  tuple_text(shape->values, shape->count).text);
+    return true;
+}
+
 /* ---- ImageJ writes lines of key=value. */
 
 static const char *imagej_value(const char *text, const char *key) {
@@ -110,7 +137,7 @@ bool description_read(Pages *pages) {
         text = "";
     Extents shape = {.count = 0};
     if (parse_shaped(text, &shape))
-        return (page->description = description_new(pages, "tifffile", &shape, false)) != NULL;
+        return describe_shaped(pages, page, &shape);
     shape.count = 0;
     if (starts_with(text, "ImageJ=")) {
         parse_imagej(file, page->layout, text, &shape);

@@ -117,6 +117,8 @@ static int64_t unclaimed_end(const Pages *pages, const Page *page) {
  * have the description of the stack that it was taken from, and then no pixels follow it. */
 static bool check_lone_page(const Pages *pages, const Page *page, int64_t told, bool *runs_on) {
     Tiff *file = pages->file;
+    if (page->has_children)
+        return true;
     int64_t end = unclaimed_end(pages, page), bytes = page->layout->bytes;
     if (end < 0)
         return false;
@@ -126,7 +128,7 @@ static bool check_lone_page(const Pages *pages, const Page *page, int64_t told, 
     if (page->offset && end == file->source->size && end - page->end >= bytes)
         return source_has(file->source, (uint64_t)page->offset + (uint64_t)(told * bytes),
                           "its stack");
-    if (!page->offset && end - page->end >= (page->end - page->start) / 2)
+    if (!page->offset && !strcmp(page->description->author, "MetaMorph"))
         return tiff_fail(file,
                          "has tags for only the first of the %" PRId64
                          " planes that %s counts; that is supported only without compression",
@@ -205,7 +207,7 @@ static bool add_ome_images(Lister *lister, const OmeImage *images, int64_t count
                   count);
     }
     if (each < images->planes && images->goes_on_elsewhere)
-        lister->archive->is_part_of_set = true;
+        lister->archive->part = (SetPart){images->first_plane, each, images->planes};
     else if (each < images->planes)
         tiff_warn(file,
                   "has only %" PRId64 " of the %" PRId64
@@ -214,14 +216,14 @@ static bool add_ome_images(Lister *lister, const OmeImage *images, int64_t count
     return add_series(lister, &series);
 }
 
-/* Whether pages were appended to a file that has one image, in the order of its planes. */
+/* Whether a file's only image is in the order of its planes, but has more pages than it claims. */
 static bool was_extended(const Pages *pages, const OmeImage *image) {
     for (int64_t i = 0; i < image->count; i++)
         if (image->pages[i] != i)
             return false;
     const Page *next = pages->items + image->count;
-    return image->count == image->planes && image->count < pages->count && next->layout &&
-           page_layouts_are_equal(pages->items->layout, next->layout);
+    return !image->goes_on_elsewhere && !image->first_plane && image->count < pages->count &&
+           next->layout && page_layouts_are_equal(pages->items->layout, next->layout);
 }
 
 static bool add_ome(Lister *lister) {
@@ -231,6 +233,11 @@ static bool add_ome(Lister *lister) {
     if (!ome_read(pages, &images, &count))
         return false;
     if (count == 1 && was_extended(pages, images)) {
+        if (images->count < images->planes)
+            tiff_warn(pages->file,
+                      "its OME-XML places only %" PRId64
+                      " of its planes; the others are taken to follow",
+                      images->count);
         for (int64_t i = 0; i < images->count; i++)
             pages->items[i].is_taken = false;
         return (pages->items->description = description_new(pages, "OME", &images->shape, true));

@@ -65,6 +65,7 @@ static bool list_pages(Placer *placer, OmeImage *image) {
     const Placement *placements = placer->placements;
     qsort(placer->placements, (size_t)placer->count, sizeof(Placement), compare_planes);
     image->count = placer->count;
+    image->first_plane = placer->count ? placements->plane : 0;
     if (!(image->pages = ARENA_NEW(&placer->pages->arena, int64_t, image->count)))
         return false;
     for (int64_t i = 0; i < image->count; i++) {
@@ -113,6 +114,17 @@ static bool place_images(Placer *placer, const OmeXml *xml, OmeImage *images, in
     return *count || !xml->count || give_up(placer, "places no plane in this file");
 }
 
+/* For want of better, several pages have the axes of the first image. */
+static bool describe_as_first(Pages *pages, const OmePixels *pixels) {
+    Page *first = pages->items;
+    OmeImage image = {.count = 0};
+    if (pages->count < 2 || first[1].layout != first->layout ||
+        !set_shape(&image, pixels, first->layout->samples, (int64_t[3]){0}) ||
+        pages->count % image.planes)
+        return true;
+    return (first->description = description_new(pages, "OME", &image.shape, true)) != NULL;
+}
+
 bool ome_read(Pages *pages, OmeImage **images, int64_t *count) {
     Tiff *file = pages->file;
     OmeXml xml = {.problem = phrase("this restride was built without expat")};
@@ -134,5 +146,5 @@ bool ome_read(Pages *pages, OmeImage **images, int64_t *count) {
     for (int64_t i = 0; i < pages->count; i++)
         pages->items[i].is_taken = false;
     *count = 0;
-    return true;
+    return describe_as_first(pages, xml.items);
 }

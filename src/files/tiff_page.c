@@ -142,12 +142,22 @@ typedef struct {
     int64_t stored, palette_bytes;
 } Reading;
 
+/* ImageJ gives one to many a grey image. */
+static bool is_grey_ramp(uint16_t *const parts[3]) {
+    for (int i = 0; i < 256; i++)
+        if (parts[0][i] >> 8 != i || parts[1][i] >> 8 != i || parts[2][i] >> 8 != i)
+            return false;
+    return true;
+}
+
 /* Pages can share their palettes in the file, so no more are kept than it could hold. */
 static bool read_palette(Pages *pages, Reading *reading, Colours *colours) {
     uint16_t *parts[3];
     if (colours->model != COLOURS_PALETTE || colours->bits > 16 ||
         !TIFFGetField(pages->file->tiff, TIFFTAG_COLORMAP, &parts[0], &parts[1], &parts[2]))
         return true;
+    if (colours->bits == 8 && is_grey_ramp(parts))
+        return colours->model = COLOURS_GREY, true;
     size_t length = (size_t)1 << colours->bits, bytes = length * sizeof **parts;
     const Colours *last = reading->colours;
     colours->palette = last && last->bits == colours->bits ? last->palette : NULL;
@@ -165,6 +175,12 @@ static bool read_palette(Pages *pages, Reading *reading, Colours *colours) {
 
 /* ---- All pages */
 
+static bool has_children(TIFF *tiff) {
+    uint16_t count = 0;
+    uint64_t *offsets;
+    return TIFFGetField(tiff, TIFFTAG_SUBIFD, &count, &offsets) && count;
+}
+
 static bool read_page(Pages *pages, Reading *reading, Page *page) {
     Tiff *file = pages->file;
     PageLayout layout;
@@ -177,6 +193,7 @@ static bool read_page(Pages *pages, Reading *reading, Page *page) {
         reading->layout = arena_copy(&pages->arena, &layout, 1, sizeof layout);
     if (!reading->colours || !colours_are_equal(reading->colours, &colours))
         reading->colours = arena_copy(&file->files->arena, &colours, 1, sizeof colours);
+    page->has_children = has_children(file->tiff);
     page->layout = reading->layout;
     page->colours = reading->colours;
     return page->layout && page->colours && read_place(file, page, &reading->stored) &&
@@ -185,10 +202,8 @@ static bool read_page(Pages *pages, Reading *reading, Page *page) {
 
 /* A camera's raw file starts with a preview, and has the image itself below that. */
 static void check_first_page(Tiff *file) {
-    uint16_t count = 0;
-    uint64_t *offsets;
     if (long_field(file->tiff, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE &&
-        TIFFGetField(file->tiff, TIFFTAG_SUBIFD, &count, &offsets) && count)
+        has_children(file->tiff))
         tiff_warn(file, "its first page is only a preview; the images in its SubIFDs are not read");
     orientation_check(file->files, file->path, short_field(file->tiff, TIFFTAG_ORIENTATION));
 }

@@ -39,6 +39,7 @@ typedef struct {
     int64_t directory;              /* the offset of its tags */
     int64_t offset;     /* of the tensor's bytes if the file has them as they are; otherwise 0 */
     int64_t start, end; /* of all its strips or tiles */
+    bool has_children;  /* SubIFDs, whose pixels may follow its own */
     bool is_taken;      /* by an image of OME's */
 } Page;
 
@@ -47,7 +48,7 @@ typedef struct {
     Arena arena; /* for what is needed only while the file is listed */
     Page *items;
     int64_t count;
-    const char *xml; /* the first page's description, if that may be OME's */
+    char *xml; /* the first page's description, if that may be OME's */
 } Pages;
 
 /* ---- tiff_page.c */
@@ -81,7 +82,7 @@ const Description *description_new(Pages *pages, const char *author, const Exten
 typedef struct {
     Extents shape; /* the axes outside a page, without those of extent 1 */
     char axes[4];  /* their letters */
-    int64_t planes;
+    int64_t planes, first_plane;
     int64_t *pages, count; /* those that the file has, in the order of the planes */
     bool goes_on_elsewhere;
 } OmeImage;

@@ -31,9 +31,13 @@ static bool is_planar(const Colours *colours, const rst_tensor *tensor) {
     return colours->is_planar && tensor->shape[tensor->rank - 3] == colours->samples;
 }
 
-/* The result must still have an axis for the samples. Some models depend on the type too. */
+/* The result must still have an axis for the samples. Some models depend on the type too, and a
+ * cast of three or four bands is most likely meant for a viewer. */
 static bool can_record(const Colours *colours, const rst_tensor *tensor) {
     bool keeps_type = colours->dtype == tensor->dtype;
+    bool is_bands = colours->model == COLOURS_GREY && colours->samples > 2;
+    if (colours->is_recomputed || (!keeps_type && (colours->is_guess || is_bands)))
+        return false;
     if (colours->model > COLOURS_RGB && colours->model != COLOURS_CMYK &&
         !(keeps_type && (colours->palette || colours->model == COLOURS_LAB)))
         return false;
@@ -46,7 +50,7 @@ static bool can_record(const Colours *colours, const rst_tensor *tensor) {
 static Stack stack_of(const Item *item) {
     const rst_tensor *tensor = &item->tensor;
     Stack stack = {tiff_types,
-                   item->records_colours
+                   item->fate.records_model
                        ? *item->colours
                        : colours_plain(NULL, tensor->dtype, plain_samples(tensor)),
                    .pages = 1};
@@ -66,7 +70,8 @@ static Stack stack_of(const Item *item) {
 
 bool tiff_admit(Item *item) {
     item->tensor.dtype = type_native(item->tensor.dtype);
-    item->records_colours = item->colours && can_record(item->colours, &item->tensor);
+    item->fate = (ColourFate){true, item->colours && can_record(item->colours, &item->tensor),
+                              plain_samples(&item->tensor) == 4 ? 3 : 0};
     Stack stack = stack_of(item);
     /* tifffile takes plain pages to have no tags between them, if those are longer than the rest.
      */

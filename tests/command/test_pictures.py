@@ -83,7 +83,11 @@ RGB_ALPHA = np.dstack([RGB, np.full(RGB.shape[:2], 255, "u1")])
         ("CMYK", "x.transpose(2, 0, 1)", "out.tif", "is CMYK"),
         ("palette", "x.astype('uint16')", "out.tif", "palette"),
         ("premultiplied", "x", "out.png", "premultiplied"),
-        ("infrared", "x", "out.png", "its last sample is not alpha"),
+        ("infrared", "x", "out.png", "its sample 3 is not alpha"),
+        ("palette", "clip(x, 0, 1) * 255", "out.tif", "palette"),
+        ("palette", "x * 2", "out.png", "palette"),
+        ("palette", "arange(256).astype('u1')[::-1][x]", "out.tif", "palette"),
+        ("grey scan", "255 - x", "out.tif", "has 0 for white"),
     ],
 )
 def test_colours_that_cannot_be_kept(restride, name, expression, output, warning):
@@ -128,6 +132,16 @@ def test_samples_keep_their_place_and_their_kinds(restride, shape, options):
     with tifffile.TiffFile("in.tif") as old, tifffile.TiffFile("out.tif") as new:
         for name in "photometric", "planarconfig", "extrasamples", "shape":
             assert getattr(new.pages[0], name) == getattr(old.pages[0], name)
+
+
+def test_arrays_that_only_look_like_pictures(restride):
+    save("in.tif", RGB[..., 0] > 99)
+    restride("run", "x.astype('uint8') * 255", "in.tif", "-o", "out.tif", warns="0 for white")
+    assert_same(seen("out.tif")[..., 0] == 255, restride.read("in.tif"))
+    write_grey(8, {262: [3], 320: list(range(0, 65536, 256)) * 3})
+    assert_same(restride.read("in.tif"), RGB[..., 0])
+    save("in.tif", noise((9, 8, 6), "u2"), photometric="minisblack", planarconfig="contig")
+    restride("run", "x[..., :4]", "in.tif", "-o", "out.tif", warns="its sample 3 is not alpha")
 
 
 def test_images_that_disagree(restride):
@@ -213,10 +227,13 @@ def test_damage_that_a_codec_notices(restride):
         (7, jpeg[:-300], "Premature end"),
         (7, jpeg + b"spare" * 9 + end, "extraneous bytes"),
         (7, jpeg_bytes(plane[:16]), "Improper JPEG strip"),
-        (32773, b"\x82x" * 13, "Discarding"),
     ]:
         write_tiff("in.tif", [page(plane, {259: [compression]}, [strip])])
         assert message in restride.refusal("run", "x", "in.tif", "-o", "a.npy", status=1)
+
+    for compression, strip in (32773, b"\x82x" * 13), (7, jpeg[:20] + b"..." + jpeg[20:] + end):
+        write_tiff("in.tif", [page(plane, {259: [compression]}, [strip])])
+        restride.read("in.tif", warns="may be damaged")
 
     Image.fromarray(plane > 200).save("in.tif", compression="group4")
     with tifffile.TiffFile("in.tif") as file:

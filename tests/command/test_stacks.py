@@ -61,7 +61,8 @@ IN_FILE = '><UUID FileName="old name.tif">\n urn:uuid:1 </UUID></TiffData>'
     [
         PLAINLY,
         PLAINLY.replace('"', "'").replace("=", " = ").replace(" Size", "\r\n\tSize"),
-        "\xef\xbb\xbf\n" + PLAINLY.replace("<Image>", '<Image Name="5 \xb5m SizeZ=&quot;2">'),
+        "\xef\xbb\xbf\n"
+        + PLAINLY.replace("<Image>", '<Image Name="R&D\x01 5 \xb5m SizeZ=&quot;2">'),
         PLAINLY.replace("<", "<o:").replace("<o:/", "</o:").replace("<o:?", "<?"),
         PLAINLY.replace("<OME", f"<!-- {image('', z=6)} --><OME"),
         PLAINLY.replace("</OME>", f"<Notes>{image('', z=6)}</Notes></OME>"),
@@ -89,6 +90,7 @@ def test_spellings_of_the_xml(restride, text):
         (PLAINLY.replace('IFD="3"', 'IFD="2"'), "has one page for two planes"),
         (PLAINLY.replace('FirstC="1"', ""), "has two pages for one plane"),
         (PLAINLY.replace('FirstC="1"', 'FirstC="2"'), "places a plane outside its image"),
+        (ome(image('<TiffData IFD="0"/>', z=6)), "places only 1 of its planes"),
         (ome(image("<TiffData/>", z=4, c=2)), "has only 6 of the 8 planes"),
         (ome(image("<TiffData/>", z=2, c=2)), "has 6 pages, but its OME description counts 4"),
         (ome(image("<TiffData/>", z=2**31 - 1, c=2**31 - 1, t=9)), "sizes that overflow"),
@@ -96,12 +98,12 @@ def test_spellings_of_the_xml(restride, text):
         ("ImageJ=1\nimages=8\nslices=4\nframes=2\n", "its ImageJ description counts 8"),
         ("ImageJ=1\nslices=6\norder=odd\n", "the unknown order 'odd'"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_description_that_does_not_fit_leaves_the_pages_as_they_are(restride, text, warning):
     stack = noise((6, *PLANE), "u1")
     write_stack("in.tif", stack, text)
-    assert_same(restride.read("in.tif", warns=warning), stack)
+    assert_same(planes_of(restride.read("in.tif", warns=warning)), stack)
 
 
 def test_each_image_has_its_own_shape_and_pages(restride):
@@ -134,8 +136,31 @@ def test_a_set_of_files(restride, has_uuid, each):
     for z in range(3):
         text = ome(image(places, z=3, c=each), root=f'UUID="urn:uuid:{z}"' * has_uuid)
         write_stack(f"z{z}.tif", stack[z, ::-1], text)
-    assert_same(restride.read("z1.tif", warns="has only some planes"), stack[1].squeeze())
+    assert_same(restride.read("z1.tif", warns=f"the files given have {each}"), stack[1].squeeze())
     assert_same(restride.read("z*.tif", "stack(x)"), stack.squeeze())
+    restride.read("z[01].tif", "stack(x)", warns=f"of {3 * each} planes, but the files given")
+    if has_uuid:
+        os.rename("z0.tif", "z3.tif")
+        restride.read("z*.tif", "stack(x)", warns="their OME-XML has another order")
+
+
+def test_a_file_for_each_position(restride):
+    stack = noise((3, 2, *PLANE), "u1")
+    names = [f"5\xb5m_{position}.tif" for position in range(2)]
+    places = '<TiffData IFD="0" PlaneCount="6"><UUID FileName="{0}">{0}</UUID></TiffData>'
+    text = ome(*(image(places.format(name), z=3, c=2) for name in names))
+    write_stack(names[1], planes_of(stack), text.encode().decode("latin-1"))
+    assert_same(restride.read(names[1]), stack)
+    os.rename(names[1], "renamed.tif")
+    assert_same(restride.read("renamed.tif", warns="places no plane in this file"), stack)
+
+
+def test_a_shape_that_an_editor_has_left_behind(restride):
+    turned = noise(PLANE, "u1")
+    write_stack("in.tif", [turned], '{"shape": [7, 6]}')
+    assert_same(restride.read("in.tif", warns="has the shape (7, 6)"), turned)
+    write_stack("in.tif", [turned], '{"shape": [60, 71]}')
+    assert_same(restride.read("in.tif"), turned)
 
 
 @pytest.mark.parametrize("order", ["".join(axes) for axes in itertools.permutations("czt")])
@@ -179,7 +204,10 @@ def test_tags_for_the_first_plane_only(restride, tags):
 
     first, *rest = (zlib.compress(plane.tobytes()) for plane in stack)
     write_tiff("in.tif", [page(stack[0], tags | {259: [8]}, [first])], b"".join(rest))
-    assert "only the first of the 5 planes" in restride.refusal("info", "in.tif", status=1)
+    if 33629 in tags:
+        assert "only the first of the 5 planes" in restride.refusal("info", "in.tif", status=1)
+    else:
+        assert_same(restride.read("in.tif", warns="has 1 page, but its"), stack[0])
 
 
 def test_a_stack_that_was_cut_short(restride):

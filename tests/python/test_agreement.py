@@ -3,6 +3,7 @@
 import functools
 import random
 import types
+import warnings
 
 import einops
 import jax.numpy as jnp
@@ -124,7 +125,7 @@ def test_subclasses_that_change_nothing_are_not_checked(tmp_path):
 
 
 def test_an_array_with_rules_of_its_own_is_warned_of():
-    with pytest.warns(RuntimeWarning, match="a DataArray is traced as a NumPy array"):
+    with pytest.warns(RuntimeWarning, match="class DataArray is traced as a NumPy array"):
         assert_same(restride.fuse(lambda x: x.T)(xarray.DataArray(X)), X.T)
 
 
@@ -200,15 +201,82 @@ def test_signs_of_zeros_and_nans(dtype):
                 assert_same(restride.fuse(plain)(x), plain(x))
 
 
+def test_out_in_plans_and_in_other_keywords():
+    out = np.full((2, 2), 10, "f4")
+    with pytest.warns(RuntimeWarning, match=CHECKED), pytest.raises(restride.UnsupportedError):
+        restride.plan(accumulate, {"x": X})(X, out=out)
+    with pytest.warns(RuntimeWarning, match="stream does not give its out"):
+        restride.stream(accumulate, {"x": X}, out)
+    assert_same(restride.plan(lambda x, out: out.T, {"a": X, "b": X})(out, X, out=out), X.T)
+    rolled = restride.fuse(lambda x, **keywords: np.roll(x, 1, **keywords) * 2)
+    assert_same(rolled(X, axis=0, out=out), X[::-1] * 2)
+    with pytest.warns(RuntimeWarning, match="out gets what it returns"):
+        scratch = restride.fuse(lambda x, out=None: np.subtract(x, 1, out=out) / 2)(X, out=out)
+    assert_same(scratch, (X - 1) / 2)
+    twice = restride.fuse(lambda x, out: (np.multiply(x, 2, out=out), np.add(x, 1, out=out))[1])
+    with pytest.warns(RuntimeWarning, match=CHECKED), pytest.raises(restride.UnsupportedError):
+        twice(out, out=out)
+
+
+def test_plans_and_streams_mind_the_class_of_their_inputs():
+    def branching(x):
+        return x * 2 if isinstance(x, Tagged) else x
+
+    tagged, tensor = X.view(Tagged), torch.from_numpy(X)
+    for example in X, tagged:
+        plan = restride.plan(branching, {"x": example})
+        assert_same([plan(X), plan(tagged)], [X, X * 2])
+    assert_same(restride.stream(branching, {"x": tagged}, X * 0), X * 2)
+    with pytest.warns(RuntimeWarning, match=CHECKED), pytest.raises(restride.UnsupportedError):
+        restride.stream(lambda x: x.transpose(0, 1), {"x": tensor}, X * 0)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x * 0.1 / 65536,
+        lambda x: 3 / x,
+        lambda x: np.multiply(x, 0.1),
+        lambda x: np.divide(3, x),
+        lambda x: (x.detach().cpu().numpy() if torch.is_tensor(x) else x.real) * 0.1,
+    ],
+)
+def test_each_library_rounds_in_its_own_way(function):
+    halves = torch.arange(1, 200).half() * 100
+    plan = restride.plan(function, {"x": halves})
+    for x in halves, halves.numpy():
+        with (
+            np.errstate(over="ignore"),
+            warnings.catch_warnings(category=DeprecationWarning, action="ignore"),
+        ):
+            assert_same(np.asarray(plan(x)), np.asarray(function(x)))
+
+
+def test_a_tensor_as_the_left_operand_of_an_ndarray():
+    assert_same(restride.fuse(lambda x: torch.tensor([2.0, 3]) * x)(X), X * np.float32([2, 3]))
+
+
+def test_a_plain_function_that_cannot_run_is_not_compared(monkeypatch):
+    monkeypatch.setenv("RESTRIDE_CHECK", "1")
+    with pytest.warns(RuntimeWarning, match="not checked, since the plain function raises Attr"):
+        assert_same(restride.fuse(lambda x: x.permute(1, 0))(X), X.T)
+
+
 GENERATOR = np.random.default_rng(0)
 
 
 class Crop:
     def __init__(self):
+        self.names = [f"{number}.png" for number in range(1000)]
         self.parts = [types.SimpleNamespace(rng=random.Random(0))]
 
     def __call__(self, x):
         return x[self.parts[0].rng.randrange(2)]
+
+
+class Jitter:
+    def __call__(self, x):
+        return x * sum(GENERATOR.random() for _ in range(2))
 
 
 @pytest.mark.parametrize(
@@ -221,6 +289,7 @@ class Crop:
         (lambda x, rng=torch.Generator(): x[int(torch.randint(2, (), generator=rng))], "a Gen"),  # noqa: B008
         (lambda x: x[np.random.default_rng().integers(2)], "a new np.random.default_rng"),
         (Crop(), "a Random"),
+        (Jitter(), "a Generator"),
     ],
 )
 def test_random_draws_are_warned_of(function, name):

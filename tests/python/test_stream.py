@@ -206,6 +206,18 @@ def test_slices_that_are_not_what_was_planned(netcdf):
         assert np.array_equal(restride.stream(text, {"x": wider}, out), STORED.T)
 
 
+def test_masks_that_hide_nothing(netcdf):
+    with netCDF4.Dataset(netcdf, "a") as file:
+        floats = np.where(STORED % 3, STORED, np.nan)
+        file.createVariable("floats", "f8", ("y", "x"), fill_value=np.nan)[:] = floats
+        file.createVariable("bytes", "u1", ("y", "x"))[:] = STORED % 256
+        got = restride.stream("x", {"x": file["floats"]}, floats * 0)
+        assert np.array_equal(got, floats, equal_nan=True)
+        with pytest.warns(RuntimeWarning, match="default fill value"):
+            got = restride.stream("x", {"x": file["bytes"]}, np.zeros((60, 70), "u1"))
+        assert np.array_equal(got, STORED % 256)
+
+
 def test_outputs_that_do_not_reach_their_file(netcdf, tmp_path):
     def write(out):
         return restride.stream("x[::-1]", {"x": STORED}, out)

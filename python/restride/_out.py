@@ -1,0 +1,97 @@
+"""A call's `out=`, for a function that may have a parameter of that name itself."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ._arrays import Traced, find_array
+from ._cache import Found, Job, leaves_of, map_leaves
+from ._check import difference, duplicate
+from ._classes import class_of
+from ._core import layout_of
+from ._errors import UnwrittenError, warn
+from ._function import keywords_of, parameters_of, trace_function
+from ._trace import UNWRITTEN, Memory, Symbol, Trace, Value, symbol_of
+
+Function = Callable[..., Any]
+
+
+def _trace_passing(function: Function, arguments: Any, inputs: list[Found], out: Any) -> Job:
+    """The function gets tracers for `out` that can be written as a whole, and only then read."""
+
+    def call(trace: Trace, args: Any, keywords: Any) -> Any:
+        def unwritten(array: Any) -> Any:
+            code, shape, _ = layout_of(find_array(array)[1])  # type: ignore[index]
+            value = Value(UNWRITTEN, code, shape)
+            return trace.wrap(Symbol(trace, value, class_of(array), Memory(is_callers=False)))
+
+        buffers = map_leaves(unwritten, out)
+        result = function(*args, **keywords, out=buffers)
+        written = [symbol_of(buffer).value for buffer in leaves_of(buffers)]
+        returned = [symbol_of(leaf).value for leaf in leaves_of(result) if isinstance(leaf, Traced)]
+        trace.returns_out = result is None or written == returned
+        return buffers if result is None else result
+
+    return trace_function(function, arguments, inputs, call)
+
+
+def _doubted(job: Job) -> tuple[Job, bool]:
+    job.trace.doubts.append("the function reads its parameter out, or writes it in parts")
+    return job, True
+
+
+def _trace_named(
+    function: Function, arguments: Any, inputs: list[Found], out: Any
+) -> tuple[Job, bool]:
+    """What cannot be traced with `out` may still give the same result as it does without."""
+    try:
+        job = _trace_passing(function, arguments, inputs, out)
+    except Exception as error:
+        try:
+            return _doubted(trace_function(function, arguments, inputs))
+        except Exception:
+            raise error from None
+    if job.trace.has_written_out and not job.trace.returns_out:
+        warn("the function writes one thing to out and returns another; out gets what it returns")
+        return job, False
+    return job, True
+
+
+def _trace_unnamed(
+    function: Function, arguments: Any, inputs: list[Found], out: Any
+) -> tuple[Job, bool]:
+    """Its **keywords are most likely for something else, unless it needs `out` or reads it."""
+    try:
+        job = trace_function(function, arguments, inputs)
+    except Exception as error:
+        try:
+            return _trace_passing(function, arguments, inputs, out), True
+        except Exception:
+            raise error from None
+    try:
+        _trace_passing(function, arguments, inputs, out)
+    except Exception as error:
+        if isinstance(error, UnwrittenError):
+            return _doubted(job)
+    return job, False
+
+
+def trace_call(
+    function: Function, arguments: Any, inputs: list[Found], out: Any
+) -> tuple[Job, bool]:
+    """Also says whether the plain function is to be given `out`."""
+    if out is not None and "out" in keywords_of(function):
+        return _trace_named(function, arguments, inputs, out)
+    if out is not None and any(p.kind is p.VAR_KEYWORD for p in parameters_of(function)):
+        return _trace_unnamed(function, arguments, inputs, out)
+    return trace_function(function, arguments, inputs), False
+
+
+def call_plainly(function: Function, arguments: Any, out: Any) -> Any:
+    """What the function would leave in `out`, which may be None, or else what it returns."""
+    if out is None:
+        return function(*arguments[0], **arguments[1])
+    scratch = duplicate(out)
+    twins = {id(a): b for a, b in zip(leaves_of(out), leaves_of(scratch), strict=True)}
+    args, keywords = map_leaves(lambda leaf: twins.get(id(leaf), leaf), arguments)
+    result = function(*args, **keywords, out=scratch)
+    return result if result is not None and not difference(scratch, out) else scratch
