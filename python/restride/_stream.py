@@ -85,7 +85,7 @@ def _place(array: Any) -> object:
 
 def _unwrapped(array: Any) -> Any:
     """The ndarray whose memory a torch tensor, or a loaded variable of xarray, has."""
-    if class_of(array).is_torch and array.is_cpu and not array.is_conj():
+    if class_of(array).is_torch and array.is_cpu and not (array.is_conj() or array.is_neg()):
         integers = getattr(sys.modules["torch"], f"int{8 * min(array.itemsize, 8)}")
         return (
             array.detach().numpy() if array.is_complex() else array.detach().view(integers).numpy()

@@ -180,6 +180,8 @@ class Tracer(Traced, np.lib.mixins.NDArrayOperatorsMixin):
             item is ... or (item.start is item.stop is item.step is None) for item in items
         ):
             refuse("assignment to elements", "build the result with np.concatenate or np.pad")
+        if sum(item is not ... for item in items) > self.ndim:
+            raise IndexError(f"assignment: too many indices for shape {self.shape}")
         _operations.assign("assignment", self, source)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **keywords: Any) -> Any:

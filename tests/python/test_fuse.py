@@ -151,6 +151,8 @@ def test_what_cannot_be_traced_is_named(function, message):
 def test_wrong_functions():
     with pytest.raises(TypeError, match="from float64 to uint8"):
         restride.fuse(changing_kind)(X)
+    with pytest.raises(IndexError, match="too many indices"):
+        restride.fuse(lambda x: x.copy().__setitem__(np.s_[:, :, :, :], x))(X)
     with pytest.raises(TypeError, match="the result must be arrays"):
         restride.fuse(lambda x: x.shape)(X)
     with pytest.raises(TypeError, match="needs an array among its arguments"):
