@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from ._classes import ArrayClass
+
 _DEEPEST = 5  # from the function: its `self`, a list of transforms, one of those, its generator
 _MAX_VISITS, _MAX_PARTS = 512, 128
 _ATOMS = {str, bytes, int, float, bool, types.NoneType, types.ModuleType, np.ndarray}
@@ -56,6 +58,8 @@ def _parts(thing: Any) -> Iterable[Any]:
         return thing.func, *thing.args, *thing.keywords.values()
     if kind in (tuple, list, dict):
         return thing.values() if kind is dict else thing  # type: ignore[no-any-return]
+    if ArrayClass(kind).is_torch:
+        return ()
     with contextlib.suppress(AttributeError, ValueError):  # no attributes, or an empty cell
         if kind is types.CellType:
             return (thing.cell_contents,)
