@@ -39,8 +39,10 @@ static bool add_inputs(Mapping *mapping, Inputs inputs, const Output *output) {
 /* An archive stays what it is, unless the output says otherwise. */
 static const Format *choose_format(const CommandLine *line, const Output *output,
                                    const Mapping *mapping) {
-    if (line->format || format_of_path(output->path, strlen(output->path)))
-        return output_format(line, output->path, strlen(output->path));
+    const Format *named =
+        line->format ? line->format : format_of_path(output->path, strlen(output->path));
+    if (named)
+        return named;
     const Format *first = mapping->count ? mapping->tensors[0]->entry->archive->format : NULL;
     return first && first->has_names ? first : &formats[NPZ];
 }
@@ -57,7 +59,7 @@ static bool add_products(Products *products, Output *output, const Mapping *mapp
                           tensor->entry,
                           .is_compressed = line->compress || (tensor->entry->is_compressed &&
                                                               format == &formats[NPZ]),
-                          .colours = tensor->use ? tensor->use->colours : tensor->entry->colours};
+                          .colours = tensor_colours(tensor)};
     }
     return items && products_add(products, output, format, items, mapping->count);
 }

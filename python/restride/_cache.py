@@ -140,7 +140,11 @@ class Job(NamedTuple):
     ) -> tuple[Any, ...]:
         """An entry of the cache in core/cache.c, but for its check."""
         if out is not None:
-            check_out(out, outputs, len(self.outputs))
+            check_out(out, outputs)
+            if len(outputs) != len(self.outputs):
+                raise ValueError(
+                    f"there are {len(self.outputs)} outputs, but out has {len(outputs)}"
+                )
         plan = self.plan(
             [found[2] for found in inputs],
             None if out is None else [found[2] for found in outputs],
@@ -160,14 +164,12 @@ class Job(NamedTuple):
         return type(self.form) if is_flat else functools.partial(_fill, self.form)
 
 
-def check_out(out: Any, outputs: list[Found], count: int) -> None:
+def check_out(out: Any, outputs: list[Found]) -> None:
     given = out if isinstance(out, tuple | list) else (out,)
     if len(given) != len(outputs) or any(
         a is not found[0] for a, found in zip(given, outputs, strict=True)
     ):
         raise TypeError(f"out must be an array or a tuple of arrays, not {out!r:.80}")
-    if len(outputs) != count:
-        raise ValueError(f"there are {count} outputs, but out has {len(outputs)}")
 
 
 def _maker(value: Value, is_torch: bool) -> tuple[Callable[..., Any], tuple[Any, ...]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ._arrays import TORCH, find_array
 from ._cache import Cached, Found, Job, leaves_of, map_leaves
-from ._classes import class_of, has_own_arithmetic
+from ._classes import class_of, has_own_arithmetic, is_foreign
 from ._dtypes import code_of, name_of
 from ._errors import UnsupportedError, warn
 from ._options import Options
@@ -23,7 +23,7 @@ def _is_switched_on() -> bool:
     return setting == "1"
 
 
-def as_ndarray(thing: Any) -> Any:
+def _as_ndarray(thing: Any) -> Any:
     """None for what is no array. PyTorch's small floats are widened, which is exact."""
     found = find_array(np.asarray(thing) if isinstance(thing, np.generic) else thing)
     if not found or isinstance(found[1], np.ndarray):
@@ -36,8 +36,8 @@ def as_ndarray(thing: Any) -> Any:
 
 def _as_traced(thing: Any) -> Any:
     """What only lends its memory is given to a function as an ndarray."""
-    is_known = class_of(thing).cls is type(thing) or isinstance(thing, np.generic)
-    array = None if is_known or has_own_arithmetic(thing) else as_ndarray(thing)
+    is_known = not is_foreign(thing) or isinstance(thing, np.generic)
+    array = None if is_known or has_own_arithmetic(thing) else _as_ndarray(thing)
     return thing if array is None else array
 
 
@@ -62,7 +62,7 @@ def _type_name(thing: Any, array: Any) -> str:
 
 def _compare(fused: Any, plain: Any) -> str:
     """How two leaves differ, or ""."""
-    ours, theirs = as_ndarray(fused), as_ndarray(plain)
+    ours, theirs = _as_ndarray(fused), _as_ndarray(plain)
     if ours is None or theirs is None:
         is_same = ours is theirs and (fused == plain or repr(fused) == repr(plain))
         return "" if is_same else f"it is {fused!r:.60} in place of {plain!r:.60}"
@@ -93,7 +93,9 @@ def difference(fused: Any, plain: Any) -> str:
 
 
 def duplicate(arrays: Any) -> Any:
-    return map_leaves(lambda a: a.clone() if class_of(a).is_torch else as_ndarray(a).copy(), arrays)
+    return map_leaves(
+        lambda a: a.clone() if class_of(a).is_torch else _as_ndarray(a).copy(), arrays
+    )
 
 
 class _Check(Cached):
@@ -108,8 +110,9 @@ class _Check(Cached):
         return *self._job.prepare(self._options, None, inputs, []), None
 
     def verify(self, args: Any, keywords: Any, inputs: list[Found]) -> None:
-        fused = self._run(None, tuple(found[0] for found in inputs), None)
-        arrays = [array for array, *_ in inputs if class_of(array).cls is type(array)]
+        given = tuple(array for array, *_ in inputs)
+        fused = self._run(None, given, None)
+        arrays = [array for array in given if not is_foreign(array)]
         before = duplicate(arrays)
         try:
             plain = self._plain(*map_leaves(_as_traced, (args, keywords or {})))

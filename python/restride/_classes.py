@@ -70,6 +70,11 @@ def class_of(array: Any) -> ArrayClass:
     return NDARRAY
 
 
+def is_foreign(thing: Any) -> bool:
+    """Neither an ndarray nor a torch tensor, nor of a subclass."""
+    return class_of(thing).cls is not type(thing)
+
+
 @functools.lru_cache(256)
 def redefines_operations(cls: type) -> bool:
     """Whether a subclass, such as np.matrix, replaces anything that its base class has."""
@@ -84,4 +89,4 @@ def redefines_operations(cls: type) -> bool:
 
 def has_own_arithmetic(array: Any) -> bool:
     """As the arrays of pandas, xarray and JAX do, whose rules are not NumPy's."""
-    return class_of(array).cls is not type(array) and hasattr(type(array), "__truediv__")
+    return is_foreign(array) and hasattr(type(array), "__truediv__")

@@ -1,12 +1,13 @@
 """The library's errors, as the exceptions that NumPy would raise, and its warnings."""
 
 import contextvars
+import inspect
 import re
 import sys
 import warnings
 from collections.abc import Callable
 from types import FrameType
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -48,6 +49,17 @@ class UnwrittenError(UnsupportedError):
 
 def refuse(what: str, hint: str = "") -> NoReturn:
     raise UnsupportedError(f"{what} cannot be traced" + (hint and f": {hint}"))
+
+
+def call_model(
+    what: str, model: Callable[..., Any], args: tuple[Any, ...], keywords: dict[str, Any]
+) -> Any:
+    """Calls our model of a library's function, and refuses the arguments that it does not take."""
+    try:
+        inspect.signature(model).bind(*args, **keywords)
+    except TypeError as error:
+        refuse(f"{what} with these arguments", str(error))
+    return model(*args, **keywords)
 
 
 def warn(message: str) -> None:

@@ -43,7 +43,7 @@ class Fused(Cached):
                 "a fused function needs an array among its arguments, or in their tuples or dicts"
             )
         if out is not None:
-            check_out(out, outputs, len(outputs))
+            check_out(out, outputs)
         function = self.__wrapped__
         job, takes_out = trace_call(function, (args, _own_keywords(keywords)), inputs, out)
         entry = job.prepare(self._options, out, inputs, outputs)

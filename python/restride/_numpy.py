@@ -11,32 +11,17 @@ from . import _operations, _torch
 from ._arrays import Traced
 from ._classes import NDARRAY, class_of, plain_tensor
 from ._dtypes import name_of, numpy_dtype
-from ._errors import refuse
+from ._errors import call_model, refuse
 from ._operations import astype, call, recast, round_to_even, say, store
 from ._trace import Operand, Sentence, Trace, Type, symbol_of
 
 # The expression language has these under NumPy's names and keywords.
 _DIRECT = {
-    "array_split",
-    "broadcast_to",
-    "concatenate",
-    "diagonal",
-    "dstack",
-    "expand_dims",
-    "flip",
+    *("array_split", "broadcast_to", "concatenate", "diagonal", "dstack", "expand_dims", "flip"),
+    *("fliplr", "flipud", "hstack", "matrix_transpose", "moveaxis", "pad", "ravel", "repeat"),
+    *("reshape", "roll", "rot90", "sliding_window_view", "split", "squeeze", "stack", "swapaxes"),
+    *("take", "tile", "transpose", "unstack", "vstack"),
 }
-_DIRECT |= {"fliplr", "flipud", "hstack", "matrix_transpose", "moveaxis", "pad", "ravel", "repeat"}
-_DIRECT |= {
-    "reshape",
-    "roll",
-    "rot90",
-    "sliding_window_view",
-    "split",
-    "squeeze",
-    "stack",
-    "swapaxes",
-}
-_DIRECT |= {"take", "tile", "transpose", "unstack", "vstack"}
 
 # NumPy's own code for these only calls what can be traced.
 _COMPOSED = {"dsplit", "hsplit", "ndim", "rollaxis", "shape", "size", "vsplit"}
@@ -143,11 +128,7 @@ def _apply_named(
         if name in _COMPOSED:
             return inspect.unwrap(function)(*args, **keywords)
         if name in _SPECIAL:
-            try:
-                inspect.signature(_SPECIAL[name]).bind(*args, **keywords)
-            except TypeError as error:
-                refuse(f"numpy.{name} with these arguments", str(error))
-            return _SPECIAL[name](*args, **keywords)
+            return call_model(f"numpy.{name}", _SPECIAL[name], args, keywords)
     return refuse(f"{function.__module__}.{name}")
 
 
@@ -166,19 +147,16 @@ def apply_function(
 def _operate(trace: Trace, name: str, a: Any, b: Any) -> Any:
     if any(isinstance(x, Traced) and symbol_of(x).array_class.is_torch for x in (a, b)):
         a, b = _torch.as_weak(a), _torch.as_weak(b)
-    elif name == "divide" and class_of(b).is_torch:  # which multiplies by its reciprocal
+        is_by_reciprocal = not isinstance(a, Traced) and isinstance(a, np.ndarray | np.generic)
+    else:
+        is_by_reciprocal = class_of(b).is_torch
+    if name == "divide" and is_by_reciprocal:  # PyTorch multiplies by the reciprocal
         trace.doubts.append("the function divides an ndarray by a torch tensor")
     sentence = Sentence(trace, name)
     text = f"{sentence.spell(a, True)} {_OPERATORS[name]} {sentence.spell(b, True)}"
     result = say(sentence, text, decays=True)
     if symbol_of(result).array_class.is_torch:
         _torch.check_promotion(name, result, a, b)
-        if (
-            name == "divide"
-            and not isinstance(a, Traced)
-            and isinstance(a, np.ndarray | np.generic)
-        ):
-            trace.doubts.append("the function divides an ndarray by a torch tensor")
     elif trace.is_torch and not isinstance(a, Traced) and class_of(a).is_torch:
         return recast(result, plain_tensor())
     return result

@@ -1,6 +1,5 @@
 """A call's `out=`, for a function that may have a parameter of that name itself."""
 
-from collections.abc import Callable
 from typing import Any
 
 from ._arrays import Traced, find_array
@@ -9,16 +8,20 @@ from ._check import difference, duplicate
 from ._classes import class_of
 from ._core import layout_of
 from ._errors import UnwrittenError, warn
-from ._function import keywords_of, parameters_of, trace_function
+from ._function import Function, keywords_of, parameters_of, trace_function
 from ._trace import UNWRITTEN, Memory, Symbol, Trace, Value, symbol_of
 
-Function = Callable[..., Any]
 
-
-def _trace_passing(function: Function, arguments: Any, inputs: list[Found], out: Any) -> Job:
-    """The function gets tracers for `out` that can be written as a whole, and only then read."""
+def _trace_passing(
+    function: Function, arguments: Any, inputs: list[Found], out: Any
+) -> tuple[Job, bool]:
+    """The function gets tracers for `out` that can be written as a whole, and only then read.
+    Also says whether it writes one thing there and returns another."""
+    returns_other = False
 
     def call(trace: Trace, args: Any, keywords: Any) -> Any:
+        nonlocal returns_other
+
         def unwritten(array: Any) -> Any:
             code, shape, _ = layout_of(find_array(array)[1])  # type: ignore[index]
             value = Value(UNWRITTEN, code, shape)
@@ -28,10 +31,11 @@ def _trace_passing(function: Function, arguments: Any, inputs: list[Found], out:
         result = function(*args, **keywords, out=buffers)
         written = [symbol_of(buffer).value for buffer in leaves_of(buffers)]
         returned = [symbol_of(leaf).value for leaf in leaves_of(result) if isinstance(leaf, Traced)]
-        trace.returns_out = result is None or written == returned
+        returns_other = trace.has_written_out and result is not None and written != returned
         return buffers if result is None else result
 
-    return trace_function(function, arguments, inputs, call)
+    job = trace_function(function, arguments, inputs, call)
+    return job, returns_other
 
 
 def _doubted(job: Job) -> tuple[Job, bool]:
@@ -44,16 +48,15 @@ def _trace_named(
 ) -> tuple[Job, bool]:
     """What cannot be traced with `out` may still give the same result as it does without."""
     try:
-        job = _trace_passing(function, arguments, inputs, out)
+        job, returns_other = _trace_passing(function, arguments, inputs, out)
     except Exception as error:
         try:
             return _doubted(trace_function(function, arguments, inputs))
         except Exception:
             raise error from None
-    if job.trace.has_written_out and not job.trace.returns_out:
+    if returns_other:
         warn("the function writes one thing to out and returns another; out gets what it returns")
-        return job, False
-    return job, True
+    return job, not returns_other
 
 
 def _trace_unnamed(
@@ -64,7 +67,7 @@ def _trace_unnamed(
         job = trace_function(function, arguments, inputs)
     except Exception as error:
         try:
-            return _trace_passing(function, arguments, inputs, out), True
+            return _trace_passing(function, arguments, inputs, out)[0], True
         except Exception:
             raise error from None
     try:

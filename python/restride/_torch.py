@@ -2,7 +2,6 @@
 something else in PyTorch is refused."""
 
 import functools
-import inspect
 import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -13,7 +12,7 @@ from . import _operations
 from ._arrays import Traced
 from ._classes import NDARRAY, plain_tensor
 from ._dtypes import code_of, name_of
-from ._errors import refuse
+from ._errors import call_model, refuse
 from ._operations import astype, call, call_method, copy, recast
 from ._trace import Operand, symbol_of
 
@@ -148,11 +147,7 @@ def apply_function(function: Any, args: tuple[Any, ...], keywords: dict[str, Any
         return NotImplemented  # `tensor * x`, for which Python goes on to x's own operator
     if name not in _FUNCTIONS or function is not getattr(sys.modules["torch"], name):
         refuse(f"PyTorch's {name}", "use NumPy's functions")
-    try:
-        inspect.signature(_FUNCTIONS[name]).bind(*args, **keywords)
-    except TypeError as error:
-        refuse(f"PyTorch's {name} with these arguments", str(error))
-    return _FUNCTIONS[name](*args, **keywords)
+    return call_model(f"PyTorch's {name}", _FUNCTIONS[name], args, keywords)
 
 
 def _join(name: str, join: str, tensors: Any, dim: int, out: Any) -> Any:

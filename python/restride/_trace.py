@@ -29,7 +29,7 @@ class Trace:
         self.wrap = wrap  # makes a tracer
         self.is_torch = is_torch  # any input is
         self.is_open = True
-        self.has_written_out = self.returns_out = False  # of a function that takes `out`
+        self.has_written_out = False  # of a function that takes `out`
         self.borrowed: set[str] = set()  # attributes that tracers have, though their arrays do not
         self.doubts: list[str] = []  # why the graph may not do what the function does
 

@@ -42,17 +42,19 @@ _PROPERTIES: dict[str, Callable[[Any], Any]] = {
     "size": lambda x: math.prod(x.shape),
 }
 
+# The expression language has these under the same names.
+_DIRECT_METHODS = {
+    *("byteswap", "contiguous", "diagonal", "flatten", "permute", "ravel", "repeat", "reshape"),
+    *("squeeze", "swapaxes", "take", "transpose"),
+}
+
 _METHODS: dict[str, Callable[..., Any]] = {
     "astype": _operations.astype,
     "clip": _operations.clip,
     "copy": _operations.copy,
     "round": _operations.round_to_even,
     "view": _operations.view,
-    **{
-        name: _method(name) for name in ("byteswap", "contiguous", "diagonal", "flatten", "permute")
-    },
-    **{name: _method(name) for name in ("ravel", "repeat", "reshape", "squeeze", "swapaxes")},
-    **{name: _method(name) for name in ("take", "transpose")},
+    **{name: _method(name) for name in _DIRECT_METHODS},
 }
 
 # Nothing that a function can do with these escapes an _Unknown, as `is None` would.

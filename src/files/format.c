@@ -124,15 +124,19 @@ bool path_belies_format(const char *path, const Format *format) {
     static const char others[] =
         /* arrays */
         ".h5 .hdf .hdf5 .he5 .nc .nc4 .cdf .mat .zarr .n5 .fits .fit .grib .grib2 .bin "
-        /* checkpoints */ ".pt .pth .ckpt .pkl .pickle .joblib .gguf .ggml .onnx .pb .tflite "
-        ".keras "
-        ".msgpack .safetensor "
-        /* volumes */ ".nii .nrrd .mha .mhd .mrc .dcm .vtk .vti .stk .lsm .czi .nd2 .ims "
-        /* pictures */ ".bmp .gif .webp .avif .heic .jp2 .jxl .exr .hdr .pbm .pgm .ppm .pfm .tga "
-        ".dng .svg .pdf "
-        /* sound and film */ ".wav .flac .mp3 .mp4 .avi .mov .mkv .yuv "
-        /* tables */ ".csv .tsv .txt .json .xml .yaml .xls .xlsx .parquet .arrow .feather .rds "
-        /* containers */ ".gz .bz2 .xz .zst .lz4 .7z .tar .tgz ";
+        /* checkpoints */
+        ".pt .pth .ckpt .pkl .pickle .joblib .gguf .ggml .onnx .pb .tflite .keras .msgpack "
+        ".safetensor "
+        /* volumes */
+        ".nii .nrrd .mha .mhd .mrc .dcm .vtk .vti .stk .lsm .czi .nd2 .ims "
+        /* pictures */
+        ".bmp .gif .webp .avif .heic .jp2 .jxl .exr .hdr .pbm .pgm .ppm .pfm .tga .dng .svg .pdf "
+        /* sound and film */
+        ".wav .flac .mp3 .mp4 .avi .mov .mkv .yuv "
+        /* tables */
+        ".csv .tsv .txt .json .xml .yaml .xls .xlsx .parquet .arrow .feather .rds "
+        /* containers */
+        ".gz .bz2 .xz .zst .lz4 .7z .tar .tgz ";
     const char *name = path_name(path);
     for (size_t end = 1; end <= strlen(name); end++) /* out.h5:data is a file's name here */
         if ((!name[end] || name[end] == ':') &&

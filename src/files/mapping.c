@@ -188,8 +188,7 @@ static Use *use_new(Files *files, const Match *matches, int count) {
         Tensor *input = use.inputs[i] = matches[i].tensor;
         found += matches[i].source == found;
         use.depth = (int)max64(use.depth, input->use ? input->use->depth + 1 : 1);
-        use.colours = colours_merge(files, use.colours,
-                                    input->use ? input->use->colours : input->entry->colours);
+        use.colours = colours_merge(files, use.colours, tensor_colours(input));
         use.names[i] = !rule->is_for_each && source->stars > rule->shared_stars
                            ? files_print(files, "%s[]", source->name)
                            : source->name;

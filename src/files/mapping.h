@@ -26,6 +26,10 @@ typedef struct Use {
     rst_results results;
 } Use;
 
+static inline const Colours *tensor_colours(const Tensor *tensor) {
+    return tensor->use ? tensor->use->colours : tensor->entry->colours;
+}
+
 enum { USUAL_MOST_TENSORS = 1 << 20 };
 
 typedef struct {

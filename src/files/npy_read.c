@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "files/bytes.h"
 #include "files/npy.h"
 
 enum { LONGEST_HEADER = 1 << 20, DEEPEST_RECORD = 32 };
@@ -248,10 +249,8 @@ static bool read_prefix(const Reader *reader, NpyFile *file, int64_t *length) {
     count = file->version == 1 ? 2 : 4;
     if (!file->read(file->context, bytes, count))
         return false;
-    file->header_size = VERSIONED + count;
-    for (*length = 0; count--;)
-        *length = *length << 8 | bytes[count];
-    file->header_size += *length;
+    *length = (int64_t)integer_at(bytes, count, false);
+    file->header_size = VERSIONED + count + *length;
     return has(reader, file, (uint64_t)file->header_size, "its header") &&
            (*length <= LONGEST_HEADER ||
             reader_fail(reader, "has a header of %" PRId64 " bytes, above the limit of %d", *length,

@@ -52,9 +52,8 @@ static int64_t value_at(const char *digits) {
     return strtoll(digits, NULL, 10);
 }
 
-/* How far the number moves from one item to the next; 0 if they differ in something else. */
-static int64_t step_at(NameList list, int64_t i) {
-    Difference found = find_difference(list.names[i - 1], list.names[i]);
+/* How far the number moves from one name to the other; 0 if they differ in something else. */
+static int64_t step_of(Difference found) {
     return found.is_number ? value_at(found.b) - value_at(found.a) : 0;
 }
 
@@ -91,7 +90,7 @@ static bool check_order(Files *files, NameList list, bool may_hold_reals) {
 
 static void check_steps(Files *files, NameList list, int64_t usual) {
     for (int64_t i = 1; i < list.count; i++) {
-        if (step_at(list, i) > usual) {
+        if (step_of(find_difference(list.names[i - 1], list.names[i])) > usual) {
             file_warn(files, list.place,
                       "the numbers have a gap between '%.120s' and '%.120s', which the list closes",
                       list.names[i - 1], list.names[i]);
@@ -108,7 +107,7 @@ static int64_t usual_step(NameList list) {
         Difference found = find_difference(list.names[i - 1], list.names[i]);
         if (!found.is_number || value_at(found.b) > LARGEST_COUNTER)
             continue;
-        int64_t step = step_at(list, i);
+        int64_t step = step_of(found);
         count = step < least ? 1 : count + (step == least);
         least = min64(least, step);
         span += step;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "files/bytes.h"
 #include "files/format.h"
 #include "files/json.h"
 #include "files/names.h"
@@ -172,9 +173,7 @@ bool safetensors_list(Archive *archive) {
     if (!source_has(archive->source, PREFIX, "a header") ||
         !source_read(archive->source, 0, prefix, PREFIX))
         return false;
-    uint64_t length = 0;
-    for (int i = PREFIX; i--;)
-        length = length << 8 | prefix[i];
+    uint64_t length = integer_at(prefix, PREFIX, false);
     return source_has(archive->source, length > INT64_MAX ? length : PREFIX + length,
                       "its header") &&
            json_read(archive, PREFIX, (int64_t)length, read_header) &&

@@ -1,5 +1,4 @@
-/* A directory of tags as a TIFF file or a block of EXIF stores it, for what libraries do not tell.
- */
+/* A directory of tags in a TIFF file or a block of EXIF, for what libraries do not tell. */
 #pragma once
 
 #include "files/files.h"

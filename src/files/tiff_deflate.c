@@ -5,6 +5,8 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "files/bytes.h"
+
 enum { BLOCK = 16 << 10, CHECKSUM_BYTES = 4, NO_BYTES_YET = 1 };
 
 DeflateCheck deflate_check_new(Tiff *file, const PageLayout *layout, int64_t row_bytes) {
@@ -117,9 +119,7 @@ DeflateVerdict deflate_check_end(DeflateCheck *check, uint32_t block) {
     uint8_t stored[CHECKSUM_BYTES];
     if (!read_stored(check->file, max64(end - CHECKSUM_BYTES, 0), stored, CHECKSUM_BYTES))
         return DEFLATE_FAILED;
-    unsigned long wanted = 0, found = check->checksum;
-    for (int i = 0; i < CHECKSUM_BYTES; i++)
-        wanted = wanted << 8 | stored[i];
+    uint64_t wanted = integer_at(stored, CHECKSUM_BYTES, true), found = check->checksum;
     check->checksum = NO_BYTES_YET;
     return found == wanted                      ? DEFLATE_RIGHT
            : inflates(check->file, offset, end) ? DEFLATE_SOUND
