@@ -60,7 +60,7 @@ static bool configure(GlesProgram *program, const Resources *resources, Arena *a
     if (!(program->setup =
               setup_new(job, NULL, gles, is_compute(&program->base), &resources->allocator, error)))
         return false;
-    program->base.scratch_bytes = program->setup->script.scratch_bytes;
+    program->base.scratch_bytes = program->setup->plan.scratch_bytes;
     return program->base.on_host ||
            (device_enter(gles, error) &&
             device_leave(gles, setup_load(program->setup, gles, error), "making a plan", error));
@@ -118,7 +118,7 @@ static void explain(const Program *base, const Resources *resources, Text *text)
                  "note: with every tensor on the host, a job below %s runs on the CPU instead\n",
                  bytes_text(gles->cpu_threshold).text);
     text_add(text, "%s: ", base->backend->name);
-    script_explain(&program->setup->script, text);
+    launch_plan_explain(&program->setup->plan, text);
     device_unlock(gles);
 }
 

@@ -5,7 +5,7 @@
 
 #include "gles/gl.h"
 
-enum { MOST_IDLE_ENTRIES = 128, MOST_IDLE_BYTES = 16 << 20 };
+enum { MAX_IDLE_ENTRIES = 128, MAX_IDLE_BYTES = 16 << 20 };
 
 typedef struct Entry {
     struct Entry *next;
@@ -31,7 +31,7 @@ Entry *cache_pin(Cache *cache, bool is_program, const void *key, size_t size, rs
 void cache_unpin(Cache *cache, Entry *entry);
 
 static inline bool cache_overflows(const Cache *cache) {
-    return cache->idle_entries > MOST_IDLE_ENTRIES || cache->idle_bytes > MOST_IDLE_BYTES;
+    return cache->idle_entries > MAX_IDLE_ENTRIES || cache->idle_bytes > MAX_IDLE_BYTES;
 }
 
 /* Drops the entries past the bound, or all. `gl` is NULL if their context is out of reach. */

@@ -22,13 +22,13 @@ enum {
     EGL_PLATFORM_SURFACELESS_MESA = 0x31DD,
 };
 
-enum { MOST_DEVICES = 64 };
+enum { MAX_DEVICES = 64 };
 
 /* Displays are never terminated: the rest of the process may be using the same ones. */
 static struct {
     rst_error failure;
     void *library, *gles_library;
-    void *devices[MOST_DEVICES];
+    void *devices[MAX_DEVICES];
     GLint device_count;
 
     FindFunction *GetProcAddress;
@@ -93,7 +93,7 @@ static void load(void) {
                         ? egl.GetProcAddress("eglQueryDevicesEXT")
                         : NULL;
     if (!list ||
-        !((GLuint(*)(GLint, void **, GLint *))list)(MOST_DEVICES, egl.devices, &egl.device_count))
+        !((GLuint(*)(GLint, void **, GLint *))list)(MAX_DEVICES, egl.devices, &egl.device_count))
         egl.device_count = 0;
 }
 

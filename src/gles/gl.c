@@ -66,14 +66,14 @@ bool gl_fail(GLenum flag, const char *doing, rst_error *error) {
 
 bool gl_check(const Gl *gl, const char *doing, rst_error *error) {
     GLenum cause = GL_NO_ERROR; /* one of these two is the cause of any others */
-    for (GLenum i = 0, flag; i < MOST_ERROR_FLAGS && (flag = gl->GetError()) != GL_NO_ERROR; i++)
+    for (GLenum i = 0, flag; i < MAX_ERROR_FLAGS && (flag = gl->GetError()) != GL_NO_ERROR; i++)
         if (!cause || flag == GL_CONTEXT_LOST || flag == GL_OUT_OF_MEMORY)
             cause = flag;
     return cause == GL_NO_ERROR || gl_fail(cause, doing, error);
 }
 
 bool gl_forget(const Gl *gl, rst_error *error) {
-    for (GLenum i = 0, flag; i < MOST_ERROR_FLAGS && (flag = gl->GetError()) != GL_NO_ERROR; i++)
+    for (GLenum i = 0, flag; i < MAX_ERROR_FLAGS && (flag = gl->GetError()) != GL_NO_ERROR; i++)
         if (flag == GL_CONTEXT_LOST)
             return gl_fail(flag, "idle", error);
     return true;

@@ -218,7 +218,7 @@ typedef Function FindFunction(const char *name);
 /* For the current context. */
 bool gl_load(Gl *gl, FindFunction *find, rst_error *error);
 
-enum { MOST_ERROR_FLAGS = 8 }; /* to read in a row: a lost context may report one for ever */
+enum { MAX_ERROR_FLAGS = 8 }; /* to read in a row: a lost context may report one for ever */
 
 /* Says what an error flag means, and returns false. `doing` is, for example, "uploading". */
 bool gl_fail(GLenum flag, const char *doing, rst_error *error);

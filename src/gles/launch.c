@@ -7,7 +7,7 @@ typedef struct {
     rst_gles *gles;
     const Launch *launch;
     GLint location;
-    GLuint args[MOST_ARGS];
+    GLuint args[MAX_ARGS];
 } Call;
 
 /* Returns how far below the binding's `low` it had to start. */
@@ -20,16 +20,17 @@ static GLuint bind_buffer(rst_gles *gles, const Binding *binding, Object object)
     return (GLuint)(low - start);
 }
 
-static void bind_all(Call *call, const Script *script, const Object *objects) {
+static void bind_all(Call *call, const LaunchPlan *plan, const Object *objects) {
     const Launch *launch = call->launch;
-    GLuint slack[MOST_BINDINGS] = {0};
+    GLuint slack[MAX_BINDINGS] = {0};
     for (int i = 0; i < launch->batch.binding_count; i++) {
         const Binding *binding = &launch->batch.bindings[i];
-        const Store *store = &script->stores[binding->store];
-        if (store_is_buffer(store)) {
-            slack[i] = bind_buffer(call->gles, binding, objects[binding->store]);
+        const DeviceTensor *device_tensor = &plan->tensors[binding->tensor];
+        if (tensor_is_buffer(device_tensor)) {
+            slack[i] = bind_buffer(call->gles, binding, objects[binding->tensor]);
         } else if (i) {
-            texture_bind(call->gles, binding->slot, objects[binding->store].name, &store->grid);
+            texture_bind(call->gles, binding->slot, objects[binding->tensor].name,
+                         &device_tensor->grid);
             call->gles->gl.BindSampler((GLuint)binding->slot, call->gles->sampler);
         }
     }
@@ -75,9 +76,9 @@ static void draw(Call *call, GLuint texture, const Grid *grid) {
     }
 }
 
-void launch_pass(rst_gles *gles, const Setup *setup, const ScriptPass *pass,
+void launch_pass(rst_gles *gles, const Setup *setup, const LaunchPass *pass,
                  const Object *objects) {
-    const Script *script = &setup->script;
+    const LaunchPlan *plan = &setup->plan;
     const Gl *gl = &gles->gl;
     for (int64_t i = 0; i < pass->launch_count; i++) {
         const Launch *launch = &pass->launches[i];
@@ -87,10 +88,10 @@ void launch_pass(rst_gles *gles, const Setup *setup, const ScriptPass *pass,
         call.launch = launch;
         call.location = program->args;
         gl->UseProgram(program->name);
-        bind_all(&call, script, objects);
-        int dst = launch->batch.bindings[0].store;
-        if (!MAY_COMPUTE || !script->compute) {
-            draw(&call, objects[dst].name, &script->stores[dst].grid);
+        bind_all(&call, plan, objects);
+        int dst = launch->batch.bindings[0].tensor;
+        if (!MAY_COMPUTE || !plan->compute) {
+            draw(&call, objects[dst].name, &plan->tensors[dst].grid);
             continue;
         }
         /* Only launches that write parts of words can share one. */
@@ -98,7 +99,7 @@ void launch_pass(rst_gles *gles, const Setup *setup, const ScriptPass *pass,
             gl->MemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
         dispatch(&call);
     }
-    if (script->compute)
+    if (plan->compute)
         gl->MemoryBarrier(pass->lowered.staged ? GL_SHADER_STORAGE_BARRIER_BIT
                                                : GL_ALL_BARRIER_BITS);
 }

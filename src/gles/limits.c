@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "shader/script.h"
+#include "shader/launch_plan.h"
 
 static const struct {
     const char *name;
@@ -36,16 +36,16 @@ static void query(Limits *limits, const Gl *gl) {
     *limits = (Limits){
         .side = min64(gl_integer(gl, GL_MAX_TEXTURE_SIZE), min64(viewport[0], viewport[1])),
         .layers = gl_integer(gl, GL_MAX_ARRAY_TEXTURE_LAYERS),
-        .textures = min64(gl_integer(gl, GL_MAX_TEXTURE_IMAGE_UNITS), MOST_IN_BATCH)};
+        .textures = min64(gl_integer(gl, GL_MAX_TEXTURE_IMAGE_UNITS), MAX_IN_BATCH)};
     if (gl->version < 31)
         return;
     gl->GetInteger64v(GL_MAX_SHADER_STORAGE_BLOCK_SIZE, &limits->block);
-    limits->block = limits->block < 0 ? MOST_ADDRESSED : min64(limits->block, MOST_ADDRESSED);
+    limits->block = limits->block < 0 ? MAX_ADDRESSED : min64(limits->block, MAX_ADDRESSED);
     limits->alignment =
         max64(gl_integer(gl, GL_SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT), SKEW_PERIOD);
     limits->buffers = min64(min64(gl_integer(gl, GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS),
                                   gl_integer(gl, GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS)),
-                            MOST_IN_BATCH + 1);
+                            MAX_IN_BATCH + 1);
     limits->shared = gl_integer(gl, GL_MAX_COMPUTE_SHARED_MEMORY_SIZE);
     limits->invocations = min64(gl_integer(gl, GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS),
                                 first_of(gl, GL_MAX_COMPUTE_WORK_GROUP_SIZE));

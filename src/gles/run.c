@@ -1,4 +1,5 @@
-/* A run: finding or making an object for each store, the passes, and bringing results back. */
+/* A run: finding or making an object for each device tensor, the passes, and bringing results back.
+ */
 #include "gles/run.h"
 
 #include "gles/launch.h"
@@ -7,7 +8,7 @@
 typedef struct {
     const Setup *setup;
     const Job *job;
-    const Store *stores;
+    const DeviceTensor *tensors;
     rst_gles *gles;
     const Resources *resources;
     const Operands *operands;
@@ -24,7 +25,7 @@ static bool adopt_objects(Run *run) {
                         "%s is on a device, so rst_options.gles must name that",
                         job_tensor_text(job, i).text);
         if (tensor->memory != RST_MEMORY_HOST &&
-            !object_adopt(&run->objects[i], run->gles, &run->stores[i], job_layout(job, i), tensor,
+            !object_adopt(&run->objects[i], run->gles, &run->tensors[i], job_layout(job, i), tensor,
                           job_tensor_text(job, i).text, run->arena.error))
             return false;
     }
@@ -49,9 +50,9 @@ static const rst_tensor *inputs_for_indices(Run *run) {
             inputs[node->input.index].memory == RST_MEMORY_HOST)
             continue;
         int i = node->input.index;
-        uint8_t *bytes = arena_buffer(&run->arena, run->stores[i].bytes);
+        uint8_t *bytes = arena_buffer(&run->arena, run->tensors[i].bytes);
         if (!bytes ||
-            !object_download(run->gles, run->objects[i], &run->stores[i], bytes, run->arena.error))
+            !object_download(run->gles, run->objects[i], &run->tensors[i], bytes, run->arena.error))
             return NULL;
         inputs[i] = layout_tensor(&job->inputs[i], bytes - job->inputs[i].low);
     }
@@ -60,21 +61,22 @@ static const rst_tensor *inputs_for_indices(Run *run) {
 
 static bool upload_indices(Run *run) {
     const Job *job = run->job;
-    const Script *script = &run->setup->script;
-    int store = indices_store(script);
+    const LaunchPlan *plan = &run->setup->plan;
+    int device_tensor = indices_tensor(plan);
     Operands operands = {.inputs = MAY_BORROW ? inputs_for_indices(run) : run->operands->inputs};
     uint8_t *bytes = operands.inputs && indices_read(&operands, job, &run->arena)
-                         ? arena_buffer(&run->arena, run->stores[store].bytes)
+                         ? arena_buffer(&run->arena, run->tensors[device_tensor].bytes)
                          : NULL;
     for (int i = 0; bytes && i < job->take_count; i++) {
         int slot = job->takes[i]->take.slot;
-        indices_narrow(bytes + script->index_addresses[slot], operands.indices[slot],
+        indices_narrow(bytes + plan->index_addresses[slot], operands.indices[slot],
                        job->takes[i]->operands[1]->elements);
     }
     return bytes &&
-           object_new(&run->objects[store], run->gles, &run->stores[store], run->arena.error) &&
-           object_upload(run->gles, run->objects[store], &run->stores[store], bytes,
-                         run->arena.error);
+           object_new(&run->objects[device_tensor], run->gles, &run->tensors[device_tensor],
+                      run->arena.error) &&
+           object_upload(run->gles, run->objects[device_tensor], &run->tensors[device_tensor],
+                         bytes, run->arena.error);
 }
 
 static bool is_written(const Run *run, const rst_tensor *input) {
@@ -88,31 +90,32 @@ static bool is_written(const Run *run, const rst_tensor *input) {
 /* An input of the host is uploaded. One that an output may overwrite is copied first. */
 static bool bring_input(Run *run, int i) {
     const rst_tensor *tensor = &run->operands->inputs[i];
-    const Store *store = &run->stores[i];
+    const DeviceTensor *device_tensor = &run->tensors[i];
     Object given = run->objects[i];
     bool on_host = !MAY_BORROW || tensor->memory == RST_MEMORY_HOST;
     if (!run->setup->is_read[i] || (!on_host && !is_written(run, tensor)))
         return true;
-    if (!object_new(&run->objects[i], run->gles, store, run->arena.error))
+    if (!object_new(&run->objects[i], run->gles, device_tensor, run->arena.error))
         return false;
     if (on_host)
-        return transit_upload(&run->setup->transits[i], run->gles, run->objects[i], store,
+        return staging_upload(&run->setup->stagings[i], run->gles, run->objects[i], device_tensor,
                               run->resources, tensor->data, run->arena.error);
-    object_copy(run->gles, run->objects[i], store, given, store);
+    object_copy(run->gles, run->objects[i], device_tensor, given, device_tensor);
     return true;
 }
 
 static bool run_passes(Run *run) {
-    const Script *script = &run->setup->script;
-    for (int pass = 0; pass < script->pass_count; pass++) {
-        int scratch = scratch_store(script, pass);
-        if (!object_new(&run->objects[scratch], run->gles, &run->stores[scratch], run->arena.error))
+    const LaunchPlan *plan = &run->setup->plan;
+    for (int pass = 0; pass < plan->pass_count; pass++) {
+        int scratch = scratch_tensor(plan, pass);
+        if (!object_new(&run->objects[scratch], run->gles, &run->tensors[scratch],
+                        run->arena.error))
             return false;
-        launch_pass(run->gles, run->setup, &script->passes[pass], run->objects);
+        launch_pass(run->gles, run->setup, &plan->passes[pass], run->objects);
         for (int earlier = 0; earlier < pass; earlier++) {
-            scratch = scratch_store(script, earlier);
-            if (script->passes[earlier].last_reader == pass)
-                object_drop(&run->objects[scratch], &run->gles->gl, &run->stores[scratch]);
+            scratch = scratch_tensor(plan, earlier);
+            if (plan->passes[earlier].last_reader == pass)
+                object_drop(&run->objects[scratch], &run->gles->gl, &run->tensors[scratch]);
         }
     }
     return true;
@@ -129,15 +132,15 @@ static bool run_all(Run *run) {
             return false;
     for (int i = first_output; i < stop; i++)
         if (job_operand(job, run->operands, i)->memory == RST_MEMORY_HOST &&
-            !object_new(&run->objects[i], run->gles, &run->stores[i], error))
+            !object_new(&run->objects[i], run->gles, &run->tensors[i], error))
             return false;
     if (!run_passes(run) || !gl_check(&run->gles->gl, "launching a shader", error))
         return false;
     for (int i = first_output; i < stop; i++) {
         const rst_tensor *tensor = job_operand(job, run->operands, i);
         if (tensor->memory == RST_MEMORY_HOST &&
-            !transit_download(&run->setup->transits[i], run->gles, run->objects[i], &run->stores[i],
-                              run->resources, tensor->data, error))
+            !staging_download(&run->setup->stagings[i], run->gles, run->objects[i],
+                              &run->tensors[i], run->resources, tensor->data, error))
             return false;
     }
     return true;
@@ -145,20 +148,20 @@ static bool run_all(Run *run) {
 
 bool setup_run(const Setup *setup, rst_gles *gles, const Resources *resources,
                const Operands *operands, rst_error *error) {
-    const Script *script = &setup->script;
+    const LaunchPlan *plan = &setup->plan;
     int64_t seed[128];
-    Run run = {setup,     setup->job, script->stores, gles,
-               resources, operands,   NULL,           arena_new(&resources->allocator, error)};
+    Run run = {setup,     setup->job, plan->tensors, gles,
+               resources, operands,   NULL,          arena_new(&resources->allocator, error)};
     arena_seed(&run.arena, seed, sizeof seed);
-    if (!(run.objects = ARENA_NEW(&run.arena, Object, script->store_count)))
+    if (!(run.objects = ARENA_NEW(&run.arena, Object, plan->tensor_count)))
         return false;
     if (setup->constants)
-        run.objects[constants_store(script)].name = setup->constants->name;
+        run.objects[constants_tensor(plan)].name = setup->constants->name;
     if (gles->is_borrowed && gles->gl.MemoryBarrier) /* for what the caller's shaders wrote */
         gles->gl.MemoryBarrier(GL_ALL_BARRIER_BITS);
     bool done = run_all(&run);
-    for (int i = 0; i < script->store_count; i++)
-        object_drop(&run.objects[i], &gles->gl, &script->stores[i]);
+    for (int i = 0; i < plan->tensor_count; i++)
+        object_drop(&run.objects[i], &gles->gl, &plan->tensors[i]);
     arena_free(&run.arena);
     return done;
 }

@@ -22,32 +22,32 @@ static Home find_home(const Job *job, const Operands *operands, int tensor, int 
 bool setup_fits(const Setup *setup, const Operands *operands, const rst_gles *gles) {
     const Job *job = setup->job;
     for (int i = 0; i < job->input_count + job->output_count; i++) {
-        Home home = find_home(job, operands, i, travel_memory(gles, setup->script.compute));
+        Home home = find_home(job, operands, i, travel_memory(gles, setup->plan.compute));
         if (home.memory != setup->homes[i].memory || home.skew != setup->homes[i].skew)
             return false;
     }
     return true;
 }
 
-static bool place_tensor(Setup *setup, int tensor, Target *target, Store *store, int travel,
-                         const Limits *limits) {
+static bool place_tensor(Setup *setup, int tensor, Target *target, DeviceTensor *device_tensor,
+                         int travel, const Limits *limits) {
     Home home = setup->homes[tensor];
     if (home.memory == RST_MEMORY_HOST ||
         (home.memory == travel && !home.skew && travels_whole(setup->job, tensor)))
-        return transit_init(&setup->transits[tensor], target, store, travel, limits, &setup->arena);
-    return store_for_tensor(store, home, &target->layout, limits,
-                            job_tensor_text(setup->job, tensor).text, setup->arena.error);
+        return staging_init(&setup->stagings[tensor], target, device_tensor, travel, limits,
+                            &setup->arena);
+    return device_tensor_for_caller(device_tensor, home, &target->layout, limits,
+                                    job_tensor_text(setup->job, tensor).text, setup->arena.error);
 }
 
 static void mark_inputs(Setup *setup) {
-    const Script *script = &setup->script;
-    for (const ScriptPass *pass = script->passes; pass < script->passes + script->pass_count;
-         pass++) {
+    const LaunchPlan *plan = &setup->plan;
+    for (const LaunchPass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++) {
         for (int64_t launch = 0; launch < pass->launch_count; launch++) {
             const Batch *batch = &pass->launches[launch].batch;
             for (int i = 1; i < batch->binding_count; i++)
-                if (batch->bindings[i].store < setup->job->input_count)
-                    setup->is_read[batch->bindings[i].store] = true;
+                if (batch->bindings[i].tensor < setup->job->input_count)
+                    setup->is_read[batch->bindings[i].tensor] = true;
         }
     }
 }
@@ -59,16 +59,16 @@ static bool setup_init(Setup *setup, const Operands *operands, rst_gles *gles, b
     Layout *inputs = ARENA_NEW(arena, Layout, job->input_count);
     Target *outputs =
         inputs ? arena_copy(arena, job->outputs, job->output_count, sizeof(Target)) : NULL;
-    Store *stores = outputs ? ARENA_NEW(arena, Store, count) : NULL;
-    if (!stores || !(setup->homes = ARENA_NEW(arena, Home, count)) ||
-        !(setup->transits = ARENA_NEW(arena, Transit, count)) ||
+    DeviceTensor *tensors = outputs ? ARENA_NEW(arena, DeviceTensor, count) : NULL;
+    if (!tensors || !(setup->homes = ARENA_NEW(arena, Home, count)) ||
+        !(setup->stagings = ARENA_NEW(arena, HostStaging, count)) ||
         !(setup->is_read = ARENA_NEW(arena, bool, job->input_count)))
         return false;
     for (int i = 0; i < count; i++) {
         Target input = {.layout = *job_layout(job, i)};
         setup->homes[i] = find_home(job, operands, i, travel);
         if (!place_tensor(setup, i, i < job->input_count ? &input : &outputs[i - job->input_count],
-                          &stores[i], travel, &gles->limits))
+                          &tensors[i], travel, &gles->limits))
             return false;
         if (i < job->input_count)
             inputs[i] = input.layout;
@@ -76,10 +76,10 @@ static bool setup_init(Setup *setup, const Operands *operands, rst_gles *gles, b
     setup->on_device = *job;
     setup->on_device.inputs = inputs;
     setup->on_device.outputs = outputs;
-    if (!script_init(&setup->script, &setup->on_device, stores, &gles->limits, compute, arena))
+    if (!launch_plan_init(&setup->plan, &setup->on_device, tensors, &gles->limits, compute, arena))
         return false;
     mark_inputs(setup);
-    return (setup->programs = ARENA_NEW(arena, Entry *, setup->script.shader_count)) != NULL;
+    return (setup->programs = ARENA_NEW(arena, Entry *, setup->plan.shader_count)) != NULL;
 }
 
 Setup *setup_new(const Job *job, const Operands *operands, rst_gles *gles, bool compute,
@@ -98,40 +98,40 @@ Setup *setup_new(const Job *job, const Operands *operands, rst_gles *gles, bool 
 void setup_free(Setup *setup, rst_gles *gles) {
     if (!setup)
         return;
-    for (int i = 0; i < setup->script.shader_count; i++)
+    for (int i = 0; i < setup->plan.shader_count; i++)
         cache_unpin(&gles->cache, setup->programs[i]);
     cache_unpin(&gles->cache, setup->constants);
     arena_free(&setup->arena);
 }
 
 static bool load_constants(Setup *setup, rst_gles *gles, rst_error *error) {
-    const Constants *constants = &setup->script.constants;
-    const Store *store = &setup->script.stores[constants_store(&setup->script)];
+    const Constants *constants = &setup->plan.constants;
+    const DeviceTensor *device_tensor = &setup->plan.tensors[constants_tensor(&setup->plan)];
     if (!setup->constants && !(setup->constants = cache_pin(&gles->cache, false, constants->bytes,
                                                             (size_t)constants->size, error)))
         return false;
     if (setup->constants->name)
         return true;
     Object object;
-    if (object_new(&object, gles, store, error) &&
-        object_upload(gles, object, store, constants->bytes, error))
+    if (object_new(&object, gles, device_tensor, error) &&
+        object_upload(gles, object, device_tensor, constants->bytes, error))
         setup->constants->name = object.name;
     else
-        object_drop(&object, &gles->gl, store);
+        object_drop(&object, &gles->gl, device_tensor);
     return setup->constants->name != 0;
 }
 
 bool setup_load(Setup *setup, rst_gles *gles, rst_error *error) {
-    const Script *script = &setup->script;
-    for (int i = 0; !setup->is_loaded && i < script->shader_count; i++) {
-        const Shader *shader = &script->shaders[i];
+    const LaunchPlan *plan = &setup->plan;
+    for (int i = 0; !setup->is_loaded && i < plan->shader_count; i++) {
+        const Shader *shader = &plan->shaders[i];
         Entry **entry = &setup->programs[i];
         if (!*entry && !(*entry = cache_pin(&gles->cache, true, shader->source,
                                             (size_t)shader->length, error)))
             return false;
-        if (!(*entry)->name && !compile_program(*entry, gles, shader, script->compute, error))
+        if (!(*entry)->name && !compile_program(*entry, gles, shader, plan->compute, error))
             return false;
     }
-    setup->is_loaded = !script->constants.size || load_constants(setup, gles, error);
+    setup->is_loaded = !plan->constants.size || load_constants(setup, gles, error);
     return setup->is_loaded;
 }

@@ -1,17 +1,17 @@
-/* A job's script for tensors with given homes, and the programs that it needs. The caller holds the
- * device's lock. */
+/* A job's launch plan for tensors with given homes, and the programs that it needs. The caller
+ * holds the device's lock. */
 #pragma once
 
-#include "gles/transit.h"
+#include "gles/staging.h"
 
 typedef struct {
     Arena arena; /* holds the setup itself */
     const Job *job;
     Job on_device; /* the same, with the layouts that tensors of the host have there */
     Home *homes;   /* of the inputs, then of the outputs */
-    Transit *transits;
+    HostStaging *stagings;
     bool *is_read; /* by input: a shader reads it */
-    Script script;
+    LaunchPlan plan;
     Entry **programs; /* by shader */
     Entry *constants;
     bool is_loaded;
@@ -30,7 +30,7 @@ bool setup_fits(const Setup *setup, const Operands *operands, const rst_gles *gl
 /* Compiles and uploads what the cache lacks. The caller has entered the device. */
 bool setup_load(Setup *setup, rst_gles *gles, rst_error *error);
 
-/* Tensors are numbered as their stores are. */
+/* Tensors are numbered as their device tensors are. */
 
 static inline const Layout *job_layout(const Job *job, int tensor) {
     return tensor < job->input_count ? &job->inputs[tensor]

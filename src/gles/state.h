@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gles/gl.h"
-#include "shader/script.h"
+#include "shader/launch_plan.h"
 
 enum { SAVED_BUFFERS = 5, SAVED_PIXEL_MODES = 10, SAVED_SWITCHES = 4 };
 
@@ -17,11 +17,11 @@ typedef struct {
     int unit_count, block_count;
     struct {
         GLint flat, layered, sampler;
-    } units[MOST_BINDINGS];
+    } units[MAX_BINDINGS];
     struct {
         GLint buffer;
         int64_t start, size;
-    } blocks[MOST_BINDINGS];
+    } blocks[MAX_BINDINGS];
 } State;
 
 void state_save(State *state, const Gl *gl);

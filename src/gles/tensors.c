@@ -1,6 +1,6 @@
 /* The public calls on tensors of a device. */
 #include "base/overlap.h"
-#include "gles/transit.h"
+#include "gles/staging.h"
 
 enum {
     TEXTURES = 1 << RST_MEMORY_GL_TEXTURE | 1 << RST_MEMORY_GL_PACKED,
@@ -13,7 +13,7 @@ static bool check_given(const rst_gles *gles, const void *argument, const char *
            fail(error, RST_ERROR_VALUE, "gles: %s is NULL", gles ? name : "the device");
 }
 
-static bool find_store(Store *store, const rst_gles *gles, const rst_tensor *tensor,
+static bool find_store(DeviceTensor *device_tensor, const rst_gles *gles, const rst_tensor *tensor,
                        Memories allowed, rst_error *error) {
     int64_t seed[RST_MAX_RANK];
     Arena arena = arena_new(NULL, error); /* which the seed spares any allocation */
@@ -21,21 +21,23 @@ static bool find_store(Store *store, const rst_gles *gles, const rst_tensor *ten
     Layout layout;
     return memory_check(tensor, allowed, "the tensor", error) &&
            layout_init(&layout, tensor, "the tensor", &arena) &&
-           store_for_tensor(store, (Home){tensor->memory, 0}, &layout, &gles->limits, "the tensor",
-                            error);
+           device_tensor_for_caller(device_tensor, (Home){tensor->memory, 0}, &layout,
+                                    &gles->limits, "the tensor", error);
 }
 
 rst_status rst_gles_texture_shape(const rst_gles *gles, const rst_tensor *tensor,
                                   rst_gles_texture *texture, rst_error *error) {
     rst_error spare;
     error = error_begin(error, &spare);
-    Store store;
+    DeviceTensor device_tensor;
     if (check_given(gles, tensor, "the tensor", error) &&
         check_given(gles, texture, "`texture`", error) &&
-        find_store(&store, gles, tensor, TEXTURES, error))
-        *texture = store.bytes ? (rst_gles_texture){store.grid.width, store.grid.height,
-                                                    store.grid.layers, texture_format(&store.grid)}
-                               : (rst_gles_texture){0};
+        find_store(&device_tensor, gles, tensor, TEXTURES, error))
+        *texture =
+            device_tensor.bytes
+                ? (rst_gles_texture){device_tensor.grid.width, device_tensor.grid.height,
+                                     device_tensor.grid.layers, texture_format(&device_tensor.grid)}
+                : (rst_gles_texture){0};
     return error->status;
 }
 
@@ -47,13 +49,14 @@ rst_status rst_gles_tensor_new(rst_gles *gles, int32_t memory, rst_tensor *tenso
         return error->status;
     rst_tensor made = *tensor;
     made.memory = memory;
-    Store store;
+    DeviceTensor device_tensor;
     Object object;
-    if (find_store(&store, gles, &made, ON_DEVICE, error) && device_enter(gles, error) &&
-        device_leave(gles, object_new(&object, gles, &store, error), "making a tensor", error)) {
+    if (find_store(&device_tensor, gles, &made, ON_DEVICE, error) && device_enter(gles, error) &&
+        device_leave(gles, object_new(&object, gles, &device_tensor, error), "making a tensor",
+                     error)) {
         made.handle = object.name;
-        made.data =
-            (void *)(intptr_t)store.origin; /* NOLINT(performance-no-int-to-ptr): an offset */
+        made.data = (void *)(intptr_t)
+                        device_tensor.origin; /* NOLINT(performance-no-int-to-ptr): an offset */
         *tensor = made;
     }
     return error->status;
@@ -67,7 +70,7 @@ void rst_gles_tensor_free(rst_gles *gles, rst_tensor *tensor) {
         return;
     if (device_attach(gles, &ignored)) {
         object_drop(&(Object){.name = (GLuint)tensor->handle, .is_ours = true}, &gles->gl,
-                    &(Store){.memory = tensor->memory});
+                    &(DeviceTensor){.memory = tensor->memory});
         device_detach(gles);
         tensor->handle = 0;
     }
@@ -89,7 +92,7 @@ typedef struct {
     const rst_tensor *tensor;
     const char *who;
     Layout layout;
-    Store store;
+    DeviceTensor device_tensor;
     Object object;
 } End;
 
@@ -104,8 +107,8 @@ static bool end_init(End *end, const rst_gles *gles, Arena *arena) {
         return fail(error, RST_ERROR_VALUE,
                     "%s has strides %s but must be in C order; rst_copy takes any", end->who,
                     tuple_text(end->layout.strides, end->layout.rank).text);
-    return store_for_tensor(&end->store, end->layout.home, &end->layout, &gles->limits, end->who,
-                            error);
+    return device_tensor_for_caller(&end->device_tensor, end->layout.home, &end->layout,
+                                    &gles->limits, end->who, error);
 }
 
 static bool check_pair(const End *dst, const End *src, rst_error *error) {
@@ -121,7 +124,7 @@ static bool check_pair(const End *dst, const End *src, rst_error *error) {
                     (int)from->memory, (int)to->memory);
     uintptr_t a = (uintptr_t)to->data, b = (uintptr_t)from->data;
     if (to->memory == from->memory && to->handle == from->handle &&
-        (a < b ? b - a : a - b) < (uint64_t)src->store.bytes)
+        (a < b ? b - a : a - b) < (uint64_t)src->device_tensor.bytes)
         return fail(error, RST_ERROR_VALUE,
                     "transfer: dst and src overlap, which only rst_copy allows");
     return !layout_overlaps_itself(&dst->layout) ||
@@ -133,19 +136,19 @@ static bool check_pair(const End *dst, const End *src, rst_error *error) {
 static bool transfer(rst_gles *gles, End *dst, End *src, rst_error *error) {
     for (End *end = dst; end; end = end == dst ? src : NULL)
         if (end->tensor->memory != RST_MEMORY_HOST &&
-            !object_adopt(&end->object, gles, &end->store, &end->layout, end->tensor, end->who,
-                          error))
+            !object_adopt(&end->object, gles, &end->device_tensor, &end->layout, end->tensor,
+                          end->who, error))
             return false;
     if (gles->is_borrowed && gles->gl.MemoryBarrier)
         gles->gl.MemoryBarrier(GL_ALL_BARRIER_BITS);
     Resources resources = {.allocator = gles->cache.allocator};
     if (src->tensor->memory == RST_MEMORY_HOST)
-        return transit_upload(&(Transit){src->layout, dst->layout, 0}, gles, dst->object,
-                              &dst->store, &resources, src->tensor->data, error);
+        return staging_upload(&(HostStaging){src->layout, dst->layout, 0}, gles, dst->object,
+                              &dst->device_tensor, &resources, src->tensor->data, error);
     if (dst->tensor->memory == RST_MEMORY_HOST)
-        return transit_download(&(Transit){dst->layout, src->layout, 0}, gles, src->object,
-                                &src->store, &resources, dst->tensor->data, error);
-    object_copy(gles, dst->object, &dst->store, src->object, &src->store);
+        return staging_download(&(HostStaging){dst->layout, src->layout, 0}, gles, src->object,
+                                &src->device_tensor, &resources, dst->tensor->data, error);
+    object_copy(gles, dst->object, &dst->device_tensor, src->object, &src->device_tensor);
     return true;
 }
 

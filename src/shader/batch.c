@@ -7,43 +7,42 @@
 enum { LAUNCH_ARGS = 16 /* for all but the pieces */ };
 
 /* Finds or adds a binding that reaches these addresses. -1 if the device has no more. */
-static int bind(const Script *script, Batch *batch, int first, Binding wanted) {
-    bool is_buffer = store_is_buffer(&script->stores[wanted.store]);
+static int bind(const LaunchPlan *plan, Batch *batch, int first, Binding wanted) {
+    bool is_buffer = tensor_is_buffer(&plan->tensors[wanted.tensor]);
     wanted.low -= wanted.low % SKEW_PERIOD;
     for (int i = first; i < batch->binding_count; i++) {
         Binding *binding = &batch->bindings[i];
         int64_t low = min64(binding->low, wanted.low), high = max64(binding->high, wanted.high);
-        if (binding->store == wanted.store &&
-            high - low <= store_reach(script, wanted.store) - SKEW_PERIOD) {
+        if (binding->tensor == wanted.tensor &&
+            high - low <= tensor_reach(plan, wanted.tensor) - SKEW_PERIOD) {
             binding->low = low;
             binding->high = high;
             return i;
         }
     }
     for (int i = !is_buffer; i < batch->binding_count; i++)
-        wanted.slot += store_is_buffer(&script->stores[batch->bindings[i].store]) == is_buffer;
-    if (wanted.slot == (is_buffer ? script->limits->buffers : script->limits->textures))
+        wanted.slot += tensor_is_buffer(&plan->tensors[batch->bindings[i].tensor]) == is_buffer;
+    if (wanted.slot == (is_buffer ? plan->limits->buffers : plan->limits->textures))
         return -1;
     batch->bindings[batch->binding_count] = wanted;
     return batch->binding_count++;
 }
 
-static int bind_form(const Script *script, Batch *batch, const Piece *piece, int form) {
-    Binding wanted = {.store = form == FORM_DST ? piece->dst : piece->src};
+static int bind_form(const LaunchPlan *plan, Batch *batch, const Piece *piece, int form) {
+    Binding wanted = {.tensor = form == FORM_DST ? piece->dst : piece->src};
     piece_range(piece, form, &wanted.low, &wanted.high);
-    return bind(script, batch, form != FORM_DST, wanted);
+    return bind(plan, batch, form != FORM_DST, wanted);
 }
 
-static bool bind_tables(const Script *script, Batch *batch, const Piece *piece) {
+static bool bind_tables(const LaunchPlan *plan, Batch *batch, const Piece *piece) {
     bool constants = piece->palette, indices = false;
     const Visit *visit = piece->region->route.steps;
     for (int i = 0; i < piece->steps; i++, visit = visit->next)
         constants |= visit->form != 0;
     for (visit = piece->region->route.takes; visit; visit = visit->next)
         *(visit->node->table.data ? &constants : &indices) = true;
-    return (!constants ||
-            bind(script, batch, 1, (Binding){.store = constants_store(script)}) > 0) &&
-           (!indices || bind(script, batch, 1, (Binding){.store = indices_store(script)}) > 0);
+    return (!constants || bind(plan, batch, 1, (Binding){.tensor = constants_tensor(plan)}) > 0) &&
+           (!indices || bind(plan, batch, 1, (Binding){.tensor = indices_tensor(plan)}) > 0);
 }
 
 int pieces_depth(const Piece *pieces, int count) {
@@ -63,18 +62,18 @@ static int most_args(const Piece *pieces, int count) {
     return args;
 }
 
-Batch batch_take(const Script *script, Piece *pieces, int64_t count, Binding *bindings) {
+Batch batch_take(const LaunchPlan *plan, Piece *pieces, int64_t count, Binding *bindings) {
     Batch batch = {.pieces = pieces, .bindings = bindings};
-    while (batch.piece_count < min64(count, MOST_IN_BATCH)) {
+    while (batch.piece_count < min64(count, MAX_IN_BATCH)) {
         Piece *piece = &pieces[batch.piece_count];
-        Binding before[MOST_BINDINGS];
+        Binding before[MAX_BINDINGS];
         int bound = batch.binding_count;
         memcpy(before, bindings, (size_t)bound * sizeof *before);
 
-        if ((bound && most_args(pieces, batch.piece_count + 1) > MOST_ARGS) ||
-            bind_form(script, &batch, piece, FORM_DST) != 0 ||
-            (piece->binding = bind_form(script, &batch, piece, piece_source_form(piece))) < 0 ||
-            !bind_tables(script, &batch, piece)) {
+        if ((bound && most_args(pieces, batch.piece_count + 1) > MAX_ARGS) ||
+            bind_form(plan, &batch, piece, FORM_DST) != 0 ||
+            (piece->binding = bind_form(plan, &batch, piece, piece_source_form(piece))) < 0 ||
+            !bind_tables(plan, &batch, piece)) {
             memcpy(bindings, before, (size_t)bound * sizeof *before);
             batch.binding_count = bound;
             break;
@@ -84,9 +83,9 @@ Batch batch_take(const Script *script, Piece *pieces, int64_t count, Binding *bi
     return batch;
 }
 
-int batch_binding(const Batch *batch, int store) {
+int batch_binding(const Batch *batch, int tensor) {
     int binding = 1;
-    while (batch->bindings[binding].store != store)
+    while (batch->bindings[binding].tensor != tensor)
         binding++;
     return binding;
 }

@@ -10,8 +10,8 @@
 enum {
     TABLE_ALIGNMENT = 16,
     BYTE_VALUES = 256,
-    MOST_CHANNELS = 1024,
-    MOST_RESULTS = BYTE_VALUES * MOST_CHANNELS,
+    MAX_CHANNELS = 1024,
+    MAX_RESULTS = BYTE_VALUES * MAX_CHANNELS,
 };
 
 static int64_t reserve(Constants *constants, int64_t bytes) {
@@ -151,12 +151,12 @@ bool constants_serve(Constants *constants, Piece *piece, const Job *job, RegionP
     const Route route = piece->region->route;
     const Node *constant = route.src < SCRATCH ? job->nodes[constant_node_id(route.src)] : NULL;
     Ahead ahead = {piece->region, route.steps, constant};
-    if (constant && route.steps && !route.lookups && count_channels(&ahead) <= MOST_RESULTS)
+    if (constant && route.steps && !route.lookups && count_channels(&ahead) <= MAX_RESULTS)
         return fold_constant(constants, piece, ahead, pool);
 
     for (ahead.constant = NULL; ahead.steps; ahead.steps = ahead.steps->next, piece->steps++) {
         const Node *step = ahead.steps->node;
-        if (dtype_size(step->operands[0]->dtype) == 1 && count_channels(&ahead) <= MOST_CHANNELS) {
+        if (dtype_size(step->operands[0]->dtype) == 1 && count_channels(&ahead) <= MAX_CHANNELS) {
             piece->palette = piece_source_form(piece);
             if (!add_results_form(constants, piece, ahead, pool))
                 return false;

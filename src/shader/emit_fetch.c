@@ -16,19 +16,19 @@ static void emit_table_address(Writer *writer, const Region *region, int form, i
     emit(writer, ";\n");
 }
 
-static Reader table_reader(const Writer *writer, int store) {
-    return binding_reader(writer, batch_binding(&writer->launch->batch, store));
+static Reader table_reader(const Writer *writer, int tensor) {
+    return binding_reader(writer, batch_binding(&writer->launch->batch, tensor));
 }
 
 static void emit_step_constant(Writer *writer, const Piece *piece, const Visit *visit, int number) {
-    const Script *script = writer->script;
+    const LaunchPlan *plan = writer->plan;
     int64_t size = dtype_size(visit->node->dtype);
     if (visit->form) {
         Phrase address = phrase("table%d", number);
         emit_table_address(writer, piece->region, visit->form,
-                           constants_address(&script->constants, visit->node), 1, address.text);
+                           constants_address(&plan->constants, visit->node), 1, address.text);
         emit(writer, "%s c%d = ", type_text(size), number);
-        emit_read(writer, table_reader(writer, constants_store(script)), address.text, (int)size,
+        emit_read(writer, table_reader(writer, constants_tensor(plan)), address.text, (int)size,
                   size);
         emit(writer, ";\n");
         return;
@@ -81,7 +81,7 @@ void emit_value(Writer *writer, const Piece *piece, Reader source, int alignment
         emit_table_address(writer, piece->region, piece->palette, 0, 1, "palette");
         emit(writer, "palette += x%d * %" PRId64 "u + at;\n", last, size);
         emit(writer, "value = ");
-        emit_read(writer, table_reader(writer, constants_store(writer->script)), "palette", grain,
+        emit_read(writer, table_reader(writer, constants_tensor(writer->plan)), "palette", grain,
                   grain);
     } else {
         emit(writer, "value = x%d%s", last, size > WORD ? "[at / 4u]" : "");
@@ -114,7 +114,7 @@ static void emit_inversion(Writer *writer, const Piece *piece) {
         int64_t span = is_element ? piece_size(piece) : stride * region_loop(region, i)->count;
         if (!room)
             emit(writer, "if (at >= %s) return false;\n",
-                 argument_text(writer, min64(span, MOST_ADDRESSED)).text);
+                 argument_text(writer, min64(span, MAX_ADDRESSED)).text);
         else if (span < room || writer->generic)
             emit(writer, "if (at >= %s) return false;\n", number_text(writer, span).text);
         if (!is_element) {
@@ -127,7 +127,7 @@ static void emit_inversion(Writer *writer, const Piece *piece) {
 
 /* Where a source is too large for one binding, each piece serves a range of the indices. */
 static void emit_lookups(Writer *writer, const Piece *piece) {
-    const Script *script = writer->script;
+    const LaunchPlan *plan = writer->plan;
     const Region *region = piece->region;
     int loop = region->route.lookups;
     for (const Visit *visit = region->route.takes; loop--; visit = visit->next) {
@@ -135,11 +135,11 @@ static void emit_lookups(Writer *writer, const Piece *piece) {
         bool is_constant = take->table.data != NULL;
         Phrase entry = phrase("entry%d", loop);
         emit_table_address(writer, region, visit->form,
-                           is_constant ? constants_address(&script->constants, take)
-                                       : script->index_addresses[take->take.slot],
+                           is_constant ? constants_address(&plan->constants, take)
+                                       : plan->index_addresses[take->take.slot],
                            WORD, entry.text);
         Reader table =
-            table_reader(writer, is_constant ? constants_store(script) : indices_store(script));
+            table_reader(writer, is_constant ? constants_tensor(plan) : indices_tensor(plan));
         emit(writer, "uint i%d = %s(%s) - %s;\n", loop, table.name, entry.text,
              argument_text(writer, region_base(region)[piece->first_indices + loop]).text);
         emit(writer, "if (i%d >= %s) return false;\n", loop,
@@ -227,8 +227,8 @@ static void emit_kinds_in_turn(Writer *writer, const int *starts, const int *ste
 static void emit_each_kind(Writer *writer) {
     const Batch *batch = &writer->launch->batch;
     const char *type = type_text(writer->grain);
-    int starts[MOST_IN_BATCH + 1] = {0}, steps[MOST_IN_BATCH], kinds = 0;
-    bool done[MOST_IN_BATCH] = {false};
+    int starts[MAX_IN_BATCH + 1] = {0}, steps[MAX_IN_BATCH], kinds = 0;
+    bool done[MAX_IN_BATCH] = {false};
     while (writer->arg_count % 4)
         argument_text(writer, 0);
     for (int i = 0; i < batch->piece_count; i++) {

@@ -43,12 +43,12 @@ static void emit_packed(Writer *writer, const Grid *grid) {
 void emit_fragment(Writer *writer) {
     Launch *launch = writer->launch;
     const Batch *batch = &launch->batch;
-    const Store *store = &writer->script->stores[batch->bindings[0].store];
-    const Grid *grid = &store->grid;
+    const DeviceTensor *tensor = &writer->plan->tensors[batch->bindings[0].tensor];
+    const Grid *grid = &tensor->grid;
     int64_t bytes = 0;
     for (int i = 0; i < batch->piece_count; i++)
         bytes += piece_bytes(&batch->pieces[i]);
-    launch->by_channel = grid->packed && bytes < store->bytes;
+    launch->by_channel = grid->packed && bytes < tensor->bytes;
     launch->method = launch->by_channel ? "packed texels, channel by channel"
                      : grid->packed     ? "packed texels"
                                         : "unpacked texels";

@@ -13,7 +13,7 @@ static int choose_grain(const Writer *writer) {
     const Batch *batch = &writer->launch->batch;
     int grain = VECTOR;
     for (int i = 0; i < batch->piece_count; i++)
-        if (!store_is_buffer(&writer->script->stores[batch->pieces[i].src]))
+        if (!tensor_is_buffer(&writer->plan->tensors[batch->pieces[i].src]))
             grain = WORD;
     /* A mirrored row that suits a word need not suit half of one, so go on until all agree. */
     for (int before = 0; before != grain;) {

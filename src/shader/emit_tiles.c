@@ -165,7 +165,7 @@ void emit_tiles(Writer *writer) {
     const Piece *piece = launch->batch.pieces;
     Tiling tiling = {.writer = writer, .piece = piece, .region = piece->region};
     const Tile *tile = &tiling.tile;
-    tile_choose(&tiling.tile, piece, writer->script->limits);
+    tile_choose(&tiling.tile, piece, writer->plan->limits);
     writer->grain = (int)gcd64(gcd64(piece_alignment(piece, FORM_DST), piece_size(piece)), WORD);
 
     emit(writer, "layout(local_size_x = %" PRId64 ") in;\n", group_size(writer));

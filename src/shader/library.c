@@ -4,7 +4,7 @@
 
 #include "shader/writer.h"
 
-enum { MOST_PARAGRAPHS = 64 };
+enum { MAX_PARAGRAPHS = 64 };
 
 static const char library[] = {
 #include "library.glsl.inc"
@@ -40,9 +40,9 @@ static bool mentions(Span text, Span name) {
 }
 
 static void add_functions(Span body, Text *whole) {
-    Span paragraphs[MOST_PARAGRAPHS];
+    Span paragraphs[MAX_PARAGRAPHS];
     int count = 0;
-    for (const char *at = strstr(library, "\n\n"); at && count < MOST_PARAGRAPHS; count++) {
+    for (const char *at = strstr(library, "\n\n"); at && count < MAX_PARAGRAPHS; count++) {
         const char *next = strstr(at + 2, "\n\n");
         paragraphs[count] = (Span){at + 2, next ? next + 1 : library + sizeof library - 1};
         at = next;
@@ -64,7 +64,7 @@ static void add_functions(Span body, Text *whole) {
 void emit_whole(const Writer *writer, Text *whole) {
     const Text *body = &writer->text;
     text_add(whole, "#version 3%d0 es\nprecision highp float;\nprecision highp int;\n\n",
-             writer->script->compute);
+             writer->plan->compute);
     add_functions((Span){body->data, body->data + body->length}, whole);
     text_add(whole, "uniform uvec4 args[%d];\n%s", (writer->arg_count + 3) / 4, body->data);
 }

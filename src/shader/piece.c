@@ -5,7 +5,7 @@
 
 enum {
     WIDEST = 16,
-    MOST_PIECES = 1 << 20,
+    MAX_PIECES = 1 << 20,
     ROUND_COUNT = 64, /* long loops are cut at a multiple, which keeps their alignment */
 };
 
@@ -106,10 +106,10 @@ static int interleaved_loop(const Piece *piece) {
 }
 
 static bool append(PieceList *list, Piece piece, Arena *arena) {
-    if (list->count == MOST_PIECES)
+    if (list->count == MAX_PIECES)
         return fail(arena->error, RST_ERROR_LIMIT,
                     "plan: within this device's limits, a pass takes more than %d windows",
-                    MOST_PIECES);
+                    MAX_PIECES);
     if (!(list->items = arena_grow(arena, list->items, list->count, sizeof piece)))
         return false;
     list->items[list->count++] = piece;

@@ -1,5 +1,5 @@
-/* A piece is a region as a shader takes it. Its forms are addresses in stores. Its loops go up
- * through the destination and nest, so that dividing an address by their strides gives their
+/* A piece is a region as a shader takes it. Its forms are addresses in device tensors. Its loops go
+ * up through the destination and nest, so that dividing an address by their strides gives their
  * indices. And all that it touches is within reach of one binding. */
 #pragma once
 
@@ -7,7 +7,7 @@
 
 typedef struct {
     Region *region;
-    int dst, src;        /* stores */
+    int dst, src;        /* device tensors */
     int64_t source_size; /* of an element */
     int steps;           /* how many of the route's the shader computes; a palette does the rest */
     int palette;         /* the form that holds its address, or 0 */

@@ -3,12 +3,11 @@
 #include "base/arith.h"
 
 enum {
-    SECTOR = 32,       /* the least that a GPU moves */
-    COALESCED = 128,   /* what a warp moves at once */
-    WANTED_RUN = 256,  /* longer ones gain little */
-    LEAST_TILE = 4096, /* bytes, to give each invocation a few words */
-    MOST_SHARED =
-        17 << 10, /* 64 x 64 words and their padding; more leaves too few groups running */
+    SECTOR = 32,           /* the least that a GPU moves */
+    COALESCED = 128,       /* what a warp moves at once */
+    WANTED_RUN = 256,      /* longer ones gain little */
+    LEAST_TILE = 4096,     /* bytes, to give each invocation a few words */
+    MAX_SHARED = 17 << 10, /* 64 x 64 words and their padding; more leaves too few groups running */
 };
 
 static int64_t stride_of(const Piece *piece, const TileSide *side, int loop) {
@@ -105,7 +104,7 @@ bool tile_choose(Tile *tile, const Piece *piece, const Limits *limits) {
         Tile larger = *tile;
         larger.extent[loop] = min64(2 * tile->extent[loop], count_of(piece, loop));
         measure(&larger, piece);
-        if (larger.src.rows * tile_pitch(&larger) * WORD > min64(limits->shared, MOST_SHARED))
+        if (larger.src.rows * tile_pitch(&larger) * WORD > min64(limits->shared, MAX_SHARED))
             break;
         *tile = larger;
     }

@@ -3,24 +3,24 @@
  * So each side sees it as some rows, each of which is one run of memory. */
 #pragma once
 
+#include "shader/device_tensor.h"
 #include "shader/piece.h"
-#include "shader/store.h"
 
-enum { MOST_TILE_LOOPS = 32 }; /* each at least doubles the addresses */
+enum { MAX_TILE_LOOPS = 32 }; /* each at least doubles the addresses */
 
 typedef struct {
     int form;
-    int order[MOST_TILE_LOOPS], ordered; /* the loops that move this side, by rising stride */
-    int length;                          /* how many of those make up a run */
-    uint32_t in_run;                     /* the same, as a set */
-    int open;                            /* the loop that could make a run longer, or -1 */
-    int64_t bytes, rows;                 /* of a whole tile */
-    int64_t words;                       /* that a run may touch */
-    bool aligned;                        /* every run starts and ends on a word */
+    int order[MAX_TILE_LOOPS], ordered; /* the loops that move this side, by rising stride */
+    int length;                         /* how many of those make up a run */
+    uint32_t in_run;                    /* the same, as a set */
+    int open;                           /* the loop that could make a run longer, or -1 */
+    int64_t bytes, rows;                /* of a whole tile */
+    int64_t words;                      /* that a run may touch */
+    bool aligned;                       /* every run starts and ends on a word */
 } TileSide;
 
 typedef struct {
-    int64_t extent[MOST_TILE_LOOPS];
+    int64_t extent[MAX_TILE_LOOPS];
     TileSide src, dst;
 } Tile;
 

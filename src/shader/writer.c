@@ -1,4 +1,4 @@
-/* Text, numbers, and reading the stores. */
+/* Text, numbers, and reading the device tensors. */
 #include "shader/writer.h"
 
 #include <stdio.h>
@@ -6,7 +6,7 @@
 
 #include "base/arith.h"
 
-enum { MOST_UNROLLED = 4 /* regions and steps */ };
+enum { MAX_UNROLLED = 4 /* regions and steps */ };
 
 void emit(Writer *writer, const char *format, ...) {
     Text *text = &writer->text;
@@ -27,7 +27,7 @@ Phrase constant_text(int64_t value) {
 
 static Phrase add_argument(Writer *writer, Arg arg) {
     int index = writer->arg_count++;
-    if (index < MOST_ARGS)
+    if (index < MAX_ARGS)
         writer->args[index] = arg;
     return phrase("args[%s%d].%c", writer->piece_args ? "piece + " : "",
                   (index - writer->piece_args) / 4, "xyzw"[index % 4]);
@@ -46,7 +46,7 @@ bool fetch_is_long(const Writer *writer) {
     int parts = batch->piece_count;
     for (int i = 0; i < batch->piece_count; i++)
         parts += batch->pieces[i].steps;
-    return parts > MOST_UNROLLED;
+    return parts > MAX_UNROLLED;
 }
 
 Phrase rounds_text(Writer *writer, int64_t rounds) {
@@ -54,12 +54,12 @@ Phrase rounds_text(Writer *writer, int64_t rounds) {
                                                : constant_text(rounds);
 }
 
-static const Store *store_of(const Writer *writer, int binding) {
-    return &writer->script->stores[writer->launch->batch.bindings[binding].store];
+static const DeviceTensor *tensor_of(const Writer *writer, int binding) {
+    return &writer->plan->tensors[writer->launch->batch.bindings[binding].tensor];
 }
 
 Phrase address_text(Writer *writer, int binding, int64_t address) {
-    if (!store_is_buffer(store_of(writer, binding)))
+    if (!tensor_is_buffer(tensor_of(writer, binding)))
         return argument_text(writer, address);
     address -= writer->launch->batch.bindings[binding].low;
     return add_argument(writer, (Arg){(uint32_t)address, binding});
@@ -81,11 +81,11 @@ const char *type_text(int64_t size) {
 }
 
 Reader binding_reader(const Writer *writer, int binding) {
-    const Store *store = store_of(writer, binding);
+    const DeviceTensor *tensor = tensor_of(writer, binding);
     Reader reader = {
-        .lane = (int)(store_is_buffer(store) ? max64(writer->grain, WORD) : store->grid.lane)};
+        .lane = (int)(tensor_is_buffer(tensor) ? max64(writer->grain, WORD) : tensor->grid.lane)};
     snprintf(reader.name, sizeof reader.name, "read_%s%d",
-             store_is_buffer(store) ? "buffer" : "texture",
+             tensor_is_buffer(tensor) ? "buffer" : "texture",
              writer->launch->batch.bindings[binding].slot);
     return reader;
 }
@@ -119,7 +119,8 @@ static void emit_buffer(Writer *writer, int binding, int slot) {
     Reader reader = binding_reader(writer, binding);
     const char *type = type_text(reader.lane);
     emit(writer, "layout(std430, binding = %d) restrict%s buffer Buffer%d { %s buffer%d[]; };\n",
-         slot, binding ? " readonly" : "", slot, type, slot);
+         slot, binding && !writer->plan->limits->rejects_readonly ? " readonly" : "", slot, type,
+         slot);
     if (binding)
         emit(writer, "%s %s(uint lane) { return buffer%d[lane]; }\n", type, reader.name, slot);
 }
@@ -141,7 +142,7 @@ static void emit_texel_of_lane(Writer *writer, const Grid *grid) {
 }
 
 static void emit_texture(Writer *writer, int binding, int slot) {
-    const Grid *grid = &store_of(writer, binding)->grid;
+    const Grid *grid = &tensor_of(writer, binding)->grid;
     emit(writer, "uniform highp usampler2D%s texture%d;\n", grid->layers > 1 ? "Array" : "", slot);
     emit(writer, "uint %s(uint lane) {\n", binding_reader(writer, binding).name);
     emit_texel_of_lane(writer, grid);
@@ -165,7 +166,7 @@ static void emit_texture(Writer *writer, int binding, int slot) {
 void emit_bindings(Writer *writer) {
     const Batch *batch = &writer->launch->batch;
     for (int i = 0; i < batch->binding_count; i++) {
-        if (store_is_buffer(store_of(writer, i)))
+        if (tensor_is_buffer(tensor_of(writer, i)))
             emit_buffer(writer, i, batch->bindings[i].slot);
         else if (i)
             emit_texture(writer, i, batch->bindings[i].slot);

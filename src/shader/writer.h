@@ -1,10 +1,10 @@
 /* Writes the shader of one launch. Only numbers go into it, never a name that a user chose. */
 #pragma once
 
-#include "shader/script.h"
+#include "shader/launch_plan.h"
 
 typedef struct {
-    const Script *script;
+    const LaunchPlan *plan;
     Launch *launch;
     Text text;
     int depth; /* of open braces */
@@ -17,8 +17,8 @@ typedef struct {
                      */
 
     int grain;     /* the bytes that `fetch` gives: 1, 2, 4 or 16 */
-    int arg_count; /* may pass MOST_ARGS, and then they are not kept */
-    Arg args[MOST_ARGS];
+    int arg_count; /* may pass MAX_ARGS, and then they are not kept */
+    Arg args[MAX_ARGS];
 } Writer;
 
 /* A line that starts with } or ends with { changes the indentation. Lines may come in parts. */
@@ -43,7 +43,7 @@ void emit_terms(Writer *writer, const Region *region, int form, char index, uint
 /* uint, uvec2 or uvec4. */
 const char *type_text(int64_t size);
 
-/* A function of GLSL that gives the lanes of a store by their number. */
+/* A function of GLSL that gives the lanes of a device tensor by their number. */
 typedef struct {
     char name[24];
     int lane;
@@ -81,7 +81,7 @@ void emit_whole(const Writer *writer, Text *whole);
 
 /* The invocations in a work group. */
 static inline int64_t group_size(const Writer *writer) {
-    return writer->script->limits->invocations < 256 ? writer->script->limits->invocations : 256;
+    return writer->plan->limits->invocations < 256 ? writer->plan->limits->invocations : 256;
 }
 
 /* Covers a texture with one triangle. */

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "shader/constants.h"
-#include "shader/store.h"
+#include "shader/device_tensor.h"
 
 enum {
-    MOST_IN_BATCH = 32,
-    MOST_BINDINGS = MOST_IN_BATCH + 3, /* the sources, the destination, constants and indices */
-    MOST_ARGS = 512,                   /* 32-bit numbers: well within every device's uniforms */
+    MAX_IN_BATCH = 32,
+    MAX_BINDINGS = MAX_IN_BATCH + 3, /* the sources, the destination, constants and indices */
+    MAX_ARGS = 512,                  /* 32-bit numbers: well within every device's uniforms */
 };
 
 /* The first two arguments are set by whoever launches. */
@@ -18,7 +18,7 @@ enum {
 };
 
 typedef struct {
-    int store;
+    int tensor;
     int slot;          /* among the buffers, or among the textures that are read */
     int64_t low, high; /* the addresses of a buffer; `low` is a multiple of SKEW_PERIOD */
 } Binding;
@@ -65,42 +65,43 @@ typedef struct {
     Launch *launches;
     int64_t launch_count;
     int last_reader; /* the pass after which its scratch can go */
-} ScriptPass;
+} LaunchPass;
 
 typedef struct {
     const Job *job;
     const Limits *limits;
     bool compute;
-    Store *stores; /* the inputs, the outputs, the scratch of each pass, constants, indices */
-    int store_count, pass_count, shader_count;
-    ScriptPass *passes;
+    DeviceTensor
+        *tensors; /* the inputs, the outputs, the scratch of each pass, constants, indices */
+    int tensor_count, pass_count, shader_count;
+    LaunchPass *passes;
     Shader *shaders;
     Constants constants;
     int64_t *index_addresses; /* by the slot of a take */
     int64_t scratch_bytes;
-} Script;
+} LaunchPlan;
 
-/* `tensors` has the stores of the job's inputs and then of its outputs. */
-bool script_init(Script *script, const Job *job, const Store *tensors, const Limits *limits,
-                 bool compute, Arena *arena);
+/* `tensors` has the device tensors of the job's inputs and then of its outputs. */
+bool launch_plan_init(LaunchPlan *plan, const Job *job, const DeviceTensor *tensors,
+                      const Limits *limits, bool compute, Arena *arena);
 
-void script_explain(const Script *script, Text *text);
+void launch_plan_explain(const LaunchPlan *plan, Text *text);
 
-static inline int scratch_store(const Script *script, int pass) {
-    return script->job->input_count + script->job->output_count + pass;
+static inline int scratch_tensor(const LaunchPlan *plan, int pass) {
+    return plan->job->input_count + plan->job->output_count + pass;
 }
 
-static inline int constants_store(const Script *script) {
-    return script->store_count - 2;
+static inline int constants_tensor(const LaunchPlan *plan) {
+    return plan->tensor_count - 2;
 }
 
-static inline int indices_store(const Script *script) {
-    return script->store_count - 1;
+static inline int indices_tensor(const LaunchPlan *plan) {
+    return plan->tensor_count - 1;
 }
 
-/* The addresses that one binding of a store is sure to reach, wherever they start. */
-static inline int64_t store_reach(const Script *script, int store) {
-    return store_is_buffer(&script->stores[store])
-               ? script->limits->block - script->limits->alignment - 2 * (int64_t)SKEW_PERIOD
+/* The addresses that one binding of a device tensor is sure to reach, wherever they start. */
+static inline int64_t tensor_reach(const LaunchPlan *plan, int tensor) {
+    return tensor_is_buffer(&plan->tensors[tensor])
+               ? plan->limits->block - plan->limits->alignment - 2 * (int64_t)SKEW_PERIOD
                : INT64_MAX;
 }

@@ -1,5 +1,5 @@
-/* Where a tensor lies on a device. Shaders address every store in bytes, as if it were memory, and
- * only the last step of a read or a write knows a buffer from a texture. */
+/* Where a tensor lies on a device. Shaders address every device tensor in bytes, as if it were
+ * memory, and only the last step of a read or a write knows a buffer from a texture. */
 #pragma once
 
 #include "base/layout.h"
@@ -15,6 +15,8 @@ typedef struct {
     int64_t side;        /* of a texture */
     int64_t layers;      /* of a texture */
     int64_t textures;    /* that a shader reads */
+
+    bool rejects_readonly; /* its compiler fails on a buffer that is declared `readonly` */
 } Limits;
 
 /* WebGL 2 has no compute shaders, so WebAssembly leaves them out, with their buffers. */
@@ -27,7 +29,7 @@ typedef struct {
 enum { WORD = 4 }; /* bytes: the least that a shader writes to a buffer */
 
 /* Addresses are 32 bits wide, with one to spare so that a difference that wraps is out of range. */
-#define MOST_ADDRESSED (INT64_C(1) << 31)
+#define MAX_ADDRESSED (INT64_C(1) << 31)
 
 /* A tensor as texels. It is a stack of matrices of lanes, each of which fills a channel. Their
  * texels lie row under row, and if that is too wide or too tall for a texture, they wrap in C
@@ -47,17 +49,17 @@ typedef struct {
     int64_t origin;       /* the address of element 0 */
     int64_t first, bytes; /* the addresses that the tensor spans; `first` is below SKEW_PERIOD */
     Grid grid;            /* of a texture */
-} Store;
+} DeviceTensor;
 
 /* In a texture, a tensor has no gaps, and is kept as a vector unless it is in C order. */
-bool store_init(Store *store, Home home, const Layout *layout, const Limits *limits,
-                rst_error *error);
+bool device_tensor_init(DeviceTensor *tensor, Home home, const Layout *layout, const Limits *limits,
+                        rst_error *error);
 
-bool store_init_vector(Store *store, int memory, int64_t elements, int64_t size,
-                       const Limits *limits, rst_error *error);
+bool device_tensor_init_vector(DeviceTensor *tensor, int memory, int64_t elements, int64_t size,
+                               const Limits *limits, rst_error *error);
 
-static inline bool store_is_buffer(const Store *store) {
-    return MAY_COMPUTE && store->memory == RST_MEMORY_GL_BUFFER;
+static inline bool tensor_is_buffer(const DeviceTensor *tensor) {
+    return MAY_COMPUTE && tensor->memory == RST_MEMORY_GL_BUFFER;
 }
 
 static inline bool grid_wraps(const Grid *grid) {
