@@ -3,7 +3,7 @@
 file(GLOB core_sources CONFIGURE_DEPENDS
      src/base/*.c src/graph/*.c src/expr/*.c src/reference/*.c src/region/*.c src/lower/*.c
      src/kernels/*.c src/cpu/*.c src/cpu/plan/*.c src/cpu/exec/*.c src/cpu/sys/*.c
-     src/shader/*.c src/gles/*.c src/api/*.c
+     src/gpu/plan/*.c src/glsl/*.c src/gles/*.c src/api/*.c
      src/registry/*.c src/stream/*.c)
 if(RESTRIDE_THREADS)
   list(FILTER core_sources EXCLUDE REGEX "/pool_none\\.c$")
@@ -25,7 +25,7 @@ endif()
 target_link_libraries(restride_objects PUBLIC ${thread_library} ${CMAKE_DL_LIBS})
 
 # The shaders' functions are compiled in, as the bytes of an array.
-set(glsl ${PROJECT_SOURCE_DIR}/src/shader/library.glsl)
+set(glsl ${PROJECT_SOURCE_DIR}/src/glsl/library.glsl)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${glsl})
 file(READ ${glsl} glsl_bytes HEX)
 string(REGEX REPLACE "(..)" "0x\\1,\n" glsl_bytes "${glsl_bytes}")

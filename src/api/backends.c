@@ -6,7 +6,7 @@
 #include "cpu/cpu.h"
 #include "gles/backend.h"
 #include "reference/reference.h"
-#include "shader/device_tensor.h"
+#include "gpu/plan/device_tensor.h"
 
 static const Backend *const backends[] = {
     &cpu_backend,

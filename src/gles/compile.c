@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "shader/writer.h"
-
 enum { LOG = 300 };
 
 static bool refuse(const Gl *gl, const char *verb, char *log, rst_error *error) {
@@ -40,11 +38,12 @@ static bool link_program(const Gl *gl, GLuint program, rst_error *error) {
     return linked || refuse(gl, "link", log, error);
 }
 
-bool compile_program(Entry *entry, rst_gles *gles, const Shader *shader, bool compute,
+bool compile_program(Entry *entry, rst_gles *gles, const LaunchPlan *plan, const Shader *shader,
                      rst_error *error) {
     const Gl *gl = &gles->gl;
+    bool compute = plan->compute;
     GLuint program = gl->CreateProgram();
-    if (!(compute || attach(gl, program, GL_VERTEX_SHADER, vertex_shader, error)) ||
+    if (!(compute || attach(gl, program, GL_VERTEX_SHADER, plan->vertex_shader, error)) ||
         !attach(gl, program, compute ? GL_COMPUTE_SHADER : GL_FRAGMENT_SHADER, shader->source,
                 error) ||
         !link_program(gl, program, error)) {

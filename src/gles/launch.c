@@ -28,7 +28,7 @@ static void bind_all(Call *call, const LaunchPlan *plan, const Object *objects) 
         const DeviceTensor *device_tensor = &plan->tensors[binding->tensor];
         if (tensor_is_buffer(device_tensor)) {
             slack[i] = bind_buffer(call->gles, binding, objects[binding->tensor]);
-        } else if (i) {
+        } else if (!binding->is_written) {
             texture_bind(call->gles, binding->slot, objects[binding->tensor].name,
                          &device_tensor->grid);
             call->gles->gl.BindSampler((GLuint)binding->slot, call->gles->sampler);
@@ -49,7 +49,7 @@ static void send_args(Call *call, int64_t first, int channel) {
 }
 
 static void dispatch(Call *call) {
-    int64_t groups = call->launch->groups, most = call->gles->limits.groups;
+    int64_t groups = call->launch->extent, most = call->gles->limits.groups;
     for (int64_t first = 0; first < groups; first += most) {
         send_args(call, first, 0);
         call->gles->gl.DispatchCompute((GLuint)min64(groups - first, most), 1, 1);
@@ -59,15 +59,16 @@ static void dispatch(Call *call) {
 static void draw(Call *call, GLuint texture, const Grid *grid) {
     const Gl *gl = &call->gles->gl;
     const Launch *launch = call->launch;
-    for (int64_t layer = launch->top / grid->height; layer * grid->height < launch->bottom;
-         layer++) {
-        int64_t top = max64(launch->top - layer * grid->height, 0);
-        int64_t bottom = min64(launch->bottom - layer * grid->height, grid->height);
+    for (int64_t layer = launch->draw.top / grid->height;
+         layer * grid->height < (launch->draw.top + launch->extent); layer++) {
+        int64_t top = max64(launch->draw.top - layer * grid->height, 0);
+        int64_t bottom =
+            min64((launch->draw.top + launch->extent) - layer * grid->height, grid->height);
         texture_attach(gl, texture, grid, layer);
-        gl->Viewport((GLint)launch->left, (GLint)top, (GLint)(launch->right - launch->left),
-                     (GLint)(bottom - top));
-        for (int channel = 0; channel < (launch->by_channel ? 4 : 1); channel++) {
-            GLboolean all = !launch->by_channel, mask[4] = {all, all, all, all};
+        gl->Viewport((GLint)launch->draw.left, (GLint)top,
+                     (GLint)(launch->draw.right - launch->draw.left), (GLint)(bottom - top));
+        for (int channel = 0; channel < (launch->draw.by_channel ? 4 : 1); channel++) {
+            GLboolean all = !launch->draw.by_channel, mask[4] = {all, all, all, all};
             mask[channel] = true;
             set_color_mask(gl, mask);
             send_args(call, layer, channel);

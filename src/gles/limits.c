@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "shader/launch_plan.h"
+#include "gpu/plan/launch_plan.h"
 
 static const struct {
     const char *name;

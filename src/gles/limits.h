@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gles/gl.h"
-#include "shader/device_tensor.h"
+#include "gpu/plan/device_tensor.h"
 
 /* Asks the current context, then applies RESTRIDE_GL_LIMITS. */
 bool limits_find(Limits *limits, const Gl *gl, rst_error *error);

@@ -1,6 +1,7 @@
 #include "gles/setup.h"
 
 #include "gles/compile.h"
+#include "glsl/glsl.h"
 
 static int travel_memory(const rst_gles *gles, bool compute) {
     return compute ? RST_MEMORY_GL_BUFFER : gles->texture_memory;
@@ -45,7 +46,7 @@ static void mark_inputs(Setup *setup) {
     for (const LaunchPass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++) {
         for (int64_t launch = 0; launch < pass->launch_count; launch++) {
             const Batch *batch = &pass->launches[launch].batch;
-            for (int i = 1; i < batch->binding_count; i++)
+            for (int i = 0; i < batch->binding_count; i++)
                 if (batch->bindings[i].tensor < setup->job->input_count)
                     setup->is_read[batch->bindings[i].tensor] = true;
         }
@@ -76,7 +77,9 @@ static bool setup_init(Setup *setup, const Operands *operands, rst_gles *gles, b
     setup->on_device = *job;
     setup->on_device.inputs = inputs;
     setup->on_device.outputs = outputs;
-    if (!launch_plan_init(&setup->plan, &setup->on_device, tensors, &gles->limits, compute, arena))
+    if (!launch_plan_init(&setup->plan, &setup->on_device, tensors, &gles->limits, compute,
+                          arena) ||
+        !glsl_write(&setup->plan, arena))
         return false;
     mark_inputs(setup);
     return (setup->programs = ARENA_NEW(arena, Entry *, setup->plan.shader_count)) != NULL;
@@ -129,7 +132,7 @@ bool setup_load(Setup *setup, rst_gles *gles, rst_error *error) {
         if (!*entry && !(*entry = cache_pin(&gles->cache, true, shader->source,
                                             (size_t)shader->length, error)))
             return false;
-        if (!(*entry)->name && !compile_program(*entry, gles, shader, plan->compute, error))
+        if (!(*entry)->name && !compile_program(*entry, gles, plan, shader, error))
             return false;
     }
     setup->is_loaded = !plan->constants.size || load_constants(setup, gles, error);

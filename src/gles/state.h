@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gles/gl.h"
-#include "shader/launch_plan.h"
+#include "gpu/plan/launch_plan.h"
 
 enum { SAVED_BUFFERS = 5, SAVED_PIXEL_MODES = 10, SAVED_SWITCHES = 4 };
 

@@ -7,9 +7,9 @@ static const char tiny[] =
     "minimum,block=2048,buffers=2,shared=1024,invocations=7,groups=3,side=130,textures=3";
 
 static void try_layout(void) {
-    static void (*const layouts[])(void) = {try_matrix, try_pixels, try_permutation,
-                                            try_concat, try_matrix, try_pixels,
-                                            try_planes, try_split,  try_runs};
+    static void (*const layouts[])(void) = {
+        try_matrix, try_pixels, try_permutation, try_concat, try_matrix,      try_pixels,
+        try_planes, try_split,  try_runs,        try_pad,    try_cast_matrix};
     layouts[current_seed() % COUNT_OF(layouts)]();
 }
 
@@ -27,7 +27,8 @@ static void try_all(const char *backend, int texture_memory, const char *limits,
 TEST(compute) {
     try_all("gles", 0, "", 9);
     assert_trials_reached("gather of  B", "gather of words", "gather of parts",
-                          "tiles in shared memory:", "with ragged rows", NULL);
+                          "tiles in shared memory:", "tiles in registers:", "reads ragged",
+ "writes ragged", NULL);
     try_all("gles", 0, "minimum", 3);
     try_all("gles", 0, tiny, 3);
     assert_trials_reached(" launches", NULL);

@@ -89,7 +89,7 @@ def test_shaders_are_valid(restride, way):
         plan = restride("explain", text, *specs, "--backend", backend, env=env | limits).stdout
         sources |= set(re.findall(r"// ---- shader \d+\n(.*?)// ---- end", plan, re.S))
     assert len(sources) > 30
-    library = (Path(__file__).parents[2] / "src/shader/library.glsl").read_text()
+    library = (Path(__file__).parents[2] / "src/glsl/library.glsl").read_text()
     unseen = [
         name for name in re.findall(r"^\w+ (\w+)\(", library, re.M) if name not in "".join(sources)
     ]

@@ -1,10 +1,10 @@
-#include "shader/piece.h"
+#include "gpu/plan/piece.h"
 
 #include "base/arith.h"
 #include "base/sort.h"
+#include "gpu/plan/device_tensor.h"
 
 enum {
-    WIDEST = 16,
     MAX_PIECES = 1 << 20,
     ROUND_COUNT = 64, /* long loops are cut at a multiple, which keeps their alignment */
 };
@@ -44,6 +44,18 @@ void piece_range(const Piece *piece, int form, int64_t *low, int64_t *high) {
     *high += form == FORM_DST ? piece_size(piece) : piece->source_size;
 }
 
+void piece_columns(const Piece *piece, int64_t origin, int64_t pitch, int64_t *left,
+                   int64_t *right) {
+    int64_t first = (region_base(piece->region)[FORM_DST] - origin) % pitch;
+    int64_t stop = first + piece_size(piece);
+    for (int i = 0; i < piece->region->loops; i++) {
+        const Loop *loop = region_loop(piece->region, i);
+        stop += loop->stride[FORM_DST] % pitch * (loop->count - 1);
+    }
+    *left = stop > pitch ? 0 : first;
+    *right = min64(stop, pitch);
+}
+
 /* The innermost loop, if it goes through neighbours in the destination and moves no table. */
 static const Loop *plain_row(const Piece *piece) {
     const Region *region = piece->region;
@@ -65,8 +77,7 @@ static void fold(Piece *piece) {
     }
 }
 
-/* An element that is too large to bind becomes a run of bytes. */
-static bool unfold(Piece *piece, RegionPool *pool) {
+bool piece_unfold(Piece *piece, RegionPool *pool) {
     int last = piece->region->loops;
     if (!(piece->region = region_add_loop(pool, piece->region, last, piece_size(piece))))
         return false;
@@ -105,7 +116,7 @@ static int interleaved_loop(const Piece *piece) {
     return -1;
 }
 
-static bool append(PieceList *list, Piece piece, Arena *arena) {
+bool pieces_add(PieceList *list, Piece piece, Arena *arena) {
     if (list->count == MAX_PIECES)
         return fail(arena->error, RST_ERROR_LIMIT,
                     "plan: within this device's limits, a pass takes more than %d windows",
@@ -116,10 +127,18 @@ static bool append(PieceList *list, Piece piece, Arena *arena) {
     return true;
 }
 
+int64_t pieces_bytes(const Piece *pieces, int64_t count) {
+    int64_t bytes = 0;
+    for (int64_t i = 0; i < count; i++)
+        bytes += piece_bytes(&pieces[i]);
+    return bytes;
+}
+
 bool piece_divide(PieceList *list, Piece piece, int64_t dst_reach, int64_t src_reach,
                   RegionPool *pool) {
+    /* One element may be too large to bind. */
     if (piece_only_moves(&piece) && piece_size(&piece) > min64(dst_reach, src_reach) / 2 &&
-        !unfold(&piece, pool))
+        !piece_unfold(&piece, pool))
         return false;
     RegionList waiting = {0};
     region_push(&waiting, piece.region);
@@ -130,10 +149,11 @@ bool piece_divide(PieceList *list, Piece piece, int64_t dst_reach, int64_t src_r
         if (loop < 0) {
             Piece part = piece;
             fold(&part);
-            if (!append(list, part, pool->arena))
+            if (!pieces_add(list, part, pool->arena))
                 return false;
             continue;
         }
+        piece.serves_some |= loop < piece.region->route.lookups;
         int64_t half = region_loop(piece.region, loop)->count / 2;
         Region *rest = region_cut(pool, piece.region, loop,
                                   half - (half > ROUND_COUNT ? half % ROUND_COUNT : 0));
@@ -145,8 +165,8 @@ bool piece_divide(PieceList *list, Piece piece, int64_t dst_reach, int64_t src_r
     return true;
 }
 
-static int lowest_bit(int64_t bits) {
-    return 1 << __builtin_ctzll((uint64_t)bits | WIDEST);
+int alignment_of(int64_t number) {
+    return 1 << __builtin_ctzll((uint64_t)number | VECTOR);
 }
 
 /* Of the base and the first `loops` loops. */
@@ -157,24 +177,41 @@ static int64_t stride_bits(const Piece *piece, int form, int loops, int64_t base
 }
 
 int piece_alignment(const Piece *piece, int form) {
-    return lowest_bit(
+    return alignment_of(
         stride_bits(piece, form, piece->region->loops, region_base(piece->region)[form]));
 }
 
 int piece_grain(const Piece *piece, int widest) {
     const int64_t *base = region_base(piece->region), size = piece_size(piece);
     int source = piece_source_form(piece), outer = piece->region->loops - 1;
-    int grain = lowest_bit(piece_alignment(piece, FORM_DST) | size | widest);
+    int grain = alignment_of(piece_alignment(piece, FORM_DST) | size | widest);
     if (grain > 4 &&
-        (grain < WIDEST || !piece_only_moves(piece) || piece_alignment(piece, source) < WIDEST))
+        (grain < VECTOR || !piece_only_moves(piece) || piece_alignment(piece, source) < VECTOR))
         grain = 4;
 
     const Loop *row = plain_row(piece);
-    if (row && row->stride[source] == -size && size < WIDEST && size == lowest_bit(size)) {
-        int mirrored = lowest_bit(stride_bits(piece, FORM_DST, outer, base[FORM_DST]) |
-                                  stride_bits(piece, source, outer, base[source] + size) |
-                                  row->count * size | widest);
-        grain = (int)max64(grain, mirrored == WIDEST ? WIDEST : mirrored >= 4 ? 4 : 1);
+    if (row && row->stride[source] == -size && size < VECTOR && size == alignment_of(size)) {
+        int mirrored = alignment_of(stride_bits(piece, FORM_DST, outer, base[FORM_DST]) |
+                                    stride_bits(piece, source, outer, base[source] + size) |
+                                    row->count * size | widest);
+        grain = (int)max64(grain, mirrored == VECTOR ? VECTOR : mirrored >= 4 ? 4 : 1);
     }
     return grain;
+}
+
+bool piece_transposes(const Piece *piece) {
+    const Region *region = piece->region;
+    int source = piece_source_form(piece);
+    int64_t bytes = piece_size(piece), widest = 0;
+    for (int i = region->loops; i-- > region->route.lookups;) {
+        const Loop *loop = region_loop(region, i);
+        int64_t stride = abs64(loop->stride[source]);
+        if (stride && stride < widest)
+            return true;
+        if (bytes < COALESCED) {
+            widest = max64(widest, stride);
+            bytes *= loop->count;
+        }
+    }
+    return false;
 }

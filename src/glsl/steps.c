@@ -1,5 +1,8 @@
 /* Steps, as calls of the integer code in library.glsl. A number is its bits, padded with zeros. */
-#include "shader/writer.h"
+#include <string.h>
+
+#include "base/arith.h"
+#include "glsl/writer.h"
 
 static bool is_wide(rst_dtype dtype) {
     return dtype_size(dtype) == 8;
@@ -51,6 +54,8 @@ static Phrase narrow_cast(rst_dtype from, rst_dtype to, const char *x) {
         return truncated(
             to,
             phrase("integer_from_float32(%s, %du, %s)", x, bits_of(to), truth(is_signed(to))).text);
+    if (to_float && bits_of(from) <= 16) /* which a float holds exactly */
+        return phrase("floatBitsToUint(float(int(%s)))", extended(from, x).text);
     if (to_float)
         return phrase("float32_from_integer(%s, %s)", extended(from, x).text,
                       truth(is_signed(from)));
@@ -140,7 +145,8 @@ static void emit_bound(Writer *writer, StepKind kind, rst_dtype dtype, const cha
          below(dtype, x_first ? x : c, x_first ? c : x).text, c, x);
 }
 
-void emit_step(Writer *writer, const Node *step, int number) {
+/* Declares x<number>, the result of a step on x<number - 1> and, if it has one, on c<number>. */
+static void emit_step(Writer *writer, const Node *step, int number) {
     Phrase x = phrase("x%d", number - 1), c = phrase("c%d", number);
     emit(writer, "%s x%d = ", type_text(dtype_size(step->dtype)), number);
     if (step->step <= STEP_CAST)
@@ -152,4 +158,47 @@ void emit_step(Writer *writer, const Node *step, int number) {
     else
         emit_bound(writer, step->step, step->dtype, x.text, c.text);
     emit(writer, "; // %s\n", rst_dtype_name(step->dtype));
+}
+
+int64_t table_start(const Writer *writer, const Piece *piece, int form) {
+    const Visit *visit = piece->region->route.steps;
+    for (int i = 0; i < piece->steps; i++, visit = visit->next)
+        if (visit->form == form)
+            return constants_address(&writer->plan->constants, visit->node);
+    return form == piece->palette ? 0 : -1;
+}
+
+static void emit_step_constant(Writer *writer, const Visit *visit, int number) {
+    int64_t size = dtype_size(visit->node->dtype);
+    if (visit->form) {
+        emit(writer, "%s c%d = ", type_text(size), number);
+        emit_read(writer, texture_reader(writer, constants_tensor(writer->plan)),
+                  phrase("table%d", visit->form).text, (int)size, size);
+        emit(writer, ";\n");
+        return;
+    }
+    uint32_t words[2] = {0};
+    memcpy(words, visit->node->table.data, (size_t)size);
+    emit(writer, "%s c%d = %s", type_text(size), number, size > WORD ? "uvec2(" : "");
+    for (int i = 0; i < ceil_div(size, WORD); i++)
+        emit(writer, "%s%s", i ? ", " : "",
+             (is_generic(writer) ? argument_text(writer, words[i])
+                                 : phrase("0x%" PRIX32 "u", words[i]))
+                 .text);
+    emit(writer, "%s;\n", size > WORD ? ")" : "");
+}
+
+void emit_steps(Writer *writer, const Piece *piece) {
+    const Visit *visit = piece->region->route.steps;
+    for (int number = 1; number <= piece->steps; number++, visit = visit->next) {
+        if (visit->node->table.data)
+            emit_step_constant(writer, visit, number);
+        emit_step(writer, visit->node, number);
+    }
+}
+
+Phrase emit_palette(Writer *writer, const Piece *piece) {
+    emit(writer, "table%d += x%d * %s;\n", piece->palette, piece->steps,
+         constant_text(piece_size(piece)).text);
+    return phrase("table%d", piece->palette);
 }

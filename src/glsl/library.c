@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "shader/writer.h"
+#include "glsl/writer.h"
 
 enum { MAX_PARAGRAPHS = 64 };
 

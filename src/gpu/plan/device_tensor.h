@@ -2,6 +2,7 @@
  * memory, and only the last step of a read or a write knows a buffer from a texture. */
 #pragma once
 
+#include "base/arith.h"
 #include "base/layout.h"
 #include "restride_gles.h"
 
@@ -14,10 +15,21 @@ typedef struct {
     int64_t groups;      /* in a dispatch */
     int64_t side;        /* of a texture */
     int64_t layers;      /* of a texture */
+    int64_t work;        /* of one dispatch or draw, very roughly in instructions */
     int64_t textures;    /* that a shader reads */
 
     bool rejects_readonly; /* its compiler fails on a buffer that is declared `readonly` */
 } Limits;
+
+/* What a work group uses at most. With more, too few of them would run at once. */
+
+static inline int64_t max_invocations(const Limits *limits) {
+    return min64(limits->invocations, 256);
+}
+
+static inline int64_t max_shared_bytes(const Limits *limits) {
+    return min64(limits->shared, 18 << 10);
+}
 
 /* WebGL 2 has no compute shaders, so WebAssembly leaves them out, with their buffers. */
 #ifdef RESTRIDE_WASM
@@ -26,7 +38,13 @@ typedef struct {
 #define MAY_COMPUTE 1
 #endif
 
-enum { WORD = 4 }; /* bytes: the least that a shader writes to a buffer */
+/* In bytes. */
+enum {
+    WORD = 4,        /* the least that a shader writes to a buffer */
+    VECTOR = 16,     /* the most that it moves in one access */
+    SECTOR = 32,     /* the least that a GPU moves to or from its memory */
+    COALESCED = 128, /* what neighbouring invocations should move in one run */
+};
 
 /* Addresses are 32 bits wide, with one to spare so that a difference that wraps is out of range. */
 #define MAX_ADDRESSED (INT64_C(1) << 31)

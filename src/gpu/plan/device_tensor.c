@@ -1,4 +1,4 @@
-#include "shader/device_tensor.h"
+#include "gpu/plan/device_tensor.h"
 
 #include "base/arith.h"
 #include "base/dtype.h"

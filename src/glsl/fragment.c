@@ -1,13 +1,5 @@
 /* The fragment shader. It uses nothing that WebGL 2 lacks. */
-#include "shader/batch.h"
-#include "shader/writer.h"
-
-const char vertex_shader[] =
-    "#version 300 es\n"
-    "void main() {\n"
-    "    ivec2 corner = ivec2(gl_VertexID & 1, gl_VertexID >> 1) * 4 - 1;\n"
-    "    gl_Position = vec4(corner, 0, 1);\n"
-    "}\n";
+#include "glsl/writer.h"
 
 static void emit_unpacked(Writer *writer, const Grid *grid) {
     emit(writer, "for (uint channel = 0u; channel < %s; channel++) {\n",
@@ -23,7 +15,7 @@ static void emit_packed(Writer *writer, const Grid *grid) {
     Phrase down = constant_text(grid->down), across = constant_text(grid->across);
     if (grid_wraps(grid))
         emit(writer, "x = texel %% %s; y = texel / %s;\n", across.text, across.text);
-    if (writer->launch->by_channel)
+    if (writer->launch->draw.by_channel)
         emit(writer, "uint channel = args[0].y;\n");
     else
         emit(writer, "for (uint channel = 0u; channel < %s; channel++) {\n",
@@ -34,27 +26,14 @@ static void emit_packed(Writer *writer, const Grid *grid) {
          columns.text, constant_text(grid->lane).text);
     emit(writer, "if (row < %s && column < %s && fetch(at, value)) lanes[channel] = value;\n",
          rows.text, columns.text);
-    if (writer->launch->by_channel)
+    if (writer->launch->draw.by_channel)
         emit(writer, "else discard;\n");
     else
         emit(writer, "}\n");
 }
 
 void emit_fragment(Writer *writer) {
-    Launch *launch = writer->launch;
-    const Batch *batch = &launch->batch;
-    const DeviceTensor *tensor = &writer->plan->tensors[batch->bindings[0].tensor];
-    const Grid *grid = &tensor->grid;
-    int64_t bytes = 0;
-    for (int i = 0; i < batch->piece_count; i++)
-        bytes += piece_bytes(&batch->pieces[i]);
-    launch->by_channel = grid->packed && bytes < tensor->bytes;
-    launch->method = launch->by_channel ? "packed texels, channel by channel"
-                     : grid->packed     ? "packed texels"
-                                        : "unpacked texels";
-    batch_rectangle(batch, grid, launch);
-
-    writer->grain = (int)grid->lane;
+    const Grid *grid = &bound_tensor(writer, 0)->grid;
     emit(writer, "out uvec4 result;\n");
     emit_bindings(writer);
     emit_fetch(writer);

@@ -1,4 +1,4 @@
-#include "shader/constants.h"
+#include "gpu/plan/constants.h"
 
 #include <string.h>
 
@@ -147,6 +147,13 @@ static bool fold_constant(Constants *constants, Piece *piece, Ahead ahead, Regio
     return true;
 }
 
+/* A cast to an integer or to float32 costs less than looking its result up. */
+static bool is_lone_widening(const Visit *visit) {
+    rst_dtype dtype = visit->node->dtype;
+    return !visit->next && visit->node->step == STEP_CAST &&
+           (dtype == RST_FLOAT32 || dtype_family(dtype) < FAMILY_FLOAT);
+}
+
 bool constants_serve(Constants *constants, Piece *piece, const Job *job, RegionPool *pool) {
     const Route route = piece->region->route;
     const Node *constant = route.src < SCRATCH ? job->nodes[constant_node_id(route.src)] : NULL;
@@ -156,7 +163,8 @@ bool constants_serve(Constants *constants, Piece *piece, const Job *job, RegionP
 
     for (ahead.constant = NULL; ahead.steps; ahead.steps = ahead.steps->next, piece->steps++) {
         const Node *step = ahead.steps->node;
-        if (dtype_size(step->operands[0]->dtype) == 1 && count_channels(&ahead) <= MAX_CHANNELS) {
+        if (dtype_size(step->operands[0]->dtype) == 1 && !is_lone_widening(ahead.steps) &&
+            count_channels(&ahead) <= MAX_CHANNELS) {
             piece->palette = piece_source_form(piece);
             if (!add_results_form(constants, piece, ahead, pool))
                 return false;

@@ -2,7 +2,7 @@
  * Being a texture, it takes none of the few bindings that a compute shader has for buffers. */
 #pragma once
 
-#include "shader/piece.h"
+#include "gpu/plan/piece.h"
 
 typedef struct {
     Arena *arena;

@@ -1,0 +1,89 @@
+/* Staging a tile's sides in shared memory. */
+#include "glsl/transfer.h"
+
+void emit_shared_array(Writer *writer, int number) {
+    const TileSide *side = &writer->launch->tile->sides[number];
+    emit(writer, "shared %s tile%d[%" PRId64 "];\n", type_text(side->slot), number,
+         side->staged_bytes / side->slot);
+    if (!side->swizzle[0])
+        return;
+    emit(writer, "uint swizzle%d(uint i) { return i ^ (i >> %d", number, side->swizzle[0]);
+    if (side->swizzle[1])
+        emit(writer, " ^ i >> %d", side->swizzle[1]);
+    emit(writer, ") & %du; }\n", BANK_ROW / side->slot - 1);
+}
+
+Phrase slot_text(const TilePlan *tile, int number, const char *index, int64_t offset) {
+    Phrase slot = phrase("%s%s", index, offset_text(offset).text);
+    return tile->sides[number].swizzle[0]
+               ? phrase("tile%d[swizzle%d(%s)]", number, number, slot.text)
+               : phrase("tile%d[%s]", number, slot.text);
+}
+
+static void emit_shared_address(Writer *writer, const Transfer *transfer) {
+    Phrase name = phrase("slot%d", transfer->number);
+    emit_lane_address(writer, transfer->walk, name.text, "0u", transfer->side->staged,
+                      transfer->side->slot);
+}
+
+static void emit_shared_round(Writer *writer, const Transfer *transfer, int64_t round,
+                              bool stores) {
+    const TileSide *side = transfer->side;
+    int parts = transfer->unit / side->slot, words = side->slot / WORD;
+    int64_t first = walk_offset(transfer->walk, side->staged, 0, round) / side->slot;
+    for (int i = 0; i < transfer->units.count * parts; i++) {
+        Phrase slot = slot_text(writer->launch->tile, transfer->number,
+                                phrase("slot%d", transfer->number).text,
+                                first + transfer->units.slots[i / parts] + i % parts);
+        Phrase held = register_text(transfer, round, i / parts);
+        if (parts > 1)
+            held = phrase("%s.%.*s", held.text, words, &"xyzw"[(ptrdiff_t)(i % parts) * words]);
+        emit(writer, "%s = %s;\n", stores ? slot.text : held.text, stores ? held.text : slot.text);
+    }
+}
+
+static void emit_barrier(Writer *writer) {
+    emit(writer, "memoryBarrierShared();\n");
+    emit(writer, "barrier();\n");
+}
+
+void emit_staging(Writer *writer, bool is_dst) {
+    const TilePlan *tile = writer->launch->tile;
+    bool any = false;
+    for (int i = 0; i < tile->side_count; i++) {
+        const TileSide *side = &tile->sides[i];
+        if (!side->is_staged || side->is_dst != is_dst)
+            continue;
+        if (is_dst && !any)
+            emit_barrier(writer);
+        any = true;
+        if (is_dst && side->is_ragged)
+            continue;
+        TileWalk walk;
+        Transfer transfer = run_transfer(tile, i, &walk);
+        open_walk(writer, &walk);
+        emit_shared_address(writer, &transfer);
+        for (int64_t round = 0; round < walk.rounds; round++) {
+            bool opened = open_round(writer, &walk, round, NULL);
+            emit_shared_round(writer, &transfer, round, !is_dst);
+            close_round(writer, opened);
+        }
+        emit(writer, "}\n");
+    }
+    if (any && !is_dst)
+        emit_barrier(writer);
+}
+
+void emit_blocks_staging(Writer *writer, int team, const TileWalk *walk, int64_t round,
+                         bool is_dst) {
+    const TilePlan *tile = writer->launch->tile;
+    for (int i = 0; i < tile->side_count; i++) {
+        const TileSide *side = &tile->sides[i];
+        if (side->is_staged && side->is_dst == is_dst && team_uses(tile, team, side)) {
+            Transfer transfer = block_transfer(tile, team, i, walk);
+            if (!round)
+                emit_shared_address(writer, &transfer);
+            emit_shared_round(writer, &transfer, round, is_dst);
+        }
+    }
+}

@@ -1,0 +1,66 @@
+/* What the parts of a shader for tiles share. Along loop k, a work group has tile tk, which holds
+ * nk indices, and in a walk an invocation starts at jk. */
+#pragma once
+
+#include "glsl/writer.h"
+#include "gpu/plan/walk.h"
+
+/* Some units of a side for each index of a walk, and the array of registers that holds them. */
+typedef struct {
+    const TileSide *side;
+    int number; /* of the side */
+    const TileWalk *walk;
+    BlockSlots units;
+    int unit;
+    Phrase registers;
+} Transfer;
+
+/* The array that holds a side's slots for a team's blocks, round after round. */
+Phrase block_registers(int team, int side);
+
+Transfer block_transfer(const TilePlan *tile, int team, int side, const TileWalk *walk);
+
+/* Of a staged side; it sets the walk. A ragged destination's partial words are not among them. */
+Transfer run_transfer(const TilePlan *tile, int number, TileWalk *walk);
+
+Phrase register_text(const Transfer *transfer, int64_t round, int unit);
+
+/* Opens a block for the invocations that take part, and declares their indices. */
+void open_walk(Writer *writer, const TileWalk *walk);
+
+Phrase index_text(const WalkAxis *axis, int64_t round);
+
+/* Declares `name`: `start` plus the invocation's part of an address, in units of `unit` bytes. */
+void emit_lane_address(Writer *writer, const TileWalk *walk, const char *name, const char *start,
+                       const int64_t *stride, int unit);
+
+/* Whether a side's runs are shorter in some tiles. For a destination, run<side> has their bytes. */
+bool run_is_ragged(const TilePlan *tile, const TileSide *side);
+
+/* Skips what the last round along an axis has too much, and if `edge` is a destination, what lies
+ * outside it. Returns whether it opened a block. */
+bool open_round(Writer *writer, const TileWalk *walk, int64_t round, const TileSide *edge);
+void close_round(Writer *writer, bool opened);
+
+/* ---- Shared memory -------------------------------------------------------------------------- */
+
+void emit_shared_array(Writer *writer, int number);
+
+/* A slot of a staged side. */
+Phrase slot_text(const TilePlan *tile, int number, const char *index, int64_t offset);
+
+/* Moves the runs of the staged sources into shared memory, or those of the destinations out of it.
+ * It brings the barrier. */
+void emit_staging(Writer *writer, bool is_dst);
+
+/* The same for one round of a team's blocks, the other way. */
+void emit_blocks_staging(Writer *writer, int team, const TileWalk *walk, int64_t round,
+                         bool is_dst);
+
+/* ---- Blocks --------------------------------------------------------------------------------- */
+
+/* For each member with steps, a function from an element to its result. */
+void emit_conversions(Writer *writer);
+
+/* Fills the registers of a team's destinations from those of its sources. */
+void emit_blocks(Writer *writer, int team);

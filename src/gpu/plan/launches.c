@@ -1,0 +1,168 @@
+/* Large groups and pieces get a launch of tiles each. The rest are gathered or drawn in batches. */
+#include "gpu/plan/launches.h"
+
+#include "base/arith.h"
+#include "base/sort.h"
+#include "gpu/plan/batch.h"
+
+/* In bytes. */
+enum {
+    LEAST_TILED = 2 << 10,       /* for a pass that is one group */
+    LEAST_TRANSPOSED = 16 << 10, /* for which a transpose gets a launch, however many there are */
+    LEAST_TRIMMED = 32 << 10,    /* for which wider accesses are worth a launch for the rest */
+};
+
+typedef struct {
+    const LaunchPlan *plan;
+    LaunchPass *pass;
+    RegionPool *pool;
+    int64_t piece_count, bytes; /* of the pass */
+    PieceList left;             /* those that have no launch yet */
+} Scheduler;
+
+static Launch *add_launch(const Scheduler *scheduler, LaunchKind kind, Batch batch) {
+    Arena *arena = scheduler->pool->arena;
+    LaunchPass *pass = scheduler->pass;
+    if (!(batch.bindings =
+              arena_copy(arena, batch.bindings, batch.binding_count, sizeof(Binding))) ||
+        !(pass->launches = arena_grow(arena, pass->launches, pass->launch_count, sizeof(Launch))))
+        return NULL;
+    pass->launches[pass->launch_count] = (Launch){.kind = kind, .batch = batch};
+    return &pass->launches[pass->launch_count++];
+}
+
+/* A launch and its program have a price, which grows with their number. So a group stays with the
+ * others if it is a small part of the pass, or if a gather moves it in whole vectors anyway. */
+static bool deserves_tiles(const Scheduler *scheduler, const PieceGroup *group) {
+    bool transposes = false, gathers_well = true;
+    for (const Piece *piece = group->members; piece < group->members + group->count; piece++) {
+        transposes |= piece_transposes(piece);
+        gathers_well &= piece_size(piece) >= COALESCED && piece_grain(piece, VECTOR) == VECTOR;
+    }
+    int64_t bytes = pieces_bytes(group->members, group->count);
+    int64_t launches = ceil_div(scheduler->piece_count, group->count);
+    int64_t least = LEAST_TILED * launches * launches;
+    if (transposes)
+        least = min64(least, LEAST_TRANSPOSED);
+    return bytes >= least && bytes >= scheduler->bytes / (8 * launches) &&
+           (launches == 1 || transposes || !gathers_well);
+}
+
+static bool shape_tile(const LaunchPlan *plan, TilePlan *tile, TileSide *sides,
+                       const PieceGroup *group) {
+    if (!tile_init(tile, sides, group, plan->tensors))
+        return false;
+    for (const TileSide *side = sides; side < sides + tile->side_count; side++)
+        if (side->high - side->low > tensor_reach(plan, side->tensor))
+            return false;
+    return tile_choose(tile, plan->limits);
+}
+
+static void set_outermost_count(const PieceGroup *group, int64_t count) {
+    for (int i = 0; i < group->count; i++)
+        region_loop(group->members[i].region, 0)->count = count;
+}
+
+/* A few indices at the end of the outermost loop can cost all tiles their wide accesses. Then they
+ * are cut off, and left to a gather. */
+static bool trim(Scheduler *scheduler, TilePlan *tile, const PieceGroup *group) {
+    if (pieces_bytes(group->members, group->count) < LEAST_TRIMMED)
+        return true;
+    if (!group->members->region->loops && !piece_unfold(group->members, scheduler->pool))
+        return false;
+    int64_t count = region_loop(group->members->region, 0)->count, kept = count - count % VECTOR;
+    int64_t cost = tile->cost;
+    if (kept == count || kept < (int64_t)VECTOR * VECTOR)
+        return true;
+    set_outermost_count(group, kept);
+    bool gains = shape_tile(scheduler->plan, tile, tile->sides, group) && 4 * tile->cost < 3 * cost;
+    set_outermost_count(group, count);
+    for (int i = 0; gains && i < group->count; i++) {
+        Piece rest = group->members[i];
+        if (!(rest.region = region_cut(scheduler->pool, rest.region, 0, kept)) ||
+            !pieces_add(&scheduler->left, rest, scheduler->pool->arena))
+            return false;
+        region_simplify(rest.region);
+    }
+    return gains || shape_tile(scheduler->plan, tile, tile->sides, group);
+}
+
+static bool add_tiles(Scheduler *scheduler, TilePlan *tile) {
+    const LaunchPlan *plan = scheduler->plan;
+    Arena *arena = scheduler->pool->arena;
+    Binding bindings[MAX_BINDINGS + 1];
+    tile_spread_banks(tile, plan->limits);
+    Launch *launch = add_launch(scheduler, LAUNCH_TILES, batch_of_tile(plan, tile, bindings));
+    if (!launch ||
+        !(tile->sides = arena_copy(arena, tile->sides, tile->side_count, sizeof(TileSide))) ||
+        !(launch->tile = arena_copy(arena, tile, 1, sizeof *tile)))
+        return false;
+    launch->extent = tile_count(tile);
+    launch->work = tile_bytes(tile, true) * work_per_byte(&launch->batch);
+    for (int i = 0; i < tile->side_count; i++)
+        launch->merges |= tile->sides[i].is_dst && tile->sides[i].is_ragged;
+    return true;
+}
+
+/* Gives launches to the groups of at least `fewest` members that deserve them. */
+static bool tile_groups(Scheduler *scheduler, bool joins, int fewest, int64_t most) {
+    PieceList list = scheduler->left;
+    scheduler->left = (PieceList){0};
+    pieces_sort(list.items, list.count, joins);
+    for (int64_t done = 0; done < list.count;) {
+        PieceGroup group = group_take(list.items + done, min64(list.count - done, most), joins);
+        TileSide sides[MAX_MEMBERS + 1];
+        TilePlan tile;
+        bool is_tiled = group.count >= fewest && deserves_tiles(scheduler, &group) &&
+                        shape_tile(scheduler->plan, &tile, sides, &group);
+        if (is_tiled && !(trim(scheduler, &tile, &group) && add_tiles(scheduler, &tile)))
+            return false;
+        for (int i = 0; !is_tiled && i < group.count; i++)
+            if (!pieces_add(&scheduler->left, group.members[i], scheduler->pool->arena))
+                return false;
+        done += group.count;
+    }
+    return true;
+}
+
+/* For the pieces of one destination. */
+static bool add_batches(const Scheduler *scheduler, Piece *pieces, int64_t count) {
+    const LaunchPlan *plan = scheduler->plan;
+    bool gathers = MAY_COMPUTE && plan->compute;
+    for (int64_t done = 0; done < count;) {
+        Binding bindings[MAX_BINDINGS + 1];
+        Launch *launch = add_launch(scheduler, gathers ? LAUNCH_GATHER : LAUNCH_DRAW,
+                                    batch_take(plan, pieces + done, count - done, bindings));
+        if (!launch || !(gathers ? plan_gather : plan_draw)(plan, launch, count, scheduler->pool))
+            return false;
+        done += launch->batch.piece_count;
+    }
+    return true;
+}
+
+static int compare_places(const void *first, const void *second, const void *context) {
+    (void)context;
+    const Piece *a = first, *b = second;
+    return a->dst != b->dst
+               ? compare64(a->dst, b->dst)
+               : compare64(region_base(a->region)[FORM_DST], region_base(b->region)[FORM_DST]);
+}
+
+bool plan_launches(const LaunchPlan *plan, LaunchPass *pass, PieceList list, RegionPool *pool) {
+    Scheduler scheduler = {plan, pass, pool, list.count, pieces_bytes(list.items, list.count),
+                           list};
+    int64_t members = plan->limits->buffers - 1;
+    if (MAY_COMPUTE && plan->compute &&
+        !(tile_groups(&scheduler, true, 2, members) && tile_groups(&scheduler, false, 2, members) &&
+          tile_groups(&scheduler, true, 1, 1)))
+        return false;
+    list = scheduler.left;
+    sort(list.items, list.count, sizeof(Piece), compare_places, NULL);
+    for (int64_t first = 0, stop = 0; first < list.count; first = stop) {
+        while (stop < list.count && list.items[stop].dst == list.items[first].dst)
+            stop++;
+        if (!add_batches(&scheduler, list.items + first, stop - first))
+            return false;
+    }
+    return true;
+}
