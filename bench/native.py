@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ctypes as c
+import math
+import subprocess
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -30,6 +32,18 @@ class Tensor(c.Structure):
         ("handle", c.c_uint64),
     )
 
+    @property
+    def size(self) -> int:
+        return int(math.prod(self.shape[: self.rank]))
+
+    @property
+    def itemsize(self) -> int:
+        return int(self.dtype >> 32)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
 
 class Results(c.Structure):
     _fields_ = (("values", c.c_void_p), ("count", c.c_int32), ("is_sequence", c.c_int32))
@@ -41,6 +55,7 @@ class Options(c.Structure):
         ("backend", c.c_char_p),
         ("threads", c.c_int64),
         ("unused", c.c_void_p * 4),
+        ("gles", c.c_void_p),
     )
 
 
@@ -56,6 +71,14 @@ class RefusedError(Exception):
     """The library cannot plan the job."""
 
 
+def build_commit(commit: str) -> Path:
+    script = Path(__file__).parents[1] / "scripts" / "build-commit"
+    done = subprocess.run([script, commit], stdout=subprocess.PIPE, text=True, check=False)
+    if done.returncode:
+        raise SystemExit(done.returncode)
+    return Path(done.stdout.strip())
+
+
 class Native:
     """One build of the library. Several can be loaded side by side."""
 
@@ -66,6 +89,7 @@ class Native:
         self.library.rst_plan_new.restype = c.c_void_p
         self.library.rst_dtype_from_name.restype = c.c_uint64
         self.library.rst_parse.restype = Results
+        self.library.rst_plan_input.restype = self.library.rst_plan_output.restype = Tensor
 
     def description(self) -> str:
         device, error = Device(), Error()
@@ -81,15 +105,22 @@ class Native:
     def tensors(self, arrays: Sequence[Array]) -> c.Array[Tensor]:
         return (Tensor * len(arrays))(*map(self.tensor, arrays))
 
-    def plan(self, text: str, specs: dict[str, Any], threads: int) -> c.c_void_p:
-        """Each of `specs` has a dtype and a shape. The plan is never freed."""
+    def plan(
+        self,
+        text: str,
+        specs: dict[str, Any],
+        threads: int,
+        backend: str = "cpu",
+        gles: c.c_void_p | None = None,
+    ) -> c.c_void_p:
+        """Each of `specs` has a dtype and a shape."""
         graph = c.c_void_p(self.library.rst_graph_new(None))
         for name, spec in specs.items():
             dtype = c.c_uint64(self.library.rst_dtype_from_name(spec["dtype"].encode()))
             shape = Dims((c.c_int64 * len(spec["shape"]))(*spec["shape"]), len(spec["shape"]))
             self.library.rst_input(graph, name.encode(), dtype, shape)
         results = self.library.rst_parse(graph, text.encode())
-        options, error = Options(c.sizeof(Options), None, threads), Error()
+        options, error = Options(c.sizeof(Options), backend.encode(), threads, gles=gles), Error()
         plan = self.library.rst_plan_new(
             c.c_void_p(results.values), c.c_int64(results.count), c.byref(options), c.byref(error)
         )
@@ -97,6 +128,11 @@ class Native:
         if not plan:
             raise RefusedError(error.message.decode())
         return c.c_void_p(plan)
+
+    def operands(self, plan: c.c_void_p, side: str) -> list[Tensor]:
+        """The tensors of the side "input" or "output", which last as long as the plan."""
+        count = getattr(self.library, f"rst_plan_{side}_count")(plan)
+        return [getattr(self.library, f"rst_plan_{side}")(plan, c.c_int64(i)) for i in range(count)]
 
     def runner(self, plan: c.c_void_p, inputs: Sequence[Array], outputs: Sequence[Array]) -> Call:
         tensors = self.tensors(inputs), self.tensors(outputs)

@@ -8,7 +8,6 @@ import importlib
 import json
 import math
 import os
-import subprocess
 from itertools import chain
 from pathlib import Path
 from statistics import geometric_mean
@@ -16,7 +15,7 @@ from statistics import geometric_mean
 import peers
 import race
 import workloads
-from native import Native, RefusedError
+from native import Native, RefusedError, build_commit
 from variations import variations
 
 
@@ -36,14 +35,6 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--scale", type=int, default=1, help="multiplies each first axis")
     parser.add_argument("--save", type=Path, help="the results as JSON, for report.py")
     return parser.parse_args()
-
-
-def build_commit(commit: str) -> Path:
-    script = Path(__file__).parents[1] / "scripts" / "build-commit"
-    done = subprocess.run([script, commit], stdout=subprocess.PIPE, text=True, check=False)
-    if done.returncode:
-        raise SystemExit(done.returncode)
-    return Path(done.stdout.strip())
 
 
 def print_result(result: race.Result) -> None:

@@ -43,6 +43,12 @@ def allocate(shape: tuple[int, ...], dtype: Any, offset: int | None, seed: int =
     return np.ndarray(shape, dtype, memory)
 
 
+def traffic(inputs: Any, outputs: Any) -> int:
+    """Bytes written and read. No more elements are read than are written, or than there are."""
+    most = sum(y.size for y in outputs) * max((x.itemsize for x in inputs), default=0)
+    return int(sum(y.nbytes for y in outputs) + min(most, sum(x.nbytes for x in inputs)))
+
+
 @dataclass
 class Workload:
     text: str
@@ -53,10 +59,7 @@ class Workload:
 
     @property
     def traffic(self) -> int:
-        """Bytes written and read. No more elements are read than are written, or than there are."""
-        inputs = self.inputs.values()
-        most = sum(array.size for array in self.outputs) * max(x.itemsize for x in inputs)
-        return sum(y.nbytes for y in self.outputs) + min(most, sum(x.nbytes for x in inputs))
+        return traffic(list(self.inputs.values()), self.outputs)
 
     def is_right(self, results: Any) -> bool:
         return all(
