@@ -12,9 +12,11 @@
 #   make bench-peers  the race against NumPy, PyTorch, XLA, ONNX Runtime, OpenCV, oneDNN and libyuv,
 #                     which it installs. It writes a table and a chart to build/race/, and
 #                     ARGS='--against COMMIT' adds a build of that commit
+#   make gpu-report   tests and races this machine's GPU in under 8 minutes, installs nothing, and
+#                     writes build/gpu-report.md
 #   make install      into PREFIX, by default /usr/local
 
-.PHONY: all demo test test-core check bench bench-peers install clean
+.PHONY: all demo test test-core check bench bench-peers gpu-report install clean
 .NOTPARALLEL:
 
 PREFIX ?= /usr/local
@@ -39,6 +41,9 @@ bench:
 
 bench-peers:
 	@scripts/bench-peers $(ARGS)
+
+gpu-report:
+	@scripts/gpu-report $(ARGS)
 
 install: all
 	cmake --install build --prefix "$(PREFIX)"

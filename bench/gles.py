@@ -80,7 +80,9 @@ class Gles:
             self.library.rst_plan_free(plan)
 
     @contextmanager
-    def tensors(self, like: Sequence[Tensor], memory: int = BUFFER) -> Iterator[c.Array[Tensor]]:
+    def tensors(
+        self, like: Sequence[Tensor] | c.Array[Tensor], memory: int = BUFFER
+    ) -> Iterator[c.Array[Tensor]]:
         """On the device, with undefined contents."""
         made = (Tensor * len(like))(*like)
         try:

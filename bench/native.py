@@ -15,6 +15,7 @@ import numpy as np
 Array = np.ndarray[Any, Any]
 Call = Callable[[], Any]
 Extents = c.POINTER(c.c_int64)
+OPAQUE, SWAPPED = 7, 0x100  # in an rst_dtype
 
 
 class Dims(c.Structure):
@@ -97,8 +98,14 @@ class Native:
             raise SystemExit(error.message.decode())
         return str(device.description.decode())
 
+    def dtype(self, dtype: str | np.dtype[Any]) -> int:
+        if isinstance(dtype, str):
+            return int(self.library.rst_dtype_from_name(dtype.encode()))
+        code = self.dtype(dtype.name) or OPAQUE | dtype.itemsize << 32
+        return code if dtype.isnative else code | SWAPPED
+
     def tensor(self, array: Array) -> Tensor:
-        dtype = self.library.rst_dtype_from_name(array.dtype.name.encode())
+        dtype = self.dtype(array.dtype)
         shape = (c.c_int64 * array.ndim)(*array.shape)
         return Tensor(array.ctypes.data, dtype, array.ndim, 0, shape)
 
@@ -116,7 +123,7 @@ class Native:
         """Each of `specs` has a dtype and a shape."""
         graph = c.c_void_p(self.library.rst_graph_new(None))
         for name, spec in specs.items():
-            dtype = c.c_uint64(self.library.rst_dtype_from_name(spec["dtype"].encode()))
+            dtype = c.c_uint64(self.dtype(spec["dtype"]))
             shape = Dims((c.c_int64 * len(spec["shape"]))(*spec["shape"]), len(spec["shape"]))
             self.library.rst_input(graph, name.encode(), dtype, shape)
         results = self.library.rst_parse(graph, text.encode())

@@ -17,7 +17,9 @@ VERSION = torch.__version__
 
 
 def tensor(array: Array) -> Any:
-    """PyTorch has few operations on uint16."""
+    """PyTorch has few operations on uint16. What is on a GPU is a tensor already."""
+    if torch.is_tensor(array):
+        return array
     return torch.from_numpy(array.view(np.int16) if array.dtype == np.uint16 else array)
 
 
