@@ -16,7 +16,7 @@ from native import Array
 from shaders import ShaderError
 from shaders.counts import WARP, Counts
 from shaders.folding import known_values, threaded_flags
-from shaders.memory import Dispatch
+from shaders.memory import Buffer, Dispatch
 from shaders.operations import OPERATIONS, RENAMINGS, joined
 from shaders.spirv import Block, Instruction, Module, compile_shader
 
@@ -236,15 +236,17 @@ class Run:
         storage[words[:, self.mask], owners[self.mask]] = self.active(stored)
         return None
 
-    def access_buffer(self, pointer: str, stored: Array | None) -> Array | None:
+    def buffer_words(self, pointer: str) -> tuple[Buffer, Array]:
         binding = self.dispatch.bindings[int(self.module.notes[self.variables[pointer]]["Binding"])]
-        words, buffer = self.words(pointer, binding.size // 4) + binding.offset // 4, binding.buffer
+        return binding.buffer, self.words(pointer, binding.size // 4) + binding.offset // 4
+
+    def access_buffer(self, pointer: str, stored: Array | None) -> Array | None:
+        buffer, words = self.buffer_words(pointer)
         kind = "load" if stored is None else "store"
         self.counts.buffer_access(kind, buffer.serial, words, self.mask)
         if stored is None:
             return buffer.load(words)
-        if buffer.contents is not None:
-            buffer.contents[words[:, self.mask]] = self.active(stored)
+        buffer.store(words[:, self.mask], self.active(stored))
         return None
 
     def active(self, value: Array) -> Array:
@@ -258,6 +260,18 @@ class Run:
 
     def op_Store(self, instruction: Instruction, pointer: str, value: str) -> None:
         self.access(pointer, self.values[value])
+
+    def atomically(self, operation: np.ufunc, pointer: str, value: str) -> None:
+        """On a buffer. It counts as a store, and its result is never used."""
+        buffer, words = self.buffer_words(pointer)
+        self.counts.buffer_access("store", buffer.serial, words, self.mask)
+        buffer.combine(operation, words[:, self.mask], self.active(self.values[value]))
+
+    def op_AtomicAnd(self, instruction: Instruction, pointer: str, *operands: str) -> None:
+        self.atomically(np.bitwise_and, pointer, operands[-1])
+
+    def op_AtomicOr(self, instruction: Instruction, pointer: str, *operands: str) -> None:
+        self.atomically(np.bitwise_or, pointer, operands[-1])
 
     def op_Image(self, instruction: Instruction, source: str) -> None:
         self.variables[instruction.result] = self.variables[source]
@@ -303,4 +317,7 @@ def run(dispatches: list[Dispatch], sample: int, seed: int = 0) -> dict[str, flo
                 found = Run(program, dispatch, groups[start : start + at_once]).finish()
             for name, value in found.items():
                 totals[name] += value * count / len(groups)
+        for binding in dispatch.bindings.values():
+            if races := binding.buffer.end_dispatch():
+                raise ShaderError(f"two invocations write word {races[0]} of a buffer")
     return totals

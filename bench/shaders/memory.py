@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,11 +20,30 @@ class Buffer:
 
     size: int  # in bytes
     contents: Array | None = None  # as words
+    writes: Counter[int] = field(default_factory=Counter)  # by word, in the dispatch in hand
+    combined: set[int] = field(default_factory=set)  # the words that it changed atomically
     serial: int = field(default_factory=serial_numbers.__next__)
 
     def load(self, words: Array) -> Array:
         source = random_words(True).view(np.uint32) if self.contents is None else self.contents
         return np.take(source, words % source.size)
+
+    def store(self, words: Array, values: Array) -> None:
+        if self.contents is not None:
+            self.contents[words] = values
+            self.writes.update(words.ravel().tolist())
+
+    def combine(self, operation: np.ufunc, words: Array, values: Array) -> None:
+        if self.contents is not None:
+            operation.at(self.contents, words, values)
+            self.combined.update(words.ravel().tolist())
+
+    def end_dispatch(self) -> list[int]:
+        """The words whose value depended on the order of the invocations."""
+        races = [word for word, n in self.writes.items() if n > 1 or word in self.combined]
+        self.writes.clear()
+        self.combined.clear()
+        return races
 
     def as_bytes(self) -> Array:
         if self.contents is None:

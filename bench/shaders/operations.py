@@ -93,6 +93,7 @@ OPERATIONS: dict[str, Operation] = {
     "All": lambda x: x.all(0, keepdims=True),
     "Select": np.where,
     "ConvertUToF": lambda x: x.astype(np.float32).view(np.uint32),
+    "ConvertSToF": lambda x: x.view(np.int32).astype(np.float32).view(np.uint32),
     "VectorExtractDynamic": lambda x, i: (x * (rows(x) == i)).sum(0, keepdims=True),
     "VectorInsertDynamic": lambda x, part, i: np.where(rows(x) == i, part, x),
 }

@@ -1,4 +1,5 @@
-/* The fragment shader. It uses nothing that WebGL 2 lacks. */
+/* The fragment shader. It uses nothing that WebGL 2 lacks. Adreno's drivers need its output to have
+ * a location, and a value on every path. */
 #include "glsl/writer.h"
 
 static void emit_unpacked(Writer *writer, const Grid *grid) {
@@ -34,7 +35,7 @@ static void emit_packed(Writer *writer, const Grid *grid) {
 
 void emit_fragment(Writer *writer) {
     const Grid *grid = &bound_tensor(writer, 0)->grid;
-    emit(writer, "out uvec4 result;\n");
+    emit(writer, "layout(location = 0) out uvec4 result;\n");
     emit_bindings(writer);
     emit_fetch(writer);
     emit(writer, "\nvoid main() {\n");
@@ -43,6 +44,7 @@ void emit_fragment(Writer *writer) {
         emit(writer, "y += args[0].x * %s;\n", argument_text(writer, grid->height).text);
     if (!grid->packed || grid_wraps(grid))
         emit(writer, "uint texel = y * %s + x;\n", argument_text(writer, grid->width).text);
+    emit(writer, "result = uvec4(0u);\n");
     emit(writer, "uvec4 lanes = uvec4(0u);\n");
     if (grid->packed)
         emit_packed(writer, grid);

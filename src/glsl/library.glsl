@@ -192,11 +192,11 @@ uint integer_from_float32(uint x, uint bits, bool is_signed) {
 }
 
 uint float16_from_float32(uint x) {
-    uint sign_bit = x >> 16 & 0x8000u, fraction = x & 0x7FFFFFu;
-    int field = int(x >> 23 & 0xFFu) - 112;
-    if (field >= 31) return sign_bit | (is_nan_float32(x) ? 0x7E00u | fraction >> 13 : 0x7C00u);
-    uint digits = sticky_right(fraction | 0x800000u, max(1 - field, 0));
-    return sign_bit | (uint(max(field - 1, 0)) << 10) + round_off(digits, 13);
+    uint size = x & 0x7FFFFFFFu, fraction = x & 0x7FFFFFu, nan = 0x7E00u | fraction >> 13;
+    uint subnormal = fraction | 0x800000u, normal = size - (112u << 23);
+    uint digits = size < 113u << 23 ? subnormal : normal;
+    uint number = min(round_off(digits, clamp(126 - int(size >> 23), 13, 25)), 0x7C00u);
+    return x >> 16 & 0x8000u | (size > 0x7F800000u ? nan : number);
 }
 
 uint float32_from_float16(uint x) {

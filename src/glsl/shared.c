@@ -42,6 +42,7 @@ static void emit_shared_round(Writer *writer, const Transfer *transfer, int64_t 
     }
 }
 
+/* In one revision of GLSL ES, barrier() alone did not order memory. */
 static void emit_barrier(Writer *writer) {
     emit(writer, "memoryBarrierShared();\n");
     emit(writer, "barrier();\n");

@@ -56,6 +56,14 @@ static void find_strides(ByLoop stride, const TileMember *member, int form) {
             stride[loop] = region_loop(member->piece->region, own++)->stride[form];
 }
 
+/* A block past an edge is converted too, from a table's last entry. */
+static bool can_overrun(const TilePlan *tile, const int64_t *stride) {
+    for (int loop = 0; loop < tile->loops; loop++)
+        if (stride[loop] && loop_is_ragged(tile, loop))
+            return true;
+    return false;
+}
+
 /* Declares where the first blocks of a team's members are in their tables. */
 static void emit_table_addresses(Writer *writer, int team, const TileWalk *walk) {
     const TilePlan *tile = writer->launch->tile;
@@ -75,6 +83,10 @@ static void emit_table_addresses(Writer *writer, int team, const TileWalk *walk)
             for (const WalkAxis *axis = walk->axes; axis < walk->axes + walk->rank; axis++)
                 if (axis->lanes > 1)
                     emit_term(writer, 'j', axis->loop, axis->step * stride[axis->loop]);
+            int64_t low, high;
+            region_range(piece->region, form, &low, &high);
+            if (can_overrun(tile, stride))
+                emit(writer, ", last%d_%d = %s", i, form, argument_text(writer, start + high).text);
             emit(writer, ";\n");
         }
     }
@@ -153,10 +165,13 @@ static void emit_conversion(const Shuffle *shuffle, const TileMember *member, in
             continue;
         ByLoop stride;
         find_strides(stride, member, form);
-        emit(writer, ", table%d_%d%s", index, form,
-             offset_text(walk_offset(shuffle->walk, stride, 0, shuffle->round) +
-                         block_offset(shuffle->tile, member, stride, element))
-                 .text);
+        int64_t offset = walk_offset(shuffle->walk, stride, 0, shuffle->round) +
+                         block_offset(shuffle->tile, member, stride, element);
+        Phrase address = phrase("table%d_%d%s", index, form, offset_text(offset).text);
+        if (can_overrun(shuffle->tile, stride))
+            emit(writer, ", min(%s, last%d_%d)", address.text, index, form);
+        else
+            emit(writer, ", %s", address.text);
     }
     emit(writer, ");\n");
     for (int i = 0; i < member->sizes[1]; i++)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from native import Native
 from oracle import with_plain_nans
 
 BUILT = Path(__file__).parents[2] / "build" / "restride"
@@ -75,3 +76,10 @@ class Command:
 def restride(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Command()
+
+
+@pytest.fixture
+def native(restride):
+    if restride.is_sanitized:
+        pytest.skip("Python cannot load a library that has a sanitizer")
+    return Native(Path(restride.path).parent)

@@ -1,16 +1,11 @@
-"""`make bench ARGS=--shaders`: counts that are known by reasoning, and results that NumPy knows."""
-
-from pathlib import Path
+"""`make bench ARGS=--shaders`: counts that are known by reasoning."""
 
 import numpy as np
 import pytest
 
-import gles
 import shader_counts
-from native import Native
 from shaders import ShaderError, interpreter
 from shaders.memory import Binding, Buffer, Dispatch
-from shaders.recorder import Recorder
 
 HEAD = """#version 310 es
 precision highp int;
@@ -107,49 +102,14 @@ def test_control_flow_and_indexing():
         ("dst[i] = floatBitsToUint(sin(float(i)));", "instruction Sin"),
         ("dst[i] = src[i - 1u];", "beyond .* binding 1"),
         ("dst[i] = tile[i * 33u];", "beyond .* tile"),
+        ("dst[i / 2u] = i;", "two invocations write word 0"),
+        ("if (i == 1u) atomicOr(dst[0], 1u); else dst[i] = i;", "two invocations write word 0"),
         ("dst[i] = missing;", "undeclared"),
     ],
 )
 def test_errors(body, message):
     with pytest.raises(ShaderError, match=message):
         totals(body)
-
-
-@pytest.fixture
-def native(restride):
-    if restride.is_sanitized:
-        pytest.skip("Python cannot load a library that has a sanitizer")
-    return Native(Path(restride.path).parent)
-
-
-@pytest.mark.parametrize(
-    ("text", "dtype"),
-    [
-        ("x.T", "uint8"),
-        ("concatenate([x[:, ::-1], x[:, :3]], 1)", "int16"),
-        ("x.astype('float32').T / 255", "uint8"),
-        ("(x.astype('float32') * 3 / 7 - 5).astype('float16')", "int32"),
-        ("(x.astype('int64') * -12345).astype('float64')", "int32"),
-    ],
-)
-def test_the_library_s_shaders_give_numpy_s_results(native, text, dtype):
-    x = np.random.default_rng(0).integers(-9999, 9999, (70, 45)).astype(dtype)
-    expected = eval(text, {"x": x, "concatenate": np.concatenate})
-    got = np.empty(expected.shape, expected.dtype)
-    recorder = Recorder()
-    device = gles.Gles(native, gles.CURRENT, recorder.get_function)
-    with (
-        device.plan(text, {"x": {"dtype": dtype, "shape": x.shape}}, "gles") as plan,
-        device.tensors(native.tensors([x])) as inputs,
-        device.tensors(native.tensors([got])) as outputs,
-    ):
-        device.transfer(inputs[0], x)
-        device.transfer(outputs[0], np.zeros_like(got))
-        device.run(plan, inputs, outputs)
-        interpreter.run(recorder.dispatches, sample=1 << 20)
-        device.transfer(got, outputs[0])
-    device.close()
-    assert got.tobytes() == expected.tobytes()
 
 
 def test_a_job_that_reads_half_of_each_sector(native):

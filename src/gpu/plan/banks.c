@@ -1,25 +1,30 @@
 /* Shared memory has 32 banks of a word, and accesses that meet in a bank take turns. A staged side
- * is accessed along its runs and across them, so its layout is found by trying: the first warps'
+ * is accessed along its runs and across them, so its layout is found by trying: some warps'
  * addresses are worked out for each padding of the rows and each swizzle. */
 #include "base/arith.h"
 #include "gpu/plan/walk.h"
 
-enum { SAMPLED = 2 * WARP, LAST_SHIFT = 10 };
+enum { SAMPLES = 4 /* of each walk */, LAST_SHIFT = 10 };
 
-/* The slots that the first invocations access in one instruction, and how often it is issued. */
+/* The slots that a warp accesses in one instruction, and how many instructions that stands for. */
 typedef struct {
-    int32_t slots[SAMPLED];
+    int32_t slots[WARP];
     int64_t count, weight;
 } BankSample;
 
-static BankSample take_sample(const TileSide *side, const TileWalk *walk, int64_t first,
-                              int64_t accesses) {
-    BankSample sample = {.count = min64(walk->lanes, SAMPLED),
-                         .weight = accesses * walk->rounds * ceil_div(walk->lanes, WARP)};
-    for (int lane = 0; lane < sample.count; lane++)
-        sample.slots[lane] =
-            (int32_t)(first + walk_offset(walk, side->staged, lane, 0) / side->slot);
-    return sample;
+/* Of different warps, rounds and slots. */
+static void sample_walk(BankSample *samples, const TileSide *side, const TileWalk *walk,
+                        const BlockSlots *slots) {
+    int64_t warps = ceil_div(walk->lanes, WARP);
+    for (int i = 0; i < SAMPLES; i++) {
+        int64_t first = i * warps / SAMPLES * WARP, round = i % walk->rounds;
+        int64_t slot = slots->slots[(i * slots->count / SAMPLES + i) % slots->count];
+        samples[i] = (BankSample){.count = min64(walk->lanes - first, WARP),
+                                  .weight = slots->count * walk->rounds * warps};
+        for (int lane = 0; lane < samples[i].count; lane++)
+            samples[i].slots[lane] =
+                (int32_t)(slot + walk_offset(walk, side->staged, first + lane, round) / side->slot);
+    }
 }
 
 /* Wide accesses are served to so many invocations at a time as fill the banks once. */
@@ -43,15 +48,16 @@ static int64_t count_conflicts(const BankSample *sample, int banks, const int *s
 
 static int take_samples(BankSample *samples, const TilePlan *tile, const TileSide *side) {
     TileWalk walk;
-    int count = 0;
+    BlockSlots slots = {{0, 1, 2, 3}, side->unit / side->slot};
     walk_runs(&walk, tile, side, side->units);
-    samples[count++] = take_sample(side, &walk, 0, side->unit / side->slot);
+    sample_walk(samples, side, &walk, &slots);
+    int count = SAMPLES;
     for (int team = 0; team < tile->member_count; team += tile->team_size) {
-        BlockSlots slots;
         if (!block_slots(&slots, tile, team, side) || !slots.count)
             continue;
         walk_blocks(&walk, tile, team);
-        samples[count++] = take_sample(side, &walk, slots.slots[0], slots.count);
+        sample_walk(samples + count, side, &walk, &slots);
+        count += SAMPLES;
     }
     return count;
 }
@@ -64,7 +70,7 @@ typedef struct {
 /* Each shift costs instructions, so it has to do strictly better. */
 static void try_swizzles(BankLayout *best, const TilePlan *tile, const TileSide *side,
                          int padding) {
-    BankSample samples[MAX_MEMBERS + 1];
+    BankSample samples[SAMPLES * (MAX_MEMBERS + 1)];
     int count = take_samples(samples, tile, side), banks = BANK_ROW / side->slot;
     int first_shift = __builtin_ctz((unsigned)banks);
     for (int i = 0; i < (LAST_SHIFT + 1) * (LAST_SHIFT + 1); i++) {

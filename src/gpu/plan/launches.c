@@ -9,7 +9,8 @@
 enum {
     LEAST_TILED = 2 << 10,       /* for a pass that is one group */
     LEAST_TRANSPOSED = 16 << 10, /* for which a transpose gets a launch, however many there are */
-    LEAST_TRIMMED = 32 << 10,    /* for which wider accesses are worth a launch for the rest */
+    LEAST_TRIMMED = 256 << 10,   /* for which wider accesses are worth a launch for the rest */
+    MAX_IDLE = 4 << 20,          /* that a gather may pass over, to save a launch */
 };
 
 typedef struct {
@@ -66,7 +67,8 @@ static void set_outermost_count(const PieceGroup *group, int64_t count) {
 /* A few indices at the end of the outermost loop can cost all tiles their wide accesses. Then they
  * are cut off, and left to a gather. */
 static bool trim(Scheduler *scheduler, TilePlan *tile, const PieceGroup *group) {
-    if (pieces_bytes(group->members, group->count) < LEAST_TRIMMED)
+    if (pieces_bytes(group->members, group->count) <
+        (int64_t)LEAST_TRIMMED * (group->joins ? 1 : group->count))
         return true;
     if (!group->members->region->loops && !piece_unfold(group->members, scheduler->pool))
         return false;
@@ -125,27 +127,59 @@ static bool tile_groups(Scheduler *scheduler, bool joins, int fewest, int64_t mo
     return true;
 }
 
+static int64_t covered_bytes(Piece *pieces, int64_t count) {
+    Cover cover = batch_cover(&(Batch){.pieces = pieces, .piece_count = (int)count});
+    return cover.rows * cover.run;
+}
+
+/* The least stride that leaves gaps in the destination, or 0. */
+static int64_t gap_pitch(const Piece *piece) {
+    int64_t run = piece_size(piece);
+    for (int i = piece->region->loops; i-- > piece->region->route.lookups;) {
+        const Loop *loop = region_loop(piece->region, i);
+        if (loop->stride[FORM_DST] > run)
+            return loop->stride[FORM_DST];
+        run *= loop->count;
+    }
+    return 0;
+}
+
+static int compare_places(const void *first, const void *second, const void *by_pitch) {
+    const Piece *a = first, *b = second;
+    int order = by_pitch ? compare64(gap_pitch(a), gap_pitch(b)) : compare64(a->dst, b->dst);
+    return order ? order
+                 : compare64(region_base(a->region)[FORM_DST], region_base(b->region)[FORM_DST]);
+}
+
+/* How many of some pieces one gather should take. The borders of a tiled image lie all over it, and
+ * most invocations would find none of them. Then pieces with the same gaps are put together. */
+static int64_t count_close(Piece *pieces, int64_t count) {
+    if (count > MAX_IN_BATCH ||
+        covered_bytes(pieces, count) <= 2 * pieces_bytes(pieces, count) + MAX_IDLE)
+        return count;
+    sort(pieces, count, sizeof *pieces, compare_places, pieces);
+    int64_t close = 1;
+    while (close < count &&
+           covered_bytes(pieces, close + 1) <=
+               covered_bytes(pieces, close) + covered_bytes(pieces + close, 1) + MAX_IDLE)
+        close++;
+    return close;
+}
+
 /* For the pieces of one destination. */
 static bool add_batches(const Scheduler *scheduler, Piece *pieces, int64_t count) {
     const LaunchPlan *plan = scheduler->plan;
     bool gathers = MAY_COMPUTE && plan->compute;
     for (int64_t done = 0; done < count;) {
         Binding bindings[MAX_BINDINGS + 1];
+        int64_t close = gathers ? count_close(pieces + done, count - done) : count - done;
         Launch *launch = add_launch(scheduler, gathers ? LAUNCH_GATHER : LAUNCH_DRAW,
-                                    batch_take(plan, pieces + done, count - done, bindings));
+                                    batch_take(plan, pieces + done, close, bindings));
         if (!launch || !(gathers ? plan_gather : plan_draw)(plan, launch, count, scheduler->pool))
             return false;
         done += launch->batch.piece_count;
     }
     return true;
-}
-
-static int compare_places(const void *first, const void *second, const void *context) {
-    (void)context;
-    const Piece *a = first, *b = second;
-    return a->dst != b->dst
-               ? compare64(a->dst, b->dst)
-               : compare64(region_base(a->region)[FORM_DST], region_base(b->region)[FORM_DST]);
 }
 
 bool plan_launches(const LaunchPlan *plan, LaunchPass *pass, PieceList list, RegionPool *pool) {

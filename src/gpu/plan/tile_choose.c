@@ -3,7 +3,6 @@
 #include "gpu/plan/walk.h"
 
 enum {
-    SHORT_LOOP = 32,    /* bytes of a loop that a block may take whole */
     LIGHT_BLOCK = 80,   /* bytes of a side; a larger block leaves too few invocations running */
     WANTED_RUN = 256,   /* longer ones gain little */
     LOADED = 64,        /* bytes that an invocation reads and writes, to keep memory busy */
@@ -16,43 +15,49 @@ enum {
 enum { ACCESS_COST = 5, RUN_COST = 2, START_COST = 4, BARRIER_COST = 2 };
 
 typedef struct {
-    int widths[2];
+    int widths[2];  /* of a block's accesses to a source and to a destination */
+    int short_loop; /* the bytes of a loop that a block may take whole */
     int team_size;
     bool led_by_dst;
 } Candidate;
 
-/* Makes the steps from block to block along a loop multiples of `width` bytes. A short loop that
+enum { CANDIDATES = 3 * 3 * 2 * 2 }; /* for each size of team */
+
+/* Makes the steps from block to block along a loop multiples of the width. A short loop that
  * does not divide so is taken whole. Returns whether a run can go on past the loop. */
-static bool align_loop(TilePlan *tile, int loop, int64_t stride, int width) {
-    int64_t count = tile->count[loop], multiple = width / gcd64(width, abs64(stride));
+static bool align_loop(TilePlan *tile, int loop, const TileSide *side, const Candidate *candidate) {
+    int width = candidate->widths[side->is_dst];
+    int64_t stride = side->stride[loop], count = tile->count[loop],
+            multiple = width / gcd64(width, abs64(stride));
     int64_t *block = &tile->block[loop];
     if (*block != count)
-        *block = count % multiple && count * abs64(stride) <= SHORT_LOOP ? count
-                                                                         : max64(*block, multiple);
+        *block = count % multiple && count * abs64(stride) <= candidate->short_loop
+                     ? count
+                     : max64(*block, multiple);
     return count % *block == 0;
 }
 
-static void align_side(TilePlan *tile, const TileSide *side, int width) {
+static void align_side(TilePlan *tile, const TileSide *side, const Candidate *candidate) {
     for (int loop = tile->outer; loop < tile->loops; loop++)
         if (has_loop(side->inner, loop))
-            align_loop(tile, loop, side->stride[loop], width);
+            align_loop(tile, loop, side, candidate);
     int64_t low, high;
     side_span(side, tile, tile->count, &low, &high);
     for (int64_t i = 0, run = high - low; i < side->ordered; i++) {
         int loop = side->order[i];
         if (!side_continues(side, side->stride[loop], run) ||
-            !align_loop(tile, loop, side->stride[loop], width))
+            !align_loop(tile, loop, side, candidate))
             break;
         run += (tile->count[loop] - 1) * abs64(side->stride[loop]);
     }
 }
 
 /* Starts the tile at one block of the outer loops. */
-static bool choose_block(TilePlan *tile, const int widths[2]) {
+static bool choose_block(TilePlan *tile, const Candidate *candidate) {
     for (int loop = 0; loop < tile->loops; loop++)
         tile->block[loop] = loop >= tile->outer && tile->team_size > 1 ? tile->count[loop] : 1;
     for (int i = 0; i < tile->side_count; i++)
-        align_side(tile, &tile->sides[i], widths[tile->sides[i].is_dst]);
+        align_side(tile, &tile->sides[i], candidate);
     for (int loop = 0; loop < tile->loops; loop++)
         tile->extent[loop] =
             (loop < tile->outer ? 1 : ceil_div(tile->count[loop], tile->block[loop])) *
@@ -169,7 +174,7 @@ static int64_t estimate_cost(const TilePlan *tile) {
 static bool take_shape(TilePlan *tile, Candidate candidate, const Limits *limits) {
     tile->team_size = candidate.team_size;
     tile->led_by_dst = candidate.led_by_dst;
-    return choose_block(tile, candidate.widths) && grow_tile(tile, candidate.widths, limits);
+    return choose_block(tile, &candidate) && grow_tile(tile, candidate.widths, limits);
 }
 
 bool tile_choose(TilePlan *tile, const Limits *limits) {
@@ -178,10 +183,11 @@ bool tile_choose(TilePlan *tile, const Limits *limits) {
             return false;
     Candidate best = {.team_size = 0};
     int64_t least = INT64_MAX;
-    for (int i = 0; i < (tile->member_count > 1 ? 36 : 18); i++) {
+    for (int i = 0; i < (tile->member_count > 1 ? 2 : 1) * CANDIDATES; i++) {
         Candidate candidate = {.widths = {WORD << i % 3, WORD << i / 3 % 3},
                                .led_by_dst = i / 9 % 2 == 0,
-                               .team_size = i < 18 ? 1 : tile->member_count};
+                               .short_loop = i / 18 % 2 ? 4 * VECTOR : VECTOR,
+                               .team_size = i < CANDIDATES ? 1 : tile->member_count};
         int64_t cost = take_shape(tile, candidate, limits) ? estimate_cost(tile) : INT64_MAX;
         if (cost < least)
             best = candidate, least = cost;
