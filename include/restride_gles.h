@@ -37,8 +37,9 @@ typedef struct rst_gles_options {
     /* A number from rst_device_get's descriptions, or one of the two above.
      *
      * With RST_GLES_CURRENT, that context must be current in every call on the device and its
-     * plans. Each call restores the GL state that it changes, but clears the error flag. The calls
-     * that free cannot fail: without the context, they leave their GL objects to it. */
+     * plans. Each call restores the GL state that it changes, but clears the error flag, and reads
+     * the reset status, which a driver may give only once: see RST_GLES_IS_LOST. The calls that
+     * free cannot fail: without the context, they leave their GL objects to it. */
     int64_t device;
 
     /* For RST_GLES_CURRENT: finds a GL function, if EGL did not make the context. */
@@ -74,6 +75,7 @@ typedef enum rst_gles_property {
     RST_GLES_TEXTURE_MEMORY = 3, /* what rst_gles_options.texture_memory came to */
     RST_GLES_COMPILED = 4,       /* programs, since it was opened */
     RST_GLES_LAUNCHED = 5,       /* dispatches and draws, since it was opened */
+    RST_GLES_IS_LOST = 6,        /* whether a call has found its context lost, for good */
 } rst_gles_property;
 
 /* -1 for NULL, or for a property that this version does not know. */

@@ -13,7 +13,7 @@ set_property(GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS ON) # declared below, b
 add_subdirectory(.. core EXCLUDE_FROM_ALL)
 set_target_properties(restride_objects PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 
-set(exports aligned_alloc free rst_dtype_from_name rst_gles_close rst_gles_open
+set(exports aligned_alloc free rst_dtype_from_name rst_gles_close rst_gles_get rst_gles_open
     rst_graph_free rst_graph_new rst_input rst_parse rst_plan_explain rst_plan_free rst_plan_new
     rst_plan_output rst_plan_run rst_registry_new rst_version)
 list(TRANSFORM exports PREPEND _)

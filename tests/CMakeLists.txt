@@ -26,9 +26,11 @@ foreach(source ${test_sources})
   endif()
 endforeach()
 
-# It plays a caller with a context of its own.
-target_sources(test_gles_context PRIVATE c/spy.c)
-target_link_libraries(test_gles_context PRIVATE EGL GLESv2)
+# These play a caller with a context of its own.
+add_library(test_spy STATIC c/borrowed.c c/spy.c)
+target_link_libraries(test_spy PUBLIC test_support EGL GLESv2)
+target_link_libraries(test_gles_context PRIVATE test_spy)
+target_link_libraries(test_gles_drivers PRIVATE test_spy)
 
 # tests/spread starts these under mpirun.
 if(RESTRIDE_MPI)

@@ -10,6 +10,7 @@ export const OPTIONS = { bytes: 40, backend: 4, gles: 32 };
 export const GLES_OPTIONS = { bytes: 48, textureMemory: 32 };
 export const GL_TEXTURE = 2;
 export const GL_PACKED = 3;
+export const GLES_IS_LOST = 6;
 
 export const NAMED_TENSOR = { bytes: 48, name: 0, tensor: 8 };
 export const ATTRIBUTE = {

@@ -13,6 +13,7 @@ interface Exports {
   run_kernel(registry: Address, name: Address, call: Address, error: Address): number;
   rst_dtype_from_name(name: Address): bigint;
   rst_gles_close(gles: Address): void;
+  rst_gles_get(gles: Address, property: number): bigint;
   rst_gles_open(options: Address, error: Address): Address;
   rst_graph_free(graph: Address): void;
   rst_graph_new(allocator: Address): Address;

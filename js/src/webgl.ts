@@ -10,7 +10,7 @@ const GL_CONTEXT_LOST = 0x0507;
 /** Functions that take only numbers, and so need no translation. */
 // prettier-ignore
 const PLAIN = [
-  'activeTexture', 'colorMask', 'disable', 'drawArrays', 'pixelStorei', 'texParameteri',
+  'activeTexture', 'colorMask', 'disable', 'drawArrays', 'flush', 'pixelStorei', 'texParameteri',
   'texStorage2D', 'texStorage3D', 'viewport',
 ] as const;
 
@@ -253,6 +253,9 @@ function pixelImports(memory: () => Memory) {
         texels(at, width * height * depth, format, type),
       );
     },
+    ClearBufferuiv(buffer: GLenum, index: number, values: Address) {
+      gl.clearBufferuiv(buffer, index, memory().array(Uint32Array, values, 4));
+    },
     ReadPixels(
       x: number,
       y: number,
@@ -269,7 +272,10 @@ function pixelImports(memory: () => Memory) {
 
 function queryImports(memory: () => Memory) {
   return {
-    GetError: () => (gl.isContextLost() ? GL_CONTEXT_LOST : gl.getError()),
+    GetError() {
+      const flag = gl.getError(); // which may be how the browser learns of a loss
+      return gl.isContextLost() ? GL_CONTEXT_LOST : flag;
+    },
     GetIntegerv(what: GLenum, result: Address) {
       const value = gl.getParameter(what) as Int32Array | number | null;
       const values = value instanceof Int32Array ? value : [value ?? 0];

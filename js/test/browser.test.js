@@ -65,7 +65,7 @@ for (const packed of [true, false]) {
 
   test(`WebGL 2 gives the CPU's bytes, ${name}`, async () => {
     await open();
-    const { bytes, draws, formats, leaked } = await page.evaluate(
+    const { bytes, draws, formats, kept } = await page.evaluate(
       ([options, count]) => {
         const { restride, chains } = window;
         const seen = { draws: 0, formats: new Set(), textures: 0 };
@@ -95,17 +95,17 @@ for (const packed of [true, false]) {
         bytes += on('rot90(x)', 'uint8', [600, 801, 3]); // in several strips
         bytes += on('x.T.reshape(100, 101).T', 'int32', [100, 101]);
         bytes += on('x[i]', 'float32', [9, 5], { i: { data: Int32Array.of(8, -9, 3) } });
-        const leaked = seen.textures; // so far no program has had constants to keep
+        const kept = seen.textures; // so far no program has had constants to keep
         for (const seed of chains.range(count))
           bytes += check(chains.randomJob(restride, seed, 2000));
-        return { bytes, draws: seen.draws, formats: [...seen.formats], leaked };
+        return { bytes, draws: seen.draws, formats: [...seen.formats], kept };
       },
       [options, 40 * SCALE],
     );
     const [R8UI, RGBA8UI] = [0x8232, 0x8d7c];
     assert.deepEqual([formats.includes(RGBA8UI), formats.includes(R8UI)], [packed, !packed]);
     assert.ok(bytes > 1e6 && draws >= 50);
-    assert.equal(leaked, 0);
+    assert.equal(kept, 1); // the device's canary
   });
 
   test(`tensors wrap into the layers of small textures, ${name}`, async () => {
@@ -147,6 +147,48 @@ test('a lost context is an error for its plans, and new plans get another', asyn
     ['system', true, [3, 2, 1]],
   );
 });
+
+// Until the browser learns of a loss, calls do nothing and raise no error.
+for (const [name, method, reads] of [
+  ['a read that leaves its buffer untouched', 'readPixels', 'nothing'],
+  ['a read that gives zeros', 'readPixels', 'zeros'],
+  ['a draw that never happens', 'drawArrays', 'old texels'],
+]) {
+  test(`${name} is no success, though the context seems alive`, async () => {
+    await open();
+    assert.deepEqual(
+      await page.evaluate(
+        ([method, reads]) => {
+          const inputs = { x: { data: Uint8Array.of(1, 2, 3) } };
+          const make = () => window.restride.plan('flip(x)', inputs, { backend: 'gles-fragment' });
+          const old = make();
+          old.run(inputs);
+
+          const { prototype } = WebGL2RenderingContext;
+          let lost;
+          for (const call of ['drawArrays', 'clearBufferuiv', 'readPixels']) {
+            const real = prototype[call];
+            prototype[call] = function (...args) {
+              if (call === method) lost ??= this;
+              const isRead = call === 'readPixels';
+              if (this !== lost || (isRead && reads === 'old texels')) real.apply(this, args);
+              else if (isRead && reads === 'zeros') args[6].fill(0);
+            };
+          }
+          const out = { data: Uint8Array.of(7, 7, 7) };
+          try {
+            return old.run({ x: { data: Uint8Array.of(4, 5, 6) } }, { out });
+          } catch ({ status, message }) {
+            const fresh = make().run(inputs);
+            return [status, /was lost/.test(message), [...out.data], [...fresh.data]];
+          }
+        },
+        [method, reads],
+      ),
+      ['system', true, [7, 7, 7], [3, 2, 1]],
+    );
+  });
+}
 
 test('WebGL 2 works in a worker', async () => {
   await page.route('**/blank', route =>

@@ -5,23 +5,29 @@
 
 #include "base/lock.h"
 #include "gles/cache.h"
+#include "gles/canary.h"
 #include "gles/egl.h"
+#include "gles/quirks.h"
 #include "gles/state.h"
 
 struct rst_gles {
     atomic_int owners; /* the caller and the programs */
-    bool is_borrowed, is_software;
+    bool is_borrowed;
     int texture_memory;
     int64_t cpu_threshold;
     EglBinding context; /* all zero for a caller's that EGL did not make */
     Gl gl;
+    Quirks quirks;
     Limits limits;
     GLuint framebuffer, vertex_array, sampler;
     _Atomic int64_t compiled, launched;
+    atomic_bool is_lost; /* for good */
     char description[440];
 
     Lock lock; /* of the rest, and of the context */
     EglBinding displaced;
+    Canary canary;
+    bool has_read; /* since it was entered: what it read counts only if the canary is alive */
     State state;
     Cache cache;
 };
@@ -48,5 +54,9 @@ void device_detach(rst_gles *gles);
 /* Locks, attaches, and sets the state that our calls count on. */
 bool device_enter(rst_gles *gles, rst_error *error);
 
-/* Undoes that. Returns `done`, unless GL has an error to report. */
+/* Undoes that. Returns `done`, unless GL has an error to report or the context was lost. A loss
+ * replaces any other error, being its cause. */
 bool device_leave(rst_gles *gles, bool done, const char *doing, rst_error *error);
+
+/* glMemoryBarrier, on a device that has it. */
+void device_barrier(const rst_gles *gles, GLuint bits);

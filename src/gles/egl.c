@@ -63,12 +63,7 @@ static void need_symbol(void *pointer, const char *name) {
 }
 
 static bool has_extension(void *display, const char *name) {
-    const char *list = egl.QueryString(display, EGL_EXTENSIONS);
-    size_t length = strlen(name);
-    for (const char *at = list; at && (at = strstr(at, name)); at += length)
-        if (at[length] == ' ' || !at[length])
-            return true;
-    return false;
+    return extensions_have(egl.QueryString(display, EGL_EXTENSIONS), name);
 }
 
 static void load(void) {

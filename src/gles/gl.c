@@ -17,13 +17,29 @@ static bool read_version(Gl *gl, rst_error *error) {
     return true;
 }
 
-/* All that we take from 3.2 is the state of single draw buffers, which two extensions have too. */
+bool extensions_have(const char *list, const char *name) {
+    size_t length = strlen(name);
+    for (const char *at = list; at && (at = strstr(at, name)); at += length)
+        if (at[length] == ' ' || !at[length])
+            return true;
+    return false;
+}
+
+/* The table takes from 3.2 only the state of single draw buffers, which two extensions have too. */
 static const char *indexed_suffix(const Gl *gl) {
-    const char *extensions = gl->GetString(GL_EXTENSIONS);
-    return !extensions                                         ? NULL
-           : strstr(extensions, "GL_OES_draw_buffers_indexed") ? "OES"
-           : strstr(extensions, "GL_EXT_draw_buffers_indexed") ? "EXT"
-                                                               : NULL;
+    const char *list = gl->GetString(GL_EXTENSIONS);
+    return extensions_have(list, "GL_OES_draw_buffers_indexed")   ? "OES"
+           : extensions_have(list, "GL_EXT_draw_buffers_indexed") ? "EXT"
+                                                                  : NULL;
+}
+
+/* Any name may resolve, to a stub, so the choice goes by what the driver says that it has. */
+static Function find_reset_status(const Gl *gl, FindFunction *find) {
+    const char *list = gl->GetString(GL_EXTENSIONS);
+    return extensions_have(list, "GL_EXT_robustness")   ? find("glGetGraphicsResetStatusEXT")
+           : extensions_have(list, "GL_KHR_robustness") ? find("glGetGraphicsResetStatusKHR")
+           : gl->version >= 32                          ? find("glGetGraphicsResetStatus")
+                                                        : NULL;
 }
 
 bool gl_load(Gl *gl, FindFunction *find, rst_error *error) {
@@ -39,6 +55,7 @@ bool gl_load(Gl *gl, FindFunction *find, rst_error *error) {
         return fail(error, RST_ERROR_SYSTEM, "gles: the driver has no function glGetString");
     if (!read_version(gl, error))
         return false;
+    gl->GetGraphicsResetStatus = (GLenum(*)(void))find_reset_status(gl, find);
     for (int i = 0; i < COUNT_OF(functions); i++) {
         const char *suffix = functions[i].since <= gl->version ? ""
                              : functions[i].since == 32        ? indexed_suffix(gl)
@@ -64,17 +81,19 @@ bool gl_fail(GLenum flag, const char *doing, rst_error *error) {
     return fail(error, RST_ERROR_SYSTEM, "gles: GL error 0x%04X while %s", flag, doing);
 }
 
-bool gl_check(const Gl *gl, const char *doing, rst_error *error) {
-    GLenum cause = GL_NO_ERROR; /* one of these two is the cause of any others */
-    for (GLenum i = 0, flag; i < MAX_ERROR_FLAGS && (flag = gl->GetError()) != GL_NO_ERROR; i++)
-        if (!cause || flag == GL_CONTEXT_LOST || flag == GL_OUT_OF_MEMORY)
+GLenum gl_take_error(const Gl *gl) {
+    enum { MAX_FLAGS = 8 }; /* a broken driver may report one for ever */
+    GLenum cause = GL_NO_ERROR;
+    for (GLenum i = 0, flag; i < MAX_FLAGS && (flag = gl->GetError()) != GL_NO_ERROR; i++) {
+        if (flag == GL_CONTEXT_LOST)
+            return flag;
+        if (!cause || flag == GL_OUT_OF_MEMORY)
             cause = flag;
-    return cause == GL_NO_ERROR || gl_fail(cause, doing, error);
+    }
+    return cause;
 }
 
-bool gl_forget(const Gl *gl, rst_error *error) {
-    for (GLenum i = 0, flag; i < MAX_ERROR_FLAGS && (flag = gl->GetError()) != GL_NO_ERROR; i++)
-        if (flag == GL_CONTEXT_LOST)
-            return gl_fail(flag, "idle", error);
-    return true;
+bool gl_check(const Gl *gl, const char *doing, rst_error *error) {
+    GLenum flag = gl_take_error(gl);
+    return flag == GL_NO_ERROR || gl_fail(flag, doing, error);
 }

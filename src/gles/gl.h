@@ -35,6 +35,7 @@ enum {
     GL_UNSIGNED_BYTE = 0x1401,
     GL_UNSIGNED_SHORT = 0x1403,
     GL_UNSIGNED_INT = 0x1405,
+    GL_COLOR = 0x1800,
     GL_RED = 0x1903,
     GL_RENDERER = 0x1F01,
     GL_VERSION = 0x1F02,
@@ -118,6 +119,7 @@ enum {
     X(30, void, BindSampler, (GLuint, GLuint)) \
     X(30, void, BindTexture, (GLenum, GLuint)) \
     X(30, void, BindVertexArray, (GLuint)) \
+    X(30, void, ClearBufferuiv, (GLenum, GLint, const GLuint *)) \
     X(30, void, ColorMask, (GLboolean, GLboolean, GLboolean, GLboolean)) \
     X(30, void, CompileShader, (GLuint)) \
     X(30, GLuint, CreateProgram, (void)) \
@@ -127,6 +129,7 @@ enum {
     X(30, void, DeleteTextures, (GLint, const GLuint *)) \
     X(30, void, Disable, (GLenum)) \
     X(30, void, DrawArrays, (GLenum, GLint, GLint)) \
+    X(30, void, Flush, (void)) \
     X(30, void, FramebufferTexture2D, (GLenum, GLenum, GLenum, GLuint, GLint)) \
     X(30, void, FramebufferTextureLayer, (GLenum, GLenum, GLuint, GLint, GLint)) \
     X(30, void, GenFramebuffers, (GLint, GLuint *)) \
@@ -208,26 +211,28 @@ enum {
 typedef struct {
     int version; /* 30, 31 or 32; the functions of a later one are NULL, unless an extension has
                     them */
-    const char *(*GetString)(GLenum); /* which tells the version, and so is found first */
+    const char *(*GetString)(GLenum);       /* which tells the version, and so is found first */
+    GLenum (*GetGraphicsResetStatus)(void); /* may be NULL; it may report a reset only once */
     GL_FUNCTIONS(GL_POINTER)
 } Gl;
 
 typedef void (*Function)(void);
 typedef Function FindFunction(const char *name);
 
+/* Whether a list of extensions, which may be NULL, has this one. */
+bool extensions_have(const char *list, const char *name);
+
 /* For the current context. */
 bool gl_load(Gl *gl, FindFunction *find, rst_error *error);
 
-enum { MAX_ERROR_FLAGS = 8 }; /* to read in a row: a lost context may report one for ever */
+/* Clears the error flags, and returns the one that is likely to have caused the others. */
+GLenum gl_take_error(const Gl *gl);
 
 /* Says what an error flag means, and returns false. `doing` is, for example, "uploading". */
 bool gl_fail(GLenum flag, const char *doing, rst_error *error);
 
 /* Clears the error flags, and fails if one was set. */
 bool gl_check(const Gl *gl, const char *doing, rst_error *error);
-
-/* Clears them of the caller's own errors. It fails only if the context was lost. */
-bool gl_forget(const Gl *gl, rst_error *error);
 
 static inline GLint gl_integer(const Gl *gl, GLenum name) {
     GLint values[2] = {0}; /* some come in pairs */

@@ -53,6 +53,14 @@ static void query(Limits *limits, const Gl *gl) {
     limits->textures = min64(limits->textures, gl_integer(gl, GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS));
 }
 
+static void allow_for(Limits *limits, const Quirks *quirks) {
+    limits->rejects_readonly = quirks->rejects_readonly;
+    if (quirks->invocations)
+        limits->invocations = min64(limits->invocations, quirks->invocations);
+    if (quirks->textures)
+        limits->textures = min64(limits->textures, quirks->textures);
+}
+
 static void lower_field(Limits *limits, int field, int64_t cap) {
     int64_t *value = (int64_t *)((char *)limits + fields[field].offset);
     *value = min64(*value, cap);
@@ -87,8 +95,9 @@ static bool apply(Limits *limits, const char *item, size_t length, rst_error *er
                 (int)min64((int64_t)length, 40), item, known.text);
 }
 
-bool limits_find(Limits *limits, const Gl *gl, rst_error *error) {
+bool limits_find(Limits *limits, const Gl *gl, const Quirks *quirks, rst_error *error) {
     query(limits, gl);
+    allow_for(limits, quirks);
     for (const char *item = getenv("RESTRIDE_GL_LIMITS"); item && *item; item += *item == ',') {
         size_t length = strcspn(item, ",");
         if (!apply(limits, item, length, error))

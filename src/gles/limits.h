@@ -2,9 +2,10 @@
 #pragma once
 
 #include "gles/gl.h"
+#include "gles/quirks.h"
 #include "shader/device_tensor.h"
 
 /* Asks the current context, then applies RESTRIDE_GL_LIMITS. */
-bool limits_find(Limits *limits, const Gl *gl, rst_error *error);
+bool limits_find(Limits *limits, const Gl *gl, const Quirks *quirks, rst_error *error);
 
 void limits_describe(const Limits *limits, bool compute, Text *text);

@@ -170,6 +170,7 @@ bool object_download(rst_gles *gles, Object object, const DeviceTensor *device_t
     const Gl *gl = &gles->gl;
     if (!device_tensor->bytes)
         return true;
+    gles->has_read = true;
     if (!tensor_is_buffer(device_tensor))
         return texture_download(gles, object.name, &device_tensor->grid, bytes, error);
     gl->BindBuffer(GL_COPY_READ_BUFFER, object.name);

@@ -26,7 +26,8 @@ bool object_adopt(Object *object, rst_gles *gles, const DeviceTensor *device_ten
 /* Deletes it if it is ours. */
 void object_drop(Object *object, const Gl *gl, const DeviceTensor *device_tensor);
 
-/* These move all the bytes that the device tensor's tensor spans. */
+/* These move all the bytes that the device tensor's tensor spans. A download is not to be trusted
+ * until device_leave has succeeded. */
 bool object_upload(rst_gles *gles, Object object, const DeviceTensor *device_tensor,
                    const uint8_t *bytes, rst_error *error);
 bool object_download(rst_gles *gles, Object object, const DeviceTensor *device_tensor,

@@ -6,28 +6,23 @@
 #include "gles/device.h"
 #include "gles/limits.h"
 
-static bool is_software(const char *renderer) {
-    static const char *const marks[] = {"llvmpipe", "softpipe", "SwiftShader", "Software",
-                                        "Basic Render"};
-    for (int i = 0; i < COUNT_OF(marks); i++)
-        if (strstr(renderer, marks[i]))
-            return true;
-    return false;
-}
-
 /* With the context current. */
 static bool set_up(rst_gles *gles, int64_t index, FindFunction *find, rst_error *error) {
     const Gl *gl = &gles->gl;
-    if (!gl_load(&gles->gl, find, error) || !gl_forget(gl, error) ||
-        !limits_find(&gles->limits, gl, error))
+    if (!gl_load(&gles->gl, find, error))
         return false;
+    if (gl_take_error(gl) == GL_CONTEXT_LOST) /* any other is the caller's own */
+        return gl_fail(GL_CONTEXT_LOST, "idle", error);
     const char *renderer = gl->GetString(GL_RENDERER);
-    gles->is_software = renderer && is_software(renderer);
+    renderer = renderer ? renderer : "unnamed";
+    gles->quirks = quirks_find(renderer);
+    if (!limits_find(&gles->limits, gl, &gles->quirks, error))
+        return false;
     Text text = text_over(gles->description, sizeof gles->description);
     if (!gles->is_borrowed)
         text_add(&text, "device %" PRId64 ": ", index);
-    text_add(&text, "%.120s%s, OpenGL ES 3.%d; ", renderer ? renderer : "unnamed",
-             gles->is_software ? ", a software renderer" : "", gl->version % 10);
+    text_add(&text, "%.120s%s, OpenGL ES 3.%d; ", renderer,
+             gles->quirks.is_software ? ", a software renderer" : "", gl->version % 10);
     limits_describe(&gles->limits, gl->version >= 31, &text);
 
     gl->GenFramebuffers(1, &gles->framebuffer);
@@ -39,6 +34,16 @@ static bool set_up(rst_gles *gles, int64_t index, FindFunction *find, rst_error 
     if (!gles->is_borrowed)
         state_clear(gl);
     return gl_check(gl, "opening the device", error);
+}
+
+/* The limits were read, and a context that is lost gives zeros for them too. */
+static bool add_canary(rst_gles *gles, rst_error *error) {
+    if (!device_enter(gles, error))
+        return false;
+    state_use_unit(&gles->state, &gles->gl, 0);
+    canary_init(&gles->canary, &gles->gl);
+    gles->has_read = true;
+    return device_leave(gles, true, "opening the device", error);
 }
 
 static bool find_context(rst_gles *gles, int64_t index, FindFunction *find, rst_error *error) {
@@ -90,9 +95,10 @@ rst_gles *device_open(int64_t index, const rst_gles_options *options, rst_error 
         ready = set_up(gles, index, find ? find : egl_find, error);
         device_detach(gles);
     }
-    if (!ready)
-        rst_gles_close(gles);
-    return ready ? gles : NULL;
+    if (ready && add_canary(gles, error))
+        return gles;
+    rst_gles_close(gles);
+    return NULL;
 }
 
 void rst_gles_close(rst_gles *gles) {
@@ -109,6 +115,7 @@ void rst_gles_close(rst_gles *gles) {
         gl->DeleteFramebuffers(1, &gles->framebuffer);
         gl->DeleteVertexArrays(1, &gles->vertex_array);
         gl->DeleteSamplers(1, &gles->sampler);
+        gl->DeleteTextures(1, &gles->canary.texture);
     } else if (reachable && !gles->is_borrowed && gles->context.context) {
         egl_context_free(&gles->context);
     }
@@ -120,9 +127,9 @@ static rst_gles *open_best(const rst_gles_options *options, rst_error *error) {
     rst_gles *best = NULL;
     rst_error first = {0}, later;
     int count = process_check(error) && egl_load(error) ? egl_device_count() : 0;
-    for (int i = 0; i < count && (!best || best->is_software); i++) {
+    for (int i = 0; i < count && (!best || best->quirks.is_software); i++) {
         rst_gles *gles = device_open(i, options, i ? &later : &first);
-        bool is_better = gles && (!best || !gles->is_software);
+        bool is_better = gles && (!best || !gles->quirks.is_software);
         rst_gles_close(is_better ? best : gles);
         best = is_better ? gles : best;
     }
@@ -193,7 +200,7 @@ const char *rst_gles_description(const rst_gles *gles) {
 int64_t rst_gles_get(const rst_gles *gles, rst_gles_property property) {
     switch (gles ? property : 0) {
     case RST_GLES_IS_SOFTWARE:
-        return gles->is_software;
+        return gles->quirks.is_software;
     case RST_GLES_HAS_COMPUTE:
         return gles->gl.version >= 31;
     case RST_GLES_TEXTURE_MEMORY:
@@ -202,6 +209,8 @@ int64_t rst_gles_get(const rst_gles *gles, rst_gles_property property) {
         return gles->compiled;
     case RST_GLES_LAUNCHED:
         return gles->launched;
+    case RST_GLES_IS_LOST:
+        return gles->is_lost;
     default:
         return -1;
     }

@@ -139,8 +139,8 @@ static bool transfer(rst_gles *gles, End *dst, End *src, rst_error *error) {
             !object_adopt(&end->object, gles, &end->device_tensor, &end->layout, end->tensor,
                           end->who, error))
             return false;
-    if (gles->is_borrowed && gles->gl.MemoryBarrier)
-        gles->gl.MemoryBarrier(GL_ALL_BARRIER_BITS);
+    if (gles->is_borrowed)
+        device_barrier(gles, GL_ALL_BARRIER_BITS);
     Resources resources = {.allocator = gles->cache.allocator};
     if (src->tensor->memory == RST_MEMORY_HOST)
         return staging_upload(&(HostStaging){src->layout, dst->layout, 0}, gles, dst->object,

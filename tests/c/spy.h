@@ -4,14 +4,34 @@
 #include <GLES3/gl32.h>
 #include <stdbool.h>
 
+/* How a driver acts once its context is lost. It drops the launch or the read that it was at. */
+typedef enum {
+    NO_LOSS,
+    RAISES_FLAGS,  /* as KHR_robustness says: it drops each command, with GL_CONTEXT_LOST */
+    READS_NOTHING, /* as a browser that does not know yet: the same, with no flag */
+    READS_ZEROS,   /* the same, but its memory is wiped and can be read */
+    READS_OLD,     /* the same, but its memory is intact and can be read */
+    RESETS,        /* it goes on working, and only the reset status tells */
+    LOSS_COUNT,
+} Loss;
+
 extern struct Spy {
     int objects; /* of every kind that are alive */
     int compiles, launches;
     bool breaks_shaders;
     bool counts_writes;  /* a compute shader adds 1 to each word in place of writing it */
     int failing_storage; /* which allocation from now runs out of memory, from 1 */
-    bool is_lost;
     GLenum error;
+
+    Loss loss;
+    int commands_left;        /* launches, clears and reads before it; negative after it */
+    GLenum reset_status;      /* given once */
+    const char *reset_suffix; /* if not NULL, the other spellings of that function do nothing */
+
+    const char *renderer, *version, *extensions; /* NULL for the real ones */
+    bool rejects_readonly;
+    int largest_group; /* in invocations */
+    int barriers, flushed_barriers;
 } spy;
 
 void (*spy_find(const char *name))(void);

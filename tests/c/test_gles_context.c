@@ -4,64 +4,7 @@
 #include <EGL/eglext.h>
 
 #include "base/text.h"
-#include "resident.h"
-#include "spy.h"
-
-enum { ROWS = 37, COLUMNS = 51, ELEMENTS = ROWS * COLUMNS };
-
-static const char *const backends[] = {"gles", "gles-fragment"};
-static EGLDisplay display;
-static EGLContext context;
-static rst_gles *gles;
-static rst_error error;
-static uint16_t from[ELEMENTS], to[4 * ELEMENTS];
-
-static int make_context(void **state) {
-    (void)state;
-    display = eglGetPlatformDisplay(EGL_PLATFORM_SURFACELESS_MESA, EGL_DEFAULT_DISPLAY, NULL);
-    assert_true(eglInitialize(display, NULL, NULL));
-    context = eglCreateContext(display, EGL_NO_CONFIG_KHR, NULL,
-                               (EGLint[]){EGL_CONTEXT_MAJOR_VERSION, 3, EGL_NONE});
-    assert_true(eglMakeCurrent(display, NULL, NULL, context));
-    for (int i = 0; i < ELEMENTS; i++)
-        from[i] = (uint16_t)(i + 1);
-    return 0;
-}
-
-static int borrow(void **state) {
-    (void)state;
-    rst_gles_options options = RST_GLES_OPTIONS_INIT;
-    options.device = RST_GLES_CURRENT;
-    options.get_function = spy_find;
-    options.cpu_threshold = 0;
-    spy = (struct Spy){0};
-    gles = rst_gles_open(&options, &error);
-    assert_error(error, RST_OK, "");
-    return 0;
-}
-
-static int give_back(void **state) {
-    (void)state;
-    rst_gles_close(gles);
-    assert_int_equal(spy.objects, 0);
-    return 0;
-}
-
-static rst_plan *plan_text(const char *backend, const char *text, rst_error *failure) {
-    return plan_on(backend, gles, text, RST_UINT16, RST_DIMS(ROWS, COLUMNS), failure);
-}
-
-static rst_status run_on_host(const rst_plan *plan) {
-    rst_tensor input = rst_plan_input(plan, 0), output = rst_plan_output(plan, 0);
-    input.data = from;
-    output.data = memset(to, 0, sizeof to);
-    return rst_plan_run(plan, &input, &output, &error);
-}
-
-static void assert_transposed(void) {
-    for (int i = 0; i < ELEMENTS; i++)
-        assert_int_equal(to[i], from[i % ROWS * COLUMNS + i / ROWS]);
-}
+#include "borrowed.h"
 
 typedef struct {
     GLint values[128];
@@ -307,36 +250,6 @@ TEST(the_cache_is_bounded_and_keyed_by_what_matters) {
     rst_plan_free(kept);
 }
 
-TEST(a_failing_driver_gives_errors) {
-    for (int i = 0; i < 2; i++) {
-        spy.breaks_shaders = true;
-        assert_null(plan_text(backends[i], "x.T", &error));
-        assert_error(error, RST_ERROR_SYSTEM, "the driver failed to compile a shader: 0:2");
-        spy.breaks_shaders = false;
-
-        rst_plan *plan = plan_text(backends[i], "x.T.view('u1').view('u2')", NULL);
-        for (int failing = 1; failing <= 3; failing++) {
-            spy.failing_storage = failing;
-            run_on_host(plan);
-            assert_error(error, RST_ERROR_MEMORY,
-                         "the device ran out of memory while allocating 3.7 KiB");
-            assert_int_equal(to[0], 0);
-        }
-        spy.is_lost = true;
-        run_on_host(plan);
-        assert_error(error, RST_ERROR_SYSTEM, "the context was lost");
-        spy.is_lost = false;
-
-        eglMakeCurrent(display, NULL, NULL, NULL);
-        run_on_host(plan);
-        assert_error(error, RST_ERROR_SYSTEM, "is not current in this thread");
-        eglMakeCurrent(display, NULL, NULL, context);
-        assert_int_equal(run_on_host(plan), RST_OK);
-        assert_transposed();
-        rst_plan_free(plan);
-    }
-}
-
 TEST(a_program_in_use_may_have_been_deleted) {
     const char *source = "#version 310 es\nlayout(local_size_x = 1) in; void main() {}";
     GLuint program = glCreateShaderProgramv(GL_COMPUTE_SHADER, 1, &source);
@@ -370,14 +283,12 @@ TEST(a_context_from_egl_needs_no_function_to_find_others) {
 }
 
 int main(void) {
-#define BORROWING(test) cmocka_unit_test_setup_teardown(test, borrow, give_back)
     const struct CMUnitTest tests[] = {
         BORROWING(own_buffers_may_have_a_pitch_and_an_offset),
         BORROWING(own_textures_have_the_documented_layouts),
         BORROWING(no_two_invocations_write_one_word),
         BORROWING(runs_compile_nothing_and_leak_nothing),
         BORROWING(the_cache_is_bounded_and_keyed_by_what_matters),
-        BORROWING(a_failing_driver_gives_errors),
         BORROWING(a_program_in_use_may_have_been_deleted),
         cmocka_unit_test(the_default_device_reopens_after_a_loss),
         cmocka_unit_test(a_context_from_egl_needs_no_function_to_find_others),
