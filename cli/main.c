@@ -59,7 +59,8 @@ static const char help[] =
     "  restride bench 'transpose(x)' x=float32:4096,4096\n"
     "\n"
     "Environment: RESTRIDE_THREADS, OMP_NUM_THREADS, RESTRIDE_ISA (c, avx2),\n"
-    "RESTRIDE_TUNING, RESTRIDE_GL_PACK (0, 1), RESTRIDE_GL_LIMITS, TMPDIR.\n"
+    "RESTRIDE_TUNING, RESTRIDE_GL_PACK (0, 1), RESTRIDE_GL_LIMITS,\n"
+    "RESTRIDE_GL_LIBRARY, TMPDIR.\n"
     "Exit status: 0 on success, 2 for a wrong call or expression, 1 for any other failure.\n";
 
 typedef struct {

@@ -131,6 +131,16 @@ need_mesa() {
         need "libegl-mesa0 libgl1-mesa-dri" has_llvmpipe
 }
 
+has_zink() {
+    compgen -G '/usr/lib*/*/dri/zink_dri.so' >/dev/null &&
+        compgen -G '/usr/share/vulkan/icd.d/lvp_icd*' >/dev/null
+}
+
+# Zink turns GL into Vulkan, which Mesa's lavapipe runs.
+need_zink() {
+    need_library_tests && need "libgl1-mesa-dri mesa-vulkan-drivers libvulkan1" has_zink
+}
+
 need_mpi() {
     need "libopenmpi-dev openmpi-bin" has mpicc && need openmpi-bin has mpirun
 }
@@ -197,6 +207,15 @@ core_tests() {
     targets=$programs build "$@" -DRESTRIDE_TESTS=ON &&
         (cd "$1" && ctest --parallel "$jobs" --output-on-failure --no-tests=error \
             -R "^(${programs// /|})")
+}
+
+# renderer_tests FOLDER RENDERER: a part of the random chains, through another of Mesa's shader
+# compilers. With TEST_RENDERER, they fail if Mesa gives them any other.
+renderer_tests() {
+    targets=test_gles_chains build "$1" -DRESTRIDE_TESTS=ON &&
+        (cd "$1" && LIBGL_ALWAYS_SOFTWARE=1 GALLIUM_DRIVER=$2 TEST_RENDERER=$2 \
+            TEST_SCALE=${TEST_SCALE:-0.2} ctest --parallel "$jobs" --output-on-failure \
+            --no-tests=error -R '^test_gles_chains')
 }
 
 # command_tests FOLDER [PYTEST OPTION...]

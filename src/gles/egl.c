@@ -1,9 +1,7 @@
 #include "gles/egl.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "cpu/sys/pool.h"
 
 enum {
@@ -27,39 +25,35 @@ enum { MAX_DEVICES = 64 };
 /* Displays are never terminated: the rest of the process may be using the same ones. */
 static struct {
     rst_error failure;
-    void *library, *gles_library;
+    SharedLibrary library, gles_library;
     void *devices[MAX_DEVICES];
     GLint device_count;
 
-    FindFunction *GetProcAddress;
-    GLint (*GetError)(void);
-    const char *(*QueryString)(void *display, GLint name);
-    void *(*GetDisplay)(void *native);
-    GLuint (*Initialize)(void *display, GLint *major, GLint *minor);
-    GLuint (*BindAPI)(GLenum api);
-    GLenum (*QueryAPI)(void);
-    GLuint (*ChooseConfig)(void *display, const GLint *wanted, void **configs, GLint room,
-                           GLint *count);
-    void *(*CreateContext)(void *display, void *config, void *shared, const GLint *wanted);
-    GLuint (*DestroyContext)(void *display, void *context);
-    GLuint (*MakeCurrent)(void *display, void *draw, void *read, void *context);
-    void *(*GetCurrentDisplay)(void);
-    void *(*GetCurrentContext)(void);
-    void *(*GetCurrentSurface)(GLint which);
-    void *(*GetPlatformDisplay)(GLenum platform, void *native,
-                                const GLint *wanted); /* may be NULL */
+    Function(GL_CALL *GetProcAddress)(const char *name);
+    GLint(GL_CALL *GetError)(void);
+    const char *(GL_CALL *QueryString)(void *display, GLint name);
+    void *(GL_CALL *GetDisplay)(void *native);
+    GLuint(GL_CALL *Initialize)(void *display, GLint *major, GLint *minor);
+    GLuint(GL_CALL *BindAPI)(GLenum api);
+    GLenum(GL_CALL *QueryAPI)(void);
+    GLuint(GL_CALL *ChooseConfig)(void *display, const GLint *wanted, void **configs, GLint room,
+                                  GLint *count);
+    void *(GL_CALL *CreateContext)(void *display, void *config, void *shared, const GLint *wanted);
+    GLuint(GL_CALL *DestroyContext)(void *display, void *context);
+    GLuint(GL_CALL *MakeCurrent)(void *display, void *draw, void *read, void *context);
+    void *(GL_CALL *GetCurrentDisplay)(void);
+    void *(GL_CALL *GetCurrentContext)(void);
+    void *(GL_CALL *GetCurrentSurface)(GLint which);
+    void *(GL_CALL *GetPlatformDisplay)(GLenum platform, void *native,
+                                        const GLint *wanted); /* may be NULL */
 } egl;
 
-static void *open_library(const char *name, const char *version) {
-    void *library = dlopen(phrase("%s.%s", name, version).text, RTLD_NOW | RTLD_LOCAL);
-    return library ? library : dlopen(name, RTLD_NOW | RTLD_LOCAL); /* as Android names it */
-}
-
-static void need_symbol(void *pointer, const char *name) {
-    void *symbol = dlsym(egl.library, name);
-    memcpy(pointer, &symbol, sizeof symbol);
-    if (!symbol)
-        error_set(&egl.failure, RST_ERROR_SYSTEM, "gles: libEGL has no function %s", name);
+static void need_function(void *pointer, const char *name) {
+    Function function = library_function(&egl.library, name);
+    memcpy(pointer, &function, sizeof function);
+    if (!function && egl.failure.status == RST_OK)
+        error_set(&egl.failure, RST_ERROR_SYSTEM, "gles: no GPU driver: %.300s has no function %s",
+                  egl.library.name, name);
 }
 
 static bool has_extension(void *display, const char *name) {
@@ -67,28 +61,25 @@ static bool has_extension(void *display, const char *name) {
 }
 
 static void load(void) {
-    if (!(egl.library = open_library("libEGL.so", "1"))) {
-        error_set(
-            &egl.failure, RST_ERROR_SYSTEM,
-            "gles: no GPU driver: libEGL.so.1 cannot be loaded (on Debian, it is in libegl1)");
+    if (!library_open_egl(&egl.library, &egl.failure))
         return;
-    }
-#define NEED(name) need_symbol(&egl.name, "egl" #name)
+#define NEED(name) need_function(&egl.name, "egl" #name)
     NEED(GetProcAddress), NEED(GetError), NEED(QueryString), NEED(GetDisplay), NEED(Initialize);
     NEED(BindAPI), NEED(QueryAPI), NEED(ChooseConfig), NEED(CreateContext), NEED(DestroyContext);
     NEED(MakeCurrent), NEED(GetCurrentDisplay), NEED(GetCurrentContext), NEED(GetCurrentSurface);
     if (egl.failure.status != RST_OK)
         return;
     if (!has_extension(NULL, "EGL_KHR_client_get_all_proc_addresses"))
-        egl.gles_library = open_library("libGLESv2.so", "2");
+        library_open_gles(&egl.gles_library, &egl.library);
     if (has_extension(NULL, "EGL_EXT_platform_base"))
-        egl.GetPlatformDisplay = (void *(*)(GLenum, void *, const GLint *))egl.GetProcAddress(
-            "eglGetPlatformDisplayEXT");
+        egl.GetPlatformDisplay =
+            (void *(GL_CALL *)(GLenum, void *, const GLint *))egl.GetProcAddress(
+                "eglGetPlatformDisplayEXT");
     Function list = egl.GetPlatformDisplay && has_extension(NULL, "EGL_EXT_platform_device")
                         ? egl.GetProcAddress("eglQueryDevicesEXT")
                         : NULL;
-    if (!list ||
-        !((GLuint(*)(GLint, void **, GLint *))list)(MAX_DEVICES, egl.devices, &egl.device_count))
+    if (!list || !((GLuint(GL_CALL *)(GLint, void **, GLint *))list)(MAX_DEVICES, egl.devices,
+                                                                     &egl.device_count))
         egl.device_count = 0;
 }
 
@@ -101,10 +92,8 @@ bool egl_load(rst_error *error) {
 }
 
 Function egl_find(const char *name) {
-    void *symbol = egl.gles_library ? dlsym(egl.gles_library, name) : NULL;
-    Function function;
-    memcpy(&function, &symbol, sizeof function);
-    return symbol ? function : egl.GetProcAddress(name);
+    Function function = library_function(&egl.gles_library, name);
+    return function ? function : egl.GetProcAddress(name);
 }
 
 int egl_device_count(void) {
@@ -115,8 +104,8 @@ static void *started(void *display) {
     return display && egl.Initialize(display, NULL, NULL) ? display : NULL;
 }
 
-/* The first device falls back on the surfaceless platform, or where there is none, as on Android,
- * on the default display. */
+/* The first device falls back on the surfaceless platform, or where there is none, as on Android
+ * and with ANGLE, on the default display. */
 static void *open_display(int device) {
     void *display =
         egl.device_count
@@ -133,8 +122,8 @@ bool egl_context_new(EglBinding *binding, int device, rst_error *error) {
     *binding = (EglBinding){.display = open_display(device), .api = EGL_OPENGL_ES_API};
     if (!binding->display)
         return fail(error, RST_ERROR_SYSTEM,
-                    "gles: no GPU driver: EGL cannot open device %d (error 0x%04X)", device,
-                    (GLuint)egl.GetError());
+                    "gles: no GPU driver: %.300s cannot open device %d (error 0x%04X)",
+                    egl.library.name, device, (GLuint)egl.GetError());
     if (!has_extension(binding->display, "EGL_KHR_surfaceless_context"))
         return fail(
             error, RST_ERROR_SYSTEM,

@@ -50,12 +50,12 @@ bool gl_load(Gl *gl, FindFunction *find, rst_error *error) {
         size_t offset;
     } functions[] = {GL_LOADED(GL_ROW)};
 
-    *gl = (Gl){.version = 30, .GetString = (const char *(*)(GLenum))find("glGetString")};
+    *gl = (Gl){.version = 30, .GetString = (const char *(GL_CALL *)(GLenum))find("glGetString")};
     if (!gl->GetString)
         return fail(error, RST_ERROR_SYSTEM, "gles: the driver has no function glGetString");
     if (!read_version(gl, error))
         return false;
-    gl->GetGraphicsResetStatus = (GLenum(*)(void))find_reset_status(gl, find);
+    gl->GetGraphicsResetStatus = (GLenum(GL_CALL *)(void))find_reset_status(gl, find);
     for (int i = 0; i < COUNT_OF(functions); i++) {
         const char *suffix = functions[i].since <= gl->version ? ""
                              : functions[i].since == 32        ? indexed_suffix(gl)

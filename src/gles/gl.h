@@ -1,7 +1,14 @@
 /* The part of OpenGL ES that we call. It is declared here so that building needs no GL headers. */
 #pragma once
 
-#include "base/error.h"
+#include "gles/loader.h"
+
+/* The calling convention of GL and EGL, which is not C's on 32-bit Windows. */
+#ifdef _WIN32
+#define GL_CALL __stdcall
+#else
+#define GL_CALL
+#endif
 
 typedef unsigned GLenum, GLuint;
 typedef uint8_t GLboolean;
@@ -206,17 +213,17 @@ enum {
 #endif
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
-#define GL_POINTER(since, Result, name, parameters) Result(*name) parameters;
+#define GL_POINTER(since, Result, name, parameters) Result(GL_CALL *name) parameters;
 
 typedef struct {
     int version; /* 30, 31 or 32; the functions of a later one are NULL, unless an extension has
                     them */
-    const char *(*GetString)(GLenum);       /* which tells the version, and so is found first */
-    GLenum (*GetGraphicsResetStatus)(void); /* may be NULL; it may report a reset only once */
+    const char *(GL_CALL *GetString)(GLenum); /* which tells the version, and so is found first */
+    GLenum(GL_CALL *GetGraphicsResetStatus)(
+        void); /* may be NULL; it may report a reset only once */
     GL_FUNCTIONS(GL_POINTER)
 } Gl;
 
-typedef void (*Function)(void);
 typedef Function FindFunction(const char *name);
 
 /* Whether a list of extensions, which may be NULL, has this one. */

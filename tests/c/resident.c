@@ -2,13 +2,27 @@
 
 #include <stdlib.h>
 
+/* With a name, the first device whose description has it. */
+static rst_gles *open_renderer(rst_gles_options options, const char *name, rst_error *error) {
+    if (!name)
+        return rst_gles_open(&options, error);
+    for (options.device = 0; options.device < 64; options.device++) {
+        rst_gles *gles = rst_gles_open(&options, error);
+        if (strstr(rst_gles_description(gles), name))
+            return gles;
+        rst_gles_close(gles);
+    }
+    fail_msg("TEST_RENDERER is %s, but no such device opens", name);
+    return NULL;
+}
+
 rst_gles *open_device(int texture_memory, const char *limits) {
     rst_gles_options options = RST_GLES_OPTIONS_INIT;
     options.cpu_threshold = 0;
     options.texture_memory = texture_memory;
     rst_error error;
     setenv("RESTRIDE_GL_LIMITS", limits, true);
-    rst_gles *gles = rst_gles_open(&options, &error);
+    rst_gles *gles = open_renderer(options, getenv("TEST_RENDERER"), &error);
     unsetenv("RESTRIDE_GL_LIMITS");
     assert_error(error, RST_OK, "");
     return gles;

@@ -4,7 +4,8 @@
 #include "restride_gles.h"
 #include "support.h"
 
-/* The best device, on which nothing goes to the CPU. `limits` is for RESTRIDE_GL_LIMITS. */
+/* The best device, or the one that TEST_RENDERER names. Nothing on it goes to the CPU. `limits` is
+ * for RESTRIDE_GL_LIMITS. */
 rst_gles *open_device(int texture_memory, const char *limits);
 
 static inline void *buffer_offset(intptr_t offset) {
