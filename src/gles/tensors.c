@@ -55,8 +55,8 @@ rst_status rst_gles_tensor_new(rst_gles *gles, int32_t memory, rst_tensor *tenso
         device_leave(gles, object_new(&object, gles, &device_tensor, error), "making a tensor",
                      error)) {
         made.handle = object.name;
-        made.data = (void *)(intptr_t)
-                        device_tensor.origin; /* NOLINT(performance-no-int-to-ptr): an offset */
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): an offset */
+        made.data = (void *)(intptr_t)device_tensor.origin;
         *tensor = made;
     }
     return error->status;

@@ -18,20 +18,19 @@ typedef enum {
 extern struct Spy {
     int objects; /* of every kind that are alive */
     int compiles, launches;
-    bool breaks_shaders;
+    bool breaks_shaders, rejects_readonly;
     bool counts_writes;  /* a compute shader adds 1 to each word in place of writing it */
     int failing_storage; /* which allocation from now runs out of memory, from 1 */
     GLenum error;
 
     Loss loss;
-    int commands_left;        /* launches, clears and reads before it; negative after it */
-    GLenum reset_status;      /* given once */
-    const char *reset_suffix; /* if not NULL, the other spellings of that function do nothing */
+    int commands_left;   /* launches, clears and reads before it; negative after it */
+    GLenum reset_status; /* given once */
+    int largest_group;   /* in invocations */
+    int barriers, flushed_barriers;
 
     const char *renderer, *version, *extensions; /* NULL for the real ones */
-    bool rejects_readonly;
-    int largest_group; /* in invocations */
-    int barriers, flushed_barriers;
+    const char *reset_suffix; /* if not NULL, glGetGraphicsResetStatus works only with this one */
 } spy;
 
 void (*spy_find(const char *name))(void);
