@@ -55,8 +55,8 @@ rst_status rst_gles_tensor_new(rst_gles *gles, int32_t memory, rst_tensor *tenso
         device_leave(gles, object_new(&object, gles, &device_tensor, error), "making a tensor",
                      error)) {
         made.handle = object.name;
-        made.data = (void *)(intptr_t)
-                        device_tensor.origin; /* NOLINT(performance-no-int-to-ptr): an offset */
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): an offset */
+        made.data = (void *)(intptr_t)device_tensor.origin;
         *tensor = made;
     }
     return error->status;
@@ -139,8 +139,8 @@ static bool transfer(rst_gles *gles, End *dst, End *src, rst_error *error) {
             !object_adopt(&end->object, gles, &end->device_tensor, &end->layout, end->tensor,
                           end->who, error))
             return false;
-    if (gles->is_borrowed && gles->gl.MemoryBarrier)
-        gles->gl.MemoryBarrier(GL_ALL_BARRIER_BITS);
+    if (gles->is_borrowed)
+        device_barrier(gles, GL_ALL_BARRIER_BITS);
     Resources resources = {.allocator = gles->cache.allocator};
     if (src->tensor->memory == RST_MEMORY_HOST)
         return staging_upload(&(HostStaging){src->layout, dst->layout, 0}, gles, dst->object,

@@ -108,8 +108,10 @@ def test_control_flow_and_indexing():
     ],
 )
 def test_errors(body, message):
+    dst = Buffer(1 << 24)
+    dst.as_bytes()
     with pytest.raises(ShaderError, match=message):
-        totals(body)
+        totals(body, dst=dst)
 
 
 def test_a_job_that_reads_half_of_each_sector(native):
