@@ -3,7 +3,7 @@
 file(GLOB core_sources CONFIGURE_DEPENDS
      src/base/*.c src/graph/*.c src/expr/*.c src/reference/*.c src/region/*.c src/lower/*.c
      src/kernels/*.c src/cpu/*.c src/cpu/plan/*.c src/cpu/exec/*.c src/cpu/sys/*.c
-     src/gpu/plan/*.c src/glsl/*.c src/gles/*.c src/api/*.c
+     src/gpu/plan/*.c src/gpu/exec/*.c src/glsl/*.c src/gles/*.c src/api/*.c
      src/registry/*.c src/stream/*.c)
 if(RESTRIDE_THREADS)
   list(FILTER core_sources EXCLUDE REGEX "/pool_none\\.c$")

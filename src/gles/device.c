@@ -71,6 +71,7 @@ bool device_enter(rst_gles *gles, rst_error *error) {
     if (MAY_BORROW && gles->is_borrowed) {
         state_save(&gles->state, gl);
         state_clear(gl);
+        device_barrier(gles, GL_ALL_BARRIER_BITS); /* for what the caller's shaders wrote */
     }
     gl->BindFramebuffer(GL_FRAMEBUFFER, gles->framebuffer);
     gl->BindVertexArray(gles->vertex_array);

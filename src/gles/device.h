@@ -9,28 +9,33 @@
 #include "gles/egl.h"
 #include "gles/quirks.h"
 #include "gles/state.h"
+#include "gpu/exec/gpu.h"
+
+extern const GpuApi gles_api;
 
 struct rst_gles {
+    Gpu gpu;
     atomic_int owners; /* the caller and the programs */
     bool is_borrowed;
-    int texture_memory;
-    int64_t cpu_threshold;
     EglBinding context; /* all zero for a caller's that EGL did not make */
     Gl gl;
     Quirks quirks;
-    Limits limits;
     GLuint framebuffer, vertex_array, sampler;
     _Atomic int64_t compiled, launched;
     atomic_bool is_lost; /* for good */
-    char description[440];
 
     Lock lock; /* of the rest, and of the context */
     EglBinding displaced;
     Canary canary;
-    bool has_read; /* since it was entered: what it read counts only if the canary is alive */
+    bool has_read;     /* since it was entered: what it read counts only if the canary is alive */
+    int64_t unflushed; /* work that was launched since the last flush */
     State state;
     Cache cache;
 };
+
+static inline rst_gles *gles_of(Gpu *gpu) {
+    return (rst_gles *)gpu;
+}
 
 /* Device number `index`, or RST_GLES_CURRENT, by the rest of the options. NULL on failure. */
 rst_gles *device_open(int64_t index, const rst_gles_options *options, rst_error *error);

@@ -203,12 +203,9 @@ enum {
     X(30, GLboolean, UnmapBuffer, (GLenum))
 /* clang-format on */
 
-/* In WebAssembly the caller brings neither a context nor tensors on the device. */
 #ifdef RESTRIDE_WASM
-#define MAY_BORROW 0
 #define GL_LOADED GL_DRAWING_FUNCTIONS
 #else
-#define MAY_BORROW 1
 #define GL_LOADED GL_FUNCTIONS
 #endif
 

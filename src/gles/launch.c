@@ -12,7 +12,7 @@ typedef struct {
 
 /* Returns how far below the binding's `low` it had to start. */
 static GLuint bind_buffer(rst_gles *gles, const Binding *binding, Object object) {
-    int64_t low = object.shift + binding->low, start = low - low % gles->limits.alignment;
+    int64_t low = object.shift + binding->low, start = low - low % gles->gpu.limits.alignment;
     int64_t stop = ceil_div(object.shift + binding->high, WORD) * WORD;
     state_use_block(&gles->state, &gles->gl, binding->slot);
     gles->gl.BindBufferRange(GL_SHADER_STORAGE_BUFFER, (GLuint)binding->slot, object.name,
@@ -41,66 +41,73 @@ static void bind_all(Call *call, const LaunchPlan *plan, const Object *objects) 
         call->args[i] = 0;
 }
 
-static void send_args(Call *call, int64_t first, int channel) {
+/* Before each dispatch or draw of `count` work groups or rows. The system resets a GPU that takes
+ * long over one submission, so the queue is flushed before it holds too much. */
+static void announce(Call *call, int64_t count, int64_t first, int channel) {
+    rst_gles *gles = call->gles;
+    int64_t work = count * call->launch->work;
+    if (gles->unflushed && gles->unflushed + work > gles->gpu.limits.work) {
+        gles->gl.Flush();
+        gles->unflushed = 0;
+    }
+    gles->unflushed += work;
+    gles->launched++;
     call->args[ARG_FIRST] = (GLuint)first;
     call->args[ARG_CHANNEL] = (GLuint)channel;
-    call->gles->gl.Uniform4uiv(call->location, (call->launch->arg_count + 3) / 4, call->args);
-    call->gles->launched++;
+    gles->gl.Uniform4uiv(call->location, (call->launch->arg_count + 3) / 4, call->args);
 }
 
 static void dispatch(Call *call) {
-    int64_t groups = call->launch->extent, most = call->gles->limits.groups;
-    for (int64_t first = 0; first < groups; first += most) {
-        send_args(call, first, 0);
-        call->gles->gl.DispatchCompute((GLuint)min64(groups - first, most), 1, 1);
+    const Launch *launch = call->launch;
+    for (int64_t first = 0; first < launch->extent; first += launch->slice) {
+        int64_t groups = min64(launch->extent - first, launch->slice);
+        announce(call, groups, first, 0);
+        call->gles->gl.DispatchCompute((GLuint)groups, 1, 1);
     }
 }
 
 static void draw(Call *call, GLuint texture, const Grid *grid) {
     const Gl *gl = &call->gles->gl;
     const Launch *launch = call->launch;
-    for (int64_t layer = launch->draw.top / grid->height;
-         layer * grid->height < (launch->draw.top + launch->extent); layer++) {
-        int64_t top = max64(launch->draw.top - layer * grid->height, 0);
-        int64_t bottom =
-            min64((launch->draw.top + launch->extent) - layer * grid->height, grid->height);
+    const DrawPlan *area = &launch->draw;
+    for (int64_t row = area->top, stop = row + launch->extent, rows; row < stop; row += rows) {
+        int64_t layer = row / grid->height, top = row % grid->height;
+        rows = min64(min64(stop - row, grid->height - top), launch->slice);
         texture_attach(gl, texture, grid, layer);
-        gl->Viewport((GLint)launch->draw.left, (GLint)top,
-                     (GLint)(launch->draw.right - launch->draw.left), (GLint)(bottom - top));
-        for (int channel = 0; channel < (launch->draw.by_channel ? 4 : 1); channel++) {
-            GLboolean all = !launch->draw.by_channel, mask[4] = {all, all, all, all};
+        gl->Viewport((GLint)area->left, (GLint)top, (GLint)(area->right - area->left), (GLint)rows);
+        for (int channel = 0; channel < (area->by_channel ? 4 : 1); channel++) {
+            GLboolean all = !area->by_channel, mask[4] = {all, all, all, all};
             mask[channel] = true;
             set_color_mask(gl, mask);
-            send_args(call, layer, channel);
+            announce(call, rows, layer, channel);
             gl->DrawArrays(GL_TRIANGLES, 0, 3);
         }
     }
 }
 
-void launch_pass(rst_gles *gles, const Setup *setup, const LaunchPass *pass,
-                 const Object *objects) {
-    const LaunchPlan *plan = &setup->plan;
-    const Gl *gl = &gles->gl;
+bool launch_pass(Gpu *gpu, const LaunchPlan *plan, const LaunchPass *pass, const Loaded *loaded,
+                 const Object *objects, rst_error *error) {
+    rst_gles *gles = gles_of(gpu);
     for (int64_t i = 0; i < pass->launch_count; i++) {
         const Launch *launch = &pass->launches[i];
-        const Entry *program = setup->programs[launch->shader];
+        const Entry *program = loaded->programs[launch->shader];
         Call call;
         call.gles = gles;
         call.launch = launch;
         call.location = program->args;
-        gl->UseProgram(program->name);
+        gles->gl.UseProgram(program->name);
         bind_all(&call, plan, objects);
-        int dst = launch->batch.bindings[0].tensor;
-        if (!MAY_COMPUTE || !plan->compute) {
+        if (!MAY_COMPUTE || launch->kind == LAUNCH_DRAW) {
+            int dst = launch->batch.pieces->dst;
             draw(&call, objects[dst].name, &plan->tensors[dst].grid);
             continue;
         }
-        /* Only launches that write parts of words can share one. */
         if (i && launch->merges)
-            gl->MemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
+            device_barrier(gles, GL_SHADER_STORAGE_BARRIER_BIT);
         dispatch(&call);
     }
     if (plan->compute)
-        gl->MemoryBarrier(pass->lowered.staged ? GL_SHADER_STORAGE_BARRIER_BIT
-                                               : GL_ALL_BARRIER_BITS);
+        device_barrier(gles,
+                       pass->lowered.staged ? GL_SHADER_STORAGE_BARRIER_BIT : GL_ALL_BARRIER_BITS);
+    return gl_check(&gles->gl, "launching a shader", error);
 }

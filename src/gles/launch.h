@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gles/setup.h"
+#include "gles/object.h"
 
-/* Queues the launches of a pass. `objects` has one for each device tensor. */
-void launch_pass(rst_gles *gles, const Setup *setup, const LaunchPass *pass, const Object *objects);
+bool launch_pass(Gpu *gpu, const LaunchPlan *plan, const LaunchPass *pass, const Loaded *loaded,
+                 const Object *objects, rst_error *error);

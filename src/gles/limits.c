@@ -6,6 +6,10 @@
 #include "base/arith.h"
 #include "gpu/plan/launch_plan.h"
 
+/* A system resets a GPU that is busy for about two seconds. This is a tenth of that at 10^10
+ * instructions a second, and lets one dispatch move 256 MiB of words. */
+#define SAFE_WORK (INT64_C(1) << 31)
+
 static const struct {
     const char *name;
     size_t offset;
@@ -20,6 +24,7 @@ static const struct {
     {"side", offsetof(Limits, side), 8, 2048},
     {"layers", offsetof(Limits, layers), 1, 256},
     {"textures", offsetof(Limits, textures), 3, 16},
+    {"work", offsetof(Limits, work), 1, SAFE_WORK},
 };
 
 enum { STANDARD_ALIGNMENT = 256 };
@@ -34,6 +39,7 @@ static void query(Limits *limits, const Gl *gl) {
     GLint viewport[2] = {0};
     gl->GetIntegerv(GL_MAX_VIEWPORT_DIMS, viewport);
     *limits = (Limits){
+        .work = SAFE_WORK,
         .side = min64(gl_integer(gl, GL_MAX_TEXTURE_SIZE), min64(viewport[0], viewport[1])),
         .layers = gl_integer(gl, GL_MAX_ARRAY_TEXTURE_LAYERS),
         .textures = min64(gl_integer(gl, GL_MAX_TEXTURE_IMAGE_UNITS), MAX_IN_BATCH)};

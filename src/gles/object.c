@@ -6,14 +6,6 @@
 
 static const int64_t LARGEST_BUFFER = PTRDIFF_MAX / 2; /* leaves room to round up */
 
-bool device_tensor_for_caller(DeviceTensor *device_tensor, Home home, const Layout *layout,
-                              const Limits *limits, const char *who, rst_error *error) {
-    if (home.memory != RST_MEMORY_GL_BUFFER && !layout->c_order)
-        return fail(error, RST_ERROR_VALUE, "%s has strides %s, but a texture must be in C order",
-                    who, tuple_text(layout->strides, layout->rank).text);
-    return device_tensor_init(device_tensor, home, layout, limits, error);
-}
-
 static int64_t buffer_size(const Gl *gl, GLuint name) {
     int64_t size = 0;
     gl->BindBuffer(GL_COPY_WRITE_BUFFER, name);
@@ -22,10 +14,10 @@ static int64_t buffer_size(const Gl *gl, GLuint name) {
 }
 
 /* The size is read back, in case the driver counts it in 32 bits. */
-static bool make_buffer(const Gl *gl, GLuint name, const DeviceTensor *device_tensor) {
-    if (device_tensor->bytes > LARGEST_BUFFER)
+static bool make_buffer(const Gl *gl, GLuint name, const DeviceTensor *tensor) {
+    if (tensor->bytes > LARGEST_BUFFER)
         return false;
-    int64_t size = ceil_div(device_tensor->first + device_tensor->bytes, SKEW_PERIOD) * SKEW_PERIOD;
+    int64_t size = ceil_div(tensor->first + tensor->bytes, SKEW_PERIOD) * SKEW_PERIOD;
     gl->BindBuffer(GL_COPY_WRITE_BUFFER, name);
     gl->BufferData(GL_COPY_WRITE_BUFFER, (ptrdiff_t)size, NULL, GL_DYNAMIC_COPY);
     return buffer_size(gl, name) == size;
@@ -43,22 +35,22 @@ static void make_texture(rst_gles *gles, GLuint name, const Grid *grid) {
     gl->TexParameteri(target, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
 }
 
-bool object_new(Object *object, rst_gles *gles, const DeviceTensor *device_tensor,
-                rst_error *error) {
+bool object_make(Gpu *gpu, Object *object, const DeviceTensor *tensor, rst_error *error) {
+    rst_gles *gles = gles_of(gpu);
     const Gl *gl = &gles->gl;
-    *object = (Object){.is_ours = device_tensor->bytes > 0};
-    if (!device_tensor->bytes)
+    *object = (Object){.is_ours = tensor->bytes > 0};
+    if (!tensor->bytes)
         return true;
     bool made = true;
-    (tensor_is_buffer(device_tensor) ? gl->GenBuffers : gl->GenTextures)(1, &object->name);
-    if (tensor_is_buffer(device_tensor))
-        made = make_buffer(gl, object->name, device_tensor);
+    (tensor_is_buffer(tensor) ? gl->GenBuffers : gl->GenTextures)(1, &object->name);
+    if (tensor_is_buffer(tensor))
+        made = make_buffer(gl, object->name, tensor);
     else
-        make_texture(gles, object->name, &device_tensor->grid);
-    Phrase doing = phrase("allocating %s", bytes_text(device_tensor->bytes).text);
+        make_texture(gles, object->name, &tensor->grid);
+    Phrase doing = phrase("allocating %s", bytes_text(tensor->bytes).text);
     if (gl_check(gl, doing.text, error) && (made || gl_fail(GL_OUT_OF_MEMORY, doing.text, error)))
         return true;
-    object_drop(object, gl, device_tensor);
+    object_drop(gpu, object, tensor);
     return false;
 }
 
@@ -116,76 +108,78 @@ static bool check_texture(rst_gles *gles, GLuint name, const Grid *grid, const c
     return true;
 }
 
-bool object_adopt(Object *object, rst_gles *gles, const DeviceTensor *device_tensor,
-                  const Layout *layout, const rst_tensor *tensor, const char *who,
-                  rst_error *error) {
+bool object_adopt(Gpu *gpu, Object *object, const DeviceTensor *tensor, const Layout *layout,
+                  const rst_tensor *given, const char *who, rst_error *error) {
+    rst_gles *gles = gles_of(gpu);
     const Gl *gl = &gles->gl;
-    int64_t offset = (intptr_t)tensor->data;
-    bool is_buffer = tensor_is_buffer(device_tensor);
-    *object = (Object){.name = (GLuint)tensor->handle};
-    if (!device_tensor->bytes)
+    int64_t offset = (intptr_t)given->data;
+    bool is_buffer = tensor_is_buffer(tensor);
+    *object = (Object){.name = (GLuint)given->handle};
+    if (!tensor->bytes)
         return true;
-    if (object->name != tensor->handle || !(is_buffer ? gl->IsBuffer : gl->IsTexture)(object->name))
+    if (object->name != given->handle || !(is_buffer ? gl->IsBuffer : gl->IsTexture)(object->name))
         return gl_check(gl, "checking a tensor", error) &&
                fail(error, RST_ERROR_VALUE, "%s: %" PRIu64 " is no %s of this device", who,
-                    tensor->handle, is_buffer ? "buffer" : "texture");
+                    given->handle, is_buffer ? "buffer" : "texture");
     if (!is_buffer && offset)
         return fail(error, RST_ERROR_VALUE, "%s is a texture, so its data must be NULL", who);
     if (!is_buffer)
-        return check_texture(gles, object->name, &device_tensor->grid, who, error);
+        return check_texture(gles, object->name, &tensor->grid, who, error);
     if (!check_buffer(gl, object->name, layout, offset, who, error))
         return false;
-    object->shift = offset - device_tensor->origin;
+    object->shift = offset - tensor->origin;
     return true;
 }
 
-void object_drop(Object *object, const Gl *gl, const DeviceTensor *device_tensor) {
+void object_drop(Gpu *gpu, Object *object, const DeviceTensor *tensor) {
+    const Gl *gl = &gles_of(gpu)->gl;
     if (object->is_ours)
-        (tensor_is_buffer(device_tensor) ? gl->DeleteBuffers : gl->DeleteTextures)(1,
-                                                                                   &object->name);
+        (tensor_is_buffer(tensor) ? gl->DeleteBuffers : gl->DeleteTextures)(1, &object->name);
     *object = (Object){0};
 }
 
-static ptrdiff_t first_offset(Object object, const DeviceTensor *device_tensor) {
-    return (ptrdiff_t)(object.shift + device_tensor->first);
+static ptrdiff_t first_offset(Object object, const DeviceTensor *tensor) {
+    return (ptrdiff_t)(object.shift + tensor->first);
 }
 
-bool object_upload(rst_gles *gles, Object object, const DeviceTensor *device_tensor,
-                   const uint8_t *bytes, rst_error *error) {
+bool object_upload(Gpu *gpu, Object object, const DeviceTensor *tensor, const uint8_t *bytes,
+                   rst_error *error) {
+    rst_gles *gles = gles_of(gpu);
     const Gl *gl = &gles->gl;
-    if (!device_tensor->bytes)
+    if (!tensor->bytes)
         return true;
-    if (tensor_is_buffer(device_tensor)) {
+    if (tensor_is_buffer(tensor)) {
         gl->BindBuffer(GL_COPY_WRITE_BUFFER, object.name);
-        gl->BufferSubData(GL_COPY_WRITE_BUFFER, first_offset(object, device_tensor),
-                          (ptrdiff_t)device_tensor->bytes, bytes);
-    } else if (!texture_upload(gles, object.name, &device_tensor->grid, bytes, error)) {
+        gl->BufferSubData(GL_COPY_WRITE_BUFFER, first_offset(object, tensor),
+                          (ptrdiff_t)tensor->bytes, bytes);
+    } else if (!texture_upload(gles, object.name, &tensor->grid, bytes, error)) {
         return false;
     }
     return gl_check(gl, "uploading", error);
 }
 
-bool object_download(rst_gles *gles, Object object, const DeviceTensor *device_tensor,
-                     uint8_t *bytes, rst_error *error) {
+bool object_download(Gpu *gpu, Object object, const DeviceTensor *tensor, uint8_t *bytes,
+                     rst_error *error) {
+    rst_gles *gles = gles_of(gpu);
     const Gl *gl = &gles->gl;
-    if (!device_tensor->bytes)
+    if (!tensor->bytes)
         return true;
     gles->has_read = true;
-    if (!tensor_is_buffer(device_tensor))
-        return texture_download(gles, object.name, &device_tensor->grid, bytes, error);
+    if (!tensor_is_buffer(tensor))
+        return texture_download(gles, object.name, &tensor->grid, bytes, error);
     gl->BindBuffer(GL_COPY_READ_BUFFER, object.name);
-    const void *mapped =
-        gl->MapBufferRange(GL_COPY_READ_BUFFER, first_offset(object, device_tensor),
-                           (ptrdiff_t)device_tensor->bytes, GL_MAP_READ_BIT);
+    const void *mapped = gl->MapBufferRange(GL_COPY_READ_BUFFER, first_offset(object, tensor),
+                                            (ptrdiff_t)tensor->bytes, GL_MAP_READ_BIT);
     bool done = gl_check(gl, "downloading", error);
     if (done && mapped)
-        memcpy(bytes, mapped, (size_t)device_tensor->bytes);
+        memcpy(bytes, mapped, (size_t)tensor->bytes);
     bool intact = mapped && gl->UnmapBuffer(GL_COPY_READ_BUFFER);
     return done && (intact || gl_fail(GL_CONTEXT_LOST, "downloading", error));
 }
 
-void object_copy(rst_gles *gles, Object dst, const DeviceTensor *dst_tensor, Object src,
+void object_copy(Gpu *gpu, Object dst, const DeviceTensor *dst_tensor, Object src,
                  const DeviceTensor *src_tensor) {
+    rst_gles *gles = gles_of(gpu);
     const Gl *gl = &gles->gl;
     const Grid *grid = &src_tensor->grid;
     if (tensor_is_buffer(src_tensor) && src_tensor->bytes) {

@@ -16,14 +16,14 @@ static bool set_up(rst_gles *gles, int64_t index, FindFunction *find, rst_error 
     const char *renderer = gl->GetString(GL_RENDERER);
     renderer = renderer ? renderer : "unnamed";
     gles->quirks = quirks_find(renderer);
-    if (!limits_find(&gles->limits, gl, &gles->quirks, error))
+    if (!limits_find(&gles->gpu.limits, gl, &gles->quirks, error))
         return false;
-    Text text = text_over(gles->description, sizeof gles->description);
+    Text text = text_over(gles->gpu.description, sizeof gles->gpu.description);
     if (!gles->is_borrowed)
         text_add(&text, "device %" PRId64 ": ", index);
     text_add(&text, "%.120s%s, OpenGL ES 3.%d; ", renderer,
              gles->quirks.is_software ? ", a software renderer" : "", gl->version % 10);
-    limits_describe(&gles->limits, gl->version >= 31, &text);
+    limits_describe(&gles->gpu.limits, gl->version >= 31, &text);
 
     gl->GenFramebuffers(1, &gles->framebuffer);
     gl->GenVertexArrays(1, &gles->vertex_array);
@@ -67,9 +67,9 @@ static bool find_texture_memory(rst_gles *gles, int64_t wanted, rst_error *error
     if (pack && *pack && strcmp(pack, "0") != 0 && strcmp(pack, "1") != 0)
         return fail(error, RST_ERROR_SYSTEM, "RESTRIDE_GL_PACK is '%.40s' but must be 0 or 1",
                     pack);
-    gles->texture_memory = wanted                 ? (int)wanted
-                           : pack && *pack == '0' ? RST_MEMORY_GL_TEXTURE
-                                                  : RST_MEMORY_GL_PACKED;
+    gles->gpu.texture_memory = wanted                 ? (int)wanted
+                               : pack && *pack == '0' ? RST_MEMORY_GL_TEXTURE
+                                                      : RST_MEMORY_GL_PACKED;
     return true;
 }
 
@@ -83,9 +83,9 @@ rst_gles *device_open(int64_t index, const rst_gles_options *options, rst_error 
                   bytes_text(sizeof *gles).text);
         return NULL;
     }
-    *gles = (rst_gles){.owners = 1,
+    *gles = (rst_gles){.gpu = {.api = &gles_api, .cpu_threshold = options->cpu_threshold},
+                       .owners = 1,
                        .is_borrowed = index == RST_GLES_CURRENT,
-                       .cpu_threshold = options->cpu_threshold,
                        .lock = LOCK_INIT,
                        .cache = {.allocator = allocator}};
     FindFunction *find = gles->is_borrowed ? options->get_function : NULL;
@@ -194,7 +194,7 @@ rst_gles *device_share(rst_gles *gles, rst_error *error) {
 }
 
 const char *rst_gles_description(const rst_gles *gles) {
-    return gles ? gles->description : "";
+    return gles ? gles->gpu.description : "";
 }
 
 int64_t rst_gles_get(const rst_gles *gles, rst_gles_property property) {
@@ -204,7 +204,7 @@ int64_t rst_gles_get(const rst_gles *gles, rst_gles_property property) {
     case RST_GLES_HAS_COMPUTE:
         return gles->gl.version >= 31;
     case RST_GLES_TEXTURE_MEMORY:
-        return gles->texture_memory;
+        return gles->gpu.texture_memory;
     case RST_GLES_COMPILED:
         return gles->compiled;
     case RST_GLES_LAUNCHED:

@@ -1,6 +1,7 @@
 /* The public calls on tensors of a device. */
 #include "base/overlap.h"
-#include "gles/staging.h"
+#include "gles/object.h"
+#include "gpu/exec/staging.h"
 
 enum {
     TEXTURES = 1 << RST_MEMORY_GL_TEXTURE | 1 << RST_MEMORY_GL_PACKED,
@@ -22,7 +23,7 @@ static bool find_store(DeviceTensor *device_tensor, const rst_gles *gles, const 
     return memory_check(tensor, allowed, "the tensor", error) &&
            layout_init(&layout, tensor, "the tensor", &arena) &&
            device_tensor_for_caller(device_tensor, (Home){tensor->memory, 0}, &layout,
-                                    &gles->limits, "the tensor", error);
+                                    &gles->gpu.limits, "the tensor", error);
 }
 
 rst_status rst_gles_texture_shape(const rst_gles *gles, const rst_tensor *tensor,
@@ -52,8 +53,8 @@ rst_status rst_gles_tensor_new(rst_gles *gles, int32_t memory, rst_tensor *tenso
     DeviceTensor device_tensor;
     Object object;
     if (find_store(&device_tensor, gles, &made, ON_DEVICE, error) && device_enter(gles, error) &&
-        device_leave(gles, object_new(&object, gles, &device_tensor, error), "making a tensor",
-                     error)) {
+        device_leave(gles, object_make(&gles->gpu, &object, &device_tensor, error),
+                     "making a tensor", error)) {
         made.handle = object.name;
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): an offset */
         made.data = (void *)(intptr_t)device_tensor.origin;
@@ -69,7 +70,7 @@ void rst_gles_tensor_free(rst_gles *gles, rst_tensor *tensor) {
         !device_lock(gles, &ignored))
         return;
     if (device_attach(gles, &ignored)) {
-        object_drop(&(Object){.name = (GLuint)tensor->handle, .is_ours = true}, &gles->gl,
+        object_drop(&gles->gpu, &(Object){.name = (GLuint)tensor->handle, .is_ours = true},
                     &(DeviceTensor){.memory = tensor->memory});
         device_detach(gles);
         tensor->handle = 0;
@@ -108,7 +109,7 @@ static bool end_init(End *end, const rst_gles *gles, Arena *arena) {
                     "%s has strides %s but must be in C order; rst_copy takes any", end->who,
                     tuple_text(end->layout.strides, end->layout.rank).text);
     return device_tensor_for_caller(&end->device_tensor, end->layout.home, &end->layout,
-                                    &gles->limits, end->who, error);
+                                    &gles->gpu.limits, end->who, error);
 }
 
 static bool check_pair(const End *dst, const End *src, rst_error *error) {
@@ -136,19 +137,18 @@ static bool check_pair(const End *dst, const End *src, rst_error *error) {
 static bool transfer(rst_gles *gles, End *dst, End *src, rst_error *error) {
     for (End *end = dst; end; end = end == dst ? src : NULL)
         if (end->tensor->memory != RST_MEMORY_HOST &&
-            !object_adopt(&end->object, gles, &end->device_tensor, &end->layout, end->tensor,
+            !object_adopt(&gles->gpu, &end->object, &end->device_tensor, &end->layout, end->tensor,
                           end->who, error))
             return false;
-    if (gles->is_borrowed)
-        device_barrier(gles, GL_ALL_BARRIER_BITS);
     Resources resources = {.allocator = gles->cache.allocator};
     if (src->tensor->memory == RST_MEMORY_HOST)
-        return staging_upload(&(HostStaging){src->layout, dst->layout, 0}, gles, dst->object,
+        return staging_upload(&(HostStaging){src->layout, dst->layout, 0}, &gles->gpu, dst->object,
                               &dst->device_tensor, &resources, src->tensor->data, error);
     if (dst->tensor->memory == RST_MEMORY_HOST)
-        return staging_download(&(HostStaging){dst->layout, src->layout, 0}, gles, src->object,
-                                &src->device_tensor, &resources, dst->tensor->data, error);
-    object_copy(gles, dst->object, &dst->device_tensor, src->object, &src->device_tensor);
+        return staging_download(&(HostStaging){dst->layout, src->layout, 0}, &gles->gpu,
+                                src->object, &src->device_tensor, &resources, dst->tensor->data,
+                                error);
+    object_copy(&gles->gpu, dst->object, &dst->device_tensor, src->object, &src->device_tensor);
     return true;
 }
 

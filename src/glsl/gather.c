@@ -61,13 +61,16 @@ void emit_gather(Writer *writer) {
          argument_text(writer, gather->cover.rows * gather->units_in_row - 1).text);
     for (int k = 0; k < gather->each; k++) {
         emit(writer, "%s value%d = %s(0u);\n", type, k, type);
-        emit(writer, "uint place%d = 0u, mask%d = fetch_unit(min(first%s, last), place%d, value%d);\n",
-             k, k, offset_text((int64_t)k * group).text, k, k);
+        emit(writer,
+             "uint place%d = 0u, mask%d = fetch_unit(min(first%s, last), place%d, value%d);\n", k,
+             k, offset_text((int64_t)k * group).text, k, k);
     }
     for (int k = 0; k < gather->each; k++) {
         emit(writer, "if (first%s > last) return;\n", offset_text((int64_t)k * group).text);
         if (launch->merges)
-            emit(writer, "if (mask%d != 0u && mask%d != ~0u) value%d |= buffer0[place%d] & ~mask%d;\n", k, k, k, k, k);
+            emit(writer,
+                 "if (mask%d != 0u && mask%d != ~0u) value%d |= buffer0[place%d] & ~mask%d;\n", k,
+                 k, k, k, k);
         if (!launch->fetch.is_sure)
             emit(writer, "if (mask%d != 0u) ", k);
         emit(writer, "buffer0[place%d] = value%d;\n", k, k);

@@ -1,7 +1,6 @@
 #include "spy.h"
 
 #include <EGL/egl.h>
-#include <stdio.h>
 #include <string.h>
 
 struct Spy spy;
@@ -45,14 +44,7 @@ static void DeleteShader(GLuint shader) {
 
 static void ShaderSource(GLuint shader, GLsizei count, const char *const *sources,
                          const GLint *lengths) {
-    static char changed[1 << 16];
     const char *source = spy.breaks_shaders ? "#version 310 es\nnonsense" : *sources;
-    const char *store = spy.counts_writes ? strstr(source, "    buffer0[") : NULL;
-    if (store) {
-        snprintf(changed, sizeof changed, "%.*s atomicAdd(%.*s, 1u)%s", (int)(store - source),
-                 source, (int)strcspn(store, "="), store, strchr(store, ';'));
-        source = changed;
-    }
     glShaderSource(shader, count, &source, lengths);
 }
 
@@ -77,19 +69,28 @@ static bool is_dropped(void) {
     return true;
 }
 
+static void count_launch(int extent) {
+    spy.launches++;
+    spy.unflushed += extent;
+    if (spy.unflushed > spy.most_unflushed)
+        spy.most_unflushed = spy.unflushed;
+}
+
 static void DispatchCompute(GLuint x, GLuint y, GLuint z) {
     GLint program, size[3];
     glGetIntegerv(GL_CURRENT_PROGRAM, &program);
     glGetProgramiv(program, GL_COMPUTE_WORK_GROUP_SIZE, size);
     if (size[0] * size[1] * size[2] > spy.largest_group)
         spy.largest_group = size[0] * size[1] * size[2];
-    spy.launches++;
+    count_launch((int)x);
     if (!is_dropped())
         glDispatchCompute(x, y, z);
 }
 
 static void DrawArrays(GLenum mode, GLint first, GLsizei count) {
-    spy.launches++;
+    GLint viewport[4];
+    glGetIntegerv(GL_VIEWPORT, viewport);
+    count_launch(viewport[3]);
     if (!is_dropped())
         glDrawArrays(mode, first, count);
 }
@@ -127,6 +128,7 @@ static void MemoryBarrier(GLbitfield bits) {
 static void Flush(void) {
     spy.flushed_barriers += awaits_flush;
     awaits_flush = false;
+    spy.unflushed = 0;
     glFlush();
 }
 

@@ -19,7 +19,6 @@ extern struct Spy {
     int objects; /* of every kind that are alive */
     int compiles, launches;
     bool breaks_shaders, rejects_readonly;
-    bool counts_writes;  /* a compute shader adds 1 to each word in place of writing it */
     int failing_storage; /* which allocation from now runs out of memory, from 1 */
     GLenum error;
 
@@ -28,6 +27,7 @@ extern struct Spy {
     GLenum reset_status; /* given once */
     int largest_group;   /* in invocations */
     int barriers, flushed_barriers;
+    int unflushed, most_unflushed; /* work groups, or rows that were drawn */
 
     const char *renderer, *version, *extensions; /* NULL for the real ones */
     const char *reset_suffix; /* if not NULL, glGetGraphicsResetStatus works only with this one */

@@ -3,13 +3,13 @@
 #include "graphs.h"
 #include "resident.h"
 
-static const char tiny[] =
-    "minimum,block=2048,buffers=2,shared=1024,invocations=7,groups=3,side=130,textures=3";
+static const char tiny[] = "minimum,block=2048,buffers=2,shared=1024,invocations=7,groups=3,side="
+                           "130,textures=3,work=200000";
 
 static void try_layout(void) {
-    static void (*const layouts[])(void) = {
-        try_matrix, try_pixels, try_permutation, try_concat, try_matrix,      try_pixels,
-        try_planes, try_split,  try_runs,        try_pad,    try_cast_matrix};
+    static void (*const layouts[])(void) = {try_matrix, try_pixels, try_permutation, try_concat,
+                                            try_matrix, try_pixels, try_planes,      try_split,
+                                            try_runs,   try_pad,    try_cast_matrix};
     layouts[current_seed() % COUNT_OF(layouts)]();
 }
 
@@ -28,7 +28,7 @@ TEST(compute) {
     try_all("gles", 0, "", 9);
     assert_trials_reached("gather of  B", "gather of words", "gather of parts",
                           "tiles in shared memory:", "tiles in registers:", "reads ragged",
- "writes ragged", NULL);
+                          "writes ragged", NULL);
     try_all("gles", 0, "minimum", 3);
     try_all("gles", 0, tiny, 3);
     assert_trials_reached(" launches", NULL);

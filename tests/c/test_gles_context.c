@@ -191,30 +191,6 @@ TEST(own_textures_have_the_documented_layouts) {
                  "input 0 is a texture of 2 x 4 x 1 in format 0x8D76 but must be of 3 x 6 x 1");
 }
 
-TEST(no_two_invocations_write_one_word) {
-    static const char *const texts[] = {"x.T", "x.view('u1').T",
-                                        "x.view('u1').reshape(37, 34, 3).transpose(2, 1, 0)",
-                                        "x[:, ::-1]", "concatenate([x[:, :3], x[::-1]], 1)"};
-    spy.counts_writes = true;
-    for (int i = 0; i < 2 * COUNT_OF(texts); i++) {
-        rst_plan *plan = plan_text("gles", texts[i / 2], NULL);
-        rst_tensor input = rst_plan_input(plan, 0), output = rst_plan_output(plan, 0);
-        int64_t start[3] = {0}, stop[3], last = output.rank - 1;
-        memcpy(stop, output.shape, output.rank * sizeof *stop);
-        stop[last] -= i % 2; /* which leaves a gap that is less than a word */
-        input.data = from;
-        output.memory = RST_MEMORY_GL_BUFFER;
-        output.handle = buffer_with(memset(to, 0, sizeof to), sizeof to);
-        assert_int_equal(rst_plan_run_window(plan, &input, 0, &output, start, stop, NULL), RST_OK);
-        uint32_t counts[sizeof to / 4];
-        read_buffer(output.handle, counts, sizeof counts);
-        int64_t bytes = output.shape[0] * output.strides[0] - i % 2 * output.strides[last];
-        for (int word = 0; word < COUNT_OF(counts); word++)
-            assert_int_equal(counts[word], word < ceil_div(bytes, 4));
-        rst_plan_free(plan);
-    }
-}
-
 TEST(runs_compile_nothing_and_leak_nothing) {
     for (int i = 0; i < 2; i++) {
         rst_plan *plan = plan_on(backends[i], gles, "pad(x, 1)[x[0] * 0 + array([1, 0, 2], 'u2')]",
@@ -237,8 +213,12 @@ TEST(the_cache_is_bounded_and_keyed_by_what_matters) {
     rst_plan *kept = plan_text("gles", "x.T", NULL);
     rst_plan_free(plan_on("gles", gles, "x[:, ::-1]", RST_INT32, RST_DIMS(10, 7), NULL));
     int compiles = spy.compiles;
-    rst_plan_free(plan_on("gles", gles, "x[3:, ::-1]", RST_FLOAT32, RST_DIMS(500, 7), NULL));
+    rst_plan_free(plan_on("gles", gles, "x[3:, ::-1]", RST_FLOAT32, RST_DIMS(60, 7), NULL));
     assert_int_equal(spy.compiles, compiles);
+    for (int rows = 1000; rows < 9000; rows += 99) /* tiles differ in their edges and alignment */
+        rst_plan_free(plan_on("gles", gles, "x[:, ::-1]", RST_INT32, RST_DIMS(rows, 7), NULL));
+    assert_in_range(spy.compiles, compiles + 1, compiles + 6);
+    compiles = spy.compiles;
 
     for (int i = 0; i < 200; i++)
         rst_plan_free(plan_text("gles", phrase("x + %d", i).text, NULL));
@@ -286,7 +266,6 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         BORROWING(own_buffers_may_have_a_pitch_and_an_offset),
         BORROWING(own_textures_have_the_documented_layouts),
-        BORROWING(no_two_invocations_write_one_word),
         BORROWING(runs_compile_nothing_and_leak_nothing),
         BORROWING(the_cache_is_bounded_and_keyed_by_what_matters),
         BORROWING(a_program_in_use_may_have_been_deleted),

@@ -1,4 +1,6 @@
 /* Drivers that fail, lose their context, or have known faults. The spy plays them. */
+#include <stdlib.h>
+
 #include "borrowed.h"
 
 static void reopen(struct Spy driver) {
@@ -163,8 +165,34 @@ TEST(adreno_gets_a_flush_after_each_barrier) {
         assert_int_equal(rst_gles_tensor_new(gles, RST_MEMORY_GL_BUFFER, &resident, NULL), RST_OK);
         assert_int_equal(rst_gles_transfer(gles, &resident, &host, NULL), RST_OK);
         rst_gles_tensor_free(gles, &resident);
+        check_transpose("gles");
         assert_true(spy.barriers > 0);
         assert_int_equal(spy.flushed_barriers, is_adreno ? spy.barriers : 0);
+    }
+}
+
+/* Afterwards the spy has the counts of that one run. */
+static void run_within(const char *limits, const char *backend, const char *text) {
+    setenv("RESTRIDE_GL_LIMITS", limits, true);
+    reopen((struct Spy){0});
+    unsetenv("RESTRIDE_GL_LIMITS");
+    rst_plan *plan = plan_text(backend, text, NULL);
+    assert_int_equal(run_on_host(plan), RST_OK);
+    assert_transposed();
+    rst_plan_free(plan);
+}
+
+TEST(the_work_in_one_submission_is_bounded) {
+    for (int i = 0; i < 2; i++) {
+        run_within("invocations=4", backends[i], "x.T");
+        struct Spy unbounded = spy;
+        assert_int_equal(unbounded.launches, 1);
+        run_within("invocations=4,work=40000", backends[i], "x.T");
+        struct Spy bounded = spy;
+        assert_true(bounded.launches > 1 && bounded.most_unflushed < unbounded.most_unflushed);
+        run_within("invocations=4,work=40000", backends[i],
+                   "(x.astype('f4') * 2 / 2).astype('u2').T");
+        assert_true(spy.launches > 2 * bounded.launches); /* steps count as work */
     }
 }
 
@@ -178,6 +206,7 @@ int main(void) {
         BORROWING(a_driver_without_robustness_is_not_asked),
         BORROWING(mali_gets_no_readonly_buffers_and_small_groups),
         BORROWING(powervr_gets_at_most_13_textures),
+        BORROWING(the_work_in_one_submission_is_bounded),
         BORROWING(adreno_gets_a_flush_after_each_barrier),
     };
     return cmocka_run_group_tests(tests, make_context, NULL);

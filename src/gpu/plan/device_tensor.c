@@ -2,6 +2,7 @@
 
 #include "base/arith.h"
 #include "base/dtype.h"
+#include "base/text.h"
 
 static void fit_texture(Grid *grid, const Limits *limits) {
     grid->width = grid->across;
@@ -44,6 +45,14 @@ bool device_tensor_init(DeviceTensor *tensor, Home home, const Layout *layout, c
     return tensor_matrices(tensor, rank > 1 ? layout->shape[rank - 2] : 1,
                            rank ? layout->shape[rank - 1] : layout->elements,
                            dtype_size(layout->dtype), limits, error);
+}
+
+bool device_tensor_for_caller(DeviceTensor *tensor, Home home, const Layout *layout,
+                              const Limits *limits, const char *who, rst_error *error) {
+    if (home.memory != RST_MEMORY_GL_BUFFER && !layout->c_order)
+        return fail(error, RST_ERROR_VALUE, "%s has strides %s, but a texture must be in C order",
+                    who, tuple_text(layout->strides, layout->rank).text);
+    return device_tensor_init(tensor, home, layout, limits, error);
 }
 
 bool device_tensor_init_vector(DeviceTensor *tensor, int memory, int64_t elements, int64_t size,

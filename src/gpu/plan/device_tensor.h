@@ -1,5 +1,5 @@
-/* Where a tensor lies on a device. Shaders address every device tensor in bytes, as if it were
- * memory, and only the last step of a read or a write knows a buffer from a texture. */
+/* Where a tensor lies on a device. Shaders address every tensor in bytes, as if it were memory, and
+ * only the last step of a read or a write knows a buffer from a texture. */
 #pragma once
 
 #include "base/arith.h"
@@ -15,8 +15,8 @@ typedef struct {
     int64_t groups;      /* in a dispatch */
     int64_t side;        /* of a texture */
     int64_t layers;      /* of a texture */
-    int64_t work;        /* of one dispatch or draw, very roughly in instructions */
     int64_t textures;    /* that a shader reads */
+    int64_t work;        /* of one dispatch or draw, very roughly in instructions */
 
     bool rejects_readonly; /* its compiler fails on a buffer that is declared `readonly` */
 } Limits;
@@ -72,6 +72,10 @@ typedef struct {
 /* In a texture, a tensor has no gaps, and is kept as a vector unless it is in C order. */
 bool device_tensor_init(DeviceTensor *tensor, Home home, const Layout *layout, const Limits *limits,
                         rst_error *error);
+
+/* The same for a caller's tensor on the device, which as a texture must be in C order. */
+bool device_tensor_for_caller(DeviceTensor *tensor, Home home, const Layout *layout,
+                              const Limits *limits, const char *who, rst_error *error);
 
 bool device_tensor_init_vector(DeviceTensor *tensor, int memory, int64_t elements, int64_t size,
                                const Limits *limits, rst_error *error);

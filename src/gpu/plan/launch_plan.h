@@ -80,6 +80,7 @@ typedef struct {
     Batch batch;
     int64_t extent; /* work groups, or rows of texels */
     int64_t work;   /* for each of those, as Limits counts it */
+    int64_t slice;  /* how many of those one dispatch or draw may take */
     bool merges;    /* it writes parts of words, whose other parts another launch may write */
     FetchPlan fetch;
     union {

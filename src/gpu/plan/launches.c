@@ -198,5 +198,10 @@ bool plan_launches(const LaunchPlan *plan, LaunchPass *pass, PieceList list, Reg
         if (!add_batches(&scheduler, list.items + first, stop - first))
             return false;
     }
+    for (int64_t i = 0; i < pass->launch_count; i++) {
+        Launch *launch = &pass->launches[i];
+        launch->slice = clamp64(plan->limits->work / launch->work, 1,
+                                plan->compute ? plan->limits->groups : INT64_MAX);
+    }
     return true;
 }

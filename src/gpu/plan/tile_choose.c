@@ -100,10 +100,11 @@ static int loop_to_grow(const TilePlan *tile, LoopSet spent, const Limits *limit
     return found;
 }
 
-/* Shortens the tiles along a loop, by whole sectors, so that the last is not nearly empty. */
+/* Shortens the tiles along a loop, by whole sectors, so that the last is not nearly empty. With so
+ * few tiles in all, it is worth more that other batch sizes share the program. */
 static void even_out(TilePlan *tile, int loop) {
     int64_t tiles = ceil_div(tile->count[loop], tile->extent[loop]), grain = tile->block[loop];
-    if (tiles == 1 || tiles > FEW_TILES)
+    if (tiles == 1 || tiles > FEW_TILES || tiles == tile_count(tile))
         return;
     for (const TileSide *side = tile->sides; side < tile->sides + tile->side_count; side++)
         if (side_last_loop(side) == loop)

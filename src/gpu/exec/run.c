@@ -1,15 +1,14 @@
-/* A run: finding or making an object for each device tensor, the passes, and bringing results back.
- */
-#include "gles/run.h"
+/* A run: finding or making an object for each tensor, the passes, and bringing results back. */
+#include "gpu/exec/run.h"
 
-#include "gles/launch.h"
 #include "graph/indices.h"
 
 typedef struct {
     const Setup *setup;
     const Job *job;
     const DeviceTensor *tensors;
-    rst_gles *gles;
+    Gpu *gpu;
+    const GpuApi *api;
     const Resources *resources;
     const Operands *operands;
     Object *objects;
@@ -25,8 +24,8 @@ static bool adopt_objects(Run *run) {
                         "%s is on a device, so rst_options.gles must name that",
                         job_tensor_text(job, i).text);
         if (tensor->memory != RST_MEMORY_HOST &&
-            !object_adopt(&run->objects[i], run->gles, &run->tensors[i], job_layout(job, i), tensor,
-                          job_tensor_text(job, i).text, run->arena.error))
+            !run->api->adopt(run->gpu, &run->objects[i], &run->tensors[i], job_layout(job, i),
+                             tensor, job_tensor_text(job, i).text, run->arena.error))
             return false;
     }
     return true;
@@ -51,8 +50,8 @@ static const rst_tensor *inputs_for_indices(Run *run) {
             continue;
         int i = node->input.index;
         uint8_t *bytes = arena_buffer(&run->arena, run->tensors[i].bytes);
-        if (!bytes ||
-            !object_download(run->gles, run->objects[i], &run->tensors[i], bytes, run->arena.error))
+        if (!bytes || !run->api->download(run->gpu, run->objects[i], &run->tensors[i], bytes,
+                                          run->arena.error))
             return NULL;
         inputs[i] = layout_tensor(&job->inputs[i], bytes - job->inputs[i].low);
     }
@@ -62,10 +61,10 @@ static const rst_tensor *inputs_for_indices(Run *run) {
 static bool upload_indices(Run *run) {
     const Job *job = run->job;
     const LaunchPlan *plan = &run->setup->plan;
-    int device_tensor = indices_tensor(plan);
+    int indices = indices_tensor(plan);
     Operands operands = {.inputs = MAY_BORROW ? inputs_for_indices(run) : run->operands->inputs};
     uint8_t *bytes = operands.inputs && indices_read(&operands, job, &run->arena)
-                         ? arena_buffer(&run->arena, run->tensors[device_tensor].bytes)
+                         ? arena_buffer(&run->arena, run->tensors[indices].bytes)
                          : NULL;
     for (int i = 0; bytes && i < job->take_count; i++) {
         int slot = job->takes[i]->take.slot;
@@ -73,10 +72,10 @@ static bool upload_indices(Run *run) {
                        job->takes[i]->operands[1]->elements);
     }
     return bytes &&
-           object_new(&run->objects[device_tensor], run->gles, &run->tensors[device_tensor],
-                      run->arena.error) &&
-           object_upload(run->gles, run->objects[device_tensor], &run->tensors[device_tensor],
-                         bytes, run->arena.error);
+           run->api->make(run->gpu, &run->objects[indices], &run->tensors[indices],
+                          run->arena.error) &&
+           run->api->upload(run->gpu, run->objects[indices], &run->tensors[indices], bytes,
+                            run->arena.error);
 }
 
 static bool is_written(const Run *run, const rst_tensor *input) {
@@ -95,12 +94,12 @@ static bool bring_input(Run *run, int i) {
     bool on_host = !MAY_BORROW || tensor->memory == RST_MEMORY_HOST;
     if (!run->setup->is_read[i] || (!on_host && !is_written(run, tensor)))
         return true;
-    if (!object_new(&run->objects[i], run->gles, device_tensor, run->arena.error))
+    if (!run->api->make(run->gpu, &run->objects[i], device_tensor, run->arena.error))
         return false;
     if (on_host)
-        return staging_upload(&run->setup->stagings[i], run->gles, run->objects[i], device_tensor,
+        return staging_upload(&run->setup->stagings[i], run->gpu, run->objects[i], device_tensor,
                               run->resources, tensor->data, run->arena.error);
-    object_copy(run->gles, run->objects[i], device_tensor, given, device_tensor);
+    run->api->copy(run->gpu, run->objects[i], device_tensor, given, device_tensor);
     return true;
 }
 
@@ -108,14 +107,15 @@ static bool run_passes(Run *run) {
     const LaunchPlan *plan = &run->setup->plan;
     for (int pass = 0; pass < plan->pass_count; pass++) {
         int scratch = scratch_tensor(plan, pass);
-        if (!object_new(&run->objects[scratch], run->gles, &run->tensors[scratch],
-                        run->arena.error))
+        if (!run->api->make(run->gpu, &run->objects[scratch], &run->tensors[scratch],
+                            run->arena.error) ||
+            !run->api->launch(run->gpu, plan, &plan->passes[pass], &run->setup->loaded,
+                              run->objects, run->arena.error))
             return false;
-        launch_pass(run->gles, run->setup, &plan->passes[pass], run->objects);
         for (int earlier = 0; earlier < pass; earlier++) {
             scratch = scratch_tensor(plan, earlier);
             if (plan->passes[earlier].last_reader == pass)
-                object_drop(&run->objects[scratch], &run->gles->gl, &run->tensors[scratch]);
+                run->api->drop(run->gpu, &run->objects[scratch], &run->tensors[scratch]);
         }
     }
     return true;
@@ -132,36 +132,39 @@ static bool run_all(Run *run) {
             return false;
     for (int i = first_output; i < stop; i++)
         if (job_operand(job, run->operands, i)->memory == RST_MEMORY_HOST &&
-            !object_new(&run->objects[i], run->gles, &run->tensors[i], error))
+            !run->api->make(run->gpu, &run->objects[i], &run->tensors[i], error))
             return false;
-    if (!run_passes(run) || !gl_check(&run->gles->gl, "launching a shader", error))
+    if (!run_passes(run))
         return false;
     for (int i = first_output; i < stop; i++) {
         const rst_tensor *tensor = job_operand(job, run->operands, i);
         if (tensor->memory == RST_MEMORY_HOST &&
-            !staging_download(&run->setup->stagings[i], run->gles, run->objects[i],
-                              &run->tensors[i], run->resources, tensor->data, error))
+            !staging_download(&run->setup->stagings[i], run->gpu, run->objects[i], &run->tensors[i],
+                              run->resources, tensor->data, error))
             return false;
     }
     return true;
 }
 
-bool setup_run(const Setup *setup, rst_gles *gles, const Resources *resources,
-               const Operands *operands, rst_error *error) {
+bool setup_run(const Setup *setup, Gpu *gpu, const Resources *resources, const Operands *operands,
+               rst_error *error) {
     const LaunchPlan *plan = &setup->plan;
     int64_t seed[128];
-    Run run = {setup,     setup->job, plan->tensors, gles,
-               resources, operands,   NULL,          arena_new(&resources->allocator, error)};
+    Run run = {.setup = setup,
+               .job = setup->job,
+               .tensors = plan->tensors,
+               .gpu = gpu,
+               .api = gpu->api,
+               .resources = resources,
+               .operands = operands,
+               .arena = arena_new(&resources->allocator, error)};
     arena_seed(&run.arena, seed, sizeof seed);
     if (!(run.objects = ARENA_NEW(&run.arena, Object, plan->tensor_count)))
         return false;
-    if (setup->constants)
-        run.objects[constants_tensor(plan)].name = setup->constants->name;
-    if (gles->is_borrowed && gles->gl.MemoryBarrier) /* for what the caller's shaders wrote */
-        gles->gl.MemoryBarrier(GL_ALL_BARRIER_BITS);
+    run.objects[constants_tensor(plan)] = setup->loaded.constants_object;
     bool done = run_all(&run);
     for (int i = 0; i < plan->tensor_count; i++)
-        object_drop(&run.objects[i], &gles->gl, &plan->tensors[i]);
+        gpu->api->drop(gpu, &run.objects[i], &plan->tensors[i]);
     arena_free(&run.arena);
     return done;
 }

@@ -1,4 +1,4 @@
-#include "gles/staging.h"
+#include "gpu/exec/staging.h"
 
 #include "base/arith.h"
 
@@ -50,7 +50,7 @@ bool staging_init(HostStaging *staging, Target *target, DeviceTensor *device_ten
     return true;
 }
 
-static bool move(const HostStaging *staging, bool up, rst_gles *gles, Object object,
+static bool move(const HostStaging *staging, bool up, Gpu *gpu, Object object,
                  const DeviceTensor *device_tensor, const Resources *resources, void *data,
                  rst_error *error) {
     if (!device_tensor->bytes)
@@ -68,21 +68,21 @@ static bool move(const HostStaging *staging, bool up, rst_gles *gles, Object obj
     cpu.pool = resources->pool.run ? &resources->pool : NULL;
     cpu.allocator = &resources->allocator;
     bool done = up ? (!has_gaps || rst_copy(&closed, &host, NULL, &cpu, error) == RST_OK) &&
-                         object_upload(gles, object, device_tensor, bytes, error)
-                   : object_download(gles, object, device_tensor, bytes, error) &&
+                         gpu->api->upload(gpu, object, device_tensor, bytes, error)
+                   : gpu->api->download(gpu, object, device_tensor, bytes, error) &&
                          (!has_gaps || rst_copy(&host, &closed, NULL, &cpu, error) == RST_OK);
     arena_free(&arena);
     return done;
 }
 
-bool staging_upload(const HostStaging *staging, rst_gles *gles, Object object,
+bool staging_upload(const HostStaging *staging, Gpu *gpu, Object object,
                     const DeviceTensor *device_tensor, const Resources *resources, void *data,
                     rst_error *error) {
-    return move(staging, true, gles, object, device_tensor, resources, data, error);
+    return move(staging, true, gpu, object, device_tensor, resources, data, error);
 }
 
-bool staging_download(const HostStaging *staging, rst_gles *gles, Object object,
+bool staging_download(const HostStaging *staging, Gpu *gpu, Object object,
                       const DeviceTensor *device_tensor, const Resources *resources, void *data,
                       rst_error *error) {
-    return move(staging, false, gles, object, device_tensor, resources, data, error);
+    return move(staging, false, gpu, object, device_tensor, resources, data, error);
 }

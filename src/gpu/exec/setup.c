@@ -1,10 +1,7 @@
-#include "gles/setup.h"
+#include "gpu/exec/setup.h"
 
-#include "gles/compile.h"
-#include "glsl/glsl.h"
-
-static int travel_memory(const rst_gles *gles, bool compute) {
-    return compute ? RST_MEMORY_GL_BUFFER : gles->texture_memory;
+static int travel_memory(const Gpu *gpu, bool compute) {
+    return compute ? RST_MEMORY_GL_BUFFER : gpu->texture_memory;
 }
 
 /* Whether a tensor of the host lies on the device just as one that lives there would. */
@@ -20,10 +17,10 @@ static Home find_home(const Job *job, const Operands *operands, int tensor, int 
     return home.memory == RST_MEMORY_HOST && travels_whole(job, tensor) ? (Home){travel, 0} : home;
 }
 
-bool setup_fits(const Setup *setup, const Operands *operands, const rst_gles *gles) {
+bool setup_fits(const Setup *setup, const Operands *operands, const Gpu *gpu) {
     const Job *job = setup->job;
     for (int i = 0; i < job->input_count + job->output_count; i++) {
-        Home home = find_home(job, operands, i, travel_memory(gles, setup->plan.compute));
+        Home home = find_home(job, operands, i, travel_memory(gpu, setup->plan.compute));
         if (home.memory != setup->homes[i].memory || home.skew != setup->homes[i].skew)
             return false;
     }
@@ -53,10 +50,10 @@ static void mark_inputs(Setup *setup) {
     }
 }
 
-static bool setup_init(Setup *setup, const Operands *operands, rst_gles *gles, bool compute) {
+static bool setup_init(Setup *setup, const Operands *operands, Gpu *gpu, bool compute) {
     const Job *job = setup->job;
     Arena *arena = &setup->arena;
-    int count = job->input_count + job->output_count, travel = travel_memory(gles, compute);
+    int count = job->input_count + job->output_count, travel = travel_memory(gpu, compute);
     Layout *inputs = ARENA_NEW(arena, Layout, job->input_count);
     Target *outputs =
         inputs ? arena_copy(arena, job->outputs, job->output_count, sizeof(Target)) : NULL;
@@ -69,7 +66,7 @@ static bool setup_init(Setup *setup, const Operands *operands, rst_gles *gles, b
         Target input = {.layout = *job_layout(job, i)};
         setup->homes[i] = find_home(job, operands, i, travel);
         if (!place_tensor(setup, i, i < job->input_count ? &input : &outputs[i - job->input_count],
-                          &tensors[i], travel, &gles->limits))
+                          &tensors[i], travel, &gpu->limits))
             return false;
         if (i < job->input_count)
             inputs[i] = input.layout;
@@ -77,64 +74,34 @@ static bool setup_init(Setup *setup, const Operands *operands, rst_gles *gles, b
     setup->on_device = *job;
     setup->on_device.inputs = inputs;
     setup->on_device.outputs = outputs;
-    if (!launch_plan_init(&setup->plan, &setup->on_device, tensors, &gles->limits, compute,
-                          arena) ||
-        !glsl_write(&setup->plan, arena))
+    if (!launch_plan_init(&setup->plan, &setup->on_device, tensors, &gpu->limits, compute, arena) ||
+        !gpu->api->write(&setup->plan, arena))
         return false;
     mark_inputs(setup);
-    return (setup->programs = ARENA_NEW(arena, Entry *, setup->plan.shader_count)) != NULL;
+    return (setup->loaded.programs = ARENA_NEW(arena, void *, setup->plan.shader_count)) != NULL;
 }
 
-Setup *setup_new(const Job *job, const Operands *operands, rst_gles *gles, bool compute,
+Setup *setup_new(const Job *job, const Operands *operands, Gpu *gpu, bool compute,
                  const rst_allocator *allocator, rst_error *error) {
     Arena arena = arena_new(allocator, error);
     Setup *setup = ARENA_NEW(&arena, Setup, 1);
     if (!setup)
         return NULL;
     *setup = (Setup){.arena = arena, .job = job};
-    if (setup_init(setup, operands, gles, compute))
+    if (setup_init(setup, operands, gpu, compute))
         return setup;
     arena_free(&setup->arena);
     return NULL;
 }
 
-void setup_free(Setup *setup, rst_gles *gles) {
+void setup_free(Setup *setup, Gpu *gpu) {
     if (!setup)
         return;
-    for (int i = 0; i < setup->plan.shader_count; i++)
-        cache_unpin(&gles->cache, setup->programs[i]);
-    cache_unpin(&gles->cache, setup->constants);
+    gpu->api->unload(gpu, &setup->plan, &setup->loaded);
     arena_free(&setup->arena);
 }
 
-static bool load_constants(Setup *setup, rst_gles *gles, rst_error *error) {
-    const Constants *constants = &setup->plan.constants;
-    const DeviceTensor *device_tensor = &setup->plan.tensors[constants_tensor(&setup->plan)];
-    if (!setup->constants && !(setup->constants = cache_pin(&gles->cache, false, constants->bytes,
-                                                            (size_t)constants->size, error)))
-        return false;
-    if (setup->constants->name)
-        return true;
-    Object object;
-    if (object_new(&object, gles, device_tensor, error) &&
-        object_upload(gles, object, device_tensor, constants->bytes, error))
-        setup->constants->name = object.name;
-    else
-        object_drop(&object, &gles->gl, device_tensor);
-    return setup->constants->name != 0;
-}
-
-bool setup_load(Setup *setup, rst_gles *gles, rst_error *error) {
-    const LaunchPlan *plan = &setup->plan;
-    for (int i = 0; !setup->is_loaded && i < plan->shader_count; i++) {
-        const Shader *shader = &plan->shaders[i];
-        Entry **entry = &setup->programs[i];
-        if (!*entry && !(*entry = cache_pin(&gles->cache, true, shader->source,
-                                            (size_t)shader->length, error)))
-            return false;
-        if (!(*entry)->name && !compile_program(*entry, gles, plan, shader, error))
-            return false;
-    }
-    setup->is_loaded = !plan->constants.size || load_constants(setup, gles, error);
+bool setup_load(Setup *setup, Gpu *gpu, rst_error *error) {
+    setup->is_loaded = setup->is_loaded || gpu->api->load(gpu, &setup->plan, &setup->loaded, error);
     return setup->is_loaded;
 }

@@ -1,7 +1,8 @@
-/* From source to a program. */
-#include "gles/compile.h"
+#include "gles/programs.h"
 
 #include <string.h>
+
+#include "gles/object.h"
 
 enum { LOG = 300 };
 
@@ -38,8 +39,8 @@ static bool link_program(const Gl *gl, GLuint program, rst_error *error) {
     return linked || refuse(gl, "link", log, error);
 }
 
-bool compile_program(Entry *entry, rst_gles *gles, const LaunchPlan *plan, const Shader *shader,
-                     rst_error *error) {
+static bool compile_program(Entry *entry, rst_gles *gles, const LaunchPlan *plan,
+                            const Shader *shader, rst_error *error) {
     const Gl *gl = &gles->gl;
     bool compute = plan->compute;
     GLuint program = gl->CreateProgram();
@@ -57,4 +58,44 @@ bool compile_program(Entry *entry, rst_gles *gles, const LaunchPlan *plan, const
     entry->args = gl->GetUniformLocation(program, "args");
     gles->compiled++;
     return true;
+}
+
+/* Unless it is pinned already. NULL when out of memory. */
+static Entry *pin(rst_gles *gles, void **held, bool is_program, const void *key, int64_t size,
+                  rst_error *error) {
+    return *held = *held ? *held : cache_pin(&gles->cache, is_program, key, (size_t)size, error);
+}
+
+static bool load_constants(Gpu *gpu, const LaunchPlan *plan, Loaded *loaded, rst_error *error) {
+    const DeviceTensor *tensor = &plan->tensors[constants_tensor(plan)];
+    Entry *entry = pin(gles_of(gpu), &loaded->constants, false, plan->constants.bytes,
+                       plan->constants.size, error);
+    if (!entry)
+        return false;
+    Object object = {.name = entry->name};
+    if (!entry->name && !(object_make(gpu, &object, tensor, error) &&
+                          object_upload(gpu, object, tensor, plan->constants.bytes, error))) {
+        object_drop(gpu, &object, tensor);
+        return false;
+    }
+    loaded->constants_object.name = entry->name = object.name;
+    return true;
+}
+
+bool programs_load(Gpu *gpu, const LaunchPlan *plan, Loaded *loaded, rst_error *error) {
+    rst_gles *gles = gles_of(gpu);
+    for (int i = 0; i < plan->shader_count; i++) {
+        const Shader *shader = &plan->shaders[i];
+        Entry *entry = pin(gles, &loaded->programs[i], true, shader->source, shader->length, error);
+        if (!entry || (!entry->name && !compile_program(entry, gles, plan, shader, error)))
+            return false;
+    }
+    return !plan->constants.size || load_constants(gpu, plan, loaded, error);
+}
+
+void programs_unload(Gpu *gpu, const LaunchPlan *plan, Loaded *loaded) {
+    Cache *cache = &gles_of(gpu)->cache;
+    for (int i = 0; i < plan->shader_count; i++)
+        cache_unpin(cache, loaded->programs[i]);
+    cache_unpin(cache, loaded->constants);
 }

@@ -2,7 +2,7 @@
  * its axes, so that rearranging is left to the shaders. Only its gaps are closed, by the CPU. */
 #pragma once
 
-#include "gles/object.h"
+#include "gpu/exec/gpu.h"
 #include "graph/backend.h"
 
 typedef struct {
@@ -10,14 +10,13 @@ typedef struct {
     int64_t offset;      /* of its first element on the host */
 } HostStaging;
 
-/* Also rewrites the target's layout into the one that it has on the device, and makes its device
- * tensor. */
+/* Also rewrites the target's layout into the one that it has on the device, and places it there. */
 bool staging_init(HostStaging *staging, Target *target, DeviceTensor *device_tensor, int memory,
                   const Limits *limits, Arena *arena);
 
-bool staging_upload(const HostStaging *staging, rst_gles *gles, Object object,
+bool staging_upload(const HostStaging *staging, Gpu *gpu, Object object,
                     const DeviceTensor *device_tensor, const Resources *resources, void *data,
                     rst_error *error);
-bool staging_download(const HostStaging *staging, rst_gles *gles, Object object,
+bool staging_download(const HostStaging *staging, Gpu *gpu, Object object,
                       const DeviceTensor *device_tensor, const Resources *resources, void *data,
                       rst_error *error);

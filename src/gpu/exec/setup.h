@@ -2,7 +2,7 @@
  * holds the device's lock. */
 #pragma once
 
-#include "gles/staging.h"
+#include "gpu/exec/staging.h"
 
 typedef struct {
     Arena arena; /* holds the setup itself */
@@ -12,25 +12,24 @@ typedef struct {
     HostStaging *stagings;
     bool *is_read; /* by input: a shader reads it */
     LaunchPlan plan;
-    Entry **programs; /* by shader */
-    Entry *constants;
+    Loaded loaded;
     bool is_loaded;
 } Setup;
 
 /* For the tensors of a run, or without one, for those that the job was made from. NULL on failure.
  */
-Setup *setup_new(const Job *job, const Operands *operands, rst_gles *gles, bool compute,
+Setup *setup_new(const Job *job, const Operands *operands, Gpu *gpu, bool compute,
                  const rst_allocator *allocator, rst_error *error);
 
 /* NULL is ignored. */
-void setup_free(Setup *setup, rst_gles *gles);
+void setup_free(Setup *setup, Gpu *gpu);
 
-bool setup_fits(const Setup *setup, const Operands *operands, const rst_gles *gles);
+bool setup_fits(const Setup *setup, const Operands *operands, const Gpu *gpu);
 
-/* Compiles and uploads what the cache lacks. The caller has entered the device. */
-bool setup_load(Setup *setup, rst_gles *gles, rst_error *error);
+/* The caller has entered the device. */
+bool setup_load(Setup *setup, Gpu *gpu, rst_error *error);
 
-/* Tensors are numbered as their device tensors are. */
+/* Tensors are numbered as in a launch plan: the inputs, then the outputs. */
 
 static inline const Layout *job_layout(const Job *job, int tensor) {
     return tensor < job->input_count ? &job->inputs[tensor]

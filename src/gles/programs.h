@@ -1,0 +1,7 @@
+/* A plan's programs and constants, from the device's cache. GpuApi describes these functions. */
+#pragma once
+
+#include "gles/device.h"
+
+bool programs_load(Gpu *gpu, const LaunchPlan *plan, Loaded *loaded, rst_error *error);
+void programs_unload(Gpu *gpu, const LaunchPlan *plan, Loaded *loaded);
