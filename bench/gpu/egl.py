@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ctypes as c
+import os
 from collections.abc import Iterator
 from typing import Any
 
-LIBRARY = "libEGL.so.1"
+LIBRARY = os.environ.get("RESTRIDE_GL_LIBRARY") or "libEGL.so.1"
 MAX_DEVICES = 64
 EGL_NONE = 0x3038
 EGL_CONTEXT_MAJOR_VERSION = 0x3098

@@ -70,7 +70,7 @@ class Recorder:
         self.bound_buffers: dict[int, int] = {}
         self.bound_textures: dict[int, int] = {}
         self.bindings: dict[int, Binding] = {}
-        self.program = self.unit = 0
+        self.program = self.unit = self.cleared = 0
 
     def get_function(self, name: bytes) -> int | None:
         method = getattr(self, name.decode(), lambda: 0)
@@ -108,6 +108,15 @@ class Recorder:
     @takes("iip")
     def glGetIntegeri_v(self, name: int, index: int, out: int) -> None:
         self.glGetIntegerv(name, out)
+
+    @takes("iip")
+    def glClearBufferuiv(self, buffer: int, index: int, values: int) -> None:
+        self.cleared = c.c_uint.from_address(values).value
+
+    @takes("iiiiiip")
+    def glReadPixels(self, *arguments: int) -> None:
+        """Of the texel that the library clears to prove that its context works."""
+        c.c_uint.from_address(arguments[-1]).value = self.cleared
 
     def glCreateShader(self) -> int:
         return next(self.names)

@@ -58,7 +58,7 @@ def check(native, text, inputs):
         ("x[1:]", "int32", (70002,), 2),  # the last few elements are left to a gather
         ("x[::-1]", "uint8", (270001,), 2),
         ("unstack(x, axis=-1)", "int32", (65541, 2), 3),
-        ("pad(x, ((0, 0), (1, 1), (4, 4)))", "int32", (6, 60, 60), 2),
+        ("pad(x, ((0, 0), (1, 1), (1, 1)))", "int32", (6, 60, 60), 2),
     ],
 )
 def test_known_layouts(native, text, dtype, shape, launches):
@@ -94,7 +94,7 @@ def random_job(rng):
     inputs = {"x": noise(shape, dtype)}
     kind = rng.choice(["one", "one", "concat", "split", "pad"])
     widest = rng.choice([1, 3, 8, 40])
-    widths = [rng.choice([1, 4]) * rng.randint(1, widest) for _ in range(rng.randint(2, 6))]
+    widths = [rng.choice([1, 4]) * rng.randint(1, widest) for _ in range(rng.choice([2, 3, 4, 6, 18]))]
     rows = rng.choice([16, 17, 64, 100, 256]) * rng.randint(1, 3)
     mirror = rng.choice(["", "", "[::-1]", "[:, ::-1]"])
     if kind == "concat":

@@ -135,6 +135,13 @@ static int64_t count_instructions(const TileWalk *walk) {
     return walk->rounds * ceil_div(walk->lanes, WARP);
 }
 
+/* A gather does as well with shorter ones, unless the members have them in common. */
+static int shortest_run(const TilePlan *tile, const TileSide *side) {
+    if (side == tile->sides && tile->member_count > 1)
+        return side->is_dst ? 2 * WORD : 1;
+    return side->is_dst ? SECTOR : side->is_ragged ? VECTOR : 1;
+}
+
 /* Of all tiles, or INT64_MAX if they are no good. */
 static int64_t estimate_cost(const TilePlan *tile) {
     const TileSide *const stop = tile->sides + tile->side_count;
@@ -142,7 +149,7 @@ static int64_t estimate_cost(const TilePlan *tile) {
     bool is_heavy = false, is_staged[2] = {false};
     TileWalk walk;
     for (const TileSide *side = tile->sides; side < stop; side++) {
-        if (side->is_dst ? side->run < SECTOR : side->is_ragged && side->run < SECTOR / 2)
+        if (side->run < shortest_run(tile, side))
             return INT64_MAX;
         cost += side->rows * RUN_COST * (1 + (side->is_dst && side->is_ragged));
         if (side->is_staged) {
