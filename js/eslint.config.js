@@ -7,7 +7,7 @@ export default defineConfig(
   { ignores: ['dist'] },
   js.configs.recommended,
   { files: ['**/*.js'], languageOptions: { globals: globals.node } },
-  { files: ['test/browser.test.js'], languageOptions: { globals: globals.browser } },
+  { files: ['test/{browser,page}.test.js'], languageOptions: { globals: globals.browser } },
   {
     files: ['src/**/*.ts'],
     extends: ts.configs.strictTypeChecked,

@@ -1,52 +1,11 @@
-// In Chromium: WebGL 2 against the CPU, and the page. Its renderer may be software, which shows
-// that the shaders are right and nothing about their speed.
+// In Chromium: WebGL 2 against the CPU, lost contexts, a worker and a bundle. Its renderer may be
+// software, which shows that the shaders are right and nothing about their speed.
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
-import path from 'node:path';
-import { after, afterEach, before, beforeEach, test } from 'node:test';
-import { fileURLToPath } from 'node:url';
+import { test } from 'node:test';
 import { build } from 'esbuild';
-import { chromium } from 'playwright-core';
-import { serve } from '../scripts/serve.js';
+import { browser, page, ROOT, server } from './browser.js';
 
 const SCALE = Number(process.env.TEST_SCALE ?? 1);
-const ROOT = fileURLToPath(new URL('..', import.meta.url));
-const executablePath =
-  process.env.CHROMIUM ??
-  process.env.PATH.split(path.delimiter)
-    .map(folder => path.join(folder, 'chromium'))
-    .find(existsSync);
-
-let browser, server, page, complaints;
-
-before(async () => {
-  assert.ok(executablePath, 'chromium is not on the PATH, and CHROMIUM does not name it');
-  server = await serve(ROOT);
-  browser = await chromium.launch({
-    executablePath,
-    args: ['--use-angle=swiftshader', '--enable-unsafe-swiftshader', '--disable-quic'],
-  });
-});
-
-after(async () => {
-  await browser?.close();
-  server?.close();
-});
-
-beforeEach(async () => {
-  page = await browser.newPage();
-  complaints = [];
-  page.on('pageerror', error => complaints.push(error.message));
-  page.on('console', message => {
-    if (message.type() === 'error' || /INVALID_/.test(message.text()))
-      complaints.push(message.text());
-  });
-});
-
-afterEach(async () => {
-  await page.close();
-  assert.deepEqual(complaints, []);
-});
 
 async function open() {
   await page.goto(`${server.url}/dist/page/`);
@@ -56,8 +15,6 @@ async function open() {
     window.chains = await import('/test/chains.js');
   });
 }
-
-// ---- WebGL 2 ----
 
 for (const packed of [true, false]) {
   const options = { backend: 'gles-fragment', packed };
@@ -233,94 +190,28 @@ test('the plug-in works in a bundle', async () => {
   );
 });
 
-// ---- The page ----
-
-const textOf = id => page.textContent(`#${id}`);
-
-/** Two by one pixels: red, then blue. */
-const makeImage = () =>
-  page.evaluate(() => {
-    const canvas = Object.assign(document.createElement('canvas'), { width: 2, height: 1 });
-    canvas
-      .getContext('2d')
-      .putImageData(new ImageData(Uint8ClampedArray.of(255, 0, 0, 255, 0, 0, 255, 255), 2), 0, 0);
-    return canvas.toDataURL().split(',')[1];
+// It comes last, since the browser may refuse WebGL afterwards.
+test("no run gives wrong bytes while the browser's GPU process dies", async () => {
+  await open();
+  const session = await browser.newBrowserCDPSession();
+  const crash = page
+    .waitForEvent('console', message => message.text() === 'running')
+    .then(() => session.send('Browser.crashGpuProcess'));
+  const outcome = await page.evaluate(() => {
+    const x = { data: new Uint32Array(4096) };
+    const flip = window.restride.plan('flip(x)', { x }, { backend: 'gles-fragment' });
+    console.log('running');
+    try {
+      // The browser's own report of the loss cannot arrive until this returns.
+      for (const stop = performance.now() + 60_000; performance.now() < stop;) {
+        const wanted = ++x.data[4095];
+        if (flip.run({ x }).data[0] !== wanted) return 'wrong bytes';
+      }
+      return 'no error';
+    } catch ({ message }) {
+      return message;
+    }
   });
-
-const resultPixels = () =>
-  page.$eval('#result canvas', canvas => [
-    ...canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data,
-  ]);
-
-async function waitFor(id, text) {
-  await page.locator(`#${id}`, { hasText: text }).waitFor({ timeout: 10_000 });
-}
-
-test('the page shows the result, the plan, the shader and the time for a chosen image', async () => {
-  await open();
-  await page.setInputFiles('#file', {
-    name: 'a.png',
-    mimeType: 'image/png',
-    buffer: Buffer.from(await makeImage(), 'base64'),
-  });
-  await waitFor('input', 'uint8 (1, 2, 3)');
-  await page.fill('#expression', 'rot90(x)');
-  await waitFor('result', 'uint8 (2, 1, 3)');
-  for (const backend of ['cpu', 'packed', 'unpacked', 'reference']) {
-    await page.selectOption('#backend', backend);
-    const onGpu = backend.endsWith('packed');
-    assert.deepEqual(await resultPixels(), [0, 0, 255, 255, 255, 0, 0, 255]);
-    assert.match(await textOf('plan'), new RegExp(`^${onGpu ? 'gles-fragment' : backend}`, 'm'));
-    assert.match(await textOf('shader'), onGpu ? /#version 300 es/ : /^None/);
-    assert.match(await textOf('time'), /^[\d.]+ ms to run/);
-  }
-});
-
-test('the page takes a dropped image, and refuses what is none', async () => {
-  await open();
-  const drop = base64 =>
-    page.evaluate(text => {
-      const dataTransfer = new DataTransfer();
-      dataTransfer.items.add(
-        new File([Uint8Array.from(atob(text), c => c.charCodeAt(0))], '<b>a</b>.png'),
-      );
-      document.body.dispatchEvent(
-        new DragEvent('drop', { dataTransfer, bubbles: true, cancelable: true }),
-      );
-    }, base64);
-  await drop(await makeImage());
-  await waitFor('result', 'uint8 (1, 2, 3)');
-  assert.deepEqual(await resultPixels(), [0, 0, 255, 255, 255, 0, 0, 255]);
-  await drop(btoa('no image'));
-  await waitFor('error', '<b>a</b>.png is not an image');
-});
-
-test('every example of the page is drawn', async () => {
-  await open();
-  const examples = await page.locator('#example option').allTextContents();
-  assert.ok(examples.length > 3);
-  for (const label of examples) {
-    await page.selectOption('#example', { label });
-    assert.deepEqual(
-      [await textOf('error'), (await page.locator('#result canvas').count()) > 0],
-      ['', true],
-    );
-  }
-});
-
-test('typed text stays text', async () => {
-  await open();
-  const markup = '<img id="planted" src="data:,">';
-  await page.fill('#expression', `x.astype('${markup}')`);
-  await waitFor('error', markup);
-  assert.equal(await page.locator('#planted').count(), 0);
-  assert.equal(await textOf('result'), '');
-
-  await page.selectOption('#backend', 'packed');
-  await page.fill('#expression', `x.T # ${markup}`);
-  await waitFor('shader', '#version');
-  assert.doesNotMatch((await textOf('shader')) + (await textOf('plan')), /planted/);
-
-  await page.fill('#expression', 'tile(x, (20, 20, 1))');
-  await waitFor('error', 'this page makes up to');
+  await crash;
+  assert.match(outcome, /the context was lost/);
 });
