@@ -3,6 +3,8 @@
 #include "gpu/plan/walk.h"
 
 enum {
+    SHORT_LOOP = 16,    /* bytes of a loop that a block may take whole */
+    MIDDLING_LOOP = 64, /* and that is also tried so */
     LIGHT_BLOCK = 80,   /* bytes of a side; a larger block leaves too few invocations running */
     WANTED_RUN = 256,   /* longer ones gain little */
     LOADED = 64,        /* bytes that an invocation reads and writes, to keep memory busy */
@@ -185,6 +187,17 @@ static bool take_shape(TilePlan *tile, Candidate candidate, const Limits *limits
     return choose_block(tile, &candidate) && grow_tile(tile, candidate.widths, limits);
 }
 
+/* Whether it matters how long a loop a block may take whole. */
+static bool has_middling_loop(const TilePlan *tile) {
+    for (const TileSide *side = tile->sides; side < tile->sides + tile->side_count; side++)
+        for (int loop = 0; loop < tile->loops; loop++) {
+            int64_t bytes = tile->count[loop] * abs64(side->stride[loop]);
+            if (bytes > SHORT_LOOP && bytes <= MIDDLING_LOOP)
+                return true;
+        }
+    return false;
+}
+
 bool tile_choose(TilePlan *tile, const Limits *limits) {
     for (int i = 0; i < tile->member_count; i++)
         if (tile->members[i].piece->steps > MAX_TILE_STEPS)
@@ -194,8 +207,10 @@ bool tile_choose(TilePlan *tile, const Limits *limits) {
     for (int i = 0; i < (tile->member_count > 1 ? 2 : 1) * CANDIDATES; i++) {
         Candidate candidate = {.widths = {WORD << i % 3, WORD << i / 3 % 3},
                                .led_by_dst = i / 9 % 2 == 0,
-                               .short_loop = i / 18 % 2 ? 4 * VECTOR : VECTOR,
+                               .short_loop = i / 18 % 2 ? MIDDLING_LOOP : SHORT_LOOP,
                                .team_size = i < CANDIDATES ? 1 : tile->member_count};
+        if (candidate.short_loop == MIDDLING_LOOP && !has_middling_loop(tile))
+            continue;
         int64_t cost = take_shape(tile, candidate, limits) ? estimate_cost(tile) : INT64_MAX;
         if (cost < least)
             best = candidate, least = cost;

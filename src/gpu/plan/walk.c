@@ -79,13 +79,14 @@ int64_t block_place(const TilePlan *tile, const TileMember *member, bool is_dst,
 }
 
 int slots_find(const BlockSlots *slots, int64_t slot) {
-    int at = 0;
-    while (at < slots->count && slots->slots[at] != slot)
-        at++;
+    int at = slots->count - 1;
+    while (at >= 0 && slots->slots[at] != slot)
+        at--;
     return at;
 }
 
 bool block_slots(BlockSlots *slots, const TilePlan *tile, int team, const TileSide *side) {
+    int shift = __builtin_ctz((unsigned)side->slot);
     slots->count = 0;
     for (int i = team; i < team + tile->team_size; i++) {
         const TileMember *member = &tile->members[i];
@@ -93,11 +94,11 @@ bool block_slots(BlockSlots *slots, const TilePlan *tile, int team, const TileSi
             continue;
         for (int64_t n = 0, count = member_elements(member, tile->block); n < count; n++) {
             int64_t first = block_place(tile, member, side->is_dst, n);
-            int64_t last = floor_div(first + member->sizes[side->is_dst] - 1, side->slot);
-            for (int64_t slot = floor_div(first, side->slot); slot <= last; slot++) {
-                if (slots_find(slots, slot) < slots->count)
+            int64_t last = (first + member->sizes[side->is_dst] - 1) >> shift;
+            for (int64_t slot = first >> shift; slot <= last; slot++) {
+                if (slots_find(slots, slot) >= 0)
                     continue;
-                if (slots->count == MAX_BLOCK_BYTES / side->slot)
+                if (slots->count == MAX_BLOCK_BYTES >> shift)
                     return false;
                 slots->slots[slots->count++] = slot;
             }

@@ -47,7 +47,7 @@ typedef struct {
 /* False if they are too many. */
 bool block_slots(BlockSlots *slots, const TilePlan *tile, int team, const TileSide *side);
 
-/* The position of a slot among them, or their count. */
+/* The position of a slot among them, or -1. */
 int slots_find(const BlockSlots *slots, int64_t slot);
 
 bool team_uses(const TilePlan *tile, int team, const TileSide *side);
