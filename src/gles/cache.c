@@ -5,14 +5,15 @@
 #include "base/hash.h"
 #include "base/text.h"
 
-static void count_idle(Cache *cache, const Entry *entry, int change) {
+static void count_idle(Cache *cache, const CacheEntry *entry, int change) {
     cache->idle_entries += change;
     cache->idle_bytes += change * (int64_t)entry->size;
 }
 
-Entry *cache_pin(Cache *cache, bool is_program, const void *key, size_t size, rst_error *error) {
+CacheEntry *cache_pin(Cache *cache, bool is_program, const void *key, size_t size,
+                      rst_error *error) {
     uint64_t hash = hash_bytes(key, size);
-    Entry **link = &cache->entries, *entry;
+    CacheEntry **link = &cache->entries, *entry;
     while ((entry = *link) && (entry->hash != hash || entry->is_program != is_program ||
                                entry->size != size || memcmp(entry->key, key, size) != 0))
         link = &entry->next;
@@ -21,7 +22,7 @@ Entry *cache_pin(Cache *cache, bool is_program, const void *key, size_t size, rs
         count_idle(cache, entry, -!entry->pins);
     } else if ((entry =
                     cache->allocator.allocate(cache->allocator.context, sizeof *entry + size))) {
-        *entry = (Entry){.is_program = is_program, .hash = hash, .size = size};
+        *entry = (CacheEntry){.is_program = is_program, .hash = hash, .size = size};
         memcpy(entry->key, key, size);
     } else {
         error_set(error, RST_ERROR_MEMORY, "out of memory: could not allocate %s",
@@ -33,14 +34,14 @@ Entry *cache_pin(Cache *cache, bool is_program, const void *key, size_t size, rs
     return cache->entries = entry;
 }
 
-void cache_unpin(Cache *cache, Entry *entry) {
+void cache_unpin(Cache *cache, CacheEntry *entry) {
     if (entry)
         count_idle(cache, entry, !--entry->pins);
 }
 
 void cache_trim(Cache *cache, const Gl *gl, bool all) {
     cache->idle_entries = cache->idle_bytes = 0;
-    for (Entry **link = &cache->entries, *entry; (entry = *link);) {
+    for (CacheEntry **link = &cache->entries, *entry; (entry = *link);) {
         count_idle(cache, entry, !entry->pins);
         if (entry->pins || !(all || cache_overflows(cache))) {
             link = &entry->next;

@@ -7,8 +7,8 @@
 
 enum { MAX_IDLE_ENTRIES = 128, MAX_IDLE_BYTES = 16 << 20 };
 
-typedef struct Entry {
-    struct Entry *next;
+typedef struct CacheEntry {
+    struct CacheEntry *next;
     bool is_program;
     int pins;
     GLuint name; /* 0 until whoever pins it has made the object */
@@ -16,19 +16,20 @@ typedef struct Entry {
     uint64_t hash;
     size_t size;
     char key[];
-} Entry;
+} CacheEntry;
 
 typedef struct {
     rst_allocator allocator;
-    Entry *entries; /* the most recently used first */
+    CacheEntry *entries; /* the most recently used first */
     int64_t idle_entries, idle_bytes;
 } Cache;
 
 /* Finds or adds an entry. NULL when out of memory. */
-Entry *cache_pin(Cache *cache, bool is_program, const void *key, size_t size, rst_error *error);
+CacheEntry *cache_pin(Cache *cache, bool is_program, const void *key, size_t size,
+                      rst_error *error);
 
 /* NULL is ignored. */
-void cache_unpin(Cache *cache, Entry *entry);
+void cache_unpin(Cache *cache, CacheEntry *entry);
 
 static inline bool cache_overflows(const Cache *cache) {
     return cache->idle_entries > MAX_IDLE_ENTRIES || cache->idle_bytes > MAX_IDLE_BYTES;

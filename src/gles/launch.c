@@ -8,7 +8,7 @@ typedef struct {
     const Launch *launch;
     GLint location;
     GLuint args[MAX_ARGS];
-} Call;
+} LaunchCall;
 
 /* Returns how far below the binding's `low` it had to start. */
 static GLuint bind_buffer(rst_gles *gles, const Binding *binding, Object object) {
@@ -20,7 +20,7 @@ static GLuint bind_buffer(rst_gles *gles, const Binding *binding, Object object)
     return (GLuint)(low - start);
 }
 
-static void bind_all(Call *call, const LaunchPlan *plan, const Object *objects) {
+static void bind_all(LaunchCall *call, const LaunchPlan *plan, const Object *objects) {
     const Launch *launch = call->launch;
     GLuint slack[MAX_BINDINGS] = {0};
     for (int i = 0; i < launch->batch.binding_count; i++) {
@@ -43,7 +43,7 @@ static void bind_all(Call *call, const LaunchPlan *plan, const Object *objects) 
 
 /* Before each dispatch or draw of `count` work groups or rows. The system resets a GPU that takes
  * long over one submission, so the queue is flushed before it holds too much. */
-static void announce(Call *call, int64_t count, int64_t first, int channel) {
+static void announce(LaunchCall *call, int64_t count, int64_t first, int channel) {
     rst_gles *gles = call->gles;
     int64_t work = count * call->launch->work;
     if (gles->unflushed && gles->unflushed + work > gles->gpu.limits.work) {
@@ -57,7 +57,7 @@ static void announce(Call *call, int64_t count, int64_t first, int channel) {
     gles->gl.Uniform4uiv(call->location, (call->launch->arg_count + 3) / 4, call->args);
 }
 
-static void dispatch(Call *call) {
+static void dispatch(LaunchCall *call) {
     const Launch *launch = call->launch;
     for (int64_t first = 0; first < launch->extent; first += launch->slice) {
         int64_t groups = min64(launch->extent - first, launch->slice);
@@ -66,7 +66,7 @@ static void dispatch(Call *call) {
     }
 }
 
-static void draw(Call *call, GLuint texture, const Grid *grid) {
+static void draw(LaunchCall *call, GLuint texture, const Grid *grid) {
     const Gl *gl = &call->gles->gl;
     const Launch *launch = call->launch;
     const DrawPlan *area = &launch->draw;
@@ -90,8 +90,8 @@ bool launch_pass(Gpu *gpu, const LaunchPlan *plan, const LaunchPass *pass, const
     rst_gles *gles = gles_of(gpu);
     for (int64_t i = 0; i < pass->launch_count; i++) {
         const Launch *launch = &pass->launches[i];
-        const Entry *program = loaded->programs[launch->shader];
-        Call call;
+        const CacheEntry *program = loaded->programs[launch->shader];
+        LaunchCall call;
         call.gles = gles;
         call.launch = launch;
         call.location = program->args;

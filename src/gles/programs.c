@@ -39,7 +39,7 @@ static bool link_program(const Gl *gl, GLuint program, rst_error *error) {
     return linked || refuse(gl, "link", log, error);
 }
 
-static bool compile_program(Entry *entry, rst_gles *gles, const LaunchPlan *plan,
+static bool compile_program(CacheEntry *entry, rst_gles *gles, const LaunchPlan *plan,
                             const Shader *shader, rst_error *error) {
     const Gl *gl = &gles->gl;
     bool compute = plan->compute;
@@ -61,15 +61,15 @@ static bool compile_program(Entry *entry, rst_gles *gles, const LaunchPlan *plan
 }
 
 /* Unless it is pinned already. NULL when out of memory. */
-static Entry *pin(rst_gles *gles, void **held, bool is_program, const void *key, int64_t size,
-                  rst_error *error) {
+static CacheEntry *pin(rst_gles *gles, void **held, bool is_program, const void *key, int64_t size,
+                       rst_error *error) {
     return *held = *held ? *held : cache_pin(&gles->cache, is_program, key, (size_t)size, error);
 }
 
 static bool load_constants(Gpu *gpu, const LaunchPlan *plan, Loaded *loaded, rst_error *error) {
     const DeviceTensor *tensor = &plan->tensors[constants_tensor(plan)];
-    Entry *entry = pin(gles_of(gpu), &loaded->constants, false, plan->constants.bytes,
-                       plan->constants.size, error);
+    CacheEntry *entry = pin(gles_of(gpu), &loaded->constants, false, plan->constants.bytes,
+                            plan->constants.size, error);
     if (!entry)
         return false;
     Object object = {.name = entry->name};
@@ -86,7 +86,8 @@ bool programs_load(Gpu *gpu, const LaunchPlan *plan, Loaded *loaded, rst_error *
     rst_gles *gles = gles_of(gpu);
     for (int i = 0; i < plan->shader_count; i++) {
         const Shader *shader = &plan->shaders[i];
-        Entry *entry = pin(gles, &loaded->programs[i], true, shader->source, shader->length, error);
+        CacheEntry *entry =
+            pin(gles, &loaded->programs[i], true, shader->source, shader->length, error);
         if (!entry || (!entry->name && !compile_program(entry, gles, plan, shader, error)))
             return false;
     }

@@ -95,9 +95,9 @@ typedef struct {
     Layout layout;
     DeviceTensor device_tensor;
     Object object;
-} End;
+} TransferEnd;
 
-static bool end_init(End *end, const rst_gles *gles, Arena *arena) {
+static bool end_init(TransferEnd *end, const rst_gles *gles, Arena *arena) {
     rst_error *error = arena->error;
     if (!layout_init(&end->layout, end->tensor, end->who, arena) ||
         !data_check(&end->layout, end->tensor, HOST_ONLY | ON_DEVICE, end->who, error))
@@ -112,7 +112,7 @@ static bool end_init(End *end, const rst_gles *gles, Arena *arena) {
                                     &gles->gpu.limits, end->who, error);
 }
 
-static bool check_pair(const End *dst, const End *src, rst_error *error) {
+static bool check_pair(const TransferEnd *dst, const TransferEnd *src, rst_error *error) {
     const rst_tensor *to = dst->tensor, *from = src->tensor;
     rst_tensor unstrided = *to;
     unstrided.strides = src->layout.strides;
@@ -134,8 +134,8 @@ static bool check_pair(const End *dst, const End *src, rst_error *error) {
                 tuple_text(dst->layout.strides, to->rank).text);
 }
 
-static bool transfer(rst_gles *gles, End *dst, End *src, rst_error *error) {
-    for (End *end = dst; end; end = end == dst ? src : NULL)
+static bool transfer(rst_gles *gles, TransferEnd *dst, TransferEnd *src, rst_error *error) {
+    for (TransferEnd *end = dst; end; end = end == dst ? src : NULL)
         if (end->tensor->memory != RST_MEMORY_HOST &&
             !object_adopt(&gles->gpu, &end->object, &end->device_tensor, &end->layout, end->tensor,
                           end->who, error))
@@ -159,8 +159,8 @@ rst_status rst_gles_transfer(rst_gles *gles, const rst_tensor *dst, const rst_te
     int64_t seed[2 * RST_MAX_RANK];
     Arena arena = arena_new(NULL, error); /* which the seed spares any allocation */
     arena_seed(&arena, seed, sizeof seed);
-    End to = {.tensor = dst, .who = "transfer: dst"},
-        from = {.tensor = src, .who = "transfer: src"};
+    TransferEnd to = {.tensor = dst, .who = "transfer: dst"},
+                from = {.tensor = src, .who = "transfer: src"};
     if (check_given(gles, dst, "dst", error) && check_given(gles, src, "src", error) &&
         end_init(&to, gles, &arena) && end_init(&from, gles, &arena) &&
         check_pair(&to, &from, error) && device_enter(gles, error))

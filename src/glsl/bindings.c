@@ -5,27 +5,27 @@
 #include "glsl/writer.h"
 #include "gpu/plan/batch.h"
 
-Reader binding_reader(const Writer *writer, int binding) {
+LaneReader binding_reader(const ShaderWriter *writer, int binding) {
     const DeviceTensor *tensor = bound_tensor(writer, binding);
-    Reader reader = {.lane = writer->launch->batch.bindings[binding].unit};
+    LaneReader reader = {.lane = writer->launch->batch.bindings[binding].unit};
     snprintf(reader.name, sizeof reader.name, "read_%s%d",
              tensor_is_buffer(tensor) ? "buffer" : "texture",
              writer->launch->batch.bindings[binding].slot);
     return reader;
 }
 
-Reader texture_reader(const Writer *writer, int tensor) {
+LaneReader texture_reader(const ShaderWriter *writer, int tensor) {
     return binding_reader(writer, batch_binding(&writer->launch->batch, tensor));
 }
 
-Reader chosen_reader(const Writer *writer, int binding) {
-    Reader reader = binding_reader(writer, binding);
+LaneReader chosen_reader(const ShaderWriter *writer, int binding) {
+    LaneReader reader = binding_reader(writer, binding);
     snprintf(reader.name, sizeof reader.name, "read_source%d", reader.lane);
     return reader;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): it halves `count` */
-static void emit_choices(Writer *writer, const int *bindings, int count) {
+static void emit_choices(ShaderWriter *writer, const int *bindings, int count) {
     for (int half; (half = count / 2); bindings += half, count -= half) {
         emit(writer, "if (source < %du) {\n", bindings[half]);
         emit_choices(writer, bindings, half);
@@ -35,7 +35,7 @@ static void emit_choices(Writer *writer, const int *bindings, int count) {
 }
 
 /* GLSL ES indexes neither buffers nor samplers by a variable, so this bisects. */
-static void emit_chosen_reader(Writer *writer, int lane) {
+static void emit_chosen_reader(ShaderWriter *writer, int lane) {
     int bindings[MAX_BINDINGS], count = 0;
     for (int i = 1; i < writer->launch->batch.binding_count; i++)
         if (binding_reader(writer, i).lane == lane)
@@ -47,8 +47,8 @@ static void emit_chosen_reader(Writer *writer, int lane) {
     emit(writer, "}\n");
 }
 
-static void emit_buffer(Writer *writer, int binding, int slot) {
-    Reader reader = binding_reader(writer, binding);
+static void emit_buffer(ShaderWriter *writer, int binding, int slot) {
+    LaneReader reader = binding_reader(writer, binding);
     const char *type = type_text(reader.lane);
     bool is_read = !writer->launch->batch.bindings[binding].is_written;
     emit(writer, "layout(std430, binding = %d) restrict%s buffer Buffer%d { %s buffer%d[]; };\n",
@@ -59,7 +59,7 @@ static void emit_buffer(Writer *writer, int binding, int slot) {
 }
 
 /* Declares `texel` and `channel`, or if the grid is packed and does not wrap, `x` and `y`. */
-static void emit_texel_of_lane(Writer *writer, const Grid *grid) {
+static void emit_texel_of_lane(ShaderWriter *writer, const Grid *grid) {
     if (!grid->packed) {
         emit(writer, "uint texel = lane / %du, channel = lane %% %du;\n", grid->channels,
              grid->channels);
@@ -74,7 +74,7 @@ static void emit_texel_of_lane(Writer *writer, const Grid *grid) {
         emit(writer, "uint texel = y * ((%s + 1u) / 2u) + x;\n", columns.text);
 }
 
-static void emit_texture(Writer *writer, int binding, int slot) {
+static void emit_texture(ShaderWriter *writer, int binding, int slot) {
     const Grid *grid = &bound_tensor(writer, binding)->grid;
     emit(writer, "uniform highp usampler2D%s texture%d;\n", grid->layers > 1 ? "Array" : "", slot);
     emit(writer, "uint %s(uint lane) {\n", binding_reader(writer, binding).name);
@@ -96,8 +96,8 @@ static void emit_texture(Writer *writer, int binding, int slot) {
     emit(writer, "}\n");
 }
 
-void emit_bindings(Writer *writer) {
-    const Batch *batch = &writer->launch->batch;
+void emit_bindings(ShaderWriter *writer) {
+    const PieceBatch *batch = &writer->launch->batch;
     for (int i = 0; i < batch->binding_count; i++) {
         if (tensor_is_buffer(bound_tensor(writer, i)))
             emit_buffer(writer, i, batch->bindings[i].slot);
@@ -115,8 +115,8 @@ static Phrase sum_text(const char *address, int64_t offset) {
 }
 
 /* Of bytes that lie in one lane, or in two neighbours if lanes are words. */
-static void emit_within_lanes(Writer *writer, Reader reader, const char *at, int alignment,
-                              int size) {
+static void emit_within_lanes(ShaderWriter *writer, LaneReader reader, const char *at,
+                              int alignment, int size) {
     if (alignment < size)
         emit(writer, "straddle(%s(%s / 4u), %s(%s / 4u), %s)", reader.name, at, reader.name,
              sum_text(at, size - 1).text, at);
@@ -128,7 +128,7 @@ static void emit_within_lanes(Writer *writer, Reader reader, const char *at, int
         emit(writer, " & 0x%Xu", (1U << 8 * size) - 1);
 }
 
-static void emit_scalar(Writer *writer, Reader reader, const char *address, int alignment,
+static void emit_scalar(ShaderWriter *writer, LaneReader reader, const char *address, int alignment,
                         int size) {
     int part = reader.lane == WORD ? size : (int)min64(min64(size, alignment), reader.lane);
     for (int done = 0; done < size; done += part) {
@@ -140,7 +140,8 @@ static void emit_scalar(Writer *writer, Reader reader, const char *address, int 
     }
 }
 
-void emit_read(Writer *writer, Reader reader, const char *address, int alignment, int64_t size) {
+void emit_read(ShaderWriter *writer, LaneReader reader, const char *address, int alignment,
+               int64_t size) {
     if (reader.lane > WORD) {
         emit(writer, "%s(%s / %du)", reader.name, address, reader.lane);
     } else if (size <= WORD) {

@@ -7,7 +7,7 @@
 #include "gpu/plan/batch.h"
 
 /* Declares `name` as an address in a texture of tables: its start, plus a form if there is one. */
-static void emit_table_address(Writer *writer, const Region *region, int form, int64_t start,
+static void emit_table_address(ShaderWriter *writer, const Region *region, int form, int64_t start,
                                const char *name) {
     emit(writer, "uint %s = %s", name,
          argument_text(writer, start + (form ? region_base(region)[form] : 0)).text);
@@ -16,7 +16,7 @@ static void emit_table_address(Writer *writer, const Region *region, int form, i
     emit(writer, ";\n");
 }
 
-static void emit_move(Writer *writer, const Piece *piece, Reader source, int alignment) {
+static void emit_move(ShaderWriter *writer, const Piece *piece, LaneReader source, int alignment) {
     int grain = writer->launch->fetch.grain;
     int64_t size = piece_size(piece);
     emit(writer, "value = ");
@@ -33,7 +33,7 @@ static void emit_move(Writer *writer, const Piece *piece, Reader source, int ali
 }
 
 /* Sets `value` to the grain that starts at byte `at` of the element whose source is at `from`. */
-static void emit_value(Writer *writer, const Piece *piece, Reader source, int alignment) {
+static void emit_value(ShaderWriter *writer, const Piece *piece, LaneReader source, int alignment) {
     if (piece_only_moves(piece)) {
         emit_move(writer, piece, source, alignment);
         return;
@@ -64,8 +64,8 @@ static void emit_value(Writer *writer, const Piece *piece, Reader source, int al
 
 /* Dividing by a constant is much faster, so even a generic writer does if all pieces agree on it.
  */
-static Phrase divisor_text(Writer *writer, int depth, int64_t stride) {
-    const Batch *batch = &writer->launch->batch;
+static Phrase divisor_text(ShaderWriter *writer, int depth, int64_t stride) {
+    const PieceBatch *batch = &writer->launch->batch;
     for (int i = 0; is_generic(writer) && i < batch->piece_count; i++) {
         const Region *region = batch->pieces[i].region;
         if (region_loop(region, region->loops - depth)->stride[FORM_DST] != stride)
@@ -75,7 +75,7 @@ static Phrase divisor_text(Writer *writer, int depth, int64_t stride) {
 }
 
 /* The outermost count is always an argument: windows and batch sizes differ in little else. */
-static void emit_inversion(Writer *writer, const Piece *piece) {
+static void emit_inversion(ShaderWriter *writer, const Piece *piece) {
     const Region *region = piece->region;
     emit(writer, "at -= %s;\n", address_text(writer, 0, region_base(region)[FORM_DST]).text);
     bool checks = !writer->launch->fetch.is_sure;
@@ -98,7 +98,7 @@ static void emit_inversion(Writer *writer, const Piece *piece) {
 }
 
 /* Where a source is too large for one binding, each piece serves a range of the indices. */
-static void emit_lookups(Writer *writer, const Piece *piece) {
+static void emit_lookups(ShaderWriter *writer, const Piece *piece) {
     const LaunchPlan *plan = writer->plan;
     const Region *region = piece->region;
     int loop = region->route.lookups;
@@ -109,7 +109,7 @@ static void emit_lookups(Writer *writer, const Piece *piece) {
         int64_t start = is_constant ? constants_address(&plan->constants, take)
                                     : plan->index_addresses[take->take.slot];
         emit_table_address(writer, region, visit->form, start / WORD, entry.text);
-        Reader table =
+        LaneReader table =
             texture_reader(writer, is_constant ? constants_tensor(plan) : indices_tensor(plan));
         emit(writer, "uint i%d = %s(%s) - %s;\n", loop, table.name, entry.text,
              argument_text(writer, region_base(region)[piece->first_indices + loop]).text);
@@ -120,7 +120,7 @@ static void emit_lookups(Writer *writer, const Piece *piece) {
 }
 
 /* The body of a function of `at` and `value`. */
-static void emit_piece(Writer *writer, const Piece *piece) {
+static void emit_piece(ShaderWriter *writer, const Piece *piece) {
     int source = piece_source_form(piece);
     emit_inversion(writer, piece);
     emit_lookups(writer, piece);
@@ -137,7 +137,7 @@ static void emit_piece(Writer *writer, const Piece *piece) {
 }
 
 /* Declares the bisection's keys, in a vector. */
-static void emit_keys(Writer *writer) {
+static void emit_keys(ShaderWriter *writer) {
     const Bisection *tree = &writer->launch->fetch.tree;
     emit(writer, "uvec4 keys = uvec4(0u);\n");
     for (int i = 0; i < tree->key_count; i++) {
@@ -150,7 +150,7 @@ static void emit_keys(Writer *writer) {
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): at most MAX_SPELLED_OUT deep */
-static void emit_branch(Writer *writer, int branch) {
+static void emit_branch(ShaderWriter *writer, int branch) {
     const Bisection *tree = &writer->launch->fetch.tree;
     for (; branch >= 0; branch = tree->nodes[branch].above) {
         const BisectionNode *node = &tree->nodes[branch];
@@ -165,8 +165,8 @@ static void emit_branch(Writer *writer, int branch) {
     emit(writer, "return region%d(at, value);\n", piece);
 }
 
-static void emit_each_piece(Writer *writer) {
-    const Batch *batch = &writer->launch->batch;
+static void emit_each_piece(ShaderWriter *writer) {
+    const PieceBatch *batch = &writer->launch->batch;
     const char *type = type_text(writer->launch->fetch.grain);
     for (int i = 0; i < batch->piece_count; i++) {
         emit(writer, "\nbool %s(uint at, inout %s value) {\n",
@@ -186,12 +186,12 @@ static void emit_each_piece(Writer *writer) {
  * number of its first vector. A piece's starts with these. */
 enum { RECORD_KIND, RECORD_NEXT };
 
-static void fill_vector(Writer *writer) {
+static void fill_vector(ShaderWriter *writer) {
     while (writer->arg_count % 4)
         argument_text(writer, 0);
 }
 
-static void emit_generic_piece(Writer *writer, const Piece *piece, int kind) {
+static void emit_generic_piece(ShaderWriter *writer, const Piece *piece, int kind) {
     writer->piece_args = writer->arg_count;
     argument_text(writer, kind);
     argument_text(writer, 0);
@@ -202,7 +202,7 @@ static void emit_generic_piece(Writer *writer, const Piece *piece, int kind) {
 
 /* Keeps the arguments of a piece whose text would be the `length` bytes at `model`, and nothing
  * else. Text that has run out of room is left as it is, to be written again. */
-static bool join_if_alike(Writer *writer, const Piece *piece, int kind, size_t model,
+static bool join_if_alike(ShaderWriter *writer, const Piece *piece, int kind, size_t model,
                           size_t length) {
     Text *text = &writer->text;
     size_t start = text->length;
@@ -218,7 +218,7 @@ static bool join_if_alike(Writer *writer, const Piece *piece, int kind, size_t m
 }
 
 /* Adds a record for each node, and links the chained pieces. Returns the root's. */
-static int add_tree(Writer *writer, const int *records) {
+static int add_tree(ShaderWriter *writer, const int *records) {
     const Bisection *tree = &writer->launch->fetch.tree;
     int first = writer->arg_count / 4;
     for (int i = 0; i < writer->launch->batch.piece_count; i++)
@@ -233,7 +233,7 @@ static int add_tree(Writer *writer, const int *records) {
     return tree->root < 0 ? records[~tree->root] : first + tree->root;
 }
 
-static void emit_generic_fetch(Writer *writer, const int *records, int kinds) {
+static void emit_generic_fetch(ShaderWriter *writer, const int *records, int kinds) {
     int first_node = writer->arg_count / 4, root = add_tree(writer, records);
     bool chains = writer->launch->fetch.tree.chained != 0;
     emit(writer, "\nbool fetch(uint at, inout %s value) {\n",
@@ -260,8 +260,8 @@ static void emit_generic_fetch(Writer *writer, const int *records, int kinds) {
 }
 
 /* Pieces whose code comes out the same are of one kind, and share a function. */
-static void emit_each_kind(Writer *writer) {
-    const Batch *batch = &writer->launch->batch;
+static void emit_each_kind(ShaderWriter *writer) {
+    const PieceBatch *batch = &writer->launch->batch;
     int records[MAX_IN_BATCH] = {0}, kinds = 0;
     fill_vector(writer);
     for (int i = 0; i < batch->piece_count; i++) {
@@ -285,6 +285,6 @@ static void emit_each_kind(Writer *writer) {
     emit_generic_fetch(writer, records, kinds);
 }
 
-void emit_fetch(Writer *writer) {
+void emit_fetch(ShaderWriter *writer) {
     (is_generic(writer) ? emit_each_kind : emit_each_piece)(writer);
 }

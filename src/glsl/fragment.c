@@ -2,7 +2,7 @@
  * a location, and a value on every path. */
 #include "glsl/writer.h"
 
-static void emit_unpacked(Writer *writer, const Grid *grid) {
+static void emit_unpacked(ShaderWriter *writer, const Grid *grid) {
     emit(writer, "for (uint channel = 0u; channel < %s; channel++) {\n",
          rounds_text(writer, grid->channels).text);
     emit(writer, "if (!fetch((texel * %du + channel) * %s, value)) discard;\n", grid->channels,
@@ -11,7 +11,7 @@ static void emit_unpacked(Writer *writer, const Grid *grid) {
     emit(writer, "}\n");
 }
 
-static void emit_packed(Writer *writer, const Grid *grid) {
+static void emit_packed(ShaderWriter *writer, const Grid *grid) {
     Phrase rows = constant_text(grid->rows), columns = constant_text(grid->columns);
     Phrase down = constant_text(grid->down), across = constant_text(grid->across);
     if (grid_wraps(grid))
@@ -33,7 +33,7 @@ static void emit_packed(Writer *writer, const Grid *grid) {
         emit(writer, "}\n");
 }
 
-void emit_fragment(Writer *writer) {
+void emit_fragment(ShaderWriter *writer) {
     const Grid *grid = &bound_tensor(writer, 0)->grid;
     emit(writer, "layout(location = 0) out uvec4 result;\n");
     emit_bindings(writer);

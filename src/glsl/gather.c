@@ -3,8 +3,8 @@
 #include "glsl/writer.h"
 
 /* Declares `at`, the address of unit n. */
-static void emit_address(Writer *writer, const GatherPlan *gather) {
-    Cover cover = gather->cover;
+static void emit_address(ShaderWriter *writer, const GatherPlan *gather) {
+    BatchCover cover = gather->cover;
     int unit = gather->unit;
     if (cover.rows == 1) {
         emit(writer, "uint at = %s + n * %du;\n", address_text(writer, 0, cover.start & -unit).text,
@@ -20,7 +20,7 @@ static void emit_address(Writer *writer, const GatherPlan *gather) {
 }
 
 /* It returns a mask of the bits that the batch writes in each word of unit n. */
-static void emit_unit_fetch(Writer *writer) {
+static void emit_unit_fetch(ShaderWriter *writer) {
     const GatherPlan *gather = &writer->launch->gather;
     int grain = writer->launch->fetch.grain;
     emit(writer, "\nuint fetch_unit(uint n, inout uint place, inout %s value) {\n",
@@ -44,7 +44,7 @@ static void emit_unit_fetch(Writer *writer) {
 }
 
 /* Past the end, an invocation fetches the last unit again, so that no load waits for a branch. */
-void emit_gather(Writer *writer) {
+void emit_gather(ShaderWriter *writer) {
     const Launch *launch = writer->launch;
     const GatherPlan *gather = &launch->gather;
     const char *type = type_text(gather->unit);

@@ -24,7 +24,8 @@ static bool make_room(Text *text, Arena *arena) {
 }
 
 /* The number of the shader with this source, which it adds if need be; or -1. */
-static int find_shader(LaunchPlan *plan, const Text *source, const Batch *batch, Arena *arena) {
+static int find_shader(LaunchPlan *plan, const Text *source, const PieceBatch *batch,
+                       Arena *arena) {
     Shader shader = {.length = (int64_t)source->length,
                      .hash = hash_bytes(source->data, source->length)};
     for (int i = plan->shader_count; i--;)
@@ -44,15 +45,15 @@ static int find_shader(LaunchPlan *plan, const Text *source, const Batch *batch,
 
 /* `body` and `whole` are scratch, which lasts from launch to launch. */
 static bool write_launch(LaunchPlan *plan, Launch *launch, Text *body, Text *whole, Arena *arena) {
-    Writer writer;
+    ShaderWriter writer;
     do {
         if (!make_room(body, arena))
             return false;
-        writer = (Writer){.plan = plan,
-                          .launch = launch,
-                          .text = *body,
-                          .arg_count = FIXED_ARGS,
-                          .args = {{0, -1}, {0, -1}}};
+        writer = (ShaderWriter){.plan = plan,
+                                .launch = launch,
+                                .text = *body,
+                                .arg_count = FIXED_ARGS,
+                                .args = {{0, -1}, {0, -1}}};
         if (!MAY_COMPUTE || launch->kind == LAUNCH_DRAW)
             emit_fragment(&writer);
         else

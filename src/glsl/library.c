@@ -12,24 +12,24 @@ static const char library[] = {
 
 typedef struct {
     const char *start, *stop;
-} Span;
+} TextSpan;
 
 static bool is_in_name(char c) {
     return isalnum((unsigned char)c) || c == '_';
 }
 
 /* The second word after its comments. */
-static Span name_of(Span paragraph) {
+static TextSpan name_of(TextSpan paragraph) {
     const char *at = paragraph.start;
     while (at[0] == '/')
         at = strchr(at, '\n') + 1;
-    Span name = {strchr(at, ' ') + 1, NULL};
+    TextSpan name = {strchr(at, ' ') + 1, NULL};
     for (name.stop = name.start; is_in_name(*name.stop);)
         name.stop++;
     return name;
 }
 
-static bool mentions(Span text, Span name) {
+static bool mentions(TextSpan text, TextSpan name) {
     size_t length = (size_t)(name.stop - name.start);
     for (const char *at = text.start; (at = memchr(at, *name.start, (size_t)(text.stop - at)));
          at++)
@@ -39,17 +39,17 @@ static bool mentions(Span text, Span name) {
     return false;
 }
 
-static void add_functions(Span body, Text *whole) {
-    Span paragraphs[MAX_PARAGRAPHS];
+static void add_functions(TextSpan body, Text *whole) {
+    TextSpan paragraphs[MAX_PARAGRAPHS];
     int count = 0;
     for (const char *at = strstr(library, "\n\n"); at && count < MAX_PARAGRAPHS; count++) {
         const char *next = strstr(at + 2, "\n\n");
-        paragraphs[count] = (Span){at + 2, next ? next + 1 : library + sizeof library - 1};
+        paragraphs[count] = (TextSpan){at + 2, next ? next + 1 : library + sizeof library - 1};
         at = next;
     }
     uint64_t wanted = 0;
     for (int i = count; i--;) {
-        Span name = name_of(paragraphs[i]);
+        TextSpan name = name_of(paragraphs[i]);
         bool is_called = mentions(body, name);
         for (int later = i + 1; later < count && !is_called; later++)
             is_called = wanted >> later & 1 && mentions(paragraphs[later], name);
@@ -61,10 +61,10 @@ static void add_functions(Span body, Text *whole) {
                      paragraphs[i].start);
 }
 
-void emit_whole(const Writer *writer, Text *whole) {
+void emit_whole(const ShaderWriter *writer, Text *whole) {
     const Text *body = &writer->text;
     text_add(whole, "#version 3%d0 es\nprecision highp float;\nprecision highp int;\n\n",
              writer->plan->compute);
-    add_functions((Span){body->data, body->data + body->length}, whole);
+    add_functions((TextSpan){body->data, body->data + body->length}, whole);
     text_add(whole, "uniform uvec4 args[%d];\n%s", (writer->arg_count + 3) / 4, body->data);
 }

@@ -1,7 +1,7 @@
 /* Staging a tile's sides in shared memory. */
 #include "glsl/transfer.h"
 
-void emit_shared_array(Writer *writer, int number) {
+void emit_shared_array(ShaderWriter *writer, int number) {
     const TileSide *side = &writer->launch->tile->sides[number];
     emit(writer, "shared %s tile%d[%" PRId64 "];\n", type_text(side->slot), number,
          side->staged_bytes / side->slot);
@@ -13,20 +13,20 @@ void emit_shared_array(Writer *writer, int number) {
     emit(writer, ") & %du; }\n", BANK_ROW / side->slot - 1);
 }
 
-Phrase slot_text(const TilePlan *tile, int number, const char *index, int64_t offset) {
+Phrase slot_text(const GroupTile *tile, int number, const char *index, int64_t offset) {
     Phrase slot = phrase("%s%s", index, offset_text(offset).text);
     return tile->sides[number].swizzle[0]
                ? phrase("tile%d[swizzle%d(%s)]", number, number, slot.text)
                : phrase("tile%d[%s]", number, slot.text);
 }
 
-static void emit_shared_address(Writer *writer, const Transfer *transfer) {
+static void emit_shared_address(ShaderWriter *writer, const SideTransfer *transfer) {
     Phrase name = phrase("slot%d", transfer->number);
     emit_lane_address(writer, transfer->walk, name.text, "0u", transfer->side->staged,
                       transfer->side->slot);
 }
 
-static void emit_shared_round(Writer *writer, const Transfer *transfer, int64_t round,
+static void emit_shared_round(ShaderWriter *writer, const SideTransfer *transfer, int64_t round,
                               bool stores) {
     const TileSide *side = transfer->side;
     int parts = transfer->unit / side->slot, words = side->slot / WORD;
@@ -43,13 +43,13 @@ static void emit_shared_round(Writer *writer, const Transfer *transfer, int64_t 
 }
 
 /* In one revision of GLSL ES, barrier() alone did not order memory. */
-static void emit_barrier(Writer *writer) {
+static void emit_barrier(ShaderWriter *writer) {
     emit(writer, "memoryBarrierShared();\n");
     emit(writer, "barrier();\n");
 }
 
-void emit_staging(Writer *writer, bool is_dst) {
-    const TilePlan *tile = writer->launch->tile;
+void emit_staging(ShaderWriter *writer, bool is_dst) {
+    const GroupTile *tile = writer->launch->tile;
     bool any = false;
     for (int i = 0; i < tile->side_count; i++) {
         const TileSide *side = &tile->sides[i];
@@ -61,7 +61,7 @@ void emit_staging(Writer *writer, bool is_dst) {
         if (is_dst && side->is_ragged)
             continue;
         TileWalk walk;
-        Transfer transfer = run_transfer(tile, i, &walk);
+        SideTransfer transfer = run_transfer(tile, i, &walk);
         open_walk(writer, &walk);
         emit_shared_address(writer, &transfer);
         for (int64_t round = 0; round < walk.rounds; round++) {
@@ -75,13 +75,13 @@ void emit_staging(Writer *writer, bool is_dst) {
         emit_barrier(writer);
 }
 
-void emit_blocks_staging(Writer *writer, int team, const TileWalk *walk, int64_t round,
+void emit_blocks_staging(ShaderWriter *writer, int team, const TileWalk *walk, int64_t round,
                          bool is_dst) {
-    const TilePlan *tile = writer->launch->tile;
+    const GroupTile *tile = writer->launch->tile;
     for (int i = 0; i < tile->side_count; i++) {
         const TileSide *side = &tile->sides[i];
         if (side->is_staged && side->is_dst == is_dst && team_uses(tile, team, side)) {
-            Transfer transfer = block_transfer(tile, team, i, walk);
+            SideTransfer transfer = block_transfer(tile, team, i, walk);
             if (!round)
                 emit_shared_address(writer, &transfer);
             emit_shared_round(writer, &transfer, round, is_dst);

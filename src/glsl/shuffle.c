@@ -13,17 +13,17 @@ typedef struct {
 enum { CONVERTED = -1, NOWHERE = -2 };
 
 typedef struct {
-    Writer *writer;
-    const TilePlan *tile;
+    ShaderWriter *writer;
+    const GroupTile *tile;
     const TileWalk *walk;
     int team;
     int64_t round;
     int converted;          /* elements, so far */
     int64_t converted_size; /* of an element in the destination that is in hand */
-} Shuffle;
+} BlockShuffle;
 
-void emit_conversions(Writer *writer) {
-    const TilePlan *tile = writer->launch->tile;
+void emit_conversions(ShaderWriter *writer) {
+    const GroupTile *tile = writer->launch->tile;
     for (int i = 0; i < tile->member_count; i++) {
         const Piece *piece = tile->members[i].piece;
         if (piece_only_moves(piece))
@@ -57,7 +57,7 @@ static void find_strides(ByLoop stride, const TileMember *member, int form) {
 }
 
 /* A block past an edge is converted too, from a table's last entry. */
-static bool can_overrun(const TilePlan *tile, const int64_t *stride) {
+static bool can_overrun(const GroupTile *tile, const int64_t *stride) {
     for (int loop = 0; loop < tile->loops; loop++)
         if (stride[loop] && loop_is_ragged(tile, loop))
             return true;
@@ -65,8 +65,8 @@ static bool can_overrun(const TilePlan *tile, const int64_t *stride) {
 }
 
 /* Declares where the first blocks of a team's members are in their tables. */
-static void emit_table_addresses(Writer *writer, int team, const TileWalk *walk) {
-    const TilePlan *tile = writer->launch->tile;
+static void emit_table_addresses(ShaderWriter *writer, int team, const TileWalk *walk) {
+    const GroupTile *tile = writer->launch->tile;
     for (int i = team; i < team + tile->team_size; i++) {
         const Piece *piece = tile->members[i].piece;
         for (int form = FORM_TABLES; form < piece_source_form(piece); form++) {
@@ -92,7 +92,7 @@ static void emit_table_addresses(Writer *writer, int team, const TileWalk *walk)
     }
 }
 
-static void emit_origin(const Shuffle *shuffle, ByteOrigin origin) {
+static void emit_origin(const BlockShuffle *shuffle, ByteOrigin origin) {
     bool converted = origin.side == CONVERTED;
     if (converted)
         emit(shuffle->writer, "y%d", origin.number);
@@ -109,8 +109,8 @@ static bool move_together(ByteOrigin a, ByteOrigin b, int distance) {
 }
 
 /* Bytes that come from one word by one shift make one term. */
-static void emit_word(const Shuffle *shuffle, const ByteOrigin *bytes, int64_t count) {
-    Writer *writer = shuffle->writer;
+static void emit_word(const BlockShuffle *shuffle, const ByteOrigin *bytes, int64_t count) {
+    ShaderWriter *writer = shuffle->writer;
     uint32_t done = 0;
     for (int i = 0; i < count; i++) {
         if (done >> 8 * i & 1 || bytes[i].side == NOWHERE)
@@ -133,7 +133,7 @@ static void emit_word(const Shuffle *shuffle, const ByteOrigin *bytes, int64_t c
     emit(writer, "%s", done ? "" : "0u");
 }
 
-static void emit_bytes(const Shuffle *shuffle, const ByteOrigin *bytes, int64_t count) {
+static void emit_bytes(const BlockShuffle *shuffle, const ByteOrigin *bytes, int64_t count) {
     emit(shuffle->writer, "%s%s", count > WORD ? type_text(count) : "", count > WORD ? "(" : "");
     for (int64_t done = 0; done < count; done += WORD) {
         emit(shuffle->writer, "%s", done ? ", " : "");
@@ -142,7 +142,7 @@ static void emit_bytes(const Shuffle *shuffle, const ByteOrigin *bytes, int64_t 
     emit(shuffle->writer, "%s", count > WORD ? ")" : "");
 }
 
-static void find_source(ByteOrigin *bytes, const Shuffle *shuffle, const TileMember *member,
+static void find_source(ByteOrigin *bytes, const BlockShuffle *shuffle, const TileMember *member,
                         const BlockSlots *slots, int64_t element) {
     int slot = member_side(shuffle->tile, member, false)->slot;
     int64_t place = block_place(shuffle->tile, member, false, element);
@@ -154,9 +154,9 @@ static void find_source(ByteOrigin *bytes, const Shuffle *shuffle, const TileMem
 }
 
 /* Declares y<number> from the element's bytes, and points them at that instead. */
-static void emit_conversion(const Shuffle *shuffle, const TileMember *member, int64_t element,
+static void emit_conversion(const BlockShuffle *shuffle, const TileMember *member, int64_t element,
                             int number, ByteOrigin *bytes) {
-    Writer *writer = shuffle->writer;
+    ShaderWriter *writer = shuffle->writer;
     int index = (int)(member - shuffle->tile->members);
     emit(writer, "%s y%d = convert%d(", type_text(member->sizes[1]), number, index);
     emit_bytes(shuffle, bytes, member->sizes[0]);
@@ -179,9 +179,9 @@ static void emit_conversion(const Shuffle *shuffle, const TileMember *member, in
 }
 
 /* `results` has a byte for each of the destination's slots. */
-static void place_member(Shuffle *shuffle, const TileMember *member, const BlockSlots *written,
+static void place_member(BlockShuffle *shuffle, const TileMember *member, const BlockSlots *written,
                          ByteOrigin *results) {
-    const TilePlan *tile = shuffle->tile;
+    const GroupTile *tile = shuffle->tile;
     int slot = member_side(tile, member, true)->slot;
     BlockSlots read;
     block_slots(&read, tile, shuffle->team, member_side(tile, member, false));
@@ -198,9 +198,9 @@ static void place_member(Shuffle *shuffle, const TileMember *member, const Block
     }
 }
 
-static void emit_round(Shuffle *shuffle) {
-    Writer *writer = shuffle->writer;
-    const TilePlan *tile = shuffle->tile;
+static void emit_round(BlockShuffle *shuffle) {
+    ShaderWriter *writer = shuffle->writer;
+    const GroupTile *tile = shuffle->tile;
     int team = shuffle->team;
     for (int index = 0; index < tile->side_count; index++) {
         const TileSide *side = &tile->sides[index];
@@ -223,9 +223,10 @@ static void emit_round(Shuffle *shuffle) {
     }
 }
 
-void emit_blocks(Writer *writer, int team) {
+void emit_blocks(ShaderWriter *writer, int team) {
     TileWalk walk;
-    Shuffle shuffle = {.writer = writer, .tile = writer->launch->tile, .walk = &walk, .team = team};
+    BlockShuffle shuffle = {
+        .writer = writer, .tile = writer->launch->tile, .walk = &walk, .team = team};
     walk_blocks(&walk, shuffle.tile, team);
     open_walk(writer, &walk);
     emit_table_addresses(writer, team, &walk);

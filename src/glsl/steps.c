@@ -92,7 +92,7 @@ static Phrase change_part(const Node *step, const char *x) {
 }
 
 /* A cast or a byte swap, which takes the parts of a complex number one by one. */
-static void emit_change(Writer *writer, const Node *step, const char *x) {
+static void emit_change(ShaderWriter *writer, const Node *step, const char *x) {
     rst_dtype from = step->operands[0]->dtype;
     const char *type = type_text(dtype_size(step->dtype));
     if (dtype_family(from) == FAMILY_COMPLEX)
@@ -135,7 +135,7 @@ static Phrase below(rst_dtype dtype, const char *a, const char *b) {
     return phrase("(%s < %s)", a, b);
 }
 
-static void emit_bound(Writer *writer, StepKind kind, rst_dtype dtype, const char *x,
+static void emit_bound(ShaderWriter *writer, StepKind kind, rst_dtype dtype, const char *x,
                        const char *c) {
     if (dtype_family(dtype) == FAMILY_FLOAT)
         emit(writer, "is_nan_%s(%s) ? %s : is_nan_%s(%s) || ", rst_dtype_name(dtype), x, x,
@@ -146,7 +146,7 @@ static void emit_bound(Writer *writer, StepKind kind, rst_dtype dtype, const cha
 }
 
 /* Declares x<number>, the result of a step on x<number - 1> and, if it has one, on c<number>. */
-static void emit_step(Writer *writer, const Node *step, int number) {
+static void emit_step(ShaderWriter *writer, const Node *step, int number) {
     Phrase x = phrase("x%d", number - 1), c = phrase("c%d", number);
     emit(writer, "%s x%d = ", type_text(dtype_size(step->dtype)), number);
     if (step->step <= STEP_CAST)
@@ -160,7 +160,7 @@ static void emit_step(Writer *writer, const Node *step, int number) {
     emit(writer, "; // %s\n", rst_dtype_name(step->dtype));
 }
 
-int64_t table_start(const Writer *writer, const Piece *piece, int form) {
+int64_t table_start(const ShaderWriter *writer, const Piece *piece, int form) {
     const Visit *visit = piece->region->route.steps;
     for (int i = 0; i < piece->steps; i++, visit = visit->next)
         if (visit->form == form)
@@ -168,7 +168,7 @@ int64_t table_start(const Writer *writer, const Piece *piece, int form) {
     return form == piece->palette ? 0 : -1;
 }
 
-static void emit_step_constant(Writer *writer, const Visit *visit, int number) {
+static void emit_step_constant(ShaderWriter *writer, const Visit *visit, int number) {
     int64_t size = dtype_size(visit->node->dtype);
     if (visit->form) {
         emit(writer, "%s c%d = ", type_text(size), number);
@@ -188,7 +188,7 @@ static void emit_step_constant(Writer *writer, const Visit *visit, int number) {
     emit(writer, "%s;\n", size > WORD ? ")" : "");
 }
 
-void emit_steps(Writer *writer, const Piece *piece) {
+void emit_steps(ShaderWriter *writer, const Piece *piece) {
     const Visit *visit = piece->region->route.steps;
     for (int number = 1; number <= piece->steps; number++, visit = visit->next) {
         if (visit->node->table.data)
@@ -197,7 +197,7 @@ void emit_steps(Writer *writer, const Piece *piece) {
     }
 }
 
-Phrase emit_palette(Writer *writer, const Piece *piece) {
+Phrase emit_palette(ShaderWriter *writer, const Piece *piece) {
     emit(writer, "table%d += x%d * %s;\n", piece->palette, piece->steps,
          constant_text(piece_size(piece)).text);
     return phrase("table%d", piece->palette);

@@ -7,8 +7,8 @@
 #include "glsl/transfer.h"
 
 /* Declares each tk, and nk where it can be less than the extent. Returns whether any can. */
-static bool emit_tile_indices(Writer *writer) {
-    const TilePlan *tile = writer->launch->tile;
+static bool emit_tile_indices(ShaderWriter *writer) {
+    const GroupTile *tile = writer->launch->tile;
     int outermost = 0;
     while (outermost < tile->outer && !loop_has_tiles(tile, outermost))
         outermost++;
@@ -41,8 +41,8 @@ static int address_unit(const TileSide *side) {
 }
 
 /* The corner of a mirrored tile at an edge lies below the binding, hence the signed shift. */
-static void emit_corner(Writer *writer, int number) {
-    const TilePlan *tile = writer->launch->tile;
+static void emit_corner(ShaderWriter *writer, int number) {
+    const GroupTile *tile = writer->launch->tile;
     const TileSide *side = &tile->sides[number];
     emit(writer, "uint corner%d = uint(int(%s) >> %d)", number,
          address_text(writer, side->binding, side->base - side->corner).text,
@@ -60,26 +60,26 @@ static void emit_corner(Writer *writer, int number) {
         emit(writer, "uint run%d = %s;\n", number, constant_text(side->run).text);
 }
 
-static Phrase last_unit_text(Writer *writer, const TileSide *side) {
+static Phrase last_unit_text(ShaderWriter *writer, const TileSide *side) {
     return phrase("%s / %du", address_text(writer, side->binding, side->high - 1).text, side->unit);
 }
 
-static void declare_registers(Writer *writer, const Transfer *transfer) {
+static void declare_registers(ShaderWriter *writer, const SideTransfer *transfer) {
     emit(writer, "%s %s[%d];\n", type_text(transfer->unit), transfer->registers.text,
          (int)transfer->walk->rounds * transfer->units.count);
 }
 
-static void emit_registers(Writer *writer, int number) {
-    const TilePlan *tile = writer->launch->tile;
+static void emit_registers(ShaderWriter *writer, int number) {
+    const GroupTile *tile = writer->launch->tile;
     const TileSide *side = &tile->sides[number];
     TileWalk walk;
     if (side->is_staged && !(side->is_dst && side->is_ragged)) {
-        Transfer transfer = run_transfer(tile, number, &walk);
+        SideTransfer transfer = run_transfer(tile, number, &walk);
         declare_registers(writer, &transfer);
     }
     for (int team = 0; team < tile->member_count; team += tile->team_size) {
         walk_blocks(&walk, tile, team);
-        Transfer transfer = block_transfer(tile, team, number, &walk);
+        SideTransfer transfer = block_transfer(tile, team, number, &walk);
         if (transfer.units.count)
             declare_registers(writer, &transfer);
     }
@@ -88,9 +88,9 @@ static void emit_registers(Writer *writer, int number) {
 /* ---- Ragged sides --------------------------------------------------------------------------- */
 
 /* The word at any address. */
-static void emit_ragged_reader(Writer *writer, int number) {
+static void emit_ragged_reader(ShaderWriter *writer, int number) {
     const TileSide *side = &writer->launch->tile->sides[number];
-    Reader reader = binding_reader(writer, side->binding);
+    LaneReader reader = binding_reader(writer, side->binding);
     emit(writer, "uint get%d(uint at) {\n", number);
     emit(writer, "uint last = %s;\n", last_unit_text(writer, side).text);
     emit(writer, "return straddle(%s(min(at / 4u, last)), %s(min((at + 3u) / 4u, last)), at);\n",
@@ -101,8 +101,8 @@ static void emit_ragged_reader(Writer *writer, int number) {
 /* For the run at the address `start` and the slot `row`: its whole word number `part`, and the
  * bytes before or after those words. Other work groups own the rest of such a word, so it is
  * changed by atomic operations. */
-static void emit_ragged_writers(Writer *writer, int number) {
-    const TilePlan *tile = writer->launch->tile;
+static void emit_ragged_writers(ShaderWriter *writer, int number) {
+    const GroupTile *tile = writer->launch->tile;
     int slot = writer->launch->batch.bindings[tile->sides[number].binding].slot;
     emit(writer, "uint staged%d(uint row, uint at) {\n", number);
     emit(writer, "return straddle(%s, %s, at);\n", slot_text(tile, number, "row + at / 4u", 0).text,
@@ -126,8 +126,9 @@ static void emit_ragged_writers(Writer *writer, int number) {
     emit(writer, "}\n");
 }
 
-static void emit_ragged_stores(Writer *writer, int number, const char *function, int64_t parts) {
-    const TilePlan *tile = writer->launch->tile;
+static void emit_ragged_stores(ShaderWriter *writer, int number, const char *function,
+                               int64_t parts) {
+    const GroupTile *tile = writer->launch->tile;
     const TileSide *side = &tile->sides[number];
     ByLoop stride, staged;
     memcpy(stride, side->stride, sizeof stride);
@@ -151,8 +152,8 @@ static void emit_ragged_stores(Writer *writer, int number, const char *function,
 
 /* ---- Loads and stores ----------------------------------------------------------------------- */
 
-static void emit_access(Writer *writer, const Transfer *transfer, const char *held, int64_t offset,
-                        bool is_edge) {
+static void emit_access(ShaderWriter *writer, const SideTransfer *transfer, const char *held,
+                        int64_t offset, bool is_edge) {
     const TileSide *side = transfer->side;
     Phrase at = phrase("at%s", offset_text(offset).text);
     if (side->is_dst)
@@ -165,7 +166,7 @@ static void emit_access(Writer *writer, const Transfer *transfer, const char *he
              is_edge ? phrase("min(%s, last)", at.text).text : at.text);
 }
 
-static void emit_transfer(Writer *writer, const Transfer *transfer, bool is_edge) {
+static void emit_transfer(ShaderWriter *writer, const SideTransfer *transfer, bool is_edge) {
     const TileSide *side = transfer->side;
     const TileWalk *walk = transfer->walk;
     open_walk(writer, walk);
@@ -184,35 +185,35 @@ static void emit_transfer(Writer *writer, const Transfer *transfer, bool is_edge
     emit(writer, "}\n");
 }
 
-static void emit_side(Writer *writer, int number, bool is_edge) {
-    const TilePlan *tile = writer->launch->tile;
+static void emit_side(ShaderWriter *writer, int number, bool is_edge) {
+    const GroupTile *tile = writer->launch->tile;
     const TileSide *side = &tile->sides[number];
     TileWalk walk;
     if (side->is_dst && side->is_ragged) {
         emit_ragged_stores(writer, number, "put", side->run / WORD);
         emit_ragged_stores(writer, number, "put_end", 2);
     } else if (side->is_staged) {
-        Transfer transfer = run_transfer(tile, number, &walk);
+        SideTransfer transfer = run_transfer(tile, number, &walk);
         emit_transfer(writer, &transfer, is_edge);
     }
     for (int team = 0; !side->is_staged && team < tile->member_count; team += tile->team_size) {
         walk_blocks(&walk, tile, team);
-        Transfer transfer = block_transfer(tile, team, number, &walk);
+        SideTransfer transfer = block_transfer(tile, team, number, &walk);
         if (transfer.units.count)
             emit_transfer(writer, &transfer, is_edge);
     }
 }
 
-static void emit_aligned_sides(Writer *writer, bool is_dst, bool is_edge) {
-    const TilePlan *tile = writer->launch->tile;
+static void emit_aligned_sides(ShaderWriter *writer, bool is_dst, bool is_edge) {
+    const GroupTile *tile = writer->launch->tile;
     for (int i = 0; i < tile->side_count; i++)
         if (tile->sides[i].is_dst == is_dst && !tile->sides[i].is_ragged)
             emit_side(writer, i, is_edge);
 }
 
 /* All loads, or all stores. A ragged side makes its own checks, in every tile. */
-static void emit_sides(Writer *writer, bool is_dst, bool has_edges) {
-    const TilePlan *tile = writer->launch->tile;
+static void emit_sides(ShaderWriter *writer, bool is_dst, bool has_edges) {
+    const GroupTile *tile = writer->launch->tile;
     bool has_aligned = false, has_whole = true;
     for (int i = 0; i < tile->side_count; i++) {
         if (tile->sides[i].is_dst == is_dst && tile->sides[i].is_ragged)
@@ -240,8 +241,8 @@ static void emit_sides(Writer *writer, bool is_dst, bool has_edges) {
     emit(writer, "}\n");
 }
 
-void emit_tiles(Writer *writer) {
-    const TilePlan *tile = writer->launch->tile;
+void emit_tiles(ShaderWriter *writer) {
+    const GroupTile *tile = writer->launch->tile;
     emit(writer, "layout(local_size_x = %" PRId64 ") in;\n", tile->invocations);
     emit_bindings(writer);
     for (int i = 0; i < tile->side_count; i++) {

@@ -4,24 +4,24 @@ Phrase block_registers(int team, int side) {
     return phrase("block%d_%d", team, side);
 }
 
-Transfer block_transfer(const TilePlan *tile, int team, int side, const TileWalk *walk) {
-    Transfer transfer = {&tile->sides[side], side, walk, .unit = tile->sides[side].slot,
-                         .registers = block_registers(team, side)};
+SideTransfer block_transfer(const GroupTile *tile, int team, int side, const TileWalk *walk) {
+    SideTransfer transfer = {&tile->sides[side], side, walk, .unit = tile->sides[side].slot,
+                             .registers = block_registers(team, side)};
     block_slots(&transfer.units, tile, team, transfer.side);
     return transfer;
 }
 
-Transfer run_transfer(const TilePlan *tile, int number, TileWalk *walk) {
+SideTransfer run_transfer(const GroupTile *tile, int number, TileWalk *walk) {
     const TileSide *side = &tile->sides[number];
     walk_runs(walk, tile, side, side->is_dst && side->is_ragged ? side->run / WORD : side->units);
-    return (Transfer){side, number, walk, {.count = 1}, side->unit, phrase("runs%d", number)};
+    return (SideTransfer){side, number, walk, {.count = 1}, side->unit, phrase("runs%d", number)};
 }
 
-Phrase register_text(const Transfer *transfer, int64_t round, int unit) {
+Phrase register_text(const SideTransfer *transfer, int64_t round, int unit) {
     return phrase("%s[%d]", transfer->registers.text, (int)round * transfer->units.count + unit);
 }
 
-void open_walk(Writer *writer, const TileWalk *walk) {
+void open_walk(ShaderWriter *writer, const TileWalk *walk) {
     if (walk->lanes < writer->launch->tile->invocations)
         emit(writer, "if (id < %s) ", constant_text(walk->lanes).text);
     emit(writer, "{\n");
@@ -43,8 +43,8 @@ Phrase index_text(const WalkAxis *axis, int64_t round) {
                             : phrase("j%d%s", axis->loop, offset_text(first).text);
 }
 
-void emit_lane_address(Writer *writer, const TileWalk *walk, const char *name, const char *start,
-                       const int64_t *stride, int unit) {
+void emit_lane_address(ShaderWriter *writer, const TileWalk *walk, const char *name,
+                       const char *start, const int64_t *stride, int unit) {
     emit(writer, "uint %s = %s", name, start);
     for (const WalkAxis *axis = walk->axes; axis < walk->axes + walk->rank; axis++)
         if (axis->lanes > 1)
@@ -52,12 +52,12 @@ void emit_lane_address(Writer *writer, const TileWalk *walk, const char *name, c
     emit(writer, ";\n");
 }
 
-bool run_is_ragged(const TilePlan *tile, const TileSide *side) {
+bool run_is_ragged(const GroupTile *tile, const TileSide *side) {
     return side->in_run && loop_is_ragged(tile, side_last_loop(side));
 }
 
-bool open_round(Writer *writer, const TileWalk *walk, int64_t round, const TileSide *edge) {
-    const TilePlan *tile = writer->launch->tile;
+bool open_round(ShaderWriter *writer, const TileWalk *walk, int64_t round, const TileSide *edge) {
+    const GroupTile *tile = writer->launch->tile;
     bool opened = false;
     for (const WalkAxis *axis = walk->axes; axis < walk->axes + walk->rank; axis++) {
         bool is_run = axis->loop == tile->loops;
@@ -78,7 +78,7 @@ bool open_round(Writer *writer, const TileWalk *walk, int64_t round, const TileS
     return opened;
 }
 
-void close_round(Writer *writer, bool opened) {
+void close_round(ShaderWriter *writer, bool opened) {
     if (opened)
         emit(writer, "}\n");
 }

@@ -13,54 +13,54 @@ typedef struct {
     BlockSlots units;
     int unit;
     Phrase registers;
-} Transfer;
+} SideTransfer;
 
 /* The array that holds a side's slots for a team's blocks, round after round. */
 Phrase block_registers(int team, int side);
 
-Transfer block_transfer(const TilePlan *tile, int team, int side, const TileWalk *walk);
+SideTransfer block_transfer(const GroupTile *tile, int team, int side, const TileWalk *walk);
 
 /* Of a staged side; it sets the walk. A ragged destination's partial words are not among them. */
-Transfer run_transfer(const TilePlan *tile, int number, TileWalk *walk);
+SideTransfer run_transfer(const GroupTile *tile, int number, TileWalk *walk);
 
-Phrase register_text(const Transfer *transfer, int64_t round, int unit);
+Phrase register_text(const SideTransfer *transfer, int64_t round, int unit);
 
 /* Opens a block for the invocations that take part, and declares their indices. */
-void open_walk(Writer *writer, const TileWalk *walk);
+void open_walk(ShaderWriter *writer, const TileWalk *walk);
 
 Phrase index_text(const WalkAxis *axis, int64_t round);
 
 /* Declares `name`: `start` plus the invocation's part of an address, in units of `unit` bytes. */
-void emit_lane_address(Writer *writer, const TileWalk *walk, const char *name, const char *start,
-                       const int64_t *stride, int unit);
+void emit_lane_address(ShaderWriter *writer, const TileWalk *walk, const char *name,
+                       const char *start, const int64_t *stride, int unit);
 
 /* Whether a side's runs are shorter in some tiles. For a destination, run<side> has their bytes. */
-bool run_is_ragged(const TilePlan *tile, const TileSide *side);
+bool run_is_ragged(const GroupTile *tile, const TileSide *side);
 
 /* Skips what the last round along an axis has too much, and if `edge` is a destination, what lies
  * outside it. Returns whether it opened a block. */
-bool open_round(Writer *writer, const TileWalk *walk, int64_t round, const TileSide *edge);
-void close_round(Writer *writer, bool opened);
+bool open_round(ShaderWriter *writer, const TileWalk *walk, int64_t round, const TileSide *edge);
+void close_round(ShaderWriter *writer, bool opened);
 
 /* ---- Shared memory -------------------------------------------------------------------------- */
 
-void emit_shared_array(Writer *writer, int number);
+void emit_shared_array(ShaderWriter *writer, int number);
 
 /* A slot of a staged side. */
-Phrase slot_text(const TilePlan *tile, int number, const char *index, int64_t offset);
+Phrase slot_text(const GroupTile *tile, int number, const char *index, int64_t offset);
 
 /* Moves the runs of the staged sources into shared memory, or those of the destinations out of it.
  * It brings the barrier. */
-void emit_staging(Writer *writer, bool is_dst);
+void emit_staging(ShaderWriter *writer, bool is_dst);
 
 /* The same for one round of a team's blocks, the other way. */
-void emit_blocks_staging(Writer *writer, int team, const TileWalk *walk, int64_t round,
+void emit_blocks_staging(ShaderWriter *writer, int team, const TileWalk *walk, int64_t round,
                          bool is_dst);
 
 /* ---- Blocks --------------------------------------------------------------------------------- */
 
 /* For each member with steps, a function from an element to its result. */
-void emit_conversions(Writer *writer);
+void emit_conversions(ShaderWriter *writer);
 
 /* Fills the registers of a team's destinations from those of its sources. */
-void emit_blocks(Writer *writer, int team);
+void emit_blocks(ShaderWriter *writer, int team);

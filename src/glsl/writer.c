@@ -5,7 +5,7 @@
 
 #include "base/arith.h"
 
-void emit(Writer *writer, const char *format, ...) {
+void emit(ShaderWriter *writer, const char *format, ...) {
     Text *text = &writer->text;
     size_t length = strlen(format);
     writer->depth -= format[0] == '}';
@@ -22,7 +22,7 @@ Phrase constant_text(int64_t value) {
     return phrase("%" PRIu32 "u", (uint32_t)value);
 }
 
-static Phrase add_argument(Writer *writer, Arg arg) {
+static Phrase add_argument(ShaderWriter *writer, Arg arg) {
     int index = writer->arg_count++;
     if (index < MAX_ARGS)
         writer->args[index] = arg;
@@ -30,20 +30,20 @@ static Phrase add_argument(Writer *writer, Arg arg) {
                   (index - writer->piece_args) / 4, "xyzw"[index % 4]);
 }
 
-Phrase argument_text(Writer *writer, int64_t value) {
+Phrase argument_text(ShaderWriter *writer, int64_t value) {
     return add_argument(writer, (Arg){(uint32_t)value, -1});
 }
 
-Phrase number_text(Writer *writer, int64_t value) {
+Phrase number_text(ShaderWriter *writer, int64_t value) {
     return is_generic(writer) ? argument_text(writer, value) : constant_text(value);
 }
 
-Phrase rounds_text(Writer *writer, int64_t rounds) {
+Phrase rounds_text(ShaderWriter *writer, int64_t rounds) {
     return rounds > 1 && writer->launch->fetch.is_long ? argument_text(writer, rounds)
                                                        : constant_text(rounds);
 }
 
-Phrase address_text(Writer *writer, int binding, int64_t address) {
+Phrase address_text(ShaderWriter *writer, int binding, int64_t address) {
     if (!tensor_is_buffer(bound_tensor(writer, binding)))
         return argument_text(writer, address);
     address -= writer->launch->batch.bindings[binding].low;
@@ -55,14 +55,14 @@ Phrase offset_text(int64_t offset) {
                   : (Phrase){""};
 }
 
-void emit_term(Writer *writer, char index, int loop, int64_t stride) {
+void emit_term(ShaderWriter *writer, char index, int loop, int64_t stride) {
     if (stride)
         emit(writer, " %c %c%d", stride < 0 ? '-' : '+', index, loop);
     if (abs64(stride) > 1)
         emit(writer, " * %s", constant_text(abs64(stride)).text);
 }
 
-void emit_terms(Writer *writer, const Region *region, int form) {
+void emit_terms(ShaderWriter *writer, const Region *region, int form) {
     for (int i = 0; i < region->loops; i++) {
         int64_t stride = region_loop(region, i)->stride[form];
         if (is_generic(writer) && (stride || i >= region->route.lookups))

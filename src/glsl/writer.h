@@ -11,37 +11,38 @@ typedef struct {
     int piece_args; /* within a generic function: where the arguments of its piece start; or 0 */
     int arg_count;  /* may pass MAX_ARGS, and then they are not kept */
     Arg args[MAX_ARGS];
-} Writer;
+} ShaderWriter;
 
-static inline bool is_generic(const Writer *writer) {
+static inline bool is_generic(const ShaderWriter *writer) {
     return writer->launch->fetch.is_generic;
 }
 
-static inline const DeviceTensor *bound_tensor(const Writer *writer, int binding) {
+static inline const DeviceTensor *bound_tensor(const ShaderWriter *writer, int binding) {
     return &writer->plan->tensors[writer->launch->batch.bindings[binding].tensor];
 }
 
 /* A line that starts with } or ends with { changes the indentation. Lines may come in parts. */
-void emit(Writer *writer, const char *format, ...) PRINTF_LIKE(2, 3);
+void emit(ShaderWriter *writer, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* These give GLSL for a number, modulo 2^32. */
 Phrase constant_text(int64_t value);
-Phrase number_text(Writer *writer, int64_t value); /* a constant, unless the fetch is generic */
-Phrase argument_text(Writer *writer, int64_t value);
-Phrase address_text(Writer *writer, int binding, int64_t address);
+Phrase number_text(ShaderWriter *writer,
+                   int64_t value); /* a constant, unless the fetch is generic */
+Phrase argument_text(ShaderWriter *writer, int64_t value);
+Phrase address_text(ShaderWriter *writer, int binding, int64_t address);
 
 /* The bound of a loop around `fetch`. If that is long, this is an argument, so that no compiler
  * unrolls the loop. */
-Phrase rounds_text(Writer *writer, int64_t rounds);
+Phrase rounds_text(ShaderWriter *writer, int64_t rounds);
 
 /* " + 8u", " - 4u" or "". */
 Phrase offset_text(int64_t offset);
 
 /* " + i0 * 8u", " - i1 * 4u" or nothing. */
-void emit_term(Writer *writer, char index, int loop, int64_t stride);
+void emit_term(ShaderWriter *writer, char index, int loop, int64_t stride);
 
 /* The same for each loop of a region, with the indices i0, i1, ... */
-void emit_terms(Writer *writer, const Region *region, int form);
+void emit_terms(ShaderWriter *writer, const Region *region, int form);
 
 /* uint, uvec2 or uvec4. */
 const char *type_text(int64_t size);
@@ -52,42 +53,43 @@ const char *type_text(int64_t size);
 typedef struct {
     char name[24];
     int lane;
-} Reader;
+} LaneReader;
 
-Reader binding_reader(const Writer *writer, int binding);
-Reader texture_reader(const Writer *writer, int tensor);
+LaneReader binding_reader(const ShaderWriter *writer, int binding);
+LaneReader texture_reader(const ShaderWriter *writer, int tensor);
 
 /* In a generic fetch: the reader for the binding that the variable `source` names. */
-Reader chosen_reader(const Writer *writer, int binding);
+LaneReader chosen_reader(const ShaderWriter *writer, int binding);
 
 /* Declares every binding, and the readers of all but the destinations. */
-void emit_bindings(Writer *writer);
+void emit_bindings(ShaderWriter *writer);
 
 /* An expression for 1, 2, 4, 8 or 16 bytes at an address that is a multiple of `alignment`. */
-void emit_read(Writer *writer, Reader reader, const char *address, int alignment, int64_t size);
+void emit_read(ShaderWriter *writer, LaneReader reader, const char *address, int alignment,
+               int64_t size);
 
 /* ---- Steps ---------------------------------------------------------------------------------- */
 
 /* What to add to a form to get an address among the constants; -1 if no step or palette reads it.
  */
-int64_t table_start(const Writer *writer, const Piece *piece, int form);
+int64_t table_start(const ShaderWriter *writer, const Piece *piece, int form);
 
 /* From the element x0, declares x1, x2, ... for the piece's steps. For each form that table_start
  * knows, a variable table<form> holds the address. */
-void emit_steps(Writer *writer, const Piece *piece);
+void emit_steps(ShaderWriter *writer, const Piece *piece);
 
 /* After those, moves the palette's address on to the result, and returns its name. */
-Phrase emit_palette(Writer *writer, const Piece *piece);
+Phrase emit_palette(ShaderWriter *writer, const Piece *piece);
 
 /* ---- Shaders -------------------------------------------------------------------------------- */
 
 /* `bool fetch(uint at, inout T value)`: the grain that the batch writes at an address, if any. */
-void emit_fetch(Writer *writer);
+void emit_fetch(ShaderWriter *writer);
 
 /* These write all but the preamble. */
-void emit_gather(Writer *writer);
-void emit_tiles(Writer *writer);
-void emit_fragment(Writer *writer);
+void emit_gather(ShaderWriter *writer);
+void emit_tiles(ShaderWriter *writer);
+void emit_fragment(ShaderWriter *writer);
 
 /* The version, the functions of library.glsl that the text calls, the arguments, and the text. */
-void emit_whole(const Writer *writer, Text *whole);
+void emit_whole(const ShaderWriter *writer, Text *whole);

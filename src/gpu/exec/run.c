@@ -13,9 +13,9 @@ typedef struct {
     const Operands *operands;
     Object *objects;
     Arena arena;
-} Run;
+} GpuRun;
 
-static bool adopt_objects(Run *run) {
+static bool adopt_objects(GpuRun *run) {
     const Job *job = run->job;
     for (int i = 0; MAY_BORROW && i < job->input_count + job->output_count; i++) {
         const rst_tensor *tensor = job_operand(job, run->operands, i);
@@ -32,7 +32,7 @@ static bool adopt_objects(Run *run) {
 }
 
 /* Indices are checked on the host, so the inputs that they come from must be there. */
-static const rst_tensor *inputs_for_indices(Run *run) {
+static const rst_tensor *inputs_for_indices(GpuRun *run) {
     const Job *job = run->job;
     int top = job->takes[job->take_count - 1]->id;
     bool *needed = ARENA_NEW(&run->arena, bool, top);
@@ -58,7 +58,7 @@ static const rst_tensor *inputs_for_indices(Run *run) {
     return inputs;
 }
 
-static bool upload_indices(Run *run) {
+static bool upload_indices(GpuRun *run) {
     const Job *job = run->job;
     const LaunchPlan *plan = &run->setup->plan;
     int indices = indices_tensor(plan);
@@ -78,7 +78,7 @@ static bool upload_indices(Run *run) {
                             run->arena.error);
 }
 
-static bool is_written(const Run *run, const rst_tensor *input) {
+static bool is_written(const GpuRun *run, const rst_tensor *input) {
     for (int i = 0; run->operands->overlap && i < run->job->output_count; i++)
         if (run->operands->outputs[i].memory != RST_MEMORY_HOST &&
             run->operands->outputs[i].handle == input->handle)
@@ -87,7 +87,7 @@ static bool is_written(const Run *run, const rst_tensor *input) {
 }
 
 /* An input of the host is uploaded. One that an output may overwrite is copied first. */
-static bool bring_input(Run *run, int i) {
+static bool bring_input(GpuRun *run, int i) {
     const rst_tensor *tensor = &run->operands->inputs[i];
     const DeviceTensor *device_tensor = &run->tensors[i];
     Object given = run->objects[i];
@@ -103,7 +103,7 @@ static bool bring_input(Run *run, int i) {
     return true;
 }
 
-static bool run_passes(Run *run) {
+static bool run_passes(GpuRun *run) {
     const LaunchPlan *plan = &run->setup->plan;
     for (int pass = 0; pass < plan->pass_count; pass++) {
         int scratch = scratch_tensor(plan, pass);
@@ -121,7 +121,7 @@ static bool run_passes(Run *run) {
     return true;
 }
 
-static bool run_all(Run *run) {
+static bool run_all(GpuRun *run) {
     const Job *job = run->job;
     rst_error *error = run->arena.error;
     const int first_output = job->input_count, stop = first_output + job->output_count;
@@ -150,14 +150,14 @@ bool setup_run(const Setup *setup, Gpu *gpu, const Resources *resources, const O
                rst_error *error) {
     const LaunchPlan *plan = &setup->plan;
     int64_t seed[128];
-    Run run = {.setup = setup,
-               .job = setup->job,
-               .tensors = plan->tensors,
-               .gpu = gpu,
-               .api = gpu->api,
-               .resources = resources,
-               .operands = operands,
-               .arena = arena_new(&resources->allocator, error)};
+    GpuRun run = {.setup = setup,
+                  .job = setup->job,
+                  .tensors = plan->tensors,
+                  .gpu = gpu,
+                  .api = gpu->api,
+                  .resources = resources,
+                  .operands = operands,
+                  .arena = arena_new(&resources->allocator, error)};
     arena_seed(&run.arena, seed, sizeof seed);
     if (!(run.objects = ARENA_NEW(&run.arena, Object, plan->tensor_count)))
         return false;

@@ -42,7 +42,7 @@ static void mark_inputs(Setup *setup) {
     const LaunchPlan *plan = &setup->plan;
     for (const LaunchPass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++) {
         for (int64_t launch = 0; launch < pass->launch_count; launch++) {
-            const Batch *batch = &pass->launches[launch].batch;
+            const PieceBatch *batch = &pass->launches[launch].batch;
             for (int i = 0; i < batch->binding_count; i++)
                 if (batch->bindings[i].tensor < setup->job->input_count)
                     setup->is_read[batch->bindings[i].tensor] = true;

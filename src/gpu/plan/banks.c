@@ -46,7 +46,7 @@ static int64_t count_conflicts(const BankSample *sample, int banks, const int *s
     return conflicts * sample->weight;
 }
 
-static int take_samples(BankSample *samples, const TilePlan *tile, const TileSide *side) {
+static int take_samples(BankSample *samples, const GroupTile *tile, const TileSide *side) {
     TileWalk walk;
     BlockSlots slots = {{0, 1, 2, 3}, side->unit / side->slot};
     walk_runs(&walk, tile, side, side->units);
@@ -68,7 +68,7 @@ typedef struct {
 } BankLayout;
 
 /* Each shift costs instructions, so it has to do strictly better. */
-static void try_swizzles(BankLayout *best, const TilePlan *tile, const TileSide *side,
+static void try_swizzles(BankLayout *best, const GroupTile *tile, const TileSide *side,
                          int padding) {
     BankSample samples[SAMPLES * (MAX_MEMBERS + 1)];
     int count = take_samples(samples, tile, side), banks = BANK_ROW / side->slot;
@@ -84,7 +84,7 @@ static void try_swizzles(BankLayout *best, const TilePlan *tile, const TileSide 
     }
 }
 
-void tile_spread_banks(TilePlan *tile, const Limits *limits) {
+void tile_spread_banks(GroupTile *tile, const Limits *limits) {
     for (TileSide *side = tile->sides; side < tile->sides + tile->side_count; side++) {
         if (!side->is_staged)
             continue;

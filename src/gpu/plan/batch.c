@@ -10,7 +10,7 @@ enum {
 };
 
 /* Adds a binding in the next free slot. -1 if the device has no more. */
-static int add_binding(const LaunchPlan *plan, Batch *batch, Binding binding) {
+static int add_binding(const LaunchPlan *plan, PieceBatch *batch, Binding binding) {
     const DeviceTensor *tensor = &plan->tensors[binding.tensor];
     bool is_buffer = tensor_is_buffer(tensor);
     for (const Binding *other = batch->bindings; other < batch->bindings + batch->binding_count;
@@ -27,7 +27,7 @@ static int add_binding(const LaunchPlan *plan, Batch *batch, Binding binding) {
 }
 
 /* Finds or adds a binding that reaches these addresses. */
-static int bind(const LaunchPlan *plan, Batch *batch, Binding wanted) {
+static int bind(const LaunchPlan *plan, PieceBatch *batch, Binding wanted) {
     for (int i = 0; i < batch->binding_count; i++) {
         Binding *binding = &batch->bindings[i];
         int64_t low = min64(binding->low, wanted.low - wanted.low % SKEW_PERIOD);
@@ -42,14 +42,14 @@ static int bind(const LaunchPlan *plan, Batch *batch, Binding wanted) {
     return add_binding(plan, batch, wanted);
 }
 
-static int bind_form(const LaunchPlan *plan, Batch *batch, const Piece *piece, int form) {
+static int bind_form(const LaunchPlan *plan, PieceBatch *batch, const Piece *piece, int form) {
     Binding wanted = {.tensor = form == FORM_DST ? piece->dst : piece->src,
                       .is_written = form == FORM_DST};
     piece_range(piece, form, &wanted.low, &wanted.high);
     return bind(plan, batch, wanted);
 }
 
-static bool bind_tables(const LaunchPlan *plan, Batch *batch, const Piece *piece) {
+static bool bind_tables(const LaunchPlan *plan, PieceBatch *batch, const Piece *piece) {
     bool constants = piece->palette, indices = false;
     const Visit *visit = piece->region->route.steps;
     for (int i = 0; i < piece->steps; i++, visit = visit->next)
@@ -77,8 +77,8 @@ static int most_args(const Piece *pieces, int count) {
     return args;
 }
 
-Batch batch_take(const LaunchPlan *plan, Piece *pieces, int64_t count, Binding *bindings) {
-    Batch batch = {.pieces = pieces, .bindings = bindings};
+PieceBatch batch_take(const LaunchPlan *plan, Piece *pieces, int64_t count, Binding *bindings) {
+    PieceBatch batch = {.pieces = pieces, .bindings = bindings};
     while (batch.piece_count < min64(count, MAX_IN_BATCH)) {
         Piece *piece = &pieces[batch.piece_count];
         Binding before[MAX_BINDINGS];
@@ -98,8 +98,8 @@ Batch batch_take(const LaunchPlan *plan, Piece *pieces, int64_t count, Binding *
     return batch;
 }
 
-Batch batch_of_tile(const LaunchPlan *plan, TilePlan *tile, Binding *bindings) {
-    Batch batch = {tile->members->piece, tile->member_count, 0, bindings};
+PieceBatch batch_of_tile(const LaunchPlan *plan, GroupTile *tile, Binding *bindings) {
+    PieceBatch batch = {tile->members->piece, tile->member_count, 0, bindings};
     for (TileSide *side = tile->sides; side < tile->sides + tile->side_count; side++) {
         Binding binding = {.tensor = side->tensor,
                            .is_written = side->is_dst,
@@ -114,14 +114,14 @@ Batch batch_of_tile(const LaunchPlan *plan, TilePlan *tile, Binding *bindings) {
     return batch;
 }
 
-int batch_binding(const Batch *batch, int tensor) {
+int batch_binding(const PieceBatch *batch, int tensor) {
     int binding = 0;
     while (batch->bindings[binding].tensor != tensor)
         binding++;
     return binding;
 }
 
-void batch_range(const Batch *batch, int64_t *low, int64_t *high) {
+void batch_range(const PieceBatch *batch, int64_t *low, int64_t *high) {
     *low = INT64_MAX;
     *high = 0;
     for (int i = 0; i < batch->piece_count; i++) {
@@ -132,7 +132,7 @@ void batch_range(const Batch *batch, int64_t *low, int64_t *high) {
     }
 }
 
-void batch_columns(const Batch *batch, int64_t origin, int64_t pitch, int64_t *left,
+void batch_columns(const PieceBatch *batch, int64_t origin, int64_t pitch, int64_t *left,
                    int64_t *right) {
     *left = pitch;
     *right = 0;
@@ -146,13 +146,13 @@ void batch_columns(const Batch *batch, int64_t origin, int64_t pitch, int64_t *l
 
 /* A row starts where some piece does, so the bottom border of one image and the top border of the
  * next make one run. The first row may then start below all that is written. */
-Cover batch_cover(const Batch *batch) {
+BatchCover batch_cover(const PieceBatch *batch) {
     int64_t low, high, left;
     batch_range(batch, &low, &high);
-    Cover best = {low, high - low, 1, 0};
+    BatchCover best = {low, high - low, 1, 0};
     const Region *model = batch->pieces[0].region;
     for (int i = model->route.lookups; i < model->loops; i++) {
-        Cover cover = {.pitch = region_loop(model, i)->stride[FORM_DST]};
+        BatchCover cover = {.pitch = region_loop(model, i)->stride[FORM_DST]};
         for (int first = 0; first < batch->piece_count && cover.pitch <= MAX_PITCH; first++) {
             int64_t start = region_base(batch->pieces[first].region)[FORM_DST];
             cover.start = low - floor_mod(low - start, cover.pitch);

@@ -27,7 +27,7 @@ static const char *method_text(const LaunchPlan *plan, const Launch *launch) {
                                          : "gather of parts of words";
 }
 
-static void explain_tile(const TilePlan *tile, Text *text) {
+static void explain_tile(const GroupTile *tile, Text *text) {
     text_add(text, "    loops %s, tiles %s, blocks %s, %" PRId64 " invocations\n",
              tuple_text(tile->count, tile->loops).text, tuple_text(tile->extent, tile->loops).text,
              tuple_text(tile->block, tile->loops).text, tile->invocations);
@@ -38,7 +38,7 @@ static void explain_tile(const TilePlan *tile, Text *text) {
 }
 
 static void explain_launch(const LaunchPlan *plan, const Launch *launch, Text *text) {
-    const Batch *batch = &launch->batch;
+    const PieceBatch *batch = &launch->batch;
     text_add(text, "  shader %d, %s: %s in %d region%s, ", launch->shader + 1,
              method_text(plan, launch),
              bytes_text(pieces_bytes(batch->pieces, batch->piece_count)).text, batch->piece_count,

@@ -12,7 +12,7 @@ enum {
 /* Generous counts of instructions, for an element. */
 enum { MOVE_WORK = 32, LOOP_WORK = 8, STEP_WORK = 128 };
 
-int64_t work_per_byte(const Batch *batch) {
+int64_t work_per_byte(const PieceBatch *batch) {
     int64_t work = 0;
     for (const Piece *piece = batch->pieces; piece < batch->pieces + batch->piece_count; piece++)
         work = max64(work, (MOVE_WORK + (int64_t)STEP_WORK * piece->steps) /
@@ -21,7 +21,7 @@ int64_t work_per_byte(const Batch *batch) {
 }
 
 static int64_t work_per_fetch(const Launch *launch) {
-    const Batch *batch = &launch->batch;
+    const PieceBatch *batch = &launch->batch;
     int tried = 1 + __builtin_popcount(launch->fetch.tree.chained);
     return work_per_byte(batch) * WORD +
            (int64_t)LOOP_WORK * (tried * (1 + pieces_depth(batch->pieces, batch->piece_count)) +
@@ -31,7 +31,7 @@ static int64_t work_per_fetch(const Launch *launch) {
 /* `owned` is the bytes that the launch's invocations own. */
 static bool plan_fetch(const LaunchPlan *plan, Launch *launch, int64_t count, int64_t owned,
                        RegionPool *pool) {
-    const Batch *batch = &launch->batch;
+    const PieceBatch *batch = &launch->batch;
     FetchPlan *fetch = &launch->fetch;
     if (!bisection_init(&fetch->tree, batch->pieces, batch->piece_count,
                         plan->tensors[batch->pieces->dst].first, pool->arena))
@@ -53,7 +53,7 @@ static bool plan_fetch(const LaunchPlan *plan, Launch *launch, int64_t count, in
     return true;
 }
 
-static int choose_grain(const LaunchPlan *plan, const Batch *batch) {
+static int choose_grain(const LaunchPlan *plan, const PieceBatch *batch) {
     int grain = VECTOR;
     for (int i = 0; i < batch->piece_count; i++)
         if (!tensor_is_buffer(&plan->tensors[batch->pieces[i].src]))
@@ -68,13 +68,13 @@ static int choose_grain(const LaunchPlan *plan, const Batch *batch) {
 }
 
 bool plan_gather(const LaunchPlan *plan, Launch *launch, int64_t count, RegionPool *pool) {
-    const Batch *batch = &launch->batch;
+    const PieceBatch *batch = &launch->batch;
     int grain = launch->fetch.grain = choose_grain(plan, batch), unit = (int)max64(grain, WORD);
     for (Binding *binding = batch->bindings; binding < batch->bindings + batch->binding_count;
          binding++)
         binding->unit = tensor_is_buffer(&plan->tensors[binding->tensor]) ? unit : binding->unit;
 
-    Cover cover = batch_cover(batch);
+    BatchCover cover = batch_cover(batch);
     int64_t in_row =
         ceil_div(cover.run + (cover.pitch % unit ? unit - 1 : floor_mod(cover.start, unit)), unit);
     if (!plan_fetch(plan, launch, count, cover.rows * in_row * unit, pool))
@@ -109,7 +109,7 @@ static void find_rectangle(Launch *launch, const Grid *grid) {
 }
 
 bool plan_draw(const LaunchPlan *plan, Launch *launch, int64_t count, RegionPool *pool) {
-    const Batch *batch = &launch->batch;
+    const PieceBatch *batch = &launch->batch;
     const DeviceTensor *tensor = &plan->tensors[batch->pieces->dst];
     const Grid *grid = &tensor->grid;
     find_rectangle(launch, grid);

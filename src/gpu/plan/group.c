@@ -9,26 +9,27 @@ enum { MAX_GAP = 32, MAX_SPAN = 16 << 10 }; /* bytes: between two members, and o
 typedef struct {
     int tensor, outer;
     int64_t low, high;
-} Part;
+} MemberPart;
 
-static Part find_part(const Piece *piece, bool is_dst) {
+static MemberPart find_part(const Piece *piece, bool is_dst) {
     const Region *region = piece->region;
     int form = piece_form(piece, is_dst);
     int64_t bytes = is_dst ? piece_size(piece) : piece->source_size;
     int64_t low = region_base(region)[form], high = low + bytes;
-    Part part = {is_dst ? piece->dst : piece->src, region->loops, low, high};
+    MemberPart part = {is_dst ? piece->dst : piece->src, region->loops, low, high};
     for (int i = region->loops; i-- > region->route.lookups;) {
         const Loop *loop = region_loop(region, i);
         *(loop->stride[form] < 0 ? &low : &high) += (loop->count - 1) * loop->stride[form];
         bytes *= loop->count;
         if (high - low == bytes)
-            part = (Part){part.tensor, i, low, high};
+            part = (MemberPart){part.tensor, i, low, high};
     }
     return part;
 }
 
 static int compare_parts(const void *first, const void *second, const void *is_dst) {
-    Part a = find_part(first, *(const bool *)is_dst), b = find_part(second, *(const bool *)is_dst);
+    MemberPart a = find_part(first, *(const bool *)is_dst),
+               b = find_part(second, *(const bool *)is_dst);
     return a.tensor != b.tensor ? compare64(a.tensor, b.tensor) : compare64(a.low, b.low);
 }
 
@@ -47,10 +48,10 @@ static bool share_outer_loops(const Piece *a, const Piece *b, int outer, bool is
 }
 
 PieceGroup group_take(Piece *pieces, int64_t limit, bool joins) {
-    Part all = find_part(pieces, joins);
+    MemberPart all = find_part(pieces, joins);
     PieceGroup group = {pieces, 1, joins, all.outer};
     for (; group.count < min64(limit, MAX_MEMBERS); group.count++) {
-        Part part = find_part(&pieces[group.count], joins);
+        MemberPart part = find_part(&pieces[group.count], joins);
         if (part.tensor != all.tensor || part.outer != all.outer ||
             part.low > all.high + (joins ? 0 : MAX_GAP) || part.high - all.low > MAX_SPAN ||
             !share_outer_loops(pieces, &pieces[group.count], all.outer, joins))

@@ -32,12 +32,12 @@ typedef struct {
     Piece *pieces;
     int piece_count, binding_count;
     Binding *bindings; /* in a gather or a draw, the first is the destination */
-} Batch;
+} PieceBatch;
 
 /* Runs of addresses that hold all that a batch writes. No two runs share a word. */
 typedef struct {
     int64_t start, run, rows, pitch;
-} Cover;
+} BatchCover;
 
 /* In a gather or a draw, an invocation owns some addresses of the destination. For each, it
  * *fetches* the value: it finds the piece and its loop indices, and reads the source. */
@@ -55,7 +55,7 @@ typedef struct {
 
 /* An invocation owns some units of the destination, and neighbours own neighbours. */
 typedef struct {
-    Cover cover;
+    BatchCover cover;
     int unit, each, invocations;
     int64_t units_in_row;
 } GatherPlan;
@@ -77,14 +77,14 @@ typedef enum { LAUNCH_TILES, LAUNCH_GATHER, LAUNCH_DRAW } LaunchKind;
 
 typedef struct {
     LaunchKind kind;
-    Batch batch;
+    PieceBatch batch;
     int64_t extent; /* work groups, or rows of texels */
     int64_t work;   /* for each of those, as Limits counts it */
     int64_t slice;  /* how many of those one dispatch or draw may take */
     bool merges;    /* it writes parts of words, whose other parts another launch may write */
     FetchPlan fetch;
     union {
-        const TilePlan *tile;
+        const GroupTile *tile;
         GatherPlan gather;
         DrawPlan draw;
     };

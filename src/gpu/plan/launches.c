@@ -21,7 +21,7 @@ typedef struct {
     PieceList left;             /* those that have no launch yet */
 } Scheduler;
 
-static Launch *add_launch(const Scheduler *scheduler, LaunchKind kind, Batch batch) {
+static Launch *add_launch(const Scheduler *scheduler, LaunchKind kind, PieceBatch batch) {
     Arena *arena = scheduler->pool->arena;
     LaunchPass *pass = scheduler->pass;
     if (!(batch.bindings =
@@ -49,7 +49,7 @@ static bool deserves_tiles(const Scheduler *scheduler, const PieceGroup *group) 
            (launches == 1 || transposes || !gathers_well);
 }
 
-static bool shape_tile(const LaunchPlan *plan, TilePlan *tile, TileSide *sides,
+static bool shape_tile(const LaunchPlan *plan, GroupTile *tile, TileSide *sides,
                        const PieceGroup *group) {
     if (!tile_init(tile, sides, group, plan->tensors))
         return false;
@@ -66,7 +66,7 @@ static void set_outermost_count(const PieceGroup *group, int64_t count) {
 
 /* A few indices at the end of the outermost loop can cost all tiles their wide accesses. Then they
  * are cut off, and left to a gather. */
-static bool trim(Scheduler *scheduler, TilePlan *tile, const PieceGroup *group) {
+static bool trim(Scheduler *scheduler, GroupTile *tile, const PieceGroup *group) {
     if (pieces_bytes(group->members, group->count) <
         (int64_t)LEAST_TRIMMED * (group->joins ? 1 : group->count))
         return true;
@@ -89,7 +89,7 @@ static bool trim(Scheduler *scheduler, TilePlan *tile, const PieceGroup *group) 
     return gains || shape_tile(scheduler->plan, tile, tile->sides, group);
 }
 
-static bool add_tiles(Scheduler *scheduler, TilePlan *tile) {
+static bool add_tiles(Scheduler *scheduler, GroupTile *tile) {
     const LaunchPlan *plan = scheduler->plan;
     Arena *arena = scheduler->pool->arena;
     Binding bindings[MAX_BINDINGS + 1];
@@ -114,7 +114,7 @@ static bool tile_groups(Scheduler *scheduler, bool joins, int fewest, int64_t mo
     for (int64_t done = 0; done < list.count;) {
         PieceGroup group = group_take(list.items + done, min64(list.count - done, most), joins);
         TileSide sides[MAX_MEMBERS + 1];
-        TilePlan tile;
+        GroupTile tile;
         bool is_tiled = group.count >= fewest && deserves_tiles(scheduler, &group) &&
                         shape_tile(scheduler->plan, &tile, sides, &group);
         if (is_tiled && !(trim(scheduler, &tile, &group) && add_tiles(scheduler, &tile)))
@@ -128,7 +128,7 @@ static bool tile_groups(Scheduler *scheduler, bool joins, int fewest, int64_t mo
 }
 
 static int64_t covered_bytes(Piece *pieces, int64_t count) {
-    Cover cover = batch_cover(&(Batch){.pieces = pieces, .piece_count = (int)count});
+    BatchCover cover = batch_cover(&(PieceBatch){.pieces = pieces, .piece_count = (int)count});
     return cover.rows * cover.run;
 }
 

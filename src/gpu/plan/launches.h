@@ -12,4 +12,4 @@ bool plan_gather(const LaunchPlan *plan, Launch *launch, int64_t count, RegionPo
 bool plan_draw(const LaunchPlan *plan, Launch *launch, int64_t count, RegionPool *pool);
 
 /* For each byte that a batch writes, as Limits counts it. */
-int64_t work_per_byte(const Batch *batch);
+int64_t work_per_byte(const PieceBatch *batch);

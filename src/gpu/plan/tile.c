@@ -4,7 +4,8 @@
 
 enum { FAIR_SHARE = 64 }; /* bytes of a tile for each invocation */
 
-static void add_side(TilePlan *tile, const Piece *piece, bool is_dst, const DeviceTensor *tensors) {
+static void add_side(GroupTile *tile, const Piece *piece, bool is_dst,
+                     const DeviceTensor *tensors) {
     const DeviceTensor *tensor = &tensors[is_dst ? piece->dst : piece->src];
     int64_t end = ceil_div(tensor->first + tensor->bytes, WORD) * WORD;
     tile->sides[tile->side_count++] =
@@ -15,7 +16,7 @@ static void add_side(TilePlan *tile, const Piece *piece, bool is_dst, const Devi
                    .end = tensor_is_buffer(tensor) ? end : 0};
 }
 
-static void meet_side(TilePlan *tile, TileMember *member, bool is_dst, int number) {
+static void meet_side(GroupTile *tile, TileMember *member, bool is_dst, int number) {
     const Piece *piece = member->piece;
     TileSide *side = &tile->sides[member->sides[is_dst] = number];
     int form = piece_form(piece, is_dst);
@@ -32,7 +33,7 @@ static void meet_side(TilePlan *tile, TileMember *member, bool is_dst, int numbe
 }
 
 /* An element that is only moved becomes a further loop, over parts of up to a word. */
-static bool add_member(TilePlan *tile, Piece *piece) {
+static bool add_member(GroupTile *tile, Piece *piece) {
     TileMember *member = &tile->members[tile->member_count++];
     *member = (TileMember){.piece = piece,
                            .sizes = {piece->source_size, piece_size(piece)},
@@ -63,10 +64,10 @@ static void order_loops(TileSide *side, int loops) {
     }
 }
 
-bool tile_init(TilePlan *tile, TileSide *sides, const PieceGroup *group,
+bool tile_init(GroupTile *tile, TileSide *sides, const PieceGroup *group,
                const DeviceTensor *tensors) {
     int outer = group->count > 1 ? group->outer : 0;
-    *tile = (TilePlan){.loops = outer, .outer = outer, .sides = sides};
+    *tile = (GroupTile){.loops = outer, .outer = outer, .sides = sides};
     add_side(tile, group->members, group->joins, tensors);
     for (int i = 0; i < group->count; i++) {
         if (group->members[i].region->route.lookups || !add_member(tile, &group->members[i]))
@@ -89,7 +90,7 @@ int64_t member_elements(const TileMember *member, const int64_t *extent) {
     return elements;
 }
 
-void side_span(const TileSide *side, const TilePlan *tile, const int64_t *extent, int64_t *low,
+void side_span(const TileSide *side, const GroupTile *tile, const int64_t *extent, int64_t *low,
                int64_t *high) {
     *low = *high = 0;
     for (const TileMember *member = tile->members; member < tile->members + tile->member_count;
@@ -111,7 +112,7 @@ bool side_continues(const TileSide *side, int64_t stride, int64_t run) {
     return abs64(stride) <= (side->is_dst ? run : max64(2 * run, SECTOR / 2));
 }
 
-static void measure_runs(TileSide *side, const TilePlan *tile) {
+static void measure_runs(TileSide *side, const GroupTile *tile) {
     int64_t low, high;
     side_span(side, tile, tile->extent, &low, &high);
     bool is_whole = true;
@@ -130,7 +131,7 @@ static void measure_runs(TileSide *side, const TilePlan *tile) {
 }
 
 /* The runs of a source need only be equally far past a unit. Those of a destination fill theirs. */
-static void measure_units(TileSide *side, const TilePlan *tile) {
+static void measure_units(TileSide *side, const GroupTile *tile) {
     int64_t start = side->base - side->corner, bits = side->is_dst ? start | side->run : 0;
     for (int i = side->in_run; i < side->ordered; i++)
         bits |= side->stride[side->order[i]];
@@ -150,7 +151,7 @@ static void measure_units(TileSide *side, const TilePlan *tile) {
 }
 
 /* What a member writes at each index of the outer loops. */
-static int64_t inner_bytes(const TilePlan *tile, const TileMember *member) {
+static int64_t inner_bytes(const GroupTile *tile, const TileMember *member) {
     int64_t bytes = member->sizes[1];
     for (int loop = tile->outer; loop < tile->loops; loop++)
         bytes *= has_loop(member->loops, loop) ? tile->count[loop] : 1;
@@ -158,7 +159,7 @@ static int64_t inner_bytes(const TilePlan *tile, const TileMember *member) {
 }
 
 /* A block's slots must be the same for all blocks, and in a destination, be its own. */
-static bool measure_slot(TileSide *side, const TilePlan *tile, int width) {
+static bool measure_slot(TileSide *side, const GroupTile *tile, int width) {
     LoopSet in_run = side->inner;
     for (int i = 0; i < side->in_run; i++)
         in_run |= (LoopSet)1 << side->order[i];
@@ -189,14 +190,14 @@ static bool coalesces(const TileSide *side, const TileWalk *walk) {
 }
 
 /* At an edge, a block is stored either whole or not at all. */
-static bool blocks_fill(const TileSide *side, const TilePlan *tile) {
+static bool blocks_fill(const TileSide *side, const GroupTile *tile) {
     for (int loop = 0; loop < tile->loops; loop++)
         if (side->stride[loop] && tile->count[loop] % tile->block[loop])
             return false;
     return true;
 }
 
-void side_stage(TileSide *side, const TilePlan *tile, int padding) {
+void side_stage(TileSide *side, const GroupTile *tile, int padding) {
     int64_t spare_word = side->is_dst && side->is_ragged; /* is read, and shifted out */
     int64_t bytes = (side->units + spare_word) * side->unit + (int64_t)padding * side->slot;
     for (int loop = 0; loop <= tile->loops; loop++)
@@ -208,7 +209,7 @@ void side_stage(TileSide *side, const TilePlan *tile, int padding) {
     side->staged_bytes = ceil_div(bytes, BANK_ROW) * BANK_ROW;
 }
 
-static void measure_invocations(TilePlan *tile, int64_t limit) {
+static void measure_invocations(GroupTile *tile, int64_t limit) {
     int64_t wanted = max64(tile_bytes(tile, false), tile_bytes(tile, true)) / FAIR_SHARE;
     tile->invocations = limit;
     for (int team = 0; team < tile->member_count; team += tile->team_size) {
@@ -219,7 +220,7 @@ static void measure_invocations(TilePlan *tile, int64_t limit) {
     tile->invocations = min64(ceil_div(wanted, WARP) * WARP, limit);
 }
 
-bool tile_measure(TilePlan *tile, const int widths[2], int64_t invocations) {
+bool tile_measure(GroupTile *tile, const int widths[2], int64_t invocations) {
     TileSide *const stop = tile->sides + tile->side_count;
     for (TileSide *side = tile->sides; side < stop; side++) {
         measure_runs(side, tile);
@@ -245,21 +246,21 @@ bool tile_measure(TilePlan *tile, const int widths[2], int64_t invocations) {
     return true;
 }
 
-int64_t tile_count(const TilePlan *tile) {
+int64_t tile_count(const GroupTile *tile) {
     int64_t tiles = 1;
     for (int loop = 0; loop < tile->outer; loop++)
         tiles *= ceil_div(tile->count[loop], tile->extent[loop]);
     return tiles;
 }
 
-int64_t tile_shared_bytes(const TilePlan *tile) {
+int64_t tile_shared_bytes(const GroupTile *tile) {
     int64_t bytes = 0;
     for (int i = 0; i < tile->side_count; i++)
         bytes += tile->sides[i].staged_bytes;
     return bytes;
 }
 
-int64_t tile_bytes(const TilePlan *tile, bool is_dst) {
+int64_t tile_bytes(const GroupTile *tile, bool is_dst) {
     int64_t bytes = 0;
     for (const TileSide *side = tile->sides; side < tile->sides + tile->side_count; side++)
         bytes += side->is_dst == is_dst ? side->rows * max64(side->run, WORD) : 0;

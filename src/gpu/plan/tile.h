@@ -74,50 +74,50 @@ typedef struct {
     bool led_by_dst; /* neighbouring invocations take blocks that are neighbours on that side */
     int64_t invocations;
     int64_t cost; /* of all tiles, in memory instructions */
-} TilePlan;
+} GroupTile;
 
 /* Numbers the loops and finds the sides, which need room for one more than the members. False if
  * there are too many loops. */
-bool tile_init(TilePlan *tile, TileSide *sides, const PieceGroup *group,
+bool tile_init(GroupTile *tile, TileSide *sides, const PieceGroup *group,
                const DeviceTensor *tensors);
 
 /* Tries each width of access at both ends, and keeps the block and the tile that take the fewest
  * memory instructions. False if none is good. */
-bool tile_choose(TilePlan *tile, const Limits *limits);
+bool tile_choose(GroupTile *tile, const Limits *limits);
 
 /* Pads and swizzles shared memory so that few accesses meet in a bank. */
-void tile_spread_banks(TilePlan *tile, const Limits *limits);
+void tile_spread_banks(GroupTile *tile, const Limits *limits);
 
 /* ---- Geometry ------------------------------------------------------------------------------- */
 
 /* Works out all that follows from the extents, for blocks that access a source and a destination
  * by at most `widths` bytes. False if the blocks do not lie on words. */
-bool tile_measure(TilePlan *tile, const int widths[2], int64_t invocations);
+bool tile_measure(GroupTile *tile, const int widths[2], int64_t invocations);
 
 /* Lays a staged side out, with so many spare slots after each run. */
-void side_stage(TileSide *side, const TilePlan *tile, int padding);
+void side_stage(TileSide *side, const GroupTile *tile, int padding);
 
 /* Whether a loop with this stride makes a run of so many bytes longer. */
 bool side_continues(const TileSide *side, int64_t stride, int64_t run);
 
 /* The bytes that members touch at one index of the side's ordered loops, from its base. */
-void side_span(const TileSide *side, const TilePlan *tile, const int64_t *extent, int64_t *low,
+void side_span(const TileSide *side, const GroupTile *tile, const int64_t *extent, int64_t *low,
                int64_t *high);
 
-int64_t tile_count(const TilePlan *tile);
-int64_t tile_shared_bytes(const TilePlan *tile);
+int64_t tile_count(const GroupTile *tile);
+int64_t tile_shared_bytes(const GroupTile *tile);
 
 /* The bytes of a tile, in its sources or in its destinations. */
-int64_t tile_bytes(const TilePlan *tile, bool is_dst);
+int64_t tile_bytes(const GroupTile *tile, bool is_dst);
 
 /* The elements of a member in a box. */
 int64_t member_elements(const TileMember *member, const int64_t *extent);
 
-static inline bool loop_has_tiles(const TilePlan *tile, int loop) {
+static inline bool loop_has_tiles(const GroupTile *tile, int loop) {
     return tile->extent[loop] < tile->count[loop];
 }
 
-static inline bool loop_is_ragged(const TilePlan *tile, int loop) {
+static inline bool loop_is_ragged(const GroupTile *tile, int loop) {
     return tile->count[loop] % tile->extent[loop] != 0;
 }
 
@@ -126,7 +126,7 @@ static inline int side_last_loop(const TileSide *side) {
     return side->in_run ? side->order[side->in_run - 1] : -1;
 }
 
-static inline const TileSide *member_side(const TilePlan *tile, const TileMember *member,
+static inline const TileSide *member_side(const GroupTile *tile, const TileMember *member,
                                           bool is_dst) {
     return &tile->sides[member->sides[is_dst]];
 }

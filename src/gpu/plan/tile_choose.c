@@ -21,13 +21,14 @@ typedef struct {
     int short_loop; /* the bytes of a loop that a block may take whole */
     int team_size;
     bool led_by_dst;
-} Candidate;
+} TileCandidate;
 
 enum { CANDIDATES = 3 * 3 * 2 * 2 }; /* for each size of team */
 
 /* Makes the steps from block to block along a loop multiples of the width. A short loop that
  * does not divide so is taken whole. Returns whether a run can go on past the loop. */
-static bool align_loop(TilePlan *tile, int loop, const TileSide *side, const Candidate *candidate) {
+static bool align_loop(GroupTile *tile, int loop, const TileSide *side,
+                       const TileCandidate *candidate) {
     int width = candidate->widths[side->is_dst];
     int64_t stride = side->stride[loop], count = tile->count[loop],
             multiple = width / gcd64(width, abs64(stride));
@@ -39,7 +40,7 @@ static bool align_loop(TilePlan *tile, int loop, const TileSide *side, const Can
     return count % *block == 0;
 }
 
-static void align_side(TilePlan *tile, const TileSide *side, const Candidate *candidate) {
+static void align_side(GroupTile *tile, const TileSide *side, const TileCandidate *candidate) {
     for (int loop = tile->outer; loop < tile->loops; loop++)
         if (has_loop(side->inner, loop))
             align_loop(tile, loop, side, candidate);
@@ -55,7 +56,7 @@ static void align_side(TilePlan *tile, const TileSide *side, const Candidate *ca
 }
 
 /* Starts the tile at one block of the outer loops. */
-static bool choose_block(TilePlan *tile, const Candidate *candidate) {
+static bool choose_block(GroupTile *tile, const TileCandidate *candidate) {
     for (int loop = 0; loop < tile->loops; loop++)
         tile->block[loop] = loop >= tile->outer && tile->team_size > 1 ? tile->count[loop] : 1;
     for (int i = 0; i < tile->side_count; i++)
@@ -70,14 +71,14 @@ static bool choose_block(TilePlan *tile, const Candidate *candidate) {
     return true;
 }
 
-static int64_t count_steps(const TilePlan *tile, const int64_t *extent) {
+static int64_t count_steps(const GroupTile *tile, const int64_t *extent) {
     int64_t steps = 0;
     for (int i = 0; i < tile->member_count; i++)
         steps += member_elements(&tile->members[i], extent) * tile->members[i].piece->steps;
     return steps;
 }
 
-static bool fits(TilePlan *tile, const int widths[2], const Limits *limits) {
+static bool fits(GroupTile *tile, const int widths[2], const Limits *limits) {
     int64_t invocations = max_invocations(limits);
     return tile_measure(tile, widths, invocations) &&
            tile_shared_bytes(tile) <= max_shared_bytes(limits) &&
@@ -86,7 +87,7 @@ static bool fits(TilePlan *tile, const int widths[2], const Limits *limits) {
 }
 
 /* That of the shortest run; then, while the tile is small, whatever can. -1 if it is done. */
-static int loop_to_grow(const TilePlan *tile, LoopSet spent, const Limits *limits) {
+static int loop_to_grow(const GroupTile *tile, LoopSet spent, const Limits *limits) {
     bool small =
         tile_bytes(tile, false) + tile_bytes(tile, true) < LOADED * max_invocations(limits);
     int64_t shortest = small ? INT64_MAX : 2 * (int64_t)WANTED_RUN;
@@ -104,7 +105,7 @@ static int loop_to_grow(const TilePlan *tile, LoopSet spent, const Limits *limit
 
 /* Shortens the tiles along a loop, by whole sectors, so that the last is not nearly empty. With so
  * few tiles in all, it is worth more that other batch sizes share the program. */
-static void even_out(TilePlan *tile, int loop) {
+static void even_out(GroupTile *tile, int loop) {
     int64_t tiles = ceil_div(tile->count[loop], tile->extent[loop]), grain = tile->block[loop];
     if (tiles == 1 || tiles > FEW_TILES || tiles == tile_count(tile))
         return;
@@ -115,7 +116,7 @@ static void even_out(TilePlan *tile, int loop) {
         min64(ceil_div(tile->count[loop], tiles * grain) * grain, tile->extent[loop]);
 }
 
-static bool grow_tile(TilePlan *tile, const int widths[2], const Limits *limits) {
+static bool grow_tile(GroupTile *tile, const int widths[2], const Limits *limits) {
     if (!fits(tile, widths, limits))
         return false;
     LoopSet spent = 0;
@@ -138,14 +139,14 @@ static int64_t count_instructions(const TileWalk *walk) {
 }
 
 /* A gather does as well with shorter ones, unless the members have them in common. */
-static int shortest_run(const TilePlan *tile, const TileSide *side) {
+static int shortest_run(const GroupTile *tile, const TileSide *side) {
     if (side == tile->sides && tile->member_count > 1)
         return side->is_dst ? 2 * WORD : 1;
     return side->is_dst ? SECTOR : side->is_ragged ? VECTOR : 1;
 }
 
 /* Of all tiles, or INT64_MAX if they are no good. */
-static int64_t estimate_cost(const TilePlan *tile) {
+static int64_t estimate_cost(const GroupTile *tile) {
     const TileSide *const stop = tile->sides + tile->side_count;
     int64_t warps = ceil_div(tile->invocations, WARP), cost = warps * START_COST, inlined = 0;
     bool is_heavy = false, is_staged[2] = {false};
@@ -181,14 +182,14 @@ static int64_t estimate_cost(const TilePlan *tile) {
                                               : cost * (1 + is_heavy) * tile_count(tile);
 }
 
-static bool take_shape(TilePlan *tile, Candidate candidate, const Limits *limits) {
+static bool take_shape(GroupTile *tile, TileCandidate candidate, const Limits *limits) {
     tile->team_size = candidate.team_size;
     tile->led_by_dst = candidate.led_by_dst;
     return choose_block(tile, &candidate) && grow_tile(tile, candidate.widths, limits);
 }
 
 /* Whether it matters how long a loop a block may take whole. */
-static bool has_middling_loop(const TilePlan *tile) {
+static bool has_middling_loop(const GroupTile *tile) {
     for (const TileSide *side = tile->sides; side < tile->sides + tile->side_count; side++)
         for (int loop = 0; loop < tile->loops; loop++) {
             int64_t bytes = tile->count[loop] * abs64(side->stride[loop]);
@@ -198,17 +199,17 @@ static bool has_middling_loop(const TilePlan *tile) {
     return false;
 }
 
-bool tile_choose(TilePlan *tile, const Limits *limits) {
+bool tile_choose(GroupTile *tile, const Limits *limits) {
     for (int i = 0; i < tile->member_count; i++)
         if (tile->members[i].piece->steps > MAX_TILE_STEPS)
             return false;
-    Candidate best = {.team_size = 0};
+    TileCandidate best = {.team_size = 0};
     int64_t least = INT64_MAX;
     for (int i = 0; i < (tile->member_count > 1 ? 2 : 1) * CANDIDATES; i++) {
-        Candidate candidate = {.widths = {WORD << i % 3, WORD << i / 3 % 3},
-                               .led_by_dst = i / 9 % 2 == 0,
-                               .short_loop = i / 18 % 2 ? MIDDLING_LOOP : SHORT_LOOP,
-                               .team_size = i < CANDIDATES ? 1 : tile->member_count};
+        TileCandidate candidate = {.widths = {WORD << i % 3, WORD << i / 3 % 3},
+                                   .led_by_dst = i / 9 % 2 == 0,
+                                   .short_loop = i / 18 % 2 ? MIDDLING_LOOP : SHORT_LOOP,
+                                   .team_size = i < CANDIDATES ? 1 : tile->member_count};
         if (candidate.short_loop == MIDDLING_LOOP && !has_middling_loop(tile))
             continue;
         int64_t cost = take_shape(tile, candidate, limits) ? estimate_cost(tile) : INT64_MAX;

@@ -21,7 +21,7 @@ static void share_out(TileWalk *walk, int64_t invocations) {
     }
 }
 
-void walk_blocks(TileWalk *walk, const TilePlan *tile, int team) {
+void walk_blocks(TileWalk *walk, const GroupTile *tile, int team) {
     const TileSide *lead = member_side(tile, &tile->members[team], tile->led_by_dst);
     LoopSet left = 0;
     for (int i = team; i < team + tile->team_size; i++)
@@ -40,7 +40,7 @@ void walk_blocks(TileWalk *walk, const TilePlan *tile, int team) {
     share_out(walk, tile->invocations);
 }
 
-void walk_runs(TileWalk *walk, const TilePlan *tile, const TileSide *side, int64_t units) {
+void walk_runs(TileWalk *walk, const GroupTile *tile, const TileSide *side, int64_t units) {
     walk->rank = 0;
     add_axis(walk, tile->loops, units, 1);
     for (int i = side->in_run; i < side->ordered; i++)
@@ -60,7 +60,7 @@ int64_t walk_offset(const TileWalk *walk, const int64_t *stride, int64_t lane, i
     return offset;
 }
 
-int64_t block_offset(const TilePlan *tile, const TileMember *member, const int64_t *stride,
+int64_t block_offset(const GroupTile *tile, const TileMember *member, const int64_t *stride,
                      int64_t element) {
     int64_t offset = 0;
     for (int i = tile->loops; element && i--;) {
@@ -72,7 +72,7 @@ int64_t block_offset(const TilePlan *tile, const TileMember *member, const int64
     return offset;
 }
 
-int64_t block_place(const TilePlan *tile, const TileMember *member, bool is_dst, int64_t element) {
+int64_t block_place(const GroupTile *tile, const TileMember *member, bool is_dst, int64_t element) {
     const TileSide *side = member_side(tile, member, is_dst);
     return side->corner + member->offsets[is_dst] +
            block_offset(tile, member, side->is_staged ? side->staged : side->stride, element);
@@ -85,7 +85,7 @@ int slots_find(const BlockSlots *slots, int64_t slot) {
     return at;
 }
 
-bool block_slots(BlockSlots *slots, const TilePlan *tile, int team, const TileSide *side) {
+bool block_slots(BlockSlots *slots, const GroupTile *tile, int team, const TileSide *side) {
     int shift = __builtin_ctz((unsigned)side->slot);
     slots->count = 0;
     for (int i = team; i < team + tile->team_size; i++) {
@@ -107,7 +107,7 @@ bool block_slots(BlockSlots *slots, const TilePlan *tile, int team, const TileSi
     return true;
 }
 
-bool team_uses(const TilePlan *tile, int team, const TileSide *side) {
+bool team_uses(const GroupTile *tile, int team, const TileSide *side) {
     for (int i = team; i < team + tile->team_size; i++)
         if (member_side(tile, &tile->members[i], side->is_dst) == side)
             return true;

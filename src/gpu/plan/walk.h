@@ -19,10 +19,10 @@ typedef struct {
 } TileWalk;
 
 /* A team is known by its first member. */
-void walk_blocks(TileWalk *walk, const TilePlan *tile, int team);
+void walk_blocks(TileWalk *walk, const GroupTile *tile, int team);
 
 /* Over `units` units of each run. */
-void walk_runs(TileWalk *walk, const TilePlan *tile, const TileSide *side, int64_t units);
+void walk_runs(TileWalk *walk, const GroupTile *tile, const TileSide *side, int64_t units);
 
 /* The round's part of the index along an axis. */
 int64_t walk_round_index(const WalkAxis *axis, int64_t round);
@@ -31,12 +31,12 @@ int64_t walk_round_index(const WalkAxis *axis, int64_t round);
 int64_t walk_offset(const TileWalk *walk, const int64_t *stride, int64_t lane, int64_t round);
 
 /* From a block's first element to another of a member's. */
-int64_t block_offset(const TilePlan *tile, const TileMember *member, const int64_t *stride,
+int64_t block_offset(const GroupTile *tile, const TileMember *member, const int64_t *stride,
                      int64_t element);
 
 /* The same on a side, from its corner to that element of the first block: in shared memory if the
  * side is staged. */
-int64_t block_place(const TilePlan *tile, const TileMember *member, bool is_dst, int64_t element);
+int64_t block_place(const GroupTile *tile, const TileMember *member, bool is_dst, int64_t element);
 
 /* The slots of a side that a team's first block touches. */
 typedef struct {
@@ -45,9 +45,9 @@ typedef struct {
 } BlockSlots;
 
 /* False if they are too many. */
-bool block_slots(BlockSlots *slots, const TilePlan *tile, int team, const TileSide *side);
+bool block_slots(BlockSlots *slots, const GroupTile *tile, int team, const TileSide *side);
 
 /* The position of a slot among them, or -1. */
 int slots_find(const BlockSlots *slots, int64_t slot);
 
-bool team_uses(const TilePlan *tile, int team, const TileSide *side);
+bool team_uses(const GroupTile *tile, int team, const TileSide *side);
