@@ -51,9 +51,10 @@ static void emit_buffer(ShaderWriter *writer, int binding, int slot) {
     LaneReader reader = binding_reader(writer, binding);
     const char *type = type_text(reader.lane);
     bool is_read = !writer->launch->batch.bindings[binding].is_written;
-    emit(writer, "layout(std430, binding = %d) restrict%s buffer Buffer%d { %s buffer%d[]; };\n",
-         slot, is_read && !writer->plan->limits->rejects_readonly ? " readonly" : "", slot, type,
-         slot);
+    bool may_alias = !is_read && writer->launch->merges; /* two bindings may share a word */
+    emit(writer, "layout(std430, binding = %d) %s%sbuffer Buffer%d { %s buffer%d[]; };\n", slot,
+         may_alias ? "" : "restrict ",
+         is_read && !writer->plan->limits->rejects_readonly ? "readonly " : "", slot, type, slot);
     if (is_read)
         emit(writer, "%s %s(uint lane) { return buffer%d[lane]; }\n", type, reader.name, slot);
 }

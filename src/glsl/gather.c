@@ -65,6 +65,15 @@ void emit_gather(ShaderWriter *writer) {
              "uint place%d = 0u, mask%d = fetch_unit(min(first%s, last), place%d, value%d);\n", k,
              k, offset_text((int64_t)k * group).text, k, k);
     }
+    /* Were each store behind a check, compilers would move its load there too. */
+    if (launch->fetch.is_sure && gather->each > 1) {
+        emit(writer, "if (first%s <= last) {\n",
+             offset_text((int64_t)(gather->each - 1) * group).text);
+        for (int k = 0; k < gather->each; k++)
+            emit(writer, "buffer0[place%d] = value%d;\n", k, k);
+        emit(writer, "return;\n");
+        emit(writer, "}\n");
+    }
     for (int k = 0; k < gather->each; k++) {
         emit(writer, "if (first%s > last) return;\n", offset_text((int64_t)k * group).text);
         if (launch->merges)

@@ -58,7 +58,7 @@ void emit_staging(ShaderWriter *writer, bool is_dst) {
         if (is_dst && !any)
             emit_barrier(writer);
         any = true;
-        if (is_dst && side->is_ragged)
+        if (is_dst && side->is_unaligned)
             continue;
         TileWalk walk;
         SideTransfer transfer = run_transfer(tile, i, &walk);

@@ -35,9 +35,9 @@ static bool emit_tile_indices(ShaderWriter *writer) {
     return has_edges;
 }
 
-/* A ragged side is addressed in bytes. */
+/* An unaligned side is addressed in bytes. */
 static int address_unit(const TileSide *side) {
-    return side->is_ragged ? 1 : side->unit;
+    return side->is_unaligned ? 1 : side->unit;
 }
 
 /* The corner of a mirrored tile at an edge lies below the binding, hence the signed shift. */
@@ -56,7 +56,7 @@ static void emit_corner(ShaderWriter *writer, int number) {
     if (side->is_dst && side->is_staged && run_is_ragged(tile, side))
         emit(writer, "uint run%d = n%d * %s;\n", number, last,
              constant_text(side->stride[last]).text);
-    else if (side->is_dst && side->is_ragged)
+    else if (side->is_dst && side->is_unaligned)
         emit(writer, "uint run%d = %s;\n", number, constant_text(side->run).text);
 }
 
@@ -73,7 +73,7 @@ static void emit_registers(ShaderWriter *writer, int number) {
     const GroupTile *tile = writer->launch->tile;
     const TileSide *side = &tile->sides[number];
     TileWalk walk;
-    if (side->is_staged && !(side->is_dst && side->is_ragged)) {
+    if (side->is_staged && !(side->is_dst && side->is_unaligned)) {
         SideTransfer transfer = run_transfer(tile, number, &walk);
         declare_registers(writer, &transfer);
     }
@@ -85,10 +85,10 @@ static void emit_registers(ShaderWriter *writer, int number) {
     }
 }
 
-/* ---- Ragged sides --------------------------------------------------------------------------- */
+/* ---- Unaligned sides ------------------------------------------------------------------------ */
 
 /* The word at any address. */
-static void emit_ragged_reader(ShaderWriter *writer, int number) {
+static void emit_unaligned_reader(ShaderWriter *writer, int number) {
     const TileSide *side = &writer->launch->tile->sides[number];
     LaneReader reader = binding_reader(writer, side->binding);
     emit(writer, "uint get%d(uint at) {\n", number);
@@ -101,7 +101,7 @@ static void emit_ragged_reader(ShaderWriter *writer, int number) {
 /* For the run at the address `start` and the slot `row`: its whole word number `part`, and the
  * bytes before or after those words. Other work groups own the rest of such a word, so it is
  * changed by atomic operations. */
-static void emit_ragged_writers(ShaderWriter *writer, int number) {
+static void emit_unaligned_writers(ShaderWriter *writer, int number) {
     const GroupTile *tile = writer->launch->tile;
     int slot = writer->launch->batch.bindings[tile->sides[number].binding].slot;
     emit(writer, "uint staged%d(uint row, uint at) {\n", number);
@@ -126,8 +126,8 @@ static void emit_ragged_writers(ShaderWriter *writer, int number) {
     emit(writer, "}\n");
 }
 
-static void emit_ragged_stores(ShaderWriter *writer, int number, const char *function,
-                               int64_t parts) {
+static void emit_unaligned_stores(ShaderWriter *writer, int number, const char *function,
+                                  int64_t parts) {
     const GroupTile *tile = writer->launch->tile;
     const TileSide *side = &tile->sides[number];
     ByLoop stride, staged;
@@ -159,7 +159,7 @@ static void emit_access(ShaderWriter *writer, const SideTransfer *transfer, cons
     if (side->is_dst)
         emit(writer, "buffer%d[%s] = %s;\n", writer->launch->batch.bindings[side->binding].slot,
              at.text, held);
-    else if (side->is_ragged)
+    else if (side->is_unaligned)
         emit(writer, "%s = get%d(%s);\n", held, transfer->number, at.text);
     else
         emit(writer, "%s = %s(%s);\n", held, binding_reader(writer, side->binding).name,
@@ -189,9 +189,9 @@ static void emit_side(ShaderWriter *writer, int number, bool is_edge) {
     const GroupTile *tile = writer->launch->tile;
     const TileSide *side = &tile->sides[number];
     TileWalk walk;
-    if (side->is_dst && side->is_ragged) {
-        emit_ragged_stores(writer, number, "put", side->run / WORD);
-        emit_ragged_stores(writer, number, "put_end", 2);
+    if (side->is_dst && side->is_unaligned) {
+        emit_unaligned_stores(writer, number, "put", side->run / WORD);
+        emit_unaligned_stores(writer, number, "put_end", 2);
     } else if (side->is_staged) {
         SideTransfer transfer = run_transfer(tile, number, &walk);
         emit_transfer(writer, &transfer, is_edge);
@@ -207,16 +207,16 @@ static void emit_side(ShaderWriter *writer, int number, bool is_edge) {
 static void emit_aligned_sides(ShaderWriter *writer, bool is_dst, bool is_edge) {
     const GroupTile *tile = writer->launch->tile;
     for (int i = 0; i < tile->side_count; i++)
-        if (tile->sides[i].is_dst == is_dst && !tile->sides[i].is_ragged)
+        if (tile->sides[i].is_dst == is_dst && !tile->sides[i].is_unaligned)
             emit_side(writer, i, is_edge);
 }
 
-/* All loads, or all stores. A ragged side makes its own checks, in every tile. */
+/* All loads, or all stores. An unaligned side makes its own checks, in every tile. */
 static void emit_sides(ShaderWriter *writer, bool is_dst, bool has_edges) {
     const GroupTile *tile = writer->launch->tile;
     bool has_aligned = false, has_whole = true;
     for (int i = 0; i < tile->side_count; i++) {
-        if (tile->sides[i].is_dst == is_dst && tile->sides[i].is_ragged)
+        if (tile->sides[i].is_dst == is_dst && tile->sides[i].is_unaligned)
             emit_side(writer, i, false);
         else
             has_aligned |= tile->sides[i].is_dst == is_dst;
@@ -248,8 +248,8 @@ void emit_tiles(ShaderWriter *writer) {
     for (int i = 0; i < tile->side_count; i++) {
         if (tile->sides[i].is_staged)
             emit_shared_array(writer, i);
-        if (tile->sides[i].is_ragged)
-            (tile->sides[i].is_dst ? emit_ragged_writers : emit_ragged_reader)(writer, i);
+        if (tile->sides[i].is_unaligned)
+            (tile->sides[i].is_dst ? emit_unaligned_writers : emit_unaligned_reader)(writer, i);
     }
     emit_conversions(writer);
 

@@ -13,7 +13,8 @@ SideTransfer block_transfer(const GroupTile *tile, int team, int side, const Til
 
 SideTransfer run_transfer(const GroupTile *tile, int number, TileWalk *walk) {
     const TileSide *side = &tile->sides[number];
-    walk_runs(walk, tile, side, side->is_dst && side->is_ragged ? side->run / WORD : side->units);
+    walk_runs(walk, tile, side,
+              side->is_dst && side->is_unaligned ? side->run / WORD : side->units);
     return (SideTransfer){side, number, walk, {.count = 1}, side->unit, phrase("runs%d", number)};
 }
 
@@ -62,7 +63,7 @@ bool open_round(ShaderWriter *writer, const TileWalk *walk, int64_t round, const
     for (const WalkAxis *axis = walk->axes; axis < walk->axes + walk->rank; axis++) {
         bool is_run = axis->loop == tile->loops;
         Phrase bound = constant_text(axis->count);
-        if (edge && is_run && !edge->is_ragged && run_is_ragged(tile, edge))
+        if (edge && is_run && !edge->is_unaligned && run_is_ragged(tile, edge))
             bound = phrase("run%d / %du", (int)(edge - tile->sides), edge->unit);
         else if (edge && !is_run && loop_is_ragged(tile, axis->loop))
             bound = axis->step > 1 ? phrase("n%d / %s", axis->loop, constant_text(axis->step).text)

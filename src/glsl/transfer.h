@@ -20,7 +20,8 @@ Phrase block_registers(int team, int side);
 
 SideTransfer block_transfer(const GroupTile *tile, int team, int side, const TileWalk *walk);
 
-/* Of a staged side; it sets the walk. A ragged destination's partial words are not among them. */
+/* Of a staged side; it sets the walk. An unaligned destination's partial words are not among them.
+ */
 SideTransfer run_transfer(const GroupTile *tile, int number, TileWalk *walk);
 
 Phrase register_text(const SideTransfer *transfer, int64_t round, int unit);

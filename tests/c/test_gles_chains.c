@@ -27,8 +27,8 @@ static void try_all(const char *backend, int texture_memory, const char *limits,
 TEST(compute) {
     try_all("gles", 0, "", 9);
     assert_trials_reached("gather of  B", "gather of words", "gather of parts",
-                          "tiles in shared memory:", "tiles in registers:", "reads ragged",
-                          "writes ragged", NULL);
+                          "tiles in shared memory:", "tiles in registers:", "reads unaligned",
+                          "writes unaligned", NULL);
     try_all("gles", 0, "minimum", 3);
     try_all("gles", 0, tiny, 3);
     assert_trials_reached(" launches", NULL);

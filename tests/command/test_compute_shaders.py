@@ -34,6 +34,8 @@ def check(native, text, inputs):
         for dispatch in recorder.dispatches:  # a caller's buffer may end with the last word
             for binding in dispatch.bindings.values():
                 assert binding.offset + binding.size <= ends.get(binding.buffer.serial, np.inf)
+        for buffer in recorder.buffers.values():  # so that scratch keeps its stores too
+            buffer.as_bytes()
         interpreter.run(recorder.dispatches, sample=1 << 20)
         for tensor, array in zip(destinations, results, strict=True):
             device.transfer(array, tensor)
@@ -55,6 +57,8 @@ def check(native, text, inputs):
         ("x.astype('float32').T / 255", "uint8", (70, 45), 1),
         ("(x.astype('float32') * 3 / 7 - 5).astype('float16')", "int32", (70, 45), 1),
         ("(x.astype('int64') * -12345).astype('float64')", "int32", (70, 45), 1),
+        ("concatenate([x[:, :3].ravel(), x[:, 3:].ravel()])", "uint8", (1001, 5), 1),
+        ("x.astype('int16').view('uint8').T", "int32", (1024, 2), 2),  # through scratch
         ("x[1:]", "int32", (70002,), 2),  # the last few elements are left to a gather
         ("x[::-1]", "uint8", (270001,), 2),
         ("unstack(x, axis=-1)", "int32", (65541, 2), 3),
@@ -94,7 +98,9 @@ def random_job(rng):
     inputs = {"x": noise(shape, dtype)}
     kind = rng.choice(["one", "one", "concat", "split", "pad"])
     widest = rng.choice([1, 3, 8, 40])
-    widths = [rng.choice([1, 4]) * rng.randint(1, widest) for _ in range(rng.choice([2, 3, 4, 6, 18]))]
+    widths = [
+        rng.choice([1, 4]) * rng.randint(1, widest) for _ in range(rng.choice([2, 3, 4, 6, 18]))
+    ]
     rows = rng.choice([16, 17, 64, 100, 256]) * rng.randint(1, 3)
     mirror = rng.choice(["", "", "[::-1]", "[:, ::-1]"])
     if kind == "concat":

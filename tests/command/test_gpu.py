@@ -113,6 +113,13 @@ def test_regions_share_the_code_of_their_steps(restride, way):
     assert all(shader.count("= divide_float32(") <= 2 for shader in plan.split("// ---- shader"))
 
 
+@pytest.mark.parametrize(("extent", "checks"), [(131, True), (128, False)])
+def test_a_draw_checks_addresses_only_if_it_has_spare_texels(restride, extent, checks):
+    env = {"RESTRIDE_GL_LIMITS": "side=8", "RESTRIDE_GL_PACK": "0"}
+    plan = restride("explain", "x[::-1]", f"int32:{extent}", "--backend", "gles-fragment", env=env)
+    assert ("return false" in plan.stdout) == checks
+
+
 def test_fragment_shaders_need_only_es_3_0(restride):
     old = {"MESA_GLES_VERSION_OVERRIDE": "3.0"}
     inputs = {"x": noise((33, 17), "int16")}

@@ -33,7 +33,7 @@ static void explain_tile(const GroupTile *tile, Text *text) {
              tuple_text(tile->block, tile->loops).text, tile->invocations);
     for (const TileSide *side = tile->sides; side < tile->sides + tile->side_count; side++)
         text_add(text, "    %s %s runs of %" PRId64 " B, by %d B%s\n",
-                 side->is_dst ? "writes" : "reads", side->is_ragged ? "ragged" : "aligned",
+                 side->is_dst ? "writes" : "reads", side->is_unaligned ? "unaligned" : "aligned",
                  side->run, side->unit, side->is_staged ? ", staged" : "");
 }
 

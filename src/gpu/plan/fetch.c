@@ -29,7 +29,7 @@ static int64_t work_per_fetch(const Launch *launch) {
 }
 
 /* `owned` is the bytes that the launch's invocations own. */
-static bool plan_fetch(const LaunchPlan *plan, Launch *launch, int64_t count, int64_t owned,
+static bool plan_fetch(const LaunchPlan *plan, Launch *launch, int64_t siblings, int64_t owned,
                        RegionPool *pool) {
     const PieceBatch *batch = &launch->batch;
     FetchPlan *fetch = &launch->fetch;
@@ -45,7 +45,7 @@ static bool plan_fetch(const LaunchPlan *plan, Launch *launch, int64_t count, in
         most = (int)max64(most, piece->steps);
     }
     fetch->is_long = batch->piece_count + steps > MAX_UNROLLED;
-    fetch->is_generic = count > MAX_SPELLED_OUT || steps - most > MAX_SPELLED_OUT;
+    fetch->is_generic = siblings > MAX_SPELLED_OUT || steps - most > MAX_SPELLED_OUT;
     int depth = pieces_depth(batch->pieces, batch->piece_count);
     for (int i = 0; fetch->is_generic && i < batch->piece_count; i++)
         if (!piece_deepen(&batch->pieces[i], depth, pool))
@@ -67,7 +67,7 @@ static int choose_grain(const LaunchPlan *plan, const PieceBatch *batch) {
     return grain;
 }
 
-bool plan_gather(const LaunchPlan *plan, Launch *launch, int64_t count, RegionPool *pool) {
+bool plan_gather(const LaunchPlan *plan, Launch *launch, int64_t siblings, RegionPool *pool) {
     const PieceBatch *batch = &launch->batch;
     int grain = launch->fetch.grain = choose_grain(plan, batch), unit = (int)max64(grain, WORD);
     for (Binding *binding = batch->bindings; binding < batch->bindings + batch->binding_count;
@@ -77,7 +77,7 @@ bool plan_gather(const LaunchPlan *plan, Launch *launch, int64_t count, RegionPo
     BatchCover cover = batch_cover(batch);
     int64_t in_row =
         ceil_div(cover.run + (cover.pitch % unit ? unit - 1 : floor_mod(cover.start, unit)), unit);
-    if (!plan_fetch(plan, launch, count, cover.rows * in_row * unit, pool))
+    if (!plan_fetch(plan, launch, siblings, cover.rows * in_row * unit, pool))
         return false;
     GatherPlan *gather = &launch->gather;
     *gather = (GatherPlan){.cover = cover,
@@ -108,14 +108,15 @@ static void find_rectangle(Launch *launch, const Grid *grid) {
     launch->draw.right = grid_wraps(grid) ? grid->width : grid_texel(grid, right - 1) + 1;
 }
 
-bool plan_draw(const LaunchPlan *plan, Launch *launch, int64_t count, RegionPool *pool) {
+bool plan_draw(const LaunchPlan *plan, Launch *launch, int64_t siblings, RegionPool *pool) {
     const PieceBatch *batch = &launch->batch;
     const DeviceTensor *tensor = &plan->tensors[batch->pieces->dst];
     const Grid *grid = &tensor->grid;
     find_rectangle(launch, grid);
     launch->fetch.grain = (int)grid->lane;
-    if (!plan_fetch(plan, launch, count, tensor->bytes, pool))
+    if (!plan_fetch(plan, launch, siblings, tensor->bytes, pool))
         return false;
+    launch->fetch.is_sure &= grid->texels % grid->width == 0; /* else the last row has spare ones */
     bool writes_all = pieces_bytes(batch->pieces, batch->piece_count) == tensor->bytes;
     for (int i = 0; i < batch->piece_count; i++)
         writes_all &= !batch->pieces[i].serves_some;

@@ -1,6 +1,8 @@
 /* Large groups and pieces get a launch of tiles each. The rest are gathered or drawn in batches. */
 #include "gpu/plan/launches.h"
 
+#include <string.h>
+
 #include "base/arith.h"
 #include "base/sort.h"
 #include "gpu/plan/batch.h"
@@ -32,8 +34,9 @@ static Launch *add_launch(const Scheduler *scheduler, LaunchKind kind, PieceBatc
     return &pass->launches[pass->launch_count++];
 }
 
-/* A launch and its program have a price, which grows with their number. So a group stays with the
- * others if it is a small part of the pass, or if a gather moves it in whole vectors anyway. */
+/* A launch and its program have a price. If the pass were all such groups, it would take `launches`
+ * of them, and the bar for each rises with the square of that. A group also stays with the others
+ * if it has under an eighth of the average, or if a gather moves it in whole vectors anyway. */
 static bool deserves_tiles(const Scheduler *scheduler, const PieceGroup *group) {
     bool transposes = false, gathers_well = true;
     for (const Piece *piece = group->members; piece < group->members + group->count; piece++) {
@@ -65,7 +68,7 @@ static void set_outermost_count(const PieceGroup *group, int64_t count) {
 }
 
 /* A few indices at the end of the outermost loop can cost all tiles their wide accesses. Then they
- * are cut off, and left to a gather. */
+ * are cut off and left to a gather, and the tile is replaced. False only when out of memory. */
 static bool trim(Scheduler *scheduler, GroupTile *tile, const PieceGroup *group) {
     if (pieces_bytes(group->members, group->count) <
         (int64_t)LEAST_TRIMMED * (group->joins ? 1 : group->count))
@@ -73,20 +76,26 @@ static bool trim(Scheduler *scheduler, GroupTile *tile, const PieceGroup *group)
     if (!group->members->region->loops && !piece_unfold(group->members, scheduler->pool))
         return false;
     int64_t count = region_loop(group->members->region, 0)->count, kept = count - count % VECTOR;
-    int64_t cost = tile->cost;
     if (kept == count || kept < (int64_t)VECTOR * VECTOR)
         return true;
     set_outermost_count(group, kept);
-    bool gains = shape_tile(scheduler->plan, tile, tile->sides, group) && 4 * tile->cost < 3 * cost;
+    TileSide sides[MAX_MEMBERS + 1];
+    GroupTile trimmed;
+    bool gains =
+        shape_tile(scheduler->plan, &trimmed, sides, group) && 4 * trimmed.cost < 3 * tile->cost;
     set_outermost_count(group, count);
-    for (int i = 0; gains && i < group->count; i++) {
+    if (!gains)
+        return true;
+    trimmed.sides = memcpy(tile->sides, sides, (size_t)trimmed.side_count * sizeof *sides);
+    *tile = trimmed;
+    for (int i = 0; i < group->count; i++) {
         Piece rest = group->members[i];
         if (!(rest.region = region_cut(scheduler->pool, rest.region, 0, kept)) ||
             !pieces_add(&scheduler->left, rest, scheduler->pool->arena))
             return false;
         region_simplify(rest.region);
     }
-    return gains || shape_tile(scheduler->plan, tile, tile->sides, group);
+    return true;
 }
 
 static bool add_tiles(Scheduler *scheduler, GroupTile *tile) {
@@ -102,7 +111,7 @@ static bool add_tiles(Scheduler *scheduler, GroupTile *tile) {
     launch->extent = tile_count(tile);
     launch->work = tile_bytes(tile, true) * work_per_byte(&launch->batch);
     for (int i = 0; i < tile->side_count; i++)
-        launch->merges |= tile->sides[i].is_dst && tile->sides[i].is_ragged;
+        launch->merges |= tile->sides[i].is_dst && tile->sides[i].is_unaligned;
     return true;
 }
 
@@ -144,11 +153,17 @@ static int64_t gap_pitch(const Piece *piece) {
     return 0;
 }
 
-static int compare_places(const void *first, const void *second, const void *by_pitch) {
+static int compare_places(const void *first, const void *second, const void *context) {
+    (void)context;
     const Piece *a = first, *b = second;
-    int order = by_pitch ? compare64(gap_pitch(a), gap_pitch(b)) : compare64(a->dst, b->dst);
-    return order ? order
-                 : compare64(region_base(a->region)[FORM_DST], region_base(b->region)[FORM_DST]);
+    return a->dst != b->dst
+               ? compare64(a->dst, b->dst)
+               : compare64(region_base(a->region)[FORM_DST], region_base(b->region)[FORM_DST]);
+}
+
+static int compare_gaps(const void *first, const void *second, const void *context) {
+    int order = compare64(gap_pitch(first), gap_pitch(second));
+    return order ? order : compare_places(first, second, context);
 }
 
 /* How many of some pieces one gather should take. The borders of a tiled image lie all over it, and
@@ -157,7 +172,7 @@ static int64_t count_close(Piece *pieces, int64_t count) {
     if (count > MAX_IN_BATCH ||
         covered_bytes(pieces, count) <= 2 * pieces_bytes(pieces, count) + MAX_IDLE)
         return count;
-    sort(pieces, count, sizeof *pieces, compare_places, pieces);
+    sort(pieces, count, sizeof *pieces, compare_gaps, NULL);
     int64_t close = 1;
     while (close < count &&
            covered_bytes(pieces, close + 1) <=

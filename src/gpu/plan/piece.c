@@ -79,11 +79,12 @@ static void fold(Piece *piece) {
 
 bool piece_unfold(Piece *piece, RegionPool *pool) {
     int last = piece->region->loops;
-    if (!(piece->region = region_add_loop(pool, piece->region, last, piece_size(piece))))
+    int64_t part = gcd64(piece_size(piece), WORD);
+    if (!(piece->region = region_add_loop(pool, piece->region, last, piece_size(piece) / part)))
         return false;
     Loop *row = region_loop(piece->region, last);
-    row->stride[FORM_DST] = row->stride[piece_source_form(piece)] = 1;
-    piece->source_size = piece->region->route.size = 1;
+    row->stride[FORM_DST] = row->stride[piece_source_form(piece)] = part;
+    piece->source_size = piece->region->route.size = part;
     region_simplify(piece->region);
     return true;
 }

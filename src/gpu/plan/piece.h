@@ -57,7 +57,7 @@ static inline int piece_loops(const Piece *piece) {
     return piece->region->loops - piece->region->route.lookups;
 }
 
-/* Turns an element that is only moved into a run of bytes. */
+/* Turns an element that is only moved into a loop over parts of up to a word. */
 bool piece_unfold(Piece *piece, RegionPool *pool);
 
 /* Adds inner loops that count 1, until it has that many. */

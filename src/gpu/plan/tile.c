@@ -76,7 +76,8 @@ bool tile_init(GroupTile *tile, TileSide *sides, const PieceGroup *group,
         meet_side(tile, &tile->members[i], group->joins, 0);
         meet_side(tile, &tile->members[i], !group->joins, i + 1);
     }
-    tile->outer = group->count > 1 ? outer : tile->loops;
+    if (group->count == 1) /* its loops were added as its own, but tiles may divide them all */
+        tile->outer = tile->loops;
     sides[0].inner = ((LoopSet)1 << tile->loops) - ((LoopSet)1 << tile->outer);
     for (int i = 0; i < tile->side_count; i++)
         order_loops(&sides[i], tile->loops);
@@ -130,7 +131,8 @@ static void measure_runs(TileSide *side, const GroupTile *tile) {
         side->rows *= tile->extent[side->order[i]];
 }
 
-/* The runs of a source need only be equally far past a unit. Those of a destination fill theirs. */
+/* The runs of a source need only be equally far past a unit. Those of a destination fill theirs.
+ * Here and below, `bits` is the OR of all numbers that a width has to divide. */
 static void measure_units(TileSide *side, const GroupTile *tile) {
     int64_t start = side->base - side->corner, bits = side->is_dst ? start | side->run : 0;
     for (int i = side->in_run; i < side->ordered; i++)
@@ -141,11 +143,11 @@ static void measure_units(TileSide *side, const GroupTile *tile) {
     if (last >= 0 && side->is_dst)
         bits |= tile->count[last] * side->stride[last];
 
-    side->is_ragged = bits % WORD != 0;
+    side->is_unaligned = bits % WORD != 0;
     side->unit = (int)max64(alignment_of(bits), WORD);
     while (side->unit > WORD && ceil_div(side->high, side->unit) * side->unit > side->end)
         side->unit /= 2;
-    int64_t lead = side->is_ragged ? 0 : floor_mod(start, side->unit);
+    int64_t lead = side->is_unaligned ? 0 : floor_mod(start, side->unit);
     side->corner += lead;
     side->units = ceil_div(lead + side->run, side->unit);
 }
@@ -198,7 +200,7 @@ static bool blocks_fill(const TileSide *side, const GroupTile *tile) {
 }
 
 void side_stage(TileSide *side, const GroupTile *tile, int padding) {
-    int64_t spare_word = side->is_dst && side->is_ragged; /* is read, and shifted out */
+    int64_t spare_word = side->is_dst && side->is_unaligned; /* is read, and shifted out */
     int64_t bytes = (side->units + spare_word) * side->unit + (int64_t)padding * side->slot;
     for (int loop = 0; loop <= tile->loops; loop++)
         side->staged[loop] = side->stride[loop];
@@ -227,7 +229,7 @@ bool tile_measure(GroupTile *tile, const int widths[2], int64_t invocations) {
         measure_units(side, tile);
         if (!measure_slot(side, tile, widths[side->is_dst]))
             return false;
-        side->is_staged = side->is_ragged || (side->is_dst && !blocks_fill(side, tile));
+        side->is_staged = side->is_unaligned || (side->is_dst && !blocks_fill(side, tile));
     }
     measure_invocations(tile, invocations);
     for (int team = 0; team < tile->member_count; team += tile->team_size) {
@@ -237,7 +239,8 @@ bool tile_measure(GroupTile *tile, const int widths[2], int64_t invocations) {
             side->is_staged |= team_uses(tile, team, side) && !coalesces(side, &walk);
     }
     for (TileSide *side = tile->sides; side < stop; side++) {
-        side->unit = side->is_staged ? side->unit : side->slot;
+        if (!side->is_staged) /* then the blocks access the tensor themselves */
+            side->unit = side->slot;
         side->stride[tile->loops] = side->unit;
         side->staged_bytes = 0;
         if (side->is_staged)

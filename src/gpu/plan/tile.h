@@ -43,7 +43,7 @@ typedef struct {
     int64_t corner;    /* from `base` down to the first unit of the first run */
     int64_t units;     /* in a run */
     int unit;          /* bytes in an access to the tensor: 4, 8 or 16 */
-    bool is_ragged;    /* its runs do not start on words, or as a destination, do not end on them */
+    bool is_unaligned; /* its runs do not start on words, or as a destination, do not end on them */
     int slot;          /* bytes in an access by a block; `unit`, unless it is staged */
 
     bool is_staged;
@@ -68,8 +68,8 @@ typedef struct {
 
     TileMember members[MAX_MEMBERS];
     int member_count;
-    int team_size; /* the members that share each block: one, or all */
-    TileSide *sides;
+    int team_size;   /* the members that share each block: one, or all */
+    TileSide *sides; /* the first is that which the members have in common */
     int side_count;
     bool led_by_dst; /* neighbouring invocations take blocks that are neighbours on that side */
     int64_t invocations;

@@ -21,9 +21,8 @@ typedef struct {
     int short_loop; /* the bytes of a loop that a block may take whole */
     int team_size;
     bool led_by_dst;
+    int64_t cost;
 } TileCandidate;
-
-enum { CANDIDATES = 3 * 3 * 2 * 2 }; /* for each size of team */
 
 /* Makes the steps from block to block along a loop multiples of the width. A short loop that
  * does not divide so is taken whole. Returns whether a run can go on past the loop. */
@@ -138,11 +137,12 @@ static int64_t count_instructions(const TileWalk *walk) {
     return walk->rounds * ceil_div(walk->lanes, WARP);
 }
 
-/* A gather does as well with shorter ones, unless the members have them in common. */
+/* A gather does as well with shorter ones, unless the members have them in common. A destination's
+ * must have two words in any case, for a walk along it to have that axis. */
 static int shortest_run(const GroupTile *tile, const TileSide *side) {
     if (side == tile->sides && tile->member_count > 1)
         return side->is_dst ? 2 * WORD : 1;
-    return side->is_dst ? SECTOR : side->is_ragged ? VECTOR : 1;
+    return side->is_dst ? SECTOR : side->is_unaligned ? VECTOR : 1;
 }
 
 /* Of all tiles, or INT64_MAX if they are no good. */
@@ -154,11 +154,11 @@ static int64_t estimate_cost(const GroupTile *tile) {
     for (const TileSide *side = tile->sides; side < stop; side++) {
         if (side->run < shortest_run(tile, side))
             return INT64_MAX;
-        cost += side->rows * RUN_COST * (1 + (side->is_dst && side->is_ragged));
+        cost += side->rows * RUN_COST * (1 + (side->is_dst && side->is_unaligned));
         if (side->is_staged) {
             walk_runs(&walk, tile, side, side->units);
             cost += count_instructions(&walk) * (ACCESS_COST + side->unit / side->slot) *
-                    (1 + side->is_ragged);
+                    (1 + side->is_unaligned);
             is_staged[side->is_dst] = true;
         }
     }
@@ -199,23 +199,35 @@ static bool has_middling_loop(const GroupTile *tile) {
     return false;
 }
 
+/* Tries each pair of widths, led by either side. */
+static void try_widths(GroupTile *tile, TileCandidate candidate, TileCandidate *best,
+                       const Limits *limits) {
+    for (int led_by_dst = 2; led_by_dst--;) {
+        for (int dst = WORD; dst <= VECTOR; dst *= 2) {
+            for (int src = WORD; src <= VECTOR; src *= 2) {
+                candidate = (TileCandidate){
+                    {src, dst}, candidate.short_loop, candidate.team_size, led_by_dst, INT64_MAX};
+                if (take_shape(tile, candidate, limits))
+                    candidate.cost = estimate_cost(tile);
+                *best = candidate.cost < best->cost ? candidate : *best;
+            }
+        }
+    }
+}
+
 bool tile_choose(GroupTile *tile, const Limits *limits) {
     for (int i = 0; i < tile->member_count; i++)
         if (tile->members[i].piece->steps > MAX_TILE_STEPS)
             return false;
-    TileCandidate best = {.team_size = 0};
-    int64_t least = INT64_MAX;
-    for (int i = 0; i < (tile->member_count > 1 ? 2 : 1) * CANDIDATES; i++) {
-        TileCandidate candidate = {.widths = {WORD << i % 3, WORD << i / 3 % 3},
-                                   .led_by_dst = i / 9 % 2 == 0,
-                                   .short_loop = i / 18 % 2 ? MIDDLING_LOOP : SHORT_LOOP,
-                                   .team_size = i < CANDIDATES ? 1 : tile->member_count};
-        if (candidate.short_loop == MIDDLING_LOOP && !has_middling_loop(tile))
-            continue;
-        int64_t cost = take_shape(tile, candidate, limits) ? estimate_cost(tile) : INT64_MAX;
-        if (cost < least)
-            best = candidate, least = cost;
+    TileCandidate best = {.cost = INT64_MAX};
+    const int team_sizes[] = {1, tile->member_count};
+    for (int i = 0; i < (tile->member_count > 1 ? 2 : 1); i++) {
+        TileCandidate candidate = {.short_loop = SHORT_LOOP, .team_size = team_sizes[i]};
+        try_widths(tile, candidate, &best, limits);
+        candidate.short_loop = MIDDLING_LOOP;
+        if (has_middling_loop(tile))
+            try_widths(tile, candidate, &best, limits);
     }
-    tile->cost = least;
-    return best.team_size && take_shape(tile, best, limits);
+    tile->cost = best.cost;
+    return best.cost < INT64_MAX && take_shape(tile, best, limits);
 }
