@@ -5,8 +5,8 @@
 
 #include "cpu/cpu.h"
 #include "gles/backend.h"
-#include "reference/reference.h"
 #include "gpu/plan/device_tensor.h"
+#include "reference/reference.h"
 
 static const Backend *const backends[] = {
     &cpu_backend,

@@ -182,7 +182,7 @@ static void emit_conversion(const BlockShuffle *shuffle, const TileMember *membe
 static void place_member(BlockShuffle *shuffle, const TileMember *member, const BlockSlots *written,
                          ByteOrigin *results) {
     const GroupTile *tile = shuffle->tile;
-    int slot = member_side(tile, member, true)->slot;
+    int64_t slot = member_side(tile, member, true)->slot;
     BlockSlots read;
     block_slots(&read, tile, shuffle->team, member_side(tile, member, false));
     for (int64_t n = 0, count = member_elements(member, tile->block); n < count; n++) {

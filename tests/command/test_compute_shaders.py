@@ -1,5 +1,5 @@
-"""The compute shaders in an interpreter, which sees what a software renderer hides: an access beyond
-a binding or an array, two invocations that write one word, and what each instruction would cost."""
+"""The compute shaders in an interpreter, which sees what a software renderer hides: an access out
+of bounds, two invocations that write one word, and what each instruction would cost."""
 
 import os
 import random

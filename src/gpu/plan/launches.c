@@ -91,7 +91,7 @@ static bool trim(Scheduler *scheduler, GroupTile *tile, const PieceGroup *group)
     for (int i = 0; i < group->count; i++) {
         Piece rest = group->members[i];
         if (!(rest.region = region_cut(scheduler->pool, rest.region, 0, kept)) ||
-            !pieces_add(&scheduler->left, rest, scheduler->pool->arena))
+            !piece_append(&scheduler->left, rest, scheduler->pool->arena))
             return false;
         region_simplify(rest.region);
     }
@@ -129,7 +129,7 @@ static bool tile_groups(Scheduler *scheduler, bool joins, int fewest, int64_t mo
         if (is_tiled && !(trim(scheduler, &tile, &group) && add_tiles(scheduler, &tile)))
             return false;
         for (int i = 0; !is_tiled && i < group.count; i++)
-            if (!pieces_add(&scheduler->left, group.members[i], scheduler->pool->arena))
+            if (!piece_append(&scheduler->left, group.members[i], scheduler->pool->arena))
                 return false;
         done += group.count;
     }

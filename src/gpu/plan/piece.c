@@ -117,7 +117,7 @@ static int interleaved_loop(const Piece *piece) {
     return -1;
 }
 
-bool pieces_add(PieceList *list, Piece piece, Arena *arena) {
+bool piece_append(PieceList *list, Piece piece, Arena *arena) {
     if (list->count == MAX_PIECES)
         return fail(arena->error, RST_ERROR_LIMIT,
                     "plan: within this device's limits, a pass takes more than %d windows",
@@ -150,7 +150,7 @@ bool piece_divide(PieceList *list, Piece piece, int64_t dst_reach, int64_t src_r
         if (loop < 0) {
             Piece part = piece;
             fold(&part);
-            if (!pieces_add(list, part, pool->arena))
+            if (!piece_append(list, part, pool->arena))
                 return false;
             continue;
         }

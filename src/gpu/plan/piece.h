@@ -24,7 +24,7 @@ typedef struct {
 /* Sorts the loops by the destination, merges them, and turns them to go up through it. */
 void piece_order(Piece *piece);
 
-bool pieces_add(PieceList *list, Piece piece, Arena *arena);
+bool piece_append(PieceList *list, Piece piece, Arena *arena);
 int64_t pieces_bytes(const Piece *pieces, int64_t count);
 
 /* Adds the piece to the list, in as many parts as it takes for none to span more bytes than these

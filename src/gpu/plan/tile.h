@@ -29,25 +29,26 @@ static inline bool has_loop(LoopSet set, int loop) {
 
 typedef struct {
     int tensor, binding;
-    bool is_dst;
     int64_t base;      /* the address that members' offsets count from */
     int64_t low, high; /* the addresses of all its elements */
     int64_t end;       /* of those that may be read; 0 for a texture, which is read by words */
     ByLoop stride;
     LoopSet inner; /* if members have it in common: their own loops, which lie within any run */
     uint8_t order[MAX_TILE_LOOPS], ordered; /* the other loops that move it, by rising stride */
+    bool is_dst;
 
     /* The rest follows from the tile's extents. */
+    bool is_unaligned; /* its runs do not start on words, or as a destination, do not end on them */
+    bool is_staged;
     int in_run;        /* how many of the ordered loops make up a run */
+    int unit;          /* bytes in an access to the tensor: 4, 8 or 16 */
+    int slot;          /* bytes in an access by a block; `unit`, unless it is staged */
     int64_t run, rows; /* in a whole tile; a run is in bytes */
     int64_t corner;    /* from `base` down to the first unit of the first run */
     int64_t units;     /* in a run */
-    int unit;          /* bytes in an access to the tensor: 4, 8 or 16 */
-    bool is_unaligned; /* its runs do not start on words, or as a destination, do not end on them */
-    int slot;          /* bytes in an access by a block; `unit`, unless it is staged */
 
-    bool is_staged;
-    ByLoop staged;        /* the strides in shared memory */
+    /* In shared memory. */
+    ByLoop staged;        /* its strides */
     int64_t staged_bytes; /* a multiple of BANK_ROW */
     int swizzle[2];       /* a slot's number is shifted by these to pick its bank; 0 for none */
 } TileSide;
