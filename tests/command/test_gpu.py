@@ -72,6 +72,7 @@ EVERY_FUNCTION = [
     "(x.view('i8') - 1).byteswap(), x.astype('f8')",
     "x.view('u1')[::-1], x.view('u1')[1:5].view('f4')",
     "x.view('u1')[1:61]",
+    "x.view('i4').astype('f4')",
 ]
 
 
