@@ -216,8 +216,7 @@ typedef struct {
     int version; /* 30, 31 or 32; the functions of a later one are NULL, unless an extension has
                     them */
     const char *(GL_CALL *GetString)(GLenum); /* which tells the version, and so is found first */
-    GLenum(GL_CALL *GetGraphicsResetStatus)(
-        void); /* may be NULL; it may report a reset only once */
+    GLenum(GL_CALL *GetGraphicsResetStatus)(void); /* or NULL; it may report a reset only once */
     GL_FUNCTIONS(GL_POINTER)
 } Gl;
 

@@ -14,8 +14,8 @@ static bool check_given(const rst_gles *gles, const void *argument, const char *
            fail(error, RST_ERROR_VALUE, "gles: %s is NULL", gles ? name : "the device");
 }
 
-static bool find_store(DeviceTensor *device_tensor, const rst_gles *gles, const rst_tensor *tensor,
-                       Memories allowed, rst_error *error) {
+static bool place_tensor(DeviceTensor *device_tensor, const rst_gles *gles,
+                         const rst_tensor *tensor, Memories allowed, rst_error *error) {
     int64_t seed[RST_MAX_RANK];
     Arena arena = arena_new(NULL, error); /* which the seed spares any allocation */
     arena_seed(&arena, seed, sizeof seed);
@@ -33,7 +33,7 @@ rst_status rst_gles_texture_shape(const rst_gles *gles, const rst_tensor *tensor
     DeviceTensor device_tensor;
     if (check_given(gles, tensor, "the tensor", error) &&
         check_given(gles, texture, "`texture`", error) &&
-        find_store(&device_tensor, gles, tensor, TEXTURES, error))
+        place_tensor(&device_tensor, gles, tensor, TEXTURES, error))
         *texture =
             device_tensor.bytes
                 ? (rst_gles_texture){device_tensor.grid.width, device_tensor.grid.height,
@@ -52,7 +52,7 @@ rst_status rst_gles_tensor_new(rst_gles *gles, int32_t memory, rst_tensor *tenso
     made.memory = memory;
     DeviceTensor device_tensor;
     Object object;
-    if (find_store(&device_tensor, gles, &made, ON_DEVICE, error) && device_enter(gles, error) &&
+    if (place_tensor(&device_tensor, gles, &made, ON_DEVICE, error) && device_enter(gles, error) &&
         device_leave(gles, object_make(&gles->gpu, &object, &device_tensor, error),
                      "making a tensor", error)) {
         made.handle = object.name;

@@ -1,6 +1,4 @@
 /* A block, from the registers that hold its source to those that hold its destination. */
-#include <string.h>
-
 #include "base/arith.h"
 #include "base/element.h"
 #include "glsl/transfer.h"
@@ -48,14 +46,6 @@ void emit_conversions(ShaderWriter *writer) {
     }
 }
 
-/* The strides of a member's form, by the tile's loops. */
-static void find_strides(ByLoop stride, const TileMember *member, int form) {
-    memset(stride, 0, sizeof(ByLoop));
-    for (int loop = 0, own = 0; own < member->piece->region->loops; loop++)
-        if (has_loop(member->loops, loop))
-            stride[loop] = region_loop(member->piece->region, own++)->stride[form];
-}
-
 /* A block past an edge is converted too, from a table's last entry. */
 static bool can_overrun(const GroupTile *tile, const int64_t *stride) {
     for (int loop = 0; loop < tile->loops; loop++)
@@ -73,16 +63,12 @@ static void emit_table_addresses(ShaderWriter *writer, int team, const TileWalk 
             int64_t start = table_start(writer, piece, form);
             if (start < 0)
                 continue;
-            ByLoop stride;
-            find_strides(stride, &tile->members[i], form);
+            ByLoop stride = {0};
+            member_strides(stride, &tile->members[i], form);
             emit(writer, "uint table%d_%d = %s", i, form,
                  argument_text(writer, start + region_base(piece->region)[form]).text);
-            for (int loop = 0; loop < tile->outer; loop++)
-                if (loop_has_tiles(tile, loop))
-                    emit_term(writer, 't', loop, tile->extent[loop] * stride[loop]);
-            for (const WalkAxis *axis = walk->axes; axis < walk->axes + walk->rank; axis++)
-                if (axis->lanes > 1)
-                    emit_term(writer, 'j', axis->loop, axis->step * stride[axis->loop]);
+            emit_tile_terms(writer, stride, 1);
+            emit_lane_terms(writer, walk, stride, 1);
             int64_t low, high;
             region_range(piece->region, form, &low, &high);
             if (can_overrun(tile, stride))
@@ -163,8 +149,8 @@ static void emit_conversion(const BlockShuffle *shuffle, const TileMember *membe
     for (int form = FORM_TABLES; form < piece_source_form(member->piece); form++) {
         if (table_start(writer, member->piece, form) < 0)
             continue;
-        ByLoop stride;
-        find_strides(stride, member, form);
+        ByLoop stride = {0};
+        member_strides(stride, member, form);
         int64_t offset = walk_offset(shuffle->walk, stride, 0, shuffle->round) +
                          block_offset(shuffle->tile, member, stride, element);
         Phrase address = phrase("table%d_%d%s", index, form, offset_text(offset).text);

@@ -1,6 +1,6 @@
-/* The compute shader for tiles. It is straight code: all loads, the shuffles, and all stores. Only
- * a tile at an edge checks anything. There a load is clamped to its binding, and a store is
- * skipped. */
+/* The compute shader for tiles. It is straight code: all loads, the shuffles, and all stores. On
+ * aligned sides, only a tile at an edge checks anything. There a load is clamped to its binding,
+ * and a store is skipped. */
 #include <string.h>
 
 #include "base/arith.h"
@@ -47,10 +47,7 @@ static void emit_corner(ShaderWriter *writer, int number) {
     emit(writer, "uint corner%d = uint(int(%s) >> %d)", number,
          address_text(writer, side->binding, side->base - side->corner).text,
          __builtin_ctz((unsigned)address_unit(side)));
-    for (int loop = 0; loop < tile->outer; loop++)
-        if (loop_has_tiles(tile, loop))
-            emit_term(writer, 't', loop,
-                      tile->extent[loop] * side->stride[loop] / address_unit(side));
+    emit_tile_terms(writer, side->stride, address_unit(side));
     emit(writer, ";\n");
     int last = side_last_loop(side);
     if (side->is_dst && side->is_staged && run_is_ragged(tile, side))

@@ -13,8 +13,7 @@ SideTransfer block_transfer(const GroupTile *tile, int team, int side, const Til
 
 SideTransfer run_transfer(const GroupTile *tile, int number, TileWalk *walk) {
     const TileSide *side = &tile->sides[number];
-    walk_runs(walk, tile, side,
-              side->is_dst && side->is_unaligned ? side->run / WORD : side->units);
+    walk_runs(walk, tile, side, side->units);
     return (SideTransfer){side, number, walk, {.count = 1}, side->unit, phrase("runs%d", number)};
 }
 
@@ -44,12 +43,23 @@ Phrase index_text(const WalkAxis *axis, int64_t round) {
                             : phrase("j%d%s", axis->loop, offset_text(first).text);
 }
 
-void emit_lane_address(ShaderWriter *writer, const TileWalk *walk, const char *name,
-                       const char *start, const int64_t *stride, int unit) {
-    emit(writer, "uint %s = %s", name, start);
+void emit_tile_terms(ShaderWriter *writer, const int64_t *stride, int unit) {
+    const GroupTile *tile = writer->launch->tile;
+    for (int loop = 0; loop < tile->outer; loop++)
+        if (loop_has_tiles(tile, loop))
+            emit_term(writer, 't', loop, tile->extent[loop] * stride[loop] / unit);
+}
+
+void emit_lane_terms(ShaderWriter *writer, const TileWalk *walk, const int64_t *stride, int unit) {
     for (const WalkAxis *axis = walk->axes; axis < walk->axes + walk->rank; axis++)
         if (axis->lanes > 1)
             emit_term(writer, 'j', axis->loop, axis->step * stride[axis->loop] / unit);
+}
+
+void emit_lane_address(ShaderWriter *writer, const TileWalk *walk, const char *name,
+                       const char *start, const int64_t *stride, int unit) {
+    emit(writer, "uint %s = %s", name, start);
+    emit_lane_terms(writer, walk, stride, unit);
     emit(writer, ";\n");
 }
 

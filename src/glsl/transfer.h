@@ -20,8 +20,7 @@ Phrase block_registers(int team, int side);
 
 SideTransfer block_transfer(const GroupTile *tile, int team, int side, const TileWalk *walk);
 
-/* Of a staged side; it sets the walk. An unaligned destination's partial words are not among them.
- */
+/* Of a staged side that is not an unaligned destination. It sets the walk. */
 SideTransfer run_transfer(const GroupTile *tile, int number, TileWalk *walk);
 
 Phrase register_text(const SideTransfer *transfer, int64_t round, int unit);
@@ -31,7 +30,11 @@ void open_walk(ShaderWriter *writer, const TileWalk *walk);
 
 Phrase index_text(const WalkAxis *axis, int64_t round);
 
-/* Declares `name`: `start` plus the invocation's part of an address, in units of `unit` bytes. */
+/* The work group's part of an address, and the invocation's, in units of `unit` bytes. */
+void emit_tile_terms(ShaderWriter *writer, const int64_t *stride, int unit);
+void emit_lane_terms(ShaderWriter *writer, const TileWalk *walk, const int64_t *stride, int unit);
+
+/* Declares `name` as `start` plus the invocation's part. */
 void emit_lane_address(ShaderWriter *writer, const TileWalk *walk, const char *name,
                        const char *start, const int64_t *stride, int unit);
 

@@ -24,10 +24,10 @@ static inline const DeviceTensor *bound_tensor(const ShaderWriter *writer, int b
 /* A line that starts with } or ends with { changes the indentation. Lines may come in parts. */
 void emit(ShaderWriter *writer, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* These give GLSL for a number, modulo 2^32. */
+/* These give GLSL for a number, modulo 2^32. The second is a constant unless the fetch is generic.
+ */
 Phrase constant_text(int64_t value);
-Phrase number_text(ShaderWriter *writer,
-                   int64_t value); /* a constant, unless the fetch is generic */
+Phrase number_text(ShaderWriter *writer, int64_t value);
 Phrase argument_text(ShaderWriter *writer, int64_t value);
 Phrase address_text(ShaderWriter *writer, int binding, int64_t address);
 

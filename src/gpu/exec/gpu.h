@@ -15,8 +15,9 @@
 typedef struct {
     unsigned name;
     bool is_ours; /* to delete */
-    int64_t
-        shift; /* from the tensor's addresses to a buffer's offsets: a multiple of SKEW_PERIOD */
+
+    /* From the tensor's addresses to a buffer's offsets: a multiple of SKEW_PERIOD. */
+    int64_t shift;
 } Object;
 
 /* What a device holds for a plan. All is zero at first. */

@@ -42,10 +42,9 @@ static int bind(const LaunchPlan *plan, PieceBatch *batch, Binding wanted) {
     return add_binding(plan, batch, wanted);
 }
 
-static int bind_form(const LaunchPlan *plan, PieceBatch *batch, const Piece *piece, int form) {
-    Binding wanted = {.tensor = form == FORM_DST ? piece->dst : piece->src,
-                      .is_written = form == FORM_DST};
-    piece_range(piece, form, &wanted.low, &wanted.high);
+static int bind_end(const LaunchPlan *plan, PieceBatch *batch, const Piece *piece, bool is_dst) {
+    Binding wanted = {.tensor = piece_tensor(piece, is_dst), .is_written = is_dst};
+    piece_range(piece, piece_form(piece, is_dst), &wanted.low, &wanted.high);
     return bind(plan, batch, wanted);
 }
 
@@ -86,8 +85,8 @@ PieceBatch batch_take(const LaunchPlan *plan, Piece *pieces, int64_t count, Bind
         memcpy(before, bindings, (size_t)bound * sizeof *before);
 
         if ((bound && most_args(pieces, batch.piece_count + 1) > MAX_ARGS) ||
-            bind_form(plan, &batch, piece, FORM_DST) != 0 ||
-            (piece->binding = bind_form(plan, &batch, piece, piece_source_form(piece))) < 0 ||
+            bind_end(plan, &batch, piece, true) != 0 ||
+            (piece->binding = bind_end(plan, &batch, piece, false)) < 0 ||
             !bind_tables(plan, &batch, piece)) {
             memcpy(bindings, before, (size_t)bound * sizeof *before);
             batch.binding_count = bound;

@@ -28,8 +28,16 @@ static int64_t work_per_fetch(const Launch *launch) {
                                  launch->fetch.tree.node_count);
 }
 
-/* `owned` is the bytes that the launch's invocations own. */
-static bool plan_fetch(const LaunchPlan *plan, Launch *launch, int64_t siblings, int64_t owned,
+/* Whether a batch that lies within so many bytes writes them all, whatever a run's indices are. */
+static bool batch_fills(const PieceBatch *batch, int64_t bytes) {
+    for (int i = 0; i < batch->piece_count; i++)
+        if (batch->pieces[i].serves_some)
+            return false;
+    return pieces_bytes(batch->pieces, batch->piece_count) == bytes;
+}
+
+/* `is_full` if the batch writes every address that the launch's invocations own. */
+static bool plan_fetch(const LaunchPlan *plan, Launch *launch, int64_t siblings, bool is_full,
                        RegionPool *pool) {
     const PieceBatch *batch = &launch->batch;
     FetchPlan *fetch = &launch->fetch;
@@ -37,10 +45,8 @@ static bool plan_fetch(const LaunchPlan *plan, Launch *launch, int64_t siblings,
                         plan->tensors[batch->pieces->dst].first, pool->arena))
         return false;
     int steps = 0, most = 0;
-    fetch->is_sure =
-        !fetch->tree.chained && pieces_bytes(batch->pieces, batch->piece_count) == owned;
+    fetch->is_sure = is_full && !fetch->tree.chained;
     for (const Piece *piece = batch->pieces; piece < batch->pieces + batch->piece_count; piece++) {
-        fetch->is_sure &= !piece->serves_some;
         steps += piece->steps;
         most = (int)max64(most, piece->steps);
     }
@@ -77,7 +83,7 @@ bool plan_gather(const LaunchPlan *plan, Launch *launch, int64_t siblings, Regio
     BatchCover cover = batch_cover(batch);
     int64_t in_row =
         ceil_div(cover.run + (cover.pitch % unit ? unit - 1 : floor_mod(cover.start, unit)), unit);
-    if (!plan_fetch(plan, launch, siblings, cover.rows * in_row * unit, pool))
+    if (!plan_fetch(plan, launch, siblings, batch_fills(batch, cover.rows * in_row * unit), pool))
         return false;
     GatherPlan *gather = &launch->gather;
     *gather = (GatherPlan){.cover = cover,
@@ -114,12 +120,10 @@ bool plan_draw(const LaunchPlan *plan, Launch *launch, int64_t siblings, RegionP
     const Grid *grid = &tensor->grid;
     find_rectangle(launch, grid);
     launch->fetch.grain = (int)grid->lane;
-    if (!plan_fetch(plan, launch, siblings, tensor->bytes, pool))
+    bool writes_all = batch_fills(batch, tensor->bytes);
+    bool has_spare_texels = grid->texels % grid->width != 0; /* in its last row */
+    if (!plan_fetch(plan, launch, siblings, writes_all && !has_spare_texels, pool))
         return false;
-    launch->fetch.is_sure &= grid->texels % grid->width == 0; /* else the last row has spare ones */
-    bool writes_all = pieces_bytes(batch->pieces, batch->piece_count) == tensor->bytes;
-    for (int i = 0; i < batch->piece_count; i++)
-        writes_all &= !batch->pieces[i].serves_some;
     launch->draw.by_channel = grid->packed && !writes_all;
     launch->work =
         (launch->draw.right - launch->draw.left) * grid->channels * work_per_fetch(launch);

@@ -16,7 +16,7 @@ static MemberPart find_part(const Piece *piece, bool is_dst) {
     int form = piece_form(piece, is_dst);
     int64_t bytes = is_dst ? piece_size(piece) : piece->source_size;
     int64_t low = region_base(region)[form], high = low + bytes;
-    MemberPart part = {is_dst ? piece->dst : piece->src, region->loops, low, high};
+    MemberPart part = {piece_tensor(piece, is_dst), region->loops, low, high};
     for (int i = region->loops; i-- > region->route.lookups;) {
         const Loop *loop = region_loop(region, i);
         *(loop->stride[form] < 0 ? &low : &high) += (loop->count - 1) * loop->stride[form];

@@ -36,6 +36,10 @@ static inline int piece_source_form(const Piece *piece) {
     return region_source_form(piece->region);
 }
 
+static inline int piece_tensor(const Piece *piece, bool is_dst) {
+    return is_dst ? piece->dst : piece->src;
+}
+
 static inline int piece_form(const Piece *piece, bool is_dst) {
     return is_dst ? FORM_DST : piece_source_form(piece);
 }

@@ -6,14 +6,22 @@ enum { FAIR_SHARE = 64 }; /* bytes of a tile for each invocation */
 
 static void add_side(GroupTile *tile, const Piece *piece, bool is_dst,
                      const DeviceTensor *tensors) {
-    const DeviceTensor *tensor = &tensors[is_dst ? piece->dst : piece->src];
+    const DeviceTensor *tensor = &tensors[piece_tensor(piece, is_dst)];
     int64_t end = ceil_div(tensor->first + tensor->bytes, WORD) * WORD;
     tile->sides[tile->side_count++] =
-        (TileSide){.tensor = (int)(tensor - tensors),
+        (TileSide){.tensor = piece_tensor(piece, is_dst),
                    .is_dst = is_dst,
                    .base = region_base(piece->region)[piece_form(piece, is_dst)],
                    .low = INT64_MAX,
                    .end = tensor_is_buffer(tensor) ? end : 0};
+}
+
+void member_strides(ByLoop stride, const TileMember *member, int form) {
+    const Region *region = member->piece->region;
+    int own = 0;
+    for (LoopSet left = member->loops; left; left &= left - 1, own++)
+        stride[__builtin_ctzll(left)] =
+            own < region->loops ? region_loop(region, own)->stride[form] : member->sizes[0];
 }
 
 static void meet_side(GroupTile *tile, TileMember *member, bool is_dst, int number) {
@@ -25,11 +33,7 @@ static void meet_side(GroupTile *tile, TileMember *member, bool is_dst, int numb
     side->low = min64(side->low, low);
     side->high = max64(side->high, high);
     member->offsets[is_dst] = region_base(piece->region)[form] - side->base;
-    for (int i = 0, own = 0; i < tile->loops; i++)
-        if (has_loop(member->loops, i))
-            side->stride[i] = own < piece->region->loops
-                                  ? region_loop(piece->region, own++)->stride[form]
-                                  : member->sizes[is_dst];
+    member_strides(side->stride, member, form);
 }
 
 /* An element that is only moved becomes a further loop, over parts of up to a word. */

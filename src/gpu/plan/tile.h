@@ -111,6 +111,10 @@ int64_t tile_shared_bytes(const GroupTile *tile);
 /* The bytes of a tile, in its sources or in its destinations. */
 int64_t tile_bytes(const GroupTile *tile, bool is_dst);
 
+/* Sets the strides of a form along a member's loops, and leaves the others. Within an element that
+ * is only moved, its parts are neighbours at both ends. */
+void member_strides(ByLoop stride, const TileMember *member, int form);
+
 /* The elements of a member in a box. */
 int64_t member_elements(const TileMember *member, const int64_t *extent);
 
