@@ -3,8 +3,8 @@
 #include "graphs.h"
 #include "resident.h"
 
-static const char tiny[] = "minimum,block=2048,buffers=2,shared=1024,invocations=7,groups=3,side="
-                           "130,textures=3,work=200000";
+static const char tiny[] = "minimum,block=2048,buffers=2,shared=1024,invocations=7,groups=3,"
+                           "side=130,textures=3,work=200000";
 
 static void try_layout(void) {
     static void (*const layouts[])(void) = {try_matrix, try_pixels, try_permutation, try_concat,

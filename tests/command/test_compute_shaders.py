@@ -1,6 +1,7 @@
 """The compute shaders in an interpreter, which sees what a software renderer hides: an access out
 of bounds, two invocations that write one word, and what each instruction would cost."""
 
+import ctypes as c
 import os
 import random
 
@@ -9,42 +10,39 @@ import pytest
 
 import gles
 import shader_counts
+from gpu.resident import checked_job
 from oracle import evaluate, noise, with_plain_nans
 from shaders import interpreter
 from shaders.recorder import Recorder
 
 
-def check(native, text, inputs):
-    expected = [np.ascontiguousarray(y) for y in evaluate(text, inputs)]
-    results = [noise(y.shape, y.dtype, 99).copy() for y in expected]
-    arrays = [*inputs.values(), *results]
-    specs = {name: {"dtype": x.dtype.name, "shape": x.shape} for name, x in inputs.items()}
-    recorder = Recorder()
-    device = gles.Gles(native, gles.CURRENT, recorder.get_function)
-    with (
-        device.plan(text, specs, "gles") as plan,
-        device.tensors(native.tensors(list(inputs.values()))) as sources,
-        device.tensors(native.tensors(results)) as destinations,
-    ):
-        ends = {}
-        for tensor, array in zip([*sources, *destinations], arrays, strict=True):
-            device.transfer(tensor, array)
-            ends[recorder.buffers[tensor.handle].serial] = -(-array.nbytes // 4) * 4
-        device.run(plan, sources, destinations)
-        for dispatch in recorder.dispatches:  # a caller's buffer may end with the last word
+class InterpretedDevice(gles.Gles):
+    def __init__(self, native):
+        self.recorder = Recorder()
+        super().__init__(native, gles.CURRENT, self.recorder.get_function)
+
+    def run(self, plan, inputs, outputs):
+        super().run(plan, inputs, outputs)
+        self.interpret([*inputs, *outputs])
+
+    def interpret(self, tensors):
+        buffers, dispatches = self.recorder.buffers, self.recorder.dispatches
+        ends = {buffers[x.handle].serial: -(-x.nbytes // 4) * 4 for x in tensors}
+        for dispatch in dispatches:  # a caller's buffer may end with the last word
             for binding in dispatch.bindings.values():
                 assert binding.offset + binding.size <= ends.get(binding.buffer.serial, np.inf)
-        for buffer in recorder.buffers.values():  # so that scratch keeps its stores too
+        for buffer in buffers.values():  # so that scratch keeps its stores too
             buffer.as_bytes()
-        interpreter.run(recorder.dispatches, sample=1 << 20)
-        for tensor, array in zip(destinations, results, strict=True):
-            device.transfer(array, tensor)
+        interpreter.run(dispatches, sample=1 << 20)
+
+
+def check(native, text, inputs):
+    device = InterpretedDevice(native)
+    normalise = with_plain_nans if "astype" in text else np.asarray
+    with checked_job(device, "compute", text, inputs, evaluate(text, inputs), normalise):
+        pass
     device.close()
-    for got, wanted in zip(results, expected, strict=True):
-        if "astype" in text:
-            got, wanted = with_plain_nans(got), with_plain_nans(wanted)
-        assert got.tobytes() == wanted.tobytes(), (text, specs)
-    return recorder.dispatches
+    return device.recorder.dispatches
 
 
 @pytest.mark.parametrize(
@@ -67,6 +65,39 @@ def check(native, text, inputs):
 )
 def test_known_layouts(native, text, dtype, shape, launches):
     assert len(check(native, text, {"x": noise(shape, dtype)})) == launches
+
+
+@pytest.mark.parametrize("gap", [0, 1])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x.T",
+        "x.view('u1').T",
+        "x.view('u1').reshape(37, 34, 3).transpose(2, 1, 0)",
+        "x[:, ::-1]",
+        "concatenate([x[:, :3], x[::-1]], 1)",
+    ],
+)
+def test_a_window_keeps_gaps_of_less_than_a_word(native, text, gap):
+    x = noise((37, 51), "uint16")
+    (whole,) = evaluate(text, {"x": x})
+    got = np.ascontiguousarray(~whole)
+    wanted, box = got.copy(), (*whole.shape[:-1], whole.shape[-1] - gap)
+    wanted[..., : box[-1]] = whole[..., : box[-1]]
+    start, stop = (c.c_int64 * len(box))(), (c.c_int64 * len(box))(*box)
+    device = InterpretedDevice(native)
+    with (
+        device.plan(text, {"x": {"dtype": x.dtype, "shape": x.shape}}, "gles") as plan,
+        device.tensors(native.tensors([x, got])) as tensors,
+    ):
+        device.transfer(tensors[0], x)
+        device.transfer(tensors[1], got)
+        window = c.c_int64(0), c.byref(tensors[1]), start, stop
+        device.call(native.library.rst_plan_run_window, plan, tensors, *window)
+        device.interpret(tensors)
+        device.transfer(got, tensors[1])
+    device.close()
+    np.testing.assert_array_equal(got, wanted)
 
 
 def random_job(rng):

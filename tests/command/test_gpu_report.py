@@ -29,12 +29,10 @@ cuda = Names(runtime=Names(getDeviceProperties=lambda _: {"name": b"none"}, devi
 
 
 @pytest.fixture
-def build(restride):
+def build(native):
     """A build folder that has only the library."""
-    if restride.is_sanitized:
-        pytest.skip("Python cannot load a library that has a sanitizer")
     Path("build/tests").mkdir(parents=True)
-    Path("build/librestride.so").symlink_to(Path(restride.path).parent / "librestride.so")
+    Path("build/librestride.so").symlink_to(native.build / "librestride.so")
     return Path("build").resolve()
 
 
