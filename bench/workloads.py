@@ -57,8 +57,14 @@ class Workload:
     expected: list[Array]
     outputs: list[Array]
 
-    @property
+    @functools.cached_property
     def traffic(self) -> int:
+        """A take reads only the rows that it picks."""
+        node = self.results[0]
+        if node.kind == "take":
+            table, indices = (operand.value for operand in node.operands)
+            picked = np.take(table, np.unique(indices), *node.args)
+            return int(picked.nbytes + indices.nbytes + node.value.nbytes)
         return traffic(list(self.inputs.values()), self.outputs)
 
     def is_right(self, results: Any) -> bool:

@@ -21,7 +21,7 @@ static const double LEAST_GAIN = 1.02;
 
 /* ---- What is timed ---- */
 
-typedef enum { ROWS, PLANES, ELEMENTS, WIDE, SHORT, CROWDED, STEPS, CACHED } ProbeKind;
+typedef enum { ROWS, PLANES, ELEMENTS, WIDE, SHORT, CROWDED, STEPS, CACHED, TAKE } ProbeKind;
 
 static const struct {
     ProbeKind kind;
@@ -43,6 +43,7 @@ static const struct {
     {STEPS, "x.transpose(0, 2, 1).astype('float16')", RST_FLOAT32, {1, 3001, 3109}},
     {CACHED, "x.transpose(0, 2, 1)", RST_FLOAT32, {1, 1201, 1103}},
     {CACHED, "x.transpose(2, 0, 1)", RST_FLOAT32, {1001, 1003, 3}},
+    {TAKE, "x[..., (arange(1001) * 77).astype('uint8')]", RST_FLOAT32, {1, 201, 256}},
 };
 
 #define ON(kind) (1U << (kind))
@@ -58,6 +59,7 @@ static const struct Setting {
     SETTING(band_rows, ON(WIDE)),
     SETTING(band_ahead, ON(WIDE)),
     SETTING(ahead_run, ON(SHORT) | ON(CROWDED)),
+    SETTING(gather, ON(TAKE)),
     SETTING(prefetch_level, ON(WIDE) | ON(SHORT) | ON(ELEMENTS)),
     SETTING(staged_tile, ON(SHORT) | ON(STEPS)),
     SETTING(crowded_piece, ON(CROWDED)),

@@ -129,13 +129,13 @@ static void ask_for_huge_pages(rst_tensor fresh) {
 #endif
 }
 
-/* A maker is a function and its arguments. */
-static bool make_outputs(Call *call, PyObject *makers) {
-    for (Py_ssize_t i = 0; i < PyTuple_Size(makers); i++) {
-        PyObject *function, *args;
-        if (!PyArg_UnpackTuple(PyTuple_GetItem(makers, i), "", 2, 2, &function, &args))
-            return false;
-        PyObject *output = PyObject_CallObject(function, args);
+/* A maker is a function that gives a tensor, or the dtype of a NumPy array. */
+static bool make_outputs(Call *call, const rst_plan *plan, PyObject *makers) {
+    for (Py_ssize_t i = 0, count = PyTuple_Size(makers); i < count; i++) {
+        PyObject *maker = PyTuple_GetItem(makers, i);
+        rst_tensor wanted = rst_plan_output(plan, i);
+        PyObject *output = PyCallable_Check(maker) ? PyObject_CallNoArgs(maker)
+                                                   : array_new(maker, wanted.shape, wanted.rank);
         bool added = output && call_add(call, output, AS_OUTPUTS);
         Py_XDECREF(output);
         if (!added)
@@ -213,7 +213,7 @@ static PyObject *serve_call(Cache *self, const Request *request, Call *call) {
     PyObject *entry = find_entry(self, request, call, inputs), *result = NULL;
     const rst_plan *plan = entry ? plan_of(PyList_GetItem(entry, ENTRY_PLAN)) : NULL;
     if (plan && passes_check(PyList_GetItem(entry, ENTRY_CHECK), request, call, inputs) &&
-        make_outputs(call, PyList_GetItem(entry, ENTRY_MAKERS)) &&
+        make_outputs(call, plan, PyList_GetItem(entry, ENTRY_MAKERS)) &&
         run_plan(plan, request, call, inputs, PyList_GetItem(entry, ENTRY_IS_LONG) == Py_True))
         result = give_result(call, inputs, PyList_GetItem(entry, ENTRY_FINISH));
     Py_XDECREF(entry);

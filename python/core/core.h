@@ -21,6 +21,7 @@ static inline PyObject *none(void) {
 /* What the package hands over once, at import. _core.pyi describes them. */
 typedef struct {
     PyObject *ndarray, *dtype, *codes, *adapt, *make_error;
+    void **numpy_api;
 } Hooks;
 
 extern Hooks hooks;
@@ -43,7 +44,9 @@ typedef struct {
 
 /* Of an exact ndarray, or of a DLPack capsule. The caller releases `keeper`. */
 bool view_init(View *view, PyObject *carrier);
-bool views_start(void);
+
+/* As np.empty, without the parsing of its arguments. */
+PyObject *array_new(PyObject *dtype, const int64_t *shape, int rank);
 
 static inline rst_tensor view_tensor(const View *view) {
     return (rst_tensor){view->data,  view->dtype,   view->rank, RST_MEMORY_HOST,

@@ -38,8 +38,10 @@ int integers_of(PyObject *tuple, int64_t *values) {
 static PyObject *configure(PyObject *module, PyObject *args) {
     (void)module;
     Hooks given;
-    if (!PyArg_ParseTuple(args, "OOO!OO", &given.ndarray, &given.dtype, &PyDict_Type, &given.codes,
-                          &given.adapt, &given.make_error))
+    PyObject *capsule;
+    if (!PyArg_ParseTuple(args, "OOOO!OO", &capsule, &given.ndarray, &given.dtype, &PyDict_Type, &given.codes,
+                          &given.adapt, &given.make_error) ||
+        !(given.numpy_api = PyCapsule_GetPointer(capsule, NULL)))
         return NULL;
     Py_INCREF(args); /* for good */
     hooks = given;
@@ -121,7 +123,7 @@ PyMODINIT_FUNC PyInit__core(void);
 PyMODINIT_FUNC PyInit__core(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "restride._core",
                                      .m_size = -1, .m_methods = functions};
-    PyObject *module = views_start() ? PyModule_Create(&definition) : NULL;
+    PyObject *module = PyModule_Create(&definition);
     if (module && (!add_type(module, &graph_spec) || !add_type(module, &cache_spec) ||
                    PyModule_AddStringConstant(module, "version", rst_version()) < 0))
         Py_CLEAR(module);

@@ -1,14 +1,16 @@
-/* Finding an array's memory. The structs are those of two protocols, which never change them. */
+/* Making arrays, and finding their memory. The structs are those of two ABIs, which never change them. */
 #include "core.h"
 
-/* NumPy's `__array_struct__`. Unlike the buffer protocol, it serves every type. */
+/* The start of NumPy's array, which every compiled extension reads in this way. Asking for a buffer
+ * or for `__array_struct__` takes as long as copying 4 KiB. */
 typedef struct {
-    int two, rank;
-    char kind;
-    int size, flags;
-    const Py_ssize_t *shape, *strides;
+    PyObject ob_base;
     void *data;
-} ArrayStruct;
+    int rank;
+    const Py_ssize_t *shape, *strides;
+    PyObject *base, *dtype;
+    int flags;
+} NumpyArray;
 
 typedef struct {
     void *data;
@@ -36,27 +38,25 @@ enum {
     DLPACK_ROCM_HOST = 11,
 };
 
-static PyObject *struct_name, *dtype_name;
-
-bool views_start(void) {
-    return (struct_name = PyUnicode_InternFromString("__array_struct__")) &&
-           (dtype_name = PyUnicode_InternFromString("dtype"));
-}
-
-/* Consumes `key`. The arrays of a call mostly have one type, so the last is kept. */
+/* Consumes `key`. A call's inputs mostly have one type and its outputs another, so two are kept. */
 static bool find_dtype(View *view, PyObject *key) {
-    static PyObject *last_key;
-    static rst_dtype last_dtype;
-    if (key && key == last_key) {
-        view->dtype = last_dtype;
-        Py_DECREF(key);
-        return true;
+    static struct {
+        PyObject *key;
+        rst_dtype dtype;
+    } kept[2];
+    for (int i = 0; key && i < 2; i++) {
+        if (key == kept[i].key) {
+            view->dtype = kept[i].dtype;
+            Py_DECREF(key);
+            return true;
+        }
     }
     PyObject *code = key ? PyObject_GetItem(hooks.codes, key) : NULL, *dropped = key;
     if (code) {
-        dropped = last_key;
-        last_key = key;
-        view->dtype = last_dtype = PyLong_AsUnsignedLongLong(code);
+        dropped = kept[1].key;
+        kept[1] = kept[0];
+        kept[0].key = key;
+        view->dtype = kept[0].dtype = PyLong_AsUnsignedLongLong(code);
     }
     Py_XDECREF(code);
     Py_XDECREF(dropped);
@@ -70,30 +70,30 @@ static bool set_rank(View *view, int rank) {
     return rank >= 0 && rank <= RST_MAX_RANK;
 }
 
-/* NumPy's struct for records has lost its flags. */
-static bool ask_if_writable(View *view, PyObject *array) {
-    PyObject *flags = PyObject_GetAttrString(array, "flags");
-    PyObject *answer = flags ? PyObject_GetAttrString(flags, "writeable") : NULL;
-    view->is_writable = answer == Py_True;
-    Py_XDECREF(answer);
-    Py_XDECREF(flags);
-    return answer != NULL;
-}
-
+/* The highest flag marks a result of np.broadcast_arrays, which is not meant to be written. */
 static bool view_array(View *view, PyObject *array) {
-    if (!find_dtype(view, PyObject_GetAttr(array, dtype_name)) ||
-        !(view->keeper = PyObject_GetAttr(array, struct_name)))
+    const NumpyArray *found = (const NumpyArray *)array;
+    if (!find_dtype(view, Py_NewRef(found->dtype)) || !set_rank(view, found->rank))
         return false;
-    const ArrayStruct *found = PyCapsule_GetPointer(view->keeper, NULL);
-    if (!found || !set_rank(view, found->rank))
-        return false;
+    view->keeper = Py_NewRef(array);
     view->data = found->data;
-    view->is_writable = found->flags & ARRAY_WRITABLE;
+    view->is_writable = found->flags > 0 && found->flags & ARRAY_WRITABLE;
     for (int i = 0; i < view->rank; i++) {
         view->shape[i] = found->shape[i];
         view->strides[i] = found->strides[i];
     }
-    return found->kind != 'V' || ask_if_writable(view, array);
+    return true;
+}
+
+PyObject *array_new(PyObject *dtype, const int64_t *shape, int rank) {
+    enum { NEW_FROM_DESCR = 94 }; /* its place in NumPy's table of functions */
+    typedef PyObject *NewFromDescr(PyObject *type, PyObject *dtype, int rank, const Py_ssize_t *shape,
+                                   const Py_ssize_t *strides, void *data, int flags, PyObject *base);
+    Py_ssize_t extents[RST_MAX_RANK];
+    for (int i = 0; i < rank; i++)
+        extents[i] = shape[i] > PY_SSIZE_T_MAX ? PY_SSIZE_T_MAX : (Py_ssize_t)shape[i];
+    return ((NewFromDescr *)hooks.numpy_api[NEW_FROM_DESCR])(hooks.ndarray, Py_NewRef(dtype), rank,
+                                                             extents, NULL, NULL, 0, NULL);
 }
 
 static const DlpackTensor *open_capsule(View *view, PyObject *capsule) {

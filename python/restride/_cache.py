@@ -27,9 +27,17 @@ if TYPE_CHECKING:
 Found: TypeAlias = "tuple[object, int, Layout]"
 
 # Below this many bytes, a run is over sooner than another thread could take the GIL.
-_LONG_RUN = 4096
+_LONG_RUN = 64 << 10
 
-_core.configure(np.ndarray, np.dtype, codes, adapt, make_error)
+_NUMPY_CORE = "numpy.core" if np.__version__.startswith("1.") else "numpy._core"
+_core.configure(
+    sys.modules[_NUMPY_CORE + "._multiarray_umath"]._ARRAY_API,
+    np.ndarray,
+    np.dtype,
+    codes,
+    adapt,
+    make_error,
+)
 
 
 class CacheInfo(NamedTuple):
@@ -172,13 +180,11 @@ def check_out(out: Any, outputs: list[Found]) -> None:
         raise TypeError(f"out must be an array or a tuple of arrays, not {out!r:.80}")
 
 
-def _maker(value: Value, is_torch: bool) -> tuple[Callable[..., Any], tuple[Any, ...]]:
+def _maker(value: Value, is_torch: bool) -> object:
     if is_torch:
-        empty = functools.partial(
-            sys.modules["torch"].empty, dtype=torch_dtype(value.code), device="cpu"
-        )
-        return empty, (value.shape,)
-    return np.empty, (value.shape, numpy_dtype(value.code))
+        empty = sys.modules["torch"].empty
+        return functools.partial(empty, value.shape, dtype=torch_dtype(value.code), device="cpu")
+    return numpy_dtype(value.code)
 
 
 class Cached(_core.Cache):

@@ -8,6 +8,7 @@ Value: TypeAlias = tuple[int, int, Shape]  # the place in its graph, the type's 
 version: str
 
 def configure(
+    numpy_api: object,  # the capsule of its C functions
     ndarray: type,
     dtype: type,
     codes: dict[Any, int],  # by NumPy's dtype, or by DLPack's (code, bits, lanes)

@@ -1,7 +1,6 @@
 #include "api/execute.h"
 
 #include "api/aliasing.h"
-#include "graph/indices.h"
 
 const Program *prepare_copy(const Backend *backend, const Resources *resources, const Layout *dst,
                             const Layout *src, Arena *arena) {
@@ -81,14 +80,11 @@ static NOINLINE bool execute_with_care(const Program *program, const Resources *
         all_on_host(operands.outputs, job->output_count))
         program = program->on_host;
     const Backend *backend = program->backend;
-    if (backend->memories != HOST_ONLY) {
-        operands.overlap = overlapping >= 0;
+    operands.overlap = overlapping >= 0;
+    if (backend->memories != HOST_ONLY || !operands.overlap)
         return backend->run(program, resources, &operands, error);
-    }
     Arena arena = arena_new(&resources->allocator, error);
-    bool done = (!job->take_count || indices_read(&operands, job, &arena)) &&
-                (overlapping < 0 ? backend->run(program, resources, &operands, error)
-                                 : run_aside(backend, job, resources, operands, &arena));
+    bool done = run_aside(backend, job, resources, operands, &arena);
     arena_free(&arena);
     return done;
 }
@@ -96,7 +92,7 @@ static NOINLINE bool execute_with_care(const Program *program, const Resources *
 bool execute(const Program *program, const Resources *resources, const rst_tensor *inputs,
              const rst_tensor *outputs, rst_error *error) {
     Operands operands = {.inputs = inputs, .outputs = outputs};
-    if (program->backend->memories == HOST_ONLY && !program->job->take_count &&
+    if (program->backend->memories == HOST_ONLY &&
         plainly_apart(program->job, inputs, outputs))
         return program->backend->run(program, resources, &operands, error);
     return execute_with_care(program, resources, operands, error);

@@ -1,4 +1,4 @@
-/* Running a program on tensors that may overlap, and on indices that may be wrong. */
+/* Running a program on tensors that may overlap. */
 #pragma once
 
 #include "graph/backend.h"

@@ -3,6 +3,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
+#define LIKELY(condition) __builtin_expect(condition, 1)
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
 /* A WebAssembly module is downloaded, so there a kernel has fewer variants. */

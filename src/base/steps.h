@@ -39,3 +39,8 @@ typedef enum {
     NUMBER_C128,
     NUMBER_KINDS,
 } Number;
+
+static inline int number_size(Number number) {
+    static const unsigned char sizes[NUMBER_KINDS] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 4, 8, 2, 8, 16};
+    return sizes[number];
+}

@@ -24,8 +24,7 @@ typedef struct Program {
 typedef struct Backend {
     const char *name;
 
-    /* A back end with memory of its own reads a run's indices itself, and its outputs may overlap
-     * its inputs. */
+    /* The outputs of a back end with memory of its own may overlap its inputs. */
     Memories memories;
 
     /* Describes its device number `*index`. If it has too few, it takes their count off, and
@@ -35,7 +34,8 @@ typedef struct Backend {
     /* The program lies in `arena`, and points into `job`. Returns NULL on failure. */
     const Program *(*prepare)(const Job *job, const Resources *resources, Arena *arena);
 
-    /* Fails before the first write or not at all, unless a device does. */
+    /* Reads and checks the indices, unless the operands have them. Fails before the first write or
+     * not at all, unless a device does. */
     bool (*run)(const Program *program, const Resources *resources, const Operands *operands,
                 rst_error *error);
 

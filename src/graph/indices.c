@@ -16,16 +16,21 @@ static void widen(int64_t *table, const uint8_t *integers, rst_dtype dtype, int6
     }
 }
 
+bool index_check(int64_t index, int64_t position, const Take *take, int64_t extent,
+                 rst_error *error) {
+    return (index >= (take->from_start_only ? 0 : -extent) && index < extent) ||
+           fail(error, RST_ERROR_INDEX,
+                "%s: index %" PRId64 ", at position %" PRId64
+                ", is out of range for axis %d of extent %" PRId64,
+                take->who, index, position, take->axis, extent);
+}
+
 bool indices_resolve(int64_t *table, const uint8_t *integers, rst_dtype dtype, int64_t count,
                      const Take *take, int64_t extent, rst_error *error) {
     widen(table, integers, dtype, count);
-    int64_t least = take->from_start_only ? 0 : -extent;
     for (int64_t i = 0; i < count; i++) {
-        if (table[i] < least || table[i] >= extent)
-            return fail(error, RST_ERROR_INDEX,
-                        "%s: index %" PRId64 ", at position %" PRId64
-                        ", is out of range for axis %d of extent %" PRId64,
-                        take->who, table[i], i, take->axis, extent);
+        if (!index_check(table[i], i, take, extent, error))
+            return false;
         table[i] += table[i] < 0 ? extent : 0;
     }
     return true;

@@ -1,10 +1,14 @@
 /* The indices of a take, as a table of int64 in C order in which all are in range and none is
- * negative. A run makes its own copy before the first write, so a caller that changes its indices
- * meanwhile cannot cause a read out of bounds. */
+ * negative. Such a copy is made before the first write, so a caller that changes its indices
+ * meanwhile cannot cause a read out of bounds. The CPU needs none: see kernels/indices.h. */
 #pragma once
 
 #include "graph/evaluate.h"
 #include "graph/job.h"
+
+/* Refuses an index that is out of range. */
+bool index_check(int64_t index, int64_t position, const Take *take, int64_t extent,
+                 rst_error *error);
 
 /* Fills `table` from `count` integers of a native type that may lie at its start. */
 bool indices_resolve(int64_t *table, const uint8_t *integers, rst_dtype dtype, int64_t count,

@@ -10,10 +10,6 @@
 
 enum { BLOCK = VECTORS * FLOATS };
 
-INLINE ptrdiff_t size_of(Number number) {
-    return number == NUMBER_F32 ? 4 : number == NUMBER_F16 || number == NUMBER_I16 ? 2 : 1;
-}
-
 INLINE void apply_all(Floats *v, StepKind kind, Floats constant) {
     FOR_VECTORS (i)
         v[i] = apply(kind, v[i], constant);
@@ -80,13 +76,14 @@ INLINE void apply_affine(Floats *v, const Affine *affine) {
     }
 }
 
-/* The last block moves back to fit. */
+/* The second block moves back to align the stores, and the last moves back to fit. */
 INLINE void run_blocks(uint8_t *dst, const uint8_t *src, const Chain *chain, ptrdiff_t count,
                        Number from, Number to, const Affine *affine, bool streams,
                        Prefetcher *shared) {
-    ptrdiff_t from_size = size_of(from), to_size = size_of(to), last = count - BLOCK;
+    ptrdiff_t from_size = number_size(from), to_size = number_size(to), last = count - BLOCK;
     Prefetcher prefetcher = *shared;
-    for (ptrdiff_t at = 0;; at = min64(at + BLOCK, last)) {
+    ptrdiff_t skew = streams || count < 8 * BLOCK ? 0 : into_line(dst) % (FLOATS * 4) / to_size;
+    for (ptrdiff_t at = 0, next = BLOCK - skew;; at = min64(next, last), next += BLOCK) {
         Floats v[VECTORS];
         load_floats(v, src + at * from_size, from);
         if (affine)

@@ -32,7 +32,7 @@ static bool has_avx2(void) {
 #endif
 
 static bool has_avx512bw(void) {
-    return HAS_AVX512("avx512bw") && HAS_AVX512("avx512vl");
+    return HAS_AVX512("avx512bw") && HAS_AVX512("avx512vl") && HAS_AVX512("avx512dq");
 }
 
 static bool has_avx512vbmi(void) {

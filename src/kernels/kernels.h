@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "base/steps.h"
+#include "kernels/indices.h"
 #include "kernels/write_buffer.h"
 
 enum {
@@ -21,6 +22,8 @@ enum {
     SHUFFLE_BYTES = 16,
     MAX_PICKS = 4,
     CHAIN_ELEMENTS = 64,
+    MAX_BYTE_TABLE = 256,
+    FEWEST_LOOKED_UP = 128,
 };
 
 /* Element i of row r lies at base + offsets[r] + i * step. With a table in place of a stride, the
@@ -84,15 +87,6 @@ typedef struct {
 typedef void MoveKernel(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
                         ptrdiff_t count, ptrdiff_t size);
 
-/* Element i lies entries[i * step] * scale bytes further on. */
-typedef struct {
-    const int64_t *entries;
-    ptrdiff_t step, scale;
-} Indices;
-
-typedef void GatherKernel(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
-                          const Indices *indices, ptrdiff_t count, ptrdiff_t size);
-
 /* dst[i] = step(src[i], constant[0 or i]), in the standard floating-point mode. */
 typedef void StepKernel(uint8_t *dst, const uint8_t *src, const uint8_t *constant, ptrdiff_t count);
 
@@ -121,6 +115,50 @@ typedef struct {
     ptrdiff_t count, rows, dst_pitch, src_pitch;
     Prefetcher *prefetcher;
 } Block;
+
+/* As a MoveKernel, for each row. */
+typedef void MoveRowsKernel(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
+                            const Block *block, ptrdiff_t size);
+
+/* dst[i] = *src. */
+typedef void FillKernel(uint8_t *dst, const uint8_t *src, const Block *block);
+
+/* As a move of rows, whose source each index moves further on. */
+typedef struct {
+    uint8_t *dst;
+    const uint8_t *src;
+    ptrdiff_t dst_step, src_step, size;
+    Block block;
+    Indices indices;
+} Gather;
+
+/* Whether the indices, the results and the elements that are picked from each follow each other. */
+INLINE bool gather_is_dense(const Gather *gather) {
+    return gather->indices.step == gather->indices.width && gather->dst_step == gather->size &&
+           gather->indices.scale == gather->size && !gather->src_step;
+}
+
+/* Of element i in the first row. It prefetches a later one, which the hardware cannot foresee. */
+INLINE const uint8_t *gather_source(const Gather *gather, ptrdiff_t i) {
+    enum { AHEAD = 1024 }; /* bytes */
+    ptrdiff_t later = i + (gather->size <= AHEAD / 4 ? 8 : gather->size <= AHEAD ? 2 : 1);
+    if (STEERS_CACHE && later < gather->block.count) {
+        uintptr_t start = (uintptr_t)gather->src + (uintptr_t)(later * gather->src_step +
+                                                               indices_offset(&gather->indices, later));
+        for (ptrdiff_t at = 0; at < gather->size && at < AHEAD; at += CACHE_LINE)
+            prefetch(start + (uintptr_t)at, true);
+    }
+    return gather->src + (i * gather->src_step + indices_offset(&gather->indices, i));
+}
+
+/* dst[i] = table[indices[i]], for at least FEWEST_LOOKED_UP. The table has MAX_BYTE_TABLE bytes, of
+ * which `extent` matter. */
+typedef void LookUpKernel(uint8_t *dst, const uint8_t *indices, ptrdiff_t count,
+                          const uint8_t *table, ptrdiff_t extent);
+
+/* Whether integers lie between two bounds that their type holds. For 8 bytes, bounds over 2^62
+ * apart may also give false. */
+typedef bool RangeKernel(const uint8_t *integers, ptrdiff_t count, int64_t least, int64_t greatest);
 
 /* dst[i] = src[count - 1 - i]. */
 typedef void ReverseKernel(uint8_t *dst, const uint8_t *src, const Block *block, ptrdiff_t size);
@@ -161,7 +199,8 @@ typedef void WriteKernel(WriteBuffer *buffer, const Pieces *pieces, Prefetcher *
 /* Tables by element size have a kernel for any size in slot 0: index them with size_slot(). */
 typedef struct {
     MoveKernel *move;
-    GatherKernel *gather;
+    MoveRowsKernel *move_rows;
+    FillKernel *fill[MAX_SIZED + 1]; /* NULL unless the size is a power of two */
     ReverseKernel *reverse[MAX_SIZED + 1];
     TransposeKernel *transpose[MAX_SIZED + 1]; /* for both steps equal to the size */
     TransposeKernel *transpose_strided;        /* for any steps */
@@ -171,6 +210,12 @@ typedef struct {
     PlanesKernel *interleave[MAX_SIZED + 1][MAX_PLANES + 1];   /* to `packed`, from 2 planes up */
     PlanesKernel *deinterleave[MAX_SIZED + 1][MAX_PLANES + 1]; /* from `packed` */
     ShuffleKernel *shuffle;
+
+    RangeKernel *check_range[sizeof(int64_t) + 1]; /* by the size of an integer */
+    void (*gather)(const Gather *gather);
+    bool (*hardware_gather)(const Gather *gather); /* false if it does not suit; or NULL */
+    LookUpKernel *look_up;
+    ptrdiff_t register_table; /* the bytes of tables up to which `look_up` beats `gather`, or 0 */
 
     /* These go through a write buffer. Each is NULL where there is none, and all are if `write` is.
      */
@@ -184,7 +229,7 @@ typedef struct {
     void (*flush)(WriteBuffer *buffer);
     void (*fence)(void); /* makes this thread's streamed stores visible to other threads */
 
-    /* NULL for what no graph holds. */
+    /* NULL for what no graph holds. A set may also have a cast that takes a graph several steps. */
     StepKernel *cast[NUMBER_KINDS][NUMBER_KINDS];  /* from, to */
     StepKernel *step[STEP_KINDS][NUMBER_KINDS][2]; /* with one constant, or one for each element */
 
@@ -236,6 +281,7 @@ extern const char isa_cap_names[];
 void kernels_init(Kernels *kernels, int isa);
 
 void kernels_install_c(Kernels *kernels);
+void kernels_install_c_casts(Kernels *kernels);
 void kernels_install_c_steps(Kernels *kernels);
 void kernels_install_ssse3(Kernels *kernels);
 void kernels_install_ssse3_steps(Kernels *kernels);

@@ -2,25 +2,31 @@
  * again, since wider registers move long elements faster. */
 #pragma once
 
-#include "kernels/element_tmpl.h"
+#include "kernels/fill_tmpl.h"
+#include "kernels/gather_tmpl.h"
 
 enum { BAND = 4, FEWEST_COLUMNS = 6 };
 
 INLINE void move_elements(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
                           ptrdiff_t count, ptrdiff_t size, ptrdiff_t width) {
-#pragma GCC unroll 2
-    for (ptrdiff_t i = 0; i < count; i++)
+    ptrdiff_t i = 0;
+    for (; !COMPACT && __builtin_constant_p(size) && i <= count - BAND; i += BAND) {
+        UNROLL
+        for (ptrdiff_t j = 0; j < BAND; j++)
+            copy_element(dst + i * dst_step + j * dst_step, src + i * src_step + j * src_step, size,
+                         width);
+    }
+    for (; i < count; i++)
         copy_element(dst + i * dst_step, src + i * src_step, size, width);
 }
 
-INLINE void gather_elements(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src,
-                            ptrdiff_t src_step, Indices indices, ptrdiff_t count, ptrdiff_t size,
-                            ptrdiff_t width) {
-#pragma GCC unroll 2
-    for (ptrdiff_t i = 0; i < count; i++)
-        copy_element(dst + i * dst_step,
-                     src + (i * src_step + indices.entries[i * indices.step] * indices.scale), size,
-                     width);
+INLINE void move_block(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
+                       const Block block, ptrdiff_t size, ptrdiff_t width) {
+    for (ptrdiff_t r = 0; r < block.rows; r++) {
+        move_elements(dst + r * block.dst_pitch, dst_step, src + r * block.src_pitch, src_step,
+                      block.count, size, width);
+        prefetch_more(block.prefetcher, block.count * size);
+    }
 }
 
 /* A few rows at a time, whose addresses stay in registers. */
@@ -72,9 +78,9 @@ static void move_any(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdi
     WITH_WIDTH(size, move_elements, dst, dst_step, src, src_step, count);
 }
 
-static void gather_any(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
-                       const Indices *indices, ptrdiff_t count, ptrdiff_t size) {
-    WITH_WIDTH(size, gather_elements, dst, dst_step, src, src_step, *indices, count);
+static void move_rows(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
+                      const Block *block, ptrdiff_t size) {
+    WITH_WIDTH(size, move_block, dst, dst_step, src, src_step, *block);
 }
 
 static void transpose_any(const Matrix *matrix) {
@@ -83,6 +89,8 @@ static void transpose_any(const Matrix *matrix) {
 
 static void install_any_size(Kernels *kernels) {
     kernels->move = move_any;
+    kernels->move_rows = move_rows;
     kernels->gather = gather_any;
+    install_fills(kernels);
     kernels->transpose[0] = kernels->transpose_strided = transpose_any;
 }

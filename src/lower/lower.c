@@ -38,6 +38,19 @@ static bool start_target(Lowering *lowering, int index) {
     return true;
 }
 
+/* As where a cast is tiled, or is the table of a lookup. */
+static bool repeats_work(const Lowering *lowering, const Node *node) {
+    enum { REUSES = 3, FEWEST_READS = 2048 }; /* fewer are not worth a pass */
+    if (!(node->kind == NODE_TAKE || (node->kind == NODE_STEP && node->step != STEP_RETYPE)) ||
+        node->elements < 2 || node->elements > lowering->max_reused / dtype_size(node->dtype))
+        return false;
+    int64_t wanted = max64(REUSES * node->elements, FEWEST_READS);
+    for (const Region *region = lowering->waiting[node->id].top; region && wanted > 0;
+         region = region->next)
+        wanted -= region_elements(region);
+    return wanted <= 0;
+}
+
 static bool lower_nodes(Lowering *lowering) {
     const Job *job = lowering->job;
     int64_t width = job->output_count;
@@ -55,7 +68,7 @@ static bool lower_nodes(Lowering *lowering) {
                             ? FREE_REGIONS + GROWTH * min64(waiting + node->operand_count, width)
                             : (int64_t)GROWTH * node->operand_count;
         visits_left -= waiting;
-        Division division = rule_apply(lowering, node, limit);
+        Division division = repeats_work(lowering, node) ? REPEATS_WORK : rule_apply(lowering, node, limit);
         /* One box makes at most a piece for each part of a concat, or two for each axis. */
         if (division != DIVIDED && division != OUT_OF_MEMORY &&
             stage_node(lowering, node, division))
@@ -66,8 +79,9 @@ static bool lower_nodes(Lowering *lowering) {
     return true;
 }
 
-bool lower(Schedule *schedule, const Job *job, Arena *arena) {
+bool lower(Schedule *schedule, const Job *job, int64_t max_reused, Arena *arena) {
     Lowering lowering = {.job = job,
+.max_reused = max_reused,
                          .pool = {.arena = arena},
                          .ends = bundles_find(job, arena),
                          .waiting = ARENA_NEW(arena, RegionList, job->node_count),

@@ -25,7 +25,9 @@ typedef struct InputReader {
     bool (*read)(struct InputReader *reader, struct Lowering *lowering, const Node *input);
 } InputReader;
 
-bool lower(Schedule *schedule, const Job *job, Arena *arena);
+/* A step or take whose results are each read several times is staged, if they have no more than
+ * `max_reused` bytes. */
+bool lower(Schedule *schedule, const Job *job, int64_t max_reused, Arena *arena);
 
 /* The bytes in an element of the source. */
 static inline int64_t route_source_size(const Route *route) {

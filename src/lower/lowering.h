@@ -23,6 +23,7 @@ typedef struct {
 
 typedef struct Lowering {
     const Job *job;
+    int64_t max_reused; /* as lower() is given it */
     RegionPool pool;
     const BundleEnds *ends; /* by node id */
     RegionList *waiting;    /* by node id */

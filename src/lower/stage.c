@@ -67,6 +67,7 @@ bool stage_node(Lowering *lowering, const Node *node, Division cause) {
         [CUTS_A_LOOKUP] = "the indices of a take could fall on either side of one of its seams, or "
                           "pick its constants",
         [TOO_MANY_STEPS] = "one pass holds no more steps, takes or tables of constants",
+        [REPEATS_WORK] = "each of its elements is used several times",
     };
     /* The filler covers the box that the waiting regions read, and packs it in C order. */
     int rank = __builtin_popcountll(lowering->ends[node->id]);

@@ -4,6 +4,7 @@
 
 #include "base/arith.h"
 #include "base/floats.h"
+#include "graph/indices.h"
 
 /* Moves to the next index of the window in C order; false after the last. */
 static bool next_index(const Target *target, int64_t *index) {
@@ -30,16 +31,17 @@ static bool run(const Program *program, const Resources *resources, const Operan
     for (int i = 0; i < job->output_count; i++)
         steps = max64(steps, job->outputs[i].node->depth.steps);
     Arena arena = arena_new(&resources->allocator, error);
-    Evaluator evaluator = {job->inputs, operands, steps ? ARENA_NEW(&arena, Pending, steps) : NULL};
-    if (steps && !evaluator.pending)
-        return false;
+    Operands checked = *operands;
+    Evaluator evaluator = {job->inputs, &checked, steps ? ARENA_NEW(&arena, Pending, steps) : NULL};
+    bool is_ready = (!steps || evaluator.pending) &&
+                    (!job->take_count || indices_read(&checked, job, &arena));
     FloatMode mode = float_mode_standard();
-    for (int i = 0; i < job->output_count; i++)
+    for (int i = 0; is_ready && i < job->output_count; i++)
         if (!target_is_empty(&job->outputs[i]))
             write_target(&evaluator, &job->outputs[i], operands->outputs[i].data);
     float_mode_restore(mode);
     arena_free(&arena);
-    return true;
+    return is_ready;
 }
 
 static const Program *prepare(const Job *job, const Resources *resources, Arena *arena) {

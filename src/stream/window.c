@@ -80,7 +80,7 @@ bool window_measure(Demand *demand, rst_stream *stream, const Job *whole, const 
     Job job = *whole;
     job.reader = &excerpts.reader;
     Schedule schedule = {0};
-    bool done = narrow(&job, batch, box, box, &arena) && lower(&schedule, &job, &arena);
+    bool done = narrow(&job, batch, box, box, &arena) && lower(&schedule, &job, 0, &arena);
     *demand = (Demand){memory_for(&excerpts, schedule.scratch_bytes),
                        excerpts.cost + (double)schedule.scratch_bytes / 2};
     arena_free(&arena);

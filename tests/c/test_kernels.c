@@ -48,23 +48,103 @@ static void check_move(void) {
     guarded_free(&src);
 }
 
-static void check_gather(void) {
-    int64_t size = next_size(), count = awkward_count(40), entries[80], step = PICK(0, size),
-            dst_step = size + PICK(0, 3);
-    for (int i = 0; i < COUNT_OF(entries); i++)
-        entries[i] = random_in(0, 9);
-    Guarded src = guarded_new((count - 1) * step + 10 * size);
-    outputs_new((count - 1) * dst_step + size);
-    Indices indices = {entries, random_in(1, 2), size};
-    for (int k = 0; k < 2; k++)
-        kernels[k].gather(outputs[k].data, dst_step, src.data, step, &indices, count, size);
-    outputs_compare("gather", size, count);
-    guarded_free(&src);
-}
-
 /* Some rows, of which one has `dst_bytes` and `src_bytes`. */
 static Block random_block(int64_t count, int64_t dst_bytes, int64_t src_bytes) {
     return (Block){count, PICK(1, 1, 3), dst_bytes + PICK(0, 5), src_bytes + PICK(0, 7), &idle};
+}
+
+static void check_move_rows(void) {
+    int64_t size = next_size(), count = awkward_count(150), bytes = count * size;
+    FillKernel *fill = one_in(2) ? kernels[1].fill[size_slot(size)] : NULL;
+    int64_t dst_step = size + (fill ? 0 : PICK(0, 3)), src_step = fill ? 0 : size + PICK(0, 5);
+    Block block = random_block(count, count * dst_step, count * src_step + size);
+    Guarded src = guarded_new((block.rows - 1) * block.src_pitch + (count - 1) * src_step + size);
+    outputs_new((block.rows - 1) * block.dst_pitch + (count - 1) * dst_step + size);
+    for (int64_t r = 0; r < block.rows; r++)
+        kernels[0].move(outputs[0].data + r * block.dst_pitch, dst_step,
+                        src.data + r * block.src_pitch, src_step, count, size);
+    if (fill)
+        fill(outputs[1].data, src.data, &block);
+    else
+        kernels[1].move_rows(outputs[1].data, dst_step, src.data, src_step, &block, size);
+    outputs_compare(fill ? "fill" : "move_rows", size, bytes);
+    guarded_free(&src);
+}
+
+/* In range if `are_valid`, and otherwise any bits. Gives the position that each stands for. */
+static Guarded random_indices(const Indices *indices, int64_t count, bool are_valid,
+                              int64_t *positions) {
+    Guarded memory = guarded_new((count - 1) * indices->step + indices->width);
+    int64_t reach = min64(indices->extent, indices->width > 1 ? 9999 : 256 >> indices->is_signed);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t index = PICK(reach - 1, random_in(indices->is_signed ? -reach : 0, reach - 1));
+        positions[i] = floor_mod(index, indices->extent);
+        if (are_valid)
+            memcpy(memory.data + i * indices->step, &index, indices->width);
+    }
+    return memory;
+}
+
+/* Indices out of range may pick anything, but must stay between the guards. */
+static void check_gather(void) {
+    int64_t size = PICK(4, 8, next_size(), next_size()), count = awkward_count(40);
+    int64_t width = PICK(1, 2, 4, 8), gap = PICK(0, 0, 3), positions[3 * 40];
+    Gather gather = {.dst_step = size + gap, .src_step = gap ? PICK(0, size) : 0, .size = size};
+    gather.indices = (Indices){.step = width * (gap ? PICK(1, 2) : 1),
+                               .width = width,
+                               .is_signed = one_in(2),
+                               .extent = PICK(1, 10, 100, 128, 256, 300),
+                               .scale = size + PICK(0, gap)};
+    gather.indices.pitch = count * gather.indices.step;
+    int64_t table = (count - 1) * gather.src_step + (gather.indices.extent - 1) * gather.indices.scale;
+    Block block = gather.block = random_block(count, count * gather.dst_step, table + size);
+    bool are_valid = !one_in(8);
+    Guarded indices = random_indices(&gather.indices, block.rows * count, are_valid, positions);
+    Guarded src = guarded_new((block.rows - 1) * block.src_pitch + table + size);
+    outputs_new((block.rows - 1) * block.dst_pitch + (count - 1) * gather.dst_step + size);
+    gather.dst = outputs[1].data, gather.src = src.data, gather.indices.data = indices.data;
+    if (!(one_in(2) && kernels[1].hardware_gather && kernels[1].hardware_gather(&gather)))
+        kernels[1].gather(&gather);
+    for (int64_t r = 0; r < block.rows; r++) {
+        for (int64_t i = 0; i < count; i++) {
+            int64_t to = r * block.dst_pitch + i * gather.dst_step;
+            int64_t from = r * block.src_pitch + i * gather.src_step +
+                           positions[r * count + i] * gather.indices.scale;
+            memcpy(outputs[0].data + to, are_valid ? src.data + from : outputs[1].data + to, size);
+        }
+    }
+    outputs_compare("gather", size, count);
+    guarded_free(&src);
+    guarded_free(&indices);
+}
+
+static void check_look_up(void) {
+    if (!kernels[1].look_up)
+        return;
+    int64_t most = min64(kernels[1].register_table, MAX_BYTE_TABLE);
+    int64_t extent = awkward_count(most), count = FEWEST_LOOKED_UP + PICK(0, random_in(0, 200));
+    Guarded table = guarded_new(MAX_BYTE_TABLE), indices = guarded_new(count);
+    outputs_new(count);
+    for (int64_t i = 0; i < count; i++)
+        outputs[0].data[i] = table.data[indices.data[i] %= extent];
+    kernels[1].look_up(outputs[1].data, indices.data, count, table.data, extent);
+    outputs_compare("look_up", extent, count);
+    guarded_free(&table);
+    guarded_free(&indices);
+}
+
+static void check_range(void) {
+    int64_t width = PICK(1, 2, 4, 8), count = awkward_count(300);
+    int64_t top = INT64_MAX >> (width == 8 ? 3 : 64 - 8 * width), greatest = PICK(0, 99, top - 1);
+    int64_t least = PICK(0, -greatest), stray = one_in(2) ? random_in(0, count - 1) : -1;
+    Guarded integers = guarded_new(count * width);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t value = i == stray ? PICK(least - 1, greatest + 1, -top - 1, top)
+                                   : PICK(least, greatest, 0);
+        memcpy(integers.data + i * width, &value, width);
+    }
+    assert_int_equal(kernels[1].check_range[width](integers.data, count, least, greatest), stray < 0);
+    guarded_free(&integers);
 }
 
 static void check_reverse(void) {
@@ -374,7 +454,10 @@ int main(void) {
     printf("instruction sets up to %s\n", isas[isa_select(NULL)].name);
     const struct CMUnitTest tests[] = {
         FAMILY(check_move, 1000),
-        FAMILY(check_gather, 1000),
+        FAMILY(check_move_rows, 2000),
+        FAMILY(check_gather, 4000),
+        FAMILY(check_look_up, 500),
+        FAMILY(check_range, 1000),
         FAMILY(check_reverse, 3000),
         FAMILY(check_transpose, 8000),
         FAMILY(check_planes, 10000),

@@ -20,7 +20,7 @@ static bool is_nan(const uint8_t *bytes, rst_dtype dtype) {
 
 static void check_kernel(StepKernel *kernel, StepKind step, rst_dtype from, rst_dtype to,
                          bool each) {
-    int64_t count = random_in(1, 150), size = dtype_size(to);
+    int64_t count = random_in(1, 200), size = dtype_size(to);
     Guarded src = awkward_elements(from, count), constants = awkward_elements(to, each ? count : 1);
     for (int64_t i = 0; i < (each ? count : 1); i++) /* which of two NaNs wins is not promised */
         if (step < STEP_AT_LEAST && is_nan(constants.data + i * size, to))
@@ -46,7 +46,7 @@ static void check_all_kernels(void) {
     for (int a = 0; a < NUMBER_KINDS; a++) {
         for (int b = 0; b < NUMBER_KINDS; b++) {
             bool drops_imaginary = a >= NUMBER_C64 && b < NUMBER_C64;
-            if (a == b || drops_imaginary || !cast_is_direct(numbers[a], numbers[b]))
+            if (a == b || drops_imaginary || (!cast_is_direct(numbers[a], numbers[b]) && !kernels.cast[a][b]))
                 continue;
             assert_non_null(kernels.cast[a][b]);
             check_kernel(kernels.cast[a][b], STEP_CAST, numbers[a], numbers[b], false);

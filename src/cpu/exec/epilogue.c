@@ -69,7 +69,8 @@ static uint8_t *apply(const EpilogueRun *run, uint8_t *dst, const uint8_t *src, 
     const Epilogue *plan = run->plan;
     Workspace *workspace = run->workspace;
     uint8_t *to = dst ? dst : *run->chunks;
-    if (plan->is_chain && count >= CHAIN_ELEMENTS) {
+    bool is_lone_cast = plan->step_count == 1 && !plan->chain.count && !workspace->task->prefetch;
+    if (plan->is_chain && count >= CHAIN_ELEMENTS && !is_lone_cast) {
         workspace->kernels->chain(to, src, &run->chain, count, prefetcher);
         return to;
     }
@@ -133,8 +134,10 @@ INLINE void run_row(const EpilogueRun *run, uint8_t *dst, const uint8_t *src,
     const Epilogue *plan = run->plan;
     const Dim *last = &plan->nest.dims[plan->row_rank - 1];
     int64_t length = last->count * plan->period, size = run->size[DST];
-    bool is_one_call = plan->is_chain && !plan->varies && length >= 4 * (int64_t)CHAIN_ELEMENTS &&
-                       plan->nest.dims->stride[DST] == size;
+    bool is_one_call =
+        !plan->varies && plan->nest.dims->stride[DST] == size &&
+        (plan->is_chain ? length >= 4 * (int64_t)CHAIN_ELEMENTS
+                        : plan->step_count == 1 && !run->streams && !run->workspace->task->prefetch);
     if (!plan->varies)
         aim_constants(run, index, 0, 0);
     if (plan->is_uniform) {

@@ -2,68 +2,152 @@
  * row shifts the row; one whose index changes picks each element. */
 #include "cpu/exec/workspace.h"
 
-/* The indices of one take along the row at `index`. */
+/* The indices of one take, for the block of rows at `index`. */
 static Indices indices_of(const Workspace *workspace, const LoopNest *nest, const Visit *take,
-                          int lookup, const int64_t *index) {
+                          int lookup, const int64_t *index, int rank) {
     const Region *region = nest->region;
+    const Node *node = take->node;
     const Loop *loop = region_loop(region, region->route.lookups - 1 - lookup);
-    Indices indices = {take_indices(take->node, workspace->buffers->indices), 0,
-                       loop->stride[region_source_form(region)]};
+    IndexArray array = node->table.data ? resolved_indices((const int64_t *)node->table.data)
+                                        : workspace->buffers->indices[node->take.slot];
+    Indices indices = {.data = array.data,
+                       .width = array.width,
+                       .is_signed = array.is_signed,
+                       .has_negatives = array.has_negatives,
+                       .is_partial = workspace->buffers->job->reader != NULL,
+.extent = loop->count,
+                       .scale = loop->stride[region_source_form(region)]};
     if (take->form) {
         size_t table = visit_operand(take);
-        indices.entries += workspace->table_offsets[table] + nest->offset[table] +
-                           dims_offset(nest->dims + 1, nest->rank - 1, index, table);
-        indices.step = nest->dims->stride[table];
+        indices.data += (workspace->table_offsets[table] + nest->offset[table] +
+                         dims_offset(nest->dims + rank, nest->rank - rank, index, table)) *
+                        array.width;
+        indices.step = nest->dims[0].stride[table] * array.width;
+        indices.pitch = rank > 1 ? nest->dims[1].stride[table] * array.width : 0;
     }
     return indices;
 }
 
-static void run_row(Workspace *workspace, const LoopNest *nest, uint8_t *dst, const uint8_t *src,
-                    const int64_t *index) {
-    const Dim *row = nest->dims;
-    Indices pickers[MAX_LOOKUPS];
-    int count = 0, lookup = 0;
-    int64_t shift = 0;
-    for (const Visit *take = nest->region->route.takes; take; take = take->next) {
-        pickers[count] = indices_of(workspace, nest, take, lookup++, index);
-        if (pickers[count].step)
-            count++;
-        else
-            shift += *pickers[count].entries * pickers[count].scale;
-    }
+static Gather row_of(Gather gather, ptrdiff_t row) {
+    gather.dst += row * gather.block.dst_pitch;
+    gather.src += row * gather.block.src_pitch;
+    gather.indices.data += row * gather.indices.pitch;
+    return gather;
+}
 
-    const Kernels *kernels = workspace->kernels;
-    const Task *task = workspace->task;
-    bool streams = STEERS_CACHE && task->store == STORE_DIRECT && !task->group.members->steps &&
-                   nest->size >= CACHE_LINE;
-    if (count == 0 && !streams) {
-        kernels->move(dst, row->stride[DST], src + shift, row->stride[SRC], row->count, nest->size);
-        return;
-    }
-    if (count == 1 && !streams) {
-        kernels->gather(dst, row->stride[DST], src + shift, row->stride[SRC], pickers, row->count,
-                        nest->size);
-        return;
-    }
-    for (int64_t i = 0; i < row->count; i++) {
-        int64_t from = shift + i * row->stride[SRC];
-        for (const Indices *picker = pickers; picker < pickers + count; picker++)
-            from += picker->entries[i * picker->step] * picker->scale;
-        uint8_t *to = dst + i * row->stride[DST];
-        if (streams)
-            kernels->join(&workspace->write_buffer, to, &(Part){src + from, .bytes = nest->size}, 1,
-                          &(Block){1, 1, .prefetcher = &workspace->prefetcher});
-        else
-            kernels->move(to, 0, src + from, 0, 1, nest->size);
+/* ---- A table in registers ---- */
+
+enum { LOOKUP_CHUNK = 1024, MAX_TABLE_PLANES = 4 };
+
+/* The row must be long enough to pay for loading the table. */
+static bool fits_registers(const Gather *gather, const Kernels *kernels) {
+    const Indices *indices = &gather->indices;
+    return indices->extent <= MAX_BYTE_TABLE && gather->size <= MAX_TABLE_PLANES &&
+           indices->extent * gather->size <= kernels->register_table && !indices->has_negatives && !indices->is_partial &&
+           gather->block.count >= FEWEST_LOOKED_UP + 2 * indices->extent * gather->size &&
+           indices->step == indices->width && !gather->src_step && gather->dst_step == gather->size;
+}
+
+/* Each byte of an element has a table of its own, and their results are interleaved. */
+static NOINLINE void look_up_row(const Gather *row, const Kernels *kernels) {
+    static const Number of_width[] = {[2] = NUMBER_U16, [4] = NUMBER_U32, [8] = NUMBER_U64};
+    const Indices *indices = &row->indices;
+    ptrdiff_t size = row->size;
+    uint8_t tables[MAX_TABLE_PLANES][MAX_BYTE_TABLE] = {{0}};
+    _Alignas(CACHE_LINE) uint8_t bytes[LOOKUP_CHUNK], results[MAX_TABLE_PLANES][LOOKUP_CHUNK];
+    for (ptrdiff_t p = 0; p < size; p++)
+        kernels->move(tables[p], 1, row->src + p, indices->scale, indices->extent, 1);
+    ptrdiff_t most = size == 1 && indices->width == 1 ? row->block.count : LOOKUP_CHUNK;
+    for (ptrdiff_t at = 0, count; at < row->block.count; at += count) {
+        ptrdiff_t left = row->block.count - at;
+        count = left <= most ? left : min64(most, left - FEWEST_LOOKED_UP);
+        const uint8_t *given = indices->data + at * indices->width;
+        if (indices->width > 1)
+            kernels->cast[of_width[indices->width]][NUMBER_U8](bytes, given, NULL, count);
+        uint8_t *planes[MAX_TABLE_PLANES];
+        for (ptrdiff_t p = 0; p < size; p++) {
+            planes[p] = size == 1 ? row->dst + at : results[p];
+            kernels->look_up(planes[p], indices->width > 1 ? bytes : given, count, tables[p],
+                             indices->extent);
+        }
+        if (size > 1)
+            kernels->interleave[1][size](row->dst + at * size, planes,
+                                         &(Block){count, 1, .prefetcher = row->block.prefetcher},
+                                         false, (int)size, 1);
     }
 }
 
+/* ---- Rows ---- */
+
+static void stream_row(Workspace *workspace, const Gather *row) {
+    for (ptrdiff_t i = 0; i < row->block.count; i++)
+        workspace->kernels->join(&workspace->write_buffer, row->dst + i * row->dst_step,
+                                 &(Part){gather_source(row, i), .bytes = row->size}, 1,
+                                 &(Block){1, 1, .prefetcher = &workspace->prefetcher});
+}
+
+static void run_block(Workspace *workspace, const Gather *gather) {
+    enum { LONG_ROW = 16 };
+    const Kernels *kernels = workspace->kernels;
+    const Task *task = workspace->task;
+    bool streams = STEERS_CACHE && task->store == STORE_DIRECT && !task->group.members->steps &&
+                   gather->size >= CACHE_LINE;
+    bool is_shifted = !gather->indices.step && gather->block.count >= LONG_ROW;
+    if (!streams && !is_shifted && !fits_registers(gather, kernels)) {
+        if (!(task->gathers_in_hardware && kernels->hardware_gather(gather)))
+            kernels->gather(gather);
+        return;
+    }
+    for (ptrdiff_t r = 0; r < gather->block.rows; r++) {
+        Gather row = row_of(*gather, r);
+        if (streams)
+            stream_row(workspace, &row);
+        else if (is_shifted)
+            kernels->move(row.dst, row.dst_step, row.src + indices_offset(&row.indices, 0),
+                          row.src_step, row.block.count, row.size);
+        else
+            look_up_row(&row, kernels);
+    }
+}
+
+/* For a row whose elements several takes pick together. */
+static void move_each(const Kernels *kernels, const Gather *row, const Indices *pickers, int count) {
+    for (ptrdiff_t i = 0; i < row->block.count; i++) {
+        ptrdiff_t from = i * row->src_step;
+        for (int p = 0; p < count; p++)
+            from += indices_offset(&pickers[p], i);
+        kernels->move(row->dst + i * row->dst_step, 0, row->src + from, 0, 1, row->size);
+    }
+}
+
+/* A kernel follows one take, so with several it gets one row at a time. */
 void gather_run(Workspace *workspace, const Body *body) {
     const LoopNest *nest = body->group.members;
+    const Route *route = &nest->region->route;
+    const Dim *row = nest->dims;
     uint8_t *dst = nest_start(workspace, nest, DST), *src = nest_start(workspace, nest, SRC);
+    int rank = nest->rank > 1 && route->lookups == 1 ? 2 : 1;
+    Gather gather = {.dst_step = row->stride[DST],
+                     .src_step = row->stride[SRC],
+                     .size = nest->size,
+                     .block = dims_block(row, rank, &workspace->prefetcher)};
     Cursor cursor;
-    cursor_start(&cursor, nest->rank - 1);
-    do
-        run_row(workspace, nest, dst + cursor.offset[DST], src + cursor.offset[SRC], cursor.index);
-    while (cursor_step(&cursor, nest->dims + 1, nest->rank - 1));
+    cursor_start(&cursor, nest->rank - rank);
+    do {
+        gather.dst = dst + cursor.offset[DST];
+        gather.src = src + cursor.offset[SRC];
+        Indices pickers[MAX_LOOKUPS];
+        int count = 0, lookup = 0;
+        for (const Visit *take = route->takes; take; take = take->next) {
+            pickers[count] = indices_of(workspace, nest, take, lookup++, cursor.index, rank);
+            if (pickers[count].step || !(count || take->next))
+                gather.indices = pickers[count++];
+            else
+                gather.src += indices_offset(&pickers[count], 0);
+        }
+        if (count == 1)
+            run_block(workspace, &gather);
+        else
+            move_each(workspace->kernels, &gather, pickers, count);
+    } while (cursor_step(&cursor, row + rank, nest->rank - rank));
 }

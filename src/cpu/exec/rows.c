@@ -128,15 +128,25 @@ static void shuffle_row(const RowSet *rows) {
     move_items(rows, first + rounds * shuffle->items, count);
 }
 
+/* A fill or a move of a lone member. */
+static void run_plain_block(const RowSet *rows) {
+    const Kernels *kernels = rows->workspace->kernels;
+    const LoopNest *nest = rows->body->group.members;
+    const int64_t *step = nest->dims->stride;
+    uint8_t *dst = start_of(rows, 0, DST), *src = start_of(rows, 0, SRC);
+    Block block = dims_block(nest->dims, rows->rank, &rows->workspace->prefetcher);
+    if (rows->body->kind == BODY_FILL)
+        kernels->fill[nest->size](dst, src, &block);
+    else
+        kernels->move_rows(dst, step[DST], src, step[SRC], &block, nest->size);
+}
+
 static void run_block(const RowSet *rows) {
     const Kernels *kernels = rows->workspace->kernels;
     Group group = rows->body->group;
     const Dim *dims = group.members->dims;
     int64_t size = group.members->size;
-    Block block = {dims->count, 1, 0, 0, &rows->workspace->prefetcher};
-    if (rows->rank > 1)
-        block = (Block){dims->count, dims[1].count, dims[1].stride[DST], dims[1].stride[SRC],
-                        block.prefetcher};
+    Block block = dims_block(dims, rows->rank, &rows->workspace->prefetcher);
     bool mirror = dims->stride[SRC] < 0;
     BodyKind kind = rows->body->kind;
     uint8_t *ends[2][MAX_PLANES];
@@ -161,15 +171,18 @@ static void run_block(const RowSet *rows) {
 }
 
 void rows_run(Workspace *workspace, const Body *body) {
-    void (*run)(const RowSet *) = body->kind == BODY_FILL                   ? fill_row
+    const LoopNest *first = body->group.members;
+    bool is_plain = body->group.count == 1 &&
+                    (body->kind == BODY_MOVE ||
+                     (body->kind == BODY_FILL && workspace->kernels->fill[size_slot(first->size)]));
+    void (*run)(const RowSet *) = is_plain ? run_plain_block : body->kind == BODY_FILL                   ? fill_row
                                   : body->kind == BODY_SHUFFLE              ? shuffle_row
                                   : body->kind == BODY_MOVE                 ? move_row
                                   : STEERS_CACHE && body->kind == BODY_JOIN ? join_block
                                                                             : run_block;
-    const LoopNest *first = body->group.members;
     Cursor cursor;
     const RowSet rows = {workspace, body, cursor.index,
-                         run == run_block || run == join_block ? body->block_rank : 1};
+                         is_plain || run == run_block || run == join_block ? body->block_rank : 1};
     cursor_start(&cursor, first->rank - rows.rank);
     do
         run(&rows);

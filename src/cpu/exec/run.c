@@ -93,11 +93,10 @@ static void run_pass(const CpuPass *pass, const Machine *machine, const Resource
         pool_run(work.threads, take_chunks, &work);
 }
 
-bool cpu_run(const Program *base, const Resources *resources, const Operands *operands,
-             rst_error *error) {
-    const CpuProgram *program = (const CpuProgram *)base;
-    Buffers buffers = {
-        {operands->outputs, operands->inputs}, NULL, base->job->nodes, operands->indices};
+bool program_run(const CpuProgram *program, const Resources *resources, const rst_tensor *inputs,
+                 const rst_tensor *outputs, const IndexArray *indices, rst_error *error) {
+    const Program *base = &program->base;
+    Buffers buffers = {{outputs, inputs}, NULL, base->job, indices};
     Arena arena;
     if (base->scratch_bytes) {
         arena = arena_new(&resources->allocator, error);
@@ -109,4 +108,19 @@ bool cpu_run(const Program *base, const Resources *resources, const Operands *op
     if (buffers.scratch)
         arena_free(&arena);
     return true;
+}
+
+bool cpu_run(const Program *base, const Resources *resources, const Operands *operands,
+             rst_error *error) {
+    const CpuProgram *program = (const CpuProgram *)base;
+    if (!base->job->take_count)
+        return program_run(program, resources, operands->inputs, operands->outputs, NULL, error);
+    int64_t seed[32];
+    Arena arena = arena_new(&resources->allocator, error);
+    arena_seed(&arena, seed, sizeof seed);
+    const IndexArray *indices = index_arrays_find(program, resources, *operands, &arena);
+    bool done = indices && program_run(program, resources, operands->inputs, operands->outputs,
+                                       indices, error);
+    arena_free(&arena);
+    return done;
 }

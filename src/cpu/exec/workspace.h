@@ -3,14 +3,14 @@
 
 #include <string.h>
 
-#include "cpu/plan/task.h"
+#include "cpu/exec/run.h"
 
 /* The pointers of one run. */
 typedef struct {
     const rst_tensor *tensors[2];
     uint8_t *scratch;
-    const Node *const *nodes;      /* by id, for constants */
-    const int64_t *const *indices; /* by the slot of a take */
+    const Job *job;
+    const IndexArray *indices; /* by the slot of a take */
 } Buffers;
 
 enum { MAX_PREFETCHED = 704 }; /* the lines of a sweep; any more are left to the hardware */
@@ -72,7 +72,7 @@ static inline uintptr_t buffer_address(const Buffers *buffers, const LoopNest *n
     int buffer = nest_buffer(nest, end);
     return buffer >= 0         ? (uintptr_t)buffers->tensors[end][buffer].data
            : buffer == SCRATCH ? (uintptr_t)buffers->scratch
-                               : (uintptr_t)buffers->nodes[constant_node_id(buffer)]->table.data;
+                               : (uintptr_t)buffers->job->nodes[constant_node_id(buffer)]->table.data;
 }
 
 /* For the tile at `index`. */
@@ -81,6 +81,13 @@ static inline uintptr_t area_anchor(const Workspace *workspace, const LoopNest *
     Group group = workspace->task->group;
     return buffer_address(workspace->buffers, area, end) +
            (uintptr_t)dims_offset(group_loops(group, area), group.rank, index, end);
+}
+
+/* Of the first loop, or of the first two. */
+static inline Block dims_block(const Dim *dims, int rank, Prefetcher *prefetcher) {
+    return rank > 1 ? (Block){dims->count, dims[1].count, dims[1].stride[DST], dims[1].stride[SRC],
+                              prefetcher}
+                    : (Block){dims->count, 1, 0, 0, prefetcher};
 }
 
 /* Streams some pieces. If the first follows the last that was streamed, it takes the same slot. */

@@ -31,7 +31,7 @@ typedef struct {
         const struct Transpose *transpose;
         const struct StreamedTranspose *streamed;
         const struct TwoStage *two_stage;
-        struct {                      /* for a reversal, planes or a join */
+        struct {                      /* for rows, but for a shuffle */
             int block_rank;           /* 2 if the kernel takes many rows at once */
             bool is_dense;            /* as group_has_dense_rows() tells */
             StreamRowsKernel *stream; /* or NULL */

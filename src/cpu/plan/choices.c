@@ -13,8 +13,11 @@ static StoreMode choose_store(const Task *task, const Traits *traits, const Plan
                                            planner->traffic > machine->doubtful_traffic);
     if (!is_far || traits->run < tuning->streamed_run || traits->is_many_narrow)
         return STORE_PLAIN;
+    const LoopNest *first = task->group.members;
+    if (first->region->route.lookups && !first->steps) /* picking hides the wait for plain stores */
+        return traits->element >= tuning->direct_piece / 4 ? STORE_DIRECT : STORE_PLAIN;
     bool is_direct =
-        task->group.members->steps
+        first->steps
             ? traits->chained >= tuning->direct_row
             : traits->element >= (traits->joins_cheaply ? CACHE_LINE : tuning->direct_element) ||
                   traits->has_streaming_rows ||
@@ -79,6 +82,15 @@ static int64_t plain_tile(const Task *task, const Planner *planner) {
     return STEERS_CACHE && planner->traffic >= 2 * tuning->thread_traffic
                ? max64(tuning->thread_traffic, planner->traffic / 4) / 4
                : INT64_MAX / 4;
+}
+
+/* Whether a gather has no loop but its first that stays within a line of the source. Its tiles then
+ * follow the destination alone, so that the rows that it picks from stay in the cache. */
+static bool gathers_by_rows(const LoopNest *nest) {
+    for (int i = 1; i < nest->rank; i++)
+        if (nest->dims[i].stride[SRC] && abs64(nest->dims[i].stride[SRC]) < CACHE_LINE)
+            return false;
+    return nest->region->route.lookups > 0;
 }
 
 static TileSizes choose_sizes(const Task *task, const Traits *traits, const Planner *planner) {
@@ -156,7 +168,12 @@ bool task_choose(Task *task, const Planner *planner) {
     task->streams_columns = task->store == STORE_DIRECT && traits.column;
     task->prefetch = choose_prefetch(task, &traits, planner);
     task->prefetches_near = machine->tuning.prefetch_level == 1;
+    task->gathers_in_hardware = machine->kernels.hardware_gather && machine->tuning.gather == 2;
     TileSizes sizes = choose_sizes(task, &traits, planner);
+    if (gathers_by_rows(task->group.members)) {
+        sizes.strip = sizes.source_run = 0;
+        sizes.piece = sizes.tile / sizes.item * task->group.members->size;
+    }
     if (!tiling_init(&task->tiling, task->group, &sizes, planner->arena))
         return false;
     task->sweeps_ahead = choose_sweeps_ahead(task, &machine->tuning);

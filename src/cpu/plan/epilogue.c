@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-#include "base/dtype.h"
+#include "base/promote.h"
 
 enum {
     SHORT_ROW = 24,                /* fewer elements cost more than storing each by itself */
@@ -114,11 +114,33 @@ static Variation variation_of(const Epilogue *plan, const Visit *visit) {
                : SPREAD;
 }
 
-static StepKernel *kernel_for(const Kernels *kernels, const Node *node, Variation variation) {
-    Number to = dtype_number(node->dtype);
-    if (node->step == STEP_CAST)
-        return kernels->cast[dtype_number(node->operands[0]->dtype)][to];
-    return kernels->step[node->step][to][variation != SAME];
+/* The last of the casts from `first` on that one kernel does together, or `first` itself. */
+static const Visit *last_of_casts(const Visit *first, const Kernels *kernels) {
+    rst_dtype from = first->node->operands[0]->dtype;
+    const Visit *last = first;
+    while (last->node->step == STEP_CAST && last->next && last->next->node->step == STEP_CAST) {
+        rst_dtype via = last->node->dtype, to = last->next->node->dtype;
+        if (cast_is_direct(from, to) || via != dtype_cast_via(from, to) ||
+            !kernels->cast[dtype_number(from)][dtype_number(to)])
+            break;
+        last = last->next;
+    }
+    return last;
+}
+
+static void add_steps(Epilogue *plan, Step *steps, const Kernels *kernels) {
+    plan->steps = steps;
+    for (const Visit *visit = plan->nest.steps; visit; visit = visit->next) {
+        Number from = dtype_number(visit->node->operands[0]->dtype);
+        visit = last_of_casts(visit, kernels);
+        StepKind kind = visit->node->step;
+        Number to = dtype_number(visit->node->dtype);
+        Variation variation = variation_of(plan, visit);
+        StepKernel *kernel =
+            kind == STEP_CAST ? kernels->cast[from][to] : kernels->step[kind][to][variation != SAME];
+        steps[plan->step_count++] = (Step){visit, kernel, variation};
+        plan->varies |= variation != SAME;
+    }
 }
 
 const Epilogue *epilogue_plan(LoopNest *nest, const Planner *planner) {
@@ -141,13 +163,7 @@ const Epilogue *epilogue_plan(LoopNest *nest, const Planner *planner) {
     for (const Visit *visit = nest->steps; visit; visit = visit->next)
         widest = max64(widest, dtype_size(visit->node->dtype));
     choose_row(plan, CHUNK_BYTES / widest);
-    plan->steps = steps;
-    for (const Visit *visit = nest->steps; visit; visit = visit->next) {
-        Variation variation = variation_of(plan, visit);
-        steps[plan->step_count++] =
-            (Step){visit, kernel_for(kernels, visit->node, variation), variation};
-        plan->varies |= variation != SAME;
-    }
+    add_steps(plan, steps, kernels);
     plan->is_uniform = !nest->dims->stride[SRC] && !plan->varies;
     plan->is_chain = kernels->chain && chain_init(&plan->chain, &plan->first_link, nest->steps);
     return plan;

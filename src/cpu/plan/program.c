@@ -6,6 +6,9 @@
 /* A longer run stays a loop over bytes, which tiles can cut. */
 enum { LONGEST_ELEMENT = 2048 };
 
+/* The most scratch that is spent on not repeating work. Larger jobs wait for memory instead. */
+enum { MAX_REUSED = 8 << 20 };
+
 /* Half the range leaves room for rounding, and for adding both ends. */
 static bool add_bytes(int64_t *total, int64_t elements, int64_t size, rst_error *error) {
     int64_t bytes;
@@ -68,9 +71,10 @@ static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *mach
     return starts != NULL;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): computed indices are one more program deep */
 const Program *program_plan(const Job *job, const Machine *machine, Arena *arena) {
     Schedule schedule;
-    if (!lower(&schedule, job, arena))
+    if (!lower(&schedule, job, job->reader ? 0 : MAX_REUSED, arena))
         return NULL;
     CpuPass *passes = ARENA_NEW(arena, CpuPass, schedule.pass_count);
     CpuProgram *program = passes ? ARENA_NEW(arena, CpuProgram, 1) : NULL;
@@ -80,6 +84,6 @@ const Program *program_plan(const Job *job, const Machine *machine, Arena *arena
         if (!prepare_pass(&passes[i], &schedule.passes[i], machine, arena))
             return NULL;
     *program = (CpuProgram){
-        {&cpu_backend, job, schedule.scratch_bytes, NULL}, machine, passes, schedule.pass_count};
-    return &program->base;
+        {&cpu_backend, job, schedule.scratch_bytes, NULL}, machine, passes, schedule.pass_count, NULL};
+    return index_sources_plan(&program->index_sources, job, machine, arena) ? &program->base : NULL;
 }

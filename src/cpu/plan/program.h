@@ -1,8 +1,8 @@
 /* A job as tasks for the CPU. */
 #pragma once
 
+#include "cpu/plan/indices.h"
 #include "cpu/plan/task.h"
-#include "graph/backend.h"
 
 /* Tasks that may run at once. Their panels, weighed in bytes, lie end to end on one line, from
  * which threads take chunks. */
@@ -21,6 +21,7 @@ typedef struct {
     const Machine *machine;
     const CpuPass *passes;
     int pass_count;
+    const IndexSource *index_sources; /* or NULL */
 } CpuProgram;
 
 const Program *program_plan(const Job *job, const Machine *machine, Arena *arena);

@@ -3,6 +3,9 @@
 
 enum { UNUSED = 0x80 };
 
+/* What the calls for a row cost, in loads and stores. A lone member is moved without them. */
+enum { ROW_COST = 200 };
+
 typedef struct {
     int member;
     int64_t offset; /* in its buffer */
@@ -84,5 +87,7 @@ bool shuffle_plan(Shuffle *shuffle, Group group) {
             return false;
         loads += store->load_count;
     }
-    return loads + shuffle->store_count < 2 * items * group.count;
+    int64_t rounds = (group.members->dims->count - shuffle->head - shuffle->tail) / items;
+    int64_t saving = 2 * items * group.count - loads * 3 / 2 - shuffle->store_count;
+    return saving > 0 && (group.count > 1 || rounds > ROW_COST / saving);
 }

@@ -58,6 +58,7 @@ typedef struct {
     StoreMode store;
     bool streams_columns; /* directly, as a transpose with a slot for each */
     PrefetchMode prefetch;
+    bool gathers_in_hardware;
     bool prefetches_near; /* into the first cache */
     int64_t sweeps_ahead; /* from the one that runs to the one that is prefetched */
     Tiling tiling;

@@ -6,7 +6,7 @@
 
 #include "base/macros.h"
 
-typedef enum { ANY_CPU, ZEN_2_OR_3, ZEN_4, ZEN_5_OR_LATER } CpuFamily;
+typedef enum { ANY_CPU, ZEN_2_OR_3, ZEN_4, ZEN_5_OR_LATER, XEON_4_OR_LATER } CpuFamily;
 
 /* A 0 in a later row stands for the first row's value. */
 static const struct {
@@ -42,7 +42,8 @@ static const struct {
                   .ahead = 8 << 10,
                   .ahead_run = 512,
                   .sweep = 16 << 10,
-                  .prefetch_level = 2}},
+                  .prefetch_level = 2,
+ .gather = 1}},
     [ZEN_2_OR_3] = {"zen3", {.source_run = 4096, .ahead_run = 256, .sweep = 32 << 10}},
     [ZEN_4] = {"zen4", {.crowded_piece = 256, .ahead_run = 1024}},
     [ZEN_5_OR_LATER] = {"zen5",
@@ -53,6 +54,7 @@ static const struct {
                          .ahead_run = 256,
                          .staged_tile = 8192,
                          .ahead = 16384}},
+    [XEON_4_OR_LATER] = {"xeon4", {.gather = 2}},
 };
 
 static const struct Field {
@@ -69,6 +71,10 @@ static CpuFamily this_family(void) {
         return __builtin_cpu_supports("avx512vp2intersect") ? ZEN_5_OR_LATER
                : __builtin_cpu_supports("avx512bw")         ? ZEN_4
                                                             : ZEN_2_OR_3;
+    /* From Sapphire Rapids on. Microcode against a leak makes the gathers of earlier ones slow. */
+    if (__builtin_cpu_is("intel") && __builtin_cpu_supports("avx512bf16") &&
+        __builtin_cpu_supports("avx512vbmi"))
+        return XEON_4_OR_LATER;
 #endif
     return ANY_CPU;
 }

@@ -71,7 +71,10 @@
     /* The source of a sweep. A long one costs less to set up, but is prefetched further ahead. */ \
     X(sweep, 256, 32 << 10)                                                                        \
     /* The cache that is prefetched into. The first can wait for only a few lines on most CPUs. */ \
-    X(prefetch_level, 1, 2)
+    X(prefetch_level, 1, 2)                                                                        \
+    /* 1 picks elements by single loads, and 2 by gather instructions, which are slow on most      \
+     * CPUs. */                                                                                    \
+    X(gather, 1, 2)
 /* clang-format on */
 
 typedef struct {

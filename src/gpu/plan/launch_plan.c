@@ -96,7 +96,7 @@ static bool place_indices(LaunchPlan *plan, Arena *arena) {
 bool launch_plan_init(LaunchPlan *plan, const Job *job, const DeviceTensor *tensors,
                       const Limits *limits, bool compute, Arena *arena) {
     Schedule schedule;
-    if (!lower(&schedule, job, arena))
+    if (!lower(&schedule, job, 0, arena))
         return false;
     int tensor_count = job->input_count + job->output_count, count = schedule.pass_count;
     *plan = (LaunchPlan){.job = job,

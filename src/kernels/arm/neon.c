@@ -1,6 +1,7 @@
 /* The templates, compiled for NEON, which every 64-bit Arm CPU has. */
 #include "kernels/arm/neon_vector.h"
 
+#include "kernels/look_up_tmpl.h"
 #include "kernels/pixels_tmpl.h"
 #include "kernels/planes_tmpl.h"
 #include "kernels/reverse_tmpl.h"
@@ -18,4 +19,5 @@ void kernels_install_neon(Kernels *kernels) {
     install_reversals(kernels);
     install_planes(kernels);
     install_shuffle(kernels);
+    install_look_up(kernels);
 }

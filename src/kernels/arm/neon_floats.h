@@ -29,13 +29,17 @@ INLINE void load_pair(Floats *v, const uint8_t *src, ptrdiff_t at, Number from) 
     }
 }
 
+INLINE uint8x16_t pack_halves(const Floats *v) {
+    return (uint8x16_t)vcvt_high_f16_f32(vcvt_f16_f32(v[0]), v[1]);
+}
+
 /* Conversion saturates and gives 0 for a NaN, as our casts do. */
 INLINE void store_pair(uint8_t *dst, ptrdiff_t at, const Floats *v, Number to) {
     if (to == NUMBER_F32) {
         vst1q_u8(dst + 4 * at, (uint8x16_t)v[0]);
         vst1q_u8(dst + 4 * at + 16, (uint8x16_t)v[1]);
     } else if (to == NUMBER_F16) {
-        vst1q_u8(dst + 2 * at, (uint8x16_t)vcvt_high_f16_f32(vcvt_f16_f32(v[0]), v[1]));
+        vst1q_u8(dst + 2 * at, pack_halves(v));
     } else {
         int16x8_t shorts = vqmovn_high_s32(vqmovn_s32(vcvtq_s32_f32(v[0])), vcvtq_s32_f32(v[1]));
         vst1_u8(dst + at, to == NUMBER_I8 ? (uint8x8_t)vqmovn_s16(shorts) : vqmovun_s16(shorts));

@@ -1,8 +1,10 @@
-/* Chains for NEON. The single steps are the portable ones, which the compiler vectorises for it. */
-#include "kernels/arm/neon_floats.h"
+/* Casts and chains for NEON. The other steps are the portable ones, which the compiler vectorises. */
+#include "kernels/arm/neon_casts.h"
 
+#include "kernels/cast_tmpl.h"
 #include "kernels/chain_tmpl.h"
 
 void kernels_install_neon_steps(Kernels *kernels) {
+    install_vector_casts(kernels);
     install_chains(kernels);
 }

@@ -1,6 +1,7 @@
 /* The templates, compiled for WebAssembly with its 128-bit vectors. */
 #include "kernels/wasm/simd128_vector.h"
 
+#include "kernels/look_up_tmpl.h"
 #include "kernels/pixels_tmpl.h"
 #include "kernels/planes_tmpl.h"
 #include "kernels/reverse_tmpl.h"
@@ -18,4 +19,5 @@ void kernels_install_simd128(Kernels *kernels) {
     install_reversals(kernels);
     install_planes(kernels);
     install_shuffle(kernels);
+    install_look_up(kernels);
 }

@@ -11,13 +11,21 @@ INLINE Floats load_constant(const uint8_t *at, bool each) {
     return (Floats)(each ? wasm_v128_load(at) : wasm_v128_load32_splat(at));
 }
 
+INLINE Floats load_halves(const uint8_t *src) {
+    return from_halves((Words)wasm_u32x4_load16x4(src));
+}
+
+INLINE v128_t pack_halves(const Floats *v) {
+    return wasm_u16x8_narrow_i32x4((v128_t)to_halves(v[0]), (v128_t)to_halves(v[1]));
+}
+
 INLINE void load_floats(Floats *v, const uint8_t *src, Number from) {
     if (from == NUMBER_F32) {
         FOR_VECTORS (i)
             v[i] = (Floats)wasm_v128_load(src + 16 * i);
     } else if (from == NUMBER_F16) {
         FOR_VECTORS (i)
-            v[i] = from_halves((Words)wasm_u32x4_load16x4(src + 8 * i));
+            v[i] = load_halves(src + 8 * i);
     } else if (from == NUMBER_I16) {
         FOR_VECTORS (i)
             v[i] = (Floats)wasm_f32x4_convert_i32x4(wasm_i32x4_load16x4(src + 8 * i));
@@ -40,10 +48,8 @@ INLINE void store_floats(uint8_t *dst, const Floats *v, Number to, bool streams)
         FOR_VECTORS (i)
             wasm_v128_store(dst + 16 * i, (v128_t)v[i]);
     } else if (to == NUMBER_F16) {
-        wasm_v128_store(dst,
-                        wasm_u16x8_narrow_i32x4((v128_t)to_halves(v[0]), (v128_t)to_halves(v[1])));
-        wasm_v128_store(dst + 16,
-                        wasm_u16x8_narrow_i32x4((v128_t)to_halves(v[2]), (v128_t)to_halves(v[3])));
+        wasm_v128_store(dst, pack_halves(v));
+        wasm_v128_store(dst + 16, pack_halves(v + 2));
     } else {
         v128_t low = to_shorts(v), high = to_shorts(v + 2);
         wasm_v128_store(dst, to == NUMBER_I8 ? wasm_i8x16_narrow_i16x8(low, high)

@@ -1,8 +1,10 @@
-/* Chains for WebAssembly. The single steps are the portable ones. */
-#include "kernels/wasm/simd128_floats.h"
+/* Casts and chains for WebAssembly. The other steps are the portable ones. */
+#include "kernels/wasm/simd128_casts.h"
 
+#include "kernels/cast_tmpl.h"
 #include "kernels/chain_tmpl.h"
 
 void kernels_install_simd128_steps(Kernels *kernels) {
+    install_vector_casts(kernels);
     install_chains(kernels);
 }

@@ -1,6 +1,7 @@
 /* The templates, compiled for AVX2. Nothing here runs unless the CPU has it. */
 #include "kernels/x86/avx2_vector.h"
 
+#include "kernels/look_up_tmpl.h"
 #include "kernels/pixels_tmpl.h"
 #include "kernels/planes_tmpl.h"
 #include "kernels/reverse_tmpl.h"
@@ -21,6 +22,7 @@ void kernels_install_avx2(Kernels *kernels) {
     install_reversals(kernels);
     install_planes(kernels);
     install_shuffle(kernels);
+    install_look_up(kernels);
     install_writing(kernels);
     install_stream_transposes(kernels);
     install_streamed_rows(kernels);

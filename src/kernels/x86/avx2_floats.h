@@ -14,6 +14,10 @@ INLINE Floats load_constant(const uint8_t *at, bool each) {
     return each ? _mm256_loadu_ps((const float *)at) : _mm256_broadcast_ss((const float *)at);
 }
 
+INLINE Floats load_halves(const uint8_t *src) {
+    return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i_u *)src));
+}
+
 INLINE void load_floats(Floats *v, const uint8_t *src, Number from) {
     if (from == NUMBER_U8) {
         FOR_VECTORS (i)
@@ -24,7 +28,7 @@ INLINE void load_floats(Floats *v, const uint8_t *src, Number from) {
                 _mm256_cvtepi16_epi32(_mm_loadu_si128((const __m128i_u *)src + i)));
     } else if (from == NUMBER_F16) {
         FOR_VECTORS (i)
-            v[i] = _mm256_cvtph_ps(_mm_loadu_si128((const __m128i_u *)src + i));
+            v[i] = load_halves(src + i * 2 * FLOATS);
     } else {
         FOR_VECTORS (i)
             v[i] = _mm256_castsi256_ps(_mm256_loadu_si256((const __m256i_u *)src + i));

@@ -2,6 +2,7 @@
  * unless the CPU has it. */
 #include "kernels/x86/avx512bw_vector.h"
 
+#include "kernels/look_up_tmpl.h"
 #include "kernels/stream_transpose_tmpl.h"
 #include "kernels/transpose_tmpl.h"
 #include "kernels/write_tmpl.h"
@@ -10,6 +11,7 @@ void kernels_install_avx512bw(Kernels *kernels) {
     narrower = *kernels;
     install_transposes(kernels);
     kernels->has_masks = true;
+    install_look_up(kernels);
     install_writing(kernels);
     install_stream_transposes(kernels);
 }

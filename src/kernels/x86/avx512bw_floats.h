@@ -12,6 +12,10 @@ INLINE Floats load_constant(const uint8_t *at, bool each) {
     return each ? _mm512_loadu_ps(at) : _mm512_set1_ps(*(const float *)at);
 }
 
+INLINE Floats load_halves(const uint8_t *src) {
+    return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)src));
+}
+
 INLINE void load_floats(Floats *v, const uint8_t *src, Number from) {
     if (from == NUMBER_U8) {
         FOR_VECTORS (i)
@@ -23,7 +27,7 @@ INLINE void load_floats(Floats *v, const uint8_t *src, Number from) {
                 _mm512_cvtepi16_epi32(_mm256_loadu_si256((const void *)(src + i * 2 * FLOATS))));
     } else if (from == NUMBER_F16) {
         FOR_VECTORS (i)
-            v[i] = _mm512_cvtph_ps(_mm256_loadu_si256((const void *)(src + i * 2 * FLOATS)));
+            v[i] = load_halves(src + i * 2 * FLOATS);
     } else {
         FOR_VECTORS (i)
             v[i] = _mm512_castsi512_ps(load(src + i * CACHE_LINE));

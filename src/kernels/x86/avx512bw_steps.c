@@ -1,8 +1,10 @@
-/* Chains for AVX-512. The single steps are those of AVX2. */
-#include "kernels/x86/avx512bw_floats.h"
+/* Casts and chains for AVX-512. The other steps are those of AVX2. */
+#include "kernels/x86/avx512bw_casts.h"
 
+#include "kernels/cast_tmpl.h"
 #include "kernels/chain_tmpl.h"
 
 void kernels_install_avx512bw_steps(Kernels *kernels) {
+    install_vector_casts(kernels);
     install_chains(kernels);
 }

@@ -1,9 +1,10 @@
-/* Chains for SSSE3. The single steps are the portable ones, which the compiler vectorises for it.
- */
-#include "kernels/x86/ssse3_floats.h"
+/* Casts and chains for SSSE3. The other steps are the portable ones, which the compiler vectorises. */
+#include "kernels/x86/ssse3_casts.h"
 
+#include "kernels/cast_tmpl.h"
 #include "kernels/chain_tmpl.h"
 
 void kernels_install_ssse3_steps(Kernels *kernels) {
+    install_vector_casts(kernels);
     install_chains(kernels);
 }

@@ -1,0 +1,52 @@
+/* The base of the steps that are plain loops over elements. */
+#pragma once
+
+#include "base/floats.h"
+#include "kernels/kernels.h"
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
+
+#define UNALIGNED(Type) typedef Type __attribute__((aligned(1), may_alias))
+UNALIGNED(uint8_t) BOOL;
+UNALIGNED(int8_t) I8;
+UNALIGNED(int16_t) I16;
+UNALIGNED(int32_t) I32;
+UNALIGNED(int64_t) I64;
+UNALIGNED(uint8_t) U8;
+UNALIGNED(uint16_t) U16;
+UNALIGNED(uint32_t) U32;
+UNALIGNED(uint64_t) U64;
+UNALIGNED(float) F32;
+UNALIGNED(double) F64;
+
+/* `result` is an expression in the element x and the constant c. */
+#define DEFINE_STEP(name, From, To, c_from, result)                                                \
+    static void name(uint8_t *restrict dst, const uint8_t *restrict src,                           \
+                     const uint8_t *restrict constant, ptrdiff_t count) {                          \
+        (void)constant;                                                                            \
+        for (ptrdiff_t i = 0; i < count; i++) {                                                    \
+            From x = ((const From *)src)[i], c __attribute__((unused)) = c_from;                   \
+            ((To *)dst)[i] = (To)(result);                                                         \
+        }                                                                                          \
+    }
+#define DEFINE_UNARY(name, From, To, result) DEFINE_STEP(name, From, To, 0, result)
+
+/* For both parts of complex numbers. */
+#define DEFINE_PAIRWISE(name, kernel)                                                              \
+    static void name(uint8_t *dst, const uint8_t *src, const uint8_t *constant, ptrdiff_t count) { \
+        kernel(dst, src, constant, 2 * count);                                                     \
+    }
+/* clang-format off */
+#define INTEGERS(X, other)                                                                         \
+    X(other, I8, INT8_MIN, INT8_MAX)    X(other, U8, 0, UINT8_MAX)                                 \
+    X(other, I16, INT16_MIN, INT16_MAX) X(other, U16, 0, UINT16_MAX)                               \
+    X(other, I32, INT32_MIN, INT32_MAX) X(other, U32, 0, UINT32_MAX)                               \
+    X(other, I64, INT64_MIN, INT64_MAX) X(other, U64, 0, UINT64_MAX)
+#define WHOLE_NUMBERS(X) X(BOOL) X(I8) X(I16) X(I32) X(I64) X(U8) X(U16) X(U32) X(U64)
+#define REALS(X) X(F32) X(F64)
+
+/* An integer's sign matters only on the side that is read. */
+#define WIDTHS(X, other) X(other, U8, I8) X(other, U16, I16) X(other, U32, I32) X(other, U64, I64)
+/* clang-format on */
+
+/* NOLINTEND(bugprone-macro-parentheses) */
