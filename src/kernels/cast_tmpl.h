@@ -58,44 +58,45 @@ INLINE void cast_directly(uint8_t *dst, const uint8_t *src, Number from, Number 
     UNROLL
     for (ptrdiff_t i = 0; i < 4; i++)
         v[i] = convert_usual(src + i * CAST_BLOCK / 4 * number_size(from), from, to, &unusual);
-    UNROLL
-    for (ptrdiff_t i = 0; i < vectors; i++)
-        store(dst + i * CAST_BYTES, pack_result(v + i * 4 / vectors, from, to));
-    if (LIKELY(!any_negative((Vector)unusual)))
+    if (LIKELY(!any_negative((Vector)unusual))) {
+        UNROLL
+        for (ptrdiff_t i = 0; i < vectors; i++)
+            store(dst + i * CAST_BYTES, pack_result(v + i * 4 / vectors, from, to));
         return;
+    }
     NO_UNROLL
     for (ptrdiff_t i = 0; i < vectors; i++)
         store(dst + i * CAST_BYTES, cast_vector(src + i * step, from, to));
 }
 
-INLINE void add_imaginary_zeros(uint8_t *dst, const uint8_t *src) {
-    VECTOR_OF(uint64_t, 16) Pair;
-    _Pragma("GCC unroll 8") for (ptrdiff_t i = 0; i < CAST_BLOCK; i++) {
-        uint64_t real;
-        memcpy(&real, src + 8 * i, sizeof real);
-        memcpy(dst + 16 * i, &(Pair){real}, sizeof(Pair));
-    }
+/* Each lane first gets one number from each half of the vector. */
+INLINE void store_as_complex(uint8_t *dst, Vector reals) {
+    reals = LANES > 1 ? order_packed(reals, 8) : reals;
+    reals = LANES > 2 ? order_packed(reals, 8) : reals;
+    store(dst, zip(reals, (Vector){0}, false, 8));
+    store(dst + CAST_BYTES, zip(reals, (Vector){0}, true, 8));
 }
 
 /* A cast from or to bfloat16 stops at float32, and one to a complex type at the type of its parts.
  */
 INLINE void cast_block(uint8_t *dst, const uint8_t *src, Number from, Number to) {
-    Vector floats[4], doubles[8];
+    Vector floats[4];
     if (from != NUMBER_F32 && to != NUMBER_F32 &&
         (from == NUMBER_BF16 || to == NUMBER_BF16 || to == NUMBER_C64)) {
         cast_directly((uint8_t *)floats, src, from, NUMBER_F32);
         src = (uint8_t *)floats;
         from = NUMBER_F32;
     }
-    if (to == NUMBER_C128 && from != NUMBER_F64) {
-        cast_directly((uint8_t *)doubles, src, from, NUMBER_F64);
-        src = (uint8_t *)doubles;
+    if (to == NUMBER_C128) {
+        MAY_UNROLL
+        for (ptrdiff_t i = 0; i < 8; i++)
+            store_as_complex(dst + 2 * i * CAST_BYTES,
+                             (Vector)load_doubles(src + i * CAST_BLOCK / 8 * number_size(from), from));
+    } else if (to == NUMBER_C64) {
+        cast_directly(dst, src, NUMBER_U32, NUMBER_U64);
+    } else {
+        cast_directly(dst, src, from, to);
     }
-    if (to == NUMBER_C128)
-        add_imaginary_zeros(dst, src);
-    else
-        cast_directly(dst, src, to == NUMBER_C64 ? NUMBER_U32 : from,
-                      to == NUMBER_C64 ? NUMBER_U64 : to);
 }
 
 /* For less than a block. */

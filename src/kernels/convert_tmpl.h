@@ -2,6 +2,7 @@
  * Vector, load, store, Floats, Doubles and apply, and:
  *
  *   load_widened     a vector's worth of integers, each extended from one size to another
+ *   load_floats_widened  half a vector of float32, as float64
  *   low_words        of the 8-byte elements of two vectors
  *   pack             two vectors of signed elements into half their size, with saturation
  *   order_packed     Those two work lane by lane. This puts their result in order, given the bytes
@@ -31,7 +32,6 @@ VECTOR_OF(int32_t, CAST_BYTES) I32s;
 VECTOR_OF(uint64_t, CAST_BYTES) U64s;
 VECTOR_OF(int64_t, CAST_BYTES) I64s;
 VECTOR_OF(double, 2 * CAST_BYTES) DoublePairs;
-typedef float __attribute__((vector_size(CAST_BYTES / 2), aligned(1), may_alias)) HalfFloats;
 
 #if LANES == 1
 INLINE Vector order_packed(Vector v, ptrdiff_t unit) {
@@ -131,7 +131,7 @@ INLINE U64s saturate_to_longs(Doubles x, Number to) {
 
 INLINE Doubles load_doubles(const uint8_t *src, Number from) {
     return from == NUMBER_F64       ? (Doubles)load(src)
-           : from == NUMBER_F32     ? __builtin_convertvector(*(const HalfFloats *)src, Doubles)
+           : from == NUMBER_F32     ? load_floats_widened(src)
            : number_size(from) == 8 ? longs_to_doubles((U64s)load(src), from)
                                     : small_to_doubles((U64s)load_integers(src, from, 8));
 }

@@ -19,12 +19,6 @@ INLINE void copy_fixed(uint8_t *dst, const uint8_t *src, ptrdiff_t width) {
         memcpy(dst, src, (size_t)width);
 }
 
-/* For a size from `width` to twice that. */
-INLINE void copy_halves(uint8_t *dst, const uint8_t *src, ptrdiff_t size, ptrdiff_t width) {
-    copy_fixed(dst, src, width);
-    copy_fixed(dst + size - width, src + size - width, width);
-}
-
 /* Copies `size` bytes in moves of `width`, a constant no larger; the last move may overlap. */
 INLINE void copy_element(uint8_t *dst, const uint8_t *src, ptrdiff_t size, ptrdiff_t width) {
     if (size >= LONG_ELEMENT) {

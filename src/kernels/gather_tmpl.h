@@ -4,31 +4,87 @@
 #include "base/arith.h"
 #include "kernels/element_tmpl.h"
 
-/* From a table whose elements lie together, to a row whose elements do. Each takes one move of
- * `width`. If that is more than its size, the next element overwrites the excess; the last of the
- * table and of the row have no next. */
+enum { INDICES_AHEAD = 24 }; /* for prefetching */
+
+/* Collects 16 bytes of results for each store, since addresses are what a gather runs short of.
+ * Stops at the end, or before an index that does not stand for itself. Returns where. */
+#define DEFINE_COLLECT(Type)                                                                       \
+    INLINE ptrdiff_t collect_##Type(uint8_t *dst, const uint8_t *table, const uint8_t *indices,    \
+                                    ptrdiff_t count, ptrdiff_t index_width, uint64_t limit) {      \
+        enum { COUNT = 16 / sizeof(Type) };                                                        \
+        ptrdiff_t i = 0;                                                                           \
+        _Pragma("GCC unroll 2") for (; i <= count - COUNT; i += COUNT) {                           \
+            Type __attribute__((vector_size(16))) v = {0}; /* NOLINT(*-macro-parentheses) */       \
+            UNROLL                                                                                 \
+            for (ptrdiff_t j = 0; j < COUNT; j++) {                                                \
+                uint64_t index = index_bits(indices + (i + j) * index_width, index_width);         \
+                if (!LIKELY(index < limit))                                                        \
+                    return i;                                                                      \
+                Type element;                                                                      \
+                memcpy(&element, table + index * sizeof element, sizeof element);                  \
+                v[j] = element;                                                                    \
+                KEEP_IN_VECTOR(v);                                                                 \
+            }                                                                                      \
+            memcpy(dst + i * (ptrdiff_t)sizeof(Type), &v, sizeof v);                               \
+        }                                                                                          \
+        return i;                                                                                  \
+    }
+
+/* Or the compiler would load the elements into scalar registers first. */
+#ifdef __SSE4_1__
+#define KEEP_IN_VECTOR(v) __asm__("" : "+x"(v))
+#else
+#define KEEP_IN_VECTOR(v) (void)(v)
+#endif
+
+DEFINE_COLLECT(uint8_t)
+DEFINE_COLLECT(uint16_t)
+DEFINE_COLLECT(uint32_t)
+DEFINE_COLLECT(uint64_t)
+
+INLINE ptrdiff_t collect(uint8_t *dst, const uint8_t *table, const uint8_t *indices,
+                         ptrdiff_t count, ptrdiff_t index_width, uint64_t limit, ptrdiff_t size) {
+    return size == 1   ? collect_uint8_t(dst, table, indices, count, index_width, limit)
+           : size == 2 ? collect_uint16_t(dst, table, indices, count, index_width, limit)
+           : size == 4 ? collect_uint32_t(dst, table, indices, count, index_width, limit)
+: collect_uint64_t(dst, table, indices, count, index_width, limit);
+}
+
+/* The same for other sizes, with one move of `width` for each. If that is more than the size, the
+ * next element overwrites the excess, so the last of the table and of the row are left out. */
+INLINE ptrdiff_t move_picked(uint8_t *dst, const uint8_t *table, const uint8_t *indices, ptrdiff_t i,
+                             ptrdiff_t stop, ptrdiff_t index_width, uint64_t limit, ptrdiff_t size,
+                             ptrdiff_t width) {
+    for (dst += i * size; i < stop; i++, dst += size) {
+        uint64_t later = index_bits(indices + (i + INDICES_AHEAD) * index_width, index_width);
+        prefetch((uintptr_t)table + (uintptr_t)(later * (uint64_t)size), true);
+        uint64_t index = index_bits(indices + i * index_width, index_width);
+        if (!LIKELY(index < limit))
+            break;
+        copy_fixed(dst, table + (ptrdiff_t)index * size, width);
+    }
+    return i;
+}
+
+/* From a table whose elements lie together, to a row whose elements do. */
 INLINE void gather_dense(const Gather *given, ptrdiff_t index_width, ptrdiff_t size,
                          ptrdiff_t width) {
     const Gather gather = *given;
-    const bool spills = !__builtin_constant_p(size) || size < width;
-    const int64_t extent = gather.indices.extent;
+    const int64_t extent = gather.indices.extent, count = gather.block.count;
     const uint64_t limit = indices_limit(&gather.indices);
+    const bool collects = size == width && size <= 8, spills = size < width;
+    const uint64_t followed = spills && limit == (uint64_t)extent ? limit - 1 : limit;
     for (ptrdiff_t r = 0; r < gather.block.rows; r++) {
         const uint8_t *table = gather.src + r * gather.block.src_pitch;
         const uint8_t *indices = gather.indices.data + r * gather.indices.pitch;
         uint8_t *dst = gather.dst + r * gather.block.dst_pitch;
-        ptrdiff_t count = gather.block.count - spills;
-#pragma GCC unroll 8
-        for (ptrdiff_t i = 0; i < count; i++) {
+        ptrdiff_t i = collects ? collect(dst, table, indices, count, index_width, limit, size) : 0;
+        for (; i < count; i++) {
+            if (!collects && !(spills && gather.indices.is_partial))
+                i = move_picked(dst, table, indices, i, count - INDICES_AHEAD, index_width, followed,
+                                size, width);
             ptrdiff_t index = index_at(indices + i * index_width, index_width, limit, extent);
-            if (LIKELY(!spills || index < extent - 1))
-                copy_fixed(dst + i * size, table + index * size, width);
-            else
-                copy_halves(dst + i * size, table + index * size, size, width / 2);
-        }
-        if (spills) {
-            ptrdiff_t index = index_at(indices + count * index_width, index_width, limit, extent);
-            copy_halves(dst + count * size, table + index * size, size, width / 2);
+            copy_element(dst + i * size, table + index * size, size, spills ? width / 2 : width);
         }
     }
 }
@@ -62,11 +118,8 @@ static void gather_long(const Gather *gather) {
 }
 
 INLINE void gather_short(const Gather *gather, ptrdiff_t index_width) {
-    enum { FEW_ROWS = 64 }; /* the last of so few is picked too often to be an exception */
     ptrdiff_t size = gather->size;
-    bool is_power_of_two = (size & (size - 1)) == 0;
-    if (COMPACT || size > (ptrdiff_t)sizeof(Wide) || !gather_is_dense(gather) ||
-        (!is_power_of_two && (gather->indices.extent < FEW_ROWS || gather->indices.is_partial))) {
+    if (COMPACT || size > (ptrdiff_t)sizeof(Wide) || !gather_is_dense(gather)) {
         WITH_WIDTH(size, gather_strided, gather, index_width);
         return;
     }

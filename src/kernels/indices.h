@@ -25,14 +25,18 @@ INLINE uint64_t indices_limit(const Indices *indices) {
     return indices->is_signed && sign < extent ? sign : extent;
 }
 
-INLINE ptrdiff_t index_at(const uint8_t *at, ptrdiff_t width, uint64_t limit, int64_t extent) {
+INLINE uint64_t index_bits(const uint8_t *at, ptrdiff_t width) {
     typedef const volatile uint16_t __attribute__((aligned(1), may_alias)) Index16;
     typedef const volatile uint32_t __attribute__((aligned(1), may_alias)) Index32;
     typedef const volatile uint64_t __attribute__((aligned(1), may_alias)) Index64;
-    uint64_t bits = width == 1   ? *(const volatile uint8_t *)at
+    return width == 1   ? *(const volatile uint8_t *)at
                     : width == 2 ? *(Index16 *)at
                     : width == 4 ? *(Index32 *)at
                                  : *(Index64 *)at;
+}
+
+INLINE ptrdiff_t index_at(const uint8_t *at, ptrdiff_t width, uint64_t limit, int64_t extent) {
+    uint64_t bits = index_bits(at, width);
     if (LIKELY(bits < limit))
         return (ptrdiff_t)bits;
     uint64_t from_end = (bits | UINT64_MAX << (8 * width - 1)) + (uint64_t)extent;

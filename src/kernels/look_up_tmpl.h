@@ -16,7 +16,7 @@ INLINE void look_up_halves(uint8_t *dst, const uint8_t *indices, ptrdiff_t count
         Vector lower[LOOKED_UP] = {0}, upper[LOOKED_UP] = {0};
         UNROLL
         for (ptrdiff_t i = 0; i < LOOKED_UP; i++)
-            index[i] = (Bytes)load(indices + at + i * VECTOR) % HALF_TABLE;
+            index[i] = (Bytes)load(indices + at + i * VECTOR) & (HALF_TABLE - 1);
         for (ptrdiff_t k = 0; k < lane_count; k++) {
             UNROLL
             for (ptrdiff_t i = 0; i < LOOKED_UP; i++) {

@@ -19,12 +19,18 @@ UNALIGNED(uint64_t) U64;
 UNALIGNED(float) F32;
 UNALIGNED(double) F64;
 
+#ifdef __AVX2__
+#define STEP_UNROLL _Pragma("GCC unroll 2")
+#else
+#define STEP_UNROLL
+#endif
+
 /* `result` is an expression in the element x and the constant c. */
 #define DEFINE_STEP(name, From, To, c_from, result)                                                \
     static void name(uint8_t *restrict dst, const uint8_t *restrict src,                           \
                      const uint8_t *restrict constant, ptrdiff_t count) {                          \
         (void)constant;                                                                            \
-        for (ptrdiff_t i = 0; i < count; i++) {                                                    \
+        STEP_UNROLL for (ptrdiff_t i = 0; i < count; i++) {                                                    \
             From x = ((const From *)src)[i], c __attribute__((unused)) = c_from;                   \
             ((To *)dst)[i] = (To)(result);                                                         \
         }                                                                                          \

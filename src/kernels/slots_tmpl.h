@@ -13,7 +13,8 @@ INLINE void copy_short(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes) {
     for (int shift = 5; shift >= 0; shift--) {
         ptrdiff_t width = (ptrdiff_t)1 << shift;
         if (bytes >= width) {
-            copy_halves(dst, src, bytes, width);
+            copy_fixed(dst, src, width);
+            copy_fixed(dst + bytes - width, src + bytes - width, width);
             return;
         }
     }

@@ -8,10 +8,15 @@ enum { TURN = PREFETCH_STEP * CACHE_LINE }; /* the bytes between two prefetches 
 /* What is in flight waits in the CPU's queue of stores, so the loops that stream should store
  * little else, not even a spilled register. */
 
+/* A load waits for an earlier store at the same place in any page, so the loads come first. */
 INLINE void stream_lines(uint8_t *dst, const uint8_t *src, ptrdiff_t bytes) {
+    Vector v[TURN / VECTOR];
     UNROLL
-    for (ptrdiff_t i = 0; i < bytes; i += VECTOR)
-        store_streaming(dst + i, load(src + i));
+    for (ptrdiff_t i = 0; i < bytes / VECTOR; i++)
+        v[i] = load(src + i * VECTOR);
+    UNROLL
+    for (ptrdiff_t i = 0; i < bytes / VECTOR; i++)
+        store_streaming(dst + i * VECTOR, v[i]);
 }
 
 /* The whole lines of a part. */

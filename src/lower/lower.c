@@ -40,11 +40,12 @@ static bool start_target(Lowering *lowering, int index) {
 
 /* As where a cast is tiled, or is the table of a lookup. */
 static bool repeats_work(const Lowering *lowering, const Node *node) {
-    enum { REUSES = 3, FEWEST_READS = 2048 }; /* fewer are not worth a pass */
-    if (!(node->kind == NODE_TAKE || (node->kind == NODE_STEP && node->step != STEP_RETYPE)) ||
-        node->elements < 2 || node->elements > lowering->max_reused / dtype_size(node->dtype))
+    enum { FEWEST_READS = 2048 }; /* fewer are not worth a pass */
+    bool computes = node->kind == NODE_TAKE || (node->kind == NODE_STEP && node->step != STEP_RETYPE);
+    if (!(computes || node->kind == NODE_CONCAT) || node->elements < 2 ||
+        node->elements > lowering->max_reused / dtype_size(node->dtype))
         return false;
-    int64_t wanted = max64(REUSES * node->elements, FEWEST_READS);
+    int64_t wanted = max64((computes ? 3 : 8) * node->elements, FEWEST_READS);
     for (const Region *region = lowering->waiting[node->id].top; region && wanted > 0;
          region = region->next)
         wanted -= region_elements(region);

@@ -25,7 +25,7 @@ typedef struct InputReader {
     bool (*read)(struct InputReader *reader, struct Lowering *lowering, const Node *input);
 } InputReader;
 
-/* A step or take whose results are each read several times is staged, if they have no more than
+/* A step, take or concat whose results are each read several times is staged, if they have no more than
  * `max_reused` bytes. */
 bool lower(Schedule *schedule, const Job *job, int64_t max_reused, Arena *arena);
 

@@ -69,8 +69,8 @@ static uint8_t *apply(const EpilogueRun *run, uint8_t *dst, const uint8_t *src, 
     const Epilogue *plan = run->plan;
     Workspace *workspace = run->workspace;
     uint8_t *to = dst ? dst : *run->chunks;
-    bool is_lone_cast = plan->step_count == 1 && !plan->chain.count && !workspace->task->prefetch;
-    if (plan->is_chain && count >= CHAIN_ELEMENTS && !is_lone_cast) {
+    if (plan->is_chain && count >= CHAIN_ELEMENTS &&
+        (plan->step_count > 1 || workspace->task->prefetch)) {
         workspace->kernels->chain(to, src, &run->chain, count, prefetcher);
         return to;
     }
@@ -143,7 +143,14 @@ INLINE void run_row(const EpilogueRun *run, uint8_t *dst, const uint8_t *src,
     if (plan->is_uniform) {
         fill_row(run, dst, src, length);
     } else if (is_one_call && !run->streams) {
-        apply(run, dst, src, length, &run->workspace->prefetcher);
+        /* The compiler's loops do not align their own stores. */
+        int64_t head = length * size >= CHUNK_BYTES ? to_next_line(dst) / size : 0;
+        if (head && plan->step_count == 1 && plan->steps->visit->node->step != STEP_CAST)
+            apply(run, dst, src, head, &run->workspace->prefetcher);
+        else
+            head = 0;
+        apply(run, dst + head * size, src + head * run->size[SRC], length - head,
+              &run->workspace->prefetcher);
     } else if (STEERS_CACHE && is_one_call && into_line(dst) % size == 0) {
         stream_chain(run, dst, src, length);
     } else {

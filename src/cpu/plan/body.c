@@ -30,10 +30,18 @@ static uint64_t find_patch_channels(const LoopNest *nest) {
     return fits ? UINT64_C(1) << channel : 0;
 }
 
+/* A few repeats are better interleaved like planes. */
+static bool has_filled_rows(const LoopNest *nest, const Kernels *kernels) {
+    const Dim *row = nest->dims;
+    return !row->stride[SRC] && row->stride[DST] == nest->size &&
+           kernels->fill[size_slot(nest->size)] &&
+           (row->count > MAX_PLANES || row->count * nest->size >= 32);
+}
+
 /* The loops that lie inside the first long one at either end, if they are few. */
 static uint64_t find_channels(const LoopNest *nest, const Kernels *kernels) {
     uint64_t channels = kernels->has_masks ? find_patch_channels(nest) : 0;
-    if (channels)
+    if (channels || has_filled_rows(nest, kernels))
         return channels;
     const Dim *dims = nest->dims;
     int row = 0;
@@ -80,6 +88,8 @@ static BodyKind cheapest_kind(LoopNest *nest, uint64_t channels, const Planner *
     if (machine->forced.body == BODY_TWO_STAGE ? two_stage_cost(nest, planner) < IMPOSSIBLE
                                                : machine->forced.body != UNFORCED)
         return (BodyKind)machine->forced.body;
+    if (has_filled_rows(nest, kernels))
+        return BODY_MOVE;
     if (nest->rank == 1 || nest->size >= CACHE_LINE ||
         dims_items(nest->dims, nest->rank) * nest->size <= TINY ||
         nest_destination_run(nest) < ALONE || abs64(nearest->stride[SRC]) != nest->size)
@@ -143,7 +153,9 @@ static bool is_fill(Group group) {
     for (int m = 0; m < group.count; m++)
         if (step_of(&group.members[m], SRC))
             return false;
-    return group_has_dense_rows(group) && step_of(group.members, DST) <= LONGEST_PATTERN;
+    bool moves_whole_vectors = group.count == 1 && group.members->size > MAX_SIZED;
+    return group_has_dense_rows(group) && step_of(group.members, DST) <= LONGEST_PATTERN &&
+           !moves_whole_vectors;
 }
 
 static bool is_reversal(Group group, const Kernels *kernels) {

@@ -11,7 +11,7 @@ static StoreMode choose_store(const Task *task, const Traits *traits, const Plan
     bool is_far =
         planner->distance == IN_MEMORY || ((traits->transposes || traits->has_short_runs) &&
                                            planner->traffic > machine->doubtful_traffic);
-    if (!is_far || traits->run < tuning->streamed_run || traits->is_many_narrow)
+    if (!is_far || traits->run < tuning->streamed_run || traits->is_many_narrow || traits->hides_stores)
         return STORE_PLAIN;
     const LoopNest *first = task->group.members;
     if (first->region->route.lookups && !first->steps) /* picking hides the wait for plain stores */
@@ -41,7 +41,7 @@ static PrefetchMode choose_prefetch(const Task *task, const Traits *traits,
         return PREFETCH_IN_BODY;
     if (planner->machine->forced.prefetch != UNFORCED)
         return (PrefetchMode)planner->machine->forced.prefetch;
-    if (planner->distance == IN_NEAR_CACHE ||
+    if (planner->distance == IN_NEAR_CACHE || traits->hides_stores ||
         is_followed(task, traits, &planner->machine->tuning) ||
         (!first->steps && traits->element >= planner->machine->tuning.panel)) /* a plain copy */
         return PREFETCH_NONE;

@@ -19,6 +19,18 @@ static bool add_bytes(int64_t *total, int64_t elements, int64_t size, rst_error 
     return true;
 }
 
+/* An element that is repeated or picked again comes from the cache, so it counts once. */
+static int64_t elements_read(const Region *region) {
+    int64_t elements = 1;
+    for (int i = region->loops; i--;) {
+        const Loop *loop = region_loop(region, i);
+        if (loop->stride[region_source_form(region)] &&
+            !checked_mul(elements, loop->count, &elements))
+            return region_elements(region);
+    }
+    return min64(elements, region_elements(region));
+}
+
 typedef struct {
     Planner planner;
     Task *tasks;
@@ -37,7 +49,7 @@ static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *mach
                       .reason = lowered->reason};
     for (const Region *region = lowered->regions.top; region; region = region->next)
         if (!add_bytes(&pass->written, region_elements(region), region->route.size, arena->error) ||
-            !add_bytes(&pass->read, region_elements(region), route_source_size(&region->route),
+            !add_bytes(&pass->read, elements_read(region), route_source_size(&region->route),
                        arena->error))
             return false;
 

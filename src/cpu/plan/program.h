@@ -10,7 +10,7 @@ typedef struct {
     const Task *tasks;
     const int64_t *starts; /* of each task on that line, then its length */
     int64_t task_count, region_count;
-    int64_t read, written; /* bytes, counting an element as often as it is read */
+    int64_t read, written; /* bytes */
     bool streams;
     const Node *staged; /* NULL if the pass writes the outputs */
     const char *reason;

@@ -57,6 +57,15 @@ static void add_member(Traits *traits, const LoopNest *nest) {
     }
 }
 
+static bool has_slow_step(const Visit *visit) {
+    for (; visit; visit = visit->next) {
+        const Node *node = visit->node;
+        if (node->step == STEP_DIVIDE || node->step == STEP_DIVIDE_INTO)
+            return true;
+    }
+    return false;
+}
+
 Traits traits_of(const Task *task, const Kernels *kernels) {
     enum { NARROW = 4 * CACHE_LINE };
     Group group = task->group;
@@ -76,8 +85,10 @@ Traits traits_of(const Task *task, const Kernels *kernels) {
 
     if (first->steps) {
         traits.chained = traits.transposes ? 0 : chained_row(task->areas[DST], kernels);
+        traits.hides_stores = !traits.chained && task_is_only_epilogue(task) &&
+                              (has_slow_step(first->steps) || nest_element_size(first, SRC) > 2 * first->size);
     } else if (!first->region->route.lookups) {
-        traits.column = group.count == 1 ? streamed_column(first, kernels) : 0;
+        traits.column = group.count == 1 && first->dims->stride[SRC] ? streamed_column(first, kernels) : 0;
         traits.source_row =
             group.count == 1 && first->size >= CACHE_LINE ? run_at(first, SRC, 1) : 0;
         traits.has_streaming_rows = !traits.column && rows_can_stream(group, kernels);

@@ -22,6 +22,8 @@ typedef struct {
     bool is_forward;    /* the hardware can follow its reads */
     bool has_short_runs; /* in the source, as patches do */
     bool is_many_narrow;
+    /* It only applies steps, which take longer than the plain stores of their results wait. */
+    bool hides_stores;
 } Traits;
 
 /* For a task whose areas are found. */

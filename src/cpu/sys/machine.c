@@ -50,10 +50,10 @@ static void find_caches(void) {
     machine.near_cache = second ? second : USUAL_NEAR_CACHE;
     machine.last_cache = third ? third : second ? second : USUAL_LAST_CACHE;
     machine.far_traffic = 2 * machine.near_cache;
-    machine.stream_traffic =
-        min64(machine.last_cache, USABLE_LAST_CACHE) * machine.tuning.stream_percent / 100;
-    machine.doubtful_traffic =
-        min64(machine.last_cache, USABLE_LAST_CACHE) * machine.tuning.transpose_percent / 100;
+    /* The percentages leave room for other cores, of which a small cache has few. */
+    int64_t usable = min64(machine.last_cache, USABLE_LAST_CACHE);
+    machine.stream_traffic = max64(usable, min64(usable, USUAL_LAST_CACHE) * 7 / 4) * machine.tuning.stream_percent / 100;
+    machine.doubtful_traffic = usable * machine.tuning.transpose_percent / 100;
 }
 
 static void find_machine(void) {
@@ -67,6 +67,9 @@ static void find_machine(void) {
     kernels_init(&machine.kernels, isa);
     machine.isa = isas[isa].name;
     machine.forced.body = machine.forced.store = machine.forced.prefetch = UNFORCED;
+    if (getenv("XB")) machine.forced.body = atoi(getenv("XB")); //XX
+    if (getenv("XS")) machine.forced.store = atoi(getenv("XS")); //XX
+    if (getenv("XP")) machine.forced.prefetch = atoi(getenv("XP")); //XX
     machine.family = tuning_for_this_cpu(&machine.tuning);
     const char *tuning = variable("RESTRIDE_TUNING");
     if (tuning && !tuning_parse(&machine.tuning, tuning, &failure))

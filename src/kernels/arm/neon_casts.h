@@ -24,6 +24,10 @@ INLINE Vector load_widened(const uint8_t *src, ptrdiff_t from, ptrdiff_t to, boo
     return to > 4 ? EXTEND(32, 4, v) : v;
 }
 
+INLINE Doubles load_floats_widened(const uint8_t *src) {
+    return vcvt_f64_f32((float32x2_t)vld1_u8(src));
+}
+
 INLINE Vector low_words(Vector a, Vector b) {
     return (Vector)vuzp1q_u32((uint32x4_t)a, (uint32x4_t)b);
 }

@@ -21,6 +21,10 @@ INLINE Vector load_widened(const uint8_t *src, ptrdiff_t from, ptrdiff_t to, boo
     return (Vector)(to > 4 ? EXTEND(64x2, 32x4, v) : v);
 }
 
+INLINE Doubles load_floats_widened(const uint8_t *src) {
+    return (Doubles)wasm_f64x2_promote_low_f32x4(wasm_v128_load64_zero(src));
+}
+
 INLINE Vector low_words(Vector a, Vector b) {
     return (Vector)wasm_i32x4_shuffle((v128_t)a, (v128_t)b, 0, 2, 4, 6);
 }

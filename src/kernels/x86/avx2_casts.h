@@ -23,6 +23,10 @@ INLINE Vector load_widened(const uint8_t *src, ptrdiff_t from, ptrdiff_t to, boo
                        : EXTEND(8, 64, v);
 }
 
+INLINE Doubles load_floats_widened(const uint8_t *src) {
+    return _mm256_cvtps_pd(_mm_loadu_ps((const float *)src));
+}
+
 INLINE Vector low_words(Vector a, Vector b) {
     return (Vector)_mm256_shuffle_ps((Floats)a, (Floats)b, 0x88);
 }

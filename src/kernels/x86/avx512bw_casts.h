@@ -21,6 +21,10 @@ INLINE Vector load_widened(const uint8_t *src, ptrdiff_t from, ptrdiff_t to, boo
     return from == 2 ? EXTEND(16, 64, v) : to == 4 ? EXTEND(8, 32, v) : EXTEND(8, 64, v);
 }
 
+INLINE Doubles load_floats_widened(const uint8_t *src) {
+    return _mm512_cvtps_pd(_mm256_loadu_ps((const float *)src));
+}
+
 INLINE Vector low_words(Vector a, Vector b) {
     return (Vector)_mm512_shuffle_ps((Floats)a, (Floats)b, 0x88);
 }

@@ -26,6 +26,10 @@ INLINE Vector load_widened(const uint8_t *src, ptrdiff_t from, ptrdiff_t to, boo
     return v;
 }
 
+INLINE Doubles load_floats_widened(const uint8_t *src) {
+    return _mm_cvtps_pd((Floats)_mm_loadu_si64(src));
+}
+
 INLINE Vector low_words(Vector a, Vector b) {
     return (Vector)_mm_shuffle_ps((Floats)a, (Floats)b, 0x88);
 }
