@@ -3,6 +3,7 @@
 file(GLOB core_sources CONFIGURE_DEPENDS
      src/base/*.c src/graph/*.c src/expr/*.c src/reference/*.c src/region/*.c src/lower/*.c
      src/kernels/*.c src/cpu/*.c src/cpu/plan/*.c src/cpu/exec/*.c src/cpu/sys/*.c
+     src/cpu/in_place/*.c
      src/gpu/plan/*.c src/gpu/exec/*.c src/glsl/*.c src/gles/*.c src/api/*.c
      src/registry/*.c src/stream/*.c)
 if(RESTRIDE_THREADS)
@@ -11,7 +12,7 @@ else()
   list(FILTER core_sources EXCLUDE REGEX "/pool\\.c$")
 endif()
 if(EMSCRIPTEN)
-  list(FILTER core_sources EXCLUDE REGEX "/gles/loader\\.c$")
+  list(FILTER core_sources EXCLUDE REGEX "/gles/loader\\.c$|/in_place/")
   list(TRANSFORM core_sources REPLACE "/gles/egl\\.c$" "/gles/web/webgl.c")
   list(TRANSFORM core_sources REPLACE "/cpu/sys/system\\.c$" "/cpu/sys/web/system.c")
 endif()

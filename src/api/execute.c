@@ -4,27 +4,8 @@
 
 const Program *prepare_copy(const Backend *backend, const Resources *resources, const Layout *dst,
                             const Layout *src, Arena *arena) {
-    typedef struct {
-        Node node;
-        Target target;
-        Job job;
-    } CopyJob;
-    CopyJob *copy = ARENA_NEW(arena, CopyJob, 1);
-    if (!copy)
-        return NULL;
-    copy->node = (Node){.kind = NODE_INPUT,
-                        .dtype = src->dtype,
-                        .rank = src->rank,
-                        .shape = src->shape,
-                        .elements = src->elements};
-    copy->target = (Target){.node = &copy->node, .layout = *dst};
-    copy->job = (Job){.nodes = &copy->target.node,
-                      .inputs = src,
-                      .outputs = &copy->target,
-                      .node_count = 1,
-                      .input_count = 1,
-                      .output_count = 1};
-    return backend->prepare(&copy->job, resources, arena);
+    const Job *job = job_for_copy(dst, src, arena);
+    return job ? backend->prepare(job, resources, arena) : NULL;
 }
 
 /* Runs the job into temporaries, then copies them out. All that can fail comes first. */
@@ -84,7 +65,12 @@ static NOINLINE bool execute_with_care(const Program *program, const Resources *
     if (backend->memories != HOST_ONLY || !operands.overlap)
         return backend->run(program, resources, &operands, error);
     Arena arena = arena_new(&resources->allocator, error);
-    bool done = run_aside(backend, job, resources, operands, &arena);
+    bool done = backend->run_in_place && backend->run_in_place(program, resources, &operands, &arena);
+    arena_free(&arena);
+    if (done || error->status != RST_OK)
+        return done;
+    arena = arena_new(&resources->allocator, error);
+    done = run_aside(backend, job, resources, operands, &arena);
     arena_free(&arena);
     return done;
 }

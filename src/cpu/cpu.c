@@ -3,6 +3,7 @@
 
 #include "cpu/exec/run.h"
 #include "cpu/explain.h"
+#include "cpu/in_place/in_place.h"
 #include "cpu/sys/pool.h"
 
 static const Program *prepare(const Job *job, const Resources *resources, Arena *arena) {
@@ -23,4 +24,14 @@ static bool describe(int64_t *index, rst_device *device, rst_error *error) {
     return true;
 }
 
-const Backend cpu_backend = {"cpu", HOST_ONLY, describe, prepare, cpu_run, cpu_explain, NULL};
+const Backend cpu_backend = {
+    .name = "cpu",
+    .memories = HOST_ONLY,
+    .describe = describe,
+    .prepare = prepare,
+    .run = cpu_run,
+    .explain = cpu_explain,
+#if !COMPACT /* JavaScript's arrays are copied in and out, so they never overlap */
+    .run_in_place = cpu_run_in_place,
+#endif
+};

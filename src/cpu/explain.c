@@ -1,6 +1,7 @@
 #include "cpu/explain.h"
 
 #include "cpu/exec/run.h"
+#include "cpu/in_place/in_place.h"
 
 enum { MAX_LISTED = 24 }; /* the nests of a pass */
 
@@ -115,4 +116,7 @@ void cpu_explain(const Program *base, const Resources *resources, Text *text) {
         explain_staging(pass->staged, pass->reason, text);
         explain_tasks(base->job, pass, text);
     }
+#if !COMPACT
+    in_place_explain(program, resources, text);
+#endif
 }

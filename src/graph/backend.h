@@ -43,6 +43,11 @@ typedef struct Backend {
 
     /* Gives back what a program holds outside its arena. May be NULL. */
     void (*release)(const Program *program);
+
+    /* For an output that overlaps an input. If this is NULL, or returns false without an error and
+     * before any write, the job is run into a temporary. */
+    bool (*run_in_place)(const Program *program, const Resources *resources,
+                         const Operands *operands, Arena *arena);
 } Backend;
 
 /* NULL is ignored. */

@@ -28,6 +28,30 @@ bool job_collect_nodes(Job *job, Arena *arena) {
     return true;
 }
 
+const Job *job_for_copy(const Layout *dst, const Layout *src, Arena *arena) {
+    typedef struct {
+        Node node;
+        Target target;
+        Job job;
+    } CopyJob;
+    CopyJob *copy = ARENA_NEW(arena, CopyJob, 1);
+    if (!copy)
+        return NULL;
+    copy->node = (Node){.kind = NODE_INPUT,
+                        .dtype = src->dtype,
+                        .rank = src->rank,
+                        .shape = src->shape,
+                        .elements = src->elements};
+    copy->target = (Target){.node = &copy->node, .layout = *dst};
+    copy->job = (Job){.nodes = &copy->target.node,
+                      .inputs = src,
+                      .outputs = &copy->target,
+                      .node_count = 1,
+                      .input_count = 1,
+                      .output_count = 1};
+    return &copy->job;
+}
+
 bool target_is_empty(const Target *target) {
     for (int i = 0; i < target->layout.rank; i++)
         if (target_start(target, i) == target_stop(target, i))

@@ -25,6 +25,9 @@ typedef struct {
 /* Fills in the nodes from the outputs. */
 bool job_collect_nodes(Job *job, Arena *arena);
 
+/* Between two layouts of one shape and type. It points to `src`. NULL when out of memory. */
+const Job *job_for_copy(const Layout *dst, const Layout *src, Arena *arena);
+
 static inline int64_t target_start(const Target *target, int axis) {
     return target->start ? target->start[axis] : 0;
 }

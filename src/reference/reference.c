@@ -66,4 +66,4 @@ static bool describe(int64_t *index, rst_device *device, rst_error *error) {
     return true;
 }
 
-const Backend reference_backend = {"reference", HOST_ONLY, describe, prepare, run, explain, NULL};
+const Backend reference_backend = {"reference", HOST_ONLY, describe, prepare, run, explain, NULL, NULL};

@@ -25,6 +25,15 @@ int pass_threads(const CpuPass *pass, const Machine *machine, const Resources *r
                       resources->threads ? resources->threads : machine_threads(machine));
 }
 
+void run_on_threads(const Resources *resources, int threads, void (*work)(void *), void *argument) {
+    if (threads == 1)
+        work(argument);
+    else if (resources->pool.run)
+        resources->pool.run(resources->pool.context, threads, work, argument);
+    else
+        pool_run(threads, work, argument);
+}
+
 static int64_t task_at(const CpuPass *pass, int64_t position) {
     int64_t low = 0, high = pass->task_count;
     while (high - low > 1) {
@@ -86,11 +95,7 @@ static void run_pass(const CpuPass *pass, const Machine *machine, const Resource
         take_all(pass, machine, buffers);
         return;
     }
-    Work work = {pass, machine, buffers, threads, 0};
-    if (resources->pool.run)
-        resources->pool.run(resources->pool.context, work.threads, take_chunks, &work);
-    else
-        pool_run(work.threads, take_chunks, &work);
+    run_on_threads(resources, threads, take_chunks, &(Work){pass, machine, buffers, threads, 0});
 }
 
 bool program_run(const CpuProgram *program, const Resources *resources, const rst_tensor *inputs,

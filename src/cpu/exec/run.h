@@ -27,3 +27,6 @@ bool cpu_run(const Program *program, const Resources *resources, const Operands 
 
 /* The threads that a pass uses when it is run from this one. */
 int pass_threads(const CpuPass *pass, const Machine *machine, const Resources *resources);
+
+/* Calls `work` up to `threads` times at once, in the caller's pool if there is one. */
+void run_on_threads(const Resources *resources, int threads, void (*work)(void *), void *argument);

@@ -4,7 +4,7 @@
 static StoreMode choose_store(const Task *task, const Traits *traits, const Planner *planner) {
     const Machine *machine = planner->machine;
     const Tuning *tuning = &machine->tuning;
-    if (!kernels_can_stream(&machine->kernels))
+    if (!kernels_can_stream(&machine->kernels) || task->is_in_place)
         return STORE_PLAIN;
     if (machine->forced.store != UNFORCED)
         return (StoreMode)machine->forced.store;
@@ -41,7 +41,7 @@ static PrefetchMode choose_prefetch(const Task *task, const Traits *traits,
         return PREFETCH_IN_BODY;
     if (planner->machine->forced.prefetch != UNFORCED)
         return (PrefetchMode)planner->machine->forced.prefetch;
-    if (planner->distance == IN_NEAR_CACHE || traits->hides_stores ||
+    if (planner->distance == IN_NEAR_CACHE || task->is_in_place || traits->hides_stores ||
         is_followed(task, traits, &planner->machine->tuning) ||
         (!first->steps && traits->element >= planner->machine->tuning.panel)) /* a plain copy */
         return PREFETCH_NONE;

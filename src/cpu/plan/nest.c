@@ -138,10 +138,11 @@ static bool keeps_bits(const Node *step) {
            dtype_size(from) == dtype_size(to);
 }
 
-/* A change of byte order is one more flip. */
+/* A change of byte order is one more flip, unless gaps would leave only single bytes to move. */
 static void absorb_step(LoopNest *nest) {
     const Node *step = nest->steps->node;
-    if (step->step == STEP_SWAP_BYTES && !nest->region->route.lookups) {
+    if (step->step == STEP_SWAP_BYTES && !nest->region->route.lookups &&
+        (nest->dims->stride[DST] == nest->size || nest->dims->count == 1)) {
         int64_t word = dtype_word_size(step->dtype);
         unfold(nest, word);
         unfold(nest, 1);
@@ -161,7 +162,7 @@ static void read_strides(int64_t *strides, const Region *region, int loop) {
         strides[FIRST_TABLE + t] = forms[FORM_TABLES + t];
 }
 
-bool nest_init(LoopNest *nest, const Region *region, Arena *arena) {
+bool nest_init(LoopNest *nest, const Region *region, bool absorbs, Arena *arena) {
     const Route *route = &region->route;
     *nest = (LoopNest){.region = region, .steps = route->steps, .size = route->size};
     int spare = route->steps ? 2 : 1; /* for the loops that unfold an element */
@@ -172,9 +173,11 @@ bool nest_init(LoopNest *nest, const Region *region, Arena *arena) {
         nest->dims[nest->rank].count = region_loop(region, i)->count;
         read_strides(nest->dims[nest->rank].stride, region, i);
     }
-    if (route->step_count == 1)
-        absorb_step(nest);
     nest_normalize(nest);
+    if (absorbs && route->step_count == 1) {
+        absorb_step(nest);
+        nest_normalize(nest);
+    }
     return true;
 }
 

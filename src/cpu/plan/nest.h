@@ -40,8 +40,8 @@ typedef struct {
     uint16_t anchor[2]; /* which of a tile's pointers the offset at each end is added to */
 } LoopNest;
 
-/* Steps that only move bytes become loops, or vanish. The nest is normalised. */
-bool nest_init(LoopNest *nest, const Region *region, Arena *arena);
+/* If `absorbs`, steps that only move bytes become loops, or vanish. The nest is normalised. */
+bool nest_init(LoopNest *nest, const Region *region, bool absorbs, Arena *arena);
 
 /* A copy with loops of its own. Its last `rank` loops count `extents`. Without steps, those after
  * the first are left out if they count 1. */

@@ -43,7 +43,7 @@ static bool add_task(void *context, Group group) {
     return list->tasks && task_plan(&list->tasks[list->count++], group, &list->planner);
 }
 
-static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *machine, Arena *arena) {
+static bool prepare_pass(CpuPass *pass, const Pass *lowered, bool is_in_place, const Machine *machine, Arena *arena) {
     *pass = (CpuPass){.region_count = lowered->regions.count,
                       .staged = lowered->staged,
                       .reason = lowered->reason};
@@ -57,12 +57,12 @@ static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *mach
     Distance distance = traffic > machine->stream_traffic ? IN_MEMORY
                         : traffic > machine->far_traffic  ? IN_LAST_CACHE
                                                           : IN_NEAR_CACHE;
-    TaskList list = {{machine, arena, traffic, distance, false}, NULL, 0};
+    TaskList list = {{machine, arena, traffic, distance, is_in_place, false}, NULL, 0};
     LoopNest *nests = ARENA_NEW(arena, LoopNest, count), *nest = nests;
     if (!nests)
         return false;
     for (const Region *region = lowered->regions.top; region; region = region->next, nest++) {
-        if (!nest_init(nest, region, arena))
+        if (!nest_init(nest, region, !is_in_place, arena))
             return false;
         if (!nest->steps)
             nest_fold(nest, LONGEST_ELEMENT);
@@ -83,19 +83,44 @@ static bool prepare_pass(CpuPass *pass, const Pass *lowered, const Machine *mach
     return starts != NULL;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): computed indices are one more program deep */
-const Program *program_plan(const Job *job, const Machine *machine, Arena *arena) {
-    Schedule schedule;
-    if (!lower(&schedule, job, job->reader ? 0 : MAX_REUSED, arena))
-        return NULL;
-    CpuPass *passes = ARENA_NEW(arena, CpuPass, schedule.pass_count);
+static CpuProgram *prepare_schedule(const Schedule *schedule, const Job *job, bool is_in_place,
+                                    const Machine *machine, Arena *arena) {
+    CpuPass *passes = ARENA_NEW(arena, CpuPass, schedule->pass_count);
     CpuProgram *program = passes ? ARENA_NEW(arena, CpuProgram, 1) : NULL;
     if (!program)
         return NULL;
-    for (int i = 0; i < schedule.pass_count; i++)
-        if (!prepare_pass(&passes[i], &schedule.passes[i], machine, arena))
+    for (int i = 0; i < schedule->pass_count; i++)
+        if (!prepare_pass(&passes[i], &schedule->passes[i], is_in_place, machine, arena))
             return NULL;
-    *program = (CpuProgram){
-        {&cpu_backend, job, schedule.scratch_bytes, NULL}, machine, passes, schedule.pass_count, NULL};
-    return index_sources_plan(&program->index_sources, job, machine, arena) ? &program->base : NULL;
+    *program = (CpuProgram){.base = {&cpu_backend, job, schedule->scratch_bytes, NULL},
+                            .machine = machine,
+                            .passes = passes,
+                            .pass_count = schedule->pass_count};
+    return program;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): computed indices are one more program deep */
+const Program *program_plan(const Job *job, const Machine *machine, Arena *arena) {
+    Schedule schedule;
+    CpuProgram *program = lower(&schedule, job, job->reader ? 0 : MAX_REUSED, arena)
+                              ? prepare_schedule(&schedule, job, false, machine, arena)
+                              : NULL;
+    return program && index_sources_plan(&program->index_sources, job, machine, arena)
+               ? &program->base
+               : NULL;
+}
+
+const Program *program_plan_steps(const Job *job, const Machine *machine, Arena *arena) {
+    Schedule schedule;
+    if (!lower(&schedule, job, 0, arena) || schedule.pass_count > 1)
+        return NULL;
+    for (Region *region = schedule.passes->regions.top; region; region = region->next) {
+        region->route.src = 0;
+        for (int i = -1; i < region->loops; i++) {
+            int64_t *strides = region_loop(region, i)->stride;
+            strides[region_source_form(region)] = strides[FORM_DST];
+        }
+    }
+    CpuProgram *program = prepare_schedule(&schedule, job, true, machine, arena);
+    return program ? &program->base : NULL;
 }

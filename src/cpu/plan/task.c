@@ -96,7 +96,7 @@ static int64_t work_of(const Task *task) {
 }
 
 bool task_plan(Task *task, Group group, const Planner *planner) {
-    *task = (Task){.group = group};
+    *task = (Task){.group = group, .is_in_place = planner->is_in_place};
     task->bytes =
         dims_items(group_loops(group, group.members), group.rank) * group_width(group, DST);
     if (!find_areas(task, planner->arena) || !task_choose(task, planner) ||

@@ -55,6 +55,7 @@ typedef struct {
     const int64_t *anchor_steps; /* from tile to tile in a sweep, if it has several */
 
     bool is_bare; /* it is one tile, with plain stores and no steps */
+    bool is_in_place;
     StoreMode store;
     bool streams_columns; /* directly, as a transpose with a slot for each */
     PrefetchMode prefetch;
@@ -81,5 +82,5 @@ bool tile_plan(TilePlan *plan, const Task *task, const int64_t *extents, int64_t
 /* Whether a task that has steps needs no bodies. */
 static inline bool task_is_only_epilogue(const Task *task) {
     const LoopNest *first = task->group.members;
-    return first->steps && task->group.count == 1 && epilogue_reads_source(first);
+    return first->steps && task->group.count == 1 && !task->is_in_place && epilogue_reads_source(first);
 }

@@ -19,6 +19,8 @@ typedef struct {
     int64_t doubtful_traffic; /* above this, perhaps from memory */
     int64_t stream_traffic;   /* above this, from memory */
 
+    int64_t in_place_bytes; /* a smaller tensor is not worth moving in place */
+
     /* A task's choices, which tests may make for the planner wherever they are possible. */
     struct {
         int body, store, prefetch;

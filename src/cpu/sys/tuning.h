@@ -74,7 +74,10 @@
     X(prefetch_level, 1, 2)                                                                        \
     /* 1 picks elements by single loads, and 2 by gather instructions, which are slow on most      \
      * CPUs. */                                                                                    \
-    X(gather, 1, 2)
+    X(gather, 1, 2)                                                                                \
+    /* What changes places at a time, in place. Large blocks have longer rows, but leave the       \
+     * cache. */                                                                                   \
+    X(swapped, 16, 1 << 22)
 /* clang-format on */
 
 typedef struct {

@@ -1,0 +1,28 @@
+/* Running a job whose output has the very bytes of its input, without a copy of either. Phases move
+ * the elements, and a last pass applies the steps where they then lie. */
+#pragma once
+
+#include "cpu/in_place/mover.h"
+
+typedef struct {
+    int input;
+    int64_t origin; /* of the output's data pointer, from that input's */
+    PhaseList phases;
+    const Program *steps; /* from the output to itself; or NULL */
+    int threads;          /* for the phases; each takes a mover and a buffer */
+    const char *obstacle; /* in words, if there is no plan */
+} InPlacePlan;
+
+/* False if the memory runs out, which sets an error, or else if there is an obstacle. */
+bool in_place_plan(InPlacePlan *plan, const CpuProgram *program, const Resources *resources,
+                   Arena *arena);
+
+static inline int64_t in_place_scratch(const InPlacePlan *plan) {
+    return plan->phases.count ? plan->threads * ((int64_t)sizeof(Mover) + plan->phases.buffer) : 0;
+}
+
+/* As Backend.run_in_place. */
+bool cpu_run_in_place(const Program *program, const Resources *resources, const Operands *operands,
+                      Arena *arena);
+
+void in_place_explain(const CpuProgram *program, const Resources *resources, Text *text);

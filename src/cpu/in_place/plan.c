@@ -1,0 +1,223 @@
+/* Following a chain from its input to its output. A view only changes where the elements are taken
+ * to lie. They are moved for a roll, for a reshape that no strides can express, and at the end. */
+#include "cpu/exec/run.h"
+#include "cpu/in_place/in_place.h"
+
+/* The scratch of all threads together stays below this part of the tensor. */
+enum { SCRATCH_SHARE = 16, MAX_CHAIN = 256 };
+
+/* Where a node's elements lie, from the input's data pointer. */
+typedef struct {
+    const Node *node;
+    int64_t offset, strides[RST_MAX_RANK];
+} Whereabouts;
+
+typedef struct {
+    InPlacePlan *plan;
+    const Layout *output;
+    bool is_placed; /* the output's origin is known */
+    Whereabouts at;
+} Tracker;
+
+/* ---- Nodes ---- */
+
+/* Of a view or a step. */
+static Whereabouts map_through(const Node *node, const Whereabouts *operand) {
+    Whereabouts mapped = *operand;
+    mapped.node = node;
+    if (node->kind != NODE_VIEW)
+        return mapped;
+    int rank = node->operands[0]->rank;
+    mapped.offset += dot(node->view.origin, operand->strides, rank);
+    for (int i = 0; i < node->rank; i++) {
+        mapped.strides[i] = 0;
+        for (int axis = 0; node->shape[i] > 1 && axis < rank; axis++)
+            if (node->view.axes[i].axes >> axis & 1)
+                mapped.strides[i] += node->view.axes[i].step * operand->strides[axis];
+    }
+    return mapped;
+}
+
+/* False if its strides cannot be found. */
+static bool map_reshape(Whereabouts *at, const Node *node) {
+    const Node *operand = at->node;
+    Whereabouts mapped = {node, at->offset, {0}};
+    int64_t left = 1, stride = 0; /* of the run of the operand's axes that is being divided */
+    for (int i = node->rank, axis = operand->rank; i--;) {
+        for (; left % node->shape[i]; left *= operand->shape[axis]) {
+            if (operand->shape[--axis] > 1 && left == 1)
+                stride = at->strides[axis];
+            else if (operand->shape[axis] > 1 && !is_product(at->strides[axis], left, stride))
+                return false;
+        }
+        mapped.strides[i] = stride;
+        left /= node->shape[i];
+        stride *= left > 1 ? node->shape[i] : 1;
+    }
+    *at = mapped;
+    return true;
+}
+
+/* The one node that another is made from, or NULL. A roll joins two views of it. */
+static const Node *operand_of(const Node *node) {
+    if (node->kind == NODE_CONCAT) {
+        const Node *const *parts = node->operands;
+        bool is_roll = node->operand_count == 2 && parts[0]->kind == NODE_VIEW &&
+                       parts[1]->kind == NODE_VIEW && parts[0]->operands[0] == parts[1]->operands[0];
+        return is_roll ? parts[0]->operands[0] : NULL;
+    }
+    return node->kind == NODE_VIEW || node->kind == NODE_RESHAPE || node->kind == NODE_STEP
+               ? node->operands[0]
+               : NULL;
+}
+
+/* ---- Moving ---- */
+
+/* The nest from one place to another. Loop 1 is the first axis that counts more than 1. */
+static bool nest_between(ByteNest *nest, const Whereabouts *to, const Whereabouts *from,
+                         int64_t size) {
+    *nest = (ByteNest){{to->offset, from->offset}, 1, {{size, {1, 1}}}};
+    for (int i = 0; i < from->node->rank; i++) {
+        if (from->node->shape[i] == 1)
+            continue;
+        if (nest->rank == MAX_BYTE_NEST_RANK)
+            return false;
+        nest->dims[nest->rank++] = (Dim){from->node->shape[i], {to->strides[i], from->strides[i]}};
+    }
+    return true;
+}
+
+/* Gives the output's bytes in order of address, if they are those of the current node. The first
+ * call puts the output where that could be so. */
+static bool find_output(Tracker *tracker, const Node *result, ByteNest *bytes) {
+    const Layout *layout = tracker->output;
+    Whereabouts output = {result, 0, {0}};
+    for (int i = 0; i < layout->rank; i++)
+        output.strides[i] = layout->strides[i];
+    ByteNest current;
+    int64_t size = dtype_size(layout->dtype);
+    if (!nest_between(bytes, &output, &output, size) ||
+        !nest_between(&current, &tracker->at, &tracker->at, size))
+        return false;
+    byte_nest_normalize(bytes);
+    byte_nest_normalize(&current);
+    int64_t origin = current.offset[DST] - bytes->offset[DST];
+    bytes->offset[DST] = bytes->offset[SRC] = current.offset[DST];
+    if (bytes->rank != current.rank || (tracker->is_placed && origin != tracker->plan->origin))
+        return false;
+    tracker->plan->origin = origin;
+    tracker->is_placed = true;
+    for (int i = 0; i < current.rank; i++)
+        if (bytes->dims[i].count != current.dims[i].count ||
+            bytes->dims[i].stride[DST] != current.dims[i].stride[DST])
+            return false;
+    return true;
+}
+
+static bool move_to(Tracker *tracker, const Whereabouts *place) {
+    ByteNest nest;
+    bool is_moved = nest_between(&nest, place, &tracker->at, dtype_size(tracker->output->dtype)) &&
+                    byte_nest_is_closed(&nest) && phases_add_copy(&tracker->plan->phases, nest);
+    tracker->at = *place;
+    return is_moved;
+}
+
+static bool follow_reshape(Tracker *tracker, const Node *node, const Node *result) {
+    if (map_reshape(&tracker->at, node))
+        return true;
+    ByteNest bytes;
+    if (!find_output(tracker, result, &bytes))
+        return false;
+    const Node *operand = tracker->at.node;
+    Whereabouts packed = {operand, bytes.offset[DST], {0}};
+    for (int64_t i = operand->rank, stride = dtype_size(result->dtype); i--; stride *= operand->shape[i])
+        packed.strides[i] = stride;
+    return move_to(tracker, &packed) && map_reshape(&tracker->at, node);
+}
+
+/* The first part must carry on where the second stops. */
+static bool follow_roll(Tracker *tracker, const Node *node, const Node *result) {
+    int axis = node->concat.axis, loop = 0;
+    Whereabouts front = map_through(node->operands[0], &tracker->at);
+    Whereabouts whole = map_through(node->operands[1], &tracker->at);
+    int64_t first = whole.node->shape[axis], distance = front.offset - whole.offset;
+    whole.strides[axis] = first > 1 ? whole.strides[axis] : distance;
+    bool is_roll = is_product(distance, first, whole.strides[axis]);
+    for (int i = 0; i < node->rank; i++) {
+        is_roll &= front.node->shape[i] == 1 || front.strides[i] == whole.strides[i];
+        loop += i <= axis && node->shape[i] > 1;
+    }
+    whole.node = node;
+    tracker->at = whole;
+    ByteNest nest;
+    return is_roll && find_output(tracker, result, &nest) &&
+           nest_between(&nest, &whole, &whole, dtype_size(result->dtype)) &&
+           phases_add_roll(&tracker->plan->phases, nest, loop, first);
+}
+
+/* The nodes of `chain` go from the result to the input. */
+static bool follow_chain(InPlacePlan *plan, const Job *job, const Node *const *chain, int length) {
+    const Node *result = chain[0], *input = chain[length - 1];
+    plan->input = input->input.index;
+    Tracker tracker = {plan, &job->outputs->layout, false, {input, 0, {0}}};
+    for (int i = 0; i < input->rank; i++)
+        tracker.at.strides[i] = job->inputs[plan->input].strides[i];
+    for (int i = length - 1; i--;) {
+        const Node *node = chain[i];
+        if (node->kind == NODE_VIEW || node->kind == NODE_STEP)
+            tracker.at = map_through(node, &tracker.at);
+        else if (!(node->kind == NODE_RESHAPE ? follow_reshape : follow_roll)(&tracker, node, result))
+            return false;
+    }
+    ByteNest bytes;
+    if (!find_output(&tracker, result, &bytes))
+        return false;
+    Whereabouts output = {result, plan->origin, {0}};
+    for (int i = 0; i < result->rank; i++)
+        output.strides[i] = tracker.output->strides[i];
+    return move_to(&tracker, &output);
+}
+
+/* ---- The plan ---- */
+
+static bool stop_at(InPlacePlan *plan, const char *obstacle) {
+    plan->obstacle = obstacle;
+    return false;
+}
+
+static int choose_threads(const InPlacePlan *plan, const CpuProgram *program,
+                          const Resources *resources, int64_t bytes) {
+    int threads = pass_threads(&(CpuPass){.read = bytes, .written = bytes}, program->machine, resources);
+    int64_t each = plan->phases.buffer + (program->machine->in_place_bytes ? (int64_t)sizeof(Mover) : 0);
+    return (int)clamp64(bytes / SCRATCH_SHARE / max64(each, 1), 1, threads);
+}
+
+bool in_place_plan(InPlacePlan *plan, const CpuProgram *program, const Resources *resources,
+                   Arena *arena) {
+    const Job *job = program->base.job;
+    const Machine *machine = program->machine;
+    const Node *chain[MAX_CHAIN] = {job->outputs->node}, *result = *chain;
+    int64_t bytes = result->elements * dtype_size(result->dtype);
+    int64_t budget = max64(bytes / SCRATCH_SHARE - (int64_t)sizeof(Mover), bytes / 32 + 1);
+    *plan = (InPlacePlan){.phases = {arena, budget, min64(machine->tuning.swapped, budget)}};
+    if (job->output_count > 1)
+        return stop_at(plan, "there are several outputs");
+
+    int length = 1;
+    bool has_steps = false;
+    for (const Node *node = result; node->kind != NODE_INPUT; chain[length++] = node) {
+        has_steps |= node->kind == NODE_STEP && node->step != STEP_RETYPE;
+        if (!(node = operand_of(node)) || length == MAX_CHAIN)
+            return stop_at(plan, "it is no chain of steps, flips, rolls, transposes and reshapes");
+    }
+    if (dtype_size(chain[length - 1]->dtype) != dtype_size(result->dtype))
+        return stop_at(plan, "the size of the elements changes");
+    if (!follow_chain(plan, job, chain, length))
+        return stop_at(plan, "the output is laid out too unlike the input");
+    if (plan->phases.count && bytes < machine->in_place_bytes)
+        return stop_at(plan, "it is too small to gain from doing without");
+    if (has_steps && !(plan->steps = program_plan_steps(job, machine, arena)))
+        return stop_at(plan, "its steps take several passes");
+    plan->threads = choose_threads(plan, program, resources, bytes);
+    return true;
+}
