@@ -41,7 +41,7 @@ def fftw_transpose(x: Array) -> Call:
 
 
 def measure(native: Native, text: str, shape: tuple[int, ...], dtype: str) -> list[float]:
-    """The share of a plain copy's speed, the extra memory, and the lead over FFTW or NaN."""
+    """The share of a plain copy's speed, and the lead over FFTW or NaN."""
     x = workloads.allocate(shape, dtype, None)
     has_peer = text == "x.mT" and dtype in FFTW_PREFIXES
     contenders = [("fftw", fftw_transpose(x))] if has_peer else []
@@ -49,12 +49,12 @@ def measure(native: Native, text: str, shape: tuple[int, ...], dtype: str) -> li
     expected = eval(text, vars(np) | {"x": x}).copy()
     out = x.reshape(expected.shape)
     ours = native.runner(native.plan(text, {"x": {"dtype": dtype, "shape": shape}}, 1), [x], [out])
-    extra = race.peak_growth_kib(ours) * 1024 / x.nbytes
+    ours()
     if not np.array_equal(out, expected):
         raise SystemExit(f"a wrong result for {text} of {dtype} {shape}")
     contenders += [("limit", native.plain_copy(expected, x, way, 1)) for way in (False, True)]
     best = race.race([*contenders, ("ours", ours)], [], 5)
-    return [best["limit"] / best["ours"], extra, best.get("fftw", math.nan) / best["ours"]]
+    return [best["limit"] / best["ours"], best.get("fftw", math.nan) / best["ours"]]
 
 
 def main() -> None:
@@ -63,13 +63,13 @@ def main() -> None:
     parser.add_argument("--match", default="", help="only lines that match this pattern")
     options = parser.parse_args()
     native = Native(options.build.resolve())
-    print(native.description(), f"\n{'':56}share  extra   FFTW")
+    print(native.description(), f"\n{'':56}share   FFTW")
     for name, cases in CLASSES.items():
         shares = []
         for (text, shape), dtype in ((case, t) for case in cases for t in ("uint8", *FFTW_PREFIXES)):
             if re.search(options.match, label := f"{name}: {text} of {dtype} {shape}"):
-                share, extra, lead = measure(native, text, shape, dtype)
-                print(f"{label:55}{share:6.2f}{extra:7.1%}", "" if math.isnan(lead) else f"{lead:5.2f}x")
+                share, lead = measure(native, text, shape, dtype)
+                print(f"{label:55}{share:6.2f}", "" if math.isnan(lead) else f"{lead:5.2f}x")
                 shares.append(share)
         if shares:
             print(f"{'mean of ' + name:55}{geometric_mean(shares):6.2f}", flush=True)

@@ -87,13 +87,6 @@ def resident_kib(name: str) -> int:
     return int(status.split(name + ":")[1].split()[0])
 
 
-def peak_growth_kib(call: Call) -> int:
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = resident_kib("VmRSS")
-    call()
-    return max(resident_kib("VmHWM") - before, 0)
-
-
 def check(workload: workloads.Workload, call: Call) -> bool:
     for array in workload.outputs:
         array.view(np.uint8).fill(0)
@@ -125,7 +118,10 @@ def measure(case: Case, rules: Rules) -> Result:
         (name, build.runner(plan, list(workload.inputs.values()), workload.outputs))
         for (name, build), plan in zip(builds.items(), plans, strict=True)
     ]
-    extra_kib = peak_growth_kib(contenders[0][1])
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = resident_kib("VmRSS")
+    contenders[0][1]()
+    extra_kib = max(resident_kib("VmHWM") - before, 0)
     for name, call in contenders:
         if not check(workload, in_turn([call], workload.outputs)):
             raise SystemExit(f"{case['name']}: restride ({name}) gives a wrong result")

@@ -134,28 +134,30 @@ static int64_t choose_panel(int64_t length, int64_t width, int64_t size, int64_t
     return wanted;
 }
 
-/* A tall matrix is cut into panels of a few rows, and each is transposed through the buffer. That
+/* A tall matrix is cut into panels of a few rows, and each is transposed through the buffer, or as a square. That
  * makes its columns long elements, which the cycles then put in order. The rows that fill no panel
  * are joined on last. A wide matrix takes the same way backwards. */
 static bool add_rectangles(PhaseList *phases, const Rectangles *given) {
     const ByteNest *stack = &given->stack;
     bool is_tall = given->rows >= given->columns;
     int64_t length = max64(given->rows, given->columns), width = min64(given->rows, given->columns);
-    int64_t size = given->size, height = choose_panel(length, width, size, phases->budget);
+    int64_t size = given->size;
+    bool has_squares = length % width == 0 && (length == width || width * size >= 4 * (int64_t)PANEL_ELEMENT);
+    int64_t height = has_squares ? width : choose_panel(length, width, size, phases->budget);
     int64_t count = length / height, element = height * size, panel = width * element;
     const Dim loops[] = {{size, {1, 1}},
                          {height, {size, width * size}},
                          {width, {element, size}},
                          {count, {panel, panel}}};
     ByteNest panels = with_inner_loops(stack, loops, COUNT_OF(loops));
-    panels = is_tall ? panels : byte_nest_inverse(&panels);
-    byte_nest_normalize(&panels);
+    ByteNest slabs = is_tall ? panels : byte_nest_inverse(&panels);
+    byte_nest_normalize(&slabs);
 
     for (int turn = 0; turn < 3; turn++) {
         int step = is_tall ? turn : 2 - turn;
-        if (step == 0 && slab_rank(&panels) && !add_slabs(phases, &panels))
+        if (step == 0 && slab_rank(&slabs) && !(has_squares ? add_square(phases, &panels, 1, 2) : add_slabs(phases, &slabs)))
             return false;
-        if (step == 1 &&
+        if (step == 1 && count > 1 &&
             !set_buffer(phases,
                         add_matrices(phases, PHASE_CYCLES, stack, is_tall ? count : width,
                                      is_tall ? width : count, element),
@@ -190,12 +192,7 @@ static bool move_outermost(PhaseList *phases, ByteNest *nest) {
     for (int i = 0; i < rank; i++)
         nest->dims[i].stride[SRC] /= nest->dims[i].stride[SRC] > size ? last->count : 1;
     last->stride[SRC] = bytes / last->count;
-    if (matrices.rows != matrices.columns)
-        return add_rectangles(phases, &matrices);
-    int64_t side = last->count;
-    const Dim loops[] = {{size, {1, 1}}, {side, {size, size}}, {side, {side * size, side * size}}};
-    ByteNest squares = with_inner_loops(&matrices.stack, loops, COUNT_OF(loops));
-    return add_square(phases, &squares, 1, 2);
+    return add_rectangles(phases, &matrices);
 }
 
 /* Each round puts one more loop where it belongs, from the outermost on. */
@@ -216,7 +213,7 @@ bool phases_add_copy(PhaseList *phases, ByteNest nest) {
         Dim *last = &nest.dims[rank - 1], *outermost = &nest.dims[top];
         bool is_square = top != rank - 1 && outermost->count == last->count;
         bool swaps_well = top == rank - 1 ? is_flipped : is_square;
-        if (slab_bytes(&nest) <= (swaps_well ? phases->chunk : phases->budget))
+        if (slab_bytes(&nest) <= (swaps_well ? min64(2 * phases->chunk, phases->budget) : phases->budget))
             return add_slabs(phases, &nest);
         if (!(is_flipped  ? undo_flips(phases, &nest)
               : is_square ? add_square(phases, &nest, top, rank - 1)

@@ -44,7 +44,7 @@ static const struct {
                   .sweep = 16 << 10,
                   .prefetch_level = 2,
  .gather = 1,
-.swapped = 64 << 10}},
+.swapped = 128 << 10}},
     [ZEN_2_OR_3] = {"zen3", {.source_run = 4096, .ahead_run = 256, .sweep = 32 << 10}},
     [ZEN_4] = {"zen4", {.crowded_piece = 256, .ahead_run = 1024}},
     [ZEN_5_OR_LATER] = {"zen5",
