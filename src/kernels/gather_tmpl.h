@@ -4,7 +4,8 @@
 #include "base/arith.h"
 #include "kernels/element_tmpl.h"
 
-enum { INDICES_AHEAD = 24 }; /* for prefetching */
+/* Elements are prefetched from a table of more bytes than the first, the second ahead. */
+enum { FAR_TABLE = 64 << 10, INDICES_AHEAD = 24 };
 
 /* Collects 16 bytes of results for each store, since addresses are what a gather runs short of.
  * Stops at the end, or before an index that does not stand for itself. Returns where. */
@@ -54,10 +55,13 @@ INLINE ptrdiff_t collect(uint8_t *dst, const uint8_t *table, const uint8_t *indi
  * next element overwrites the excess, so the last of the table and of the row are left out. */
 INLINE ptrdiff_t move_picked(uint8_t *dst, const uint8_t *table, const uint8_t *indices, ptrdiff_t i,
                              ptrdiff_t stop, ptrdiff_t index_width, uint64_t limit, ptrdiff_t size,
-                             ptrdiff_t width) {
+                             ptrdiff_t width, bool is_far) {
+#pragma GCC unroll 2
     for (dst += i * size; i < stop; i++, dst += size) {
-        uint64_t later = index_bits(indices + (i + INDICES_AHEAD) * index_width, index_width);
-        prefetch((uintptr_t)table + (uintptr_t)(later * (uint64_t)size), true);
+        if (is_far) {
+            uint64_t later = index_bits(indices + (i + INDICES_AHEAD) * index_width, index_width);
+            prefetch((uintptr_t)table + (uintptr_t)(later * (uint64_t)size), true);
+        }
         uint64_t index = index_bits(indices + i * index_width, index_width);
         if (!LIKELY(index < limit))
             break;
@@ -81,8 +85,9 @@ INLINE void gather_dense(const Gather *given, ptrdiff_t index_width, ptrdiff_t s
         ptrdiff_t i = collects ? collect(dst, table, indices, count, index_width, limit, size) : 0;
         for (; i < count; i++) {
             if (!collects && !(spills && gather.indices.is_partial))
-                i = move_picked(dst, table, indices, i, count - INDICES_AHEAD, index_width, followed,
-                                size, width);
+                i = extent * size > FAR_TABLE ? move_picked(dst, table, indices, i, count - INDICES_AHEAD, index_width, followed,
+                                size, width, true) : move_picked(dst, table, indices, i, count - 1, index_width, followed,
+                                size, width, false);
             ptrdiff_t index = index_at(indices + i * index_width, index_width, limit, extent);
             copy_element(dst + i * size, table + index * size, size, spills ? width / 2 : width);
         }

@@ -55,7 +55,7 @@ INLINE void load_interleaved(Vector *v, uint8_t *const *plane, ptrdiff_t at, boo
                              ptrdiff_t planes, ptrdiff_t size) {
     UNROLL
     for (ptrdiff_t p = 0; p < planes; p++)
-        v[p] = mirror ? reverse_vector(load(plane[p] + at), size) : load(plane[p] + at);
+        v[p] = mirror ? load_backwards(plane[p] + at, size) : load(plane[p] + at);
     lanes_transpose(v, planes, planes, size);
     order_by_lanes(v, planes);
 }
@@ -65,11 +65,12 @@ INLINE void load_deinterleaved(Vector *v, const uint8_t *packed, bool mirror, pt
                                ptrdiff_t size) {
     UNROLL
     for (ptrdiff_t p = 0; p < planes; p++)
-        v[p] = load_spaced(packed + p * LANE, planes * LANE);
+        v[p] = mirror ? load_spaced(packed + (p + (LANES - 1) * planes) * LANE, -planes * LANE)
+                      : load_spaced(packed + p * LANE, planes * LANE);
     deinterleave_vectors(v, planes, size);
     UNROLL
     for (ptrdiff_t p = 0; p < planes; p++)
-        v[p] = mirror ? reverse_vector(v[p], size) : v[p];
+        v[p] = mirror ? reverse_in_lanes(v[p], size) : v[p];
 }
 
 INLINE void move_planes(uint8_t *packed, uint8_t *const *plane, ptrdiff_t at, bool mirror,

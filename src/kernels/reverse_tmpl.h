@@ -6,7 +6,7 @@
 /* One vector, or three: three lanes hold a whole number of three-channel pixels. */
 INLINE void load_reversed(Vector *reversed, const uint8_t *src, ptrdiff_t size) {
     if (size % 3) {
-        *reversed = reverse_vector(load(src), size);
+        *reversed = load_backwards(src, size);
         return;
     }
     Vector v[3];

@@ -7,17 +7,25 @@
 
 enum { BAND = 4, FEWEST_COLUMNS = 6 };
 
+INLINE void move_few(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
+                     ptrdiff_t count, ptrdiff_t size, ptrdiff_t width) {
+    UNROLL
+    for (ptrdiff_t i = 0; i < count; i++)
+        copy_element(dst + i * dst_step, src + i * src_step, size, width);
+}
+
+/* The last few move back to fit. */
 INLINE void move_elements(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
                           ptrdiff_t count, ptrdiff_t size, ptrdiff_t width) {
-    ptrdiff_t i = 0;
-    for (; !COMPACT && __builtin_constant_p(size) && i <= count - BAND; i += BAND) {
-        UNROLL
-        for (ptrdiff_t j = 0; j < BAND; j++)
-            copy_element(dst + i * dst_step + j * dst_step, src + i * src_step + j * src_step, size,
-                         width);
+    if (COMPACT || !__builtin_constant_p(size) || count < BAND) {
+        for (ptrdiff_t i = 0; i < count; i++)
+            copy_element(dst + i * dst_step, src + i * src_step, size, width);
+        return;
     }
-    for (; i < count; i++)
-        copy_element(dst + i * dst_step, src + i * src_step, size, width);
+    ptrdiff_t last = count - BAND;
+    for (ptrdiff_t i = 0; i < last; i += BAND)
+        move_few(dst + i * dst_step, dst_step, src + i * src_step, src_step, BAND, size, width);
+    move_few(dst + last * dst_step, dst_step, src + last * src_step, src_step, BAND, size, width);
 }
 
 INLINE void move_block(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
@@ -83,8 +91,33 @@ static void move_rows(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrd
     WITH_WIDTH(size, move_block, dst, dst_step, src, src_step, *block);
 }
 
-static void transpose_any(const Matrix *matrix) {
+static void transpose_exactly(const Matrix *matrix) {
     WITH_WIDTH(matrix->size, transpose_elements, matrix);
+}
+
+/* Dense elements of an odd size each take one move of the next power of two. What that reads and
+ * writes in excess is the next element's, so the last row and column are done exactly, afterwards. */
+static void transpose_any(const Matrix *matrix) {
+    enum { FEWEST = 4 };
+    ptrdiff_t size = matrix->size, rows = matrix->rows - 1, columns = matrix->columns - 1;
+    if (COMPACT || size >= 32 || (size & (size - 1)) == 0 || rows < FEWEST || columns < FEWEST ||
+        matrix->dst.step != size || matrix->src.step != size) {
+        transpose_exactly(matrix);
+        return;
+    }
+    Matrix part = matrix_part(*matrix, 0, rows, 0, columns);
+    if (size < 4)
+        transpose_elements(&part, 4, 4);
+    else if (size < 8)
+        transpose_elements(&part, 8, 8);
+    else if (size < 16)
+        transpose_elements(&part, 16, 16);
+    else
+        transpose_elements(&part, 32, 32);
+    part = matrix_part(*matrix, 0, rows, columns, 1);
+    transpose_exactly(&part);
+    part = matrix_part(*matrix, rows, 1, 0, columns + 1);
+    transpose_exactly(&part);
 }
 
 static void install_any_size(Kernels *kernels) {

@@ -56,12 +56,17 @@ DEFINE_RANGE_CHECK(U32)
 /* Few sets have a maximum of 8 bytes, so this gathers the signs of the distances to both bounds. */
 static bool check_range_U64(const uint8_t *integers, ptrdiff_t count, int64_t least,
                             int64_t greatest) {
+    enum { STREAMS_READ = 4 }; /* memory serves several faster than one */
+    const U64 *x = (const U64 *)integers;
     uint64_t signs = 0;
-#pragma GCC unroll 4
-    for (ptrdiff_t i = 0; i < count; i++) {
-        uint64_t x = ((const U64 *)integers)[i];
-        signs |= (x - (uint64_t)least) | ((uint64_t)greatest - x);
+    ptrdiff_t each = count / STREAMS_READ;
+    for (ptrdiff_t i = 0; i < each; i++) {
+        UNROLL
+        for (ptrdiff_t at = 0; at < STREAMS_READ; at++)
+            signs |= (x[at * each + i] - (uint64_t)least) | ((uint64_t)greatest - x[at * each + i]);
     }
+    for (ptrdiff_t i = STREAMS_READ * each; i < count; i++)
+        signs |= (x[i] - (uint64_t)least) | ((uint64_t)greatest - x[i]);
     return signs <= INT64_MAX;
 }
 

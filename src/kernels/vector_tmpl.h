@@ -11,7 +11,6 @@
  *   load_lanes         each from an address of its own
  *   store_lane
  *   order_by_lanes     deals the first lanes of some vectors back into them, then the second lanes
- *   reverse_lanes
  *
  * Every argument but the vectors and addresses is a constant. */
 #pragma once
@@ -39,10 +38,6 @@ INLINE void store_lane(uint8_t *at, Vector v, ptrdiff_t lane) {
 
 INLINE void order_by_lanes(Vector *v, ptrdiff_t count) {
     (void)v, (void)count;
-}
-
-INLINE Vector reverse_lanes(Vector v) {
-    return v;
 }
 #endif
 
@@ -115,6 +110,10 @@ INLINE Bytes reversed_positions(ptrdiff_t index, ptrdiff_t count, ptrdiff_t size
     return (uint8_t)(count * LANE - size) - positions(index) + within + within;
 }
 
-INLINE Vector reverse_vector(Vector v, ptrdiff_t size) {
-    return reverse_lanes(size < LANE ? shuffle_bytes(v, reversed_positions(0, 1, size)) : v);
+INLINE Vector reverse_in_lanes(Vector v, ptrdiff_t size) {
+    return size < LANE ? shuffle_bytes(v, reversed_positions(0, 1, size)) : v;
+}
+
+INLINE Vector load_backwards(const uint8_t *at, ptrdiff_t size) {
+    return reverse_in_lanes(load_spaced(at + VECTOR - LANE, -LANE), size);
 }

@@ -34,7 +34,7 @@ static void try_text(void) {
 
 static bool is_possible(int body, bool has_steps, int store, int prefetch) {
     const Kernels *kernels = &machine_get(NULL)->kernels;
-    if (store != STORE_PLAIN && !kernels_can_stream(kernels))
+    if ((store == STORE_STAGED || store == STORE_DIRECT) && !kernels_can_stream(kernels))
         return false;
     if (body == BODY_GATHER) /* where it reads is not known beforehand */
         return prefetch == PREFETCH_NONE;

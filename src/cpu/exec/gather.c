@@ -87,12 +87,17 @@ static void stream_row(Workspace *workspace, const Gather *row) {
 }
 
 static void run_block(Workspace *workspace, const Gather *gather) {
-    enum { LONG_ROW = 16 };
     const Kernels *kernels = workspace->kernels;
     const Task *task = workspace->task;
     bool streams = STEERS_CACHE && task->store == STORE_DIRECT && !task->group.members->steps &&
                    gather->size >= CACHE_LINE;
-    bool is_shifted = !gather->indices.step && gather->block.count >= LONG_ROW;
+    const Indices *indices = &gather->indices;
+    if (!streams && !indices->step && !indices->pitch) {
+        kernels->move_rows(gather->dst, gather->dst_step, gather->src + indices_offset(indices, 0),
+                           gather->src_step, &gather->block, gather->size);
+        return;
+    }
+    bool is_shifted = !indices->step;
     if (!streams && !is_shifted && !fits_registers(gather, kernels)) {
         if (!(task->gathers_in_hardware && kernels->hardware_gather(gather)))
             kernels->gather(gather);

@@ -29,7 +29,11 @@ static void drain(Workspace *workspace, const LoopNest *runs) {
     do {
         pieces.dst = dst + cursor.offset[DST];
         pieces.src = src + cursor.offset[SRC];
-        stream_pieces(workspace, &pieces);
+        if (STEERS_CACHE && workspace->task->store == STORE_STAGED)
+            stream_pieces(workspace, &pieces);
+        else
+            workspace->kernels->move(pieces.dst, pieces.dst_step, pieces.src, pieces.src_step,
+                                     pieces.count, pieces.bytes);
     } while (cursor_step(&cursor, first + 1, runs->rank - 1));
 }
 
@@ -48,7 +52,7 @@ INLINE void run_tile(Workspace *workspace, const TilePlan *tile) {
     run_bodies(workspace, tile);
     if (tile->epilogue)
         epilogue_run(workspace, tile->epilogue);
-    for (int a = 0; STEERS_CACHE && tile->drains && a < workspace->task->area_count[DST]; a++)
+    for (int a = 0; tile->drains && a < workspace->task->area_count[DST]; a++)
         drain(workspace, &tile->drains[a]);
 }
 
@@ -158,7 +162,7 @@ static void run_panels(Workspace *workspace, int64_t first, int64_t stop) {
 static NOINLINE void run_fully(Workspace *workspace, int64_t first, int64_t stop) {
     const Task *task = workspace->task;
     bool has_steps = task->group.members->steps != NULL;
-    bool streams = STEERS_CACHE && task->store != STORE_PLAIN;
+    bool streams = STEERS_CACHE && task_streams(task);
     workspace->anchors[STAGING] = (uintptr_t)workspace->memory;
     workspace->next_source = 0;
     write_buffer_init(&workspace->write_buffer, workspace->memory + task->workspace.write_buffer,

@@ -80,6 +80,15 @@ static bool has_poor_rows(const LoopNest *nest, uint64_t channels) {
             (row->stride[SRC] && nearest_in_source(nest->dims, nest->rank, channels) != first));
 }
 
+/* An element of 16 bytes is a vector already, so in the cache no tile beats a plain loop in the
+ * destination's order. The lines of a column must stay in the cache until the next. */
+static bool is_moved_well(const LoopNest *nest, const Planner *planner) {
+    const Dim *row = nest->dims;
+    return nest->size == MAX_SIZED && planner->distance != IN_MEMORY && row->count >= LONG_ROW &&
+           row->count * CACHE_LINE <= planner->machine->near_cache / 2 &&
+           abs64(row->stride[SRC]) > MAX_PLANES * nest->size && row->stride[SRC] % CROWDED;
+}
+
 /* BODY_MOVE stands for any kind of rows, with `channels` set apart. */
 static BodyKind cheapest_kind(LoopNest *nest, uint64_t channels, const Planner *planner) {
     const Machine *machine = planner->machine;
@@ -88,7 +97,7 @@ static BodyKind cheapest_kind(LoopNest *nest, uint64_t channels, const Planner *
     if (machine->forced.body == BODY_TWO_STAGE ? two_stage_cost(nest, planner) < IMPOSSIBLE
                                                : machine->forced.body != UNFORCED)
         return (BodyKind)machine->forced.body;
-    if (has_filled_rows(nest, kernels))
+    if (has_filled_rows(nest, kernels) || is_moved_well(nest, planner))
         return BODY_MOVE;
     if (nest->rank == 1 || nest->size >= CACHE_LINE ||
         dims_items(nest->dims, nest->rank) * nest->size <= TINY ||
@@ -112,7 +121,7 @@ static BodyKind cheapest_kind(LoopNest *nest, uint64_t channels, const Planner *
 static void order_gather(LoopNest *nest) {
     Dim *dims = nest->dims;
     int row = 0;
-    while (row + 1 < nest->rank && dims[row].count < SHORT_ROW)
+    while (row + 1 < nest->rank && dims[row].count < SHORT_GATHER)
         row++;
     dims_promote(dims, row, 0);
     for (int i = row + 1, front = i; i < nest->rank; i++)

@@ -1,19 +1,34 @@
 /* The choices that make a task. docs/architecture.md has the measurements behind them. */
 #include "cpu/plan/traits.h"
 
+/* Whether narrow elements lie evenly spaced in the destination, over more than their first loop, and
+ * that loop is a poor row: it is short, or it jumps in the source. */
+static bool gains_by_scattering(Group group) {
+    enum { SHORT_ROW = 32, FEWEST = 512 };
+    const LoopNest *nest = group.members;
+    const Dim *row = nest->dims;
+    return group.count == 1 && !nest->steps && nest->size <= 4 && nest->rank > 1 &&
+           row->stride[DST] > nest->size && row[1].stride[DST] == row->count * row->stride[DST] &&
+           (row->count < SHORT_ROW || abs64(row->stride[SRC]) >= CACHE_LINE) &&
+           dims_items(row, nest->rank) >= FEWEST;
+}
+
 static StoreMode choose_store(const Task *task, const Traits *traits, const Planner *planner) {
     const Machine *machine = planner->machine;
     const Tuning *tuning = &machine->tuning;
+    if (machine->forced.store == UNFORCED ? gains_by_scattering(task->group)
+                                          : machine->forced.store == STORE_SCATTERED)
+        return STORE_SCATTERED;
     if (!kernels_can_stream(&machine->kernels) || task->is_in_place)
         return STORE_PLAIN;
     if (machine->forced.store != UNFORCED)
         return (StoreMode)machine->forced.store;
-    bool is_far =
-        planner->distance == IN_MEMORY || ((traits->transposes || traits->has_short_runs) &&
-                                           planner->traffic > machine->doubtful_traffic);
+    const LoopNest *first = task->group.members;
+    bool is_slow = traits->transposes ? first->size < 8 : traits->has_short_runs; /* if plain */
+    bool is_far = planner->distance == IN_MEMORY ||
+                  (is_slow && planner->traffic > machine->doubtful_traffic);
     if (!is_far || traits->run < tuning->streamed_run || traits->is_many_narrow || traits->hides_stores)
         return STORE_PLAIN;
-    const LoopNest *first = task->group.members;
     if (first->region->route.lookups && !first->steps) /* picking hides the wait for plain stores */
         return traits->element >= tuning->direct_piece / 4 ? STORE_DIRECT : STORE_PLAIN;
     bool is_direct =
@@ -45,7 +60,7 @@ static PrefetchMode choose_prefetch(const Task *task, const Traits *traits,
         is_followed(task, traits, &planner->machine->tuning) ||
         (!first->steps && traits->element >= planner->machine->tuning.panel)) /* a plain copy */
         return PREFETCH_NONE;
-    if (task->store != STORE_PLAIN)
+    if (task_streams(task))
         return PREFETCH_SOURCE;
     bool is_far_transpose = traits->transposes && planner->distance == IN_MEMORY;
     if (!STEERS_CACHE)
@@ -84,13 +99,23 @@ static int64_t plain_tile(const Task *task, const Planner *planner) {
                : INT64_MAX / 4;
 }
 
-/* Whether a gather has no loop but its first that stays within a line of the source. Its tiles then
- * follow the destination alone, so that the rows that it picks from stay in the cache. */
-static bool gathers_by_rows(const LoopNest *nest) {
-    for (int i = 1; i < nest->rank; i++)
-        if (nest->dims[i].stride[SRC] && abs64(nest->dims[i].stride[SRC]) < CACHE_LINE)
+/* Whether tiles may follow the destination alone: they repeat or pick from a source that they
+ * otherwise read in its own order. */
+static bool follows_destination(Group group) {
+    for (const LoopNest *nest = group.members; nest < group.members + group.count; nest++) {
+        int64_t reach = 0;
+        bool repeats = nest->region->route.lookups > 0;
+        for (const Dim *dim = nest->dims; dim < nest->dims + nest->rank; dim++) {
+            int64_t stride = abs64(dim->stride[SRC]);
+            if (stride && stride < reach)
+                return false;
+            reach = max64(reach, stride);
+            repeats |= !stride;
+        }
+        if (!repeats)
             return false;
-    return nest->region->route.lookups > 0;
+    }
+    return true;
 }
 
 static TileSizes choose_sizes(const Task *task, const Traits *traits, const Planner *planner) {
@@ -102,7 +127,7 @@ static TileSizes choose_sizes(const Task *task, const Traits *traits, const Plan
     int64_t widths[] = {group_width(group, DST), group_width(group, SRC)};
     bool has_steps = group.members->steps != NULL;
     int64_t staged = (has_steps && !task_is_only_epilogue(task) ? widths[SRC] : 0) +
-                     (task->store == STORE_STAGED ? widths[DST] : 0);
+                     (task_drains(task) ? widths[DST] : 0);
     TileSizes sizes = {.item = staged ? staged : widths[DST],
                        .tile = tuning->rows_tile,
                        .max_tile = has_steps && staged ? MAX_STAGED : MAX_STAGED_COPY,
@@ -137,7 +162,7 @@ static TileSizes choose_sizes(const Task *task, const Traits *traits, const Plan
     }
     sizes.tile = min64(max64(sizes.tile, group.count * tuning->member_bytes), sizes.max_tile);
     sizes.is_staged = staged != 0;
-    if (task->store != STORE_PLAIN)
+    if (task_streams(task))
         sizes.workspace = WORKSPACE_BYTES - (has_steps ? 3 * CHUNK_BYTES : 4 * CACHE_LINE);
     return sizes;
 }
@@ -170,9 +195,12 @@ bool task_choose(Task *task, const Planner *planner) {
     task->prefetches_near = machine->tuning.prefetch_level == 1;
     task->gathers_in_hardware = machine->kernels.hardware_gather && machine->tuning.gather == 2;
     TileSizes sizes = choose_sizes(task, &traits, planner);
-    if (gathers_by_rows(task->group.members)) {
+    const LoopNest *first = task->group.members;
+    if (first->region->route.lookups && first->dims->count < SHORT_GATHER) /* see order_gather */
+        sizes.tile = min64(sizes.tile, machine->tuning.rows_tile / 4);
+    if (!task->streams_columns && follows_destination(task->group)) {
         sizes.strip = sizes.source_run = 0;
-        sizes.piece = sizes.tile / sizes.item * task->group.members->size;
+        sizes.piece = max64(sizes.tile / sizes.item, 1) * first->size;
     }
     if (!tiling_init(&task->tiling, task->group, &sizes, planner->arena))
         return false;

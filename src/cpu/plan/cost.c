@@ -44,7 +44,7 @@ int64_t matrix_cost(int64_t rows, int64_t columns, int64_t size, const Kernels *
 }
 
 int64_t rows_cost(const LoopNest *nest, uint64_t channels, const Kernels *kernels) {
-    enum { PLANES_COST = KIB / 16, SHUFFLE_COST = KIB / 6, BATCHED_ROW_CYCLES = 25 };
+    enum { PLANES_COST = KIB / 16, SHUFFLE_COST = KIB / 6, BATCHED_ROW_CYCLES = 25, REVERSED_ROW_CYCLES = 4 };
     int64_t size = nest->size, members = 1, inside = 1; /* the second, within the row's stride */
     int first = __builtin_ctzll(~channels);
     const Dim *row = &nest->dims[first];
@@ -66,6 +66,8 @@ int64_t rows_cost(const LoopNest *nest, uint64_t channels, const Kernels *kernel
     if (kernels->has_masks && has_kernel && members > 1 && members <= MAX_MASKED_PLANES &&
         nest->rank > __builtin_popcountll(channels) + 1)
         return 3 * members * ceil_div(row->count * size, CACHE_LINE) * KIB / bytes;
+    if (kernels->fast_shuffle && has_kernel && members == 1 && row->count * size >= LANE_BYTES)
+        return PLANES_COST + (REVERSED_ROW_CYCLES + ROW_CYCLES / nest->dims[1].count) * KIB / bytes;
     if (kernels->fast_shuffle && has_kernel && row->count * size >= LANE_BYTES)
         return PLANES_COST +
                (BATCHED_ROW_CYCLES + (packs ? 6 : MEMBER_CYCLES) * (members - 1)) * KIB / bytes;

@@ -65,16 +65,18 @@ bool epilogue_reads_source(const LoopNest *nest) {
         (dims->stride[SRC] ? dims->stride[SRC] != size : dim_moves_in_tables(dims)))
         return false;
     int rank = 1;
-    while (rank < nest->rank && steps_evenly(dims, rank + 1, DST, nest->size) &&
+    while (rank < nest->rank && steps_evenly(dims, rank + 1, DST, dims->stride[DST]) &&
            steps_evenly(dims, rank + 1, SRC, size))
         length *= dims[rank++].count;
     return length >= LONG_ROW || rank == nest->rank;
 }
 
-/* Where the destination is dense for only a few elements, a long loop makes the better row. */
+/* Where the destination steps evenly for only a few elements, a long loop makes the better row. */
 int epilogue_row_loop(const LoopNest *tile) {
-    int64_t dense = nest_destination_run(tile) / tile->size;
-    for (int i = 0; dense < SHORT_ROW && i < tile->rank; i++)
+    int rank = 1;
+    while (rank < tile->rank && steps_evenly(tile->dims, rank + 1, DST, tile->dims->stride[DST]))
+        rank++;
+    for (int i = 0; dims_items(tile->dims, rank) < SHORT_ROW && i < tile->rank; i++)
         if (tile->dims[i].count >= SHORT_ROW)
             return i;
     return -1;
@@ -92,7 +94,7 @@ static void choose_row(Epilogue *plan, int64_t most) {
         varies |= dim_moves_in_tables(&dims[plan->row_rank - 1]);
         bool repeats = varies && !dim_moves_in_tables(&dims[plan->row_rank]);
         if (length > (repeats ? most / 2 : CHAIN_ELEMENTS - 1) ||
-            !steps_evenly(dims, plan->row_rank + 1, DST, nest->size) ||
+            !steps_evenly(dims, plan->row_rank + 1, DST, dims->stride[DST]) ||
             !steps_evenly(dims, plan->row_rank + 1, SRC, nest_element_size(nest, SRC)))
             break;
         plan->period = length;

@@ -183,6 +183,14 @@ static Dim hull_loop(Group group) {
     return loop;
 }
 
+/* Its hull needs rows that are worth a call: long items, or ones that follow each other. */
+static bool suits_epilogue(Group group) {
+    enum { FEW = 8 };
+    int64_t count = hull_loop(group).count;
+    return count >= FEW ||
+           (count && group_loops(group, group.members)->stride[DST] == group_width(group, DST));
+}
+
 static int compare_nests(const void *first, const void *second, const void *context) {
     const LoopNest *a = first, *b = second;
     End end = *(const End *)context;
@@ -233,7 +241,7 @@ bool groups_find(LoopNest *nests, int64_t count, bool flat, Arena *arena, GroupV
                 if (!arrange_loops(nests++, &sharing, arena))
                     return false;
             }
-            if (group.members->steps && !hull_loop(group).count
+            if (group.members->steps && !suits_epilogue(group)
                     ? !visit_each(group.members, group.count, visit, context)
                     : !visit(context, group))
                 return false;

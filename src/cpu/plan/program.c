@@ -75,7 +75,7 @@ static bool prepare_pass(CpuPass *pass, const Pass *lowered, bool is_in_place, c
         const Task *task = &list.tasks[i];
         starts[i + 1] =
             starts[i] + ceil_div(task->bytes, task->tiling.panels) * task->tiling.panels;
-        pass->streams |= task->store != STORE_PLAIN;
+        pass->streams |= task_streams(task);
     }
     pass->tasks = list.tasks;
     pass->starts = starts;

@@ -91,7 +91,7 @@ static bool find_anchor_steps(Task *task, Arena *arena) {
 static int64_t work_of(const Task *task) {
     const TilePlan *tile = task->tiles;
     int moves = has_body(tile, BODY_TWO_STAGE) ? 2 : tile->bodies.count > 0;
-    int writes = (tile->epilogue != NULL) + (task->store == STORE_STAGED);
+    int writes = (tile->epilogue != NULL) + task_drains(task);
     return moves * group_width(task->group, SRC) + writes * group_width(task->group, DST);
 }
 

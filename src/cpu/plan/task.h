@@ -13,6 +13,9 @@ typedef enum {
     STORE_PLAIN,
     STORE_STAGED, /* a tile is finished in the workspace, then streamed through the write buffer */
     STORE_DIRECT, /* the bodies or the epilogue stream from their registers */
+    /* A tile is finished in the workspace, then dealt out to a destination that has gaps between its
+     * elements. The bodies then have dense rows, and so all their kernels. */
+    STORE_SCATTERED,
     STORE_MODES,
 } StoreMode;
 
@@ -30,7 +33,7 @@ typedef enum {
 typedef struct {
     BodyList bodies;
     const Epilogue *epilogue; /* or NULL */
-    const LoopNest *drains;   /* if it is staged: from each area's copy into the write buffer */
+    const LoopNest *drains;   /* if it is staged: from each area's copy to the destination */
 } TilePlan;
 
 /* A thread's workspace has this much memory, which each task divides in its own way. The staging
@@ -78,6 +81,15 @@ bool task_choose(Task *task, const Planner *planner);
 /* For a task whose choices are made. Raises `staged` to the end of the tile's staging area. */
 bool tile_plan(TilePlan *plan, const Task *task, const int64_t *extents, int64_t *staged,
                const Planner *planner);
+
+static inline bool task_streams(const Task *task) {
+    return task->store == STORE_STAGED || task->store == STORE_DIRECT;
+}
+
+/* Whether tiles are finished in the workspace. */
+static inline bool task_drains(const Task *task) {
+    return task->store == STORE_STAGED || task->store == STORE_SCATTERED;
+}
 
 /* Whether a task that has steps needs no bodies. */
 static inline bool task_is_only_epilogue(const Task *task) {

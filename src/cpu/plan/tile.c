@@ -99,7 +99,7 @@ static bool plan_epilogue(TilePlan *plan, const Task *task, LoopNest *members, L
     LoopNest stepped;
     if (!nest_crop(&stepped, area, NULL, 0, planner->arena))
         return false;
-    if (task->store == STORE_STAGED) {
+    if (task_drains(task)) {
         Staging staging;
         stage(&staging, area, area->size, -1, used);
         redirect(&stepped, DST, &staging);
@@ -129,13 +129,13 @@ bool tile_plan(TilePlan *plan, const Task *task, const int64_t *extents, int64_t
     if (!members)
         return false;
     bool has_steps = members->steps != NULL;
-    if (has_steps || task->store == STORE_STAGED) {
+    if (has_steps || task_drains(task)) {
         int count = task->area_count[DST], each = group.count / count;
         LoopNest *areas = crop_all(task->areas[DST], count, extents, group.rank, planner->arena);
         int64_t used = CACHE_LINE;
         if (!areas || (has_steps && !plan_epilogue(plan, task, members, areas, &used, planner)))
             return false;
-        for (int a = 0; a < count && task->store == STORE_STAGED; a++) {
+        for (int a = 0; a < count && task_drains(task); a++) {
             if (!has_steps)
                 stage_members(members + a, each, &areas[a], -1, &used);
             make_drain(&areas[a]);

@@ -2,6 +2,7 @@
 
 enum {
     FOLLOWED_RUN = 512,  /* bytes: the hardware prefetches within an element this long */
+    FOLLOWED_BACKWARDS = 32 << 10, /* and along a mirrored row this long */
     CROWDED_ROWS = 2048, /* rows this far apart compete for two sets of the first cache */
 };
 
@@ -43,7 +44,7 @@ static void add_member(Traits *traits, const LoopNest *nest) {
     traits->element = min64(traits->element, nest->size * (is_run ? row->count : 1));
     traits->joins_cheaply &= nest->size % MAX_SIZED == 0;
     traits->is_forward &= size >= FOLLOWED_RUN || near != row ||
-                          (row->stride[SRC] >= 0 && row->stride[SRC] < size + CACHE_LINE);
+                          (abs64(row->stride[SRC]) < size + CACHE_LINE && (row->stride[SRC] >= 0 || row->count * size >= FOLLOWED_BACKWARDS));
     traits->has_short_runs |= near->count > MAX_PLANES && near->count * size < FOLLOWED_RUN / 2;
     if (near != row && abs64(row->stride[SRC]) > few &&
         (row->count > MAX_PLANES || near->stride[DST] > MAX_PLANES * nest->size)) {

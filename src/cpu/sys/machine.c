@@ -52,7 +52,8 @@ static void find_caches(void) {
     machine.far_traffic = 2 * machine.near_cache;
     /* The percentages leave room for other cores, of which a small cache has few. */
     int64_t usable = min64(machine.last_cache, USABLE_LAST_CACHE);
-    machine.stream_traffic = max64(usable, min64(usable, USUAL_LAST_CACHE) * 7 / 4) * machine.tuning.stream_percent / 100;
+    usable = max64(usable, min64(usable, USUAL_LAST_CACHE) * 3 / 2);
+    machine.stream_traffic = usable * machine.tuning.stream_percent / 100;
     machine.doubtful_traffic = usable * machine.tuning.transpose_percent / 100;
 }
 

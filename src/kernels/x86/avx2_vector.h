@@ -53,10 +53,6 @@ INLINE Vector shuffle_bytes(Vector v, Bytes mask) {
     return _mm256_shuffle_epi8(v, (Vector)mask);
 }
 
-INLINE Vector reverse_lanes(Vector v) {
-    return _mm256_permute2x128_si256(v, v, 1);
-}
-
 INLINE Vector zip(Vector a, Vector b, bool upper, ptrdiff_t size) {
     switch (size) {
     case 1:

@@ -30,10 +30,6 @@ INLINE Vector shuffle_bytes(Vector v, Bytes mask) {
     return _mm512_shuffle_epi8(v, (Vector)mask);
 }
 
-INLINE Vector reverse_lanes(Vector v) {
-    return _mm512_permutexvar_epi64(_mm512_set_epi64(1, 0, 3, 2, 5, 4, 7, 6), v);
-}
-
 INLINE Vector zip(Vector a, Vector b, bool upper, ptrdiff_t size) {
     switch (size) {
     case 1:
