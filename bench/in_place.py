@@ -66,7 +66,9 @@ def main() -> None:
     print(native.description(), f"\n{'':56}share   FFTW")
     for name, cases in CLASSES.items():
         shares = []
-        for (text, shape), dtype in ((case, t) for case in cases for t in ("uint8", *FFTW_PREFIXES)):
+        for (text, shape), dtype in (
+            (case, t) for case in cases for t in ("uint8", *FFTW_PREFIXES)
+        ):
             if re.search(options.match, label := f"{name}: {text} of {dtype} {shape}"):
                 share, lead = measure(native, text, shape, dtype)
                 print(f"{label:55}{share:6.2f}", "" if math.isnan(lead) else f"{lead:5.2f}x")

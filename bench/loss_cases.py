@@ -223,7 +223,9 @@ def _look_up(case: Case) -> str:
 
 def take(case: Case, axis: int, count: int) -> str:
     extent = case.value.shape[axis]
-    dtype = case.pick("int64", *(name for name in INTEGERS[:-1] if np.iinfo(name).max >= extent - 1))
+    dtype = case.pick(
+        "int64", *(name for name in INTEGERS[:-1] if np.iinfo(name).max >= extent - 1)
+    )
     require(count * np.dtype(dtype).itemsize <= case.most)
     indices = np.random.default_rng(case.seed).integers(0, extent, count, dtype)
     return f"take({{}}, {case.add_input(indices)}, {axis})"

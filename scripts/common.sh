@@ -203,7 +203,7 @@ library_tests() {
 # core_tests FOLDER [CMAKE OPTION...]: builds and runs only the tests that check the CPU engine
 # against the reference.
 core_tests() {
-    local programs="test_kernels test_steps test_layouts test_choices test_chains"
+    local programs="test_kernels test_steps test_layouts test_choices test_chains test_in_place test_takes"
     targets=$programs build "$@" -DRESTRIDE_TESTS=ON &&
         (cd "$1" && ctest --parallel "$jobs" --output-on-failure --no-tests=error \
             -R "^(${programs// /|})")

@@ -39,8 +39,8 @@ static PyObject *configure(PyObject *module, PyObject *args) {
     (void)module;
     Hooks given;
     PyObject *capsule;
-    if (!PyArg_ParseTuple(args, "OOOO!OO", &capsule, &given.ndarray, &given.dtype, &PyDict_Type, &given.codes,
-                          &given.adapt, &given.make_error) ||
+    if (!PyArg_ParseTuple(args, "OOOO!OO", &capsule, &given.ndarray, &given.dtype, &PyDict_Type,
+                          &given.codes, &given.adapt, &given.make_error) ||
         !(given.numpy_api = PyCapsule_GetPointer(capsule, NULL)))
         return NULL;
     Py_INCREF(args); /* for good */

@@ -1,4 +1,5 @@
-/* Making arrays, and finding their memory. The structs are those of two ABIs, which never change them. */
+/* Making arrays, and finding their memory. The structs are those of two ABIs, which never change
+ * them. */
 #include "core.h"
 
 /* The start of NumPy's array, which every compiled extension reads in this way. Asking for a buffer
@@ -87,8 +88,9 @@ static bool view_array(View *view, PyObject *array) {
 
 PyObject *array_new(PyObject *dtype, const int64_t *shape, int rank) {
     enum { NEW_FROM_DESCR = 94 }; /* its place in NumPy's table of functions */
-    typedef PyObject *NewFromDescr(PyObject *type, PyObject *dtype, int rank, const Py_ssize_t *shape,
-                                   const Py_ssize_t *strides, void *data, int flags, PyObject *base);
+    typedef PyObject *NewFromDescr(PyObject * type, PyObject * dtype, int rank,
+                                   const Py_ssize_t *shape, const Py_ssize_t *strides, void *data,
+                                   int flags, PyObject *base);
     Py_ssize_t extents[RST_MAX_RANK];
     for (int i = 0; i < rank; i++)
         extents[i] = shape[i] > PY_SSIZE_T_MAX ? PY_SSIZE_T_MAX : (Py_ssize_t)shape[i];

@@ -21,8 +21,9 @@ static bool permute(Layout *layout, const int64_t *axes, Arena *arena) {
     return true;
 }
 
+/* If `overlaps` is given, a copy between tensors that overlap only sets that. */
 static bool copy(const rst_tensor *dst, const rst_tensor *src, const int64_t *axes,
-                 const Settings *settings, Arena *arena) {
+                 const Settings *settings, bool *overlaps, Arena *arena) {
     rst_error *error = arena->error;
     Memories allowed = settings->backend->memories;
     Layout from, to;
@@ -40,11 +41,31 @@ static bool copy(const rst_tensor *dst, const rst_tensor *src, const int64_t *ax
         !data_check(&to, dst, allowed, "copy: dst", error) || !output_layout_check(&to, 0, error))
         return false;
 
-    const Program *program =
-        prepare_copy(settings->backend, &settings->resources, &to, &from, arena);
+    const Job *job = job_for_copy(&to, &from, arena);
+    int input = -1;
+    if (!job || (overlaps && !plainly_apart(job, src, dst) &&
+                 !aliasing_check(job, src, dst, &arena->allocator, &input, error)))
+        return false;
+    if (input >= 0)
+        return *overlaps = true;
+    const Program *program = settings->backend->prepare(job, &settings->resources, arena);
     bool done = program && execute(program, &settings->resources, src, dst, error);
     program_release(program);
     return done;
+}
+
+/* Returns whether the tensors overlap. Such a copy needs the stack for other things, and may
+ * allocate. */
+static NOINLINE bool copy_on_stack(const rst_tensor *dst, const rst_tensor *src,
+                                   const int64_t *axes, const Settings *settings,
+                                   rst_error *error) {
+    CopySeed seed;
+    Arena arena = arena_new(&settings->resources.allocator, error);
+    arena_seed(&arena, seed, sizeof seed);
+    bool overlaps = false;
+    copy(dst, src, axes, settings, &overlaps, &arena);
+    arena_free(&arena);
+    return overlaps;
 }
 
 rst_status rst_copy(const rst_tensor *dst, const rst_tensor *src, const int64_t *axes,
@@ -54,11 +75,10 @@ rst_status rst_copy(const rst_tensor *dst, const rst_tensor *src, const int64_t 
     Settings settings;
     if (!dst || !src) {
         error_set(error, RST_ERROR_VALUE, "copy: %s is NULL", dst ? "src" : "dst");
-    } else if (settings_init(&settings, options, NULL, error)) {
-        CopySeed seed;
+    } else if (settings_init(&settings, options, NULL, error) &&
+               copy_on_stack(dst, src, axes, &settings, error)) {
         Arena arena = arena_new(&settings.resources.allocator, error);
-        arena_seed(&arena, seed, sizeof seed);
-        copy(dst, src, axes, &settings, &arena);
+        copy(dst, src, axes, &settings, NULL, &arena);
         arena_free(&arena);
     }
     return error->status;

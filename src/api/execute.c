@@ -65,7 +65,8 @@ static NOINLINE bool execute_with_care(const Program *program, const Resources *
     if (backend->memories != HOST_ONLY || !operands.overlap)
         return backend->run(program, resources, &operands, error);
     Arena arena = arena_new(&resources->allocator, error);
-    bool done = backend->run_in_place && backend->run_in_place(program, resources, &operands, &arena);
+    bool done =
+        backend->run_in_place && backend->run_in_place(program, resources, &operands, &arena);
     arena_free(&arena);
     if (done || error->status != RST_OK)
         return done;
@@ -78,8 +79,7 @@ static NOINLINE bool execute_with_care(const Program *program, const Resources *
 bool execute(const Program *program, const Resources *resources, const rst_tensor *inputs,
              const rst_tensor *outputs, rst_error *error) {
     Operands operands = {.inputs = inputs, .outputs = outputs};
-    if (program->backend->memories == HOST_ONLY &&
-        plainly_apart(program->job, inputs, outputs))
+    if (program->backend->memories == HOST_ONLY && plainly_apart(program->job, inputs, outputs))
         return program->backend->run(program, resources, &operands, error);
     return execute_with_care(program, resources, operands, error);
 }

@@ -48,7 +48,8 @@ static void explain_tiling(const Tiling *tiling, Text *text) {
 
 /* The bodies are those of a whole tile, each kind once. */
 static void explain_task(const Task *task, Text *text) {
-    static const char *const stores[STORE_MODES] = {"", ", staged and streamed", ", streamed", ", staged and scattered"};
+    static const char *const stores[STORE_MODES] = {"", ", staged and streamed", ", streamed",
+                                                    ", staged and scattered"};
     const TilePlan *tile = task->tiles;
     unsigned kinds = 0;
     text_add(text, "  ");

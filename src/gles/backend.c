@@ -103,10 +103,10 @@ static const Program *prepare_fragment(const Job *job, const Resources *resource
 const Backend gles_backend = {"gles",           HOST_ONLY | 1 << RST_MEMORY_GL_BUFFER,
                               describe_compute, prepare_compute,
                               gpu_run,          gpu_explain,
-                              gpu_release, NULL};
+                              gpu_release,      NULL};
 
 const Backend gles_fragment_backend = {
     "gles-fragment",   HOST_ONLY | 1 << RST_MEMORY_GL_TEXTURE | 1 << RST_MEMORY_GL_PACKED,
     describe_fragment, prepare_fragment,
     gpu_run,           gpu_explain,
-    gpu_release, NULL};
+    gpu_release,       NULL};

@@ -127,6 +127,14 @@ static inline rst_dims node_shape(const Node *node) {
     return (rst_dims){node->shape, node->rank};
 }
 
+/* The stride of an axis of a view that counts 2 or more, given those of its operand. */
+static inline int64_t view_stride(const Node *view, int axis, const int64_t *strides) {
+    int64_t stride = 0;
+    for (uint64_t axes = view->view.axes[axis].axes; axes; axes &= axes - 1)
+        stride += view->view.axes[axis].step * strides[__builtin_ctzll(axes)];
+    return stride;
+}
+
 /* The operand of a concat that holds `position` on its axis. */
 static inline int concat_part_at(const Node *concat, int64_t position) {
     int low = 0, high = concat->operand_count;

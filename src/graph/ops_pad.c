@@ -135,7 +135,8 @@ rst_value rst_pad(rst_value x, rst_dims widths, rst_pad_mode mode, rst_value val
         return node_failed(x);
     const Node *fillers = mode == RST_PAD_CONSTANT && x->rank ? fillers_for(x, values) : NULL;
     /* A corner has the value of its later axis. Where that makes no difference the last axis is
-     * padded first, so that its borders are as many as the rows that they share cache lines with. */
+     * padded first, so that its borders are as many as the rows that they share cache lines with.
+     */
     bool is_uniform = fillers && (!values || values->elements == 1);
     for (int i = 0; node_ok(x) && i < x->rank; i++) {
         int axis = is_uniform ? x->rank - 1 - i : i;

@@ -67,7 +67,8 @@ const Node *gather(const Node *x, const Node *indices, Take take, int batch) {
     if (!dtype_is_integer(indices->dtype) && indices->dtype != RST_BOOL)
         return graph_fail(graph, RST_ERROR_TYPE, "%s: indices must be integers, not %s", take.who,
                           dtype_text(indices->dtype).text);
-    indices = cast(take.who, indices, indices->dtype == RST_BOOL ? RST_UINT8 : dtype_native(indices->dtype));
+    indices = cast(take.who, indices,
+                   indices->dtype == RST_BOOL ? RST_UINT8 : dtype_native(indices->dtype));
     if (!node_ok(indices))
         return indices;
     if (indices->elements && !x->shape[take.axis])

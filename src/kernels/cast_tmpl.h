@@ -21,10 +21,10 @@ INLINE Vector pack_result(Vector *v, Number from, Number to) {
     for (ptrdiff_t i = 0; i < count; i++) /* integers wrap, so packing must find nothing to cut */
         if (count > 1 && !is_real(from) && to != NUMBER_BOOL)
             v[i] = (Vector)((U32s)v[i] & (size == 2 ? 0xFF00FFU : count == 2 ? 0xFFFFU : 0xFFU));
-    Vector packed = count == 1   ? *v
-                    : count == 2 ? pack(v[0], v[1], size, is_signed(to))
-                                 : pack(pack(v[0], v[1], 4, true), pack(v[2], v[3], 4, true), 2,
-                                        is_signed(to));
+    Vector packed =
+        count == 1   ? *v
+        : count == 2 ? pack(v[0], v[1], size, is_signed(to))
+                     : pack(pack(v[0], v[1], 4, true), pack(v[2], v[3], 4, true), 2, is_signed(to));
     bool is_split = number_size(from) > size &&
                     (to == NUMBER_BOOL || !(is_real(from) || is_real(to))); /* by low_words */
     return count > 1 || is_split ? order_packed(packed, 16 / count / (1 + is_split)) : packed;
@@ -90,8 +90,9 @@ INLINE void cast_block(uint8_t *dst, const uint8_t *src, Number from, Number to)
     if (to == NUMBER_C128) {
         MAY_UNROLL
         for (ptrdiff_t i = 0; i < 8; i++)
-            store_as_complex(dst + 2 * i * CAST_BYTES,
-                             (Vector)load_doubles(src + i * CAST_BLOCK / 8 * number_size(from), from));
+            store_as_complex(
+                dst + 2 * i * CAST_BYTES,
+                (Vector)load_doubles(src + i * CAST_BLOCK / 8 * number_size(from), from));
     } else if (to == NUMBER_C64) {
         cast_directly(dst, src, NUMBER_U32, NUMBER_U64);
     } else {
@@ -155,7 +156,7 @@ INLINE void cast_blocks(StepKernel *self, uint8_t *dst, const uint8_t *src, ptrd
     static void vector_cast_##From##_##To(uint8_t *dst, const uint8_t *src,                        \
                                           const uint8_t *constant, ptrdiff_t count) {              \
         (void)constant;                                                                            \
-        cast_blocks(vector_cast_##From##_##To, dst, src, count, NUMBER_##From, NUMBER_##To);                                  \
+        cast_blocks(vector_cast_##From##_##To, dst, src, count, NUMBER_##From, NUMBER_##To);       \
     }
 VECTOR_CASTS(DEFINE_VECTOR_CAST)
 

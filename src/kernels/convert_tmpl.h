@@ -7,13 +7,10 @@
  *   pack             two vectors of signed elements into half their size, with saturation
  *   order_packed     Those two work lane by lane. This puts their result in order, given the bytes
  *                    that each lane has from each of the original vectors
- *   truncate_floats  to int32. A NaN or a number out of range gives INT32_MIN, unless SATURATES is 1
- *                    because the set does as our casts do
- *   truncate_doubles the same, for two vectors
- *   any_negative     among 4-byte elements
- *   load_halves      a vector's worth of float16, as float32
- *   pack_halves      two vectors of float32, as float16
- *   clamp_doubles    of no NaN
+ *   truncate_floats  to int32. A NaN or a number out of range gives INT32_MIN, unless SATURATES is
+ * 1 because the set does as our casts do truncate_doubles the same, for two vectors any_negative
+ * among 4-byte elements load_halves      a vector's worth of float16, as float32 pack_halves two
+ * vectors of float32, as float16 clamp_doubles    of no NaN
  *
  * EMULATES_LONGS is 1 if the set cannot convert 64-bit integers. It then adds round_to_zero for
  * doubles. */
@@ -66,7 +63,9 @@ INLINE Vector load_integers(const uint8_t *src, Number from, ptrdiff_t size) {
     Vector v = number_size(from) == size
                    ? load(src)
                    : load_widened(src, number_size(from), size, is_signed(from));
-    return from != NUMBER_BOOL ? v : size == 8 ? (Vector)((U32s)((I32s)v > 0) >> 31) : as_bools(v, size);
+    return from != NUMBER_BOOL ? v
+           : size == 8         ? (Vector)((U32s)((I32s)v > 0) >> 31)
+                               : as_bools(v, size);
 }
 
 /* Clears the bits in `low`, but sets the one above them if any was set. A later rounding to at
@@ -163,7 +162,8 @@ INLINE Vector narrow_doubles(const uint8_t *src, Number from, Number to) {
     } x = {{load_for_narrowing(src, from, to), load_for_narrowing(src + CAST_BYTES, from, to)}};
     if (to == NUMBER_U32)
         return order_packed(low_words((Vector)doubles_to_longs(x.halves[0], NUMBER_I64),
-                      (Vector)doubles_to_longs(x.halves[1], NUMBER_I64)), 8);
+                                      (Vector)doubles_to_longs(x.halves[1], NUMBER_I64)),
+                            8);
     return is_real(to) ? (Vector) __builtin_convertvector(x.whole, Floats)
                        : (Vector) __builtin_convertvector(x.whole, I32s);
 }
@@ -171,7 +171,8 @@ INLINE Vector narrow_doubles(const uint8_t *src, Number from, Number to) {
 INLINE U32s saturate_to_words(Floats x, Number to) {
     bool is_held = number_size(to) < 4; /* a float holds the greatest integer */
     float past = (float)greatest_of(to);
-    Floats within = apply(STEP_AT_LEAST, (Floats)((I32s)x & (x == x)), (float)least_of(to) - (Floats){0});
+    Floats within =
+        apply(STEP_AT_LEAST, (Floats)((I32s)x & (x == x)), (float)least_of(to) - (Floats){0});
     within = apply(STEP_AT_MOST, within, (is_held ? past : past * (1 - 0x1p-24F)) - (Floats){0});
     U32s words = to == NUMBER_U32 ? __builtin_convertvector(within, U32s)
                                   : (U32s) __builtin_convertvector(within, I32s);
@@ -188,7 +189,8 @@ INLINE U32s round_to_bfloats(U32s x) {
     return ((rounded & ~is_nan) | (((x & 0x80000000) | 0x7FC00000) & is_nan)) >> 16;
 }
 
-/* Gives float32 on the way to float16. 64-bit integers that stay integers are left to be ordered. */
+/* Gives float32 on the way to float16. 64-bit integers that stay integers are left to be ordered.
+ */
 INLINE Vector convert_to_words(const uint8_t *src, Number from, Number to) {
     if (number_size(from) == 8)
         return is_real(from) || is_real(to) ? narrow_doubles(src, from, to)

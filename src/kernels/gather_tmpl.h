@@ -48,14 +48,14 @@ INLINE ptrdiff_t collect(uint8_t *dst, const uint8_t *table, const uint8_t *indi
     return size == 1   ? collect_uint8_t(dst, table, indices, count, index_width, limit)
            : size == 2 ? collect_uint16_t(dst, table, indices, count, index_width, limit)
            : size == 4 ? collect_uint32_t(dst, table, indices, count, index_width, limit)
-: collect_uint64_t(dst, table, indices, count, index_width, limit);
+                       : collect_uint64_t(dst, table, indices, count, index_width, limit);
 }
 
 /* The same for other sizes, with one move of `width` for each. If that is more than the size, the
  * next element overwrites the excess, so the last of the table and of the row are left out. */
-INLINE ptrdiff_t move_picked(uint8_t *dst, const uint8_t *table, const uint8_t *indices, ptrdiff_t i,
-                             ptrdiff_t stop, ptrdiff_t index_width, uint64_t limit, ptrdiff_t size,
-                             ptrdiff_t width, bool is_far) {
+INLINE ptrdiff_t move_picked(uint8_t *dst, const uint8_t *table, const uint8_t *indices,
+                             ptrdiff_t i, ptrdiff_t stop, ptrdiff_t index_width, uint64_t limit,
+                             ptrdiff_t size, ptrdiff_t width, bool is_far) {
 #pragma GCC unroll 2
     for (dst += i * size; i < stop; i++, dst += size) {
         if (is_far) {
@@ -85,9 +85,11 @@ INLINE void gather_dense(const Gather *given, ptrdiff_t index_width, ptrdiff_t s
         ptrdiff_t i = collects ? collect(dst, table, indices, count, index_width, limit, size) : 0;
         for (; i < count; i++) {
             if (!collects && !(spills && gather.indices.is_partial))
-                i = extent * size > FAR_TABLE ? move_picked(dst, table, indices, i, count - INDICES_AHEAD, index_width, followed,
-                                size, width, true) : move_picked(dst, table, indices, i, count - 1, index_width, followed,
-                                size, width, false);
+                i = extent * size > FAR_TABLE
+                        ? move_picked(dst, table, indices, i, count - INDICES_AHEAD, index_width,
+                                      followed, size, width, true)
+                        : move_picked(dst, table, indices, i, count - 1, index_width, followed,
+                                      size, width, false);
             ptrdiff_t index = index_at(indices + i * index_width, index_width, limit, extent);
             copy_element(dst + i * size, table + index * size, size, spills ? width / 2 : width);
         }
@@ -118,7 +120,8 @@ static void gather_long(const Gather *gather) {
         row.src = gather->src + r * row.block.src_pitch;
         row.indices.data = gather->indices.data + r * row.indices.pitch;
         for (ptrdiff_t i = 0; i < row.block.count; i++)
-            copy_element(row.dst + i * row.dst_step, gather_source(&row, i), row.size, sizeof(Wide));
+            copy_element(row.dst + i * row.dst_step, gather_source(&row, i), row.size,
+                         sizeof(Wide));
     }
 }
 

@@ -30,9 +30,9 @@ INLINE uint64_t index_bits(const uint8_t *at, ptrdiff_t width) {
     typedef const volatile uint32_t __attribute__((aligned(1), may_alias)) Index32;
     typedef const volatile uint64_t __attribute__((aligned(1), may_alias)) Index64;
     return width == 1   ? *(const volatile uint8_t *)at
-                    : width == 2 ? *(Index16 *)at
-                    : width == 4 ? *(Index32 *)at
-                                 : *(Index64 *)at;
+           : width == 2 ? *(Index16 *)at
+           : width == 4 ? *(Index32 *)at
+                        : *(Index64 *)at;
 }
 
 INLINE ptrdiff_t index_at(const uint8_t *at, ptrdiff_t width, uint64_t limit, int64_t extent) {

@@ -117,8 +117,8 @@ typedef struct {
 } Block;
 
 /* As a MoveKernel, for each row. */
-typedef void MoveRowsKernel(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
-                            const Block *block, ptrdiff_t size);
+typedef void MoveRowsKernel(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src,
+                            ptrdiff_t src_step, const Block *block, ptrdiff_t size);
 
 /* dst[i] = *src. */
 typedef void FillKernel(uint8_t *dst, const uint8_t *src, const Block *block);
@@ -143,8 +143,9 @@ INLINE const uint8_t *gather_source(const Gather *gather, ptrdiff_t i) {
     enum { AHEAD = 1024 }; /* bytes */
     ptrdiff_t later = i + (gather->size <= AHEAD / 4 ? 8 : gather->size <= AHEAD ? 2 : 1);
     if (STEERS_CACHE && later < gather->block.count) {
-        uintptr_t start = (uintptr_t)gather->src + (uintptr_t)(later * gather->src_step +
-                                                               indices_offset(&gather->indices, later));
+        uintptr_t start =
+            (uintptr_t)gather->src +
+            (uintptr_t)(later * gather->src_step + indices_offset(&gather->indices, later));
         for (ptrdiff_t at = 0; at < gather->size && at < AHEAD; at += CACHE_LINE)
             prefetch(start + (uintptr_t)at, true);
     }

@@ -30,7 +30,7 @@ UNALIGNED(double) F64;
     static void name(uint8_t *restrict dst, const uint8_t *restrict src,                           \
                      const uint8_t *restrict constant, ptrdiff_t count) {                          \
         (void)constant;                                                                            \
-        STEP_UNROLL for (ptrdiff_t i = 0; i < count; i++) {                                                    \
+        STEP_UNROLL for (ptrdiff_t i = 0; i < count; i++) {                                        \
             From x = ((const From *)src)[i], c __attribute__((unused)) = c_from;                   \
             ((To *)dst)[i] = (To)(result);                                                         \
         }                                                                                          \

@@ -96,7 +96,8 @@ static void transpose_exactly(const Matrix *matrix) {
 }
 
 /* Dense elements of an odd size each take one move of the next power of two. What that reads and
- * writes in excess is the next element's, so the last row and column are done exactly, afterwards. */
+ * writes in excess is the next element's, so the last row and column are done exactly, afterwards.
+ */
 static void transpose_any(const Matrix *matrix) {
     enum { FEWEST = 4 };
     ptrdiff_t size = matrix->size, rows = matrix->rows - 1, columns = matrix->columns - 1;

@@ -1,4 +1,5 @@
-/* The steps other than casts, and the checks of indices, as plain loops for the compiler to vectorise. */
+/* The steps other than casts, and the checks of indices, as plain loops for the compiler to
+ * vectorise. */
 #pragma once
 
 #include "kernels/loops_tmpl.h"
@@ -37,6 +38,21 @@ DEFINE_UNARY(rint_F64, F64, F64, round_double(x))
     DEFINE_STEP(KIND##_##Type##_same, Type, Type, *(const Type *)constant, result)                 \
     DEFINE_STEP(KIND##_##Type##_each, Type, Type, ((const Type *)constant)[i], result)
 BINARY_STEPS(DEFINE_BINARY)
+
+/* With one bound that is no NaN, one comparison is enough. */
+#define DEFINE_PLAIN_BOUND(Type, KIND, passes)                                                     \
+    DEFINE_STEP(KIND##_##Type##_number, Type, Type, *(const Type *)constant, passes ? c : x)       \
+    static void KIND##_##Type##_one(uint8_t *dst, const uint8_t *src, const uint8_t *constant,     \
+                                    ptrdiff_t count) {                                             \
+        (__builtin_isnan(*(const Type *)constant)                                                  \
+             ? KIND##_##Type##_same                                                                \
+             : KIND##_##Type##_number)(dst, src, constant, count);                                 \
+    }
+#define PLAIN_BOUNDS(X, Type)                                                                      \
+    X(Type, AT_LEAST, c > x)                                                                       \
+    X(Type, AT_MOST, c < x) X(Type, MAXIMUM, x <= c) X(Type, MINIMUM, x >= c)
+PLAIN_BOUNDS(DEFINE_PLAIN_BOUND, F32)
+PLAIN_BOUNDS(DEFINE_PLAIN_BOUND, F64)
 
 /* Less the least, an integer in range is small when it is read without a sign. */
 #define DEFINE_RANGE_CHECK(Type)                                                                   \
@@ -78,13 +94,18 @@ static void install_steps(Kernels *kernels) {
     kernels->step[STEP_##KIND][NUMBER_##Served][1] = KIND##_##Type##_each;
     BINARY_STEPS(INSTALL_BINARY);
     WIDTHS(SIGNED_SUMS, INSTALL_BINARY);
+#define INSTALL_PLAIN_BOUND(Type, KIND, passes)                                                    \
+    kernels->step[STEP_##KIND][NUMBER_##Type][0] = KIND##_##Type##_one;
+    PLAIN_BOUNDS(INSTALL_PLAIN_BOUND, F32);
+    PLAIN_BOUNDS(INSTALL_PLAIN_BOUND, F64);
     for (Number number = NUMBER_I8; number <= NUMBER_U64; number++) { /* they have one zero */
         for (int each = 0; each < 2; each++) {
             kernels->step[STEP_MAXIMUM][number][each] = kernels->step[STEP_AT_LEAST][number][each];
             kernels->step[STEP_MINIMUM][number][each] = kernels->step[STEP_AT_MOST][number][each];
         }
     }
-#define INSTALL_RANGE_CHECK(other, Type, Signed) kernels->check_range[sizeof(Type)] = check_range_##Type;
+#define INSTALL_RANGE_CHECK(other, Type, Signed)                                                   \
+    kernels->check_range[sizeof(Type)] = check_range_##Type;
     WIDTHS(INSTALL_RANGE_CHECK, )
     kernels->step[STEP_RINT][NUMBER_F32][0] = rint_F32;
     kernels->step[STEP_RINT][NUMBER_F64][0] = rint_F64;

@@ -38,14 +38,32 @@ static bool start_target(Lowering *lowering, int index) {
     return true;
 }
 
+/* Whether a view's rows jump in its operand. */
+static bool has_scattered_rows(const Node *view) {
+    const Node *operand = view->operands[0];
+    int last = view->rank - 1, operand_last = operand->rank - 1;
+    ViewAxis row = view->view.axes[last];
+    return row.axes && view->shape[last] > 1 &&
+           (row.axes != UINT64_C(1) << operand_last || abs64(row.step) > 1);
+}
+
+/* How often each element must be read, for a pass through scratch to take less time; or 0. */
+static int64_t reads_to_stage(const Node *node) {
+    if (node->kind == NODE_STEP && node->step != STEP_RETYPE)
+        return node->step == STEP_DIVIDE || node->step == STEP_DIVIDE_INTO ? 2 : 3;
+    return node->kind == NODE_TAKE                               ? 2
+           : node->kind == NODE_VIEW && has_scattered_rows(node) ? 3
+           : node->kind == NODE_CONCAT                           ? 8
+                                                                 : 0;
+}
+
 /* As where a cast is tiled, or is the table of a lookup. */
 static bool repeats_work(const Lowering *lowering, const Node *node) {
     enum { FEWEST_READS = 2048 }; /* fewer are not worth a pass */
-    bool computes = node->kind == NODE_TAKE || (node->kind == NODE_STEP && node->step != STEP_RETYPE);
-    if (!(computes || node->kind == NODE_CONCAT) || node->elements < 2 ||
-        node->elements > lowering->max_reused / dtype_size(node->dtype))
+    if (node->elements < 2 || node->elements > lowering->max_reused / dtype_size(node->dtype) ||
+        !reads_to_stage(node))
         return false;
-    int64_t wanted = max64((computes ? 3 : 8) * node->elements, FEWEST_READS);
+    int64_t wanted = max64(reads_to_stage(node) * node->elements, FEWEST_READS);
     for (const Region *region = lowering->waiting[node->id].top; region && wanted > 0;
          region = region->next)
         wanted -= region_elements(region);
@@ -69,7 +87,8 @@ static bool lower_nodes(Lowering *lowering) {
                             ? FREE_REGIONS + GROWTH * min64(waiting + node->operand_count, width)
                             : (int64_t)GROWTH * node->operand_count;
         visits_left -= waiting;
-        Division division = repeats_work(lowering, node) ? REPEATS_WORK : rule_apply(lowering, node, limit);
+        Division division =
+            repeats_work(lowering, node) ? REPEATS_WORK : rule_apply(lowering, node, limit);
         /* One box makes at most a piece for each part of a concat, or two for each axis. */
         if (division != DIVIDED && division != OUT_OF_MEMORY &&
             stage_node(lowering, node, division))
@@ -82,7 +101,7 @@ static bool lower_nodes(Lowering *lowering) {
 
 bool lower(Schedule *schedule, const Job *job, int64_t max_reused, Arena *arena) {
     Lowering lowering = {.job = job,
-.max_reused = max_reused,
+                         .max_reused = max_reused,
                          .pool = {.arena = arena},
                          .ends = bundles_find(job, arena),
                          .waiting = ARENA_NEW(arena, RegionList, job->node_count),

@@ -25,8 +25,8 @@ typedef struct InputReader {
     bool (*read)(struct InputReader *reader, struct Lowering *lowering, const Node *input);
 } InputReader;
 
-/* A step, take or concat whose results are each read several times is staged, if they have no more than
- * `max_reused` bytes. */
+/* A node that takes work, and whose elements are each read several times, is staged if it has at
+ * most `max_reused` bytes. */
 bool lower(Schedule *schedule, const Job *job, int64_t max_reused, Arena *arena);
 
 /* The bytes in an element of the source. */

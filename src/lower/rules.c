@@ -1,4 +1,5 @@
 /* A rule for each primitive. */
+#include "base/arith.h"
 #include "base/dtype.h"
 #include "lower/lowering.h"
 
@@ -70,15 +71,30 @@ static Division lower_source(Lowering *lowering, const Node *node, const Bundles
                : OUT_OF_MEMORY;
 }
 
-/* Elements of another size are read from memory: an input that lies in C order, or else a stage. */
+/* Whether a node is an input, or a view of one, whose elements lie in C order from `offset` on. */
+static bool lies_in_order(const Node *node, const Job *job, int *input, int64_t *offset) {
+    const Node *source = node->kind == NODE_VIEW ? node->operands[0] : node;
+    if (source->kind != NODE_INPUT || job->reader)
+        return false;
+    const Layout *layout = &job->inputs[ *input = source->input.index];
+    *offset = node == source ? 0 : dot(node->view.origin, layout->strides, layout->rank);
+    int64_t packed = dtype_size(node->dtype);
+    for (int i = node->rank; node != source && i--; packed *= node->shape[i])
+        if (node->shape[i] > 1 && view_stride(node, i, layout->strides) != packed)
+            return false;
+    return node != source || layout->c_order;
+}
+
+/* Elements of another size are read from memory: where they lie in an input, or else a stage. */
 static Division lower_reinterpretation(Lowering *lowering, const Node *node) {
-    const Node *source = node->operands[0]->operands[0];
-    int64_t size = dtype_size(node->dtype);
-    bool done =
-        source->kind == NODE_INPUT && !lowering->job->reader &&
-                lowering->job->inputs[source->input.index].c_order
-            ? rule_read(lowering, node, source->input.index, NULL, &size, &lowering->finished)
-            : stage_bytes(lowering, node);
+    int64_t size = dtype_size(node->dtype), offset;
+    int input;
+    bool is_direct =
+        lies_in_order(node->operands[0]->operands[0], lowering->job, &input, &offset) &&
+        (node->elements > 1 ? offset % size == 0 : !offset);
+    bool done = is_direct ? rule_read(lowering, node, input, &(int64_t){-offset / size}, &size,
+                                      &lowering->finished)
+                          : stage_bytes(lowering, node);
     return done ? DIVIDED : OUT_OF_MEMORY;
 }
 

@@ -33,8 +33,8 @@ static bool run(const Program *program, const Resources *resources, const Operan
     Arena arena = arena_new(&resources->allocator, error);
     Operands checked = *operands;
     Evaluator evaluator = {job->inputs, &checked, steps ? ARENA_NEW(&arena, Pending, steps) : NULL};
-    bool is_ready = (!steps || evaluator.pending) &&
-                    (!job->take_count || indices_read(&checked, job, &arena));
+    bool is_ready =
+        (!steps || evaluator.pending) && (!job->take_count || indices_read(&checked, job, &arena));
     FloatMode mode = float_mode_standard();
     for (int i = 0; is_ready && i < job->output_count; i++)
         if (!target_is_empty(&job->outputs[i]))
@@ -66,4 +66,5 @@ static bool describe(int64_t *index, rst_device *device, rst_error *error) {
     return true;
 }
 
-const Backend reference_backend = {"reference", HOST_ONLY, describe, prepare, run, explain, NULL, NULL};
+const Backend reference_backend = {"reference", HOST_ONLY, describe, prepare,
+                                   run,         explain,   NULL,     NULL};

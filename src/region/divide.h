@@ -3,7 +3,14 @@
 
 #include "region/region.h"
 
-typedef enum { DIVIDED, TOO_MANY_PIECES, CUTS_A_LOOKUP, TOO_MANY_STEPS, REPEATS_WORK, OUT_OF_MEMORY } Division;
+typedef enum {
+    DIVIDED,
+    TOO_MANY_PIECES,
+    CUTS_A_LOOKUP,
+    TOO_MANY_STEPS,
+    REPEATS_WORK,
+    OUT_OF_MEMORY
+} Division;
 
 /* Both functions replace the regions of a list by their pieces, and give up once the list would
  * hold more than `limit`. */

@@ -25,7 +25,8 @@ Guarded awkward_elements(rst_dtype dtype, int64_t count) {
         double value = (double)PICK(1, sign) *
                        ((double)(UINT64_C(1) << random_in(0, bits)) * (double)PICK(0, 1, 2) +
                         (double)random_in(-3, 3) / 2);
-        value = one_in(bits == 63 ? 20 : 200) ? value * (double)PICK(0, 1) * __builtin_inf() : value;
+        value =
+            one_in(bits == 63 ? 20 : 200) ? value * (double)PICK(0, 1) * __builtin_inf() : value;
         uint8_t element[LARGEST_NUMBER];
         memcpy(element, &value, sizeof value);
         element_cast(element, RST_FLOAT64, dtype);

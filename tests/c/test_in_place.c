@@ -127,9 +127,7 @@ TEST(random_chains_match_the_reference) {
 
 /* ---- Memory ---- */
 
-static struct {
-    int64_t bytes, calls_left;
-} heap;
+static struct { int64_t bytes, calls_left; } heap;
 
 static void *allocate(void *context, size_t size) {
     (void)context;
@@ -153,7 +151,8 @@ static void check_memory(const char *text, rst_dims shape, bool needs_temporary)
     rst_plan *plan = rst_plan_new(rst_parse(graph, text).values, 1, &options, NULL);
     rst_tensor input = rst_plan_input(plan, 0), output = rst_plan_output(plan, 0);
     int64_t bytes = 4 * graph->inputs[0]->elements;
-    Guarded given = guarded_new(bytes), expected = guarded_clone(&given), data = guarded_clone(&given);
+    Guarded given = guarded_new(bytes), expected = guarded_clone(&given),
+            data = guarded_clone(&given);
     input.data = given.data;
     output.data = expected.data;
     assert_int_equal(rst_plan_run(plan, &input, &output, NULL), RST_OK);
@@ -173,7 +172,8 @@ static void check_memory(const char *text, rst_dims shape, bool needs_temporary)
     char explanation[4096];
     heap.calls_left = -1;
     rst_plan_explain(plan, explanation, sizeof explanation);
-    assert_int_equal(strstr(explanation, "in place: takes a temporary of") != NULL, needs_temporary);
+    assert_int_equal(strstr(explanation, "in place: takes a temporary of") != NULL,
+                     needs_temporary);
     Guarded *all[] = {&given, &expected, &data};
     for (int i = 0; i < COUNT_OF(all); i++)
         guarded_free(all[i]);
@@ -182,8 +182,9 @@ static void check_memory(const char *text, rst_dims shape, bool needs_temporary)
 }
 
 TEST(under_a_tenth_is_allocated_and_all_before_the_first_write) {
-    static const char *const texts[] = {"x.mT", "x.astype('float32') / 3", "x.byteswap()", "flip(x)",
-                                        "roll(x, (7, 301), (1, 2))", "rot90(x, 1, (1, 2)) + 1"};
+    static const char *const texts[] = {
+        "x.mT",    "x.astype('float32') / 3",   "x.byteswap()",
+        "flip(x)", "roll(x, (7, 301), (1, 2))", "rot90(x, 1, (1, 2)) + 1"};
     for (int i = 0; i < COUNT_OF(texts); i++) {
         check_memory(texts[i], RST_DIMS(1, 513, 513), false);
         check_memory(texts[i], RST_DIMS(1, 1009, 601), false);

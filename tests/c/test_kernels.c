@@ -96,7 +96,8 @@ static void check_gather(void) {
                                .extent = PICK(1, 10, 100, 128, 256, 300),
                                .scale = size + PICK(0, gap)};
     gather.indices.pitch = count * gather.indices.step;
-    int64_t table = (count - 1) * gather.src_step + (gather.indices.extent - 1) * gather.indices.scale;
+    int64_t table =
+        (count - 1) * gather.src_step + (gather.indices.extent - 1) * gather.indices.scale;
     Block block = gather.block = random_block(count, count * gather.dst_step, table + size);
     bool are_valid = !one_in(8);
     Guarded indices = random_indices(&gather.indices, block.rows * count, are_valid, positions);
@@ -139,11 +140,12 @@ static void check_range(void) {
     int64_t least = PICK(0, -greatest), stray = one_in(2) ? random_in(0, count - 1) : -1;
     Guarded integers = guarded_new(count * width);
     for (int64_t i = 0; i < count; i++) {
-        int64_t value = i == stray ? PICK(least - 1, greatest + 1, -top - 1, top)
-                                   : PICK(least, greatest, 0);
+        int64_t value =
+            i == stray ? PICK(least - 1, greatest + 1, -top - 1, top) : PICK(least, greatest, 0);
         memcpy(integers.data + i * width, &value, width);
     }
-    assert_int_equal(kernels[1].check_range[width](integers.data, count, least, greatest), stray < 0);
+    assert_int_equal(kernels[1].check_range[width](integers.data, count, least, greatest),
+                     stray < 0);
     guarded_free(&integers);
 }
 

@@ -62,18 +62,50 @@ static void assert_text_is_identity(void) {
     assert_memory_equal(to, from, sizeof to);
 }
 
-/* In place, so that a second program runs below the copy's own frames. */
+/* In place, where the largest move within their own memory, and then to other memory. */
 static void *transpose_each_size(void *unused) {
     enum { WIDE = 601 };
-    static uint8_t data[WIDE * WIDE * 4];
+    static uint8_t data[WIDE * WIDE * 4], apart[sizeof data];
     rst_options options = RST_OPTIONS_INIT;
     options.threads = 1;
     for (int size = 1; size <= 4; size++) {
         rst_tensor square = {data, RST_OPAQUE(size, 0), 2, .shape = (int64_t[]){WIDE, WIDE}};
-        if (rst_copy(&square, &square, (int64_t[]){1, 0}, &options, &error))
+        rst_tensor other = square;
+        other.data = apart;
+        if (rst_copy(&square, &square, (int64_t[]){1, 0}, &options, &error) ||
+            rst_copy(&other, &square, (int64_t[]){1, 0}, &options, &error))
             break;
     }
     return unused;
+}
+
+/* Each kind of phase, and a table in registers with computed indices, also for a window. */
+static void *run_deepest_paths(void *unused) {
+    enum { ROWS = 1009, COLUMNS = 2003 };
+    static const char *const texts[] = {"rot90(x) + 1", "roll(x[:, :, None], (400, 9), (0, 1))",
+                                        "take(x[0, :24].reshape(8, 3), x.T.clip(0, 7), 0)"};
+    static uint8_t data[ROWS * COLUMNS], apart[3 * sizeof data];
+    rst_options options = RST_OPTIONS_INIT;
+    options.threads = 1;
+    for (int i = 0; i < COUNT_OF(texts) && !error.status; i++) {
+        rst_graph *graph = rst_graph_new(NULL);
+        rst_input(graph, "x", RST_UINT8, RST_DIMS(ROWS, COLUMNS));
+        rst_plan *plan = rst_plan_new(rst_parse(graph, texts[i]).values, 1, &options, &error);
+        rst_tensor input = rst_plan_input(plan, 0), output = rst_plan_output(plan, 0);
+        input.data = data;
+        output.data = i < 2 ? data : apart;
+        if (plan && !rst_plan_run(plan, &input, &output, &error) && i == 2)
+            rst_plan_run_window(plan, &input, 0, &output, (int64_t[3]){0}, output.shape, &error);
+        rst_plan_free(plan);
+        rst_graph_free(graph);
+    }
+    return unused;
+}
+
+TEST(phases_and_lookups_fit_a_small_stack) {
+    error.status = RST_OK;
+    run_on_small_stack(run_deepest_paths);
+    assert_error(error, RST_OK, "");
 }
 
 TEST(streamed_copies_fit_a_small_stack) {
@@ -235,6 +267,7 @@ int main(void) {
     if (SANITIZED) /* they would need shadow memory for all of it */
         cmocka_set_skip_filter("more_than_four_billion_elements");
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(phases_and_lookups_fit_a_small_stack),
         cmocka_unit_test(streamed_copies_fit_a_small_stack),
         cmocka_unit_test(deep_and_long_expressions_fit_a_small_stack),
         cmocka_unit_test(deeper_and_longer_ones_are_refused),

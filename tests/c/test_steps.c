@@ -46,7 +46,8 @@ static void check_all_kernels(void) {
     for (int a = 0; a < NUMBER_KINDS; a++) {
         for (int b = 0; b < NUMBER_KINDS; b++) {
             bool drops_imaginary = a >= NUMBER_C64 && b < NUMBER_C64;
-            if (a == b || drops_imaginary || (!cast_is_direct(numbers[a], numbers[b]) && !kernels.cast[a][b]))
+            if (a == b || drops_imaginary ||
+                (!cast_is_direct(numbers[a], numbers[b]) && !kernels.cast[a][b]))
                 continue;
             assert_non_null(kernels.cast[a][b]);
             check_kernel(kernels.cast[a][b], STEP_CAST, numbers[a], numbers[b], false);

@@ -129,33 +129,42 @@ static void fill_row(const EpilogueRun *run, uint8_t *dst, const uint8_t *src, i
                     min64(some, count - at));
 }
 
+/* The elements of a long row before its first whole line. Chains and casts align their own stores,
+ * but the compiler's loops do not. */
+INLINE int64_t head_of(const EpilogueRun *run, const uint8_t *dst) {
+    const Epilogue *plan = run->plan;
+    bool is_long =
+        plan->row_rank == 1 && plan->nest.dims->count * run->size[DST] >= 2 * CHUNK_BYTES;
+    return is_long ? to_next_line(dst) / run->size[DST] : 0;
+}
+
 INLINE void run_row(const EpilogueRun *run, uint8_t *dst, const uint8_t *src,
                     const int64_t *index) {
     const Epilogue *plan = run->plan;
     const Dim *last = &plan->nest.dims[plan->row_rank - 1];
     int64_t length = last->count * plan->period, size = run->size[DST];
-    bool is_one_call =
-        !plan->varies && plan->nest.dims->stride[DST] == size &&
-        (plan->is_chain ? length >= 4 * (int64_t)CHAIN_ELEMENTS
-                        : plan->step_count == 1 && !run->streams && !run->workspace->task->prefetch);
+    bool is_one_call = !plan->varies && plan->nest.dims->stride[DST] == size &&
+                       (plan->is_chain ? length >= 4 * (int64_t)CHAIN_ELEMENTS
+                                       : plan->step_count == 1 && !run->streams &&
+                                             !run->workspace->task->prefetch);
     if (!plan->varies)
         aim_constants(run, index, 0, 0);
     if (plan->is_uniform) {
         fill_row(run, dst, src, length);
     } else if (is_one_call && !run->streams) {
-        /* The compiler's loops do not align their own stores. */
-        int64_t head = length * size >= CHUNK_BYTES ? to_next_line(dst) / size : 0;
-        if (head && plan->step_count == 1 && plan->steps->visit->node->step != STEP_CAST)
+        int64_t head = plan->step_count > 1 || plan->steps->visit->node->step == STEP_CAST
+                           ? 0
+                           : head_of(run, dst);
+        if (head)
             apply(run, dst, src, head, &run->workspace->prefetcher);
-        else
-            head = 0;
         apply(run, dst + head * size, src + head * run->size[SRC], length - head,
               &run->workspace->prefetcher);
     } else if (STEERS_CACHE && is_one_call && into_line(dst) % size == 0) {
         stream_chain(run, dst, src, length);
     } else {
-        for (int64_t at = 0; at < last->count; at += plan->chunk) {
-            int64_t count = min64(last->count - at, plan->chunk);
+        int64_t head = run->streams || plan->is_chain ? 0 : head_of(run, dst);
+        for (int64_t at = 0, count; at < last->count; at += count) {
+            count = !at && head ? head : min64(last->count - at, plan->chunk);
             if (plan->varies)
                 aim_constants(run, index, at, count);
             run_chunk(run, dst + at * last->stride[DST], src + at * last->stride[SRC],

@@ -15,7 +15,7 @@ static Indices indices_of(const Workspace *workspace, const LoopNest *nest, cons
                        .is_signed = array.is_signed,
                        .has_negatives = array.has_negatives,
                        .is_partial = workspace->buffers->job->reader != NULL,
-.extent = loop->count,
+                       .extent = loop->count,
                        .scale = loop->stride[region_source_form(region)]};
     if (take->form) {
         size_t table = visit_operand(take);
@@ -43,7 +43,8 @@ enum { LOOKUP_CHUNK = 1024, MAX_TABLE_PLANES = 4 };
 static bool fits_registers(const Gather *gather, const Kernels *kernels) {
     const Indices *indices = &gather->indices;
     return indices->extent <= MAX_BYTE_TABLE && gather->size <= MAX_TABLE_PLANES &&
-           indices->extent * gather->size <= kernels->register_table && !indices->has_negatives && !indices->is_partial &&
+           indices->extent * gather->size <= kernels->register_table && !indices->has_negatives &&
+           !indices->is_partial &&
            gather->block.count >= FEWEST_LOOKED_UP + 2 * indices->extent * gather->size &&
            indices->step == indices->width && !gather->src_step && gather->dst_step == gather->size;
 }
@@ -116,7 +117,8 @@ static void run_block(Workspace *workspace, const Gather *gather) {
 }
 
 /* For a row whose elements several takes pick together. */
-static void move_each(const Kernels *kernels, const Gather *row, const Indices *pickers, int count) {
+static void move_each(const Kernels *kernels, const Gather *row, const Indices *pickers,
+                      int count) {
     for (ptrdiff_t i = 0; i < row->block.count; i++) {
         ptrdiff_t from = i * row->src_step;
         for (int p = 0; p < count; p++)
@@ -125,13 +127,21 @@ static void move_each(const Kernels *kernels, const Gather *row, const Indices *
     }
 }
 
-/* A kernel follows one take, so with several it gets one row at a time. */
+/* A kernel follows one take. It gets many rows at a time, unless several takes move among them. */
+static int block_rank(const LoopNest *nest) {
+    int moving = 0;
+    for (const Visit *take = nest->region->route.takes; nest->rank > 1 && take; take = take->next)
+        moving += take->form && (nest->dims[0].stride[visit_operand(take)] ||
+                                 nest->dims[1].stride[visit_operand(take)]);
+    return nest->rank > 1 && moving <= 1 ? 2 : 1;
+}
+
 void gather_run(Workspace *workspace, const Body *body) {
     const LoopNest *nest = body->group.members;
     const Route *route = &nest->region->route;
     const Dim *row = nest->dims;
     uint8_t *dst = nest_start(workspace, nest, DST), *src = nest_start(workspace, nest, SRC);
-    int rank = nest->rank > 1 && route->lookups == 1 ? 2 : 1;
+    int rank = block_rank(nest);
     Gather gather = {.dst_step = row->stride[DST],
                      .src_step = row->stride[SRC],
                      .size = nest->size,
@@ -145,7 +155,7 @@ void gather_run(Workspace *workspace, const Body *body) {
         int count = 0, lookup = 0;
         for (const Visit *take = route->takes; take; take = take->next) {
             pickers[count] = indices_of(workspace, nest, take, lookup++, cursor.index, rank);
-            if (pickers[count].step || !(count || take->next))
+            if (pickers[count].step || pickers[count].pitch || !(count || take->next))
                 gather.indices = pickers[count++];
             else
                 gather.src += indices_offset(&pickers[count], 0);

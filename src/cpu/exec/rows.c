@@ -175,7 +175,8 @@ void rows_run(Workspace *workspace, const Body *body) {
     bool is_plain = body->group.count == 1 &&
                     (body->kind == BODY_MOVE ||
                      (body->kind == BODY_FILL && workspace->kernels->fill[size_slot(first->size)]));
-    void (*run)(const RowSet *) = is_plain ? run_plain_block : body->kind == BODY_FILL                   ? fill_row
+    void (*run)(const RowSet *) = is_plain                                  ? run_plain_block
+                                  : body->kind == BODY_FILL                 ? fill_row
                                   : body->kind == BODY_SHUFFLE              ? shuffle_row
                                   : body->kind == BODY_MOVE                 ? move_row
                                   : STEERS_CACHE && body->kind == BODY_JOIN ? join_block

@@ -70,9 +70,10 @@ static inline uint8_t *nest_start(const Workspace *workspace, const LoopNest *ne
 
 static inline uintptr_t buffer_address(const Buffers *buffers, const LoopNest *nest, End end) {
     int buffer = nest_buffer(nest, end);
-    return buffer >= 0         ? (uintptr_t)buffers->tensors[end][buffer].data
-           : buffer == SCRATCH ? (uintptr_t)buffers->scratch
-                               : (uintptr_t)buffers->job->nodes[constant_node_id(buffer)]->table.data;
+    return buffer >= 0 ? (uintptr_t)buffers->tensors[end][buffer].data
+           : buffer == SCRATCH
+               ? (uintptr_t)buffers->scratch
+               : (uintptr_t)buffers->job->nodes[constant_node_id(buffer)]->table.data;
 }
 
 /* For the tile at `index`. */

@@ -1,4 +1,5 @@
-/* A nest of single bytes, with loops of its own. Its offsets count from the input's data pointer. */
+/* A nest of single bytes, with loops of its own. Its offsets count from the input's data pointer.
+ */
 #pragma once
 
 #include "cpu/plan/nest.h"

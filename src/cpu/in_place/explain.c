@@ -3,7 +3,7 @@
 
 static void explain_plan(const InPlacePlan *plan, Text *text) {
     static const char *const names[PHASE_KINDS] = {
-        "reorder slabs", "swap halves",    "swap blocks",  "roll",
+        "reorder slabs", "swap halves",     "swap blocks",    "roll",
         "follow cycles", "cut columns off", "join columns on"};
     text_add(text, "in place: ");
     for (int i = 0; i < plan->phases.count; i++)
@@ -11,7 +11,9 @@ static void explain_plan(const InPlacePlan *plan, Text *text) {
             text_add(text, "%s, ", names[plan->phases.items[i].kind]);
     int64_t scratch = in_place_scratch(plan);
     text_add(text, "%swith %s scratch; any other overlap takes a temporary of",
-             plan->steps ? "apply the steps, " : plan->phases.count ? "" : "nothing to do, ",
+             plan->steps          ? "apply the steps, "
+             : plan->phases.count ? ""
+                                  : "nothing to do, ",
              scratch ? phrase("%s of", bytes_text(scratch).text).text : "no");
 }
 

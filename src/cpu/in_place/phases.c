@@ -123,7 +123,8 @@ static Phase *add_matrices(PhaseList *phases, PhaseKind kind, const ByteNest *st
 
 /* The rows in a panel. A count that divides `length` saves a pass, so it may be somewhat lower. */
 static int64_t choose_panel(int64_t length, int64_t width, int64_t size, int64_t budget) {
-    int64_t most = clamp64(min64(budget / (width * size), 2 * (int64_t)PANEL_ELEMENT / size), 1, length);
+    int64_t most =
+        clamp64(min64(budget / (width * size), 2 * (int64_t)PANEL_ELEMENT / size), 1, length);
     int64_t wanted = min64(most, ceil_div(PANEL_ELEMENT, size));
     for (int64_t rows = wanted; rows <= most; rows++)
         if (length % rows == 0)
@@ -134,15 +135,16 @@ static int64_t choose_panel(int64_t length, int64_t width, int64_t size, int64_t
     return wanted;
 }
 
-/* A tall matrix is cut into panels of a few rows, and each is transposed through the buffer, or as a square. That
- * makes its columns long elements, which the cycles then put in order. The rows that fill no panel
- * are joined on last. A wide matrix takes the same way backwards. */
+/* A tall matrix is cut into panels of a few rows, and each is transposed through the buffer, or as
+ * a square. That makes its columns long elements, which the cycles then put in order. The rows that
+ * fill no panel are joined on last. A wide matrix takes the same way backwards. */
 static bool add_rectangles(PhaseList *phases, const Rectangles *given) {
     const ByteNest *stack = &given->stack;
     bool is_tall = given->rows >= given->columns;
     int64_t length = max64(given->rows, given->columns), width = min64(given->rows, given->columns);
     int64_t size = given->size;
-    bool has_squares = length % width == 0 && (length == width || width * size >= 4 * (int64_t)PANEL_ELEMENT);
+    bool has_squares =
+        length % width == 0 && (length == width || width * size >= 4 * (int64_t)PANEL_ELEMENT);
     int64_t height = has_squares ? width : choose_panel(length, width, size, phases->budget);
     int64_t count = length / height, element = height * size, panel = width * element;
     const Dim loops[] = {{size, {1, 1}},
@@ -155,7 +157,8 @@ static bool add_rectangles(PhaseList *phases, const Rectangles *given) {
 
     for (int turn = 0; turn < 3; turn++) {
         int step = is_tall ? turn : 2 - turn;
-        if (step == 0 && slab_rank(&slabs) && !(has_squares ? add_square(phases, &panels, 1, 2) : add_slabs(phases, &slabs)))
+        if (step == 0 && slab_rank(&slabs) &&
+            !(has_squares ? add_square(phases, &panels, 1, 2) : add_slabs(phases, &slabs)))
             return false;
         if (step == 1 && count > 1 &&
             !set_buffer(phases,
@@ -186,7 +189,9 @@ static bool move_outermost(PhaseList *phases, ByteNest *nest) {
         return false;
 
     Rectangles matrices = {{{nest->offset[SRC], nest->offset[SRC]}, nest->rank - rank, {{0}}},
-                           bytes / size / last->count, last->count, size};
+                           bytes / size / last->count,
+                           last->count,
+                           size};
     for (int i = rank; i < nest->rank; i++)
         matrices.stack.dims[i - rank] = nest->dims[i];
     for (int i = 0; i < rank; i++)
@@ -213,7 +218,8 @@ bool phases_add_copy(PhaseList *phases, ByteNest nest) {
         Dim *last = &nest.dims[rank - 1], *outermost = &nest.dims[top];
         bool is_square = top != rank - 1 && outermost->count == last->count;
         bool swaps_well = top == rank - 1 ? is_flipped : is_square;
-        if (slab_bytes(&nest) <= (swaps_well ? min64(2 * phases->chunk, phases->budget) : phases->budget))
+        if (slab_bytes(&nest) <=
+            (swaps_well ? min64(2 * phases->chunk, phases->budget) : phases->budget))
             return add_slabs(phases, &nest);
         if (!(is_flipped  ? undo_flips(phases, &nest)
               : is_square ? add_square(phases, &nest, top, rank - 1)

@@ -27,14 +27,9 @@ static Whereabouts map_through(const Node *node, const Whereabouts *operand) {
     mapped.node = node;
     if (node->kind != NODE_VIEW)
         return mapped;
-    int rank = node->operands[0]->rank;
-    mapped.offset += dot(node->view.origin, operand->strides, rank);
-    for (int i = 0; i < node->rank; i++) {
-        mapped.strides[i] = 0;
-        for (int axis = 0; node->shape[i] > 1 && axis < rank; axis++)
-            if (node->view.axes[i].axes >> axis & 1)
-                mapped.strides[i] += node->view.axes[i].step * operand->strides[axis];
-    }
+    mapped.offset += dot(node->view.origin, operand->strides, node->operands[0]->rank);
+    for (int i = 0; i < node->rank; i++)
+        mapped.strides[i] = node->shape[i] > 1 ? view_stride(node, i, operand->strides) : 0;
     return mapped;
 }
 
@@ -63,7 +58,8 @@ static const Node *operand_of(const Node *node) {
     if (node->kind == NODE_CONCAT) {
         const Node *const *parts = node->operands;
         bool is_roll = node->operand_count == 2 && parts[0]->kind == NODE_VIEW &&
-                       parts[1]->kind == NODE_VIEW && parts[0]->operands[0] == parts[1]->operands[0];
+                       parts[1]->kind == NODE_VIEW &&
+                       parts[0]->operands[0] == parts[1]->operands[0];
         return is_roll ? parts[0]->operands[0] : NULL;
     }
     return node->kind == NODE_VIEW || node->kind == NODE_RESHAPE || node->kind == NODE_STEP
@@ -130,7 +126,8 @@ static bool follow_reshape(Tracker *tracker, const Node *node, const Node *resul
         return false;
     const Node *operand = tracker->at.node;
     Whereabouts packed = {operand, bytes.offset[DST], {0}};
-    for (int64_t i = operand->rank, stride = dtype_size(result->dtype); i--; stride *= operand->shape[i])
+    for (int64_t i = operand->rank, stride = dtype_size(result->dtype); i--;
+         stride *= operand->shape[i])
         packed.strides[i] = stride;
     return move_to(tracker, &packed) && map_reshape(&tracker->at, node);
 }
@@ -166,7 +163,8 @@ static bool follow_chain(InPlacePlan *plan, const Job *job, const Node *const *c
         const Node *node = chain[i];
         if (node->kind == NODE_VIEW || node->kind == NODE_STEP)
             tracker.at = map_through(node, &tracker.at);
-        else if (!(node->kind == NODE_RESHAPE ? follow_reshape : follow_roll)(&tracker, node, result))
+        else if (!(node->kind == NODE_RESHAPE ? follow_reshape : follow_roll)(&tracker, node,
+                                                                              result))
             return false;
     }
     ByteNest bytes;
@@ -187,8 +185,10 @@ static bool stop_at(InPlacePlan *plan, const char *obstacle) {
 
 static int choose_threads(const InPlacePlan *plan, const CpuProgram *program,
                           const Resources *resources, int64_t bytes) {
-    int threads = pass_threads(&(CpuPass){.read = bytes, .written = bytes}, program->machine, resources);
-    int64_t each = plan->phases.buffer + (program->machine->in_place_bytes ? (int64_t)sizeof(Mover) : 0);
+    int threads =
+        pass_threads(&(CpuPass){.read = bytes, .written = bytes}, program->machine, resources);
+    int64_t each =
+        plan->phases.buffer + (program->machine->in_place_bytes ? (int64_t)sizeof(Mover) : 0);
     return (int)clamp64(bytes / SCRATCH_SHARE / max64(each, 1), 1, threads);
 }
 

@@ -47,6 +47,6 @@ bool cpu_run_in_place(const Program *base, const Resources *resources, const Ope
         int threads = (int)min64(plan.threads, partition_count(phase->units, &phase->nest));
         run_on_threads(resources, threads, take_units, &(PhaseWork){phase, movers, threads, 0, 0});
     }
-    return !plan.steps ||
-           program_run((const CpuProgram *)plan.steps, resources, output, output, NULL, arena->error);
+    return !plan.steps || program_run((const CpuProgram *)plan.steps, resources, output, output,
+                                      NULL, arena->error);
 }

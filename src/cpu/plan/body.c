@@ -80,10 +80,12 @@ static bool has_poor_rows(const LoopNest *nest, uint64_t channels) {
             (row->stride[SRC] && nearest_in_source(nest->dims, nest->rank, channels) != first));
 }
 
-/* An element of 16 bytes is a vector already, so in the cache no tile beats a plain loop in the
- * destination's order. The lines of a column must stay in the cache until the next. */
+/* No register tile serves a destination with gaps, and an element of 16 bytes is a vector already.
+ * A plain loop in the destination's order is then fastest, while its lines stay in the cache. */
 static bool is_moved_well(const LoopNest *nest, const Planner *planner) {
     const Dim *row = nest->dims;
+    if (row->stride[DST] != nest->size)
+        return row->count >= LONG_ROW && dim_stays_near(row);
     return nest->size == MAX_SIZED && planner->distance != IN_MEMORY && row->count >= LONG_ROW &&
            row->count * CACHE_LINE <= planner->machine->near_cache / 2 &&
            abs64(row->stride[SRC]) > MAX_PLANES * nest->size && row->stride[SRC] % CROWDED;

@@ -1,15 +1,15 @@
 /* The choices that make a task. docs/architecture.md has the measurements behind them. */
 #include "cpu/plan/traits.h"
 
-/* Whether narrow elements lie evenly spaced in the destination, over more than their first loop, and
- * that loop is a poor row: it is short, or it jumps in the source. */
+/* Whether narrow elements lie evenly spaced in the destination, over more than their first loop,
+ * and that loop is a poor row: it is short, or it misses the cache in the source. */
 static bool gains_by_scattering(Group group) {
     enum { SHORT_ROW = 32, FEWEST = 512 };
     const LoopNest *nest = group.members;
     const Dim *row = nest->dims;
     return group.count == 1 && !nest->steps && nest->size <= 4 && nest->rank > 1 &&
            row->stride[DST] > nest->size && row[1].stride[DST] == row->count * row->stride[DST] &&
-           (row->count < SHORT_ROW || abs64(row->stride[SRC]) >= CACHE_LINE) &&
+           (row->count < SHORT_ROW || !dim_stays_near(row)) &&
            dims_items(row, nest->rank) >= FEWEST;
 }
 
@@ -25,9 +25,10 @@ static StoreMode choose_store(const Task *task, const Traits *traits, const Plan
         return (StoreMode)machine->forced.store;
     const LoopNest *first = task->group.members;
     bool is_slow = traits->transposes ? first->size < 8 : traits->has_short_runs; /* if plain */
-    bool is_far = planner->distance == IN_MEMORY ||
-                  (is_slow && planner->traffic > machine->doubtful_traffic);
-    if (!is_far || traits->run < tuning->streamed_run || traits->is_many_narrow || traits->hides_stores)
+    bool is_far =
+        planner->distance == IN_MEMORY || (is_slow && planner->traffic > machine->doubtful_traffic);
+    if (!is_far || traits->run < tuning->streamed_run || traits->is_many_narrow ||
+        traits->hides_stores)
         return STORE_PLAIN;
     if (first->region->route.lookups && !first->steps) /* picking hides the wait for plain stores */
         return traits->element >= tuning->direct_piece / 4 ? STORE_DIRECT : STORE_PLAIN;

@@ -44,7 +44,12 @@ int64_t matrix_cost(int64_t rows, int64_t columns, int64_t size, const Kernels *
 }
 
 int64_t rows_cost(const LoopNest *nest, uint64_t channels, const Kernels *kernels) {
-    enum { PLANES_COST = KIB / 16, SHUFFLE_COST = KIB / 6, BATCHED_ROW_CYCLES = 25, REVERSED_ROW_CYCLES = 4 };
+    enum {
+        PLANES_COST = KIB / 16,
+        SHUFFLE_COST = KIB / 6,
+        BATCHED_ROW_CYCLES = 25,
+        REVERSED_ROW_CYCLES = 4
+    };
     int64_t size = nest->size, members = 1, inside = 1; /* the second, within the row's stride */
     int first = __builtin_ctzll(~channels);
     const Dim *row = &nest->dims[first];

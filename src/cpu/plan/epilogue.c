@@ -138,8 +138,8 @@ static void add_steps(Epilogue *plan, Step *steps, const Kernels *kernels) {
         StepKind kind = visit->node->step;
         Number to = dtype_number(visit->node->dtype);
         Variation variation = variation_of(plan, visit);
-        StepKernel *kernel =
-            kind == STEP_CAST ? kernels->cast[from][to] : kernels->step[kind][to][variation != SAME];
+        StepKernel *kernel = kind == STEP_CAST ? kernels->cast[from][to]
+                                               : kernels->step[kind][to][variation != SAME];
         steps[plan->step_count++] = (Step){visit, kernel, variation};
         plan->varies |= variation != SAME;
     }

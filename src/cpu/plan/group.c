@@ -1,5 +1,7 @@
 #include "cpu/plan/group.h"
 
+#include <string.h>
+
 #include "base/sort.h"
 #include "kernels/prefetcher.h"
 
@@ -110,10 +112,25 @@ static void item_add(Item *item, const LoopNest *nest, End end, int64_t pitch) {
         item->room = min64(item->room, MAX_STAGED / clamp64(CACHE_LINE / step, 1, near->count));
 }
 
+/* As where each part of a concat is cast, or where a roll cuts the result of a step in two. */
+static bool steps_are_alike(const Visit *a, const Visit *b) {
+    for (; a && b && a != b; a = a->next, b = b->next) {
+        const Node *one = a->node, *other = b->node;
+        if (one->step != other->step || one->dtype != other->dtype ||
+            one->operands[0]->dtype != other->operands[0]->dtype || a->form != b->form)
+            return false;
+        if (one->table.data != other->table.data &&
+            (a->form ||
+             memcmp(one->table.data, other->table.data, (size_t)dtype_size(one->dtype)) != 0))
+            return false;
+    }
+    return a == b;
+}
+
 static bool may_join(const LoopNest *first, const LoopNest *nest, End end) {
     return nest_buffer(first, end) == nest_buffer(nest, end) &&
            first->anchor[end] == nest->anchor[end] && !nest->region->route.lookups &&
-           nest->steps == (end == DST ? first->steps : NULL);
+           (end == DST ? steps_are_alike(first->steps, nest->steps) : !nest->steps);
 }
 
 /* The most of the sorted nests that start within `pitch` of the first, and make a good item. */

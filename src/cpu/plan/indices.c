@@ -4,12 +4,15 @@
 
 enum { MAX_COMPUTED = 8 };
 
-/* As in `astype(np.intp)`. */
+/* As in `astype(np.intp)`. An index of 8 bytes is read as signed, whatever its type. */
 static bool only_widens(const Node *node) {
-    if (node->kind != NODE_STEP || node->step != STEP_CAST)
+    if (node->kind != NODE_STEP)
         return false;
     rst_dtype from = node->operands[0]->dtype;
-    return dtype_is_integer(from) && dtype_size(from) < dtype_size(node->dtype) &&
+    if (node->step == STEP_RETYPE)
+        return from == RST_INT64 || from == RST_UINT64;
+    return node->step == STEP_CAST && dtype_is_integer(from) &&
+           dtype_size(from) < dtype_size(node->dtype) &&
            dtype_family(from) <= dtype_family(node->dtype);
 }
 

@@ -19,6 +19,13 @@ void dim_reverse(Dim *dim, int64_t offset[OPERANDS]) {
     *dim = dim_scaled(dim, dim->count, -1);
 }
 
+bool dim_stays_near(const Dim *dim) {
+    enum { LINE = 64, ROOM = 16 << 10 }; /* a stride that is a power of two leaves sets unused */
+    int64_t stride = abs64(dim->stride[SRC]);
+    return dim->count <=
+           ROOM / max64(max64(min64(stride, LINE), min64(stride & -stride, ROOM / 4)), 1);
+}
+
 bool dim_moves_in_tables(const Dim *dim) {
     int64_t any = 0;
     for (int i = FIRST_TABLE; i < OPERANDS; i++)

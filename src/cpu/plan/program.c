@@ -43,7 +43,8 @@ static bool add_task(void *context, Group group) {
     return list->tasks && task_plan(&list->tasks[list->count++], group, &list->planner);
 }
 
-static bool prepare_pass(CpuPass *pass, const Pass *lowered, bool is_in_place, const Machine *machine, Arena *arena) {
+static bool prepare_pass(CpuPass *pass, const Pass *lowered, bool is_in_place,
+                         const Machine *machine, Arena *arena) {
     *pass = (CpuPass){.region_count = lowered->regions.count,
                       .staged = lowered->staged,
                       .reason = lowered->reason};

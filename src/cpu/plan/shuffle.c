@@ -88,6 +88,7 @@ bool shuffle_plan(Shuffle *shuffle, Group group) {
         loads += store->load_count;
     }
     int64_t rounds = (group.members->dims->count - shuffle->head - shuffle->tail) / items;
-    int64_t saving = 2 * items * group.count - loads * 3 / 2 - shuffle->store_count;
+    int64_t saving =
+        2 * items * group.count - loads * (group.count > 1 ? 1 : 2) - shuffle->store_count;
     return saving > 0 && (group.count > 1 || rounds > ROW_COST / saving);
 }

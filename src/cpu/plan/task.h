@@ -13,8 +13,8 @@ typedef enum {
     STORE_PLAIN,
     STORE_STAGED, /* a tile is finished in the workspace, then streamed through the write buffer */
     STORE_DIRECT, /* the bodies or the epilogue stream from their registers */
-    /* A tile is finished in the workspace, then dealt out to a destination that has gaps between its
-     * elements. The bodies then have dense rows, and so all their kernels. */
+    /* A tile is finished in the workspace, then dealt out to a destination that has gaps between
+     * its elements. The bodies then have dense rows, and so all their kernels. */
     STORE_SCATTERED,
     STORE_MODES,
 } StoreMode;
@@ -94,5 +94,6 @@ static inline bool task_drains(const Task *task) {
 /* Whether a task that has steps needs no bodies. */
 static inline bool task_is_only_epilogue(const Task *task) {
     const LoopNest *first = task->group.members;
-    return first->steps && task->group.count == 1 && !task->is_in_place && epilogue_reads_source(first);
+    return first->steps && task->group.count == 1 && !task->is_in_place &&
+           epilogue_reads_source(first);
 }

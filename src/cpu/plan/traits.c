@@ -1,9 +1,9 @@
 #include "cpu/plan/traits.h"
 
 enum {
-    FOLLOWED_RUN = 512,  /* bytes: the hardware prefetches within an element this long */
+    FOLLOWED_RUN = 512,            /* bytes: the hardware prefetches within an element this long */
     FOLLOWED_BACKWARDS = 32 << 10, /* and along a mirrored row this long */
-    CROWDED_ROWS = 2048, /* rows this far apart compete for two sets of the first cache */
+    CROWDED_ROWS = 2048,           /* rows this far apart compete for two sets of the first cache */
 };
 
 /* The bytes that follow each other at one end, in loops other than those in `barred`. */
@@ -44,7 +44,8 @@ static void add_member(Traits *traits, const LoopNest *nest) {
     traits->element = min64(traits->element, nest->size * (is_run ? row->count : 1));
     traits->joins_cheaply &= nest->size % MAX_SIZED == 0;
     traits->is_forward &= size >= FOLLOWED_RUN || near != row ||
-                          (abs64(row->stride[SRC]) < size + CACHE_LINE && (row->stride[SRC] >= 0 || row->count * size >= FOLLOWED_BACKWARDS));
+                          (abs64(row->stride[SRC]) < size + CACHE_LINE &&
+                           (row->stride[SRC] >= 0 || row->count * size >= FOLLOWED_BACKWARDS));
     traits->has_short_runs |= near->count > MAX_PLANES && near->count * size < FOLLOWED_RUN / 2;
     if (near != row && abs64(row->stride[SRC]) > few &&
         (row->count > MAX_PLANES || near->stride[DST] > MAX_PLANES * nest->size)) {
@@ -86,10 +87,12 @@ Traits traits_of(const Task *task, const Kernels *kernels) {
 
     if (first->steps) {
         traits.chained = traits.transposes ? 0 : chained_row(task->areas[DST], kernels);
-        traits.hides_stores = !traits.chained && task_is_only_epilogue(task) &&
-                              (has_slow_step(first->steps) || nest_element_size(first, SRC) > 2 * first->size);
+        traits.hides_stores =
+            !traits.chained && task_is_only_epilogue(task) &&
+            (has_slow_step(first->steps) || nest_element_size(first, SRC) > 2 * first->size);
     } else if (!first->region->route.lookups) {
-        traits.column = group.count == 1 && first->dims->stride[SRC] ? streamed_column(first, kernels) : 0;
+        traits.column =
+            group.count == 1 && first->dims->stride[SRC] ? streamed_column(first, kernels) : 0;
         traits.source_row =
             group.count == 1 && first->size >= CACHE_LINE ? run_at(first, SRC, 1) : 0;
         traits.has_streaming_rows = !traits.column && rows_can_stream(group, kernels);

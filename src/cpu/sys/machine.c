@@ -68,9 +68,6 @@ static void find_machine(void) {
     kernels_init(&machine.kernels, isa);
     machine.isa = isas[isa].name;
     machine.forced.body = machine.forced.store = machine.forced.prefetch = UNFORCED;
-    if (getenv("XB")) machine.forced.body = atoi(getenv("XB")); //XX
-    if (getenv("XS")) machine.forced.store = atoi(getenv("XS")); //XX
-    if (getenv("XP")) machine.forced.prefetch = atoi(getenv("XP")); //XX
     machine.in_place_bytes = 1 << 20;
     machine.family = tuning_for_this_cpu(&machine.tuning);
     const char *tuning = variable("RESTRIDE_TUNING");

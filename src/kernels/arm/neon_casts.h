@@ -33,7 +33,8 @@ INLINE Vector low_words(Vector a, Vector b) {
 }
 
 #define PACK(how, bits, count)                                                                     \
-    (Vector) how##_high_s##bits(how##_s##bits((int##bits##x##count##_t)a), (int##bits##x##count##_t)b)
+    (Vector)                                                                                       \
+        how##_high_s##bits(how##_s##bits((int##bits##x##count##_t)a), (int##bits##x##count##_t)b)
 
 INLINE Vector pack(Vector a, Vector b, ptrdiff_t size, bool is_signed) {
     return size == 4   ? (is_signed ? PACK(vqmovn, 32, 4) : PACK(vqmovun, 32, 4))

@@ -1,4 +1,5 @@
-/* Casts and chains for NEON. The other steps are the portable ones, which the compiler vectorises. */
+/* Casts and chains for NEON. The other steps are the portable ones, which the compiler vectorises.
+ */
 #include "kernels/arm/neon_casts.h"
 
 #include "kernels/cast_tmpl.h"

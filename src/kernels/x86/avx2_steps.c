@@ -13,8 +13,9 @@
         ptrdiff_t at = 0, bytes = count * (ptrdiff_t)sizeof(Type);                                 \
         _Pragma("GCC unroll 2") for (; at <= bytes - CAST_BYTES; at += CAST_BYTES) {               \
             Numbers x = (Numbers)load(src + at); /* NOLINT(*-macro-parentheses) */                 \
-            store(dst + at, (Vector)_mm256_blendv_##suffix(                                        \
-                                _mm256_round_##suffix(x, _MM_FROUND_NO_EXC), x, (Numbers)(x != x))); \
+            store(dst + at,                                                                        \
+                  (Vector)_mm256_blendv_##suffix(_mm256_round_##suffix(x, _MM_FROUND_NO_EXC), x,   \
+                                                 (Numbers)(x != x)));                              \
         }                                                                                          \
         rint_##Type(dst + at, src + at, constant, (bytes - at) / (ptrdiff_t)sizeof(Type));         \
     }

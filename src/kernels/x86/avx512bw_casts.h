@@ -39,10 +39,11 @@ INLINE Vector order_packed(Vector v, ptrdiff_t unit) {
     typedef uint16_t Shorts __attribute__((vector_size(64)));
     const Shorts from = {0, 8,  16, 24, 1, 9,  17, 25, 2, 10, 18, 26, 3, 11, 19, 27,
                          4, 12, 20, 28, 5, 13, 21, 29, 6, 14, 22, 30, 7, 15, 23, 31};
-    return unit == 2   ? _mm512_permutexvar_epi16((Vector)from, v)
-           : unit == 4 ? _mm512_permutexvar_epi32(
-                             _mm512_set_epi32(15, 11, 7, 3, 14, 10, 6, 2, 13, 9, 5, 1, 12, 8, 4, 0), v)
-                       : _mm512_permutexvar_epi64(_mm512_set_epi64(7, 5, 3, 1, 6, 4, 2, 0), v);
+    return unit == 2 ? _mm512_permutexvar_epi16((Vector)from, v)
+           : unit == 4
+               ? _mm512_permutexvar_epi32(
+                     _mm512_set_epi32(15, 11, 7, 3, 14, 10, 6, 2, 13, 9, 5, 1, 12, 8, 4, 0), v)
+               : _mm512_permutexvar_epi64(_mm512_set_epi64(7, 5, 3, 1, 6, 4, 2, 0), v);
 }
 
 INLINE Vector truncate_floats(Floats x) {

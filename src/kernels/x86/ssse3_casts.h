@@ -43,7 +43,8 @@ INLINE Vector pack(Vector a, Vector b, ptrdiff_t size, bool is_signed) {
     if (size == 2)
         return is_signed ? _mm_packs_epi16(a, b) : _mm_packus_epi16(a, b);
     return is_signed ? _mm_packs_epi32(a, b)
-                     : _mm_xor_si128(_mm_packs_epi32(center_words(a), center_words(b)), _mm_set1_epi16(INT16_MIN));
+                     : _mm_xor_si128(_mm_packs_epi32(center_words(a), center_words(b)),
+                                     _mm_set1_epi16(INT16_MIN));
 }
 
 INLINE Vector truncate_floats(Floats x) {

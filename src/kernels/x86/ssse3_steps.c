@@ -1,4 +1,5 @@
-/* Casts and chains for SSSE3. The other steps are the portable ones, which the compiler vectorises. */
+/* Casts and chains for SSSE3. The other steps are the portable ones, which the compiler vectorises.
+ */
 #include "kernels/x86/ssse3_casts.h"
 
 #include "kernels/cast_tmpl.h"
