@@ -36,7 +36,7 @@ def depth_to_space(x: Array, block: int) -> Array:
     return x.reshape(n, h, w, block, block, -1).swapaxes(2, 3).reshape(n, h * block, w * block, -1)
 
 
-# What an expression means to NumPy. `rearrange` is left out: it only spells reshapes and transposes.
+# What an expression means to NumPy. `rearrange` is left out: it only reshapes and transposes.
 NAMES = vars(np) | {
     "bfloat16": ml_dtypes.bfloat16,
     "sliding_window_view": np.lib.stride_tricks.sliding_window_view,

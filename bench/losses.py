@@ -52,7 +52,7 @@ def race(ours: Call, numpys: Call) -> float:
     for turn in range(4 * ROUNDS):
         for i, call in enumerate((ours, numpys)):
             best[i] = min(best[i], *timeit.repeat(call, number=number, repeat=2))
-        if (turn + 1) % ROUNDS == 0 and best[1] > best[0] or best[1] > 2 * best[0]:
+        if ((turn + 1) % ROUNDS == 0 and best[1] > best[0]) or best[1] > 2 * best[0]:
             break
     return best[1] / best[0]
 

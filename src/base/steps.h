@@ -1,6 +1,8 @@
 /* The functions of one element that a pass can apply on the way. */
 #pragma once
 
+#include <stddef.h>
+
 /* Those from STEP_ADD on combine the element x with a constant c of its own type. */
 typedef enum {
     STEP_RETYPE, /* the same bits under another type, which takes no work */
@@ -40,7 +42,7 @@ typedef enum {
     NUMBER_KINDS,
 } Number;
 
-static inline int number_size(Number number) {
+static inline ptrdiff_t number_size(Number number) {
     static const unsigned char sizes[NUMBER_KINDS] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 4, 8, 2, 8, 16};
     return sizes[number];
 }

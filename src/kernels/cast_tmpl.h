@@ -118,7 +118,7 @@ INLINE void cast_blocks(StepKernel *self, uint8_t *dst, const uint8_t *src, ptrd
         return;
     }
     ptrdiff_t skew = into_line(from_size > to_size ? src : dst) % CAST_BYTES;
-    ptrdiff_t next = CAST_BLOCK - (count > 8 * CAST_BLOCK ? skew / max64(from_size, to_size) : 0);
+    ptrdiff_t next = CAST_BLOCK - (count / 8 > CAST_BLOCK ? skew / max64(from_size, to_size) : 0);
     for (ptrdiff_t at = 0;; at = min64(next, last), next += CAST_BLOCK) {
         cast_block(dst + at * to_size, src + at * from_size, from, to);
         if (at == last)

@@ -82,7 +82,8 @@ INLINE void run_blocks(uint8_t *dst, const uint8_t *src, const Chain *chain, ptr
                        Prefetcher *shared) {
     ptrdiff_t from_size = number_size(from), to_size = number_size(to), last = count - BLOCK;
     Prefetcher prefetcher = *shared;
-    ptrdiff_t skew = streams || count < 8 * BLOCK ? 0 : into_line(dst) % (FLOATS * 4) / to_size;
+    ptrdiff_t skew =
+        streams || count / 8 < BLOCK ? 0 : into_line(dst) % (ptrdiff_t)sizeof(Floats) / to_size;
     for (ptrdiff_t at = 0, next = BLOCK - skew;; at = min64(next, last), next += BLOCK) {
         Floats v[VECTORS];
         load_floats(v, src + at * from_size, from);

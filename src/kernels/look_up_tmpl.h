@@ -11,7 +11,7 @@ enum { HALF_TABLE = 128, LOOKED_UP = 2 }; /* the second is the vectors in flight
  * the one before. Elsewhere an index past a lane gives 0. */
 INLINE void look_up_halves(uint8_t *dst, const uint8_t *indices, ptrdiff_t count,
                            const Vector *lanes, ptrdiff_t lane_count, bool has_upper) {
-    FOR_BLOCKS (at, count, LOOKED_UP * VECTOR) {
+    FOR_BLOCKS (at, count, (ptrdiff_t)LOOKED_UP * VECTOR) {
         Bytes index[LOOKED_UP];
         Vector lower[LOOKED_UP] = {0}, upper[LOOKED_UP] = {0};
         UNROLL

@@ -64,8 +64,7 @@ static bool add_stage(Lowering *lowering, Stage stage, Region *filler, const Nod
 bool stage_node(Lowering *lowering, const Node *node, Division cause) {
     static const char *const reasons[] = {
         [TOO_MANY_PIECES] = "reading it in place would take too many regions",
-        [CUTS_A_LOOKUP] = "the indices of a take could fall on either side of one of its seams, or "
-                          "pick its constants",
+        [CUTS_A_LOOKUP] = "the indices of a take could cross its seams, or pick its constants",
         [TOO_MANY_STEPS] = "one pass holds no more steps, takes or tables of constants",
         [REPEATS_WORK] = "each of its elements is used several times",
     };

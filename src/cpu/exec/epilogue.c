@@ -134,7 +134,7 @@ static void fill_row(const EpilogueRun *run, uint8_t *dst, const uint8_t *src, i
 INLINE int64_t head_of(const EpilogueRun *run, const uint8_t *dst) {
     const Epilogue *plan = run->plan;
     bool is_long =
-        plan->row_rank == 1 && plan->nest.dims->count * run->size[DST] >= 2 * CHUNK_BYTES;
+        plan->row_rank == 1 && plan->nest.dims->count * run->size[DST] >= 2 * (int64_t)CHUNK_BYTES;
     return is_long ? to_next_line(dst) / run->size[DST] : 0;
 }
 

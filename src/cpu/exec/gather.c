@@ -39,13 +39,19 @@ static Gather row_of(Gather gather, ptrdiff_t row) {
 
 enum { LOOKUP_CHUNK = 1024, MAX_TABLE_PLANES = 4 };
 
+/* The elements of the table that indices without a negative one can pick. */
+static ptrdiff_t reach_of(const Indices *indices) {
+    return (ptrdiff_t)min64((int64_t)indices_limit(indices), indices->width == 1 ? 256 : INT32_MAX);
+}
+
 /* The row must be long enough to pay for loading the table. */
 static bool fits_registers(const Gather *gather, const Kernels *kernels) {
     const Indices *indices = &gather->indices;
-    return indices->extent <= MAX_BYTE_TABLE && gather->size <= MAX_TABLE_PLANES &&
-           indices->extent * gather->size <= kernels->register_table && !indices->has_negatives &&
+    ptrdiff_t reach = reach_of(indices);
+    return reach <= MAX_BYTE_TABLE && gather->size <= MAX_TABLE_PLANES &&
+           reach * gather->size <= kernels->register_table && !indices->has_negatives &&
            !indices->is_partial &&
-           gather->block.count >= FEWEST_LOOKED_UP + 2 * indices->extent * gather->size &&
+           gather->block.count >= FEWEST_LOOKED_UP + 2 * reach * gather->size &&
            indices->step == indices->width && !gather->src_step && gather->dst_step == gather->size;
 }
 
@@ -57,7 +63,7 @@ static NOINLINE void look_up_row(const Gather *row, const Kernels *kernels) {
     uint8_t tables[MAX_TABLE_PLANES][MAX_BYTE_TABLE] = {{0}};
     _Alignas(CACHE_LINE) uint8_t bytes[LOOKUP_CHUNK], results[MAX_TABLE_PLANES][LOOKUP_CHUNK];
     for (ptrdiff_t p = 0; p < size; p++)
-        kernels->move(tables[p], 1, row->src + p, indices->scale, indices->extent, 1);
+        kernels->move(tables[p], 1, row->src + p, indices->scale, reach_of(indices), 1);
     ptrdiff_t most = size == 1 && indices->width == 1 ? row->block.count : LOOKUP_CHUNK;
     for (ptrdiff_t at = 0, count; at < row->block.count; at += count) {
         ptrdiff_t left = row->block.count - at;
@@ -69,7 +75,7 @@ static NOINLINE void look_up_row(const Gather *row, const Kernels *kernels) {
         for (ptrdiff_t p = 0; p < size; p++) {
             planes[p] = size == 1 ? row->dst + at : results[p];
             kernels->look_up(planes[p], indices->width > 1 ? bytes : given, count, tables[p],
-                             indices->extent);
+                             reach_of(indices));
         }
         if (size > 1)
             kernels->interleave[1][size](row->dst + at * size, planes,

@@ -199,7 +199,9 @@ bool in_place_plan(InPlacePlan *plan, const CpuProgram *program, const Resources
     const Node *chain[MAX_CHAIN] = {job->outputs->node}, *result = *chain;
     int64_t bytes = result->elements * dtype_size(result->dtype);
     int64_t budget = max64(bytes / SCRATCH_SHARE - (int64_t)sizeof(Mover), bytes / 32 + 1);
-    *plan = (InPlacePlan){.phases = {arena, budget, min64(machine->tuning.swapped, budget)}};
+    *plan = (InPlacePlan){.phases = {.arena = arena,
+                                     .budget = budget,
+                                     .chunk = min64(machine->tuning.swapped, budget)}};
     if (job->output_count > 1)
         return stop_at(plan, "there are several outputs");
 

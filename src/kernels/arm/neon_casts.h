@@ -28,6 +28,10 @@ INLINE Doubles load_floats_widened(const uint8_t *src) {
     return vcvt_f64_f32((float32x2_t)vld1_u8(src));
 }
 
+INLINE Floats pack_doubles(Doubles a, Doubles b) {
+    return vcvt_high_f32_f64(vcvt_f32_f64(a), b);
+}
+
 INLINE Vector low_words(Vector a, Vector b) {
     return (Vector)vuzp1q_u32((uint32x4_t)a, (uint32x4_t)b);
 }

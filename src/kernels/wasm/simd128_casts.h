@@ -25,6 +25,11 @@ INLINE Doubles load_floats_widened(const uint8_t *src) {
     return (Doubles)wasm_f64x2_promote_low_f32x4(wasm_v128_load64_zero(src));
 }
 
+INLINE Floats pack_doubles(Doubles a, Doubles b) {
+    return (Floats)zip((Vector)wasm_f32x4_demote_f64x2_zero((v128_t)a),
+                       (Vector)wasm_f32x4_demote_f64x2_zero((v128_t)b), false, 8);
+}
+
 INLINE Vector low_words(Vector a, Vector b) {
     return (Vector)wasm_i32x4_shuffle((v128_t)a, (v128_t)b, 0, 2, 4, 6);
 }

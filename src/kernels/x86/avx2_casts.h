@@ -27,6 +27,10 @@ INLINE Doubles load_floats_widened(const uint8_t *src) {
     return _mm256_cvtps_pd(_mm_loadu_ps((const float *)src));
 }
 
+INLINE Floats pack_doubles(Doubles a, Doubles b) {
+    return _mm256_set_m128(_mm256_cvtpd_ps(b), _mm256_cvtpd_ps(a));
+}
+
 INLINE Vector low_words(Vector a, Vector b) {
     return (Vector)_mm256_shuffle_ps((Floats)a, (Floats)b, 0x88);
 }

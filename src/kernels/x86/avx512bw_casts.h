@@ -25,6 +25,11 @@ INLINE Doubles load_floats_widened(const uint8_t *src) {
     return _mm512_cvtps_pd(_mm256_loadu_ps((const float *)src));
 }
 
+INLINE Floats pack_doubles(Doubles a, Doubles b) {
+    return (Floats)_mm512_inserti64x4(_mm512_castsi256_si512((__m256i)_mm512_cvtpd_ps(a)),
+                                      (__m256i)_mm512_cvtpd_ps(b), 1);
+}
+
 INLINE Vector low_words(Vector a, Vector b) {
     return (Vector)_mm512_shuffle_ps((Floats)a, (Floats)b, 0x88);
 }

@@ -22,11 +22,44 @@
 #undef _mm512_cvttps_epi32
 #define _mm512_cvttps_epi32(v)                                                                     \
     JOINED(_mm256_cvttps_epi32((__m256)LOWER(v)), _mm256_cvttps_epi32((__m256)UPPER(v)))
-#undef _mm512_cvtepu8_epi32
-#define _mm512_cvtepu8_epi32(v)                                                                    \
-    JOINED(_mm256_cvtepu8_epi32(v), _mm256_cvtepu8_epi32(_mm_srli_si128(v, 8)))
+#undef _mm512_cvttpd_epi32
+#define _mm512_cvttpd_epi32(v)                                                                     \
+    _mm256_set_m128i(_mm256_cvttpd_epi32((__m256d)UPPER(v)), _mm256_cvttpd_epi32((__m256d)LOWER(v)))
+#undef _mm512_cvtpd_ps
+#define _mm512_cvtpd_ps(v)                                                                         \
+    _mm256_set_m128(_mm256_cvtpd_ps((__m256d)UPPER(v)), _mm256_cvtpd_ps((__m256d)LOWER(v)))
+#undef _mm512_cvtps_pd
+#define _mm512_cvtps_pd(v)                                                                         \
+    ((__m512d)JOINED(_mm256_cvtps_pd(_mm256_castps256_ps128(v)),                                   \
+                     _mm256_cvtps_pd(_mm256_extractf128_ps(v, 1))))
+
+/* For integers that lie in 16 bytes or fewer, of which the second half starts `bytes` in. */
+#define EXTENDED(convert, v, bytes) JOINED(convert(v), convert(_mm_srli_si128(v, bytes)))
+#undef _mm512_cvtepi8_epi16
+#define _mm512_cvtepi8_epi16(v) WIDENED(_mm256_cvtepi8_epi16, v)
+#undef _mm512_cvtepu8_epi16
+#define _mm512_cvtepu8_epi16(v) WIDENED(_mm256_cvtepu8_epi16, v)
 #undef _mm512_cvtepi16_epi32
 #define _mm512_cvtepi16_epi32(v) WIDENED(_mm256_cvtepi16_epi32, v)
+#undef _mm512_cvtepu16_epi32
+#define _mm512_cvtepu16_epi32(v) WIDENED(_mm256_cvtepu16_epi32, v)
+#undef _mm512_cvtepi32_epi64
+#define _mm512_cvtepi32_epi64(v) WIDENED(_mm256_cvtepi32_epi64, v)
+#undef _mm512_cvtepu32_epi64
+#define _mm512_cvtepu32_epi64(v) WIDENED(_mm256_cvtepu32_epi64, v)
+#undef _mm512_cvtepi8_epi32
+#define _mm512_cvtepi8_epi32(v) EXTENDED(_mm256_cvtepi8_epi32, v, 8)
+#undef _mm512_cvtepu8_epi32
+#define _mm512_cvtepu8_epi32(v) EXTENDED(_mm256_cvtepu8_epi32, v, 8)
+#undef _mm512_cvtepi16_epi64
+#define _mm512_cvtepi16_epi64(v) EXTENDED(_mm256_cvtepi16_epi64, v, 8)
+#undef _mm512_cvtepu16_epi64
+#define _mm512_cvtepu16_epi64(v) EXTENDED(_mm256_cvtepu16_epi64, v, 8)
+#undef _mm512_cvtepi8_epi64
+#define _mm512_cvtepi8_epi64(v) EXTENDED(_mm256_cvtepi8_epi64, v, 4)
+#undef _mm512_cvtepu8_epi64
+#define _mm512_cvtepu8_epi64(v) EXTENDED(_mm256_cvtepu8_epi64, v, 4)
+
 #undef _mm512_cvtph_ps
 #define _mm512_cvtph_ps(v) ((__m512)WIDENED(_mm256_cvtph_ps, v))
 #undef _mm512_cvtps_ph

@@ -30,6 +30,10 @@ INLINE Doubles load_floats_widened(const uint8_t *src) {
     return _mm_cvtps_pd((Floats)_mm_loadu_si64(src));
 }
 
+INLINE Floats pack_doubles(Doubles a, Doubles b) {
+    return _mm_movelh_ps(_mm_cvtpd_ps(a), _mm_cvtpd_ps(b));
+}
+
 INLINE Vector low_words(Vector a, Vector b) {
     return (Vector)_mm_shuffle_ps((Floats)a, (Floats)b, 0x88);
 }
