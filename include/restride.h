@@ -421,7 +421,11 @@ RST_API rst_tensor rst_plan_input(const rst_plan *plan, int64_t index);
 RST_API rst_tensor rst_plan_output(const rst_plan *plan, int64_t index);
 
 /* Writes every output. The tensors must have the planned layouts. An output that overlaps an input
- * gets the result of reading first, through a temporary; outputs that share a byte are refused. */
+ * gets the result of reading first; outputs that share a byte are refused. On the CPU, a lone
+ * output with the very bytes of its input is computed in place, if the chain has only flips, rolls,
+ * transposes, reshapes, and steps that leave the size of an element as it was. Any other overlap
+ * takes a temporary of the output's size. rst_plan_explain tells which applies. Either way, all
+ * memory is obtained before the first write. */
 RST_API rst_status rst_plan_run(const rst_plan *plan, const rst_tensor *inputs,
                                 const rst_tensor *outputs, rst_error *error);
 
@@ -432,8 +436,9 @@ RST_API rst_status rst_plan_run_window(const rst_plan *plan, const rst_tensor *i
                                        int64_t index, const rst_tensor *output,
                                        const int64_t *start, const int64_t *stop, rst_error *error);
 
-/* The bytes of intermediate results that each run allocates: 0 for a plan of one pass. A run also
- * copies the indices of each take that are not constant, at 8 bytes each. */
+/* The bytes of intermediate results that each run allocates: 0 for a plan of one pass. A run may
+ * also copy the indices of a take, at up to 8 bytes each. The CPU reads those of an input in C
+ * order where they lie. */
 RST_API int64_t rst_plan_scratch_size(const rst_plan *plan);
 
 /* Describes the plan for people: passes, regions, kernels or shaders, bytes moved. The wording may

@@ -142,7 +142,7 @@ INLINE bool gather_is_dense(const Gather *gather) {
 INLINE const uint8_t *gather_source(const Gather *gather, ptrdiff_t i) {
     enum { AHEAD = 1024 }; /* bytes */
     ptrdiff_t later = i + (gather->size <= AHEAD / 4 ? 8 : gather->size <= AHEAD ? 2 : 1);
-    if (STEERS_CACHE && later < gather->block.count) {
+    if (later < gather->block.count && STEERS_CACHE) {
         uintptr_t start =
             (uintptr_t)gather->src +
             (uintptr_t)(later * gather->src_step + indices_offset(&gather->indices, later));

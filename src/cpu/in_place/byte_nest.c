@@ -27,15 +27,19 @@ ByteNest byte_nest_inverse(const ByteNest *nest) {
     return inverse;
 }
 
+bool byte_nests_are_congruent(const ByteNest *a, const ByteNest *b) {
+    bool is_same = a->rank == b->rank;
+    for (int i = 0; is_same && i < a->rank; i++)
+        is_same = a->dims[i].count == b->dims[i].count &&
+                  a->dims[i].stride[DST] == b->dims[i].stride[DST];
+    return is_same;
+}
+
 bool byte_nest_is_closed(const ByteNest *nest) {
     ByteNest to = byte_nest_end(nest, DST), from = byte_nest_end(nest, SRC);
     byte_nest_normalize(&to);
     byte_nest_normalize(&from);
-    bool is_same = to.rank == from.rank && to.offset[DST] == from.offset[DST];
-    for (int i = 0; is_same && i < to.rank; i++)
-        is_same = to.dims[i].count == from.dims[i].count &&
-                  to.dims[i].stride[DST] == from.dims[i].stride[DST];
-    return is_same;
+    return to.offset[DST] == from.offset[DST] && byte_nests_are_congruent(&to, &from);
 }
 
 void byte_nest_crop(ByteNest *nest, int loop, int64_t first, int64_t count) {

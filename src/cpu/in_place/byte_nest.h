@@ -32,6 +32,9 @@ ByteNest byte_nest_end(const ByteNest *nest, End end);
 /* With its ends exchanged. */
 ByteNest byte_nest_inverse(const ByteNest *nest);
 
+/* Whether the destinations of two normalised nests differ at most in their offsets. */
+bool byte_nests_are_congruent(const ByteNest *a, const ByteNest *b);
+
 /* Whether the two ends have the same bytes, given that the destination has none twice. */
 bool byte_nest_is_closed(const ByteNest *nest);
 

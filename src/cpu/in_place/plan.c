@@ -14,10 +14,17 @@ typedef struct {
 
 typedef struct {
     InPlacePlan *plan;
-    const Layout *output;
-    bool is_placed; /* the output's origin is known */
-    Whereabouts at;
+    Whereabouts at, output;
+    bool is_placed; /* the output's offset is known */
+    int64_t size;   /* of an element */
 } Tracker;
+
+static Whereabouts laid_out(const Node *node, const Layout *layout) {
+    Whereabouts at = {node, 0, {0}};
+    for (int i = 0; i < node->rank; i++)
+        at.strides[i] = layout->strides[i];
+    return at;
+}
 
 /* ---- Nodes ---- */
 
@@ -83,57 +90,44 @@ static bool nest_between(ByteNest *nest, const Whereabouts *to, const Whereabout
     return true;
 }
 
-/* Gives the output's bytes in order of address, if they are those of the current node. The first
- * call puts the output where that could be so. */
-static bool find_output(Tracker *tracker, const Node *result, ByteNest *bytes) {
-    const Layout *layout = tracker->output;
-    Whereabouts output = {result, 0, {0}};
-    for (int i = 0; i < layout->rank; i++)
-        output.strides[i] = layout->strides[i];
-    ByteNest current;
-    int64_t size = dtype_size(layout->dtype);
-    if (!nest_between(bytes, &output, &output, size) ||
-        !nest_between(&current, &tracker->at, &tracker->at, size))
+/* Whether the current node has the very bytes of the output, of which it gives the lowest. The
+ * first call puts the output where that could be so. */
+static bool is_on_output(Tracker *tracker, int64_t *lowest) {
+    ByteNest output, current;
+    if (!nest_between(&output, &tracker->output, &tracker->output, tracker->size) ||
+        !nest_between(&current, &tracker->at, &tracker->at, tracker->size))
         return false;
-    byte_nest_normalize(bytes);
+    byte_nest_normalize(&output);
     byte_nest_normalize(&current);
-    int64_t origin = current.offset[DST] - bytes->offset[DST];
-    bytes->offset[DST] = bytes->offset[SRC] = current.offset[DST];
-    if (bytes->rank != current.rank || (tracker->is_placed && origin != tracker->plan->origin))
+    *lowest = current.offset[DST];
+    if (tracker->is_placed && *lowest != output.offset[DST])
         return false;
-    tracker->plan->origin = origin;
+    tracker->output.offset += *lowest - output.offset[DST];
     tracker->is_placed = true;
-    for (int i = 0; i < current.rank; i++)
-        if (bytes->dims[i].count != current.dims[i].count ||
-            bytes->dims[i].stride[DST] != current.dims[i].stride[DST])
-            return false;
-    return true;
+    return byte_nests_are_congruent(&output, &current);
 }
 
 static bool move_to(Tracker *tracker, const Whereabouts *place) {
     ByteNest nest;
-    bool is_moved = nest_between(&nest, place, &tracker->at, dtype_size(tracker->output->dtype)) &&
+    bool is_moved = nest_between(&nest, place, &tracker->at, tracker->size) &&
                     byte_nest_is_closed(&nest) && phases_add_copy(&tracker->plan->phases, nest);
     tracker->at = *place;
     return is_moved;
 }
 
-static bool follow_reshape(Tracker *tracker, const Node *node, const Node *result) {
+static bool follow_reshape(Tracker *tracker, const Node *node) {
     if (map_reshape(&tracker->at, node))
         return true;
-    ByteNest bytes;
-    if (!find_output(tracker, result, &bytes))
-        return false;
     const Node *operand = tracker->at.node;
-    Whereabouts packed = {operand, bytes.offset[DST], {0}};
-    for (int64_t i = operand->rank, stride = dtype_size(result->dtype); i--;
-         stride *= operand->shape[i])
+    Whereabouts packed = {.node = operand};
+    for (int64_t i = operand->rank, stride = tracker->size; i--; stride *= operand->shape[i])
         packed.strides[i] = stride;
-    return move_to(tracker, &packed) && map_reshape(&tracker->at, node);
+    return is_on_output(tracker, &packed.offset) && move_to(tracker, &packed) &&
+           map_reshape(&tracker->at, node);
 }
 
 /* The first part must carry on where the second stops. */
-static bool follow_roll(Tracker *tracker, const Node *node, const Node *result) {
+static bool follow_roll(Tracker *tracker, const Node *node) {
     int axis = node->concat.axis, loop = 0;
     Whereabouts front = map_through(node->operands[0], &tracker->at);
     Whereabouts whole = map_through(node->operands[1], &tracker->at);
@@ -147,8 +141,9 @@ static bool follow_roll(Tracker *tracker, const Node *node, const Node *result) 
     whole.node = node;
     tracker->at = whole;
     ByteNest nest;
-    return is_roll && find_output(tracker, result, &nest) &&
-           nest_between(&nest, &whole, &whole, dtype_size(result->dtype)) &&
+    int64_t lowest;
+    return is_roll && is_on_output(tracker, &lowest) &&
+           nest_between(&nest, &whole, &whole, tracker->size) &&
            phases_add_roll(&tracker->plan->phases, nest, loop, first);
 }
 
@@ -156,24 +151,19 @@ static bool follow_roll(Tracker *tracker, const Node *node, const Node *result) 
 static bool follow_chain(InPlacePlan *plan, const Job *job, const Node *const *chain, int length) {
     const Node *result = chain[0], *input = chain[length - 1];
     plan->input = input->input.index;
-    Tracker tracker = {plan, &job->outputs->layout, false, {input, 0, {0}}};
-    for (int i = 0; i < input->rank; i++)
-        tracker.at.strides[i] = job->inputs[plan->input].strides[i];
+    Tracker tracker = {plan, laid_out(input, &job->inputs[plan->input]),
+                       laid_out(result, &job->outputs->layout), false, dtype_size(result->dtype)};
     for (int i = length - 1; i--;) {
         const Node *node = chain[i];
         if (node->kind == NODE_VIEW || node->kind == NODE_STEP)
             tracker.at = map_through(node, &tracker.at);
-        else if (!(node->kind == NODE_RESHAPE ? follow_reshape : follow_roll)(&tracker, node,
-                                                                              result))
+        else if (!(node->kind == NODE_RESHAPE ? follow_reshape : follow_roll)(&tracker, node))
             return false;
     }
-    ByteNest bytes;
-    if (!find_output(&tracker, result, &bytes))
-        return false;
-    Whereabouts output = {result, plan->origin, {0}};
-    for (int i = 0; i < result->rank; i++)
-        output.strides[i] = tracker.output->strides[i];
-    return move_to(&tracker, &output);
+    int64_t lowest;
+    bool is_done = is_on_output(&tracker, &lowest) && move_to(&tracker, &tracker.output);
+    plan->origin = tracker.output.offset;
+    return is_done;
 }
 
 /* ---- The plan ---- */
