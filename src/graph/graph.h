@@ -127,6 +127,10 @@ static inline rst_dims node_shape(const Node *node) {
     return (rst_dims){node->shape, node->rank};
 }
 
+static inline bool node_applies_step(const Node *node) {
+    return node->kind == NODE_STEP && node->step != STEP_RETYPE;
+}
+
 /* The stride of an axis of a view that counts 2 or more, given those of its operand. */
 static inline int64_t view_stride(const Node *view, int axis, const int64_t *strides) {
     int64_t stride = 0;

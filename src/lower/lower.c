@@ -49,7 +49,7 @@ static bool has_scattered_rows(const Node *view) {
 
 /* How often each element must be read, for a pass through scratch to take less time; or 0. */
 static int64_t reads_to_stage(const Node *node) {
-    if (node->kind == NODE_STEP && node->step != STEP_RETYPE)
+    if (node_applies_step(node))
         return node->step == STEP_DIVIDE || node->step == STEP_DIVIDE_INTO ? 2 : 3;
     return node->kind == NODE_TAKE                               ? 2
            : node->kind == NODE_VIEW && has_scattered_rows(node) ? 3

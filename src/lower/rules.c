@@ -164,8 +164,7 @@ static Region *add_lookup(Lowering *lowering, Region *region, const Node *take,
 /* A view, a step or a take: each region goes on in one piece. */
 static Division lower_mapping(Lowering *lowering, const Node *node, const Bundles *bundles) {
     RegionList *waiting = &lowering->waiting[node->id];
-    bool visited =
-        node->kind == NODE_TAKE || (node->kind == NODE_STEP && node->step != STEP_RETYPE);
+    bool visited = node->kind == NODE_TAKE || node_applies_step(node);
     Division division = visited ? check_room(waiting, node, bundles) : DIVIDED;
     Bundles operand;
     lowering_bundles(lowering, node->operands[0], &operand);

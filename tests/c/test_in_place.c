@@ -192,6 +192,7 @@ TEST(under_a_tenth_is_allocated_and_all_before_the_first_write) {
     }
     check_memory("x.T", RST_DIMS(1024, 3072), false);
     check_memory("x.T", RST_DIMS(2060, 1030), false);
+    check_memory("x.T.reshape(1000, 1001)[::-1] * 2", RST_DIMS(1000, 1001), false);
     check_memory("x[:, [2, 0, 0, 4, 1, 7, 7, 3, 9, 0, 5]]", RST_DIMS(30000, 11), true);
 }
 

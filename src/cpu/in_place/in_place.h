@@ -17,6 +17,11 @@ typedef struct {
 bool in_place_plan(InPlacePlan *plan, const CpuProgram *program, const Resources *resources,
                    Arena *arena);
 
+/* For the nodes of a chain, from its result to its input. The program's one input is the output.
+ * NULL without an error if the steps would take several passes. */
+const Program *in_place_steps(const CpuProgram *program, const Node *const *chain, int length,
+                              Arena *arena);
+
 static inline int64_t in_place_scratch(const InPlacePlan *plan) {
     return plan->phases.count ? plan->threads * ((int64_t)sizeof(Mover) + plan->phases.buffer) : 0;
 }

@@ -198,7 +198,7 @@ bool in_place_plan(InPlacePlan *plan, const CpuProgram *program, const Resources
     int length = 1;
     bool has_steps = false;
     for (const Node *node = result; node->kind != NODE_INPUT; chain[length++] = node) {
-        has_steps |= node->kind == NODE_STEP && node->step != STEP_RETYPE;
+        has_steps |= node_applies_step(node);
         if (!(node = operand_of(node)) || length == MAX_CHAIN)
             return stop_at(plan, "it is no chain of steps, flips, rolls, transposes and reshapes");
     }
@@ -208,7 +208,7 @@ bool in_place_plan(InPlacePlan *plan, const CpuProgram *program, const Resources
         return stop_at(plan, "the output is laid out too unlike the input");
     if (plan->phases.count && bytes < machine->in_place_bytes)
         return stop_at(plan, "it is too small to gain from doing without");
-    if (has_steps && !(plan->steps = program_plan_steps(job, machine, arena)))
+    if (has_steps && !(plan->steps = in_place_steps(program, chain, length, arena)))
         return stop_at(plan, "its steps take several passes");
     plan->threads = choose_threads(plan, program, resources, bytes);
     return true;

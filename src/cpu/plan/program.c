@@ -111,17 +111,8 @@ const Program *program_plan(const Job *job, const Machine *machine, Arena *arena
                : NULL;
 }
 
-const Program *program_plan_steps(const Job *job, const Machine *machine, Arena *arena) {
-    Schedule schedule;
-    if (!lower(&schedule, job, 0, arena) || schedule.pass_count > 1)
-        return NULL;
-    for (Region *region = schedule.passes->regions.top; region; region = region->next) {
-        region->route.src = 0;
-        for (int i = -1; i < region->loops; i++) {
-            int64_t *strides = region_loop(region, i)->stride;
-            strides[region_source_form(region)] = strides[FORM_DST];
-        }
-    }
-    CpuProgram *program = prepare_schedule(&schedule, job, true, machine, arena);
+const Program *program_plan_in_place(const Schedule *schedule, const Job *job,
+                                     const Machine *machine, Arena *arena) {
+    CpuProgram *program = prepare_schedule(schedule, job, true, machine, arena);
     return program ? &program->base : NULL;
 }

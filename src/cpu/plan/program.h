@@ -26,7 +26,6 @@ typedef struct {
 
 const Program *program_plan(const Job *job, const Machine *machine, Arena *arena);
 
-/* For a chain that has steps and keeps the size of its elements: only those steps, for elements
- * that have been moved to the output already. Its one input is that output. NULL without an error
- * if the job takes several passes. */
-const Program *program_plan_steps(const Job *job, const Machine *machine, Arena *arena);
+/* For regions that only apply steps, and read each element where they write it. */
+const Program *program_plan_in_place(const Schedule *schedule, const Job *job,
+                                     const Machine *machine, Arena *arena);
