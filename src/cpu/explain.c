@@ -27,7 +27,8 @@ static void explain_steps(const Epilogue *epilogue, Text *text) {
         "clip below", "clip above",    "clip below", "clip above"};
     for (int s = 0; s < epilogue->step_count; s++) {
         const Node *node = epilogue->steps[s].visit->node;
-        text_add(text, "%s%s", s ? ", " : "", names[node->step]);
+        text_add(text, "%s%s", s ? ", " : "",
+                 epilogue->steps[s].is_clip ? "clip" : names[node->step]);
         if (node->step == STEP_CAST)
             text_add(text, " %s", rst_dtype_name(node->dtype));
     }

@@ -234,6 +234,8 @@ typedef struct {
     StepKernel *cast[NUMBER_KINDS][NUMBER_KINDS];  /* from, to */
     StepKernel *step[STEP_KINDS][NUMBER_KINDS][2]; /* with one constant, or one for each element */
 
+    StepKernel *clip[NUMBER_KINDS]; /* of integers: the constant is both bounds, the lower first */
+
     ChainKernel *chain; /* NULL where the steps one by one do as well */
     /* Past the cache, from the start of a line, for a multiple of CHAIN_ELEMENTS. Or NULL. */
     ChainKernel *stream_chain;

@@ -39,6 +39,18 @@ DEFINE_UNARY(rint_F64, F64, F64, round_double(x))
     DEFINE_STEP(KIND##_##Type##_each, Type, Type, ((const Type *)constant)[i], result)
 BINARY_STEPS(DEFINE_BINARY)
 
+#define DEFINE_CLIP(other, Type, ...)                                                              \
+    static void clip_##Type(uint8_t *restrict dst, const uint8_t *restrict src,                    \
+                            const uint8_t *restrict bounds, ptrdiff_t count) {                     \
+        const Type low = ((const Type *)bounds)[0], high = ((const Type *)bounds)[1];              \
+        STEP_UNROLL for (ptrdiff_t i = 0; i < count; i++) {                                        \
+            Type x = ((const Type *)src)[i];                                                       \
+            x = x < low ? low : x;                                                                 \
+            ((Type *)dst)[i] = x > high ? high : x;                                                \
+        }                                                                                          \
+    }
+INTEGERS(DEFINE_CLIP, )
+
 /* With one bound that is no NaN, one comparison is enough. */
 #define DEFINE_PLAIN_BOUND(Type, KIND, passes)                                                     \
     DEFINE_STEP(KIND##_##Type##_number, Type, Type, *(const Type *)constant, passes ? c : x)       \
@@ -94,6 +106,8 @@ static void install_steps(Kernels *kernels) {
     kernels->step[STEP_##KIND][NUMBER_##Served][1] = KIND##_##Type##_each;
     BINARY_STEPS(INSTALL_BINARY);
     WIDTHS(SIGNED_SUMS, INSTALL_BINARY);
+#define INSTALL_CLIP(other, Type, ...) kernels->clip[NUMBER_##Type] = clip_##Type;
+    INTEGERS(INSTALL_CLIP, );
 #define INSTALL_PLAIN_BOUND(Type, KIND, passes)                                                    \
     kernels->step[STEP_##KIND][NUMBER_##Type][0] = KIND##_##Type##_one;
     PLAIN_BOUNDS(INSTALL_PLAIN_BOUND, F32);

@@ -7,6 +7,7 @@
 #include "base/promote.h"
 #include "kernels/kernels.h"
 #include "numbers.h"
+#include "trial.h"
 
 static Kernels kernels;
 
@@ -42,6 +43,21 @@ static void check_kernel(StepKernel *kernel, StepKind step, rst_dtype from, rst_
         guarded_free(all[i]);
 }
 
+static void check_clip(StepKernel *kernel, rst_dtype dtype) {
+    int64_t count = random_in(1, 200), size = dtype_size(dtype);
+    Guarded src = awkward_elements(dtype, count), bounds = awkward_elements(dtype, 2);
+    Guarded expected = guarded_clone(&src), actual = guarded_clone(&src);
+    kernel(actual.data, src.data, bounds.data, count);
+    for (uint8_t *at = expected.data; at < expected.data + count * size; at += size) {
+        element_step(at, STEP_AT_LEAST, dtype, dtype, bounds.data);
+        element_step(at, STEP_AT_MOST, dtype, dtype, bounds.data + size);
+    }
+    assert_same_area(&actual, &expected, "clip");
+    Guarded *all[] = {&src, &bounds, &expected, &actual};
+    for (int i = 0; i < COUNT_OF(all); i++)
+        guarded_free(all[i]);
+}
+
 static void check_all_kernels(void) {
     for (int a = 0; a < NUMBER_KINDS; a++) {
         for (int b = 0; b < NUMBER_KINDS; b++) {
@@ -52,6 +68,8 @@ static void check_all_kernels(void) {
             assert_non_null(kernels.cast[a][b]);
             check_kernel(kernels.cast[a][b], STEP_CAST, numbers[a], numbers[b], false);
         }
+        if (kernels.clip[a])
+            check_clip(kernels.clip[a], numbers[a]);
         for (int i = 0; i < 2 * STEP_KINDS; i++)
             if (kernels.step[i / 2][a][i % 2])
                 check_kernel(kernels.step[i / 2][a][i % 2], i / 2, numbers[a], numbers[a], i % 2);
@@ -112,6 +130,27 @@ TEST(kernels_mean_what_steps_mean) {
     }
 }
 
+static rst_value cast_twice(rst_graph *graph, int from, int via, int seen, int to) {
+    rst_value x = rst_input(graph, NULL, numbers[from], RST_DIMS(70));
+    return rst_astype(rst_view(rst_astype(x, numbers[via]), numbers[seen]), numbers[to]);
+}
+
+/* One kernel may do two casts, but not if the bits are read as another type between them. */
+TEST(casts_in_a_row_match_the_reference) {
+    static const int stops[][2] = {{NUMBER_F32, NUMBER_F32},
+                                   {NUMBER_F32, NUMBER_I32},
+                                   {NUMBER_F64, NUMBER_F64},
+                                   {NUMBER_F64, NUMBER_U64}};
+    for (int from = 0; from < NUMBER_C64; from++) {
+        for (int i = 0; i < NUMBER_KINDS * COUNT_OF(stops); i++) {
+            rst_graph *graph = rst_graph_new(NULL);
+            const int *stop = stops[i / NUMBER_KINDS];
+            rst_value result = cast_twice(graph, from, stop[0], stop[1], i % NUMBER_KINDS);
+            trial_run(graph, &result, 1, false);
+        }
+    }
+}
+
 static void run_text(const char *text, const char *backend, const float *from, float *to) {
     rst_graph *graph = rst_graph_new(NULL);
     rst_input(graph, "x", RST_FLOAT32, RST_DIMS(3));
@@ -147,6 +186,7 @@ TEST(the_callers_modes_change_nothing_and_are_kept) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernels_mean_what_steps_mean),
+        cmocka_unit_test(casts_in_a_row_match_the_reference),
         cmocka_unit_test(the_callers_modes_change_nothing_and_are_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -102,7 +102,7 @@ rst_value random_element_step(rst_value x) {
     case 0:
         return one_in(2) ? rst_byteswap(x) : rst_rint(x);
     case 1:
-        return rst_clip(x, random_constant(x), NULL);
+        return rst_clip(x, random_constant(x), one_in(2) ? random_constant(x) : NULL);
     case 2:
         return operations[random_in(0, 3)](random_constant(x), x);
     case 3:

@@ -47,7 +47,7 @@ def test_an_unrelated_reshape_is_staged(restride):
         ("roll(x, 1, (0, 1, 2, 3, 4, 5, 6, 7))", "too many regions"),
         ("pad(x, 1, 'reflect')", "too many regions"),
         ("tile(x.astype('float32'), 3)", "each of its elements is used several times"),
-        ("x.T.view('int16')", "elements of another size"),
+        ("x.T.view('int16').T", "elements of another size"),
         ("pad(x[0, 0], 1)[[3, 0, 5, 1, 1, 4, 0, 2, 5, 0]]", "the indices of a take"),
         ("x" + " + 1" * 33, "holds no more steps"),
     ],

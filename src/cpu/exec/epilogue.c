@@ -185,8 +185,9 @@ void epilogue_run(Workspace *workspace, const Epilogue *plan) {
     run.chain.links = workspace->links + plan->first_link;
     for (int s = 0; s < plan->step_count; s++) {
         const Node *node = plan->steps[s].visit->node;
-        workspace->links[s] = (Link){node->dtype == RST_INT32 ? LINK_NEGATE : node->step,
-                                     plan->steps[s].variation != SAME, node->table.data};
+        workspace->links[s] = (Link){
+            node->dtype == RST_INT32 ? LINK_NEGATE : node->step, plan->steps[s].variation != SAME,
+            plan->steps[s].is_clip ? plan->steps[s].bounds : node->table.data};
     }
     uint8_t *dst = nest_start(workspace, nest, DST), *src = nest_start(workspace, nest, SRC);
     Cursor cursor;

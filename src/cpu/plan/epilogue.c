@@ -1,6 +1,7 @@
 #include "cpu/plan/epilogue.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "base/promote.h"
 
@@ -122,7 +123,8 @@ static const Visit *last_of_casts(const Visit *first, const Kernels *kernels) {
     const Visit *last = first;
     while (last->node->step == STEP_CAST && last->next && last->next->node->step == STEP_CAST) {
         rst_dtype via = last->node->dtype, to = last->next->node->dtype;
-        if (cast_is_direct(from, to) || via != dtype_cast_via(from, to) ||
+        bool is_viewed = last->next->node->operands[0]->dtype != via;
+        if (is_viewed || cast_is_direct(from, to) || via != dtype_cast_via(from, to) ||
             !kernels->cast[dtype_number(from)][dtype_number(to)])
             break;
         last = last->next;
@@ -130,9 +132,31 @@ static const Visit *last_of_casts(const Visit *first, const Kernels *kernels) {
     return last;
 }
 
+static bool is_bound(const Visit *visit, StepKind keeping, StepKind taking) {
+    return visit && !visit->form && (visit->node->step == keeping || visit->node->step == taking);
+}
+
+/* Whether a visit and the next are the two ends of a clip that one kernel does. */
+static bool clip_init(Step *step, const Visit *low, const Kernels *kernels) {
+    const Visit *high = low->next;
+    rst_dtype dtype = low->node->dtype;
+    StepKernel *kernel = kernels->clip[dtype_number(dtype)];
+    if (!kernel || !is_bound(low, STEP_AT_LEAST, STEP_MAXIMUM) ||
+        !is_bound(high, STEP_AT_MOST, STEP_MINIMUM) || high->node->dtype != dtype)
+        return false;
+    *step = (Step){.visit = high, .kernel = kernel, .is_clip = true};
+    memcpy(step->bounds, low->node->table.data, (size_t)dtype_size(dtype));
+    memcpy(step->bounds + dtype_size(dtype), high->node->table.data, (size_t)dtype_size(dtype));
+    return true;
+}
+
 static void add_steps(Epilogue *plan, Step *steps, const Kernels *kernels) {
     plan->steps = steps;
     for (const Visit *visit = plan->nest.steps; visit; visit = visit->next) {
+        if (clip_init(&steps[plan->step_count], visit, kernels)) {
+            visit = steps[plan->step_count++].visit;
+            continue;
+        }
         Number from = dtype_number(visit->node->operands[0]->dtype);
         visit = last_of_casts(visit, kernels);
         StepKind kind = visit->node->step;
@@ -140,7 +164,8 @@ static void add_steps(Epilogue *plan, Step *steps, const Kernels *kernels) {
         Variation variation = variation_of(plan, visit);
         StepKernel *kernel = kind == STEP_CAST ? kernels->cast[from][to]
                                                : kernels->step[kind][to][variation != SAME];
-        steps[plan->step_count++] = (Step){visit, kernel, variation};
+        steps[plan->step_count++] =
+            (Step){.visit = visit, .kernel = kernel, .variation = variation};
         plan->varies |= variation != SAME;
     }
 }

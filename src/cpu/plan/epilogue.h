@@ -15,9 +15,11 @@ typedef enum {
 } Variation;
 
 typedef struct {
-    const Visit *visit;
+    const Visit *visit; /* the last, if the kernel does several */
     StepKernel *kernel;
     Variation variation;
+    uint8_t bounds[2 * sizeof(int64_t)]; /* of a clip, */
+    bool is_clip;                        /* which is both its steps */
 } Step;
 
 typedef struct {

@@ -100,10 +100,29 @@ static CpuProgram *prepare_schedule(const Schedule *schedule, const Job *job, bo
     return program;
 }
 
+/* A last `view` to another size needs no pass, if its operand can be written in the output's place.
+ * `target` and `stride` are for that. */
+static Job without_last_view(const Job *job, Target *target, int64_t *stride) {
+    Job direct = *job;
+    const Target *output = job->outputs;
+    if (job->output_count > 1 || output->node->kind != NODE_REINTERPRET || output->start ||
+        output->origin || !output->layout.c_order || output->node->operands[0]->rank != 1)
+        return direct;
+    const Node *flat = output->node->operands[0];
+    *stride = dtype_size(flat->dtype);
+    *target =
+        (Target){.node = flat, .layout = {.rank = 1, .shape = flat->shape, .strides = stride}};
+    direct.outputs = target;
+    return direct;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): computed indices are one more program deep */
 const Program *program_plan(const Job *job, const Machine *machine, Arena *arena) {
     Schedule schedule;
-    CpuProgram *program = lower(&schedule, job, job->reader ? 0 : MAX_REUSED, arena)
+    Target target;
+    int64_t stride;
+    const Job direct = without_last_view(job, &target, &stride);
+    CpuProgram *program = lower(&schedule, &direct, job->reader ? 0 : MAX_REUSED, arena)
                               ? prepare_schedule(&schedule, job, false, machine, arena)
                               : NULL;
     return program && index_sources_plan(&program->index_sources, job, machine, arena)
