@@ -118,12 +118,19 @@ static BodyKind cheapest_kind(LoopNest *nest, uint64_t channels, const Planner *
     return by_rows <= transposed ? BODY_MOVE : BODY_TRANSPOSE;
 }
 
+/* Whether a kernel's block of rows would be too small to be worth its call. */
+static bool is_poor_gather_row(const Dim *dims, int row) {
+    enum { FEWEST = 48 };
+    return dims[row].count < SHORT_GATHER ||
+           (dims[row].count < FEWEST && dims[row].count * dims[row ? 0 : 1].count < FEWEST);
+}
+
 /* A gather's row is its first long loop. Loops that stay within a line of the source come next, so
  * that it is read while it is near. */
 static void order_gather(LoopNest *nest) {
     Dim *dims = nest->dims;
     int row = 0;
-    while (row + 1 < nest->rank && dims[row].count < SHORT_GATHER)
+    while (row + 1 < nest->rank && is_poor_gather_row(dims, row))
         row++;
     dims_promote(dims, row, 0);
     for (int i = row + 1, front = i; i < nest->rank; i++)
