@@ -69,6 +69,7 @@ static uint8_t *apply(const EpilogueRun *run, uint8_t *dst, const uint8_t *src, 
     const Epilogue *plan = run->plan;
     Workspace *workspace = run->workspace;
     uint8_t *to = dst ? dst : *run->chunks;
+    /* A lone step is faster in its own kernel, but that cannot prefetch. */
     if (plan->is_chain && count >= CHAIN_ELEMENTS &&
         (plan->step_count > 1 || workspace->task->prefetch)) {
         workspace->kernels->chain(to, src, &run->chain, count, prefetcher);
