@@ -114,11 +114,8 @@ INLINE void gather_strided(const Gather *given, ptrdiff_t index_width, ptrdiff_t
 }
 
 static void gather_long(const Gather *gather) {
-    Gather row = *gather;
-    for (ptrdiff_t r = 0; r < row.block.rows; r++) {
-        row.dst = gather->dst + r * row.block.dst_pitch;
-        row.src = gather->src + r * row.block.src_pitch;
-        row.indices.data = gather->indices.data + r * row.indices.pitch;
+    for (ptrdiff_t r = 0; r < gather->block.rows; r++) {
+        const Gather row = gather_row(*gather, r);
         for (ptrdiff_t i = 0; i < row.block.count; i++)
             copy_element(row.dst + i * row.dst_step, gather_source(&row, i), row.size,
                          sizeof(Wide));

@@ -152,6 +152,13 @@ INLINE const uint8_t *gather_source(const Gather *gather, ptrdiff_t i) {
     return gather->src + (i * gather->src_step + indices_offset(&gather->indices, i));
 }
 
+INLINE Gather gather_row(Gather gather, ptrdiff_t row) {
+    gather.dst += row * gather.block.dst_pitch;
+    gather.src += row * gather.block.src_pitch;
+    gather.indices.data += row * gather.indices.pitch;
+    return gather;
+}
+
 /* dst[i] = table[indices[i]], for at least FEWEST_LOOKED_UP. The table has MAX_BYTE_TABLE bytes, of
  * which `extent` matter. */
 typedef void LookUpKernel(uint8_t *dst, const uint8_t *indices, ptrdiff_t count,

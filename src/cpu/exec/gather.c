@@ -28,13 +28,6 @@ static Indices indices_of(const Workspace *workspace, const LoopNest *nest, cons
     return indices;
 }
 
-static Gather row_of(Gather gather, ptrdiff_t row) {
-    gather.dst += row * gather.block.dst_pitch;
-    gather.src += row * gather.block.src_pitch;
-    gather.indices.data += row * gather.indices.pitch;
-    return gather;
-}
-
 /* ---- A table in registers ---- */
 
 enum { LOOKUP_CHUNK = 1024, MAX_TABLE_PLANES = 4 };
@@ -111,7 +104,7 @@ static void run_block(Workspace *workspace, const Gather *gather) {
         return;
     }
     for (ptrdiff_t r = 0; r < gather->block.rows; r++) {
-        Gather row = row_of(*gather, r);
+        Gather row = gather_row(*gather, r);
         if (streams)
             stream_row(workspace, &row);
         else if (is_shifted)

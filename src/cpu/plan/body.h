@@ -22,9 +22,9 @@ typedef enum {
 } BodyKind;
 
 enum { MAX_JOINED = 32 }; /* members */
-enum {
-    SHORT_GATHER = 4
-}; /* a gather goes over its tile once for each of so few elements in a row */
+
+/* A gather goes over its tile once for each of so few elements in a row. */
+enum { SHORT_GATHER = 4 };
 
 typedef struct {
     BodyKind kind;
