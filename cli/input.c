@@ -54,7 +54,7 @@ static rst_dtype parse_type(const char *text, bool is_raw) {
     bool is_big = !strcmp(order, "be");
     if (is_big || !strcmp(order, "le"))
         *order = '\0';
-    return type_from_name(name) ? type_in_order(type_from_name(name), is_big) : 0;
+    return rst_dtype_from_name(name) ? type_in_order(rst_dtype_from_name(name), is_big) : 0;
 }
 
 static Exit add_input(Inputs *inputs, Files *files, Input input, const char *path) {

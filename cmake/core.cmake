@@ -73,6 +73,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_
   add_kernels(x86/avx2_steps.c ${step_options} -mavx2 -mf16c)
   add_kernels(x86/avx512bw.c ${kernel_options} ${avx512})
   add_kernels(x86/avx512bw_steps.c ${kernel_options} ${avx512} -mf16c)
+  add_kernels(x86/avx512bw_loops.c ${step_options} ${avx512} -mprefer-vector-width=512)
   add_kernels(x86/avx512vbmi.c ${kernel_options} ${avx512} ${vbmi})
   add_kernels(x86/avx512vbmi_lanes.c ${kernel_options} ${avx512} ${vbmi})
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)

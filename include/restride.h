@@ -99,7 +99,18 @@ typedef uint64_t rst_dtype;
 #define RST_COMPLEX64 RST_DTYPE_(6, 8)
 #define RST_COMPLEX128 RST_DTYPE_(6, 16)
 
-/* Elements of 1 to 2^32 - 1 bytes that are only ever moved: float8, records, dates. The tag (0 to
+/* The 8-bit floats of the package ml_dtypes. They are moved and cast, but take no arithmetic. */
+#define RST_FLOAT8_(format) (RST_DTYPE_(8, 1) | (rst_dtype)(format) << 16)
+#define RST_FLOAT8_E4M3FN RST_FLOAT8_(0)
+#define RST_FLOAT8_E5M2 RST_FLOAT8_(1)
+#define RST_FLOAT8_E4M3FNUZ RST_FLOAT8_(2)
+#define RST_FLOAT8_E5M2FNUZ RST_FLOAT8_(3)
+#define RST_FLOAT8_E8M0FNU RST_FLOAT8_(4)
+#define RST_FLOAT8_E4M3B11FNUZ RST_FLOAT8_(5)
+#define RST_FLOAT8_E4M3 RST_FLOAT8_(6)
+#define RST_FLOAT8_E3M4 RST_FLOAT8_(7)
+
+/* Elements of 1 to 2^32 - 1 bytes that are only ever moved: strings, records, dates. The tag (0 to
  * 65535) is yours: it tells types of one size apart, so that a concat cannot mix them. */
 #define RST_OPAQUE(size, tag) (RST_DTYPE_(7, size) | (rst_dtype)(uint16_t)(tag) << 16)
 
@@ -276,6 +287,25 @@ RST_API rst_value rst_index(rst_value x, int64_t axis, int64_t index);
  * fail it with RST_ERROR_INDEX. */
 RST_API rst_value rst_take(rst_value x, rst_value indices, int64_t axis);
 
+/* With an index for each element of the result. Along the other axes, the two broadcast. */
+RST_API rst_value rst_take_along_axis(rst_value x, rst_value indices, int64_t axis);
+
+/* What a take does with an index that is out of range. */
+typedef enum rst_take_mode {
+    RST_TAKE_RAISE = 0, /* as rst_take */
+    RST_TAKE_CLIP = 1,  /* picks the nearer end, which for any negative index is the start */
+    RST_TAKE_WRAP = 2,
+} rst_take_mode;
+
+RST_API rst_value rst_take_with_mode(rst_value x, rst_value indices, int64_t axis,
+                                     rst_take_mode mode);
+
+/* What x would be after x[starts[0]:stops[0]:steps[0], starts[1]:...] = values. The lists are
+ * equally long, but `steps` may be empty for ones; they read as in rst_slice. `values` broadcast to
+ * that part, and are cast to the type of x. */
+RST_API rst_value rst_assign(rst_value x, rst_dims starts, rst_dims stops, rst_dims steps,
+                             rst_value values);
+
 RST_API rst_value rst_diagonal(rst_value x, int64_t offset, int64_t axis1, int64_t axis2);
 RST_API rst_value rst_sliding_window_view(rst_value x, rst_dims window, rst_dims axes);
 
@@ -350,9 +380,10 @@ RST_API void rst_unstack(rst_value x, int64_t count, int64_t axis, rst_value *pa
 
 /* ---- Element steps -------------------------------------------------------------------------- */
 
-/* These join the same pass. Types promote as in NumPy 2, and each step rounds in its own type,
- * whatever the caller's rounding and flush-to-zero modes. A NaN that a step handles may come out
- * with any payload. */
+/* These join the same pass, and each operand may be any value. Shapes broadcast and types promote
+ * as in NumPy 2. Each step rounds in its own type, whatever the caller's rounding and flush-to-zero
+ * modes. A NaN that a step handles may come out with any payload. A plan for a GPU fails with
+ * RST_ERROR_UNSUPPORTED for the steps that docs/gpu.md lists, such as those between two inputs. */
 
 /* Between numbers, but not from complex to real. Where NumPy leaves the result undefined, a float
  * that is out of an integer type's range saturates, and NaN gives 0. */
@@ -364,15 +395,58 @@ RST_API rst_value rst_view(rst_value x, rst_dtype dtype);
 /* Reverses the bytes of each number, and keeps the type. */
 RST_API rst_value rst_byteswap(rst_value x);
 
-/* On real numbers, with broadcasting. One side must depend on no input. */
+/* A complex number is multiplied or divided only by a real one. */
 RST_API rst_value rst_add(rst_value a, rst_value b);
 RST_API rst_value rst_subtract(rst_value a, rst_value b);
 RST_API rst_value rst_multiply(rst_value a, rst_value b);
 RST_API rst_value rst_divide(rst_value a, rst_value b);
 
-/* The bounds are constants, or NULL for none. */
-RST_API rst_value rst_clip(rst_value x, rst_value low, rst_value high);
+RST_API rst_value rst_minimum(rst_value a, rst_value b);
+RST_API rst_value rst_maximum(rst_value a, rst_value b);
+RST_API rst_value rst_clip(rst_value x, rst_value low, rst_value high); /* NULL is no bound */
+
+/* Of a float, these two change only the sign bit. */
+RST_API rst_value rst_negative(rst_value x);
+RST_API rst_value rst_abs(rst_value x); /* not of a complex number */
+
 RST_API rst_value rst_rint(rst_value x);
+RST_API rst_value rst_floor(rst_value x);
+RST_API rst_value rst_ceil(rst_value x);
+
+RST_API rst_value rst_conj(rst_value x);
+RST_API rst_value rst_real_part(rst_value x);
+RST_API rst_value rst_imag_part(rst_value x);
+
+/* These give bools. Complex numbers have no order. */
+RST_API rst_value rst_equal(rst_value a, rst_value b);
+RST_API rst_value rst_not_equal(rst_value a, rst_value b);
+RST_API rst_value rst_less(rst_value a, rst_value b);
+RST_API rst_value rst_less_equal(rst_value a, rst_value b);
+RST_API rst_value rst_greater(rst_value a, rst_value b);
+RST_API rst_value rst_greater_equal(rst_value a, rst_value b);
+
+/* `a` where the condition is not zero, and `b` elsewhere. */
+RST_API rst_value rst_where(rst_value condition, rst_value a, rst_value b);
+
+/* On integers and bools. Nothing traps: a division by zero gives 0, and a shift by a count that is
+ * negative or too large shifts every bit out. */
+RST_API rst_value rst_bitwise_and(rst_value a, rst_value b);
+RST_API rst_value rst_bitwise_or(rst_value a, rst_value b);
+RST_API rst_value rst_bitwise_xor(rst_value a, rst_value b);
+RST_API rst_value rst_invert(rst_value x);
+RST_API rst_value rst_left_shift(rst_value x, rst_value count);
+RST_API rst_value rst_right_shift(rst_value x, rst_value count);
+RST_API rst_value rst_floor_divide(rst_value a, rst_value b);
+RST_API rst_value rst_remainder(rst_value a, rst_value b);
+
+typedef enum rst_bit_order {
+    RST_BITS_BIG = 0, /* the first element is a byte's highest bit */
+    RST_BITS_LITTLE = 1,
+} rst_bit_order;
+
+/* Between uint8, and eight times as many elements along the axis that are zero or not. */
+RST_API rst_value rst_packbits(rst_value x, int64_t axis, rst_bit_order order);
+RST_API rst_value rst_unpackbits(rst_value x, int64_t axis, rst_bit_order order);
 
 /* ---- Expressions ---------------------------------------------------------------------------- */
 

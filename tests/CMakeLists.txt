@@ -5,7 +5,7 @@ find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
 find_package(Threads REQUIRED)
 
 add_library(test_support STATIC c/support.c c/trial.c c/coverage.c c/chains.c c/layouts.c c/numbers.c
-            c/resident.c c/streamed.c)
+            c/random_steps.c c/resident.c c/streamed.c)
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(test_support PUBLIC restride_objects ${CMOCKA_LIBRARY} Threads::Threads m)
 

@@ -11,6 +11,9 @@ const ARRAYS = {
   float32: Float32Array, float64: Float64Array,
   bool: Uint8Array, float16: Uint16Array, bfloat16: Uint16Array,
   complex64: Float32Array, complex128: Float64Array,
+  float8_e4m3fn: Uint8Array, float8_e5m2: Uint8Array, float8_e4m3fnuz: Uint8Array,
+  float8_e5m2fnuz: Uint8Array, float8_e8m0fnu: Uint8Array, float8_e4m3b11fnuz: Uint8Array,
+  float8_e4m3: Uint8Array, float8_e3m4: Uint8Array,
 };
 
 /** NumPy's name for an element type. */

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "base/float8.h"
 #include "base/steps.h"
 #include "base/text.h"
 
@@ -14,19 +15,20 @@ static inline rst_dtype dtype_native(rst_dtype dtype) {
     return dtype & ~RST_SWAPPED((rst_dtype)0);
 }
 
-/* In the order of promotion. */
+/* In the order of promotion, in which the last two take no part. */
 typedef enum {
     FAMILY_BOOL,
     FAMILY_UNSIGNED,
     FAMILY_SIGNED,
     FAMILY_FLOAT,
     FAMILY_COMPLEX,
+    FAMILY_FLOAT8,
     FAMILY_OPAQUE
 } Family;
 
 /* Of a valid type. */
 static inline Family dtype_family(rst_dtype dtype) {
-    static const Family of_kind[8] = {FAMILY_OPAQUE, FAMILY_BOOL,  FAMILY_SIGNED,  FAMILY_UNSIGNED,
+    static const Family of_kind[8] = {FAMILY_FLOAT8, FAMILY_BOOL,  FAMILY_SIGNED,  FAMILY_UNSIGNED,
                                       FAMILY_FLOAT,  FAMILY_FLOAT, FAMILY_COMPLEX, FAMILY_OPAQUE};
     return of_kind[dtype & 7];
 }
@@ -42,6 +44,8 @@ static inline rst_dtype dtype_part(rst_dtype dtype) {
 
 /* NUMBER_KINDS for what is no number. */
 Number dtype_number(rst_dtype dtype);
+
+const Float8Format *dtype_float8_format(rst_dtype dtype);
 
 /* The bytes that a change of byte order reverses at a time: half of a complex number. */
 int64_t dtype_word_size(rst_dtype dtype);

@@ -66,6 +66,18 @@ static inline double round_double(double value) {
     return size < 0x1p52 ? __builtin_copysign(size + 0x1p52 - 0x1p52, value) : value;
 }
 
+/* Towards minus infinity. A zero keeps the sign of the value. */
+
+static inline float floor_float(float value) {
+    float nearest = round_float(value);
+    return nearest > value ? nearest - 1 : nearest;
+}
+
+static inline double floor_double(double value) {
+    double nearest = round_double(value);
+    return nearest > value ? nearest - 1 : nearest;
+}
+
 /* A thread's rounding mode, flushing of tiny values, traps and flags. */
 typedef struct {
     uint64_t vector;

@@ -44,14 +44,16 @@ rst_dtype dtype_promote_weak(rst_dtype dtype, rst_dtype weak) {
     return dtype_family(dtype) >= needed ? dtype : weak;
 }
 
+static bool is_short_float(rst_dtype dtype) {
+    return dtype == RST_FLOAT16 || dtype == RST_BFLOAT16 || dtype_family(dtype) == FAMILY_FLOAT8;
+}
+
 rst_dtype dtype_cast_via(rst_dtype from, rst_dtype to) {
     if (dtype_family(to) == FAMILY_COMPLEX && dtype_family(from) != FAMILY_COMPLEX)
         return float_of(dtype_word_size(to));
     if (from == RST_FLOAT64 && to == RST_FLOAT16) /* which rounds once, unlike the way by float32 */
         return from;
-    bool is_short =
-        from == RST_FLOAT16 || from == RST_BFLOAT16 || to == RST_FLOAT16 || to == RST_BFLOAT16;
-    return is_short ? RST_FLOAT32 : from;
+    return is_short_float(from) || is_short_float(to) ? RST_FLOAT32 : from;
 }
 
 bool cast_is_direct(rst_dtype from, rst_dtype to) {

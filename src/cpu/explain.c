@@ -20,19 +20,38 @@ static void explain_body(const Body *body, Text *text) {
                  body->two_stage->runs[SRC].length, body->two_stage->runs[DST].length);
 }
 
-static void explain_steps(const Epilogue *epilogue, Text *text) {
-    static const char *const names[STEP_KINDS] = {
-        "",           "swap bytes",    "cast to",    "rint",      "add",
-        "subtract",   "subtract from", "multiply",   "divide",    "divide into",
-        "clip below", "clip above",    "clip below", "clip above"};
-    for (int s = 0; s < epilogue->step_count; s++) {
-        const Node *node = epilogue->steps[s].visit->node;
-        text_add(text, "%s%s", s ? ", " : "",
-                 epilogue->steps[s].is_clip ? "clip" : names[node->step]);
-        if (node->step == STEP_CAST)
-            text_add(text, " %s", rst_dtype_name(node->dtype));
+/* Each kind once. */
+static void explain_bodies(const BodyList *bodies, const char **before, Text *text) {
+    unsigned kinds = 0;
+    for (int i = 0; i < bodies->count; i++) {
+        const Body *body = &bodies->items[i];
+        if (kinds >> body->kind & 1)
+            continue;
+        text_add(text, "%s", kinds ? " and " : *before);
+        explain_body(body, text);
+        kinds |= 1U << body->kind;
+        *before = ", then ";
     }
-    text_add(text, "%s", epilogue->is_chain ? " in registers" : "");
+}
+
+static void explain_steps(const Epilogue *epilogue, const char **before, Text *text) {
+    const Instruction *first = epilogue->instructions, *chain_end = NULL;
+    for (const Instruction *step = first; step < first + min64(epilogue->count, MAX_LISTED);
+         step++) {
+        if (step->kind == VALUE_IS_REPEATED)
+            continue;
+        chain_end = step->chain ? step + step->chained - 1 : chain_end;
+        if (step->kind == STEP_CAST)
+            text_add(text, "%scast to %s", *before,
+                     rst_dtype_name(epilogue->list.values[step->result].node->dtype));
+        else
+            text_add(text, "%s%s", *before, epilogue->list.values[step->result].node->who);
+        text_add(text, "%s", step == chain_end ? " in registers" : "");
+        *before = ", ";
+    }
+    if (epilogue->count > MAX_LISTED)
+        text_add(text, " and %d more steps", epilogue->count - MAX_LISTED);
+    *before = ", then ";
 }
 
 static void explain_tiling(const Tiling *tiling, Text *text) {
@@ -47,45 +66,44 @@ static void explain_tiling(const Tiling *tiling, Text *text) {
         text_add(text, " and panels of %s", tuple_text(panel, tiling->rank).text);
 }
 
-/* The bodies are those of a whole tile, each kind once. */
+/* The bodies are those of a whole tile. */
 static void explain_task(const Task *task, Text *text) {
     static const char *const stores[STORE_MODES] = {"", ", staged and streamed", ", streamed",
                                                     ", staged and scattered"};
     const TilePlan *tile = task->tiles;
-    unsigned kinds = 0;
-    text_add(text, "  ");
-    for (int i = 0; i < tile->bodies.count; i++) {
-        const Body *body = &tile->bodies.items[i];
-        if (kinds >> body->kind & 1)
-            continue;
-        text_add(text, "%s", kinds ? " and " : "");
-        explain_body(body, text);
-        kinds |= 1U << body->kind;
-    }
-    if (tile->epilogue) {
-        text_add(text, "%s", kinds ? ", then " : "");
-        explain_steps(tile->epilogue, text);
-    }
+    const char *before = "  ";
+    explain_bodies(&tile->loads, &before, text);
+    for (int e = 0; e < min64(task->epilogue_count, MAX_LISTED); e++)
+        explain_steps(&task->epilogues[e], &before, text);
+    explain_bodies(&tile->bodies, &before, text);
     explain_tiling(&task->tiling, text);
     text_add(text, "%s%s: %s\n", task->prefetch ? ", prefetched" : "", stores[task->store],
              bytes_text(task->bytes).text);
 }
 
+static void explain_end(const Job *job, const LoopNest *nest, End end, Text *text) {
+    int64_t strides[MAX_DIMS];
+    for (int i = 0; i < nest->rank; i++)
+        strides[i] = nest->dims[nest->rank - 1 - i].stride[end];
+    text_add(text, "%s at %" PRId64 " by %s",
+             buffer_text(job, nest_buffer(nest, end), end == SRC).text, nest->offset[end],
+             tuple_text(strides, nest->rank).text);
+}
+
 static void explain_nest(const Job *job, const LoopNest *nest, Text *text) {
-    int64_t counts[MAX_DIMS], strides[2][MAX_DIMS];
-    for (int i = 0; i < nest->rank; i++) {
-        const Dim *dim = &nest->dims[nest->rank - 1 - i];
-        counts[i] = dim->count;
-        strides[DST][i] = dim->stride[DST];
-        strides[SRC][i] = dim->stride[SRC];
-    }
-    text_add(text, "    %s x %" PRId64 " B", tuple_text(counts, nest->rank).text, nest->size);
-    for (End end = DST; end <= SRC; end++) {
-        text_add(text, end == DST ? " to " : ", from ");
-        text_add(text, "%s", buffer_text(job, nest_buffer(nest, end), end == SRC).text);
-        text_add(text, " at %" PRId64 " by %s", nest->offset[end],
-                 tuple_text(strides[end], nest->rank).text);
-    }
+    int64_t counts[MAX_DIMS];
+    for (int i = 0; i < nest->rank; i++)
+        counts[i] = nest->dims[nest->rank - 1 - i].count;
+    text_add(text, "    %s x %" PRId64 " B to ", tuple_text(counts, nest->rank).text, nest->size);
+    explain_end(job, nest, DST, text);
+    const Formula *formula = nest->region->route.formula;
+    text_add(text, ", from ");
+    if (!formula)
+        explain_end(job, nest, SRC, text);
+    for (int t = 0, listed = 0; formula && t < formula->count; t++)
+        if (formula->terms[t].read)
+            text_add(text, "%s%s", listed++ ? ", " : "",
+                     buffer_text(job, formula->terms[t].read->route.src, true).text);
     text_add(text, "\n");
 }
 

@@ -2,7 +2,8 @@
 
 #include "expr/types.h"
 
-static const Function *const tables[] = {axis_functions, part_functions, element_functions};
+static const Function *const tables[] = {axis_functions, part_functions, element_functions,
+                                         step_functions};
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name */
 #define FOR_FUNCTIONS(function)                                                                    \

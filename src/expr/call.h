@@ -34,7 +34,7 @@ typedef struct Function {
 } Function;
 
 /* Each ends with no name. */
-extern const Function axis_functions[], part_functions[], element_functions[];
+extern const Function axis_functions[], part_functions[], element_functions[], step_functions[];
 
 typedef struct {
     Value positional; /* a tuple */

@@ -135,10 +135,30 @@ static bool repeat(const Call *call, Value *result) {
 static bool take(const Call *call, Value *result) {
     const Node *x = NULL, *indices;
     int64_t axis;
+    int mode = RST_TAKE_RAISE;
     return get_array_and_axis(call, 2, &x, &axis) &&
            value_indices(call->source, call->arguments[1], "take", &indices) &&
-           get_choice(call, 3, (const char *[]){"raise", NULL}, &(int){0}) &&
-           value_set_array(result, rst_take(x, indices, axis));
+           get_choice(call, 3, (const char *[]){"raise", "clip", "wrap", NULL}, &mode) &&
+           value_set_array(result, rst_take_with_mode(x, indices, axis, (rst_take_mode)mode));
+}
+
+static bool take_along_axis(const Call *call, Value *result) {
+    const Node *x = NULL, *indices;
+    int64_t axis = -1;
+    return (call->arguments[2] ? get_array_and_axis(call, 2, &x, &axis) : get_array(call, 0, &x)) &&
+           value_indices(call->source, call->arguments[1], "take_along_axis", &indices) &&
+           value_set_array(result, rst_take_along_axis(x, indices, axis));
+}
+
+static bool assign_part(const Call *call, Value *result) {
+    const Node *x = NULL, *values = NULL;
+    const Value *given = call->arguments[2];
+    if (!get_array(call, 0, &x))
+        return false;
+    if (is_sequence(given)) /* its numbers go straight to the array's type */
+        values = value_literal(call->source, given, "assign", x->dtype);
+    return (is_sequence(given) ? values != NULL : get_array(call, 2, &values)) &&
+           value_assign(call->source, result, x, call->arguments[1], values);
 }
 
 static bool diagonal(const Call *call, Value *result) {
@@ -229,6 +249,7 @@ static bool depth_to_space(const Call *call, Value *result) {
 }
 
 const Function axis_functions[] = {
+    {FUNCTION, 3, "assign", {"a", "index", "values"}, assign_part},
     {FUNCTION, 2, "broadcast_to", {"array", "shape"}, broadcast_to},
     {FUNCTION, 2, "depth_to_space", {"x", "block_size", "data_format", "mode"}, depth_to_space},
     {FUNCTION | METHOD, 1, "diagonal", {"a", "offset", "axis1", "axis2"}, diagonal},
@@ -263,6 +284,7 @@ const Function axis_functions[] = {
     {FUNCTION | METHOD, 3, "swapaxes", {"a", "axis1", "axis2"}, swapaxes},
     {ATTRIBUTE, 1, "T", {"a"}, transpose},
     {FUNCTION | METHOD | BY_KEYWORD, 2, "take", {"a", "indices", "axis", "mode"}, take},
+    {FUNCTION, 2, "take_along_axis", {"arr", "indices", "axis"}, take_along_axis},
     {FUNCTION, 2, "tile", {"A", "reps"}, tile},
     {FUNCTION | METHOD | PACKS, 1, "transpose", {"a", "axes"}, transpose},
     {0},

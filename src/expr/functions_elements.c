@@ -1,4 +1,4 @@
-/* NumPy's signatures for constants, types and steps. */
+/* NumPy's signatures for constants and types. */
 #include "base/arith.h"
 #include "expr/arguments.h"
 #include "graph/ops.h"
@@ -67,24 +67,6 @@ static bool view(const Call *call, Value *result) {
 
 static bool byteswap(const Call *call, Value *result) {
     return value_set_array(result, rst_byteswap(call->arguments[0]->array));
-}
-
-static bool round_to_even(const Call *call, Value *result) {
-    const Node *x = NULL;
-    return get_array(call, 0, &x) && value_set_array(result, rst_rint(x));
-}
-
-static bool clip(const Call *call, Value *result) {
-    const Node *x = NULL, *low = NULL, *high = NULL;
-    return get_array(call, 0, &x) && (is_none(call, 1) || get_array(call, 1, &low)) &&
-           (is_none(call, 2) || get_array(call, 2, &high)) &&
-           value_set_array(result, rst_clip(x, low, high));
-}
-
-static bool maximum_or_minimum(const Call *call, Value *result) {
-    const Node *a = NULL, *b = NULL;
-    return get_array(call, 0, &a) && get_array(call, 1, &b) &&
-           value_set_array(result, extremum(a, b, !strcmp(call->function->name, "minimum")));
 }
 
 static bool set_dtype(Value *value, rst_dtype dtype) {
@@ -178,16 +160,12 @@ const Function element_functions[] = {
     {FUNCTION, 1, "ascontiguousarray", {"a", "dtype"}, ascontiguousarray},
     {FUNCTION | METHOD | BY_KEYWORD, 2, "astype", {"x", "dtype", "order", "copy"}, astype},
     {METHOD, 1, "byteswap", {"a"}, byteswap},
-    {FUNCTION | METHOD, 1, "clip", {"a", "min", "max"}, clip},
     {METHOD, 1, "contiguous", {"a"}, array},
     {FUNCTION | METHOD, 1, "copy", {"a"}, array},
     {FUNCTION, 1, "dtype", {"dtype"}, dtype_from},
     {ATTRIBUTE, 1, "dtype", {"a"}, dtype_of},
     {FUNCTION, 2, "full", {"shape", "fill_value", "dtype"}, full},
-    {FUNCTION, 2, "maximum", {"x1", "x2"}, maximum_or_minimum},
-    {FUNCTION, 2, "minimum", {"x1", "x2"}, maximum_or_minimum},
     {ATTRIBUTE, 1, "ndim", {"a"}, ndim},
-    {FUNCTION, 1, "rint", {"x"}, round_to_even},
     {ATTRIBUTE, 1, "shape", {"a"}, shape},
     {ATTRIBUTE, 1, "size", {"a"}, size},
     {METHOD | PACKS, 1, "view", {"a", "dtype"}, view},

@@ -146,6 +146,44 @@ bool value_index(Source *source, Value *value, const Value *index) {
         return index_array(source, value, index);
     if (is_sequence(value))
         return index_sequence(source, value, index);
+    if (value->kind == VALUE_SUBSCRIPTS) {
+        *value = *index;
+        return true;
+    }
     return source_fail(source, value->at, RST_ERROR_TYPE, "index: %s has no items",
                        value_kind_text(value));
+}
+
+bool value_assign(Source *source, Value *result, const Node *x, const Value *index,
+                  const Node *values) {
+    const Value *items = index->kind == VALUE_TUPLE ? index->items : index;
+    int count = index->kind == VALUE_TUPLE ? index->count : 1, used, axis = 0;
+    Value part = {.kind = VALUE_ARRAY, .array = x};
+    if (!count_axes(source, items, count, x, &used) || !index_array(source, &part, index))
+        return false;
+    Slice slices[RST_MAX_RANK];
+    for (int i = 0; i < x->rank; i++)
+        slices[i] = (Slice){0, INT64_MAX, 1};
+    for (const Value *item = items; item < items + count; item++) {
+        if (is_advanced(item))
+            return source_fail(source, item->at, RST_ERROR_UNSUPPORTED,
+                               "assign: a list as a subscript is not supported; use integers and "
+                               "slices, or where for a mask");
+        if (item->kind == VALUE_INTEGER)
+            slices[axis] =
+                (Slice){item->integer, item->integer == -1 ? INT64_MAX : item->integer + 1, 1};
+        else if (item->kind == VALUE_SLICE && !to_slice(source, item, &slices[axis]))
+            return false;
+        axis += item->kind == VALUE_ELLIPSIS ? x->rank - used : item->kind != VALUE_NONE;
+    }
+    int64_t shape[RST_MAX_RANK];
+    for (int i = 0; i < x->rank; i++)
+        shape[i] =
+            slice_resolve(&(Slice){slices[i].start, slices[i].stop, slices[i].step}, x->shape[i]);
+    values = assigned_values(values, node_shape(part.array), x->dtype);
+    if (node_ok(values) && values->elements &&
+        (values->rank != x->rank ||
+         memcmp(values->shape, shape, (size_t)x->rank * sizeof *shape) != 0))
+        values = rst_reshape(values, (rst_dims){shape, x->rank});
+    return value_set_array(result, assign(x, slices, values));
 }

@@ -137,8 +137,7 @@ bool token_read(Token *token, Source *source, const char *at) {
         return true;
     }
     token->kind = TOKEN_SYMBOL;
-    token->word.length = strncmp(at, "...", 3) == 0            ? 3
-                         : strchr("*/", *at) && at[1] == at[0] ? 2
-                                                               : 1;
-    return strchr("()[],:.=+-*/%", *at) || refuse_character(source, at);
+    bool is_pair = (strchr("*/<>", *at) && at[1] == at[0]) || (strchr("<>=!", *at) && at[1] == '=');
+    token->word.length = strncmp(at, "...", 3) == 0 ? 3 : is_pair ? 2 : 1;
+    return is_pair || strchr("()[],:.=+-*/%&|^~<>", *at) || refuse_character(source, at);
 }

@@ -4,6 +4,43 @@
 #include "expr/value.h"
 #include "graph/ops.h"
 
+static const struct Operator {
+    const char *symbol;
+    int precedence;
+    rst_value (*on_arrays)(rst_value a, rst_value b);
+} operators[] = {
+    {"*", 7, rst_multiply},
+    {"/", 7, rst_divide},
+    {"//", 7, rst_floor_divide},
+    {"%", 7, rst_remainder},
+    {"+", 6, rst_add},
+    {"-", 6, rst_subtract},
+    {"<<", 5, rst_left_shift},
+    {">>", 5, rst_right_shift},
+    {"&", 4, rst_bitwise_and},
+    {"^", 3, rst_bitwise_xor},
+    {"|", 2, rst_bitwise_or},
+    {"==", COMPARISON, rst_equal},
+    {"!=", COMPARISON, rst_not_equal},
+    {"<", COMPARISON, rst_less},
+    {"<=", COMPARISON, rst_less_equal},
+    {">", COMPARISON, rst_greater},
+    {">=", COMPARISON, rst_greater_equal},
+};
+
+static const struct Operator *operator_find(Word symbol) {
+    for (int i = 0; i < COUNT_OF(operators); i++)
+        if (word_is(symbol, operators[i].symbol))
+            return &operators[i];
+    return NULL;
+}
+
+int operator_precedence(Word symbol) {
+    const struct Operator *found =
+        symbol.length && strchr("*/%+-<>&^|=!", *symbol.at) ? operator_find(symbol) : NULL;
+    return found ? found->precedence : 0;
+}
+
 static bool refuse_overflow(Source *source, Word symbol) {
     return source_fail(source, symbol.at, RST_ERROR_LIMIT,
                        "this %.*s overflows the limit of 2^63 - 1", WORD_TEXT(symbol));
@@ -21,7 +58,26 @@ static bool divide(Source *source, int64_t *left, Word symbol, int64_t right) {
     return true;
 }
 
+static bool shift(Source *source, int64_t *left, Word symbol, int64_t count) {
+    if (count < 0)
+        return source_fail(source, symbol.at, RST_ERROR_VALUE,
+                           "the count %" PRId64 " of this shift is negative", count);
+    if (word_is(symbol, ">>"))
+        *left >>= min64(count, 63);
+    else if (*left && (count > 62 || !checked_mul(*left, INT64_C(1) << count, left)))
+        return refuse_overflow(source, symbol);
+    return true;
+}
+
 static bool combine_integers(Source *source, int64_t *left, Word symbol, int64_t right) {
+    if (word_is(symbol, "<<") || word_is(symbol, ">>"))
+        return shift(source, left, symbol, right);
+    if (strchr("&|^", *symbol.at)) {
+        *left = *symbol.at == '&'   ? *left & right
+                : *symbol.at == '|' ? *left | right
+                                    : *left ^ right;
+        return true;
+    }
     if (word_is(symbol, "**")) {
         int64_t base = *left;
         *left = 1;
@@ -62,7 +118,7 @@ static bool combine_reals(Source *source, Value *left, Word symbol, const Value 
     if (word_is(symbol, "**"))
         return raise_real(source, left, symbol, right);
     double a = real_of(left), b = real_of(right);
-    if (symbol.length > 1 || *symbol.at == '%')
+    if (symbol.length > 1 || !strchr("+-*/", *symbol.at))
         return source_fail(source, symbol.at, RST_ERROR_UNSUPPORTED,
                            "%.*s is supported only on integers", WORD_TEXT(symbol));
     if (*symbol.at == '/' && b == 0)
@@ -76,17 +132,13 @@ static bool combine_reals(Source *source, Value *left, Word symbol, const Value 
 }
 
 static bool combine_arrays(Source *source, Value *left, Word symbol, const Value *right) {
-    if (symbol.length > 1 || *symbol.at == '%')
+    if (word_is(symbol, "**"))
         return source_fail(source, symbol.at, RST_ERROR_UNSUPPORTED,
-                           "%.*s is not supported on arrays; + - * and / are", WORD_TEXT(symbol));
+                           "** is not supported on arrays; for a square, write x * x");
     const Node *a, *b;
-    rst_value (*operation)(rst_value, rst_value) = *symbol.at == '+'   ? rst_add
-                                                   : *symbol.at == '-' ? rst_subtract
-                                                   : *symbol.at == '*' ? rst_multiply
-                                                                       : rst_divide;
     return (value_operand(source, left, "arithmetic", &a) &&
             value_operand(source, right, "arithmetic", &b) &&
-            value_set_array(left, operation(a, b))) ||
+            value_set_array(left, operator_find(symbol)->on_arrays(a, b))) ||
            source_blame(source, symbol.at);
 }
 
@@ -115,6 +167,10 @@ bool value_combine(Source *source, Value *left, Word symbol, const Value *right)
         return refuse_overflow(source, symbol);
     if (left->kind == VALUE_ARRAY || right->kind == VALUE_ARRAY)
         return combine_arrays(source, left, symbol, right);
+    if (operator_precedence(symbol) == COMPARISON)
+        return source_fail(source, symbol.at, RST_ERROR_UNSUPPORTED,
+                           "%.*s needs an array on one side, not %s and %s", WORD_TEXT(symbol),
+                           value_kind_text(left), value_kind_text(right));
     if (left->kind == VALUE_INTEGER && right->kind == VALUE_INTEGER && !word_is(symbol, "/") &&
         !(word_is(symbol, "**") && right->integer < 0))
         return combine_integers(source, &left->integer, symbol, right->integer);
@@ -133,7 +189,7 @@ bool value_combine(Source *source, Value *left, Word symbol, const Value *right)
 
 /* Like all arithmetic, +x gives the machine's byte order. */
 static const Node *sign_array(const Node *x, bool negative) {
-    return negative ? negate(x) : cast("positive", x, dtype_native(x->dtype));
+    return negative ? rst_negative(x) : as_native("positive", x);
 }
 
 bool value_sign(Source *source, Value *value, const char *at, bool negative) {
@@ -149,4 +205,15 @@ bool value_sign(Source *source, Value *value, const char *at, bool negative) {
     else if (negative && !checked_mul(value->integer, -1, &value->integer))
         return refuse_overflow(source, (Word){at, 1});
     return true;
+}
+
+bool value_invert(Source *source, Value *value, const char *at) {
+    value->at = at;
+    if (value->kind == VALUE_ARRAY)
+        return value_set_array(value, rst_invert(value->array)) || source_blame(source, at);
+    if (value->kind != VALUE_INTEGER)
+        return source_fail(source, at, RST_ERROR_TYPE, "~ needs integers, not %s",
+                           value_kind_text(value));
+    value->integer = ~value->integer;
+    return !value->huge || refuse_overflow(source, (Word){at, 1});
 }

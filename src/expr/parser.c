@@ -2,10 +2,9 @@
  *
  *     text     items
  *     items    item ("," item)* ","?
- *     item     sum | "*" sum | name "=" sum (in a call) | a slice of sums (in a subscript)
- *     sum      product (("+" | "-") product)*
- *     product  factor (("*" | "/" | "//" | "%") factor)*
- *     factor   ("+" | "-")* atom ("." name call? | "[" items "]")* ("**" factor)?
+ *     item     value | "*" value | name "=" value (in a call) | a slice of values (in a subscript)
+ *     value    factor (operator factor)*, with Python's precedence
+ *     factor   ("+" | "-" | "~")* atom ("." name call? | "[" items "]")* ("**" factor)?
  *     atom     number | string | "..." | (module ".")* name call? | call | "[" items? "]"
  *     call     "(" items? ")"
  *
@@ -19,6 +18,14 @@
 /* NOLINTBEGIN(misc-no-recursion) */
 
 enum { MAX_ITEMS = 4 * RST_MAX_NODES };
+
+/* An operator that waits for what follows it. These lie in the arena, to keep frames small. */
+typedef struct Waiting {
+    struct Waiting *below;
+    Word symbol;
+    Value left;    /* if it has two operands */
+    bool negative; /* if it stands for a run of signs */
+} Waiting;
 
 typedef struct {
     Source source;
@@ -35,7 +42,7 @@ typedef struct {
     bool is_tuple; /* it has a comma or a star, so it is not just its one item */
 } Items;
 
-static bool parse_sum(Parser *parser, Value *value);
+static bool parse_value(Parser *parser, Value *value);
 
 static bool advance(Parser *parser) {
     return token_read(&parser->token, &parser->source, token_end(&parser->token));
@@ -86,7 +93,7 @@ static NOINLINE bool begin_slice(Parser *parser, Value *value) {
 
 INLINE bool parse_subscript(Parser *parser, Value *value) {
     *value = (Value){.kind = VALUE_NONE, .at = parser->token.word.at};
-    if (!sees(parser, ":") && !parse_sum(parser, value))
+    if (!sees(parser, ":") && !parse_value(parser, value))
         return false;
     if (sees(parser, ":") && !begin_slice(parser, value))
         return false;
@@ -94,7 +101,7 @@ INLINE bool parse_subscript(Parser *parser, Value *value) {
         if (!advance(parser))
             return false;
         bool omitted = sees(parser, ":") || sees(parser, ",") || sees(parser, "]");
-        if (!omitted && !parse_sum(parser, &value->items[i]))
+        if (!omitted && !parse_value(parser, &value->items[i]))
             return false;
     }
     return true;
@@ -104,7 +111,7 @@ INLINE bool parse_item(Parser *parser, Setting setting, Items *items) {
     Source *source = &parser->source;
     Value *positional = &items->arguments.positional, *keywords = &items->arguments.keywords, item;
     if (setting == IN_CALL && sees_keyword(parser))
-        return add_keyword(parser, keywords) && parse_sum(parser, &item) &&
+        return add_keyword(parser, keywords) && parse_value(parser, &item) &&
                sequence_add(source, keywords, &item);
     if (!graph_ok(source->graph))
         return false;
@@ -112,10 +119,11 @@ INLINE bool parse_item(Parser *parser, Setting setting, Items *items) {
         return refuse_token(parser, "another keyword argument");
     if (sees(parser, "*")) {
         items->is_tuple = true;
-        return advance(parser) && parse_sum(parser, &item) &&
+        return advance(parser) && parse_value(parser, &item) &&
                add_unpacked(parser, positional, &item);
     }
-    return (setting == IN_SUBSCRIPT ? parse_subscript(parser, &item) : parse_sum(parser, &item)) &&
+    return (setting == IN_SUBSCRIPT ? parse_subscript(parser, &item)
+                                    : parse_value(parser, &item)) &&
            sequence_add(source, positional, &item);
 }
 
@@ -209,6 +217,8 @@ static bool set_constant(Value *value, Word word) {
     } else if (word_is(word, "True") || word_is(word, "False")) {
         value->kind = VALUE_BOOL;
         value->integer = word_is(word, "True");
+    } else if (word_is(word, "s_")) {
+        value->kind = VALUE_SUBSCRIPTS;
     } else if ((value->dtype = type_named(word))) {
         value->kind = VALUE_DTYPE;
     }
@@ -298,48 +308,68 @@ static NOINLINE bool parse_power(Parser *parser, Value *value) {
            value_combine(&parser->source, value, symbol, &power);
 }
 
-static NOINLINE bool parse_factor(Parser *parser, Value *value) {
-    const char *at = parser->token.word.at;
-    bool has_sign = false, negative = false;
-    for (; sees(parser, "-") || sees(parser, "+"); has_sign = true) {
-        negative ^= sees(parser, "-");
-        if (!advance(parser))
+/* Puts the current token on a stack, and moves past it. */
+static NOINLINE bool push_operator(Parser *parser, Waiting **top, const Value *left) {
+    Waiting *waiting = ARENA_NEW(&parser->source.arena, Waiting, 1);
+    if (!waiting)
+        return false;
+    *waiting = (Waiting){*top, parser->token.word, *left, sees(parser, "-")};
+    *top = waiting;
+    return advance(parser);
+}
+
+static NOINLINE bool parse_prefixes(Parser *parser, Waiting **top) {
+    while (sees(parser, "-") || sees(parser, "+") || sees(parser, "~")) {
+        bool continues_signs = *top && !word_is((*top)->symbol, "~") && !sees(parser, "~");
+        if (continues_signs)
+            (*top)->negative ^= sees(parser, "-");
+        if (!(continues_signs ? advance(parser) : push_operator(parser, top, &(Value){0})))
             return false;
     }
-    if (!parse_atom(parser, value))
+    return true;
+}
+
+static NOINLINE bool parse_factor(Parser *parser, Value *value) {
+    Waiting *prefix = NULL;
+    if (!parse_prefixes(parser, &prefix) || !parse_atom(parser, value))
         return false;
     while (sees(parser, ".") || sees(parser, "["))
         if (!parse_suffix(parser, value))
             return false;
     if (sees(parser, "**") && !parse_power(parser, value))
         return false;
-    return !has_sign || value_sign(&parser->source, value, at, negative);
+    for (; prefix; prefix = prefix->below)
+        if (!(word_is(prefix->symbol, "~")
+                  ? value_invert(&parser->source, value, prefix->symbol.at)
+                  : value_sign(&parser->source, value, prefix->symbol.at, prefix->negative)))
+            return false;
+    return true;
 }
 
-INLINE bool parse_product(Parser *parser, Value *value) {
-    if (!parse_factor(parser, value))
-        return false;
-    while (sees(parser, "*") || sees(parser, "/") || sees(parser, "//") || sees(parser, "%")) {
-        Word symbol = parser->token.word;
-        Value right;
-        if (!advance(parser) || !parse_factor(parser, &right) ||
-            !value_combine(&parser->source, value, symbol, &right))
+/* Applies the waiting operators that bind at least as tightly as the current token. */
+static NOINLINE bool apply_waiting(Parser *parser, Waiting **top, Value *value) {
+    int next = operator_precedence(parser->token.word);
+    for (; *top && operator_precedence((*top)->symbol) >= next; *top = (*top)->below) {
+        if (next == COMPARISON && operator_precedence((*top)->symbol) == COMPARISON)
+            return source_fail(&parser->source, parser->token.word.at, RST_ERROR_UNSUPPORTED,
+                               "comparisons cannot be chained; write (a < x) & (x < b), with the "
+                               "brackets");
+        if (!value_combine(&parser->source, &(*top)->left, (*top)->symbol, value))
             return false;
+        *value = (*top)->left;
     }
     return true;
 }
 
-static NOINLINE bool parse_sum(Parser *parser, Value *value) {
-    if (!parse_product(parser, value))
-        return false;
-    while (sees(parser, "+") || sees(parser, "-")) {
-        Word symbol = parser->token.word;
-        Value right;
-        if (!advance(parser) || !parse_product(parser, &right) ||
-            !value_combine(&parser->source, value, symbol, &right))
+static NOINLINE bool parse_value(Parser *parser, Value *value) {
+    for (Waiting *top = NULL;;) {
+        if (!parse_factor(parser, value) || !apply_waiting(parser, &top, value))
+            return false;
+        if (!operator_precedence(parser->token.word))
+            return true;
+        if (!push_operator(parser, &top, value))
             return false;
     }
-    return true;
 }
 
 /* NOLINTEND(misc-no-recursion) */

@@ -25,10 +25,11 @@ static const struct {
 
 rst_dtype type_named(Word name) {
     for (int i = 0; name.length > 1 && i < COUNT_OF(types); i++)
-        if (word_is(name, rst_dtype_name(types[i].dtype)) || word_is(name, types[i].alias) ||
-            word_is(name, types[i].python))
+        if (word_is(name, types[i].alias) || word_is(name, types[i].python))
             return types[i].dtype;
-    return 0;
+    return name.length < (int)sizeof(Phrase)
+               ? rst_dtype_from_name(phrase("%.*s", WORD_TEXT(name)).text)
+               : 0;
 }
 
 void types_offer(Speller *speller) {

@@ -7,7 +7,7 @@
 const char *value_kind_text(const Value *value) {
     static const char *const texts[] = {"None",    "a bool", "...",      "an integer",
                                         "a float", "a type", "a string", "an array",
-                                        "a tuple", "a list", "a slice"};
+                                        "a tuple", "a list", "a slice",  "s_"};
     return texts[value->kind];
 }
 

@@ -15,7 +15,8 @@ typedef enum {
     VALUE_ARRAY,
     VALUE_TUPLE,
     VALUE_LIST,
-    VALUE_SLICE, /* of three items */
+    VALUE_SLICE,      /* of three items */
+    VALUE_SUBSCRIPTS, /* np.s_, which gives what it is indexed by */
 } ValueKind;
 
 typedef struct Value {
@@ -67,9 +68,19 @@ bool value_convert(Source *source, const Value *value, const char *who, rst_dtyp
 bool value_dims(Source *source, const Value *value, const char *who, const char *what,
                 rst_dims *dims);
 
-/* left = left `symbol` right, and value = -value or +value. */
+/* How tightly a symbol binds two operands, from 1 for a comparison; 0 if it is no such operator, or
+ * is a power. */
+enum { COMPARISON = 1 };
+int operator_precedence(Word symbol);
+
+/* left = left `symbol` right; value = -value or +value; and value = ~value. */
 bool value_combine(Source *source, Value *left, Word symbol, const Value *right);
 bool value_sign(Source *source, Value *value, const char *at, bool negative);
+bool value_invert(Source *source, Value *value, const char *at);
 
 /* value = value[index]. */
 bool value_index(Source *source, Value *value, const Value *index);
+
+/* What x would be after x[index] = values. */
+bool value_assign(Source *source, Value *result, const Node *x, const Value *index,
+                  const Node *values);

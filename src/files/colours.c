@@ -69,8 +69,9 @@ static bool spoils(const Node *node, const Colours *colours) {
         return node->operand_count > 1 && node->operands[1]->dtype == colours->dtype;
     if (node->kind != NODE_STEP || node->step < STEP_ADD)
         return false;
-    return colours->model == COLOURS_PALETTE || node->step < STEP_MULTIPLY ||
-           node->step == STEP_DIVIDE_INTO;
+    bool keeps_order = node->step == STEP_MULTIPLY || node->step == STEP_DIVIDE ||
+                       (node->step >= STEP_AT_LEAST && node->step <= STEP_MINIMUM);
+    return colours->model == COLOURS_PALETTE || !keeps_order || node->operand_count > 1;
 }
 
 /* Operands have lower numbers than their nodes, so one pass from the top finds them all. */

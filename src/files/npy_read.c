@@ -130,7 +130,7 @@ static bool read_code(Reader *reader, int64_t *size, rst_dtype *dtype) {
         }
     }
     if (known && *kind == 'f' && *size == 1) /* as ml_dtypes saves it */
-        return *dtype = FLOAT8(F8_E5M2), true;
+        return *dtype = RST_FLOAT8_E5M2, true;
     bool long_double = known && strchr("fc", *kind) && *size > 8 && *size <= 32;
     if (long_double || (known && strchr("mMSUV", *kind)))
         return true;

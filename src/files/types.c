@@ -5,32 +5,23 @@
 
 enum { MOST_TAGS = 1 << 16, IS_BIG_ENDIAN = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
 
-/* .npy has no code for them, so like NumPy we write plain bytes. */
-static const Opaque floats8[F8_COUNT] = {
-    [F8_E4M3] = {"float8_e4m3fn", "'|V1'", false},
-    [F8_E5M2] = {"float8_e5m2", "'|V1'", false},
-    [F8_E8M0] = {"float8_e8m0fnu", "'|V1'", false},
-    [F8_E4M3FNUZ] = {"float8_e4m3fnuz", "'|V1'", false},
-    [F8_E5M2FNUZ] = {"float8_e5m2fnuz", "'|V1'", false},
-};
-
 rst_dtype type_from_descr(Files *files, const char *descr, int length, bool is_utf8, int64_t size) {
     int index = 0;
     for (; index < files->opaque_count; index++) {
         const Opaque *known = &files->opaques[index];
         if (known->is_utf8 == is_utf8 && !strncmp(known->descr, descr, (size_t)length) &&
             !known->descr[length])
-            return RST_OPAQUE(size, F8_COUNT + index);
+            return RST_OPAQUE(size, index);
     }
-    if (F8_COUNT + index == MOST_TAGS)
+    if (index == MOST_TAGS)
         return fail(&files->error, RST_ERROR_SYSTEM, "the files have more than %d types", index);
     Opaque *opaques = arena_grow(&files->arena, files->opaques, index, sizeof(Opaque));
     const char *text = opaques ? files_print(files, "%.*s", length, descr) : NULL;
     if (!text)
         return 0;
     files->opaques = opaques;
-    opaques[files->opaque_count++] = (Opaque){text, text, is_utf8};
-    return RST_OPAQUE(size, F8_COUNT + index);
+    opaques[files->opaque_count++] = (Opaque){text, is_utf8};
+    return RST_OPAQUE(size, index);
 }
 
 static bool is_opaque(rst_dtype dtype) {
@@ -38,14 +29,13 @@ static bool is_opaque(rst_dtype dtype) {
 }
 
 const Opaque *type_opaque(const Files *files, rst_dtype dtype) {
-    rst_dtype tag = (dtype - RST_OPAQUE(rst_dtype_size(dtype), 0)) / (FLOAT8(1) - FLOAT8(0));
-    return !is_opaque(dtype) ? NULL
-           : tag < F8_COUNT  ? &floats8[tag]
-                             : &files->opaques[tag - F8_COUNT];
+    rst_dtype tag =
+        (dtype - RST_OPAQUE(rst_dtype_size(dtype), 0)) / (RST_OPAQUE(1, 1) - RST_OPAQUE(1, 0));
+    return !is_opaque(dtype) ? NULL : &files->opaques[tag];
 }
 
 const char *type_name(const Files *files, rst_dtype dtype) {
-    return is_opaque(dtype) ? type_opaque(files, dtype)->name : rst_dtype_name(dtype);
+    return is_opaque(dtype) ? type_opaque(files, dtype)->descr : rst_dtype_name(dtype);
 }
 
 void types_name_in(const Files *files, rst_error *error) {
@@ -55,20 +45,13 @@ void types_name_in(const Files *files, rst_error *error) {
     for (char *at, *tag; (at = strstr(rest, "opaque (")) && (tag = strstr(at, ", tag "));) {
         char *end;
         unsigned long number = strtoul(tag + strlen(", tag "), &end, 10);
-        if (*end != ')' || number >= (unsigned long)F8_COUNT + (unsigned long)files->opaque_count)
+        if (*end != ')' || number >= (unsigned long)files->opaque_count)
             break;
         text_add(&text, "%.*s%.80s", (int)(at - rest), rest,
                  type_name(files, RST_OPAQUE(1, number)));
         rest = end + 1;
     }
     text_add(&text, "%s", rest);
-}
-
-rst_dtype type_from_name(const char *name) {
-    for (int i = 0; i < F8_COUNT; i++)
-        if (strcmp(name, floats8[i].name) == 0)
-            return FLOAT8(i);
-    return rst_dtype_from_name(name);
 }
 
 static bool has_order(rst_dtype dtype) {

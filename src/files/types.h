@@ -3,16 +3,11 @@
 
 #include "files/files.h"
 
-/* The tag of an opaque type is its place in one list: the 8-bit floats, then what .npy files bring.
- */
+/* The tag of an opaque type is its place in the list of those that .npy files have brought. */
 typedef struct Opaque {
-    const char *name;  /* as in ml_dtypes; or else the same as `descr` */
     const char *descr; /* as a header of .npy spells it */
     bool is_utf8;      /* otherwise Latin-1 */
 } Opaque;
-
-enum { F8_E4M3, F8_E5M2, F8_E8M0, F8_E4M3FNUZ, F8_E5M2FNUZ, F8_COUNT };
-#define FLOAT8(kind) RST_OPAQUE(1, kind)
 
 /* Types are equal when their headers spell them alike. Gives 0 on failure. */
 rst_dtype type_from_descr(Files *files, const char *descr, int length, bool is_utf8, int64_t size);
@@ -25,9 +20,6 @@ const char *type_name(const Files *files, rst_dtype dtype);
 
 /* Puts the names of opaque types in place of their tags. */
 void types_name_in(const Files *files, rst_error *error);
-
-/* A number or an 8-bit float, or 0. */
-rst_dtype type_from_name(const char *name);
 
 bool type_is_big_endian(rst_dtype dtype);
 

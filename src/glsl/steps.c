@@ -145,18 +145,66 @@ static void emit_bound(ShaderWriter *writer, StepKind kind, rst_dtype dtype, con
          below(dtype, x_first ? x : c, x_first ? c : x).text, c, x);
 }
 
+/* A float's zeros are equal, and a NaN is not even itself. */
+static void emit_comparison(ShaderWriter *writer, StepKind kind, rst_dtype dtype, const char *x,
+                            const char *c) {
+    emit(writer, "uint(%s(", kind == STEP_NOT_EQUAL ? "!" : "");
+    if (dtype_family(dtype) == FAMILY_FLOAT)
+        emit(writer, "!is_nan_%s(%s) && !is_nan_%s(%s) && ", rst_dtype_name(dtype), x,
+             rst_dtype_name(dtype), c);
+    bool x_first = kind == STEP_LESS || kind == STEP_GREATER_EQUAL;
+    emit(writer, "%s%s", kind == STEP_LESS || kind == STEP_GREATER ? "" : "!",
+         below(dtype, x_first ? x : c, x_first ? c : x).text);
+    if (kind < STEP_LESS)
+        emit(writer, " && !%s", below(dtype, x, c).text);
+    emit(writer, "))");
+}
+
+static Phrase bitwise(StepKind kind, rst_dtype dtype, const char *x, const char *c) {
+    const char *sign = kind == STEP_AND ? "&" : kind == STEP_OR ? "|" : "^";
+    return dtype == RST_BOOL ? phrase("min(%s, 1u) %s min(%s, 1u)", x, sign, c)
+                             : phrase("%s %s %s", x, sign, c);
+}
+
+/* Of up to 32 bits. A negative count is a large one here. */
+static Phrase shifted(StepKind kind, rst_dtype dtype, const char *x, const char *c) {
+    if (kind == STEP_SHIFT_RIGHT && is_signed(dtype))
+        return truncated(dtype,
+                         phrase("uint(int(%s) >> min(%s, 31u))", extended(dtype, x).text, c).text);
+    return truncated(dtype, phrase("%s < 32u ? %s %s (%s & 31u) : 0u", c, x,
+                                   kind == STEP_SHIFT_LEFT ? "<<" : ">>", c)
+                                .text);
+}
+
+static void emit_absolute(ShaderWriter *writer, rst_dtype dtype, const char *x) {
+    const char *zero = is_wide(dtype) ? "uvec2(0u)" : "0u";
+    emit(writer, "%s ? %s : %s", below(dtype, x, zero).text,
+         arithmetic(STEP_SUBTRACT, dtype, zero, x).text, x);
+}
+
 /* Declares x<number>, the result of a step on x<number - 1> and, if it has one, on c<number>. */
 static void emit_step(ShaderWriter *writer, const Node *step, int number) {
+    static const char *const parts[2][2] = {{"x", "y"}, {"xy", "zw"}};
     Phrase x = phrase("x%d", number - 1), c = phrase("c%d", number);
     emit(writer, "%s x%d = ", type_text(dtype_size(step->dtype)), number);
     if (step->step <= STEP_CAST)
         emit_change(writer, step, x.text);
+    else if (step->step <= STEP_IMAGINARY)
+        emit(writer, "%s.%s", x.text, parts[is_wide(step->dtype)][step->step == STEP_IMAGINARY]);
+    else if (step->step == STEP_ABSOLUTE)
+        emit_absolute(writer, step->dtype, x.text);
     else if (step->step == STEP_RINT)
         emit(writer, "rint_%s(%s)", rst_dtype_name(step->dtype), x.text);
     else if (step->step < STEP_AT_LEAST)
         emit(writer, "%s", arithmetic(step->step, step->dtype, x.text, c.text).text);
-    else
+    else if (step->step < STEP_AND)
         emit_bound(writer, step->step, step->dtype, x.text, c.text);
+    else if (step->step < STEP_EQUAL)
+        emit(writer, "%s",
+             (step->step <= STEP_XOR ? bitwise : shifted)(step->step, step->dtype, x.text, c.text)
+                 .text);
+    else
+        emit_comparison(writer, step->step, step_operand_type(step), x.text, c.text);
     emit(writer, "; // %s\n", rst_dtype_name(step->dtype));
 }
 
@@ -169,7 +217,7 @@ int64_t table_start(const ShaderWriter *writer, const Piece *piece, int form) {
 }
 
 static void emit_step_constant(ShaderWriter *writer, const Visit *visit, int number) {
-    int64_t size = dtype_size(visit->node->dtype);
+    int64_t size = dtype_size(step_operand_type(visit->node));
     if (visit->form) {
         emit(writer, "%s c%d = ", type_text(size), number);
         emit_read(writer, texture_reader(writer, constants_tensor(writer->plan)),
@@ -177,9 +225,10 @@ static void emit_step_constant(ShaderWriter *writer, const Visit *visit, int num
         emit(writer, ";\n");
         return;
     }
-    uint32_t words[2] = {0};
+    uint32_t words[4] = {0};
     memcpy(words, visit->node->table.data, (size_t)size);
-    emit(writer, "%s c%d = %s", type_text(size), number, size > WORD ? "uvec2(" : "");
+    emit(writer, "%s c%d = %s%s", type_text(size), number, size > WORD ? type_text(size) : "",
+         size > WORD ? "(" : "");
     for (int i = 0; i < ceil_div(size, WORD); i++)
         emit(writer, "%s%s", i ? ", " : "",
              (is_generic(writer) ? argument_text(writer, words[i])

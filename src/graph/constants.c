@@ -20,12 +20,12 @@ const Node *constant_fold(const char *who, const Node *x) {
         return graph_failed(graph);
     uint8_t *data;
     const Node *folded = node_constant(graph, who, x->dtype, node_shape(x), &data);
-    Evaluator evaluator = {.operands = &(Operands){0},
-                           .pending = ARENA_NEW(&graph->arena, Pending, x->depth.steps)};
-    if (!graph_ok(graph))
-        return graph_failed(graph);
-    evaluate_all(&evaluator, x, data);
-    return folded;
+    Arena arena = arena_new(&graph->arena.allocator, &graph->error);
+    Evaluator evaluator = {.operands = &(Operands){0}};
+    if (graph_ok(graph) && evaluator_reserve(&evaluator, x->depth, &arena))
+        evaluate_all(&evaluator, x, data);
+    arena_free(&arena);
+    return graph_ok(graph) ? folded : graph_failed(graph);
 }
 
 const Node *constant_weak(rst_graph *graph, rst_dtype dtype, const void *value) {
@@ -110,7 +110,8 @@ rst_value rst_constant(rst_graph *graph, const rst_tensor *tensor) {
     if (layout.c_order && layout.elements)
         memcpy(data, tensor->data, (size_t)layout.high);
     else
-        evaluate_all(&(Evaluator){&layout, &(Operands){.inputs = tensor}, NULL}, &input, data);
+        evaluate_all(&(Evaluator){&layout, .operands = &(Operands){.inputs = tensor}}, &input,
+                     data);
     return node;
 }
 

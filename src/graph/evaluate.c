@@ -6,6 +6,34 @@
 #include "base/element.h"
 #include "base/floats.h"
 
+typedef struct Pending {
+    const Node *node;
+    const uint8_t *constant;
+    int64_t flat; /* its index, if it has several operands */
+    int known;    /* of those */
+    uint8_t values[MAX_STEP_OPERANDS - 1][LARGEST_NUMBER];
+} Pending;
+
+typedef struct Recent {
+    const Node *node;
+    int64_t flat;
+    uint8_t value[LARGEST_NUMBER];
+} Recent;
+
+bool evaluator_reserve(Evaluator *evaluator, Depth depth, Arena *arena) {
+    enum { FEW_FORKS = 4, MAX_RECENT_BITS = 12 };
+    evaluator->recent_count =
+        depth.forks > FEW_FORKS ? UINT64_C(1) << min64(depth.forks, MAX_RECENT_BITS) : 0;
+    return (!depth.steps || (evaluator->pending = ARENA_NEW(arena, Pending, depth.steps))) &&
+           (!evaluator->recent_count ||
+            (evaluator->recent = ARENA_NEW(arena, Recent, (int64_t)evaluator->recent_count)));
+}
+
+static Recent *recent_slot(const Evaluator *evaluator, const Node *node, int64_t flat) {
+    uint64_t hash = ((uint64_t)node->id * 0x9E3779B1 + (uint64_t)flat) * 0x9E3779B97F4A7C15;
+    return evaluator->recent ? &evaluator->recent[(hash >> 32) % evaluator->recent_count] : NULL;
+}
+
 static int64_t flatten(const Node *node, const int64_t *index) {
     int64_t flat = 0;
     for (int i = 0; i < node->rank; i++)
@@ -83,28 +111,76 @@ static void read_source(Evaluator evaluator, const Node *node, int64_t *index, B
     }
 }
 
+/* Follows first operands down to a source or a recent result, and notes the steps on the way. */
+static const Node *go_down(Evaluator *evaluator, const Node *node, int64_t *index,
+                           const Recent **found) {
+    *found = NULL;
+    for (; node->operand_count && node->kind != NODE_REINTERPRET;
+         node = descend(evaluator, node, index)) {
+        if (!node_applies_step(node))
+            continue;
+        int64_t flat = node->operand_count > 1 ? flatten(node, index) : 0;
+        const Recent *recent = node->operand_count > 1 ? recent_slot(evaluator, node, flat) : NULL;
+        if (recent && recent->node == node && recent->flat == flat) {
+            *found = recent;
+            break;
+        }
+        const uint8_t *table = node->table.data;
+        *evaluator->pending++ = (Pending){
+            node, table ? table + dot(index, node->table.strides, node->rank) : NULL, .flat = flat};
+    }
+    return node;
+}
+
+/* Replaces the step's last operand by its result. */
+static void apply_step(const Evaluator *evaluator, Pending *step, uint8_t *element) {
+    const Node *node = step->node;
+    if (node->operand_count == 1) {
+        element_step(element, node->step, step_operand_type(node), node->dtype, step->constant);
+        return;
+    }
+    if (node->step != STEP_WHERE)
+        element_step(step->values[0], node->step, step_operand_type(node), node->dtype, element);
+    memcpy(element, step->values[node->step == STEP_WHERE && !*element], LARGEST_NUMBER);
+    Recent *recent = recent_slot(evaluator, node, step->flat);
+    if (recent) {
+        *recent = (Recent){node, .flat = step->flat};
+        memcpy(recent->value, element, LARGEST_NUMBER);
+    }
+}
+
+/* Applies the steps down to `first` until one needs another operand, which it returns; or NULL. */
+static const Node *go_up(Evaluator *evaluator, const Pending *first, uint8_t *element,
+                         int64_t *index) {
+    for (; evaluator->pending != first; evaluator->pending--) {
+        Pending *step = evaluator->pending - 1;
+        if (step->known + 1 < step->node->operand_count) {
+            memcpy(step->values[step->known++], element, LARGEST_NUMBER);
+            unflatten(step->node, step->flat, index);
+            return step->node->operands[step->known];
+        }
+        apply_step(evaluator, step, element);
+    }
+    return NULL;
+}
+
 /* Uses `index` up. */
 static void evaluate_bytes(Evaluator evaluator, const Node *node, int64_t *index, Bytes bytes,
                            uint8_t *result) {
     const Pending *first = evaluator.pending;
-    for (; node->operand_count && node->kind != NODE_REINTERPRET;
-         node = descend(&evaluator, node, index))
-        if (node->kind == NODE_STEP && node->step != STEP_RETYPE)
-            *evaluator.pending++ =
-                (Pending){node, node->table.data
-                                    ? node->table.data + dot(index, node->table.strides, node->rank)
-                                    : NULL};
-    if (evaluator.pending == first) {
-        read_source(evaluator, node, index, bytes, result);
-        return;
-    }
-    uint8_t element[LARGEST_NUMBER];
-    read_source(evaluator, node, index, (Bytes){0, dtype_size(node->dtype)}, element);
-    while (evaluator.pending != first) {
-        Pending step = *--evaluator.pending;
-        element_step(element, step.node->step, step.node->operands[0]->dtype, step.node->dtype,
-                     step.constant);
-    }
+    uint8_t element[LARGEST_NUMBER] = {0};
+    do {
+        const Recent *recent;
+        node = go_down(&evaluator, node, index, &recent);
+        if (recent) {
+            memcpy(element, recent->value, sizeof element);
+        } else if (evaluator.pending != first) {
+            read_source(evaluator, node, index, (Bytes){0, dtype_size(node->dtype)}, element);
+        } else { /* it may be of any size */
+            read_source(evaluator, node, index, bytes, result);
+            return;
+        }
+    } while ((node = go_up(&evaluator, first, element, index)));
     memcpy(result, element + bytes.first, (size_t)bytes.count);
 }
 

@@ -12,17 +12,19 @@ typedef struct {
     bool overlap;                  /* of an output and an input: see Backend.memories */
 } Operands;
 
-/* A step that waits for its element. */
-typedef struct {
-    const Node *node;
-    const uint8_t *constant;
-} Pending;
-
 typedef struct {
     const Layout *layouts; /* of the inputs */
     const Operands *operands;
-    Pending *pending; /* room for the `depth.steps` of any node that is evaluated */
+    struct Pending *pending; /* the steps that wait for their operands */
+
+    /* Recent results of steps with several operands. Without them, a value that is used twice at
+     * each of n levels would be evaluated 2^n times. */
+    struct Recent *recent;
+    uint64_t recent_count;
 } Evaluator;
+
+/* Makes room for evaluating nodes of up to this depth, from inputs that then stay as they are. */
+bool evaluator_reserve(Evaluator *evaluator, Depth depth, Arena *arena);
 
 /* The caller has set the standard floating-point mode. */
 void evaluate(const Evaluator *evaluator, const Node *node, const int64_t *index, uint8_t *result);

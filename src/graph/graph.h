@@ -15,7 +15,7 @@ typedef enum {
     NODE_VIEW,        /* the operand, at coordinates that are an affine function of ours */
     NODE_RESHAPE,     /* the operand's elements in C order */
     NODE_CONCAT,      /* two or more operands, none of extent 0 on the axis */
-    NODE_STEP,        /* a function of each element of the operand */
+    NODE_STEP,        /* a function of the elements at one index of operands that have its shape */
     NODE_TAKE,        /* a view, whose coordinate on one axis comes from a table of indices */
     NODE_REINTERPRET, /* the bytes of a reshape, as elements of another size */
 } NodeKind;
@@ -49,6 +49,7 @@ typedef struct {
 /* The most that any path from a node down to a source holds. */
 typedef struct {
     int steps, reinterpretations;
+    int forks;    /* steps with several operands */
     int64_t work; /* nodes that evaluating one element may visit */
 } Depth;
 
@@ -81,7 +82,10 @@ struct rst_node {
             int axis;
             const int64_t *starts; /* of each operand, then the extent */
         } concat;
-        StepKind step;
+        struct {
+            StepKind step;
+            const char *who; /* the operation that it is part of */
+        };
     };
 };
 
@@ -131,6 +135,11 @@ static inline bool node_applies_step(const Node *node) {
     return node->kind == NODE_STEP && node->step != STEP_RETYPE;
 }
 
+/* The type of a step's first two operands, and so of its table. */
+static inline rst_dtype step_operand_type(const Node *step) {
+    return step->operands[0]->dtype;
+}
+
 /* The stride of an axis of a view that counts 2 or more, given those of its operand. */
 static inline int64_t view_stride(const Node *view, int axis, const int64_t *strides) {
     int64_t stride = 0;
@@ -162,6 +171,8 @@ const Node *node_reshape(const char *who, const Node *x, rst_dims shape);
 const Node *node_concat(const char *who, const Node *const *parts, int count, int axis);
 const Node *node_step(const char *who, const Node *x, StepKind step, rst_dtype dtype,
                       Table constant);
+const Node *node_step_between(const char *who, const Node *const *operands, int count,
+                              StepKind step, rst_dtype dtype);
 const Node *node_take(const Node *x, const Node *indices, rst_dims shape, View view, Table table,
                       Take take);
 const Node *node_reinterpret(const Node *x, rst_dtype dtype, rst_dims shape);

@@ -40,9 +40,8 @@ static int64_t *read_table(const Node *take, const Operands *operands, const Job
                            Arena *arena) {
     const Node *indices = take->operands[1];
     int64_t *table = ARENA_NEW(arena, int64_t, indices->elements);
-    Evaluator evaluator = {job->inputs, operands,
-                           table ? ARENA_NEW(arena, Pending, indices->depth.steps) : NULL};
-    if (!evaluator.pending)
+    Evaluator evaluator = {job->inputs, .operands = operands};
+    if (!table || !evaluator_reserve(&evaluator, indices->depth, arena))
         return NULL;
     const uint8_t *integers = (uint8_t *)table;
     if (indices->kind == NODE_INPUT && job->inputs[indices->input.index].c_order)

@@ -1,6 +1,7 @@
 /* What the operations share with each other and with expressions. */
 #pragma once
 
+#include "base/dtype.h"
 #include "graph/graph.h"
 
 /* A view under construction. Axes are added in order; an operand axis that none of them moves along
@@ -48,15 +49,41 @@ const Node *convert(const char *who, const Node *x, rst_dtype dtype);
 /* As convert, to a type that NumPy's rules chose. */
 const Node *promote(const char *who, const Node *x, rst_dtype dtype);
 
-/* NumPy's -x, and its maximum or minimum. */
-const Node *negate(const Node *x);
-const Node *extremum(const Node *a, const Node *b, bool is_minimum);
-
 /* Repeats a whole axis, or `each` of its elements. */
 const Node *replicate(const char *who, const Node *x, int axis, int64_t times, bool each);
+
+/* x with three axes: an axis that `period` divides is split into its periods, which take in the
+ * axes before it, and the places within one. The third stands for the axes after it. */
+const Node *fold_around(const char *who, const Node *x, int axis, int64_t period);
 
 /* A take in which the first `batch` axes of x and of the indices are the same ones. */
 const Node *gather(const Node *x, const Node *indices, Take take, int batch);
 
+/* As rst_assign, with a slice for each axis. `values` have the shape of that part, and x's type. */
+const Node *assign(const Node *x, const Slice *slices, const Node *values);
+
+/* What is assigned to a part of this shape and type. */
+const Node *assigned_values(const Node *values, rst_dims shape, rst_dtype dtype);
+
+/* ---- For the element steps ---- */
+
 /* NumPy's result_type, for values that may be mixed. */
 rst_dtype common_type(const Node *const *values, int count);
+
+/* Whether x is a number of no family above `highest`. */
+bool family_check(const char *who, const Node *x, Family highest);
+
+/* The same for two values, which must be of one graph. */
+bool pair_check(const char *who, const Node *a, const Node *b, Family highest);
+
+/* Broadcasts the values to their common shape. */
+bool broadcast_together(const char *who, const Node **values, int count);
+
+/* A step between two values of one native type, which broadcast. */
+const Node *combine(const char *who, StepKind kind, const Node *a, const Node *b);
+
+/* A step of one operand, whose result has the type `dtype`. */
+const Node *unary_step(const char *who, StepKind kind, const Node *x, rst_dtype dtype);
+
+/* x in the machine's byte order, and as an array if it is a Python number. */
+const Node *as_native(const char *who, const Node *x);

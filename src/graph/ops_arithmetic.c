@@ -1,121 +1,114 @@
-/* Arithmetic with constants, in NumPy's types. */
+/* Arithmetic, bounds and rounding, in NumPy's types. */
 #include "base/arith.h"
 #include "base/element.h"
 #include "base/promote.h"
 #include "graph/constants.h"
 #include "graph/ops.h"
 
-rst_dtype common_type(const Node *const *values, int count) {
-    /* Promotion is not associative: NumPy holds each type against the one of the highest family. */
-    const Node *highest = values[0];
-    for (int i = 1; i < count; i++)
-        if (highest->is_weak != values[i]->is_weak
-                ? highest->is_weak
-                : dtype_family(values[i]->dtype) > dtype_family(highest->dtype))
-            highest = values[i];
-    rst_dtype dtype = dtype_native(highest->dtype);
-    for (int weak = 0; weak < 2; weak++)
-        for (int i = 0; i < count; i++)
-            if (values[i]->is_weak == weak)
-                dtype = (weak ? dtype_promote_weak : dtype_promote)(dtype, values[i]->dtype);
-    return dtype;
+static bool is_complex(const Node *x) {
+    return dtype_family(x->dtype) == FAMILY_COMPLEX;
 }
 
-static bool real_check(const char *who, const Node *x) {
-    if (node_ok(x) && dtype_family(x->dtype) >= FAMILY_COMPLEX)
-        error_set(&x->graph->error, RST_ERROR_UNSUPPORTED, "%s: arithmetic on %s is not supported",
-                  who, dtype_text(x->dtype).text);
-    return node_ok(x);
-}
-
-/* NumPy computes 16-bit floats as float32 and rounds each result. Bools count as 0 and 1. */
-static rst_dtype working_type(rst_dtype dtype) {
-    return dtype == RST_FLOAT16 || dtype == RST_BFLOAT16 ? RST_FLOAT32
-           : dtype == RST_BOOL                           ? RST_UINT8
-                                                         : dtype;
-}
-
-/* Both have been converted to the type of the result. */
-static const Node *combine(const char *who, StepKind kind, const Node *x, const Node *constant) {
-    if (!node_ok(x))
-        return node_failed(x);
-    if (!constant->is_constant)
-        return graph_fail(
-            x->graph, RST_ERROR_UNSUPPORTED,
-            "%s: arithmetic between two inputs is not supported; one side must be a constant", who);
-    int rank = (int)max64(x->rank, constant->rank);
-    int64_t shape[RST_MAX_RANK], strides[RST_MAX_RANK];
-    rst_dtype dtype = x->dtype, working = working_type(dtype);
-    constant = constant_fold(who, cast(who, constant, working));
-    if (!node_ok(x))
-        return node_failed(x);
-    for (int i = 0, ours = x->rank - rank, its = constant->rank - rank; i < rank;
-         i++, ours++, its++) {
-        int64_t extent = ours < 0 ? 1 : x->shape[ours];
-        bool varies = its >= 0 && constant->shape[its] != 1;
-        shape[i] = varies ? constant->shape[its] : extent;
-        strides[i] = varies ? constant->table.strides[its] : 0;
-        if (extent != 1 && extent != shape[i])
-            return graph_fail(x->graph, RST_ERROR_VALUE,
-                              "%s: shape %s and the constant's %s do not broadcast together", who,
-                              tuple_text(x->shape, x->rank).text,
-                              tuple_text(constant->shape, constant->rank).text);
-    }
-    x = broadcast(who, cast(who, x, working), (rst_dims){shape, rank});
-    return node_ok(x)
-               ? cast(who, node_step(who, x, kind, working, (Table){constant->table.data, strides}),
-                      dtype)
-               : x;
-}
-
-static const Node *arithmetic(const char *who, StepKind kind, const Node *a, const Node *b) {
-    if (!same_graph(who, a, b) || !real_check(who, a) || !real_check(who, b))
+static const Node *arithmetic(StepKind kind, const Node *a, const Node *b) {
+    const char *who = step_name(kind);
+    if (!pair_check(who, a, b, FAMILY_COMPLEX))
         return node_failed(a ? a : b);
+    /* NumPy fuses a product into a sum where the CPU can, so it has no one result to match. */
+    if (is_complex(b) && (kind == STEP_DIVIDE || (kind == STEP_MULTIPLY && is_complex(a))))
+        return graph_fail(a->graph, RST_ERROR_UNSUPPORTED,
+                          "%s: this is not supported by %s, but only by a real number", who,
+                          dtype_text(b->dtype).text);
     rst_dtype dtype = common_type((rst_value[]){a, b}, 2);
     if (kind == STEP_DIVIDE && dtype_family(dtype) < FAMILY_FLOAT)
         dtype = RST_FLOAT64;
     if (kind == STEP_SUBTRACT && dtype == RST_BOOL)
         return graph_fail(a->graph, RST_ERROR_TYPE, "%s: bools cannot be subtracted", who);
     a = promote(who, a, dtype);
-    b = promote(who, b, dtype);
-    if (!node_ok(a) || !a->is_constant || (b->is_constant && a->elements >= b->elements))
-        return combine(who, kind, a, b);
-    return combine(who,
-                   kind == STEP_SUBTRACT ? STEP_SUBTRACT_FROM
-                   : kind == STEP_DIVIDE ? STEP_DIVIDE_INTO
-                                         : kind,
-                   b, a);
+    return combine(who, kind, a, promote(who, b, dtype));
 }
 
 rst_value rst_add(rst_value a, rst_value b) {
-    return arithmetic("add", STEP_ADD, a, b);
+    return arithmetic(STEP_ADD, a, b);
 }
 
 rst_value rst_subtract(rst_value a, rst_value b) {
-    return arithmetic("subtract", STEP_SUBTRACT, a, b);
+    return arithmetic(STEP_SUBTRACT, a, b);
 }
 
 rst_value rst_multiply(rst_value a, rst_value b) {
-    return arithmetic("multiply", STEP_MULTIPLY, a, b);
+    return arithmetic(STEP_MULTIPLY, a, b);
 }
 
 rst_value rst_divide(rst_value a, rst_value b) {
-    return arithmetic("divide", STEP_DIVIDE, a, b);
+    return arithmetic(STEP_DIVIDE, a, b);
 }
 
-/* A float's sign bit flips, even a NaN's, which no product or difference would do. */
-const Node *negate(const Node *x) {
-    if (!real_check("negative", x))
+/* ---- Signs and parts ---- */
+
+/* Flips or clears the sign bits of a float's parts, from part `first` on. It does so even to a NaN,
+ * which no product or difference would. */
+static const Node *change_signs(const char *who, const Node *x, int first, bool clears) {
+    uint8_t *bits;
+    const Node *mask = node_ok(x) ? node_constant(x->graph, who, x->dtype, RST_NO_DIMS, &bits) : x;
+    if (!node_ok(x))
         return node_failed(x);
-    if (dtype_family(x->dtype) != FAMILY_FLOAT)
-        return rst_subtract(rst_integer(x->graph, 0), x);
-    rst_dtype dtype = dtype_native(x->dtype);
-    int64_t size = dtype_size(dtype);
-    rst_dtype bits = size == 2 ? RST_INT16 : size == 4 ? RST_INT32 : RST_INT64;
-    return rst_view(rst_add(rst_view(cast("negative", x, dtype), bits),
-                            rst_integer(x->graph, integer_least(bits))),
-                    dtype);
+    int64_t word = dtype_word_size(x->dtype);
+    int64_t highest = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 0 : word - 1;
+    for (int64_t i = 0; i < dtype_size(x->dtype); i++)
+        bits[i] = (uint8_t)((i / word >= first && i % word == highest ? 0x80 : 0) ^ -clears);
+    return combine(who, clears ? STEP_AND : STEP_XOR, x, mask);
 }
+
+rst_value rst_negative(rst_value x) {
+    if (!family_check("negative", x, FAMILY_COMPLEX))
+        return node_failed(x);
+    if (x->dtype == RST_BOOL)
+        return graph_fail(x->graph, RST_ERROR_TYPE, "negative: bools cannot be negated; use ~x");
+    x = as_native("negative", x);
+    return dtype_is_integer(x->dtype) ? combine("negative", STEP_SUBTRACT_FROM, x,
+                                                rst_zeros(x->graph, RST_NO_DIMS, x->dtype))
+                                      : change_signs("negative", x, 0, false);
+}
+
+rst_value rst_abs(rst_value x) {
+    if (!family_check("abs", x, FAMILY_FLOAT))
+        return node_failed(x);
+    Family family = dtype_family(x->dtype);
+    x = as_native("abs", x);
+    return family == FAMILY_FLOAT    ? change_signs("abs", x, 0, true)
+           : family == FAMILY_SIGNED ? unary_step("abs", STEP_ABSOLUTE, x, x->dtype)
+                                     : x;
+}
+
+rst_value rst_conj(rst_value x) {
+    if (!family_check("conj", x, FAMILY_COMPLEX))
+        return node_failed(x);
+    return is_complex(x)
+               ? change_signs("conj", as_native("conj", x), 1, false)
+               : cast("conj", x, x->dtype == RST_BOOL ? RST_INT8 : dtype_native(x->dtype));
+}
+
+/* In NumPy a part is a view, so it keeps its byte order. */
+static const Node *take_part(StepKind kind, const Node *x) {
+    const char *who = step_name(kind);
+    if (!family_check(who, x, FAMILY_FLOAT8))
+        return node_failed(x);
+    rst_dtype native = dtype_native(x->dtype), part = dtype_part(native);
+    if (!is_complex(x))
+        return kind == STEP_REAL ? x : rst_zeros(x->graph, node_shape(x), x->dtype);
+    return rst_view(unary_step(who, kind, rst_view(x, native), part),
+                    x->dtype == native ? part : RST_SWAPPED(part));
+}
+
+rst_value rst_real_part(rst_value x) {
+    return take_part(STEP_REAL, x);
+}
+
+rst_value rst_imag_part(rst_value x) {
+    return take_part(STEP_IMAGINARY, x);
+}
+
+/* ---- Bounds ---- */
 
 /* A Python integer that no element could pass is no bound. */
 static bool is_bound(const Node *bound, const Node *x, bool upper) {
@@ -132,28 +125,34 @@ static StepKind bounding_step(bool upper, bool keeps) {
 }
 
 /* Of two zeros, NumPy's loops for x86 give the first for float16, and otherwise the second. */
-const Node *extremum(const Node *a, const Node *b, bool is_minimum) {
+static const Node *extremum(const Node *a, const Node *b, bool is_minimum) {
     const char *who = is_minimum ? "minimum" : "maximum";
-    if (!same_graph(who, a, b) || !real_check(who, a) || !real_check(who, b))
-        return node_failed(a);
-    bool is_x_first = !a->is_constant || (b->is_constant && a->elements >= b->elements);
-    const Node *x = is_x_first ? a : b, *bound = is_x_first ? b : a;
+    if (!pair_check(who, a, b, FAMILY_FLOAT))
+        return node_failed(a ? a : b);
     rst_dtype dtype = common_type((rst_value[]){a, b}, 2);
+    const Node *x = a->is_weak ? b : a, *bound = a->is_weak ? a : b;
     if (!x->is_weak && !is_bound(bound, x, is_minimum))
         return cast(who, x, dtype);
-    bool keeps = (dtype == RST_FLOAT16) == is_x_first;
-    return combine(who, bounding_step(is_minimum, keeps), promote(who, x, dtype),
-                   convert(who, bound, dtype));
+    a = promote(who, a, dtype);
+    return combine(who, bounding_step(is_minimum, dtype == RST_FLOAT16), a, promote(who, b, dtype));
+}
+
+rst_value rst_minimum(rst_value a, rst_value b) {
+    return extremum(a, b, true);
+}
+
+rst_value rst_maximum(rst_value a, rst_value b) {
+    return extremum(a, b, false);
 }
 
 rst_value rst_clip(rst_value x, rst_value low, rst_value high) {
-    if (!real_check("clip", x))
+    if (!family_check("clip", x, FAMILY_FLOAT))
         return node_failed(x);
     const Node *values[3] = {cast("clip", x, x->dtype)};
     int count = 1;
     for (int upper = 0; upper < 2; upper++) {
         const Node *bound = upper ? high : low;
-        if (bound && (!same_graph("clip", x, bound) || !real_check("clip", bound)))
+        if (bound && !pair_check("clip", x, bound, FAMILY_FLOAT))
             return node_failed(x);
         if (is_bound(bound, x, upper))
             values[count++] = bound;
@@ -174,13 +173,28 @@ rst_value rst_clip(rst_value x, rst_value low, rst_value high) {
     return x;
 }
 
-rst_value rst_rint(rst_value x) {
-    if (!real_check("rint", x))
+/* ---- Rounding ---- */
+
+/* NumPy's rint makes floats of integers, but its floor and ceil leave them as they are. */
+static const Node *round_to_integer(StepKind kind, const Node *x) {
+    const char *who = step_name(kind);
+    if (!family_check(who, x, FAMILY_FLOAT))
         return node_failed(x);
-    if (dtype_family(x->dtype) != FAMILY_FLOAT)
-        return promote("rint", cast("rint", x, x->dtype), dtype_promote(x->dtype, RST_FLOAT16));
-    rst_dtype dtype = dtype_native(x->dtype);
-    x = cast("rint", x, working_type(dtype));
-    return node_ok(x) ? cast("rint", node_step("rint", x, STEP_RINT, x->dtype, (Table){0}), dtype)
-                      : x;
+    rst_dtype dtype = dtype_native(x->dtype), working = dtype_promote(dtype, RST_FLOAT32);
+    if (dtype_family(dtype) == FAMILY_FLOAT)
+        return cast(who, unary_step(who, kind, cast(who, x, working), working), dtype);
+    x = as_native(who, x);
+    return kind == STEP_RINT ? promote(who, x, dtype_promote(dtype, RST_FLOAT16)) : x;
+}
+
+rst_value rst_rint(rst_value x) {
+    return round_to_integer(STEP_RINT, x);
+}
+
+rst_value rst_floor(rst_value x) {
+    return round_to_integer(STEP_FLOOR, x);
+}
+
+rst_value rst_ceil(rst_value x) {
+    return round_to_integer(STEP_CEIL, x);
 }

@@ -31,7 +31,7 @@ const Node *cast(const char *who, const Node *x, rst_dtype dtype) {
     x = step(who, x, STEP_SWAP_BYTES, from);
     if (dtype_is_integer(from) && dtype_is_integer(to) && dtype_size(from) == dtype_size(to))
         x = step(who, x, STEP_RETYPE, to);
-    /* A 16-bit float on its way to complex128 is the one cast with two stops. */
+    /* Only a short float on its way to complex128 has two stops. */
     while (node_ok(x) && x->dtype != to) {
         rst_dtype next = to;
         while (!cast_is_direct(x->dtype, next))

@@ -35,11 +35,12 @@ static bool shapes_agree(const char *who, const Node *first, const Node *part, i
                 tuple_text(first->shape, first->rank).text, rule.text);
 }
 
-/* Opaque types mix with no other, and bfloat16 only with those that hold it or that it holds. */
+/* Opaque types and 8-bit floats mix with no other, and bfloat16 only with those that hold it or
+ * that it holds. */
 static bool types_mix(rst_dtype a, rst_dtype b) {
     a = dtype_native(a);
     b = dtype_native(b);
-    if (a == b || dtype_family(a) == FAMILY_OPAQUE || dtype_family(b) == FAMILY_OPAQUE)
+    if (a == b || dtype_family(a) > FAMILY_COMPLEX || dtype_family(b) > FAMILY_COMPLEX)
         return a == b;
     rst_dtype other = a == RST_BFLOAT16 ? b : a;
     return (a != RST_BFLOAT16 && b != RST_BFLOAT16) || dtype_size(other) == 1 ||

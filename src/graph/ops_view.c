@@ -148,3 +148,12 @@ rst_value rst_reshape(rst_value x, rst_dims shape) {
         extents[open] = x->elements / known;
     return node_reshape("reshape", x, result);
 }
+
+const Node *fold_around(const char *who, const Node *x, int axis, int64_t period) {
+    if (!node_ok(x))
+        return node_failed(x);
+    int64_t sides[2] = {1, 1};
+    for (int i = 0; i < x->rank; i++)
+        sides[i > axis] *= i == axis ? x->shape[i] / period : x->shape[i];
+    return node_reshape(who, x, RST_DIMS(sides[0], period, sides[1]));
+}

@@ -45,7 +45,10 @@ static void set_operands(Node *node, const Node *const *operands, int count) {
         depth->steps = (int)max64(depth->steps, operands[i]->depth.steps);
         depth->reinterpretations =
             (int)max64(depth->reinterpretations, operands[i]->depth.reinterpretations);
-        depth->work = max64(depth->work, operands[i]->depth.work + 1);
+        depth->forks = (int)max64(depth->forks, operands[i]->depth.forks);
+        int64_t work = operands[i]->depth.work + 1;
+        depth->work = node->kind == NODE_STEP ? min64(depth->work + work, INT64_MAX / 4)
+                                              : max64(depth->work, work);
     }
 }
 
@@ -161,10 +164,25 @@ const Node *node_step(const char *who, const Node *x, StepKind step, rst_dtype d
     Node *node = unary_new(x, who, NODE_STEP, dtype, node_shape(x));
     if (node) {
         node->step = step;
+        node->who = who;
         node->depth.steps++;
         set_table(node, constant);
     }
     return finish(x->graph, node);
+}
+
+const Node *node_step_between(const char *who, const Node *const *operands, int count,
+                              StepKind step, rst_dtype dtype) {
+    rst_graph *graph = operands[0]->graph;
+    Node *node = node_new(graph, who, NODE_STEP, dtype, node_shape(operands[0]));
+    if (node) {
+        set_operands(node, arena_copy(&graph->arena, operands, count, sizeof(rst_value)), count);
+        node->step = step;
+        node->who = who;
+        node->depth.steps++;
+        node->depth.forks++;
+    }
+    return finish(graph, node);
 }
 
 const Node *node_take(const Node *x, const Node *indices, rst_dims shape, View view, Table table,

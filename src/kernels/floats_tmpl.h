@@ -2,7 +2,6 @@
  * FLOATS numbers, of which a chain holds VECTORS at a time; STREAMS if it has streaming stores;
  * and:
  *
- *   load_constant   one value in every place, or one for each
  *   load_floats     those vectors, cast from a type
  *   store_floats    the same, cast to a type, and perhaps past the cache
  *   apply           one step */

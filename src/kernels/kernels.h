@@ -87,19 +87,32 @@ typedef struct {
 typedef void MoveKernel(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
                         ptrdiff_t count, ptrdiff_t size);
 
-/* dst[i] = step(src[i], constant[0 or i]), in the standard floating-point mode. */
+/* dst[i] = step(src[i], constant[0 or i]), in the standard floating-point mode. The constant of a
+ * cast from or to an 8-bit float is its Float8Format. */
 typedef void StepKernel(uint8_t *dst, const uint8_t *src, const uint8_t *constant, ptrdiff_t count);
 
-/* A float32 step that is STEP_RINT, ADD, SUBTRACT, MULTIPLY or DIVIDE; or AT_LEAST or AT_MOST, with
- * no NaN; or LINK_NEGATE, which flips the sign bit and needs no constant. */
-#define LINK_NEGATE STEP_KINDS
+/* dst[i] = mask[i] ? a[i] : b[i]. */
+typedef void SelectKernel(uint8_t *dst, const uint8_t *a, const uint8_t *b, const uint8_t *mask,
+                          ptrdiff_t count);
+
+/* A float32 step that is STEP_RINT, ADD, SUBTRACT, MULTIPLY, DIVIDE, AND or XOR; or AT_LEAST or
+ * AT_MOST, with no NaN as its second operand. */
 typedef struct {
     StepKind kind;
-    bool each;               /* it has a constant for each element */
-    const uint8_t *constant; /* aligned */
+    bool each;   /* it has a second operand for each element, and not one for all */
+    int operand; /* which of the kernel's that is */
 } Link;
 
-/* A cast to float32 from uint8, int16 or float16; steps; and a cast to int8, uint8 or float16. */
+static inline bool chain_loads(Number from) {
+    return from == NUMBER_F32 || from == NUMBER_F16 || from == NUMBER_BF16 || from == NUMBER_U8 ||
+           from == NUMBER_I8 || from == NUMBER_I16;
+}
+
+static inline bool chain_stores(Number to) {
+    return chain_loads(to) && to != NUMBER_I16;
+}
+
+/* A cast to float32, steps, and a cast from it. */
 typedef struct {
     Number from, to; /* NUMBER_F32 for no cast */
     const Link *links;
@@ -107,8 +120,8 @@ typedef struct {
 } Chain;
 
 /* `count` is at least CHAIN_ELEMENTS. */
-typedef void ChainKernel(uint8_t *dst, const uint8_t *src, const Chain *chain, ptrdiff_t count,
-                         Prefetcher *prefetcher);
+typedef void ChainKernel(uint8_t *dst, const uint8_t *src, const Chain *chain,
+                         const uint8_t *const *operands, ptrdiff_t count, Prefetcher *prefetcher);
 
 /* Rows of `count` items each. From one to the next, each end moves by its pitch. */
 typedef struct {
@@ -237,10 +250,12 @@ typedef struct {
     void (*flush)(WriteBuffer *buffer);
     void (*fence)(void); /* makes this thread's streamed stores visible to other threads */
 
-    /* NULL for what no graph holds. A set may also have a cast that takes a graph several steps. */
+    /* NULL for what no graph holds. A set may also have a cast that takes a graph several steps,
+     * and may lack a step with one constant. */
     StepKernel *cast[NUMBER_KINDS][NUMBER_KINDS];  /* from, to */
     StepKernel *step[STEP_KINDS][NUMBER_KINDS][2]; /* with one constant, or one for each element */
 
+    SelectKernel *select[MAX_SIZED + 1]; /* for the powers of two */
     StepKernel *clip[NUMBER_KINDS]; /* of integers: the constant is both bounds, the lower first */
 
     ChainKernel *chain; /* NULL where the steps one by one do as well */
@@ -297,9 +312,9 @@ void kernels_install_ssse3(Kernels *kernels);
 void kernels_install_ssse3_steps(Kernels *kernels);
 void kernels_install_avx2(Kernels *kernels);
 void kernels_install_avx2_steps(Kernels *kernels);
-
 void kernels_install_avx512bw(Kernels *kernels);
 void kernels_install_avx512bw_steps(Kernels *kernels);
+void kernels_install_avx512bw_loops(Kernels *kernels);
 void kernels_install_avx512vbmi(Kernels *kernels);
 void kernels_install_avx512vbmi_lanes(Kernels *kernels);
 void kernels_install_neon(Kernels *kernels);

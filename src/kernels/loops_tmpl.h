@@ -19,7 +19,15 @@ UNALIGNED(uint64_t) U64;
 UNALIGNED(float) F32;
 UNALIGNED(double) F64;
 
-#ifdef __AVX2__
+#if defined(__AVX512BW__)
+#define LOOP_BYTES 64
+#elif defined(__AVX2__)
+#define LOOP_BYTES 32
+#else
+#define LOOP_BYTES 16
+#endif
+
+#if LOOP_BYTES == 32
 #define STEP_UNROLL _Pragma("GCC unroll 2")
 #else
 #define STEP_UNROLL
@@ -36,6 +44,22 @@ UNALIGNED(double) F64;
         }                                                                                          \
     }
 #define DEFINE_UNARY(name, From, To, result) DEFINE_STEP(name, From, To, 0, result)
+
+/* A step with one constant, and the same with one for each element. WebAssembly has only the
+ * second, where the first is not much used. */
+#define DEFINE_EACH(name, From, To, result)                                                        \
+    DEFINE_STEP(name##_each, From, To, ((const From *)constant)[i], result)
+#define DEFINE_SAME(name, From, To, result)                                                        \
+    DEFINE_STEP(name##_same, From, To, *(const From *)constant, result)
+#if COMPACT
+#define UNLESS_COMPACT(...)
+#else
+#define UNLESS_COMPACT(...) __VA_ARGS__
+#endif
+#define DEFINE_BOTH(...) DEFINE_EACH(__VA_ARGS__) UNLESS_COMPACT(DEFINE_SAME(__VA_ARGS__))
+#define INSTALL_BOTH(KIND, number, name)                                                           \
+    UNLESS_COMPACT(kernels->step[STEP_##KIND][number][0] = name##_same;)                           \
+    kernels->step[STEP_##KIND][number][1] = name##_each;
 
 /* For both parts of complex numbers. */
 #define DEFINE_PAIRWISE(name, kernel)                                                              \

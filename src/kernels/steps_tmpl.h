@@ -1,4 +1,4 @@
-/* The steps other than casts, and the checks of indices, as plain loops for the compiler to
+/* Arithmetic, rounding, byte swaps and the checks of indices, as plain loops for the compiler to
  * vectorise. */
 #pragma once
 
@@ -13,6 +13,10 @@ DEFINE_PAIRWISE(swap_C64, swap_4)
 DEFINE_PAIRWISE(swap_C128, swap_8)
 DEFINE_UNARY(rint_F32, F32, F32, round_float(x))
 DEFINE_UNARY(rint_F64, F64, F64, round_double(x))
+DEFINE_UNARY(floor_F32, F32, F32, floor_float(x))
+DEFINE_UNARY(floor_F64, F64, F64, floor_double(x))
+DEFINE_UNARY(ceil_F32, F32, F32, -floor_float(-x))
+DEFINE_UNARY(ceil_F64, F64, F64, -floor_double(-x))
 
 /* Each row is the type that a kernel works in, the type that it serves, its step and its result.
  * Signed integers wrap as unsigned ones do, and 1U keeps narrow ones from becoming int. */
@@ -35,8 +39,7 @@ DEFINE_UNARY(rint_F64, F64, F64, round_double(x))
 /* clang-format on */
 
 #define DEFINE_BINARY(Type, Served, KIND, result)                                                  \
-    DEFINE_STEP(KIND##_##Type##_same, Type, Type, *(const Type *)constant, result)                 \
-    DEFINE_STEP(KIND##_##Type##_each, Type, Type, ((const Type *)constant)[i], result)
+    DEFINE_SAME(KIND##_##Type, Type, Type, result) DEFINE_EACH(KIND##_##Type, Type, Type, result)
 BINARY_STEPS(DEFINE_BINARY)
 
 #define DEFINE_CLIP(other, Type, ...)                                                              \
@@ -123,6 +126,10 @@ static void install_steps(Kernels *kernels) {
     WIDTHS(INSTALL_RANGE_CHECK, )
     kernels->step[STEP_RINT][NUMBER_F32][0] = rint_F32;
     kernels->step[STEP_RINT][NUMBER_F64][0] = rint_F64;
+    kernels->step[STEP_FLOOR][NUMBER_F32][0] = floor_F32;
+    kernels->step[STEP_FLOOR][NUMBER_F64][0] = floor_F64;
+    kernels->step[STEP_CEIL][NUMBER_F32][0] = ceil_F32;
+    kernels->step[STEP_CEIL][NUMBER_F64][0] = ceil_F64;
 
     static StepKernel *const swaps[NUMBER_KINDS] = {
         [NUMBER_I16] = swap_2,  [NUMBER_U16] = swap_2,   [NUMBER_F16] = swap_2,

@@ -69,6 +69,13 @@ static BundleEnds concat_ends(const Node *node, const BundleEnds *ends) {
     return joined;
 }
 
+static BundleEnds step_ends(const Node *node, const BundleEnds *ends) {
+    BundleEnds all = node->table.strides ? stride_ends(node, node->table.strides) : 0;
+    for (int i = 0; i < node->operand_count; i++)
+        all |= ends[node->operands[i]->id];
+    return all;
+}
+
 static BundleEnds node_ends(const Job *job, const Node *node, const BundleEnds *ends) {
     switch (node->kind) {
     case NODE_INPUT:
@@ -85,8 +92,7 @@ static BundleEnds node_ends(const Job *job, const Node *node, const BundleEnds *
     case NODE_CONCAT:
         return concat_ends(node, ends);
     default:
-        return ends[node->operands[0]->id] |
-               (node->table.strides ? stride_ends(node, node->table.strides) : 0);
+        return step_ends(node, ends);
     }
 }
 

@@ -1,7 +1,7 @@
 /* Works backwards from the outputs, so that only what they need is visited. */
 #include "base/arith.h"
 #include "base/dtype.h"
-#include "lower/lowering.h"
+#include "lower/branches.h"
 
 /* What keeps planning linear in the size of the graph. Its width is the number of outputs and parts
  * of concats, each of which has a right to a few regions. */
@@ -60,13 +60,14 @@ static int64_t reads_to_stage(const Node *node) {
 /* As where a cast is tiled, or is the table of a lookup. */
 static bool repeats_work(const Lowering *lowering, const Node *node) {
     enum { FEWEST_READS = 2048 }; /* fewer are not worth a pass */
+    enum { FORKED_SHARE = 6 };    /* with several sources, one's steps are less of the work */
     if (node->elements < 2 || node->elements > lowering->max_reused / dtype_size(node->dtype) ||
         !reads_to_stage(node))
         return false;
     int64_t wanted = max64(reads_to_stage(node) * node->elements, FEWEST_READS);
     for (const Region *region = lowering->waiting[node->id].top; region && wanted > 0;
          region = region->next)
-        wanted -= region_elements(region);
+        wanted -= region_elements(region) / (region_is_forked(region) ? FORKED_SHARE : 1);
     return wanted <= 0;
 }
 
@@ -78,10 +79,11 @@ static bool lower_nodes(Lowering *lowering) {
             width += job->nodes[id]->operand_count;
     int64_t visits_left = FREE_VISITS + VISITS_PER_NODE * (width + job->node_count);
 
-    for (int id = job->node_count; id--;) {
+    /* A region comes to a node once for each of its branches that leads there. */
+    for (int id = job->node_count - 1; id >= 0; id -= !lowering->waiting[id].count) {
         int64_t waiting = lowering->waiting[id].count;
         const Node *node = job->nodes[id];
-        if (!node || !waiting)
+        if (!waiting)
             continue;
         int64_t limit = visits_left > 0
                             ? FREE_REGIONS + GROWTH * min64(waiting + node->operand_count, width)

@@ -5,6 +5,24 @@
 #include "graph/job.h"
 #include "region/region.h"
 
+enum { NO_TERM = -1 };
+
+/* Either a step, or a read: a region with one source and no steps, whose loops and destination are
+ * those of the whole, and whose `size` is the source's. */
+typedef struct {
+    Region *read;
+    const Node *step;
+    /* Earlier terms. A step with a table, but with no second term, takes the table's first value.
+     */
+    int operands[MAX_STEP_OPERANDS];
+} Term;
+
+/* What a region with several sources writes: its last term. */
+typedef struct Formula {
+    const Term *terms;
+    int count;
+} Formula;
+
 /* Regions that may run in any order. Together they write each element of their targets once. */
 typedef struct {
     RegionList regions;
@@ -29,9 +47,9 @@ typedef struct InputReader {
  * most `max_reused` bytes. */
 bool lower(Schedule *schedule, const Job *job, int64_t max_reused, Arena *arena);
 
-/* The bytes in an element of the source. */
+/* The bytes in an element of the one source. */
 static inline int64_t route_source_size(const Route *route) {
-    return route->steps ? dtype_size(route->steps->node->operands[0]->dtype) : route->size;
+    return route->steps ? dtype_size(step_operand_type(route->steps->node)) : route->size;
 }
 
 /* For people: the name of a region's source or destination. */

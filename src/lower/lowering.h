@@ -11,8 +11,7 @@ typedef struct {
     const Node *node;
     const char *reason;
     int64_t bytes;
-    int slot;           /* the part of scratch that it fills */
-    RegionList readers; /* finished regions, whose source offsets are within the slot */
+    int slot; /* the part of scratch that it fills */
 } Stage;
 
 /* Scratch that stages use in turn. */
@@ -27,7 +26,7 @@ typedef struct Lowering {
     RegionPool pool;
     const BundleEnds *ends; /* by node id */
     RegionList *waiting;    /* by node id */
-    RegionList finished;    /* those that read an input */
+    RegionList finished;    /* their offsets in scratch are within the slots of their stages */
     Stage *stages;
     Slot *slots;
     int stage_count, slot_count, next_slot;
@@ -41,10 +40,18 @@ static inline void lowering_bundles(const Lowering *lowering, const Node *node, 
  * more than `limit`, or more than a region can hold. */
 Division rule_apply(Lowering *lowering, const Node *node, int64_t limit);
 
-/* Finishes the regions that wait for `node`, which lies in `src` with these strides for its bundles
- * and with `origin` (NULL for zeros) at offset 0. */
-bool rule_read(Lowering *lowering, const Node *node, int src, const int64_t *origin,
-               const int64_t *strides, RegionList *finished);
+/* Where a node's elements lie. */
+typedef struct {
+    int src;                /* SCRATCH stands for the stage that is about to be added */
+    const int64_t *origin;  /* the coordinates at offset 0; NULL for zeros */
+    const int64_t *strides; /* for the node's bundles */
+} Placement;
+
+/* Lets a region that waited for `node` read it. It may then wait for the same node again. */
+bool rule_read_one(Lowering *lowering, Region *region, const Node *node, Placement placement);
+
+/* The same, until none waits. */
+bool rule_read(Lowering *lowering, const Node *node, Placement placement);
 
 /* Lets the regions that wait for `node` read scratch, and leaves one waiting that fills it. */
 bool stage_node(Lowering *lowering, const Node *node, Division cause);
@@ -54,3 +61,6 @@ bool stage_bytes(Lowering *lowering, const Node *node);
 
 /* Lays out the scratch, and sorts the finished regions into passes. */
 bool stage_schedule(Lowering *lowering, Schedule *schedule);
+
+/* For a finished region that has forked. */
+bool formula_init(Region *region, RegionPool *pool);

@@ -1,20 +1,18 @@
 /* A rule for each primitive. */
 #include "base/arith.h"
 #include "base/dtype.h"
-#include "lower/lowering.h"
+#include "lower/branches.h"
 
 static int64_t *coordinates(const Region *region, int loop) {
     return region_loop(region, loop)->stride + region_source_form(region);
 }
 
-/* Rewrites a region from the bundles of a node into those of its operand, through `view` or, if
- * that is NULL, axis for axis. A bundle's coordinate counts as that of its innermost axis: that
- * overruns the axis, but the node treats the bundle as one, so it names the same element. */
-static Region *rewrite(Lowering *lowering, Region *region, const Bundles *from, const View *view,
-                       const Node *operand, const Bundles *to) {
-    Region *moved = region_like(&lowering->pool, region, to->count);
-    if (!moved)
-        return NULL;
+/* Gives `moved` the coordinates of `region`, from the bundles of a node into those of its operand,
+ * through `view` or, if that is NULL, axis for axis. A bundle's coordinate counts as that of its
+ * innermost axis: that overruns the axis, but the node treats the bundle as one, so it names the
+ * same element. */
+static void map_coordinates(Region *moved, const Region *region, const Bundles *from,
+                            const View *view, const Node *operand, const Bundles *to) {
     for (int axis = 0; view && axis < operand->rank; axis++)
         bundles_move(to, UINT64_C(1) << axis, view->origin[axis], coordinates(moved, -1));
     for (int bundle = 0; bundle < from->count; bundle++) {
@@ -24,35 +22,36 @@ static Region *rewrite(Lowering *lowering, Region *region, const Bundles *from, 
             bundles_move(to, axis.axes, axis.step * coordinates(region, i)[bundle],
                          coordinates(moved, i));
     }
-    region_release(&lowering->pool, region);
+}
+
+/* The same into a new region. Consumes the old one. */
+static Region *rewrite(Lowering *lowering, Region *region, const Bundles *from, const View *view,
+                       const Node *operand, const Bundles *to) {
+    Region *moved = region_like(&lowering->pool, region, to->count);
+    if (moved) {
+        map_coordinates(moved, region, from, view, operand, to);
+        region_release(&lowering->pool, region);
+    }
     return moved;
 }
 
-/* False for a NULL region. */
-static bool hand_over(Lowering *lowering, Region *region, const Node *operand) {
-    if (region) {
-        region_simplify(region);
-        region_push(&lowering->waiting[operand->id], region);
+bool rule_read_one(Lowering *lowering, Region *region, const Node *node, Placement placement) {
+    Region *done = region_like(&lowering->pool, region, 1);
+    if (!done)
+        return false;
+    for (int bundle = 0; bundle < region->forms - region_source_form(region); bundle++) {
+        coordinates(region, -1)[bundle] -= placement.origin ? placement.origin[bundle] : 0;
+        for (int i = -1; i < region->loops; i++)
+            *coordinates(done, i) += coordinates(region, i)[bundle] * placement.strides[bundle];
     }
-    return region != NULL;
+    region_release(&lowering->pool, region);
+    return branch_end(lowering, done, placement.src, dtype_size(node->dtype));
 }
 
-bool rule_read(Lowering *lowering, const Node *node, int src, const int64_t *origin,
-               const int64_t *strides, RegionList *finished) {
-    for (Region *region; (region = region_pop(&lowering->waiting[node->id]));) {
-        Region *done = region_like(&lowering->pool, region, 1);
-        if (!done)
+bool rule_read(Lowering *lowering, const Node *node, Placement placement) {
+    for (Region *region; (region = region_pop(&lowering->waiting[node->id]));)
+        if (!rule_read_one(lowering, region, node, placement))
             return false;
-        for (int bundle = 0; bundle < region->forms - region_source_form(region); bundle++) {
-            coordinates(region, -1)[bundle] -= origin ? origin[bundle] : 0;
-            for (int i = -1; i < region->loops; i++)
-                *coordinates(done, i) += coordinates(region, i)[bundle] * strides[bundle];
-        }
-        done->route.src = src;
-        region_simplify(done);
-        region_push(finished, done);
-        region_release(&lowering->pool, region);
-    }
     return true;
 }
 
@@ -65,10 +64,8 @@ static Division lower_source(Lowering *lowering, const Node *node, const Bundles
     for (int i = 0; i < bundles->count; i++)
         strides[i] = (is_input ? lowering->job->inputs[node->input.index].strides
                                : node->table.strides)[bundles->end[i]];
-    return rule_read(lowering, node, is_input ? node->input.index : constant_buffer(node->id), NULL,
-                     strides, &lowering->finished)
-               ? DIVIDED
-               : OUT_OF_MEMORY;
+    int src = is_input ? node->input.index : constant_buffer(node->id);
+    return rule_read(lowering, node, (Placement){src, NULL, strides}) ? DIVIDED : OUT_OF_MEMORY;
 }
 
 /* Whether a node is an input, or a view of one, whose elements lie in C order from `offset` on. */
@@ -92,9 +89,9 @@ static Division lower_reinterpretation(Lowering *lowering, const Node *node) {
     bool is_direct =
         lies_in_order(node->operands[0]->operands[0], lowering->job, &input, &offset) &&
         (node->elements > 1 ? offset % size == 0 : !offset);
-    bool done = is_direct ? rule_read(lowering, node, input, &(int64_t){-offset / size}, &size,
-                                      &lowering->finished)
-                          : stage_bytes(lowering, node);
+    bool done =
+        is_direct ? rule_read(lowering, node, (Placement){input, &(int64_t){-offset / size}, &size})
+                  : stage_bytes(lowering, node);
     return done ? DIVIDED : OUT_OF_MEMORY;
 }
 
@@ -114,16 +111,37 @@ static bool needs_table_form(const Region *region, const Node *node, const Bundl
     return false;
 }
 
+/* The takes that move the current coordinates. */
+static int count_lookups(const Region *region) {
+    int count = 0;
+    for (int i = 0; i < region->route.lookups; i++) {
+        int64_t moves = 0;
+        for (int form = region_source_form(region); form < region->forms; form++)
+            moves |= region_loop(region, i)->stride[form];
+        count += moves != 0;
+    }
+    return count;
+}
+
+static bool has_room(const Region *region, const Node *node, bool needs_table) {
+    const Route *route = &region->route;
+    bool is_take = node->kind == NODE_TAKE;
+    int more_branches = is_take ? 0 : node->operand_count - 1;
+    if (!more_branches && !region_is_forked(region))
+        return (is_take ? route->lookups < MAX_LOOKUPS : route->step_count < MAX_STEPS) &&
+               route->tables + needs_table <= MAX_TABLES;
+    return (is_take ? route->lookups < MAX_FORMULA_LOOKUPS && count_lookups(region) < MAX_LOOKUPS
+                    : route->step_count < MAX_FORMULA_STEPS) &&
+           branches_read_count(region) + more_branches + needs_table <= MAX_FORMULA_READS;
+}
+
 /* Whether every region has room for one more step or take. */
 static Division check_room(const RegionList *waiting, const Node *node, const Bundles *bundles) {
     for (const Region *region = waiting->top; region; region = region->next) {
-        const Route *route = &region->route;
-        for (int i = 0; i < route->lookups; i++)
+        for (int i = 0; i < region->route.lookups; i++)
             if (table_stride(region, i, node, bundles))
                 return CUTS_A_LOOKUP;
-        if ((node->kind == NODE_TAKE ? route->lookups == MAX_LOOKUPS
-                                     : route->step_count == MAX_STEPS) ||
-            (route->tables == MAX_TABLES && needs_table_form(region, node, bundles)))
+        if (!has_room(region, node, needs_table_form(region, node, bundles)))
             return TOO_MANY_STEPS;
     }
     return DIVIDED;
@@ -134,7 +152,7 @@ static Region *record_visit(Lowering *lowering, Region *region, const Node *node
                             const Bundles *bundles) {
     Visit *visit = ARENA_NEW(lowering->pool.arena, Visit, 1);
     if (visit && needs_table_form(region, node, bundles)) {
-        visit->form = region_source_form(region);
+        visit->form = FORM_TABLES + region->route.tables;
         if (!(region = region_add_form(&lowering->pool, region, visit->form)))
             return NULL;
         region->route.tables++;
@@ -143,11 +161,17 @@ static Region *record_visit(Lowering *lowering, Region *region, const Node *node
     }
     if (!visit)
         return NULL;
-    const Visit **list = node->kind == NODE_TAKE ? &region->route.takes : &region->route.steps;
+    Route *route = &region->route;
+    const Visit **list = node->kind == NODE_TAKE ? &route->takes : &route->steps;
     visit->node = node;
     visit->next = *list;
     *list = visit;
-    region->route.step_count += node->kind == NODE_STEP;
+    if (node->kind == NODE_STEP) {
+        visit->term = route->term;
+        route->term = visit->first_operand = route->term_count + 1;
+        route->term_count += node->operand_count;
+        route->step_count++;
+    }
     return region;
 }
 
@@ -161,27 +185,57 @@ static Region *add_lookup(Lowering *lowering, Region *region, const Node *take,
     return region;
 }
 
+/* Parks a branch for each operand of a step. Consumes the region. */
+static bool fork_region(Lowering *lowering, Region *region, const Node *step,
+                        const Bundles *bundles) {
+    Region *forked = region;
+    for (int i = 0; i < step->operand_count; i++) {
+        Bundles operand;
+        lowering_bundles(lowering, step->operands[i], &operand);
+        Region *wider = region_like(&lowering->pool, forked, operand.count);
+        if (!wider)
+            return false;
+        if (forked != region)
+            region_release(&lowering->pool, forked);
+        map_coordinates(wider, region, bundles, NULL, step->operands[i], &operand);
+        wider->route.term = region->route.term + i;
+        if (!branch_park(lowering, forked = wider, step->operands[i]))
+            return false;
+    }
+    region_release(&lowering->pool, region);
+    branch_resume(lowering, forked);
+    return true;
+}
+
+/* For a node with one operand to follow. Consumes the region. */
+static bool follow(Lowering *lowering, Region *region, const Node *node, const Bundles *bundles,
+                   const Bundles *operand) {
+    region = rewrite(lowering, region, bundles, node->kind == NODE_STEP ? NULL : &node->view,
+                     node->operands[0], operand);
+    if (region && node->kind == NODE_TAKE)
+        region = add_lookup(lowering, region, node, operand);
+    return branch_hand_over(lowering, region, node->operands[0]);
+}
+
 /* A view, a step or a take: each region goes on in one piece. */
 static Division lower_mapping(Lowering *lowering, const Node *node, const Bundles *bundles) {
-    RegionList *waiting = &lowering->waiting[node->id];
+    RegionList regions = lowering->waiting[node->id];
     bool visited = node->kind == NODE_TAKE || node_applies_step(node);
-    Division division = visited ? check_room(waiting, node, bundles) : DIVIDED;
+    bool forks = node->kind == NODE_STEP && node->operand_count > 1;
+    Division division = visited ? check_room(&regions, node, bundles) : DIVIDED;
+    if (division != DIVIDED)
+        return division;
     Bundles operand;
     lowering_bundles(lowering, node->operands[0], &operand);
-    while (division == DIVIDED && waiting->top) {
-        Region *region = region_pop(waiting);
-        if (visited)
-            region = record_visit(lowering, region, node, bundles);
-        if (region)
-            region =
-                rewrite(lowering, region, bundles, node->kind == NODE_STEP ? NULL : &node->view,
-                        node->operands[0], &operand);
-        if (region && node->kind == NODE_TAKE)
-            region = add_lookup(lowering, region, node, &operand);
-        if (!hand_over(lowering, region, node->operands[0]))
+    lowering->waiting[node->id] = (RegionList){0};
+    for (Region *region; (region = region_pop(&regions));) {
+        if (visited && !(region = record_visit(lowering, region, node, bundles)))
+            return OUT_OF_MEMORY;
+        if (!(forks ? fork_region(lowering, region, node, bundles)
+                    : follow(lowering, region, node, bundles, &operand)))
             return OUT_OF_MEMORY;
     }
-    return division;
+    return DIVIDED;
 }
 
 /* A reshape is a single bundle, whose coordinate is the flat index of its operand too. */
@@ -201,7 +255,8 @@ static Division lower_reshape(Lowering *lowering, const Node *node, int64_t limi
     Division division = unravel(&lowering->pool, &pieces, limit, operand.extent, operand.count);
     region_release_all(&lowering->pool, division == DIVIDED ? waiting : &pieces);
     while (pieces.top)
-        region_push(&lowering->waiting[node->operands[0]->id], region_pop(&pieces));
+        if (!branch_hand_over(lowering, region_pop(&pieces), node->operands[0]))
+            return OUT_OF_MEMORY;
     return division;
 }
 
@@ -237,9 +292,9 @@ static Division lower_concat(Lowering *lowering, const Node *node, const Bundles
         *position -= node->concat.starts[part] * seams.weight;
         Bundles operand;
         lowering_bundles(lowering, node->operands[part], &operand);
-        if (!hand_over(lowering,
-                       rewrite(lowering, piece, bundles, NULL, node->operands[part], &operand),
-                       node->operands[part]))
+        if (!branch_hand_over(
+                lowering, rewrite(lowering, piece, bundles, NULL, node->operands[part], &operand),
+                node->operands[part]))
             return OUT_OF_MEMORY;
     }
     return division;

@@ -1,7 +1,7 @@
 /* Staging: a node that would shatter the regions is computed into scratch, in a pass of its own. */
 #include "base/arith.h"
 #include "base/dtype.h"
-#include "lower/lowering.h"
+#include "lower/branches.h"
 
 enum { SLOT_ALIGNMENT = 64 };
 
@@ -24,15 +24,19 @@ static int take_slot(Lowering *lowering, int64_t bytes, int last_reader) {
     return slot;
 }
 
-/* The least box that holds one coordinate of all the regions. */
-static void find_range(const RegionList *regions, int bundle, int64_t *first, int64_t *stop) {
+/* The least range that holds one coordinate of all the branches that wait for a node. */
+static void find_range(const Lowering *lowering, const Node *node, int bundle, int64_t *first,
+                       int64_t *stop) {
     *first = INT64_MAX;
     *stop = 0;
-    for (const Region *region = regions->top; region; region = region->next) {
-        int64_t low, high;
-        region_range(region, region_source_form(region) + bundle, &low, &high);
-        *first = min64(*first, low);
-        *stop = max64(*stop, high + 1);
+    for (const Region *region = lowering->waiting[node->id].top; region; region = region->next) {
+        int current = region_source_form(region);
+        for (int i = branches_wanting(region, node); i--;) {
+            int64_t low, high;
+            region_range(region, current - i * (region->forms - current) + bundle, &low, &high);
+            *first = min64(*first, low);
+            *stop = max64(*stop, high + 1);
+        }
     }
 }
 
@@ -49,7 +53,7 @@ static bool add_stage(Lowering *lowering, Stage stage, Region *filler, const Nod
         last_reader = (int)min64(last_reader, region->route.pass);
     stage.bytes = region_elements(filler) * filler->route.size;
     stage.slot = take_slot(lowering, stage.bytes, last_reader);
-    if (stage.slot < 0 || !rule_read(lowering, read, SCRATCH, origin, strides, &stage.readers))
+    if (stage.slot < 0 || !rule_read(lowering, read, (Placement){SCRATCH, origin, strides}))
         return false;
     lowering->stages =
         arena_grow(lowering->pool.arena, lowering->stages, lowering->stage_count, sizeof(Stage));
@@ -65,7 +69,7 @@ bool stage_node(Lowering *lowering, const Node *node, Division cause) {
     static const char *const reasons[] = {
         [TOO_MANY_PIECES] = "reading it in place would take too many regions",
         [CUTS_A_LOOKUP] = "the indices of a take could cross its seams, or pick its constants",
-        [TOO_MANY_STEPS] = "one pass holds no more steps, takes or tables of constants",
+        [TOO_MANY_STEPS] = "one pass holds no more steps, takes, sources or tables of constants",
         [REPEATS_WORK] = "each of its elements is used several times",
     };
     /* The filler covers the box that the waiting regions read, and packs it in C order. */
@@ -77,7 +81,7 @@ bool stage_node(Lowering *lowering, const Node *node, Division cause) {
             bytes = filler->route.size;
     for (int i = rank; i--;) {
         Loop *loop = region_loop(filler, i);
-        find_range(&lowering->waiting[node->id], i, &origin[i], &loop->count);
+        find_range(lowering, node, i, &origin[i], &loop->count);
         loop->count -= origin[i];
         loop->stride[FORM_TABLES + i] = 1;
         loop->stride[FORM_DST] = strides[i] = bytes;
@@ -93,7 +97,7 @@ bool stage_bytes(Lowering *lowering, const Node *node) {
     int64_t size = dtype_size(node->dtype), operand_size = dtype_size(operand->dtype), first = 0,
             stop = 1;
     if (node->elements > 1)
-        find_range(&lowering->waiting[node->id], 0, &first, &stop);
+        find_range(lowering, node, 0, &first, &stop);
     first -= first % (operand_size / gcd64(size, operand_size)); /* where both start an element */
 
     Region *filler = filler_new(lowering, operand, operand->elements > 1);
@@ -116,6 +120,17 @@ static int64_t stage_offset(const Lowering *lowering, int stage) {
     return lowering->slots[lowering->stages[stage].slot].offset;
 }
 
+/* Turns the numbers of stages into offsets in scratch, and into places in the schedule. */
+static void locate(const Lowering *lowering, Region *region) {
+    Route *route = &region->route;
+    if (route->dst == SCRATCH)
+        region_base(region)[FORM_DST] += stage_offset(lowering, route->pass);
+    if (route->src == SCRATCH) {
+        region_base(region)[region_source_form(region)] += stage_offset(lowering, route->producer);
+        route->producer = lowering->stage_count - 1 - route->producer;
+    }
+}
+
 bool stage_schedule(Lowering *lowering, Schedule *schedule) {
     Arena *arena = lowering->pool.arena;
     int count = lowering->stage_count;
@@ -131,20 +146,19 @@ bool stage_schedule(Lowering *lowering, Schedule *schedule) {
             return fail(arena->error, RST_ERROR_LIMIT,
                         "plan: the intermediate results overflow the limit of 2^63 - 1 bytes");
     }
-    for (int i = 1; i < count; i++) {
+    for (int i = 1; i < count; i++)
         schedule->passes[count - 1 - i] = (Pass){.staged = lowering->stages[i].node,
                                                  .reason = lowering->stages[i].reason,
                                                  .offset = stage_offset(lowering, i),
                                                  .bytes = lowering->stages[i].bytes};
-        for (Region *region; (region = region_pop(&lowering->stages[i].readers));) {
-            region_base(region)[region_source_form(region)] += stage_offset(lowering, i);
-            region->route.producer = count - 1 - i;
-            region_push(&lowering->finished, region);
-        }
-    }
     for (Region *region; (region = region_pop(&lowering->finished));) {
-        if (region->route.dst == SCRATCH)
-            region_base(region)[FORM_DST] += stage_offset(lowering, region->route.pass);
+        if (region_is_forked(region) && !formula_init(region, &lowering->pool))
+            return false;
+        const Formula *formula = region->route.formula;
+        for (int i = 0; formula && i < formula->count; i++)
+            if (formula->terms[i].read)
+                locate(lowering, formula->terms[i].read);
+        locate(lowering, region);
         region_push(&schedule->passes[count - 1 - region->route.pass].regions, region);
     }
     return true;

@@ -27,14 +27,16 @@ static void write_target(const Evaluator *evaluator, const Target *target, uint8
 static bool run(const Program *program, const Resources *resources, const Operands *operands,
                 rst_error *error) {
     const Job *job = program->job;
-    int64_t steps = 0;
-    for (int i = 0; i < job->output_count; i++)
-        steps = max64(steps, job->outputs[i].node->depth.steps);
+    Depth depth = {0};
+    for (int i = 0; i < job->output_count; i++) {
+        depth.steps = (int)max64(depth.steps, job->outputs[i].node->depth.steps);
+        depth.forks = (int)max64(depth.forks, job->outputs[i].node->depth.forks);
+    }
     Arena arena = arena_new(&resources->allocator, error);
     Operands checked = *operands;
-    Evaluator evaluator = {job->inputs, &checked, steps ? ARENA_NEW(&arena, Pending, steps) : NULL};
-    bool is_ready =
-        (!steps || evaluator.pending) && (!job->take_count || indices_read(&checked, job, &arena));
+    Evaluator evaluator = {job->inputs, .operands = &checked};
+    bool is_ready = evaluator_reserve(&evaluator, depth, &arena) &&
+                    (!job->take_count || indices_read(&checked, job, &arena));
     FloatMode mode = float_mode_standard();
     for (int i = 0; is_ready && i < job->output_count; i++)
         if (!target_is_empty(&job->outputs[i]))

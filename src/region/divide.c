@@ -4,7 +4,7 @@
 
 /* A form outside any region. */
 typedef struct {
-    int64_t base, stride[RST_MAX_RANK + MAX_LOOKUPS];
+    int64_t base, stride[RST_MAX_RANK + MAX_FORMULA_LOOKUPS];
 } Form;
 
 /* Where to divide a region next. */

@@ -67,6 +67,26 @@ Region *region_add_form(RegionPool *pool, Region *region, int form) {
     return wider;
 }
 
+void region_move_forms(Region *region, int count, int form) {
+    int64_t moved[RST_MAX_RANK];
+    size_t bytes = (size_t)count * sizeof *moved;
+    int first = region->forms - count;
+    for (int i = -1; i < region->loops; i++) {
+        int64_t *stride = region_loop(region, i)->stride;
+        memcpy(moved, stride + first, bytes);
+        memmove(stride + form + count, stride + form, (size_t)(first - form) * sizeof *stride);
+        memcpy(stride + form, moved, bytes);
+    }
+}
+
+void region_drop_forms(Region *region, int count) {
+    int forms = region->forms - count;
+    for (int i = 0; i < region->loops; i++)
+        memmove(region->cells + (ptrdiff_t)(i + 1) * (forms + 1), region_loop(region, i),
+                loop_bytes(forms));
+    region->forms = forms;
+}
+
 int64_t region_elements(const Region *region) {
     int64_t elements = 1;
     for (int i = region->route.lookups; i < region->loops; i++)

@@ -11,10 +11,14 @@ typedef struct {
 
 /* Form 0 is the byte offset in the destination. Then come the offsets in some tables. The
  * coordinates follow while a region is lowered; when it is done, the byte offset in the source
- * takes their place. */
+ * takes their place. lower/branches.h has what a region with several sources adds. */
 enum { FORM_DST, FORM_TABLES };
 
+/* For a region with one source, and the first two also for each source of a region with several. */
 enum { MAX_TABLES = 4, MAX_LOOKUPS = 3, MAX_STEPS = 32 };
+
+/* For a region with several sources, as a whole. Its tables count among its reads. */
+enum { MAX_FORMULA_READS = 32, MAX_FORMULA_LOOKUPS = 16, MAX_FORMULA_STEPS = 128 };
 
 /* Stands for the run's scratch memory, in place of the index of an output or an input. Numbers
  * below it stand for constant nodes. */
@@ -33,6 +37,8 @@ typedef struct Visit {
     const struct Visit *next;
     const struct rst_node *node;
     int form; /* that holds the offset in the node's table; 0 if that is always 0 */
+    int term,
+        first_operand; /* of a step: the numbers of its result, and of its operands in a row */
 } Visit;
 
 /* What a region carries besides its loops, and hands on to its pieces. */
@@ -48,6 +54,12 @@ typedef struct {
      * source moves along them. */
     int lookups;
     const Visit *takes; /* for each of those loops, from the last */
+
+    int term, term_count; /* the first is the number of the value that it is looking for */
+    int parked;           /* the forms that hold the coordinates of its branches */
+    const struct Branch *branches;
+    const struct Read *reads;
+    const struct Formula *formula; /* once it is done, if it has several sources */
 } Route;
 
 typedef struct Region {
@@ -69,7 +81,7 @@ static inline int64_t *region_base(const Region *region) {
 
 /* The first coordinate, or the source of a finished region. */
 static inline int region_source_form(const Region *region) {
-    return FORM_TABLES + region->route.tables;
+    return FORM_TABLES + region->route.tables + region->route.parked;
 }
 
 /* The elements that it writes. */
@@ -86,14 +98,18 @@ typedef struct {
 /* With all cells zero. */
 Region *region_new(RegionPool *pool, Route route, int loops, int forms);
 
-/* With the route, counts, destination and tables of `model`, and `count` further forms that are
- * zero. */
+/* With the route and counts of `model`, its forms before the source, and `count` further forms that
+ * are zero. */
 Region *region_like(RegionPool *pool, const Region *model, int count);
 
 /* Inserts a loop that counts `count` and moves nothing, or a form that is zero. Consume `region`.
  */
 Region *region_add_loop(RegionPool *pool, Region *region, int loop, int64_t count);
 Region *region_add_form(RegionPool *pool, Region *region, int form);
+
+/* These two work in place, on the last `count` forms. The first moves them to `form`. */
+void region_move_forms(Region *region, int count, int form);
+void region_drop_forms(Region *region, int count);
 
 Region *region_clone(RegionPool *pool, const Region *region);
 void region_release(RegionPool *pool, Region *region);

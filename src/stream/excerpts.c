@@ -4,15 +4,16 @@
 
 #include "base/arith.h"
 #include "base/sort.h"
-#include "lower/lowering.h"
+#include "lower/branches.h"
 
 enum { ALIGNMENT = 64, MOST_COMPARED = 8 };
 
-/* A box of an input, and the regions that read it. */
-typedef struct {
+/* A box of an input, which one branch of a region reads. */
+typedef struct Claim {
     int64_t *start, *extent;
-    RegionList regions;
     double cost;
+    const struct Claim *holder; /* itself, or the claim that has absorbed it */
+    int excerpt;                /* that it becomes, if it holds itself */
 } Claim;
 
 typedef struct {
@@ -35,9 +36,10 @@ static Span loop_span(const Region *region, int loop, const int64_t *const *indi
     return span;
 }
 
-static bool claim_init(Claim *claim, Region *region, const Bundles *bundles, const Storage *storage,
-                       const Excerpts *excerpts, Arena *arena) {
-    int rank = storage->layout->rank, first = region_source_form(region);
+/* For the coordinates from form `first` on. */
+static bool claim_init(Claim *claim, const Region *region, int first, const Bundles *bundles,
+                       const Storage *storage, const Excerpts *excerpts, Arena *arena) {
+    int rank = storage->layout->rank;
     if (!(claim->start = ARENA_NEW(arena, int64_t, 2 * (int64_t)rank)))
         return false;
     claim->extent = claim->start + rank;
@@ -53,7 +55,7 @@ static bool claim_init(Claim *claim, Region *region, const Bundles *bundles, con
     }
     storage_widen(storage, claim->start, claim->extent);
     claim->cost = storage_cost(storage, claim->start, claim->extent, false);
-    region_push(&claim->regions, region);
+    claim->holder = claim;
     return true;
 }
 
@@ -61,8 +63,8 @@ static int compare_claims(const void *a, const void *b, const void *context) {
     const Storage *storage = context;
     int order = 0;
     for (int i = 0; i < storage->layout->rank && !order; i++)
-        order = compare64(((const Claim *)a)->start[storage->order[i]],
-                          ((const Claim *)b)->start[storage->order[i]]);
+        order = compare64((*(Claim *const *)a)->start[storage->order[i]],
+                          (*(Claim *const *)b)->start[storage->order[i]]);
     return order;
 }
 
@@ -82,28 +84,25 @@ static bool claim_absorb(Claim *claim, Claim *other, const Storage *storage) {
     memcpy(claim->start, start, (size_t)rank * sizeof *start);
     memcpy(claim->extent, extent, (size_t)rank * sizeof *extent);
     claim->cost = cost;
-    while (other->regions.top)
-        region_push(&claim->regions, region_pop(&other->regions));
+    other->holder = claim;
     return true;
 }
 
 /* Returns how many are left. */
-static int64_t merge_claims(Claim *claims, int64_t count, const Storage *storage) {
-    sort(claims, count, sizeof(Claim), compare_claims, storage);
+static int64_t merge_claims(Claim **claims, int64_t count, const Storage *storage) {
+    sort(claims, count, sizeof(Claim *), compare_claims, storage);
     int64_t kept = 0;
     for (int64_t i = 0; i < count; i++) {
         bool absorbed = false;
         for (int64_t j = kept - 1; j >= max64(kept - MOST_COMPARED, 0) && !absorbed; j--)
-            absorbed = claim_absorb(&claims[j], &claims[i], storage);
+            absorbed = claim_absorb(claims[j], claims[i], storage);
         if (!absorbed)
             claims[kept++] = claims[i];
     }
     return kept;
 }
 
-static bool add_excerpt(Excerpts *excerpts, const Claim *claim, Lowering *lowering,
-                        const Node *input, const Bundles *bundles) {
-    Arena *arena = lowering->pool.arena;
+static bool add_excerpt(Excerpts *excerpts, Claim *claim, const Node *input, Arena *arena) {
     Excerpt excerpt = {input->input.index, claim->start, claim->extent,
                        ARENA_NEW(arena, int64_t, input->rank), excerpts->bytes};
     excerpts->items = arena_grow(arena, excerpts->items, excerpts->count, sizeof(Excerpt));
@@ -114,15 +113,20 @@ static bool add_excerpt(Excerpts *excerpts, const Claim *claim, Lowering *loweri
         !checked_add(excerpts->bytes, bytes, &excerpts->bytes))
         excerpts->bytes = INT64_MAX;
     excerpts->cost += claim->cost;
-    excerpts->items[excerpts->count] = excerpt;
+    excerpts->items[claim->excerpt = excerpts->count++] = excerpt;
+    return true;
+}
 
+/* For the first region that waits. If it wants the input again, it is the first again. */
+static bool read_excerpt(Lowering *lowering, const Node *input, const Bundles *bundles,
+                         const Excerpts *excerpts, int index) {
     int64_t origin[RST_MAX_RANK], strides[RST_MAX_RANK];
     for (int i = 0; i < bundles->count; i++) {
-        origin[i] = excerpt.start[bundles->end[i]];
-        strides[i] = excerpt.strides[bundles->end[i]];
+        origin[i] = excerpts->items[index].start[bundles->end[i]];
+        strides[i] = excerpts->items[index].strides[bundles->end[i]];
     }
-    lowering->waiting[input->id] = claim->regions;
-    return rule_read(lowering, input, excerpts->count++, origin, strides, &lowering->finished);
+    return rule_read_one(lowering, region_pop(&lowering->waiting[input->id]), input,
+                         (Placement){index, origin, strides});
 }
 
 static bool read_input(InputReader *reader, Lowering *lowering, const Node *input) {
@@ -133,16 +137,23 @@ static bool read_input(InputReader *reader, Lowering *lowering, const Node *inpu
     Bundles bundles;
     lowering_bundles(lowering, input, &bundles);
 
-    int64_t count = waiting->count;
-    Claim *claims = ARENA_NEW(arena, Claim, count);
-    if (!claims)
+    int64_t count = 0, made = 0;
+    for (const Region *region = waiting->top; region; region = region->next)
+        count += branches_wanting(region, input);
+    Claim *claims = ARENA_NEW(arena, Claim, count), **holders = ARENA_NEW(arena, Claim *, count);
+    if (!claims || !holders)
         return false;
-    for (int64_t i = 0; i < count; i++)
-        if (!claim_init(&claims[i], region_pop(waiting), &bundles, storage, excerpts, arena))
+    for (const Region *region = waiting->top; region; region = region->next)
+        for (int i = 0, branches = branches_wanting(region, input); i < branches; i++, made++)
+            if (!claim_init(holders[made] = &claims[made], region,
+                            region_source_form(region) - i * bundles.count, &bundles, storage,
+                            excerpts, arena))
+                return false;
+    for (int64_t i = 0, kept = merge_claims(holders, count, storage); i < kept; i++)
+        if (!add_excerpt(excerpts, holders[i], input, arena))
             return false;
-    count = merge_claims(claims, count, storage);
     for (int64_t i = 0; i < count; i++)
-        if (!add_excerpt(excerpts, &claims[i], lowering, input, &bundles))
+        if (!read_excerpt(lowering, input, &bundles, excerpts, claims[i].holder->excerpt))
             return false;
     return true;
 }

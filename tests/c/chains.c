@@ -1,4 +1,5 @@
 /* Random chains of every operation. */
+#include "base/dtype.h"
 #include "graph/graph.h"
 #include "graphs.h"
 
@@ -93,6 +94,53 @@ static rst_value random_take(const Chain *chain, rst_value x, int64_t axis, int6
     return rst_take(x, indices, axis);
 }
 
+/* With indices that may be out of range, or with one for each element. */
+static rst_value random_other_take(const Chain *chain, rst_value x, int64_t axis, int64_t extent) {
+    int64_t shape[RST_MAX_RANK], count = random_in(1, extent + 2);
+    if (one_in(2))
+        return rst_take_with_mode(x, new_input(chain, PICK(RST_UINT8, RST_INT16), &count, 1), axis,
+                                  one_in(2) ? RST_TAKE_CLIP : RST_TAKE_WRAP);
+    for (int i = 0; i < x->rank; i++)
+        shape[i] = i == axis ? count : one_in(4) ? 1 : x->shape[i];
+    rst_value indices = new_input(chain, RST_INT16, shape, x->rank);
+    return rst_take_along_axis(x, rst_remainder(indices, rst_integer(chain->graph, extent)), axis);
+}
+
+static rst_value random_assignment(const Chain *chain, rst_value x) {
+    int64_t starts[3], stops[3], steps[3];
+    int count = (int)min64(x->rank, random_in(1, 3));
+    rst_value part = x;
+    for (int i = 0; i < count; i++) {
+        steps[i] = PICK(1, 1, 2, 3, -1, -2);
+        *(steps[i] > 0 ? &starts[i] : &stops[i]) = random_in(0, x->shape[i] / 2);
+        *(steps[i] > 0 ? &stops[i] : &starts[i]) = random_in(x->shape[i] / 2, x->shape[i]);
+        part = rst_slice(part, i, starts[i], stops[i], steps[i]);
+    }
+    rst_value values =
+        one_in(2) ? random_flip(part, x->rank) : new_input(chain, x->dtype, part->shape, x->rank);
+    return rst_assign(x, (rst_dims){starts, count}, (rst_dims){stops, count},
+                      (rst_dims){steps, count}, values);
+}
+
+/* With a new input, or with x itself at the same or at other indices. */
+static rst_value random_combination(rst_value x, int64_t axis) {
+    if (x->graph->input_count > MOST_TENSORS / 2)
+        return x;
+    return random_step_between(x, one_in(2)   ? random_partner(x)
+                                  : one_in(3) ? random_element_step(x)
+                                  : one_in(2) ? random_flip(x, x->rank)
+                                              : rst_roll(x, RST_DIMS(1), RST_DIMS(axis)));
+}
+
+static rst_value random_bits(rst_value x, int64_t axis) {
+    rst_bit_order order = (rst_bit_order)random_in(0, 1);
+    if (x->dtype == RST_UINT8 && elements(x) < MOST_ELEMENTS / 8)
+        return rst_unpackbits(x, axis, order);
+    return dtype_family(x->dtype) < FAMILY_FLOAT && !trials_are_on_gpu()
+               ? rst_packbits(x, axis, order)
+               : x;
+}
+
 static rst_value random_growth(rst_value x, int64_t axis, rst_tensor tensor) {
     int64_t widths[2 * RST_MAX_RANK] = {0}, extent = tensor.shape[axis];
     widths[2 * axis] = random_in(0, 2 * extent);
@@ -125,7 +173,7 @@ static rst_value random_step(const Chain *chain, rst_value x) {
         return random_reshape(x);
     int64_t axis = random_in(0, tensor.rank - 1), extent = tensor.shape[axis];
     bool may_grow = elements(x) > 0 && elements(x) < MOST_ELEMENTS / 2;
-    switch (random_in(0, 13)) {
+    switch (random_in(0, 17)) {
     case 0:
         return random_flip(x, tensor.rank);
     case 1:
@@ -148,6 +196,14 @@ static rst_value random_step(const Chain *chain, rst_value x) {
     case 11:
         return one_in(2) && tensor.rank > 1 ? rst_diagonal(x, random_in(-1, 0), 0, 1)
                                             : random_view(x, tensor);
+    case 12:
+    case 13:
+    case 14:
+        return random_combination(x, axis);
+    case 15:
+        return one_in(3)               ? random_bits(x, axis)
+               : may_grow && one_in(2) ? random_other_take(chain, x, axis, extent)
+                                       : random_assignment(chain, x);
     default:
         return random_transpose(x, tensor.rank);
     }

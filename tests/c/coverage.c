@@ -16,12 +16,10 @@ static void add_transpose(const Body *body, const Kernels *kernels) {
     coverage.members_as_side += body->group.count > 1;
 }
 
-static void add_tile(const TilePlan *tile, const Task *task, const Kernels *kernels) {
-    const Epilogue *epilogue = tile->epilogue;
-    coverage.tiles[NO_BODY][epilogue != NULL][task->store][task->prefetch] += !tile->bodies.count;
-    for (int i = 0; i < tile->bodies.count; i++) {
-        const Body *body = &tile->bodies.items[i];
-        coverage.tiles[body->kind][epilogue != NULL][task->store][task->prefetch]++;
+static void add_bodies(const BodyList *bodies, const Task *task, const Kernels *kernels) {
+    for (int i = 0; i < bodies->count; i++) {
+        const Body *body = &bodies->items[i];
+        coverage.tiles[body->kind][task->epilogue_count > 0][task->store][task->prefetch]++;
         if (body->kind == BODY_REVERSE || body->kind == BODY_INTERLEAVE ||
             body->kind == BODY_DEINTERLEAVE)
             coverage.streamed_rows[body->kind] += body->stream != NULL;
@@ -33,12 +31,27 @@ static void add_tile(const TilePlan *tile, const Task *task, const Kernels *kern
         if (body->kind == BODY_TRANSPOSE)
             add_transpose(body, kernels);
     }
-    if (!epilogue)
-        return;
-    coverage.chains += epilogue->is_chain;
-    coverage.uniform_rows += epilogue->is_uniform;
-    for (int s = 0; s < epilogue->step_count; s++)
-        coverage.variations[epilogue->steps[s].variation]++;
+}
+
+static void add_tile(const TilePlan *tile, const Task *task, const Kernels *kernels) {
+    coverage.tiles[NO_BODY][task->epilogue_count > 0][task->store][task->prefetch] +=
+        !tile->bodies.count && !tile->loads.count;
+    add_bodies(&tile->rare_loads, task, kernels);
+    add_bodies(&tile->loads, task, kernels);
+    add_bodies(&tile->bodies, task, kernels);
+    coverage.rare_loads += tile->rare_loads.count;
+}
+
+static void add_epilogue(const Epilogue *epilogue) {
+    const ValueList *list = &epilogue->list;
+    coverage.chains += epilogue->last_chain != NULL;
+    coverage.uniform_rows += epilogue->uniform_count == epilogue->count;
+    coverage.repeats += epilogue->repeats;
+    coverage.several_results += list->port_count[DST] > 1;
+    coverage.staged_results += list->ports[DST]->is_staged;
+    for (int p = 1; p < list->port_count[SRC]; p++)
+        coverage.other_sources[port_is_uniform(&list->ports[SRC][p], epilogue->row_rank)] +=
+            !list->ports[SRC][p].is_staged;
 }
 
 static void add_task(const Task *task, const Kernels *kernels) {
@@ -49,8 +62,11 @@ static void add_task(const Task *task, const Kernels *kernels) {
     if (group.count > 1) {
         coverage.shared[group.shared]++;
         coverage.own_loops[group.shared] += group.members[1].rank > group.rank;
-        coverage.hulls_with_steps += group.members->steps != NULL;
+        coverage.hulls_with_steps += task->shares_steps;
     }
+    coverage.several_epilogues += task->epilogue_count > 1;
+    for (int e = 0; e < task->epilogue_count; e++)
+        add_epilogue(&task->epilogues[e]);
     for (int shape = 0; shape < 1 << task->tiling.ragged_count; shape++) {
         coverage.shapes[shape]++;
         add_tile(&task->tiles[shape], task, kernels);

@@ -16,3 +16,4 @@ void try_split(void);
 void try_pad(void);
 void try_runs(void);
 void try_planes(void);
+void try_formula(void);

@@ -157,3 +157,31 @@ void try_pad(void) {
              modes[random_in(0, COUNT_OF(modes) - 1)], orders[random_in(0, COUNT_OF(orders) - 1)]);
     run_with_steps(graph, *rst_parse(graph, text).values);
 }
+
+/* Steps between the channels of an image and other tensors, whose results are joined again. */
+void try_formula(void) {
+    enum { MAX_PARTS = 4 };
+    rst_graph *graph = rst_graph_new(NULL);
+    int64_t channels = PICK(2, 3, 4, 6, 32), columns = random_in(1, 1500 / channels);
+    rst_value image =
+        rst_input(graph, NULL, PICK(RST_UINT8, RST_INT16, RST_FLOAT32),
+                  RST_DIMS(random_in(1, 4000 / channels / columns + 1), columns, channels));
+    image = one_in(2) ? rst_astype(image, RST_FLOAT32) : image;
+    rst_value parts[MAX_PARTS];
+    int count = (int)random_in(1, MAX_PARTS);
+    for (int64_t i = 0, width = PICK(1, 1, channels / 2); i < count; i++) {
+        width = one_in(6) ? random_in(1, channels) : width;
+        int64_t first = random_in(0, channels - width), second = random_in(0, channels - width);
+        rst_value x = rst_slice(image, 2, first, first + width, 1);
+        for (int64_t steps = random_in(0, 2); steps--;)
+            x = one_in(4) ? random_element_step(x)
+                : one_in(2)
+                    ? random_step_between(x, random_partner(x))
+                    : random_step_between(x, rst_slice(image, 2, second, second + width, 1));
+        parts[i] = rst_astype(x, rst_value_tensor(image).dtype);
+    }
+    rst_value y = rst_concat(graph, parts, count, 2);
+    y = one_in(2) ? random_step_between(y, random_partner(y)) : y;
+    y = one_in(4) ? rst_transpose(y, RST_DIMS(2, 0, 1)) : y;
+    trial_run(graph, &y, 1, one_in(3));
+}

@@ -2,10 +2,10 @@
 
 #include "base/element.h"
 
-const rst_dtype numbers[NUMBER_KINDS] = {RST_BOOL,     RST_INT8,      RST_INT16,     RST_INT32,
-                                         RST_INT64,    RST_UINT8,     RST_UINT16,    RST_UINT32,
-                                         RST_UINT64,   RST_FLOAT16,   RST_FLOAT32,   RST_FLOAT64,
-                                         RST_BFLOAT16, RST_COMPLEX64, RST_COMPLEX128};
+const rst_dtype numbers[NUMBER_KINDS] = {
+    RST_BOOL,     RST_INT8,      RST_INT16,      RST_INT32,        RST_INT64,   RST_UINT8,
+    RST_UINT16,   RST_UINT32,    RST_UINT64,     RST_FLOAT16,      RST_FLOAT32, RST_FLOAT64,
+    RST_BFLOAT16, RST_COMPLEX64, RST_COMPLEX128, RST_FLOAT8_E4M3FN};
 
 /* Bits that lie on a tie of some narrower type, or miss it only in their last place. Rounding them
  * twice gives another result than rounding once. */

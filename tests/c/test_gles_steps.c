@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/dtype.h"
+#include "graph/graph.h"
 #include "numbers.h"
 #include "resident.h"
 
@@ -57,7 +58,8 @@ static void compare(const char *backend, rst_graph *graph, rst_value y, const Gu
 static void check_casts(void) {
     for (int a = 0; a < NUMBER_KINDS; a++) {
         Guarded x = awkward_operands(numbers[a]);
-        for (int b = a >= NUMBER_C64 ? NUMBER_C64 : 0; b < NUMBER_KINDS; b++) {
+        for (int b = dtype_family(numbers[a]) == FAMILY_COMPLEX ? NUMBER_C64 : 0; b < NUMBER_F8;
+             b++) {
             rst_graph *graph = rst_graph_new(NULL);
             rst_value input = rst_input(graph, NULL, numbers[a], RST_DIMS(COUNT));
             compare(
@@ -79,12 +81,32 @@ enum {
     RINT,
     LOW,
     HIGH,
+    NEGATIVE,
+    ABSOLUTE,
+    EQUAL,
+    LAST_COMPARISON = EQUAL + 5,
     BOTH,
+    AND,
+    SHIFT_LEFT = AND + 3,
+    SHIFT_RIGHT,
     OPERATIONS
 };
 
 static rst_value apply(int operation, rst_value x, rst_value c) {
+    static rst_value (*const binary[OPERATIONS])(rst_value, rst_value) = {
+        [EQUAL] = rst_equal,     rst_not_equal,  rst_less,
+        rst_less_equal,          rst_greater,    rst_greater_equal,
+        [AND] = rst_bitwise_and, rst_bitwise_or, rst_bitwise_xor,
+        rst_left_shift,          rst_right_shift};
+    if (operation >= SHIFT_LEFT) /* from -1 up to counts that are too large */
+        c = rst_subtract(rst_bitwise_and(c, rst_integer(c->graph, 63)), rst_integer(c->graph, 1));
+    if (binary[operation])
+        return binary[operation](x, c);
     switch (operation) {
+    case NEGATIVE:
+        return rst_negative(x);
+    case ABSOLUTE:
+        return rst_abs(x);
     case ADD:
         return rst_add(x, c);
     case SUBTRACT:
@@ -132,7 +154,10 @@ static void check_others(void) {
     static const rst_dtype dtypes[] = {RST_INT8,   RST_UINT8, RST_INT16,  RST_UINT16, RST_INT32,
                                        RST_UINT32, RST_INT64, RST_UINT64, RST_FLOAT64};
     for (int i = 0; i < COUNT_OF(dtypes); i++)
-        for (int operation = dtypes[i] == RST_FLOAT64 ? RINT : ADD; operation < OPERATIONS;
+        for (int operation = dtypes[i] == RST_FLOAT64 ? RINT : ADD;
+             operation < (dtypes[i] == RST_FLOAT64     ? AND
+                          : dtype_size(dtypes[i]) == 8 ? SHIFT_LEFT
+                                                       : OPERATIONS);
              operation++)
             if (operation != DIVIDE && operation != DIVIDE_INTO)
                 check_operation((i + current_seed()) % 2 ? "gles" : "gles-fragment", dtypes[i],
@@ -163,11 +188,28 @@ TEST(float64_arithmetic_is_refused_unless_a_table_can_do_it) {
         plan_on("gles", gles, "x.astype('int8') * [0.1, 0.2]", RST_FLOAT32, RST_DIMS(9, 2), NULL));
 }
 
+TEST(missing_steps_are_refused_by_name) {
+    static const char *const refusals[][2] = {
+        {"x + x[::-1]", "add: a step between two tensors"},
+        {"where(x > 0, x, 0)", "where: a step between two tensors"},
+        {"x // 3", "floor_divide: this step on int16"},
+        {"floor(x.astype('float32'))", "floor: this step on float32"},
+        {"x.astype('int64') << 1", "left_shift: this step on int64"},
+        {"x.astype('complex64') * 2", "multiply: complex arithmetic"},
+        {"x.astype('float8_e5m2')", "astype: this cast from float32 to float8_e5m2"}};
+    for (int i = 0; i < COUNT_OF(refusals); i++) {
+        rst_error error;
+        assert_null(plan_on("gles", gles, refusals[i][0], RST_INT16, RST_DIMS(9), &error));
+        assert_error(error, RST_ERROR_UNSUPPORTED, refusals[i][1]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(casts_are_exact),
         cmocka_unit_test(arithmetic_is_exact),
         cmocka_unit_test(float64_arithmetic_is_refused_unless_a_table_can_do_it),
+        cmocka_unit_test(missing_steps_are_refused_by_name),
     };
     gles = open_device(RST_MEMORY_GL_TEXTURE, "");
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

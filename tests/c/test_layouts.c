@@ -19,8 +19,7 @@ static const Kernels *kernels(void) {
 
 TEST(stacked_planes_with_steps) {
     TRY_CLASS(300, try_planes,
-              coverage.hulls_with_steps && bodies_covered(BODY_INTERLEAVE) &&
-                  coverage.variations[SPREAD]);
+              coverage.hulls_with_steps && bodies_covered(BODY_INTERLEAVE) && coverage.rare_loads);
 }
 
 static bool has_reached_all_of_matrices(void) {
@@ -49,7 +48,7 @@ TEST(permutations) {
 
 static bool has_reached_all_of_pixels(void) {
     return bodies_covered(BODY_INTERLEAVE) && bodies_covered(BODY_DEINTERLEAVE) &&
-           coverage.variations[SAME] && coverage.variations[IN_ORDER] &&
+           coverage.other_sources[false] && coverage.other_sources[true] &&
            (!kernels()->fast_shuffle ||
             (bodies_covered(BODY_REVERSE) && bodies_covered(BODY_SHUFFLE))) &&
            (!kernels()->stream_rows[1][1] ||
@@ -72,6 +71,13 @@ TEST(splits) {
 TEST(pads) {
     TRY_CLASS(400, try_pad,
               coverage.own_loops[DST] && coverage.hulls_with_steps && coverage.uniform_rows);
+}
+
+TEST(formulas) {
+    TRY_CLASS(300, try_formula,
+              coverage.several_epilogues && coverage.several_results && coverage.staged_results &&
+                  coverage.repeats && coverage.rare_loads && bodies_covered(BODY_TRANSPOSE) &&
+                  bodies_covered(BODY_INTERLEAVE) && bodies_covered(BODY_DEINTERLEAVE));
 }
 
 TEST(runs) {
@@ -102,6 +108,7 @@ int main(void) {
         cmocka_unit_test(concats),
         cmocka_unit_test(splits),
         cmocka_unit_test(pads),
+        cmocka_unit_test(formulas),
         cmocka_unit_test(runs),
         cmocka_unit_test(single_long_elements),
     };

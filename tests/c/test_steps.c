@@ -19,26 +19,76 @@ static bool is_nan(const uint8_t *bytes, rst_dtype dtype) {
                : dtype == RST_FLOAT64 && memcpy(&twice, bytes, 8) && __builtin_isnan(twice);
 }
 
+static void zero_nans(uint8_t *data, rst_dtype dtype, int64_t count) {
+    int64_t word = dtype_word_size(dtype);
+    for (uint8_t *at = data; at < data + count * dtype_size(dtype); at += word)
+        if (is_nan(at, dtype_part(dtype)))
+            memset(at, 0, word);
+}
+
+static Guarded second_operands(StepKind step, rst_dtype dtype, const Guarded *first,
+                               int64_t count) {
+    Guarded elements = awkward_elements(dtype, count);
+    int64_t size = dtype_size(dtype), word = dtype_word_size(dtype);
+    for (int64_t i = 0; i < count; i++) {
+        uint8_t *element = elements.data + i * size;
+        if (step >= STEP_EQUAL && one_in(3))
+            memcpy(element, first->data + i * size, size);
+        if (step >= STEP_SHIFT_LEFT && step <= STEP_REMAINDER && !one_in(4))
+            memcpy(element, &(int64_t){random_in(-1, 8 * size)}, size);
+        if (word < size && (step == STEP_MULTIPLY || step == STEP_DIVIDE))
+            memset(element + word, 0, word);
+    }
+    if (step < STEP_AT_LEAST) /* which of two NaNs wins is not promised */
+        zero_nans(elements.data, dtype, count);
+    return elements;
+}
+
 static void check_kernel(StepKernel *kernel, StepKind step, rst_dtype from, rst_dtype to,
                          bool each) {
     int64_t count = random_in(1, 200), size = dtype_size(to);
-    Guarded src = awkward_elements(from, count), constants = awkward_elements(to, each ? count : 1);
-    for (int64_t i = 0; i < (each ? count : 1); i++) /* which of two NaNs wins is not promised */
-        if (step < STEP_AT_LEAST && is_nan(constants.data + i * size, to))
-            memset(constants.data + i * size, 0, size);
+    Guarded src = awkward_elements(from, count);
+    Guarded constants = second_operands(step, from, &src, each ? count : 1);
     Guarded expected = guarded_new(count * size), actual = guarded_clone(&expected);
-    kernel(actual.data, src.data, constants.data, count);
+    rst_dtype float8 = dtype_family(from) == FAMILY_FLOAT8 ? from : to;
+    kernel(actual.data, src.data,
+           step == STEP_CAST && dtype_family(float8) == FAMILY_FLOAT8
+               ? (const uint8_t *)dtype_float8_format(float8)
+               : constants.data,
+           count);
     for (int64_t i = 0; i < count; i++) {
         uint8_t element[LARGEST_NUMBER];
         memcpy(element, src.data + i * dtype_size(from), dtype_size(from));
-        element_step(element, step, from, to, constants.data + (each ? i * size : 0));
+        element_step(element, step, from, to, constants.data + (each ? i * dtype_size(from) : 0));
         memcpy(expected.data + i * size, element, size);
     }
+    if (dtype_family(to) == FAMILY_COMPLEX && (step == STEP_MULTIPLY || step == STEP_DIVIDE)) {
+        for (int64_t at = 0, word = size / 2; at < count * size;
+             at += word) /* as the parts' may meet */
+            if (is_nan(actual.data + at, dtype_part(to)) &&
+                is_nan(expected.data + at, dtype_part(to)))
+                memcpy(actual.data + at, expected.data + at, word);
+    }
     char what[128];
-    snprintf(what, sizeof what, "step %d from %s to %s", step, rst_dtype_name(from),
+    snprintf(what, sizeof what, "%s from %s to %s", step_name(step), rst_dtype_name(from),
              rst_dtype_name(to));
     assert_same_area(&actual, &expected, what);
     Guarded *all[] = {&src, &constants, &expected, &actual};
+    for (int i = 0; i < COUNT_OF(all); i++)
+        guarded_free(all[i]);
+}
+
+static void check_select(int64_t size) {
+    int64_t count = random_in(1, 200);
+    Guarded a = guarded_new(count * size), b = guarded_new(count * size), mask = guarded_new(count);
+    Guarded expected = guarded_new(count * size), actual = guarded_clone(&expected);
+    for (int64_t i = 0; i < count; i++) {
+        mask.data[i] = one_in(2) ? 0 : mask.data[i];
+        memcpy(expected.data + i * size, (mask.data[i] ? a : b).data + i * size, size);
+    }
+    kernels.select[size](actual.data, a.data, b.data, mask.data, count);
+    assert_same_area(&actual, &expected, "select");
+    Guarded *all[] = {&a, &b, &mask, &expected, &actual};
     for (int i = 0; i < COUNT_OF(all); i++)
         guarded_free(all[i]);
 }
@@ -58,38 +108,56 @@ static void check_clip(StepKernel *kernel, rst_dtype dtype) {
         guarded_free(all[i]);
 }
 
+static rst_dtype any_of_kind(int number) {
+    return number == NUMBER_F8 ? RST_FLOAT8_(random_in(0, 7)) : numbers[number];
+}
+
+static rst_dtype result_type(StepKind step, rst_dtype dtype) {
+    return step >= STEP_EQUAL                            ? RST_BOOL
+           : step == STEP_REAL || step == STEP_IMAGINARY ? dtype_part(dtype)
+                                                         : dtype;
+}
+
 static void check_all_kernels(void) {
     for (int a = 0; a < NUMBER_KINDS; a++) {
+        rst_dtype from = any_of_kind(a);
         for (int b = 0; b < NUMBER_KINDS; b++) {
-            bool drops_imaginary = a >= NUMBER_C64 && b < NUMBER_C64;
-            if (a == b || drops_imaginary ||
-                (!cast_is_direct(numbers[a], numbers[b]) && !kernels.cast[a][b]))
+            rst_dtype to = any_of_kind(b);
+            bool drops_imaginary =
+                dtype_family(from) == FAMILY_COMPLEX && dtype_family(to) != FAMILY_COMPLEX;
+            if (a == b || drops_imaginary || (!cast_is_direct(from, to) && !kernels.cast[a][b]))
                 continue;
             assert_non_null(kernels.cast[a][b]);
-            check_kernel(kernels.cast[a][b], STEP_CAST, numbers[a], numbers[b], false);
+            check_kernel(kernels.cast[a][b], STEP_CAST, from, to, false);
         }
         if (kernels.clip[a])
-            check_clip(kernels.clip[a], numbers[a]);
+            check_clip(kernels.clip[a], from);
         for (int i = 0; i < 2 * STEP_KINDS; i++)
             if (kernels.step[i / 2][a][i % 2])
-                check_kernel(kernels.step[i / 2][a][i % 2], i / 2, numbers[a], numbers[a], i % 2);
+                check_kernel(kernels.step[i / 2][a][i % 2], i / 2, from, result_type(i / 2, from),
+                             i % 2);
     }
+    for (int64_t size = 1; size <= MAX_SIZED; size *= 2)
+        check_select(size);
 }
 
 static void check_chain(void) {
     Link links[3];
-    Chain chain = {PICK(NUMBER_F32, NUMBER_F16, NUMBER_U8, NUMBER_I16),
-                   PICK(NUMBER_F32, NUMBER_F16, NUMBER_U8, NUMBER_I8), links, (int)random_in(0, 3)};
+    Chain chain = {PICK(NUMBER_F32, NUMBER_F16, NUMBER_BF16, NUMBER_U8, NUMBER_I8, NUMBER_I16),
+                   PICK(NUMBER_F32, NUMBER_F16, NUMBER_BF16, NUMBER_U8, NUMBER_I8), links,
+                   (int)random_in(0, 3)};
     rst_dtype from = numbers[chain.from], to = numbers[chain.to];
     bool streams = kernels.stream_chain && one_in(3);
     int64_t count =
         streams ? CHAIN_ELEMENTS * random_in(1, 3)
                 : PICK(CHAIN_ELEMENTS, random_in(CHAIN_ELEMENTS, (int64_t)3 * CHAIN_ELEMENTS));
     float constants[3][3 * CHAIN_ELEMENTS];
+    const uint8_t *operands[] = {(uint8_t *)constants[0], (uint8_t *)constants[1],
+                                 (uint8_t *)constants[2]};
     for (int s = 0; s < 3; s++) {
         links[s] = (Link){PICK(STEP_RINT, STEP_ADD, STEP_SUBTRACT, STEP_MULTIPLY, STEP_DIVIDE,
-                               STEP_AT_LEAST, STEP_AT_MOST, LINK_NEGATE),
-                          one_in(3), (uint8_t *)constants[s]};
+                               STEP_AT_LEAST, STEP_AT_MOST, STEP_AND, STEP_XOR),
+                          one_in(3), s};
         for (int i = 0; i < COUNT_OF(constants[s]); i++)
             constants[s][i] = (float)random_in(-9, 9) / (float)PICK(-1, 2, 7);
     }
@@ -97,21 +165,16 @@ static void check_chain(void) {
             expected = guarded_new(count * dtype_size(to) + (streams ? CACHE_LINE : 0)),
             actual = guarded_clone(&expected);
     ptrdiff_t skipped = streams ? to_next_line(actual.data) : 0;
-    (streams ? kernels.stream_chain : kernels.chain)(actual.data + skipped, src.data, &chain, count,
-                                                     &IDLE_PREFETCHER);
+    (streams ? kernels.stream_chain : kernels.chain)(actual.data + skipped, src.data, &chain,
+                                                     operands, count, &IDLE_PREFETCHER);
     kernels.fence();
     for (int64_t i = 0; i < count; i++) {
         uint8_t element[LARGEST_NUMBER];
         memcpy(element, src.data + i * dtype_size(from), dtype_size(from));
         element_cast(element, from, RST_FLOAT32);
-        for (const Link *link = links; link < links + chain.count; link++) {
-            if (link->kind == LINK_NEGATE)
-                element_step(element, STEP_ADD, RST_INT32, RST_INT32,
-                             (uint8_t *)&(int32_t){INT32_MIN});
-            else
-                element_step(element, link->kind, RST_FLOAT32, RST_FLOAT32,
-                             link->constant + (link->each ? 4 * i : 0));
-        }
+        for (const Link *link = links; link < links + chain.count; link++)
+            element_step(element, link->kind, RST_FLOAT32, RST_FLOAT32,
+                         operands[link->operand] + (link->each ? 4 * i : 0));
         element_cast(element, RST_FLOAT32, to);
         memcpy(expected.data + skipped + i * dtype_size(to), element, dtype_size(to));
     }

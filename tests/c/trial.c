@@ -71,46 +71,8 @@ int trials_refused(void) {
     return tested.refused;
 }
 
-rst_dtype random_dtype(void) {
-    static const rst_dtype numbers[] = {RST_UINT8,   RST_BOOL,  RST_INT16,     RST_FLOAT16,
-                                        RST_FLOAT32, RST_INT64, RST_COMPLEX64, RST_COMPLEX128};
-    if (one_in(6))
-        return RST_OPAQUE(PICK(3, 5, 6, 7, 12, 24, 33, random_in(1, 70)), 0);
-    return numbers[random_in(0, COUNT_OF(numbers) - 1)];
-}
-
-static rst_value random_constant(rst_value x) {
-    static uint8_t values[20000];
-    int64_t shape[RST_MAX_RANK], count = 1;
-    for (int i = x->rank, odds = (int)PICK(1, 2, 3, 99); i--; count *= shape[i])
-        shape[i] = one_in(odds) && count * x->shape[i] <= COUNT_OF(values) ? x->shape[i] : 1;
-    random_bytes(values, count);
-    rst_value constant =
-        rst_constant(x->graph, &(rst_tensor){values, RST_UINT8, x->rank, 0, shape, NULL, 0});
-    return rst_astype(constant, x->dtype == RST_BOOL ? RST_INT8 : x->dtype);
-}
-
-rst_value random_element_step(rst_value x) {
-    static const rst_dtype reals[] = {RST_BOOL,    RST_INT8,    RST_UINT8,   RST_INT16,
-                                      RST_UINT32,  RST_INT64,   RST_FLOAT16, RST_BFLOAT16,
-                                      RST_FLOAT32, RST_FLOAT32, RST_FLOAT64};
-    static rst_value (*const operations[])(rst_value, rst_value) = {rst_add, rst_subtract,
-                                                                    rst_multiply, rst_divide};
-    if (dtype_family(x->dtype) >= FAMILY_COMPLEX)
-        return x;
-    switch (random_in(0, 6)) {
-    case 0:
-        return one_in(2) ? rst_byteswap(x) : rst_rint(x);
-    case 1:
-        return rst_clip(x, random_constant(x), one_in(2) ? random_constant(x) : NULL);
-    case 2:
-        return operations[random_in(0, 3)](random_constant(x), x);
-    case 3:
-    case 4:
-        return operations[random_in(0, 3)](x, random_constant(x));
-    default:
-        return rst_astype(x, reals[random_in(0, COUNT_OF(reals) - 1)]);
-    }
+bool trials_are_on_gpu(void) {
+    return tested.gles != NULL;
 }
 
 /* Axes in any order and direction, with gaps; an input may also repeat its elements. */
@@ -177,7 +139,8 @@ static rst_plan *plan_trial(const Trial *trial, const char *backend, const rst_t
     options.outputs = outputs;
     rst_error error;
     rst_plan *plan = rst_plan_new(trial->values, trial->count, &options, &error);
-    if (!plan && !(tested.gles && strstr(error.message, "float64 arithmetic")))
+    if (!plan && !(tested.gles && error.status == RST_ERROR_UNSUPPORTED &&
+                   strstr(error.message, "is not supported on a GPU")))
         fail_msg("seed %ld: %s", current_seed(), error.message);
     return plan;
 }

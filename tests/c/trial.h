@@ -1,7 +1,7 @@
 /* Holds a back end to the reference, on one graph. */
 #pragma once
 
-#include "support.h"
+#include "random_steps.h"
 
 enum { MOST_TENSORS = 256 };
 
@@ -17,15 +17,11 @@ void trials_use_device(const char *backend, rst_gles *gles);
 /* Whether trials are of streams from now on. */
 void trials_use_streams(bool streams);
 
-/* Since then; and those that the device refused, for their float64 arithmetic. */
+/* Since then; and those that the device refused, for a step that it lacks. */
 int trials_made(void);
 int trials_refused(void);
 
 /* Fails unless the explanation of some trial on a GPU had `text`. The last argument is NULL. */
 void assert_trials_reached(const char *text, ...);
 
-rst_dtype random_dtype(void);
-
-/* A cast, or arithmetic with a constant that varies along some axes; or nothing, if x is not real.
- */
-rst_value random_element_step(rst_value x);
+bool trials_are_on_gpu(void);

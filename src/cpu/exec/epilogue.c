@@ -1,199 +1,173 @@
-/* Applying steps to the rows of a tile. */
+/* Running an epilogue's instructions on the rows of a tile. */
 #include <string.h>
 
-#include "base/dtype.h"
 #include "cpu/exec/workspace.h"
 
 typedef struct {
     Workspace *workspace;
     const Epilogue *plan;
-    Chain chain;
-    uint8_t *chunks[2];
-    int64_t size[2];
-    bool streams;
+    const EpilogueRows *rows;
+    const RowPort *sources, *stop; /* of the ports */
+    uint8_t **slots;               /* where each value is, for the current chunk */
+    bool streams;                  /* its one result */
 } EpilogueRun;
 
-/* ---- Constants ---- */
+/* How a chunk's results get to their ports. */
+typedef enum { PLAINLY, BY_BUFFER, FROM_REGISTERS } Storing;
 
-/* Lays a constant out for `count` indices of a row's last loop. Most often it is there already. */
-static const uint8_t *spread_constant(const EpilogueRun *run, const Visit *visit,
-                                      const uint8_t *first, int64_t count) {
-    Workspace *workspace = run->workspace;
-    const Epilogue *plan = run->plan;
-    size_t table = visit_operand(visit);
-    SpreadConstant *held = &workspace->spread[table - FIRST_TABLE];
-    uint8_t *chunk = workspace->memory + workspace->task->workspace.spreads +
-                     (ptrdiff_t)(table - FIRST_TABLE) * CHUNK_BYTES;
-    if (held->epilogue == plan && held->first == first && held->count >= count)
-        return chunk;
-    *held = (SpreadConstant){plan, first, count};
-
-    const Dim *dims = plan->nest.dims, *last = dims + plan->row_rank - 1;
-    int64_t size = dtype_size(visit->node->dtype);
-    uint8_t *to = chunk;
-    Cursor cursor;
-    cursor_start(&cursor, plan->row_rank - 1);
-    do {
-        workspace->kernels->move(to, plan->period * size,
-                                 first + dims_offset(dims, plan->row_rank - 1, cursor.index, table),
-                                 last->stride[table], count, size);
-        to += size;
-    } while (cursor_step(&cursor, dims, plan->row_rank - 1));
-    return chunk;
-}
-
-/* For the row at `index`, and `count` indices of its last loop from `at` on. */
-static void aim_constants(const EpilogueRun *run, const int64_t *index, int64_t at, int64_t count) {
-    const Epilogue *plan = run->plan;
-    const LoopNest *nest = &plan->nest;
-    const Dim *outer = nest->dims + plan->row_rank;
-    for (int s = 0; s < plan->step_count; s++) {
-        const Visit *visit = plan->steps[s].visit;
-        if (!visit->form)
-            continue;
-        size_t table = visit_operand(visit);
-        const uint8_t *first = visit->node->table.data +
-                               (run->workspace->table_offsets[table] + nest->offset[table] +
-                                dims_offset(outer, nest->rank - plan->row_rank, index, table) +
-                                at * outer[-1].stride[table]);
-        run->workspace->links[s].constant =
-            plan->steps[s].variation == SPREAD ? spread_constant(run, visit, first, count) : first;
-    }
-}
-
-/* ---- Steps ---- */
-
-/* Into `dst`, or if that is NULL into a chunk. Returns where. */
-static uint8_t *apply(const EpilogueRun *run, uint8_t *dst, const uint8_t *src, int64_t count,
-                      Prefetcher *prefetcher) {
-    const Epilogue *plan = run->plan;
-    Workspace *workspace = run->workspace;
-    uint8_t *to = dst ? dst : *run->chunks;
-    /* A lone step is faster in its own kernel, but that cannot prefetch. */
-    if (plan->is_chain && count >= CHAIN_ELEMENTS &&
-        (plan->step_count > 1 || workspace->task->prefetch)) {
-        workspace->kernels->chain(to, src, &run->chain, count, prefetcher);
-        return to;
-    }
-    for (int s = 0; s < plan->step_count; s++, src = to) {
-        to = s + 1 == plan->step_count && dst ? dst : run->chunks[s % 2];
-        plan->steps[s].kernel(to, src, workspace->links[s].constant, count);
-        prefetch_more(prefetcher, count * run->size[DST] / plan->step_count);
-    }
-    return to;
-}
-
-/* From a chunk to the destination. */
-static void store_chunk(const EpilogueRun *run, uint8_t *dst, const uint8_t *chunk, int64_t count) {
-    int64_t size = run->size[DST], step = run->plan->nest.dims->stride[DST];
-    if (STEERS_CACHE && run->streams && step == size)
-        stream_pieces(run->workspace, &(Pieces){dst, chunk, .count = 1, .bytes = count * size});
-    else if (step == size)
-        memcpy(dst, chunk, (size_t)(count * size));
+INLINE void apply(const Instruction *instruction, uint8_t *const *slots, int64_t count) {
+    const int *operands = instruction->operands;
+    if (instruction->kind == STEP_WHERE)
+        instruction->select(slots[instruction->result], slots[operands[0]], slots[operands[1]],
+                            slots[operands[2]], count);
     else
-        run->workspace->kernels->move(dst, step, chunk, size, count, size);
+        instruction->step(slots[instruction->result], slots[operands[0]], slots[operands[1]],
+                          count);
 }
 
-/* For up to a chunk. */
-static void run_chunk(const EpilogueRun *run, uint8_t *dst, const uint8_t *src, int64_t count) {
-    Prefetcher *prefetcher = &run->workspace->prefetcher;
-    if (run->streams)
-        store_chunk(run, dst, apply(run, NULL, src, count, &IDLE_PREFETCHER), count);
-    else if (run->plan->nest.dims->stride[DST] == run->size[DST])
-        apply(run, dst, src, count, prefetcher);
-    else
-        store_chunk(run, dst, apply(run, NULL, src, count, prefetcher), count);
+static void compute_uniform_values(const EpilogueRun *run) {
+    const Epilogue *plan = run->plan;
+    Block block = {min64(run->rows->length, plan->chunk), 1, .prefetcher = &IDLE_PREFETCHER};
+    for (int i = 0; i < plan->uniform_count; i++) {
+        const Instruction *instruction = &plan->instructions[i];
+        if (instruction->kind == VALUE_IS_REPEATED)
+            run->workspace->kernels->fill[instruction->size](
+                run->slots[instruction->result], run->slots[instruction->operands[0]], &block);
+        else
+            apply(instruction, run->slots, 1);
+    }
 }
 
-/* The chain streams whole lines from its registers, so it computes while they drain. The ends of
- * the row go through the write buffer, to be joined to their neighbours. */
-static void stream_chain(const EpilogueRun *run, uint8_t *dst, const uint8_t *src, int64_t count) {
+INLINE void compute(const EpilogueRun *run, int64_t count, Storing storing) {
     Workspace *workspace = run->workspace;
-    const int64_t *size = run->size;
-    int64_t head = to_next_line(dst) / size[DST] + CHAIN_ELEMENTS;
-    int64_t middle = (count - head - CHAIN_ELEMENTS) / CHAIN_ELEMENTS * CHAIN_ELEMENTS;
-    int64_t done = head + middle;
-    run_chunk(run, dst, src, head);
-    workspace->kernels->stream_chain(dst + head * size[DST], src + head * size[SRC], &run->chain,
-                                     middle, &workspace->prefetcher);
-    write_buffer_skip(&workspace->write_buffer, middle * size[DST]);
-    run_chunk(run, dst + done * size[DST], src + done * size[SRC], count - done);
-}
-
-/* The steps run once, and the result is repeated. */
-static void fill_row(const EpilogueRun *run, uint8_t *dst, const uint8_t *src, int64_t count) {
-    int64_t size = run->size[DST], some = min64(count, CHUNK_BYTES / size);
-    uint8_t *chunk = apply(run, NULL, src, 1, &IDLE_PREFETCHER);
-    repeat_bytes(chunk, size, some * size);
-    for (int64_t at = 0; at < count; at += some)
-        store_chunk(run, dst + at * run->plan->nest.dims->stride[DST], chunk,
-                    min64(some, count - at));
-}
-
-/* The elements of a long row before its first whole line. Chains and casts align their own stores,
- * but the compiler's loops do not. */
-INLINE int64_t head_of(const EpilogueRun *run, const uint8_t *dst) {
     const Epilogue *plan = run->plan;
-    bool is_long =
-        plan->row_rank == 1 && plan->nest.dims->count * run->size[DST] >= 2 * (int64_t)CHUNK_BYTES;
-    return is_long ? to_next_line(dst) / run->size[DST] : 0;
-}
-
-INLINE void run_row(const EpilogueRun *run, uint8_t *dst, const uint8_t *src,
-                    const int64_t *index) {
-    const Epilogue *plan = run->plan;
-    const Dim *last = &plan->nest.dims[plan->row_rank - 1];
-    int64_t length = last->count * plan->period, size = run->size[DST];
-    bool is_one_call = !plan->varies && plan->nest.dims->stride[DST] == size &&
-                       (plan->is_chain ? length >= 4 * (int64_t)CHAIN_ELEMENTS
-                                       : plan->step_count == 1 && !run->streams &&
-                                             !run->workspace->task->prefetch);
-    if (!plan->varies)
-        aim_constants(run, index, 0, 0);
-    if (plan->is_uniform) {
-        fill_row(run, dst, src, length);
-    } else if (is_one_call && !run->streams) {
-        int64_t head = plan->step_count > 1 || plan->steps->visit->node->step == STEP_CAST
-                           ? 0
-                           : head_of(run, dst);
-        if (head)
-            apply(run, dst, src, head, &run->workspace->prefetcher);
-        apply(run, dst + head * size, src + head * run->size[SRC], length - head,
-              &run->workspace->prefetcher);
-    } else if (STEERS_CACHE && is_one_call && into_line(dst) % size == 0) {
-        stream_chain(run, dst, src, length);
-    } else {
-        int64_t head = run->streams || plan->is_chain ? 0 : head_of(run, dst);
-        for (int64_t at = 0, count; at < last->count; at += count) {
-            count = !at && head ? head : min64(last->count - at, plan->chunk);
-            if (plan->varies)
-                aim_constants(run, index, at, count);
-            run_chunk(run, dst + at * last->stride[DST], src + at * last->stride[SRC],
-                      count * plan->period);
+    uint8_t **slots = run->slots;
+    const Instruction *stop = plan->instructions + plan->count;
+    for (const Instruction *next = plan->instructions + plan->uniform_count; next < stop;) {
+        bool streams = STEERS_CACHE && storing == FROM_REGISTERS && next == plan->last_chain;
+        /* A lone step is faster in its own kernel, but that cannot prefetch. */
+        if (next->chain && count >= CHAIN_ELEMENTS &&
+            (next->chained > 1 || streams || workspace->task->prefetch)) {
+            (streams ? workspace->kernels->stream_chain : workspace->kernels->chain)(
+                slots[next[next->chained - 1].result], slots[next->operands[0]], next->chain,
+                (const uint8_t *const *)slots, count, &workspace->prefetcher);
+            next += next->chained;
+        } else {
+            apply(next, slots, count);
+            prefetch_more(&workspace->prefetcher, count * next++->size);
         }
     }
 }
 
-void epilogue_run(Workspace *workspace, const Epilogue *plan) {
-    const LoopNest *nest = &plan->nest;
-    uint8_t *chunks = workspace->memory + workspace->task->workspace.scratch;
-    EpilogueRun run = {workspace,
-                       plan,
-                       plan->chain,
-                       {chunks, chunks + CHUNK_BYTES},
-                       {nest->size, nest_element_size(nest, SRC)},
-                       workspace->task->store == STORE_DIRECT};
-    run.chain.links = workspace->links + plan->first_link;
-    for (int s = 0; s < plan->step_count; s++) {
-        const Node *node = plan->steps[s].visit->node;
-        workspace->links[s] = (Link){
-            node->dtype == RST_INT32 ? LINK_NEGATE : node->step, plan->steps[s].variation != SAME,
-            plan->steps[s].is_clip ? plan->steps[s].bounds : node->table.data};
+/* The elements [at, at + count) of a row, whose ports start at `starts`. */
+INLINE void run_chunk(const EpilogueRun *run, uint8_t *const *starts, int64_t at, int64_t count,
+                      Storing storing) {
+    const RowPort *ports = run->rows->ports;
+    uint8_t **slots = run->slots, *chunk = slots[ports->value];
+    for (const RowPort *port = ports; port < run->stop; port++)
+        if (port >= run->sources || (port->is_computed_there && storing != BY_BUFFER))
+            slots[port->value] = starts[port - ports] + at * port->step;
+    compute(run, count, storing);
+    for (const RowPort *port = ports; storing == PLAINLY && port < run->sources; port++)
+        if (!port->is_computed_there)
+            memcpy(starts[port - ports] + at * port->step, slots[port->value],
+                   (size_t)(count * port->step));
+    if (STEERS_CACHE && storing == BY_BUFFER)
+        stream_pieces(run->workspace, &(Pieces){*starts + at * ports->step, chunk, .count = 1,
+                                                .bytes = count * ports->step});
+    if (STEERS_CACHE && storing == FROM_REGISTERS)
+        write_buffer_skip(&run->workspace->write_buffer, count * ports->step);
+    slots[ports->value] = chunk;
+}
+
+static void run_span(const EpilogueRun *run, uint8_t *const *starts, int64_t at, int64_t stop,
+                     Storing storing) {
+    /* What one call does needs no chunk, unless it is to keep pace with the prefetcher. */
+    const Epilogue *plan = run->plan;
+    const Instruction *first = plan->instructions + plan->uniform_count;
+    bool is_one_call =
+        storing != BY_BUFFER && !plan->repeats && run->sources == run->rows->ports + 1 &&
+        (first == plan->last_chain ||
+         (first + 1 == plan->instructions + plan->count && !run->workspace->task->prefetch));
+    for (int64_t most = is_one_call ? stop - at : plan->chunk; at < stop; at += most)
+        run_chunk(run, starts, at, min64(most, stop - at), storing);
+}
+
+/* A chain streams whole lines from its registers, so it computes while they drain. The ends of the
+ * row go through the write buffer, to be joined to their neighbours. */
+static void stream_row(const EpilogueRun *run, uint8_t *const *starts) {
+    int64_t length = run->rows->length, size = run->rows->ports->step, head = length, done = length;
+    if (run->plan->last_chain && run->plan->chunk >= CHAIN_ELEMENTS &&
+        length >= 4 * (int64_t)CHAIN_ELEMENTS && into_line(*starts) % size == 0) {
+        head = to_next_line(*starts) / size + CHAIN_ELEMENTS;
+        done = head + (length - head - CHAIN_ELEMENTS) / CHAIN_ELEMENTS * CHAIN_ELEMENTS;
     }
-    uint8_t *dst = nest_start(workspace, nest, DST), *src = nest_start(workspace, nest, SRC);
+    run_span(run, starts, 0, head, BY_BUFFER);
+    run_span(run, starts, head, done, FROM_REGISTERS);
+    run_span(run, starts, done, length, BY_BUFFER);
+}
+
+/* Chains and casts align their own stores, but the compiler's loops do not. So a long row starts
+ * with the elements before its first whole line. */
+static void store_row(const EpilogueRun *run, uint8_t *const *starts) {
+    int64_t length = run->rows->length, size = run->rows->ports->step;
+    int64_t head = length * size >= 2 * (int64_t)CHUNK_BYTES ? to_next_line(*starts) / size : 0;
+    if (head)
+        run_span(run, starts, 0, head, PLAINLY);
+    run_span(run, starts, head, length, PLAINLY);
+}
+
+/* Moves the ports on to the next row. False after the last. */
+static bool next_row(const EpilogueRun *run, uint8_t **starts, int64_t *index) {
+    const EpilogueRows *rows = run->rows;
+    for (int i = 0; i < rows->rank; i++) {
+        bool wraps = ++index[i] == rows->counts[i];
+        for (const RowPort *port = rows->ports; port < run->stop; port++)
+            starts[port - rows->ports] += port->pitches[i] * (wraps ? 1 - rows->counts[i] : 1);
+        if (!wraps)
+            return true;
+        index[i] = 0;
+    }
+    return false;
+}
+
+/* True if any of the sources that have one element for a row has moved. */
+static bool aim_uniform_sources(const EpilogueRun *run, uint8_t *const *starts) {
+    bool has_moved = false;
+    for (const RowPort *port = run->sources; port < run->stop; port++) {
+        has_moved |= !port->step && run->slots[port->value] != starts[port - run->rows->ports];
+        run->slots[port->value] = starts[port - run->rows->ports];
+    }
+    return has_moved;
+}
+
+void epilogue_run(Workspace *workspace, const Epilogue *plan, const EpilogueRows *rows) {
+    const ValueList *list = &plan->list;
+    const RowPort *sources = rows->ports + list->port_count[DST];
+    uint8_t *slots[MAX_SLOTS], *starts[MAX_MEMBERS + MAX_VALUES];
+    const EpilogueRun run = {workspace,
+                             plan,
+                             rows,
+                             sources,
+                             sources + list->port_count[SRC],
+                             slots,
+                             STEERS_CACHE && workspace->task->store == STORE_DIRECT &&
+                                 rows->ports->anchor != STAGING};
+    for (int v = 0; v < list->count; v++)
+        slots[v] = (uint8_t *)list->values[v].constant;
+    for (int i = 0; i < plan->count; i++)
+        slots[plan->instructions[i].result] =
+            workspace->memory + workspace->task->workspace.scratch + plan->instructions[i].place;
+    for (const RowPort *port = rows->ports; port < run.stop; port++)
+        starts[port - rows->ports] = anchored(workspace, port->anchor, port->offset);
+
     Cursor cursor;
-    cursor_start(&cursor, nest->rank - plan->row_rank);
-    do
-        run_row(&run, dst + cursor.offset[DST], src + cursor.offset[SRC], cursor.index);
-    while (cursor_step(&cursor, nest->dims + plan->row_rank, nest->rank - plan->row_rank));
+    cursor_start(&cursor, rows->rank);
+    bool is_first = true;
+    do {
+        if (plan->uniform_count && (aim_uniform_sources(&run, starts) || is_first))
+            compute_uniform_values(&run);
+        is_first = false;
+        (STEERS_CACHE && run.streams ? stream_row : store_row)(&run, starts);
+    } while (next_row(&run, starts, cursor.index));
 }

@@ -19,7 +19,8 @@ static Indices indices_of(const Workspace *workspace, const LoopNest *nest, cons
                        .scale = loop->stride[region_source_form(region)]};
     if (take->form) {
         size_t table = visit_operand(take);
-        indices.data += (workspace->table_offsets[table] + nest->offset[table] +
+        uintptr_t tile = workspace->anchors[nest->anchor[TABLE_ANCHORS] + table - FIRST_TABLE];
+        indices.data += ((intptr_t)tile + nest->offset[table] +
                          dims_offset(nest->dims + rank, nest->rank - rank, index, table)) *
                         array.width;
         indices.step = nest->dims[0].stride[table] * array.width;
@@ -89,7 +90,7 @@ static void stream_row(Workspace *workspace, const Gather *row) {
 static void run_block(Workspace *workspace, const Gather *gather) {
     const Kernels *kernels = workspace->kernels;
     const Task *task = workspace->task;
-    bool streams = STEERS_CACHE && task->store == STORE_DIRECT && !task->group.members->steps &&
+    bool streams = STEERS_CACHE && task->store == STORE_DIRECT && !task->epilogue_count &&
                    gather->size >= CACHE_LINE;
     const Indices *indices = &gather->indices;
     if (!streams && !indices->step && !indices->pitch) {

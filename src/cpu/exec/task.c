@@ -4,20 +4,16 @@
 
 /* ---- One tile ---- */
 
-/* Anchors are numbered in the order of the areas that first use them. */
 INLINE void find_tile(Workspace *workspace, const int64_t *index) {
     const Task *task = workspace->task;
-    int found = STAGING, rank = task->group.rank;
-    for (End end = DST; end <= SRC; end++) {
-        for (int a = 0; a < task->area_count[end]; a++) {
-            const LoopNest *area = &task->areas[end][a];
-            if (area->anchor[end] > found)
-                workspace->anchors[++found] = area_anchor(workspace, area, end, index);
-        }
+    for (int a = STAGING + 1; a < task->anchor_count; a++) {
+        const Anchor *anchor = &task->anchors[a];
+        workspace->anchors[a] =
+            anchor->operand < FIRST_TABLE
+                ? area_anchor(workspace, anchor->nest, (End)anchor->operand, index)
+                : (uintptr_t)dims_offset(group_loops(task->group, anchor->nest), task->group.rank,
+                                         index, anchor->operand);
     }
-    const LoopNest *area = task->areas[DST];
-    for (size_t t = FIRST_TABLE; t < FIRST_TABLE + (size_t)area->region->route.tables; t++)
-        workspace->table_offsets[t] = dims_offset(group_loops(task->group, area), rank, index, t);
 }
 
 static void drain(Workspace *workspace, const LoopNest *runs) {
@@ -37,9 +33,9 @@ static void drain(Workspace *workspace, const LoopNest *runs) {
     } while (cursor_step(&cursor, first + 1, runs->rank - 1));
 }
 
-INLINE void run_bodies(Workspace *workspace, const TilePlan *tile) {
-    for (int i = 0; i < tile->bodies.count; i++) {
-        const Body *body = &tile->bodies.items[i];
+INLINE void run_bodies(Workspace *workspace, const BodyList *bodies) {
+    for (const Body *body = bodies->items; bodies->count && body < bodies->items + bodies->count;
+         body++) {
         (STEERS_CACHE && body->kind == BODY_STREAMED_TRANSPOSE ? streamed_transpose_run
          : body->kind == BODY_TRANSPOSE                        ? transpose_run
          : body->kind == BODY_TWO_STAGE                        ? two_stage_run
@@ -48,23 +44,39 @@ INLINE void run_bodies(Workspace *workspace, const TilePlan *tile) {
     }
 }
 
+static bool rare_sources_moved(Workspace *workspace, const TilePlan *tile) {
+    const Task *task = workspace->task;
+    bool moved = workspace->rare_tile != tile;
+    for (int i = 0; i < task->rare_count; i++) {
+        moved = moved || workspace->rare_anchors[i] != workspace->anchors[task->rare_anchors[i]];
+        workspace->rare_anchors[i] = workspace->anchors[task->rare_anchors[i]];
+    }
+    workspace->rare_tile = tile;
+    return moved;
+}
+
+static NOINLINE void run_epilogues(Workspace *workspace, const TilePlan *tile) {
+    if (rare_sources_moved(workspace, tile))
+        run_bodies(workspace, &tile->rare_loads);
+    run_bodies(workspace, &tile->loads);
+    for (int e = 0; e < workspace->task->epilogue_count; e++)
+        epilogue_run(workspace, &workspace->task->epilogues[e], &tile->rows[e]);
+}
+
 INLINE void run_tile(Workspace *workspace, const TilePlan *tile) {
-    run_bodies(workspace, tile);
-    if (tile->epilogue)
-        epilogue_run(workspace, tile->epilogue);
+    if (tile->rows)
+        run_epilogues(workspace, tile);
+    run_bodies(workspace, &tile->bodies);
     for (int a = 0; tile->drains && a < workspace->task->area_count[DST]; a++)
         drain(workspace, &tile->drains[a]);
 }
 
 /* ---- One sweep ---- */
 
-INLINE void step_tile(Workspace *workspace, int loop, int64_t extent) {
+INLINE void step_tile(Workspace *workspace) {
     const Task *task = workspace->task;
     for (int a = STAGING + 1; a < task->anchor_count; a++)
-        workspace->anchors[a] += (uintptr_t)task->anchor_steps[a];
-    const LoopNest *area = task->areas[DST];
-    for (int t = FIRST_TABLE; t < FIRST_TABLE + area->region->route.tables; t++)
-        workspace->table_offsets[t] += group_loops(task->group, area)[loop].stride[t] * extent;
+        workspace->anchors[a] += (uintptr_t)task->anchors[a].step;
 }
 
 static void run_sweep(Workspace *workspace, int64_t *index) {
@@ -78,7 +90,7 @@ static void run_sweep(Workspace *workspace, int64_t *index) {
         run_tile(workspace, &task->tiles[tiling_shape(tiling, index)]);
         if (index[loop] >= last)
             break;
-        step_tile(workspace, loop, cut.tile);
+        step_tile(workspace);
         if (tiling->run_level == 0)
             workspace->write_buffer.slot = slot;
     }
@@ -161,14 +173,13 @@ static void run_panels(Workspace *workspace, int64_t first, int64_t stop) {
 /* With all that a task may need set up. */
 static NOINLINE void run_fully(Workspace *workspace, int64_t first, int64_t stop) {
     const Task *task = workspace->task;
-    bool has_steps = task->group.members->steps != NULL;
+    bool has_steps = task->epilogue_count;
     bool streams = STEERS_CACHE && task_streams(task);
     workspace->anchors[STAGING] = (uintptr_t)workspace->memory;
     workspace->next_source = 0;
     write_buffer_init(&workspace->write_buffer, workspace->memory + task->workspace.write_buffer,
                       streams ? task->workspace.slots : 0);
-    for (int t = 0; t < MAX_TABLES; t++)
-        workspace->spread[t].epilogue = NULL;
+    workspace->rare_tile = NULL;
     FloatMode mode = has_steps ? float_mode_standard() : (FloatMode){0};
     run_panels(workspace, first, stop);
     if (has_steps)
@@ -193,5 +204,5 @@ void task_run(Workspace *workspace, const Task *task, int64_t first, int64_t sto
         static const int64_t origin[MAX_DIMS];
         find_tile(workspace, origin);
     }
-    run_bodies(workspace, task->tiles);
+    run_bodies(workspace, &task->tiles->bodies);
 }

@@ -32,13 +32,6 @@ typedef struct {
     int64_t run;    /* the bytes in one */
 } Footprint;
 
-/* What the chunk for one table holds. */
-typedef struct {
-    const Epilogue *epilogue;
-    const uint8_t *first;
-    int64_t count;
-} SpreadConstant;
-
 typedef struct {
     _Alignas(CACHE_LINE) uint8_t memory[WORKSPACE_BYTES];
     const Kernels *kernels;
@@ -47,8 +40,11 @@ typedef struct {
 
     /* Where the current tile lies: in each buffer, and in each table. An anchor is a number, since
      * it may be outside its buffer until a nest's offset is added. */
-    uintptr_t anchors[1 + 2 * MAX_MEMBERS];
-    int64_t table_offsets[OPERANDS];
+    uintptr_t anchors[MAX_ANCHORS];
+
+    /* What the task's rare loads last staged: for which shape of tile, and from where. */
+    const TilePlan *rare_tile;
+    uintptr_t rare_anchors[MAX_RARE];
 
     Prefetcher prefetcher;
     union {
@@ -57,15 +53,16 @@ typedef struct {
     };
     uintptr_t next_source; /* the anchor of the next tile there, if the bodies prefetch */
     WriteBuffer write_buffer;
-
-    Link links[MAX_STEPS]; /* one for each step, whether or not they make a chain */
-    SpreadConstant spread[MAX_TABLES];
 } Workspace;
+
+static inline uint8_t *anchored(const Workspace *workspace, int anchor, int64_t offset) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return (uint8_t *)(workspace->anchors[anchor] + (uintptr_t)offset);
+}
 
 /* Of a nest of the current tile. */
 static inline uint8_t *nest_start(const Workspace *workspace, const LoopNest *nest, End end) {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    return (uint8_t *)(workspace->anchors[nest->anchor[end]] + (uintptr_t)nest->offset[end]);
+    return anchored(workspace, nest->anchor[end], nest->offset[end]);
 }
 
 static inline uintptr_t buffer_address(const Buffers *buffers, const LoopNest *nest, End end) {
@@ -115,4 +112,4 @@ void transpose_run(Workspace *workspace, const Body *body);
 void streamed_transpose_run(Workspace *workspace, const Body *body);
 void two_stage_run(Workspace *workspace, const Body *body);
 void gather_run(Workspace *workspace, const Body *body);
-void epilogue_run(Workspace *workspace, const Epilogue *epilogue);
+void epilogue_run(Workspace *workspace, const Epilogue *epilogue, const EpilogueRows *rows);

@@ -25,9 +25,14 @@ void in_place_explain(const CpuProgram *program, const Resources *resources, Tex
     rst_error error = {0};
     Arena arena = arena_new(&resources->allocator, &error);
     InPlacePlan plan;
+    int updated;
     if (in_place_plan(&plan, program, resources, &arena)) {
         explain_plan(&plan, text);
         text_add(text, " %s\n", bytes_text(bytes).text);
+    } else if (error.status == RST_OK && (updated = update_input(program, &arena)) >= 0) {
+        text_add(text,
+                 "in place: update %s where it lies; any other overlap takes a temporary of %s\n",
+                 buffer_text(job, updated, true).text, bytes_text(bytes).text);
     } else if (error.status == RST_OK) {
         text_add(text, "in place: takes a temporary of %s, because %s\n", bytes_text(bytes).text,
                  plan.obstacle);

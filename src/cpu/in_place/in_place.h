@@ -26,6 +26,14 @@ static inline int64_t in_place_scratch(const InPlacePlan *plan) {
     return plan->phases.count ? plan->threads * ((int64_t)sizeof(Mover) + plan->phases.buffer) : 0;
 }
 
+/* For a job that is no such chain: an input that the output may be, since each of its elements is
+ * read only where it is written; or -1. */
+int update_input(const CpuProgram *program, Arena *arena);
+
+/* False without an error, and before any write, unless only such inputs overlap the output. */
+bool update_run(const CpuProgram *program, const Resources *resources, const Operands *operands,
+                Arena *arena);
+
 /* As Backend.run_in_place. */
 bool cpu_run_in_place(const Program *program, const Resources *resources, const Operands *operands,
                       Arena *arena);

@@ -69,9 +69,9 @@ static const Node *operand_of(const Node *node) {
                        parts[0]->operands[0] == parts[1]->operands[0];
         return is_roll ? parts[0]->operands[0] : NULL;
     }
-    return node->kind == NODE_VIEW || node->kind == NODE_RESHAPE || node->kind == NODE_STEP
-               ? node->operands[0]
-               : NULL;
+    bool is_mapped =
+        node->kind == NODE_VIEW || node->kind == NODE_RESHAPE || node->kind == NODE_STEP;
+    return is_mapped && node->operand_count == 1 ? node->operands[0] : NULL;
 }
 
 /* ---- Moving ---- */

@@ -36,7 +36,7 @@ bool cpu_run_in_place(const Program *base, const Resources *resources, const Ope
     const rst_tensor *output = operands->outputs;
     InPlacePlan plan;
     if (!in_place_plan(&plan, program, resources, arena))
-        return false;
+        return arena->error->status == RST_OK && update_run(program, resources, operands, arena);
     uint8_t *data = operands->inputs[plan.input].data;
     Mover *movers = NULL;
     if ((uintptr_t)data + (uintptr_t)plan.origin != (uintptr_t)output->data ||

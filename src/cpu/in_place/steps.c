@@ -17,7 +17,8 @@ static bool cover_output(RegionList *regions, const Layout *output, const Node *
         if (!node_applies_step(*node))
             continue;
         if (!has_one_constant(*node) || route.step_count++ == MAX_STEPS ||
-            !(route.steps = arena_copy(arena, &(Visit){route.steps, *node, 0}, 1, sizeof(Visit))))
+            !(route.steps =
+                  arena_copy(arena, &(Visit){route.steps, .node = *node}, 1, sizeof(Visit))))
             return false;
     }
     Region *region =
@@ -49,5 +50,5 @@ const Program *in_place_steps(const CpuProgram *program, const Node *const *chai
             strides[region_source_form(region)] = strides[FORM_DST];
         }
     }
-    return program_plan_in_place(&schedule, job, program->machine, arena);
+    return program_plan_in_place(&schedule, program, arena);
 }

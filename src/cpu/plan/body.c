@@ -324,7 +324,7 @@ bool bodies_plan(BodyList *bodies, LoopNest *nests, int count, Streaming streami
                  const Planner *planner) {
     const uint64_t no_rows = UINT64_MAX;
     BodyPlanner context = {bodies, planner, streaming == STREAMING_ROWS};
-    uint64_t channels[MAX_MEMBERS];
+    uint64_t channels[MAX_MEMBERS + MAX_TABLES];
     int64_t row_count = 0;
     bool are_as_they_were = true; /* all are rows, and none has channels */
     for (int m = 0; m < count; m++) {

@@ -33,8 +33,8 @@ static StoreMode choose_store(const Task *task, const Traits *traits, const Plan
     if (first->region->route.lookups && !first->steps) /* picking hides the wait for plain stores */
         return traits->element >= tuning->direct_piece / 4 ? STORE_DIRECT : STORE_PLAIN;
     bool is_direct =
-        first->steps
-            ? traits->chained >= tuning->direct_row
+        task->epilogue_count
+            ? traits->chained >= tuning->direct_row || traits->has_streaming_rows
             : traits->element >= (traits->joins_cheaply ? CACHE_LINE : tuning->direct_element) ||
                   traits->has_streaming_rows ||
                   (traits->column >= tuning->direct_column && !traits->needs_staging);
@@ -57,9 +57,10 @@ static PrefetchMode choose_prefetch(const Task *task, const Traits *traits,
         return PREFETCH_IN_BODY;
     if (planner->machine->forced.prefetch != UNFORCED)
         return (PrefetchMode)planner->machine->forced.prefetch;
-    if (planner->distance == IN_NEAR_CACHE || task->is_in_place || traits->hides_stores ||
-        is_followed(task, traits, &planner->machine->tuning) ||
-        (!first->steps && traits->element >= planner->machine->tuning.panel)) /* a plain copy */
+    if (planner->distance == IN_NEAR_CACHE || (task->is_in_place && !traits->transposes) ||
+        traits->hides_stores || is_followed(task, traits, &planner->machine->tuning) ||
+        (!task->epilogue_count &&
+         traits->element >= planner->machine->tuning.panel)) /* a plain copy */
         return PREFETCH_NONE;
     if (task_streams(task))
         return PREFETCH_SOURCE;
@@ -68,9 +69,10 @@ static PrefetchMode choose_prefetch(const Task *task, const Traits *traits,
         return is_far_transpose && first->size < CACHE_LINE ? PREFETCH_BOTH : PREFETCH_NONE;
     if (traits->is_many_narrow)
         return PREFETCH_IN_BODY;
-    if (planner->distance == IN_MEMORY && (first->steps || traits->transposes))
+    if (planner->distance == IN_MEMORY && (task->epilogue_count || traits->transposes))
         return PREFETCH_BOTH;
-    return first->steps || traits->transposes || (traits->is_forward && !traits->has_short_runs)
+    return task->epilogue_count || traits->transposes ||
+                   (traits->is_forward && !traits->has_short_runs)
                ? PREFETCH_NONE
                : PREFETCH_SOURCE;
 }
@@ -119,16 +121,20 @@ static bool follows_destination(Group group) {
     return true;
 }
 
+static int64_t staged_width(const Task *task) {
+    return task_staged_width(task, SRC, true) + task_staged_width(task, DST, true) +
+           (task_drains(task) ? group_width(task->group, DST) : 0);
+}
+
 static TileSizes choose_sizes(const Task *task, const Traits *traits, const Planner *planner) {
     const Tuning *tuning = &planner->machine->tuning;
     if (task->streams_columns)
         return streamed_column_sizes(task, traits, tuning);
     Group group = task->group;
     int64_t size = group.members->size;
-    int64_t widths[] = {group_width(group, DST), group_width(group, SRC)};
-    bool has_steps = group.members->steps != NULL;
-    int64_t staged = (has_steps && !task_is_only_epilogue(task) ? widths[SRC] : 0) +
-                     (task_drains(task) ? widths[DST] : 0);
+    int64_t widths[] = {group_width(group, DST), task_read_width(task)};
+    bool has_steps = task->epilogue_count;
+    int64_t staged = staged_width(task);
     TileSizes sizes = {.item = staged ? staged : widths[DST],
                        .tile = tuning->rows_tile,
                        .max_tile = has_steps && staged ? MAX_STAGED : MAX_STAGED_COPY,
@@ -164,7 +170,7 @@ static TileSizes choose_sizes(const Task *task, const Traits *traits, const Plan
     sizes.tile = min64(max64(sizes.tile, group.count * tuning->member_bytes), sizes.max_tile);
     sizes.is_staged = staged != 0;
     if (task_streams(task))
-        sizes.workspace = WORKSPACE_BYTES - (has_steps ? 3 * CHUNK_BYTES : 4 * CACHE_LINE);
+        sizes.workspace = WORKSPACE_BYTES - (has_steps ? EPILOGUE_BYTES : 0) - 4 * CACHE_LINE;
     return sizes;
 }
 
@@ -175,7 +181,7 @@ static int64_t choose_sweeps_ahead(const Task *task, const Tuning *tuning) {
         return 0;
     if (task->prefetch == PREFETCH_IN_BODY)
         return 1;
-    int64_t bytes = group_width(task->group, SRC);
+    int64_t bytes = task_read_width(task);
     for (int i = 0; i < tiling->rank; i++)
         bytes *= tiling->cuts[i].sweep;
     return max64(ceil_div(tuning->ahead, bytes),
@@ -184,7 +190,29 @@ static int64_t choose_sweeps_ahead(const Task *task, const Tuning *tuning) {
                                    : 1);
 }
 
+static bool choose_tiling(Task *task, const Traits *traits, const Planner *planner) {
+    TileSizes sizes = choose_sizes(task, traits, planner);
+    const LoopNest *first = task->group.members;
+    if (first->region->route.lookups && first->dims->count < SHORT_GATHER) /* see order_gather */
+        sizes.tile = min64(sizes.tile, planner->machine->tuning.rows_tile / 4);
+    if (!task->streams_columns && follows_destination(task->group)) {
+        sizes.strip = sizes.source_run = 0;
+        sizes.piece = max64(sizes.tile / sizes.item, 1) * first->size;
+    }
+    return tiling_init(&task->tiling, task->group, &sizes, planner->arena);
+}
+
+/* What an epilogue stages depends on the tile, whose size depends on what is staged. So it is
+ * planned for the first tiling, and the tiles are then made to fit. */
+static bool fit_epilogues(Task *task, const Traits *traits, const Planner *planner) {
+    int64_t before = staged_width(task);
+    return task_plan_epilogues(task, planner) &&
+           (staged_width(task) == before || choose_tiling(task, traits, planner));
+}
+
 bool task_choose(Task *task, const Planner *planner) {
+    if (task->epilogue_count && !task_plan_epilogues(task, planner))
+        return false;
     /* In the core's own cache there is nothing to choose. */
     const Machine *machine = planner->machine;
     Traits traits = {0};
@@ -195,15 +223,8 @@ bool task_choose(Task *task, const Planner *planner) {
     task->prefetch = choose_prefetch(task, &traits, planner);
     task->prefetches_near = machine->tuning.prefetch_level == 1;
     task->gathers_in_hardware = machine->kernels.hardware_gather && machine->tuning.gather == 2;
-    TileSizes sizes = choose_sizes(task, &traits, planner);
-    const LoopNest *first = task->group.members;
-    if (first->region->route.lookups && first->dims->count < SHORT_GATHER) /* see order_gather */
-        sizes.tile = min64(sizes.tile, machine->tuning.rows_tile / 4);
-    if (!task->streams_columns && follows_destination(task->group)) {
-        sizes.strip = sizes.source_run = 0;
-        sizes.piece = max64(sizes.tile / sizes.item, 1) * first->size;
-    }
-    if (!tiling_init(&task->tiling, task->group, &sizes, planner->arena))
+    if (!choose_tiling(task, &traits, planner) ||
+        (task->epilogue_count && !fit_epilogues(task, &traits, planner)))
         return false;
     task->sweeps_ahead = choose_sweeps_ahead(task, &machine->tuning);
     return true;

@@ -1,197 +1,128 @@
+/* Choosing the rows of an epilogue. */
 #include "cpu/plan/epilogue.h"
 
-#include <assert.h>
-#include <string.h>
+/* In cycles, roughly. A row costs that for each kernel, and more if it is too short for their
+ * vectors. */
+static const double ROW_COST = 8, SHORT_ROW_FACTOR = 4, STAGED_BYTE_COST = 1.0 / 12;
 
-#include "base/promote.h"
-
-enum {
-    SHORT_ROW = 24,                /* fewer elements cost more than storing each by itself */
-    LONG_ROW = 2 * CHAIN_ELEMENTS, /* and this many are worth a call for each step */
-};
-
-/* ---- Chains ---- */
-
-/* A bound must be one number, and no NaN. A graph negates a float by adding to its bits. */
-static bool is_link(const Visit *visit) {
-    const Node *node = visit->node;
-    if (node->dtype != RST_FLOAT32)
-        return node->dtype == RST_INT32 && node->step == STEP_ADD && !visit->form &&
-               *(const int32_t *)node->table.data == INT32_MIN;
-    if (node->step == STEP_AT_LEAST || node->step == STEP_AT_MOST)
-        return !visit->form && !__builtin_isnan(*(const float *)node->table.data);
-    return node->step == STEP_RINT || node->step == STEP_ADD || node->step == STEP_SUBTRACT ||
-           node->step == STEP_MULTIPLY || node->step == STEP_DIVIDE;
-}
-
-static bool chain_init(Chain *chain, int *first, const Visit *visit) {
-    *chain = (Chain){.from = NUMBER_F32, .to = NUMBER_F32};
-    *first = visit->node->step == STEP_CAST && visit->node->dtype == RST_FLOAT32;
-    if (*first) {
-        chain->from = dtype_number(visit->node->operands[0]->dtype);
-        visit = visit->next;
-    }
-    for (; visit && is_link(visit); visit = visit->next)
-        chain->count++;
-    if (visit && visit->node->step == STEP_CAST && visit->node->operands[0]->dtype == RST_FLOAT32) {
-        chain->to = dtype_number(visit->node->dtype);
-        visit = visit->next;
-    }
-    Number from = chain->from, to = chain->to;
-    return !visit &&
-           (from == NUMBER_F32 || from == NUMBER_F16 || from == NUMBER_U8 || from == NUMBER_I16) &&
-           (to == NUMBER_F32 || to == NUMBER_F16 || to == NUMBER_U8 || to == NUMBER_I8);
-}
-
-bool steps_are_chain(const Visit *steps, const Kernels *kernels) {
-    Chain chain;
-    int first;
-    return kernels->chain && chain_init(&chain, &first, steps);
-}
-
-/* ---- Rows ---- */
-
-/* Whether an operand steps by `step` all along a row. */
-static bool steps_evenly(const Dim *row, int rank, size_t operand, int64_t step) {
-    for (int i = 0; i < rank; step *= row[i++].count)
-        if (row[i].stride[operand] != step)
+/* Whether one end steps by `step` all along the first loops. */
+static bool steps_evenly(const LoopNest *nest, End end, int rank, int64_t step) {
+    for (const Dim *dim = nest->dims; dim < nest->dims + rank; step *= dim++->count)
+        if (dim->count > 1 && dim->stride[end] != step)
             return false;
     return true;
 }
 
-bool epilogue_reads_source(const LoopNest *nest) {
-    const Dim *dims = nest->dims;
-    int64_t size = nest_element_size(nest, SRC), length = dims->count;
-    if (nest->region->route.lookups ||
-        (dims->stride[SRC] ? dims->stride[SRC] != size : dim_moves_in_tables(dims)))
-        return false;
-    int rank = 1;
-    while (rank < nest->rank && steps_evenly(dims, rank + 1, DST, dims->stride[DST]) &&
-           steps_evenly(dims, rank + 1, SRC, size))
-        length *= dims[rank++].count;
-    return length >= LONG_ROW || rank == nest->rank;
+bool port_is_uniform(const Port *port, int row_rank) {
+    return !port->is_staged && steps_evenly(&port->nest, SRC, row_rank, 0);
 }
 
-/* Where the destination steps evenly for only a few elements, a long loop makes the better row. */
-int epilogue_row_loop(const LoopNest *tile) {
-    int rank = 1;
-    while (rank < tile->rank && steps_evenly(tile->dims, rank + 1, DST, tile->dims->stride[DST]))
-        rank++;
-    for (int i = 0; dims_items(tile->dims, rank) < SHORT_ROW && i < tile->rank; i++)
-        if (tile->dims[i].count >= SHORT_ROW)
-            return i;
-    return -1;
+static int64_t extent_of(const LoopNest *nest, int loop, const RowSetting *setting) {
+    int shared = loop - (nest->rank - setting->rank);
+    return setting->extents && shared >= 0 ? setting->extents[shared] : nest->dims[loop].count;
 }
 
-/* A row takes in more loops while it is short. If a constant varies along it already, it also takes
- * those along which the same pattern goes on. */
-static void choose_row(Epilogue *plan, int64_t most) {
-    const LoopNest *nest = &plan->nest;
-    const Dim *dims = nest->dims;
-    bool varies = false;
-    plan->period = 1;
-    for (plan->row_rank = 1; plan->row_rank < nest->rank; plan->row_rank++) {
-        int64_t length = plan->period * dims[plan->row_rank - 1].count;
-        varies |= dim_moves_in_tables(&dims[plan->row_rank - 1]);
-        bool repeats = varies && !dim_moves_in_tables(&dims[plan->row_rank]);
-        if (length > (repeats ? most / 2 : CHAIN_ELEMENTS - 1) ||
-            !steps_evenly(dims, plan->row_rank + 1, DST, dims->stride[DST]) ||
-            !steps_evenly(dims, plan->row_rank + 1, SRC, nest_element_size(nest, SRC)))
-            break;
-        plan->period = length;
+/* The same within a tile, where a loop that is cut leaves a gap before the next. */
+static bool lies_in_rows(const LoopNest *nest, End end, int rank, const RowSetting *setting) {
+    bool is_dense = true, is_uniform = end == SRC;
+    for (int64_t i = 0, step = nest->size; i < rank; step *= extent_of(nest, (int)i++, setting)) {
+        int64_t stride = nest->dims[i].stride[end];
+        is_dense &= stride == step || extent_of(nest, (int)i, setting) == 1;
+        is_uniform &= !stride || nest->dims[i].count == 1;
     }
-    int64_t count = dims[plan->row_rank - 1].count;
-    int64_t grain = CHAIN_ELEMENTS / gcd64(CHAIN_ELEMENTS, plan->period);
-    most /= plan->period;
-    grain = grain <= most ? grain : 1;
-    plan->chunk = ceil_div(count, ceil_div(count, most - most % grain) * grain) * grain;
-    assert(plan->chunk <= most);
+    return is_dense || is_uniform;
 }
 
-static Variation variation_of(const Epilogue *plan, const Visit *visit) {
-    const Dim *row = plan->nest.dims;
-    if (!visit->form || steps_evenly(row, plan->row_rank, visit_operand(visit), 0))
-        return SAME;
-    return steps_evenly(row, plan->row_rank, visit_operand(visit), dtype_size(visit->node->dtype))
-               ? IN_ORDER
-               : SPREAD;
+/* In place, a source that lies where the results go must be read before any of them is written. */
+static bool may_be_overwritten(const LoopNest *source) {
+    bool same = nest_buffer(source, SRC) >= 0;
+    for (const Dim *dim = source->dims; same && dim < source->dims + source->rank; dim++)
+        same = dim->count == 1 || dim->stride[SRC] == dim->stride[DST];
+    return same;
 }
 
-/* The last of the casts from `first` on that one kernel does together, or `first` itself. */
-static const Visit *last_of_casts(const Visit *first, const Kernels *kernels) {
-    rst_dtype from = first->node->operands[0]->dtype;
-    const Visit *last = first;
-    while (last->node->step == STEP_CAST && last->next && last->next->node->step == STEP_CAST) {
-        rst_dtype via = last->node->dtype, to = last->next->node->dtype;
-        bool is_viewed = last->next->node->operands[0]->dtype != via;
-        if (is_viewed || cast_is_direct(from, to) || via != dtype_cast_via(from, to) ||
-            !kernels->cast[dtype_number(from)][dtype_number(to)])
-            break;
-        last = last->next;
-    }
-    return last;
-}
-
-static bool is_bound(const Visit *visit, StepKind keeping, StepKind taking) {
-    return visit && !visit->form && (visit->node->step == keeping || visit->node->step == taking);
-}
-
-/* Whether a visit and the next are the two ends of a clip that one kernel does. */
-static bool clip_init(Step *step, const Visit *low, const Kernels *kernels) {
-    const Visit *high = low->next;
-    rst_dtype dtype = low->node->dtype;
-    StepKernel *kernel = kernels->clip[dtype_number(dtype)];
-    if (!kernel || !is_bound(low, STEP_AT_LEAST, STEP_MAXIMUM) ||
-        !is_bound(high, STEP_AT_MOST, STEP_MINIMUM) || high->node->dtype != dtype)
-        return false;
-    *step = (Step){.visit = high, .kernel = kernel, .is_clip = true};
-    memcpy(step->bounds, low->node->table.data, (size_t)dtype_size(dtype));
-    memcpy(step->bounds + dtype_size(dtype), high->node->table.data, (size_t)dtype_size(dtype));
-    return true;
-}
-
-static void add_steps(Epilogue *plan, Step *steps, const Kernels *kernels) {
-    plan->steps = steps;
-    for (const Visit *visit = plan->nest.steps; visit; visit = visit->next) {
-        if (clip_init(&steps[plan->step_count], visit, kernels)) {
-            visit = steps[plan->step_count++].visit;
-            continue;
+/* Marks the ports that rows of so many loops need staged, and returns the cost for an element. */
+static double try_rows(Epilogue *epilogue, int rank, const RowSetting *setting, bool is_in_place) {
+    const ValueList *list = &epilogue->list;
+    double bytes = 0, length = 1;
+    for (End end = DST; end <= SRC; end++) {
+        for (Port *port = list->ports[end]; port < list->ports[end] + list->port_count[end];
+             port++) {
+            const LoopNest *nest = &port->nest;
+            bool is_moved = end == SRC && (nest->region->route.lookups ||
+                                           (setting->stages_first && port == list->ports[SRC]));
+            port->is_staged =
+                end == DST && setting->is_drained ? false
+                : end == DST ? setting->stages_results || !lies_in_rows(nest, DST, rank, setting)
+                             : is_moved || !lies_in_rows(nest, SRC, rank, setting) ||
+                                   (is_in_place && may_be_overwritten(nest));
+            port->is_rare = end == SRC && port->is_staged && !is_moved && setting->walked >= 0 &&
+                            !nest->dims[nest->rank - setting->rank + setting->walked].stride[SRC];
+            bytes += port->is_staged && !port->is_rare ? (double)nest->size : 0;
         }
-        Number from = dtype_number(visit->node->operands[0]->dtype);
-        visit = last_of_casts(visit, kernels);
-        StepKind kind = visit->node->step;
-        Number to = dtype_number(visit->node->dtype);
-        Variation variation = variation_of(plan, visit);
-        StepKernel *kernel = kind == STEP_CAST ? kernels->cast[from][to]
-                                               : kernels->step[kind][to][variation != SAME];
-        steps[plan->step_count++] =
-            (Step){.visit = visit, .kernel = kernel, .variation = variation};
-        plan->varies |= variation != SAME;
     }
+    for (int i = 0; i < rank; i++)
+        length *= (double)extent_of(&list->ports[DST]->nest, i, setting);
+    double calls = 2 + (double)list->count / 8;
+    return ROW_COST * calls * (length < CHAIN_ELEMENTS ? SHORT_ROW_FACTOR : 1) / length +
+           STAGED_BYTE_COST * bytes;
 }
 
-const Epilogue *epilogue_plan(LoopNest *nest, const Planner *planner) {
-    const Kernels *kernels = &planner->machine->kernels;
-    Epilogue *plan = ARENA_NEW(planner->arena, Epilogue, 1);
-    Step *steps = plan ? ARENA_NEW(planner->arena, Step, nest->region->route.step_count) : NULL;
-    if (!steps)
-        return NULL;
-    Dim row = *nest->dims;
-    nest_normalize(nest);
-    if (nest->anchor[SRC] == STAGING) {
-        dims_promote(nest->dims, nearest_in_source(nest->dims, nest->rank, 0), 0);
-    } else if (row.count == 1 && nest->dims->count > 1) { /* no other loop can be read as a row */
-        nest->dims[nest->rank] = row;
-        dims_promote(nest->dims, nest->rank++, 0);
+bool epilogue_plan(Epilogue *epilogue, const RowSetting *setting, const Planner *planner) {
+    double least = 0;
+    for (int rank = 1; rank <= epilogue->list.ports[DST]->nest.rank; rank++) {
+        double cost = try_rows(epilogue, rank, setting, planner->is_in_place);
+        if (rank == 1 || cost < least) {
+            least = cost;
+            epilogue->row_rank = rank;
+        }
     }
-    plan->nest = *nest;
+    try_rows(epilogue, epilogue->row_rank, setting, planner->is_in_place);
+    return instructions_plan(epilogue, planner);
+}
 
-    int64_t widest = nest_element_size(nest, SRC);
-    for (const Visit *visit = nest->steps; visit; visit = visit->next)
-        widest = max64(widest, dtype_size(visit->node->dtype));
-    choose_row(plan, CHUNK_BYTES / widest);
-    add_steps(plan, steps, kernels);
-    plan->is_uniform = !nest->dims->stride[SRC] && !plan->varies;
-    plan->is_chain = kernels->chain && chain_init(&plan->chain, &plan->first_link, nest->steps);
-    return plan;
+/* ---- One tile ---- */
+
+static bool is_made_by_a_step(const Epilogue *epilogue, int value) {
+    for (int i = epilogue->uniform_count; i < epilogue->count; i++)
+        if (epilogue->instructions[i].result == value)
+            return true;
+    return false;
+}
+
+bool epilogue_rows_plan(EpilogueRows *rows, const Epilogue *epilogue, const LoopNest *nests,
+                        Arena *arena) {
+    const ValueList *list = &epilogue->list;
+    int results = list->port_count[DST], count = results + list->port_count[SRC],
+        row_rank = nests->rank;
+    RowPort *ports = ARENA_NEW(arena, RowPort, count);
+    int64_t *numbers = ARENA_NEW(arena, int64_t, (int64_t)(count + 1) * nests->rank);
+    if (!ports || !numbers)
+        return false;
+    for (int p = 0; p < count; p++) {
+        End end = p < results ? DST : SRC;
+        const Port *port = &list->ports[end][p < results ? p : p - results];
+        int64_t step =
+            end == SRC && port_is_uniform(port, epilogue->row_rank) ? 0 : port->nest.size;
+        int value = end == DST ? port->slot : port->value;
+        ports[p] = (RowPort){nests[p].anchor[end],
+                             value,
+                             nests[p].offset[end],
+                             step,
+                             numbers + (ptrdiff_t)(p + 1) * nests->rank,
+                             end == DST && is_made_by_a_step(epilogue, value)};
+        for (int earlier = 0; end == DST && earlier < p; earlier++)
+            ports[p].is_computed_there &= ports[earlier].value != value;
+        while (!steps_evenly(&nests[p], end, row_rank, step))
+            row_rank--;
+    }
+    *rows = (EpilogueRows){ports, dims_items(nests->dims, row_rank), numbers, 0};
+    for (int i = row_rank; i < nests->rank; i++) {
+        for (int p = 0; p < count; p++)
+            numbers[(p + 1) * nests->rank + rows->rank] =
+                nests[p].dims[i].stride[p < results ? DST : SRC];
+        numbers[rows->rank] = nests->dims[i].count;
+        rows->rank += nests->dims[i].count > 1;
+    }
+    return true;
 }

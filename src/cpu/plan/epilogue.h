@@ -1,50 +1,80 @@
-/* An epilogue applies a nest's steps to the rows of one tile. It reads them where the bodies staged
- * them, in the destination's order but in the source's type, so that every shuffle serves casts and
- * arithmetic too. Long rows that need no shuffle are read from the source itself. */
+/* An epilogue computes some values for the rows of a tile. Along a row, each source either has its
+ * elements one after another or has just one. Bodies stage a source that is not like that, in the
+ * destination's order but in its own type, so every shuffle serves casts and arithmetic too. They
+ * likewise deal out results that do not follow each other in the destination. */
 #pragma once
 
-#include "cpu/plan/nest.h"
-#include "cpu/plan/planner.h"
+#include "cpu/plan/values.h"
 
-enum { CHUNK_BYTES = 4 << 10 }; /* of the widest type, between one step and the next */
+enum {
+    CHUNK_BYTES = 4 << 10,      /* the most that one value takes, between one step and the next */
+    EPILOGUE_BYTES = 16 << 10,  /* for all of them */
+    MAX_SLOTS = 2 * MAX_VALUES, /* any value may be repeated */
+};
 
-typedef enum {
-    SAME,     /* a step's constant is one value along a row */
-    IN_ORDER, /* its values follow each other in its table */
-    SPREAD,   /* they must be laid out for each chunk */
-} Variation;
+/* Computes one value. Its numbers are those of values, for each of which a run has a pointer. */
+typedef struct {
+    union {
+        StepKernel *step;
+        SelectKernel *select;
+    };
+    int kind, size; /* of its value */
+    int result, operands[MAX_STEP_OPERANDS];
+    int place; /* of its result in the scratch, unless that goes straight to a port */
+
+    /* If not NULL, this does the work of `chained` instructions from here on, in registers. */
+    const Chain *chain;
+    int chained;
+} Instruction;
 
 typedef struct {
-    const Visit *visit; /* the last, if the kernel does several */
-    StepKernel *kernel;
-    Variation variation;
-    uint8_t bounds[2 * sizeof(int64_t)]; /* of a clip, */
-    bool is_clip;                        /* which is both its steps */
-} Step;
+    ValueList list;
+    int row_rank; /* the loops that make a row, at the least */
 
-typedef struct {
-    LoopNest nest;
-    int row_rank;   /* a row is the nest's first loops, and is cut into chunks along the last */
-    int64_t period; /* the elements in the others */
-    int64_t chunk;  /* the most indices of the last at a time */
-    const Step *steps;
-    int step_count;
-    bool varies;     /* some constant does, along a row */
-    bool is_uniform; /* all of a row comes out the same, as in a pad */
-    bool is_chain;   /* one kernel does all the steps, in registers */
-    Chain chain;     /* without its links */
-    int first_link;  /* among the steps */
+    /* Those for values that are the same all along a row come first. */
+    const Instruction *instructions;
+    int uniform_count, count;
+    const Instruction *last_chain; /* that ends them, or NULL */
+    int64_t chunk;                 /* the most elements at a time */
+    int64_t work; /* the bytes that it reports to the prefetcher, for each element */
+    bool repeats; /* it has a repeated value, which is only a chunk long */
+    bool is_slow; /* it divides */
 } Epilogue;
 
-/* Whether the steps would make a chain. */
-bool steps_are_chain(const Visit *steps, const Kernels *kernels);
+/* A port in one tile. */
+typedef struct {
+    int anchor, value;
+    int64_t offset, step;   /* the second is along a row */
+    const int64_t *pitches; /* for each of the other loops */
+    bool is_computed_there; /* for a result: its instruction writes it, and no copy is needed */
+} RowPort;
 
-/* Whether a nest's rows can be read from its source. */
-bool epilogue_reads_source(const LoopNest *nest);
+typedef struct {
+    const RowPort *ports; /* the results, then the sources */
+    int64_t length;       /* of a row */
+    const int64_t *counts;
+    int rank;
+} EpilogueRows;
 
-/* For a tile that is to be staged: the loop that should lie innermost there, or -1 for the usual.
- */
-int epilogue_row_loop(const LoopNest *tile);
+/* What an epilogue's rows depend on. */
+typedef struct {
+    const int64_t *extents; /* of a tile, in the last `rank` loops; NULL if that is not known yet */
+    int rank;
+    int walked;          /* which of those loops leads from tile to tile, or -1 */
+    bool stages_first;   /* its first source, in any case */
+    bool stages_results; /* in any case */
+    bool is_drained;     /* its one result goes to the workspace anyway, and lies packed there */
+} RowSetting;
 
-/* Uses up the nest. */
-const Epilogue *epilogue_plan(LoopNest *nest, const Planner *planner);
+/* Chooses its rows and what to stage, and then its instructions. It may be planned again. */
+bool epilogue_plan(Epilogue *epilogue, const RowSetting *setting, const Planner *planner);
+
+/* For rows that are chosen. */
+bool instructions_plan(Epilogue *epilogue, const Planner *planner);
+
+/* From the nests of a tile's ports, in their order, as they are once they have been staged. */
+bool epilogue_rows_plan(EpilogueRows *rows, const Epilogue *epilogue, const LoopNest *nests,
+                        Arena *arena);
+
+/* Whether a source has one element for all of a row. */
+bool port_is_uniform(const Port *port, int row_rank);

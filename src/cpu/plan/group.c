@@ -101,7 +101,10 @@ static void item_add(Item *item, const LoopNest *nest, End end, int64_t pitch) {
     item->low = min64(item->low, low);
     item->high = max64(item->high, high);
     item->used += elements * size;
-    item->staged += elements * (nest->size + (nest->steps ? nest_element_size(nest, SRC) : 0));
+    int64_t read = 0;
+    if (nest->steps)
+        nest_reads(nest, &read);
+    item->staged += elements * (nest->size + read);
 
     /* A member that transposes its own loops with a shared one needs a line of that in a tile. */
     if (elements == 1)
@@ -130,7 +133,7 @@ static bool steps_are_alike(const Visit *a, const Visit *b) {
 static bool may_join(const LoopNest *first, const LoopNest *nest, End end) {
     return nest_buffer(first, end) == nest_buffer(nest, end) &&
            first->anchor[end] == nest->anchor[end] && !nest->region->route.lookups &&
-           (end == DST ? steps_are_alike(first->steps, nest->steps) : !nest->steps);
+           (end == DST || !nest->steps);
 }
 
 /* The most of the sorted nests that start within `pitch` of the first, and make a good item. */
@@ -200,12 +203,38 @@ static Dim hull_loop(Group group) {
     return loop;
 }
 
-/* Its hull needs rows that are worth a call: long items, or ones that follow each other. */
-static bool suits_epilogue(Group group) {
+bool group_has_steps(Group group) {
+    for (int m = 0; m < group.count; m++)
+        if (group.members[m].steps)
+            return true;
+    return false;
+}
+
+/* The hull needs rows that are worth a call: long items, or ones that follow each other. */
+bool group_shares_steps(Group group) {
     enum { FEW = 8 };
+    const LoopNest *first = group.members;
+    for (const LoopNest *nest = first; nest < first + group.count; nest++)
+        if (!nest->steps || nest->region->route.formula ||
+            !steps_are_alike(first->steps, nest->steps))
+            return false;
+    if (group.count == 1)
+        return false;
     int64_t count = hull_loop(group).count;
     return count >= FEW ||
            (count && group_loops(group, group.members)->stride[DST] == group_width(group, DST));
+}
+
+/* Members with steps of their own each stage their results, which only narrow ones gain by. */
+static bool gains_by_mixing(Group group) {
+    enum { NARROW = 8 * CACHE_LINE };
+    int64_t width = group_width(group, DST), staged = 2 * width, reads = 0;
+    for (const LoopNest *nest = group.members; nest < group.members + group.count; nest++) {
+        int64_t bytes;
+        reads += nest_reads(nest, &bytes);
+        staged += bytes * dims_items(nest->dims, nest->rank - group.rank);
+    }
+    return width <= (int64_t)NARROW * group.count && staged <= MAX_STAGED && reads <= MAX_MEMBERS;
 }
 
 static int compare_nests(const void *first, const void *second, const void *context) {
@@ -258,7 +287,7 @@ bool groups_find(LoopNest *nests, int64_t count, bool flat, Arena *arena, GroupV
                 if (!arrange_loops(nests++, &sharing, arena))
                     return false;
             }
-            if (group.members->steps && !suits_epilogue(group)
+            if (group_has_steps(group) && !group_shares_steps(group) && !gains_by_mixing(group)
                     ? !visit_each(group.members, group.count, visit, context)
                     : !visit(context, group))
                 return false;
@@ -284,10 +313,11 @@ bool group_hull(LoopNest *hull, Group group, Arena *arena) {
         hull->dims[1 + i] = group_loops(group, group.members)[i];
         pitch = min64(pitch, abs64(hull->dims[1 + i].stride[group.shared]));
     }
-    if (hull->steps) {
+    if (group_shares_steps(group)) {
         *hull->dims = hull_loop(group);
         return true;
     }
+    hull->steps = NULL;
     Item item = EMPTY_ITEM;
     for (int m = 0; m < group.count; m++)
         item_add(&item, &group.members[m], group.shared, pitch);

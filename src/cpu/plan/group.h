@@ -19,6 +19,12 @@ typedef struct {
     End shared;
 } Group;
 
+/* Whether any member has steps. The destination is then the shared end. */
+bool group_has_steps(Group group);
+
+/* Whether the members' steps can be applied to them all as one: to their hull. */
+bool group_shares_steps(Group group);
+
 typedef bool GroupVisitor(void *context, Group group);
 
 /* Reorders some normalised nests, and puts each into one group, alone if need be. If `flat`, no
@@ -38,7 +44,7 @@ static inline const Dim *group_loops(Group group, const LoopNest *member) {
 int64_t group_width(Group group, End end);
 
 /* A nest that covers each item at the shared end with one loop of its own. It has the members'
- * steps, if they have any. */
+ * steps, if they share any. */
 bool group_hull(LoopNest *hull, Group group, Arena *arena);
 
 /* For a flat group: whether its elements have one size, and follow each other at the shared end. */

@@ -169,9 +169,10 @@ static void read_strides(int64_t *strides, const Region *region, int loop) {
         strides[FIRST_TABLE + t] = forms[FORM_TABLES + t];
 }
 
-bool nest_init(LoopNest *nest, const Region *region, bool absorbs, Arena *arena) {
+static bool read_loops(LoopNest *nest, const Region *region, Arena *arena) {
     const Route *route = &region->route;
     *nest = (LoopNest){.region = region, .steps = route->steps, .size = route->size};
+    nest->source_size = route->steps ? (uint8_t)route_source_size(route) : 0;
     int spare = route->steps ? 2 : 1; /* for the loops that unfold an element */
     if (!(nest->dims = ARENA_NEW(arena, Dim, max64(region->loops, 1) + spare)))
         return false;
@@ -181,17 +182,74 @@ bool nest_init(LoopNest *nest, const Region *region, bool absorbs, Arena *arena)
         read_strides(nest->dims[nest->rank].stride, region, i);
     }
     nest_normalize(nest);
-    if (absorbs && route->step_count == 1) {
+    return true;
+}
+
+/* The bytes that a nest reads. They count for more if it cannot read them in its own order. */
+static double weight_of(const LoopNest *nest) {
+    double bytes = (double)nest->size;
+    for (int i = 0; i < nest->rank; i++)
+        bytes *= nest->dims[i].stride[SRC] ? (double)nest->dims[i].count : 1;
+    return nest->dims->stride[SRC] && nearest_in_source(nest->dims, nest->rank, 0) ? 8 * bytes
+                                                                                   : bytes;
+}
+
+static bool follow_sources(LoopNest *nest, const Region *region, Arena *arena) {
+    const Formula *formula = region->route.formula;
+    LoopNest reads[MAX_FORMULA_READS], *leader = reads;
+    int count = 0;
+    for (const Term *term = formula->terms; term < formula->terms + formula->count; term++) {
+        if (term->read && !read_loops(&reads[count++], term->read, arena))
+            return false;
+        if (term->read && weight_of(&reads[count - 1]) > weight_of(leader))
+            leader = &reads[count - 1];
+    }
+    for (int i = 0; i < count; i++)
+        if (!nest_refine(leader, &reads[i], arena))
+            return false;
+    *nest = *leader;
+    nest->region = region;
+    nest->steps = region->route.steps;
+    nest->source_size = (uint8_t)leader->size;
+    nest->size = region->route.size;
+    if (nest->dims->count == 1)
+        nest->dims->stride[DST] = nest->size;
+    return true;
+}
+
+bool nest_init(LoopNest *nest, const Region *region, bool absorbs, Arena *arena) {
+    const Route *route = &region->route;
+    if (!(route->formula ? follow_sources : read_loops)(nest, region, arena))
+        return false;
+    if (absorbs && route->step_count == 1 && !route->formula) {
         absorb_step(nest);
         nest_normalize(nest);
     }
     return true;
 }
 
-bool nest_crop(LoopNest *part, const LoopNest *nest, const int64_t *extents, int rank,
+bool nest_refine(LoopNest *nest, const LoopNest *other, Arena *arena) {
+    Dim *dims = ARENA_NEW(arena, Dim, nest->rank + other->rank);
+    if (!dims)
+        return false;
+    int rank = 0;
+    const Dim *ours = nest->dims, *its = other->dims;
+    for (int64_t done = 1, its_done = 1; ours < nest->dims + nest->rank; rank++) {
+        int64_t count = min64(ours->count / done, its->count / its_done);
+        dims[rank] = dim_scaled(ours, count, done);
+        done = done * count == ours->count ? 1 : done * count;
+        its_done = its_done * count == its->count ? 1 : its_done * count;
+        ours += done == 1;
+        its += its_done == 1;
+    }
+    nest->dims = dims;
+    nest->rank = rank;
+    return true;
+}
+
+bool nest_crop(LoopNest *part, const LoopNest *nest, const int64_t *extents, int rank, bool drops,
                Arena *arena) {
     int own = nest->rank - rank, kept = nest->rank;
-    bool drops = !nest->steps;
     for (int i = 1; drops && i < rank; i++)
         kept -= extents[i] == 1;
     *part = *nest;
@@ -207,11 +265,33 @@ bool nest_crop(LoopNest *part, const LoopNest *nest, const int64_t *extents, int
     return true;
 }
 
+void nest_drop_steps(LoopNest *nest) {
+    nest->size = nest_element_size(nest, SRC);
+    for (; nest->steps; nest->steps = nest->steps->next)
+        for (int i = 0; nest->steps->form && i < nest->rank; i++)
+            nest->dims[i].stride[visit_operand(nest->steps)] = 0;
+}
+
 int64_t nest_destination_run(const LoopNest *nest) {
     int64_t bytes = nest->size;
     for (int i = 0; i < nest->rank && nest->dims[i].stride[DST] == bytes; i++)
         bytes *= nest->dims[i].count;
     return bytes;
+}
+
+int nest_reads(const LoopNest *nest, int64_t *bytes) {
+    const Formula *formula = nest->region->route.formula;
+    int count = !formula;
+    *bytes = formula ? 0 : nest_element_size(nest, SRC);
+    for (const Visit *visit = nest->steps; !formula && visit; visit = visit->next) {
+        count += visit->form != 0;
+        *bytes += visit->form ? dtype_size(step_operand_type(visit->node)) : 0;
+    }
+    for (int i = 0; formula && i < formula->count; i++) {
+        count += formula->terms[i].read != NULL;
+        *bytes += formula->terms[i].read ? formula->terms[i].read->route.size : 0;
+    }
+    return count;
 }
 
 bool nests_have_same_strides(const LoopNest *a, const LoopNest *b) {

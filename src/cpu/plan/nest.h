@@ -30,22 +30,31 @@ enum { MAX_DIMS = RST_MAX_RANK + 4 };
 /* The anchor that is the workspace, and no tensor. */
 enum { STAGING = 0 };
 
+/* A nest has an anchor for each end, and then the first of one for each table of its takes. */
+enum { TABLE_ANCHORS = FIRST_TABLE };
+
 typedef struct {
     const Region *region; /* that it is part of */
     const Visit *steps;   /* that are yet to be applied */
     int64_t size;         /* of an element in the destination */
     int64_t offset[OPERANDS];
     Dim *dims;
-    int rank;           /* at least 1 */
-    uint16_t anchor[2]; /* which of a tile's pointers the offset at each end is added to */
+    int rank;            /* at least 1 */
+    uint16_t anchor[3];  /* which of a tile's pointers each offset is added to */
+    uint8_t source_size; /* of an element, if it has steps */
 } LoopNest;
 
-/* If `absorbs`, steps that only move bytes become loops, or vanish. The nest is normalised. */
+/* If `absorbs`, steps that only move bytes become loops, or vanish. The nest is normalised. Of
+ * several sources, it has the one that its tiles must suit the most, and loops that suit them all.
+ */
 bool nest_init(LoopNest *nest, const Region *region, bool absorbs, Arena *arena);
 
-/* A copy with loops of its own. Its last `rank` loops count `extents`. Without steps, those after
- * the first are left out if they count 1. */
-bool nest_crop(LoopNest *part, const LoopNest *nest, const int64_t *extents, int rank,
+/* Splits its loops wherever those of `other` end. Both must be normalised from the same loops. */
+bool nest_refine(LoopNest *nest, const LoopNest *other, Arena *arena);
+
+/* A copy with loops of its own. Its last `rank` loops count `extents`. If `drops`, those after the
+ * first are left out if they count 1. */
+bool nest_crop(LoopNest *part, const LoopNest *nest, const int64_t *extents, int rank, bool drops,
                Arena *arena);
 
 /* Makes the destination's strides positive and rising, and merges loops where it can. */
@@ -54,6 +63,9 @@ void nest_normalize(LoopNest *nest);
 /* For a nest without steps. Makes each element all the bytes that lie together at both ends, or
  * single bytes if those are more than `longest`. */
 void nest_fold(LoopNest *nest, int64_t longest);
+
+/* For a nest with one source. It then only moves the elements of that. */
+void nest_drop_steps(LoopNest *nest);
 
 /* The bytes from the first element on that follow each other in the destination. */
 int64_t nest_destination_run(const LoopNest *nest);
@@ -65,8 +77,11 @@ static inline int nest_buffer(const LoopNest *nest, End end) {
 }
 
 static inline int64_t nest_element_size(const LoopNest *nest, End end) {
-    return end == SRC && nest->steps ? route_source_size(&nest->region->route) : nest->size;
+    return end == SRC && nest->steps ? nest->source_size : nest->size;
 }
+
+/* The elements that it reads for each that it writes, and their bytes. */
+int nest_reads(const LoopNest *nest, int64_t *bytes);
 
 /* ---- Loops ---- */
 

@@ -16,6 +16,6 @@ typedef struct {
     Arena *arena;
     int64_t traffic; /* the bytes that the pass reads and writes */
     Distance distance;
-    bool is_in_place; /* each element is written where it is read, so tiles must be staged */
+    bool is_in_place; /* a source may be the destination, so it must be staged */
     bool is_frugal;   /* tables must be few and short, or the arena would outgrow its seed */
 } Planner;

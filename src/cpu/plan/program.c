@@ -6,9 +6,6 @@
 /* A longer run stays a loop over bytes, which tiles can cut. */
 enum { LONGEST_ELEMENT = 2048 };
 
-/* The most scratch that is spent on not repeating work. Larger jobs wait for memory instead. */
-enum { MAX_REUSED = 8 << 20 };
-
 /* Half the range leaves room for rounding, and for adding both ends. */
 static bool add_bytes(int64_t *total, int64_t elements, int64_t size, rst_error *error) {
     int64_t bytes;
@@ -31,6 +28,17 @@ static int64_t elements_read(const Region *region) {
     return min64(elements, region_elements(region));
 }
 
+static bool add_reads(int64_t *total, const Region *region, rst_error *error) {
+    const Formula *formula = region->route.formula;
+    for (int i = 0; formula && i < formula->count; i++) {
+        const Region *read = formula->terms[i].read;
+        if (read && !add_bytes(total, elements_read(read), read->route.size, error))
+            return false;
+    }
+    return formula ||
+           add_bytes(total, elements_read(region), route_source_size(&region->route), error);
+}
+
 typedef struct {
     Planner planner;
     Task *tasks;
@@ -50,8 +58,7 @@ static bool prepare_pass(CpuPass *pass, const Pass *lowered, bool is_in_place,
                       .reason = lowered->reason};
     for (const Region *region = lowered->regions.top; region; region = region->next)
         if (!add_bytes(&pass->written, region_elements(region), region->route.size, arena->error) ||
-            !add_bytes(&pass->read, elements_read(region), route_source_size(&region->route),
-                       arena->error))
+            !add_reads(&pass->read, region, arena->error))
             return false;
 
     int64_t traffic = pass->read + pass->written, count = pass->region_count;
@@ -130,8 +137,11 @@ const Program *program_plan(const Job *job, const Machine *machine, Arena *arena
                : NULL;
 }
 
-const Program *program_plan_in_place(const Schedule *schedule, const Job *job,
-                                     const Machine *machine, Arena *arena) {
-    CpuProgram *program = prepare_schedule(schedule, job, true, machine, arena);
-    return program ? &program->base : NULL;
+const Program *program_plan_in_place(const Schedule *schedule, const CpuProgram *usual,
+                                     Arena *arena) {
+    CpuProgram *program = prepare_schedule(schedule, usual->base.job, true, usual->machine, arena);
+    if (!program)
+        return NULL;
+    program->index_sources = usual->index_sources;
+    return &program->base;
 }

@@ -24,8 +24,12 @@ typedef struct {
     const IndexSource *index_sources; /* or NULL */
 } CpuProgram;
 
+/* The most scratch that is spent on not repeating work. Larger jobs wait for memory instead. */
+enum { MAX_REUSED = 8 << 20 };
+
 const Program *program_plan(const Job *job, const Machine *machine, Arena *arena);
 
-/* For regions that only apply steps, and read each element where they write it. */
-const Program *program_plan_in_place(const Schedule *schedule, const Job *job,
-                                     const Machine *machine, Arena *arena);
+/* For another schedule of a program's job, whose regions read the output only where they write it.
+ */
+const Program *program_plan_in_place(const Schedule *schedule, const CpuProgram *usual,
+                                     Arena *arena);

@@ -7,46 +7,66 @@
  * frugal, since they are few. */
 enum { FULL_SHAPE = 12 << 10, FRUGAL_SHAPE = 4 << 10 };
 
-/* Areas that keep their distance in one buffer share a pointer. Bodies look for that. */
-static int assign_anchor(Group group, LoopNest *nest, End end, int anchors) {
-    for (const LoopNest *other = nest; other-- > group.members && nest - other <= MAX_PLANES;) {
-        bool together = nest_buffer(other, end) == nest_buffer(nest, end);
-        for (int i = 0; together && i < group.rank; i++)
-            together =
-                group_loops(group, other)[i].stride[end] == group_loops(group, nest)[i].stride[end];
-        if (together) {
-            nest->anchor[end] = other->anchor[end];
-            return anchors;
-        }
-    }
-    nest->anchor[end] = (uint16_t)anchors;
-    return anchors + 1;
-}
-
-static bool find_areas(Task *task, Arena *arena) {
-    Group group = task->group;
-    int anchors = STAGING + 1;
-    for (End end = DST; end <= SRC; end++) {
-        for (int m = 0; m < group.count; m++)
-            anchors = assign_anchor(group, &group.members[m], end, anchors);
-        task->areas[end] = group.members;
-        task->area_count[end] = group.count;
-    }
-    task->anchor_count = anchors;
-    if (group.count == 1)
-        return true;
-    LoopNest *hull = ARENA_NEW(arena, LoopNest, 1);
-    task->areas[group.shared] = hull;
-    task->area_count[group.shared] = 1;
-    return hull && group_hull(hull, group, arena);
-}
-
 static bool has_body(const TilePlan *tile, BodyKind kind) {
-    for (int i = 0; i < tile->bodies.count; i++)
-        if (tile->bodies.items[i].kind == kind)
-            return true;
+    const BodyList *lists[] = {&tile->bodies, &tile->loads, &tile->rare_loads};
+    for (int l = 0; l < COUNT_OF(lists); l++)
+        for (int i = 0; i < lists[l]->count; i++)
+            if (lists[l]->items[i].kind == kind)
+                return true;
     return false;
 }
+
+/* ---- Epilogues ---- */
+
+static int64_t own_items(const Task *task, const Epilogue *epilogue) {
+    const LoopNest *nest = &epilogue->list.ports[DST]->nest;
+    return dims_items(nest->dims, nest->rank - task->group.rank);
+}
+
+int64_t task_staged_width(const Task *task, End end, bool with_rare) {
+    int64_t width = 0;
+    for (const Epilogue *epilogue = task->epilogues;
+         epilogue < task->epilogues + task->epilogue_count; epilogue++) {
+        const Port *ports = epilogue->list.ports[end];
+        for (int p = 0; p < epilogue->list.port_count[end]; p++)
+            if (ports[p].is_staged && (with_rare || !ports[p].is_rare))
+                width += ports[p].nest.size * own_items(task, epilogue);
+    }
+    return width;
+}
+
+/* A run watches only a few anchors, so any further sources are staged for each tile. */
+static void list_rare_anchors(Task *task, const ValueList *list) {
+    for (Port *port = list->ports[SRC]; port < list->ports[SRC] + list->port_count[SRC]; port++) {
+        port->is_rare &= task->rare_count < MAX_RARE;
+        if (port->is_rare)
+            task->rare_anchors[task->rare_count++] = port->nest.anchor[SRC];
+    }
+}
+
+bool task_plan_epilogues(Task *task, const Planner *planner) {
+    const Tiling *tiling = &task->tiling;
+    bool is_one = task->group.count == 1 || task->shares_steps;
+    int64_t extents[MAX_DIMS];
+    RowSetting setting = {.extents =
+                              tiling->cuts && tiling_extents(tiling, 0, extents) ? extents : NULL,
+                          .rank = task->group.rank,
+                          .walked = tiling->tile_rank    ? *tiling->tile_loops
+                                    : tiling->panel_rank ? *tiling->panel_loops
+                                                         : -1,
+                          .stages_first = task->shares_steps,
+                          .stages_results = !is_one && task->store == STORE_DIRECT,
+                          .is_drained = is_one && task_drains(task)};
+    task->rare_count = 0;
+    for (int e = 0; e < task->epilogue_count; e++) {
+        if (!epilogue_plan(&task->epilogues[e], &setting, planner))
+            return false;
+        list_rare_anchors(task, &task->epilogues[e].list);
+    }
+    return true;
+}
+
+/* ---- The task ---- */
 
 static int64_t slots_wanted(const Task *task) {
     int64_t slots = max64(task->streams_columns ? 0 : task->tiling.runs, MAX_PLANES);
@@ -59,49 +79,45 @@ static int64_t slots_wanted(const Task *task) {
 }
 
 static void lay_out_workspace(Task *task, int64_t staged) {
-    const LoopNest *first = task->group.members;
-    int scratch = first->steps ? 2 * CHUNK_BYTES + CACHE_LINE : 0;
+    int scratch = task->epilogue_count ? EPILOGUE_BYTES : 0;
     for (int shape = 0; shape < 1 << task->tiling.ragged_count; shape++)
-        scratch = has_body(&task->tiles[shape], BODY_TWO_STAGE) ? TWO_STAGE_BYTES : scratch;
+        if (has_body(&task->tiles[shape], BODY_TWO_STAGE))
+            scratch = (int)max64(scratch, TWO_STAGE_BYTES);
     WorkspaceLayout *layout = &task->workspace;
     layout->scratch = (int)ceil_div(staged + CACHE_LINE, CACHE_LINE) * CACHE_LINE;
-    layout->spreads = layout->scratch + scratch;
-    layout->write_buffer =
-        layout->spreads + (first->steps ? first->region->route.tables * CHUNK_BYTES : 0);
+    layout->write_buffer = layout->scratch + scratch;
     layout->slots =
         (int)min64(slots_wanted(task), write_buffer_slots(WORKSPACE_BYTES - layout->write_buffer));
-    assert(layout->slots >= (first->steps ? 1 : MAX_PLANES));
+    assert(layout->slots >= MAX_PLANES);
 }
 
-static bool find_anchor_steps(Task *task, Arena *arena) {
-    if (!task->tiling.tile_rank)
-        return true;
-    int loop = *task->tiling.tile_loops;
-    int64_t *steps = ARENA_NEW(arena, int64_t, task->anchor_count);
-    for (End end = DST; steps && end <= SRC; end++)
-        for (const LoopNest *area = task->areas[end];
-             area < task->areas[end] + task->area_count[end]; area++)
-            steps[area->anchor[end]] =
-                group_loops(task->group, area)[loop].stride[end] * task->tiling.cuts[loop].tile;
-    task->anchor_steps = steps;
-    return steps != NULL;
+static void find_anchor_steps(Task *task) {
+    for (int a = STAGING + 1; task->tiling.tile_rank && a < task->anchor_count; a++) {
+        Anchor *anchor = &task->anchors[a];
+        int loop = *task->tiling.tile_loops;
+        anchor->step = group_loops(task->group, anchor->nest)[loop].stride[anchor->operand] *
+                       task->tiling.cuts[loop].tile;
+    }
 }
 
 /* Each kernel reports the bytes that it writes, so that prefetching is spread over all of them. */
 static int64_t work_of(const Task *task) {
     const TilePlan *tile = task->tiles;
-    int moves = has_body(tile, BODY_TWO_STAGE) ? 2 : tile->bodies.count > 0;
-    int writes = (tile->epilogue != NULL) + task_drains(task);
-    return moves * group_width(task->group, SRC) + writes * group_width(task->group, DST);
+    int64_t width = group_width(task->group, DST);
+    int64_t moved = task_staged_width(task, SRC, false) + (tile->bodies.count ? width : 0);
+    int64_t work = moved * (1 + has_body(tile, BODY_TWO_STAGE)) + task_drains(task) * width;
+    for (int e = 0; e < task->epilogue_count; e++)
+        work += task->epilogues[e].work * own_items(task, &task->epilogues[e]);
+    return work;
 }
 
 bool task_plan(Task *task, Group group, const Planner *planner) {
     *task = (Task){.group = group, .is_in_place = planner->is_in_place};
     task->bytes =
         dims_items(group_loops(group, group.members), group.rank) * group_width(group, DST);
-    if (!find_areas(task, planner->arena) || !task_choose(task, planner) ||
-        !find_anchor_steps(task, planner->arena))
+    if (!task_find_areas(task, planner) || !task_choose(task, planner))
         return false;
+    find_anchor_steps(task);
 
     TilePlan *tiles = ARENA_NEW(planner->arena, TilePlan, 1 << task->tiling.ragged_count);
     if (!(task->tiles = tiles))
@@ -115,7 +131,7 @@ bool task_plan(Task *task, Group group, const Planner *planner) {
             return false;
     }
     task->is_bare = !task->tiling.tile_rank && !task->tiling.panel_rank &&
-                    task->store == STORE_PLAIN && !group.members->steps;
+                    task->store == STORE_PLAIN && !task->epilogue_count;
     if (task->is_bare)
         return true;
     lay_out_workspace(task, staged);

@@ -1,8 +1,10 @@
 /* A task runs a group, tile by tile:
  *
- *     source -> bodies -> [staging] -> epilogue -> [staging] -> write buffer -> destination
+ *     sources -> bodies -> [staging] -> epilogues -> [staging] -> bodies -> [staging] -> write
+ * buffer
  *
- * Each of the three may be missing, and the last that is there writes the destination. */
+ * A group without steps starts at the second bodies. Any part may be missing, and the last that is
+ * there writes the destination. */
 #pragma once
 
 #include "cpu/plan/body.h"
@@ -31,9 +33,10 @@ typedef enum {
 
 /* For the tiles of one shape. */
 typedef struct {
-    BodyList bodies;
-    const Epilogue *epilogue; /* or NULL */
-    const LoopNest *drains;   /* if it is staged: from each area's copy to the destination */
+    BodyList rare_loads, loads; /* stage the epilogues' sources; the first only when those move */
+    const EpilogueRows *rows;   /* for each epilogue */
+    BodyList bodies;        /* move the members without steps, and the results that are staged */
+    const LoopNest *drains; /* if it is staged: from each area's copy to the destination */
 } TilePlan;
 
 /* A thread's workspace has this much memory, which each task divides in its own way. The staging
@@ -45,17 +48,35 @@ enum { MAX_STAGED_COPY = 32 << 10 };
 
 typedef struct {
     int scratch; /* for a two-stage transpose, and then for the chunks of an epilogue */
-    int spreads; /* a chunk for each table */
     int write_buffer, slots;
 } WorkspaceLayout;
 
+/* One of a tile's pointers: where an operand of a nest is at the tile's first item, but for the
+ * nest's own offset. Nests that keep their distance in one buffer share it. */
+typedef struct {
+    const LoopNest *nest;
+    size_t operand;
+    int64_t step; /* from tile to tile in a sweep */
+} Anchor;
+
+enum { MAX_ANCHORS = 2 + 2 * MAX_MEMBERS, MAX_RARE = 8 };
+
 typedef struct {
     Group group;
-    /* What it touches at each end: the hull of the group, or else its members. */
+    /* What it touches at each end: the hull of the group, or else its members; and with steps, the
+     * sources that are worth prefetching. */
     const LoopNest *areas[2];
     int area_count[2];
+    Anchor *anchors; /* the first stands for STAGING */
     int anchor_count;
-    const int64_t *anchor_steps; /* from tile to tile in a sweep, if it has several */
+
+    /* Members with the same loops have one between them. If they share their steps, it is for their
+     * hull, and they fill its first source. */
+    Epilogue *epilogues;
+    int epilogue_count;
+    bool shares_steps;
+    uint16_t rare_anchors[MAX_RARE];
+    int rare_count;
 
     bool is_bare; /* it is one tile, with plain stores and no steps */
     bool is_in_place;
@@ -78,6 +99,16 @@ bool task_plan(Task *task, Group group, const Planner *planner);
 /* For a task whose areas are found: its store mode, its prefetching and its tiling. */
 bool task_choose(Task *task, const Planner *planner);
 
+/* Sets its anchors, its areas and the values of its epilogues. */
+bool task_find_areas(Task *task, const Planner *planner);
+
+/* Plans its epilogues, for its tiles if it has a tiling yet. */
+bool task_plan_epilogues(Task *task, const Planner *planner);
+
+/* The bytes of an item in its source areas, and those that its epilogues' ports stage. */
+int64_t task_read_width(const Task *task);
+int64_t task_staged_width(const Task *task, End end, bool with_rare);
+
 /* For a task whose choices are made. Raises `staged` to the end of the tile's staging area. */
 bool tile_plan(TilePlan *plan, const Task *task, const int64_t *extents, int64_t *staged,
                const Planner *planner);
@@ -89,11 +120,4 @@ static inline bool task_streams(const Task *task) {
 /* Whether tiles are finished in the workspace. */
 static inline bool task_drains(const Task *task) {
     return task->store == STORE_STAGED || task->store == STORE_SCATTERED;
-}
-
-/* Whether a task that has steps needs no bodies. */
-static inline bool task_is_only_epilogue(const Task *task) {
-    const LoopNest *first = task->group.members;
-    return first->steps && task->group.count == 1 && !task->is_in_place &&
-           epilogue_reads_source(first);
 }

@@ -12,27 +12,20 @@ typedef struct {
     int64_t offset, strides[MAX_DIMS];
 } Staging;
 
-/* Takes room from `*used` on, for elements of `size`. The loop `row` lies innermost, unless it is
- * -1. Only a tile without steps has gaps, since an epilogue's rows may span many runs. */
-static void stage(Staging *staging, const LoopNest *area, int64_t size, int row, int64_t *used) {
+/* Takes room from `*used` on. Only a tile without steps has gaps, since an epilogue's rows may span
+ * many runs. */
+static void stage(Staging *staging, const LoopNest *area, bool may_pad, int64_t *used) {
     uint8_t order[MAX_DIMS];
     dims_order(order, area->dims, area->rank, DST);
-    int64_t packed = size;
-    if (row >= 0) {
-        staging->strides[row] = packed;
-        packed *= area->dims[row].count;
-    }
-    bool may_pad = !area->steps;
+    int64_t packed = area->size;
     for (int place = 0; place < area->rank; place++) {
-        const Dim *dim = &area->dims[order[place]];
-        if (order[place] == row)
-            continue;
-        if (may_pad && dim->count > 1 && dim->stride[DST] != packed) {
+        int i = order[place];
+        if (may_pad && area->dims[i].count > 1 && area->dims[i].stride[DST] != packed) {
             packed = pitch_for(packed);
             may_pad = false;
         }
-        staging->strides[order[place]] = packed;
-        packed *= dim->count;
+        staging->strides[i] = packed;
+        packed *= area->dims[i].count;
     }
     staging->offset = *used;
     *used += packed < 4 * (int64_t)CACHE_LINE ? packed : packed + floor_mod(-packed, CACHE_LINE);
@@ -46,66 +39,17 @@ static void redirect(LoopNest *area, End end, const Staging *staging) {
         area->dims[i].stride[end] = staging->strides[i];
 }
 
-/* Makes a member write to the copy of the hull that it is part of, in the source's type. */
-static void redirect_into_hull(LoopNest *member, const LoopNest *hull, const Staging *staging) {
+/* Makes a member write to the copy of the hull that it is part of, whose elements have `size`. */
+static void redirect_into_hull(LoopNest *member, const LoopNest *hull, int64_t size,
+                               const Staging *staging) {
     int own = member->rank - (hull->rank - 1);
-    int64_t to = hull->size, from = nest_element_size(hull, SRC);
     member->anchor[DST] = STAGING;
-    member->offset[DST] = staging->offset + (member->offset[DST] - hull->offset[DST]) / to * from;
+    member->offset[DST] =
+        staging->offset + (member->offset[DST] - hull->offset[DST]) / hull->size * size;
     for (int i = 0; i < member->rank; i++) {
         int64_t *stride = &member->dims[i].stride[DST];
-        *stride = i < own ? *stride / to * from : staging->strides[1 + i - own];
+        *stride = i < own ? *stride / hull->size * size : staging->strides[1 + i - own];
     }
-}
-
-static void drop_steps(LoopNest *nest) {
-    nest->size = nest_element_size(nest, SRC);
-    for (; nest->steps; nest->steps = nest->steps->next)
-        for (int i = 0; nest->steps->form && i < nest->rank; i++)
-            nest->dims[i].stride[visit_operand(nest->steps)] = 0;
-}
-
-static LoopNest *crop_all(const LoopNest *nests, int count, const int64_t *extents, int rank,
-                          Arena *arena) {
-    LoopNest *parts = ARENA_NEW(arena, LoopNest, count);
-    for (int i = 0; parts && i < count; i++)
-        if (!nest_crop(&parts[i], &nests[i], extents, rank, arena))
-            return NULL;
-    return parts;
-}
-
-/* Makes the members write to a copy of their area, and `area` read from it. */
-static void stage_members(LoopNest *members, int count, LoopNest *area, int row, int64_t *used) {
-    Staging staging;
-    stage(&staging, area, nest_element_size(area, SRC), row, used);
-    for (int m = 0; m < count; m++) {
-        if (count == 1)
-            redirect(&members[m], DST, &staging);
-        else
-            redirect_into_hull(&members[m], area, &staging);
-    }
-    redirect(area, SRC, &staging);
-}
-
-/* The epilogue reads what the bodies stage, or the source. If the tile is to be drained, it stages
- * its results too, and `area` is left reading those. */
-static bool plan_epilogue(TilePlan *plan, const Task *task, LoopNest *members, LoopNest *area,
-                          int64_t *used, const Planner *planner) {
-    if (!task_is_only_epilogue(task)) {
-        bool may_reorder = task->group.count == 1 && task->store == STORE_PLAIN;
-        stage_members(members, task->group.count, area, may_reorder ? epilogue_row_loop(area) : -1,
-                      used);
-    }
-    LoopNest stepped;
-    if (!nest_crop(&stepped, area, NULL, 0, planner->arena))
-        return false;
-    if (task_drains(task)) {
-        Staging staging;
-        stage(&staging, area, area->size, -1, used);
-        redirect(&stepped, DST, &staging);
-        redirect(area, SRC, &staging);
-    }
-    return (plan->epilogue = epilogue_plan(&stepped, planner)) != NULL;
 }
 
 /* Each element becomes a whole run, and the first loop has enough of them to be worth a call. */
@@ -122,33 +66,164 @@ static void make_drain(LoopNest *area) {
             dims_promote(area->dims, i, 0);
 }
 
+typedef struct {
+    LoopNest *items;
+    int count;
+} NestList;
+
+typedef struct {
+    const Task *task;
+    const int64_t *extents;
+    Arena *arena;
+    int64_t used;                      /* of the staging area */
+    NestList rare_loads, loads, moves; /* for the bodies */
+
+    const LoopNest *drained; /* the area that is being planned, if it has a copy: */
+    Staging copy;
+    bool is_hull;
+} TileBuilder;
+
+static bool crop(const TileBuilder *tile, LoopNest *part, const LoopNest *nest) {
+    return nest_crop(part, nest, tile->extents, tile->task->group.rank, !tile->task->epilogue_count,
+                     tile->arena);
+}
+
+static LoopNest *add_cropped(const TileBuilder *tile, NestList *list, const LoopNest *nest) {
+    return crop(tile, &list->items[list->count], nest) ? &list->items[list->count++] : NULL;
+}
+
+/* For a nest that writes the destination. */
+static void redirect_if_drained(const TileBuilder *tile, LoopNest *nest) {
+    if (tile->drained && tile->is_hull)
+        redirect_into_hull(nest, tile->drained, tile->drained->size, &tile->copy);
+    else if (tile->drained)
+        redirect(nest, DST, &tile->copy);
+}
+
+static bool add_move(TileBuilder *tile, const LoopNest *member) {
+    LoopNest *nest = add_cropped(tile, &tile->moves, member);
+    if (nest)
+        redirect_if_drained(tile, nest);
+    return nest != NULL;
+}
+
+/* ---- Epilogues ---- */
+
+static bool fill_hull(TileBuilder *tile, const Staging *staging) {
+    Group group = tile->task->group;
+    for (int m = 0; m < group.count; m++) {
+        LoopNest *nest = add_cropped(tile, &tile->loads, &group.members[m]);
+        if (!nest)
+            return false;
+        redirect_into_hull(nest, tile->task->areas[DST], nest->source_size, staging);
+        nest_drop_steps(nest);
+    }
+    return true;
+}
+
+/* Sets `nest` to where the epilogue finds a port, and has it moved from there or to there. */
+static bool plan_port(TileBuilder *tile, LoopNest *nest, const Port *port, End end) {
+    if (!crop(tile, nest, &port->nest))
+        return false;
+    if (!port->is_staged) {
+        if (end == DST)
+            redirect_if_drained(tile, nest);
+        return true;
+    }
+    Staging staging;
+    stage(&staging, nest, false, &tile->used);
+    redirect(nest, end, &staging);
+    if (tile->task->shares_steps && port == tile->task->epilogues->list.ports[SRC])
+        return fill_hull(tile, &staging);
+    NestList *list = end == DST ? &tile->moves : port->is_rare ? &tile->rare_loads : &tile->loads;
+    LoopNest *moved = add_cropped(tile, list, &port->nest);
+    if (!moved)
+        return false;
+    redirect(moved, other_end(end), &staging);
+    if (end == DST)
+        redirect_if_drained(tile, moved);
+    return true;
+}
+
+static bool plan_rows(TileBuilder *tile, EpilogueRows *rows, const Epilogue *epilogue) {
+    const ValueList *list = &epilogue->list;
+    LoopNest *nests =
+        ARENA_NEW(tile->arena, LoopNest, list->port_count[DST] + list->port_count[SRC]);
+    int count = 0;
+    for (End end = DST; nests && end <= SRC; end++)
+        for (int p = 0; p < list->port_count[end]; p++)
+            if (!plan_port(tile, &nests[count++], &list->ports[end][p], end))
+                return false;
+    return nests && epilogue_rows_plan(rows, epilogue, nests, tile->arena);
+}
+
+static bool plan_epilogues(TileBuilder *tile, TilePlan *plan) {
+    const Task *task = tile->task;
+    int sources = task->group.count;
+    for (int e = 0; e < task->epilogue_count; e++)
+        sources += task->epilogues[e].list.port_count[SRC];
+    EpilogueRows *rows = ARENA_NEW(tile->arena, EpilogueRows, task->epilogue_count);
+    tile->loads.items = ARENA_NEW(tile->arena, LoopNest, sources + task->rare_count);
+    if (!(plan->rows = rows) || !tile->loads.items)
+        return false;
+    tile->rare_loads.items = tile->loads.items + sources;
+    for (int e = 0; e < task->epilogue_count; e++)
+        if (!plan_rows(tile, &rows[e], &task->epilogues[e]))
+            return false;
+    return true;
+}
+
+/* ---- The tile ---- */
+
+/* For the members that write one area of the destination. `drain` is NULL if it has no copy. */
+static bool plan_area(TileBuilder *tile, TilePlan *plan, int area, LoopNest *drain) {
+    const Task *task = tile->task;
+    int each = task->group.count / task->area_count[DST];
+    if (drain && !crop(tile, drain, &task->areas[DST][area]))
+        return false;
+    if (drain)
+        stage(&tile->copy, drain, !task->epilogue_count, &tile->used);
+    tile->drained = drain;
+    tile->is_hull = each > 1 && !task->shares_steps;
+    for (int m = area * each; m < (area + 1) * each; m++)
+        if (!task->group.members[m].steps && !add_move(tile, &task->group.members[m]))
+            return false;
+    if (task->epilogue_count && !plan_epilogues(tile, plan))
+        return false;
+    if (drain) {
+        redirect(drain, SRC, &tile->copy);
+        make_drain(drain);
+    }
+    return true;
+}
+
+static bool plan_bodies(BodyList *bodies, NestList nests, Streaming streaming,
+                        const Planner *planner) {
+    return !nests.count || bodies_plan(bodies, nests.items, nests.count, streaming, planner);
+}
+
 bool tile_plan(TilePlan *plan, const Task *task, const int64_t *extents, int64_t *staged,
                const Planner *planner) {
-    Group group = task->group;
-    LoopNest *members = crop_all(group.members, group.count, extents, group.rank, planner->arena);
-    if (!members)
+    TileBuilder tile;
+    tile.task = task;
+    tile.extents = extents;
+    tile.arena = planner->arena;
+    tile.used = task_drains(task) || task->epilogue_count ? CACHE_LINE : 0;
+    tile.rare_loads = tile.loads = (NestList){0};
+    tile.moves = (NestList){ARENA_NEW(tile.arena, LoopNest, task->group.count), 0};
+    LoopNest *drains =
+        task_drains(task) ? ARENA_NEW(tile.arena, LoopNest, task->area_count[DST]) : NULL;
+    if (!tile.moves.items || (task_drains(task) && !drains))
         return false;
-    bool has_steps = members->steps != NULL;
-    if (has_steps || task_drains(task)) {
-        int count = task->area_count[DST], each = group.count / count;
-        LoopNest *areas = crop_all(task->areas[DST], count, extents, group.rank, planner->arena);
-        int64_t used = CACHE_LINE;
-        if (!areas || (has_steps && !plan_epilogue(plan, task, members, areas, &used, planner)))
+    plan->drains = drains;
+    for (int a = 0; a < task->area_count[DST]; a++)
+        if (!plan_area(&tile, plan, a, drains ? &drains[a] : NULL))
             return false;
-        for (int a = 0; a < count && task_drains(task); a++) {
-            if (!has_steps)
-                stage_members(members + a, each, &areas[a], -1, &used);
-            make_drain(&areas[a]);
-            plan->drains = areas;
-        }
-        *staged = max64(*staged, used);
-    }
-    if (task_is_only_epilogue(task))
-        return true;
-    for (int m = 0; m < group.count; m++)
-        drop_steps(&members[m]);
-    Streaming streaming = has_steps || task->store != STORE_DIRECT ? NO_STREAMING
-                          : task->streams_columns                  ? STREAMING_COLUMNS
-                                                                   : STREAMING_ROWS;
-    return bodies_plan(&plan->bodies, members, group.count, streaming, planner);
+    *staged = max64(*staged, tile.used);
+    Streaming streaming = task->store != STORE_DIRECT ? NO_STREAMING
+                          : task->streams_columns     ? STREAMING_COLUMNS
+                                                      : STREAMING_ROWS;
+    return plan_bodies(&plan->rare_loads, tile.rare_loads, NO_STREAMING, planner) &&
+           plan_bodies(&plan->loads, tile.loads, NO_STREAMING, planner) &&
+           plan_bodies(&plan->bodies, tile.moves, streaming, planner);
 }

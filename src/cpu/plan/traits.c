@@ -18,18 +18,6 @@ static int64_t run_at(const LoopNest *area, End end, uint64_t barred) {
     return bytes;
 }
 
-static int64_t chained_row(const LoopNest *area, const Kernels *kernels) {
-    if (!kernels->stream_chain || !steps_are_chain(area->steps, kernels))
-        return 0;
-    int64_t bytes = area->size;
-    for (const Dim *dim = area->dims; dim < area->dims + area->rank; dim++) {
-        if (dim->stride[DST] != bytes || dim_moves_in_tables(dim))
-            break;
-        bytes *= dim->count;
-    }
-    return bytes;
-}
-
 /* As for a side of 4,097 elements. A few neighbours then still go to one part of the memory. */
 static bool is_nearly_crowded(int64_t stride) {
     enum { PERIOD = 8 * CROWDED, SLACK = CACHE_LINE / 2 };
@@ -59,13 +47,28 @@ static void add_member(Traits *traits, const LoopNest *nest) {
     }
 }
 
-static bool has_slow_step(const Visit *visit) {
-    for (; visit; visit = visit->next) {
-        const Node *node = visit->node;
-        if (node->step == STEP_DIVIDE || node->step == STEP_DIVIDE_INTO)
-            return true;
+/* Whether bodies could stream the members of a mixed group from where they are staged. */
+static bool can_join(Group group, const Kernels *kernels) {
+    const LoopNest *first = group.members;
+    bool are_long = group.count <= MAX_JOINED, are_planes = group.count <= MAX_STREAMED_PLANES;
+    for (const LoopNest *nest = first; nest < first + group.count; nest++) {
+        are_long &= nest_destination_run(nest) >= CACHE_LINE;
+        are_planes &= nest->rank == group.rank && nest->size == first->size;
     }
-    return false;
+    return are_long || (are_planes && kernels->stream_rows[size_slot(first->size)][group.count]);
+}
+
+static void add_epilogues(Traits *traits, const Task *task, const Kernels *kernels) {
+    const Epilogue *epilogue = task->epilogues;
+    const Port *result = epilogue->list.ports[DST];
+    if (task->group.count > 1 && !task->shares_steps) {
+        traits->has_streaming_rows = !traits->transposes && can_join(task->group, kernels);
+        return;
+    }
+    if (epilogue->last_chain && kernels->stream_chain && !traits->transposes && !result->is_staged)
+        traits->chained = dims_items(result->nest.dims, epilogue->row_rank) * result->nest.size;
+    traits->hides_stores = !traits->chained && !task_staged_width(task, SRC, true) &&
+                           (epilogue->is_slow || task_read_width(task) > 2 * result->nest.size);
 }
 
 Traits traits_of(const Task *task, const Kernels *kernels) {
@@ -85,11 +88,8 @@ Traits traits_of(const Task *task, const Kernels *kernels) {
         if (first[m].size >= width - width / 8)
             traits.element = first[m].size;
 
-    if (first->steps) {
-        traits.chained = traits.transposes ? 0 : chained_row(task->areas[DST], kernels);
-        traits.hides_stores =
-            !traits.chained && task_is_only_epilogue(task) &&
-            (has_slow_step(first->steps) || nest_element_size(first, SRC) > 2 * first->size);
+    if (task->epilogue_count) {
+        add_epilogues(&traits, task, kernels);
     } else if (!first->region->route.lookups) {
         traits.column =
             group.count == 1 && first->dims->stride[SRC] ? streamed_column(first, kernels) : 0;

@@ -12,7 +12,7 @@ typedef struct {
 
     /* What could be streamed without staging; 0 or false for nothing. */
     int64_t column;  /* the bytes in one of a transpose */
-    int64_t chained; /* and in a row along which no step's constant varies */
+    int64_t chained; /* and in a row whose last steps are a chain */
     bool has_streaming_rows;
     bool joins_cheaply; /* all elements are whole lanes, or the kernels have masks */
 
@@ -26,5 +26,5 @@ typedef struct {
     bool hides_stores;
 } Traits;
 
-/* For a task whose areas are found. */
+/* For a task whose areas are found, and whose epilogues are planned. */
 Traits traits_of(const Task *task, const Kernels *kernels);

@@ -72,7 +72,7 @@ static int most_args(const Piece *pieces, int count) {
     int args = LAUNCH_ARGS, depth = pieces_depth(pieces, count);
     for (const Piece *piece = pieces; piece < pieces + count; piece++)
         args += (depth + piece->region->route.lookups + 1) * (piece->region->forms + 1) +
-                2 * piece->steps + 16;
+                4 * piece->steps + 16;
     return args;
 }
 

@@ -31,7 +31,8 @@ int64_t constants_add(Constants *constants, const Node *node) {
     if (constants->addresses[node->id])
         return constants_address(constants, node);
     bool is_take = node->kind == NODE_TAKE;
-    int64_t span = is_take ? 1 : dtype_size(node->dtype);
+    int64_t span =
+        is_take ? 1 : dtype_size(node->kind == NODE_STEP ? step_operand_type(node) : node->dtype);
     for (int i = 0; i < node->rank; i++)
         span += (node->shape[i] - 1) * node->table.strides[i];
     int64_t address = reserve(constants, is_take ? span * (int64_t)sizeof(uint32_t) : span);
@@ -147,10 +148,11 @@ static bool fold_constant(Constants *constants, Piece *piece, Ahead ahead, Regio
     return true;
 }
 
-/* A cast to an integer or to float32 costs less than looking its result up. */
+/* A cast of an integer to another or to float32 costs less than looking its result up. */
 static bool is_lone_widening(const Visit *visit) {
     rst_dtype dtype = visit->node->dtype;
     return !visit->next && visit->node->step == STEP_CAST &&
+           dtype_family(step_operand_type(visit->node)) < FAMILY_FLOAT &&
            (dtype == RST_FLOAT32 || dtype_family(dtype) < FAMILY_FLOAT);
 }
 

@@ -6,22 +6,50 @@
 #include "base/arith.h"
 #include "gpu/plan/launches.h"
 
-static bool check_exact(const Piece *piece, rst_error *error) {
-    static const char *const names[STEP_KINDS] = {[STEP_ADD] = "add",
-                                                  [STEP_SUBTRACT] = "subtract",
-                                                  [STEP_SUBTRACT_FROM] = "subtract",
-                                                  [STEP_MULTIPLY] = "multiply",
-                                                  [STEP_DIVIDE] = "divide",
-                                                  [STEP_DIVIDE_INTO] = "divide"};
+static bool refuse_step(const Node *step, const char *what, rst_error *error) {
+    return fail(error, RST_ERROR_UNSUPPORTED,
+                "%s: %s is not supported on a GPU; use the back end 'cpu'", step->who, what);
+}
+
+static bool check_step(const Node *step, rst_error *error) {
+    rst_dtype from = step_operand_type(step), to = step->dtype;
+    bool is_arithmetic = step->step >= STEP_ADD && step->step <= STEP_DIVIDE_INTO;
+    if (is_arithmetic && to == RST_FLOAT64)
+        return fail(error, RST_ERROR_UNSUPPORTED,
+                    "%s: float64 arithmetic is not supported on a GPU, except on 8-bit values "
+                    "with up to 1024 channels of constants. Use .astype('float32') "
+                    "first and give constant arrays that type, or use the back end 'cpu'",
+                    step_name(step->step));
+    if (is_arithmetic && dtype_family(to) == FAMILY_COMPLEX)
+        return refuse_step(step, "complex arithmetic", error);
+    if (dtype_family(from) == FAMILY_FLOAT8 || dtype_family(to) == FAMILY_FLOAT8)
+        return refuse_step(
+            step,
+            phrase("this cast from %s to %s", dtype_text(from).text, dtype_text(to).text).text,
+            error);
+    bool is_missing =
+        step->step == STEP_FLOOR || step->step == STEP_CEIL || step->step == STEP_FLOOR_DIVIDE ||
+        step->step == STEP_REMAINDER ||
+        (dtype_size(to) == 8 && (step->step == STEP_SHIFT_LEFT || step->step == STEP_SHIFT_RIGHT));
+    return !is_missing ||
+           refuse_step(step, phrase("this step on %s", dtype_text(from).text).text, error);
+}
+
+/* For the steps that are left to the shader. */
+static bool check_steps(const Piece *piece, rst_error *error) {
     const Visit *visit = piece->region->route.steps;
     for (int i = 0; i < piece->steps; i++, visit = visit->next)
-        if (visit->node->dtype == RST_FLOAT64 && names[visit->node->step])
-            return fail(error, RST_ERROR_UNSUPPORTED,
-                        "%s: float64 arithmetic is not supported on a GPU, except on 8-bit values "
-                        "with up to 1024 channels of constants. Use .astype('float32') "
-                        "first and give constant arrays that type, or use the back end 'cpu'",
-                        names[visit->node->step]);
+        if (!check_step(visit->node, error))
+            return false;
     return true;
+}
+
+/* A shader reads one source. */
+static bool refuse_formula(const Formula *formula, rst_error *error) {
+    const Term *term = formula->terms + formula->count - 1;
+    while (!term->step || term->step->operand_count == 1)
+        term--;
+    return refuse_step(term->step, "a step between two tensors", error);
 }
 
 /* A form that counts along each lookup loop remembers where a cut of that loop starts. */
@@ -45,6 +73,8 @@ static bool count_lookups(Piece *piece, RegionPool *pool) {
 static bool add_pieces(LaunchPlan *plan, PieceList *list, Region *region, int pass,
                        RegionPool *pool) {
     const Route *route = &region->route;
+    if (route->formula)
+        return refuse_formula(route->formula, pool->arena->error);
     Piece piece = {.region = region,
                    .dst = route->dst == SCRATCH ? scratch_tensor(plan, pass)
                                                 : plan->job->input_count + route->dst,
@@ -58,7 +88,7 @@ static bool add_pieces(LaunchPlan *plan, PieceList *list, Region *region, int pa
     region_base(region)[piece_source_form(&piece)] += plan->tensors[piece.src].origin;
     piece_order(&piece);
     return constants_serve(&plan->constants, &piece, plan->job, pool) &&
-           check_exact(&piece, pool->arena->error) && count_lookups(&piece, pool) &&
+           check_steps(&piece, pool->arena->error) && count_lookups(&piece, pool) &&
            piece_divide(list, piece, tensor_reach(plan, piece.dst), tensor_reach(plan, piece.src),
                         pool);
 }

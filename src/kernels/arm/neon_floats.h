@@ -8,10 +8,6 @@
 typedef float32x4_t Floats;
 enum { FLOATS = 4, VECTORS = 8 };
 
-INLINE Floats load_constant(const uint8_t *at, bool each) {
-    return each ? vld1q_f32((const float *)at) : vld1q_dup_f32((const float *)at);
-}
-
 /* Two vectors. */
 INLINE void load_pair(Floats *v, const uint8_t *src, ptrdiff_t at, Number from) {
     if (from == NUMBER_F32) {

@@ -1,7 +1,13 @@
 /* The element steps, for any CPU. */
+#include "kernels/complex_tmpl.h"
+#include "kernels/float8_tmpl.h"
+#include "kernels/logic_tmpl.h"
 #include "kernels/steps_tmpl.h"
 
 void kernels_install_c_steps(Kernels *kernels) {
     kernels_install_c_casts(kernels);
     install_steps(kernels);
+    install_logic(kernels);
+    install_complex(kernels);
+    install_float8(kernels);
 }

@@ -7,10 +7,6 @@
 
 enum { FLOATS = 4, VECTORS = 4 };
 
-INLINE Floats load_constant(const uint8_t *at, bool each) {
-    return (Floats)(each ? wasm_v128_load(at) : wasm_v128_load32_splat(at));
-}
-
 INLINE Floats load_halves(const uint8_t *src) {
     return from_halves((Words)wasm_u32x4_load16x4(src));
 }

@@ -10,10 +10,6 @@
 typedef __m256 Floats;
 enum { FLOATS = 8, VECTORS = 8 };
 
-INLINE Floats load_constant(const uint8_t *at, bool each) {
-    return each ? _mm256_loadu_ps((const float *)at) : _mm256_broadcast_ss((const float *)at);
-}
-
 INLINE Floats load_halves(const uint8_t *src) {
     return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i_u *)src));
 }

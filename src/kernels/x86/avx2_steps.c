@@ -3,6 +3,9 @@
 
 #include "kernels/cast_tmpl.h"
 #include "kernels/chain_tmpl.h"
+#include "kernels/complex_tmpl.h"
+#include "kernels/float8_tmpl.h"
+#include "kernels/logic_tmpl.h"
 #include "kernels/steps_tmpl.h"
 #include "kernels/x86/avx2_gather.h"
 
@@ -26,6 +29,9 @@ void kernels_install_avx2_steps(Kernels *kernels) {
     install_vector_casts(kernels);
     install_chains(kernels);
     install_steps(kernels);
+    install_logic(kernels);
+    install_complex(kernels);
+    install_float8(kernels);
     kernels->step[STEP_RINT][NUMBER_F32][0] = round_F32;
     kernels->step[STEP_RINT][NUMBER_F64][0] = round_F64;
     kernels->hardware_gather = hardware_gather;

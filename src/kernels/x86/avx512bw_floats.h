@@ -8,10 +8,6 @@ typedef __m512 Floats;
 enum { FLOATS = 16, VECTORS = 4 };
 enum { TO_NEAREST = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC };
 
-INLINE Floats load_constant(const uint8_t *at, bool each) {
-    return each ? _mm512_loadu_ps(at) : _mm512_set1_ps(*(const float *)at);
-}
-
 INLINE Floats load_halves(const uint8_t *src) {
     return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)src));
 }

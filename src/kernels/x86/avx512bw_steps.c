@@ -1,4 +1,4 @@
-/* Casts and chains for AVX-512. The other steps are those of AVX2. */
+/* Casts and chains for AVX-512. Arithmetic outside a chain is that of AVX2. */
 #include "kernels/x86/avx512bw_casts.h"
 
 #include "kernels/cast_tmpl.h"
@@ -7,4 +7,5 @@
 void kernels_install_avx512bw_steps(Kernels *kernels) {
     install_vector_casts(kernels);
     install_chains(kernels);
+    kernels_install_avx512bw_loops(kernels);
 }

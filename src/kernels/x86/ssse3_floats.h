@@ -9,10 +9,6 @@
 
 enum { FLOATS = 4, VECTORS = 8 };
 
-INLINE Floats load_constant(const uint8_t *at, bool each) {
-    return each ? _mm_loadu_ps((const float *)at) : _mm_load1_ps((const float *)at);
-}
-
 /* Two vectors. */
 INLINE void load_pair(Floats *v, const uint8_t *src, ptrdiff_t at, Number from) {
     const __m128i zero = _mm_setzero_si128();

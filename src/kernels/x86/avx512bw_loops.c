@@ -1,0 +1,8 @@
+/* The plain loops that gain from a cache line in a register, compiled for AVX-512. */
+#include "kernels/float8_tmpl.h"
+#include "kernels/logic_tmpl.h"
+
+void kernels_install_avx512bw_loops(Kernels *kernels) {
+    install_logic(kernels);
+    install_float8(kernels);
+}
