@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import math
 import time
@@ -11,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import workloads
-from native import Call, Native
+from native import Call, Native, RefusedError
 from peers import UnsupportedError
 from peers.eager import in_turn
 from variations import Case
@@ -111,8 +112,12 @@ class Rules:
 
 
 def measure(case: Case, rules: Rules) -> Result:
-    builds = {"ours": rules.native} | ({"baseline": rules.baseline} if rules.baseline else {})
-    plans = [build.plan(case["expr"], case["inputs"], rules.threads) for build in builds.values()]
+    builds = {"ours": rules.native}
+    plans = [rules.native.plan(case["expr"], case["inputs"], rules.threads)]
+    if rules.baseline:
+        with contextlib.suppress(RefusedError):  # it may be older than the operation
+            plans.append(rules.baseline.plan(case["expr"], case["inputs"], rules.threads))
+            builds["baseline"] = rules.baseline
     workload = workloads.build(case, rules.offset)
     contenders = [
         (name, build.runner(plan, list(workload.inputs.values()), workload.outputs))

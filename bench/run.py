@@ -12,6 +12,8 @@ from itertools import chain
 from pathlib import Path
 from statistics import geometric_mean
 
+import ml_dtypes  # noqa: F401 (it gives NumPy the names of its types)
+
 import peers
 import race
 import workloads

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partialmethod
 from typing import Any
 
 import numpy as np
@@ -22,30 +23,49 @@ class Node:
     args: Sequence[Any] = ()
 
     def __getitem__(self, key: Any) -> Node:
-        slices = key if isinstance(key, tuple) else (key,)
+        """Integers and None are a slice and a reshape."""
+        items = key if isinstance(key, tuple) else (key,)
+        slices = tuple(slice(s, s + 1) if isinstance(s, int) else s for s in items if s is not None)
         rest = (slice(None),) * (self.value.ndim - sum(s is not ... for s in slices))
         slices = rest + slices[1:] if slices[0] is ... else slices + rest
         ranges = [range(extent)[s] for extent, s in zip(self.value.shape, slices, strict=True)]
-        return Node("index", self.value[slices], [self], ranges)
+        part = Node("index", self.value[slices], [self], ranges)
+        shape = self.value[key].shape
+        return part if shape == part.value.shape else reshape(part, shape)
 
     def astype(self, dtype: str) -> Node:
         return Node("astype", self.value.astype(dtype), [self])
 
-    def combine(self, name: str, other: Any) -> Node:
-        constant = Node("constant", np.asarray(other, self.value.dtype))
-        return Node(name, getattr(np, name)(self.value, constant.value), [self, constant])
+    def like(self, other: Any) -> Node:
+        is_node = isinstance(other, Node)
+        return other if is_node else Node("constant", np.asarray(other, self.value.dtype))
 
-    def __neg__(self) -> Node:
-        return self.combine("multiply", -1)
+    def apply(self, name: str, *others: Any) -> Node:
+        operands = [self, *map(self.like, others)]
+        with np.errstate(all="ignore"):
+            return Node(name, getattr(np, name)(*(x.value for x in operands)), operands)
 
-    def __sub__(self, other: Any) -> Node:
-        return self.combine("subtract", other)
+    __neg__ = partialmethod(apply, "negative")
+    __add__ = partialmethod(apply, "add")
+    __sub__ = partialmethod(apply, "subtract")
+    __mul__ = partialmethod(apply, "multiply")
+    __truediv__ = partialmethod(apply, "divide")
+    __and__ = partialmethod(apply, "bitwise_and")
+    __or__ = partialmethod(apply, "bitwise_or")
+    __lshift__ = partialmethod(apply, "left_shift")
+    __rshift__ = partialmethod(apply, "right_shift")
+    __gt__ = partialmethod(apply, "greater")
 
-    def __mul__(self, other: Any) -> Node:
-        return self.combine("multiply", other)
+    def reads(self) -> int:
+        """The elements of inputs that one of its own is made from."""
+        counts = [operand.reads() for operand in self.operands] or [self.kind == "input"]
+        return sum(counts) if self.kind in (*UFUNCS, "where") else max(counts)
 
-    def __truediv__(self, other: Any) -> Node:
-        return self.combine("divide", other)
+
+UFUNCS = (
+    *("negative", "conjugate", "add", "subtract", "multiply", "divide", "greater"),
+    *("bitwise_and", "bitwise_or", "left_shift", "right_shift"),
+)
 
 
 def as_slices(ranges: Sequence[range]) -> tuple[slice, ...]:
@@ -74,8 +94,17 @@ def concatenate(parts: Sequence[Node], axis: int = 0) -> Node:
     return Node("concatenate", value, parts, [axis % value.ndim])
 
 
-def stack(parts: Sequence[Node]) -> Node:
-    return concatenate([reshape(part, (1, *part.value.shape)) for part in parts])
+def stack(parts: Sequence[Node], axis: int = 0) -> Node:
+    return concatenate([reshape(x, np.expand_dims(x.value, axis).shape) for x in parts], axis)
+
+
+def conj(x: Node) -> Node:
+    return x.apply("conjugate")
+
+
+def where(condition: Node, a: Node, b: Any) -> Node:
+    operands = [condition, a, a.like(b)]
+    return Node("where", np.where(condition.value, a.value, operands[2].value), operands)
 
 
 def split_sizes(x: Node, sizes: Sequence[int], axis: int = 0) -> list[Node]:
@@ -113,7 +142,7 @@ def broadcast_to(x: Node, shape: Sequence[int]) -> Node:
 
 FUNCTIONS: list[Callable[..., Any]] = [
     *(transpose, reshape, flip, concatenate, stack, split_sizes, split, roll, pad),
-    *(take, repeat, broadcast_to, np.array),
+    *(take, repeat, broadcast_to, conj, where, np.array),
 ]
 
 

@@ -57,6 +57,23 @@ def channel_blocks(vary: Vary) -> list[Shape]:
     return [(batch, 4 * vary(32) - 2, height, width), (batch, -1, 4, height, width)]
 
 
+def float8_blocks(case: Case, vary: Vary) -> Case:
+    rows, columns = vary(16), vary(32)
+    text = case["expr"].replace(" 32,", f" {columns},").replace("(2048,", f"({128 * rows},")
+    shapes = (128 * rows, 128 * columns), (rows, columns)
+    specs = zip(case["inputs"].items(), shapes, strict=True)
+    return case | {"expr": text, "inputs": {x: s | {"shape": shape} for (x, s), shape in specs}}
+
+
+def alpha_beta(case: Case, vary: Vary) -> Case:
+    shape = vary(2048), vary(1920)
+    specs = zip(case["inputs"].items(), (shape, shape[::-1]), strict=True)
+    return case | {"inputs": {name: spec | {"shape": shape} for (name, spec), shape in specs}}
+
+
+# Where the inputs' shapes depend on each other.
+PAIRS = {"float8-blocks": float8_blocks, "alpha-beta": alpha_beta}
+
 # Where the expression spells out extents. Each recipe gives the shape of the inputs, and then what
 # replaces each match of EXTENTS in turn.
 RECIPES = {
@@ -124,6 +141,8 @@ def candidates(case: Case, generator: random.Random) -> Iterator[Case]:
     for _ in range(ATTEMPTS):
         if case["name"] in RECIPES:
             yield by_recipe(case, vary)
+        elif case["name"] in PAIRS:
+            yield PAIRS[case["name"]](case, vary)
         elif len(shapes) == 1 and max(shapes[0]) <= LONGEST_KEPT:
             yield by_permutation(case, generator)
         else:

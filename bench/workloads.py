@@ -43,9 +43,10 @@ def allocate(shape: tuple[int, ...], dtype: Any, offset: int | None, seed: int =
     return np.ndarray(shape, dtype, memory)
 
 
-def traffic(inputs: Any, outputs: Any) -> int:
-    """Bytes written and read. No more elements are read than are written, or than there are."""
-    most = sum(y.size for y in outputs) * max((x.itemsize for x in inputs), default=0)
+def traffic(inputs: Any, outputs: Any, reads: int = 1) -> int:
+    """Bytes written and read. For each element that is written, no more than `reads` are read; nor
+    more in all than there are."""
+    most = reads * sum(y.size for y in outputs) * max((x.itemsize for x in inputs), default=0)
     return int(sum(y.nbytes for y in outputs) + min(most, sum(x.nbytes for x in inputs)))
 
 
@@ -65,7 +66,7 @@ class Workload:
             table, indices = (operand.value for operand in node.operands)
             picked = np.take(table, np.unique(indices), *node.args)
             return int(picked.nbytes + indices.nbytes + node.value.nbytes)
-        return traffic(list(self.inputs.values()), self.outputs)
+        return traffic(list(self.inputs.values()), self.outputs, node.reads())
 
     def is_right(self, results: Any) -> bool:
         return all(

@@ -9,7 +9,7 @@ import numpy as np
 
 from native import Array, Call
 from peers.eager import always, compose
-from tree import Node, as_slices
+from tree import UFUNCS, Node, as_slices
 from workloads import Workload
 
 VERSION = np.__version__
@@ -27,8 +27,10 @@ def translate(node: Node, operands: list[Call], out: Any) -> Call:
     if kind == "concatenate":
         return lambda: np.concatenate([part() for part in operands], args[0], out=out)
     x = operands[0]
-    if kind in ("subtract", "multiply", "divide"):
-        return lambda: getattr(np, kind)(x(), node.operands[1].value, out=out)
+    if kind in UFUNCS:
+        return lambda: getattr(np, kind)(*(operand() for operand in operands), out=out)
+    if kind == "where":  # which has no out=
+        return lambda: np.where(x(), operands[1](), operands[2]())
     if kind == "take":
         return lambda: np.take(x(), operands[1](), args[0], out=out, mode="clip")  # not buffered
     if out is not None:

@@ -15,7 +15,11 @@ from tree import Node
 from workloads import Workload
 
 VERSION = onnxruntime.__version__
-ARITHMETIC = {"subtract": "Sub", "multiply": "Mul", "divide": "Div"}
+ARITHMETIC = {
+    **{"negative": "Neg", "add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div"},
+    **{"bitwise_and": "BitwiseAnd", "bitwise_or": "BitwiseOr"},
+    **{"greater": "Greater", "where": "Where"},
+}
 
 
 def type_of(array: Array) -> Any:
@@ -52,9 +56,11 @@ class Graph:
         kind, args, value = node.kind, node.args, node.value
         if node in self.names:
             return self.names[node]
-        if kind == "repeat":
+        if kind in ("repeat", "conjugate") or value.dtype.kind == "V":
             raise UnsupportedError
         xs = list(map(self.visit, node.operands))
+        if kind == "bitwise_or":  # ONNX does not promote
+            xs = [self.add("Cast", x, to=type_of(value)) for x in xs]
         self.names[node] = {
             "input": lambda: str(args[0]),
             "constant": lambda: self.constant(value, value.dtype),
@@ -67,6 +73,8 @@ class Graph:
                 "Gather", xs[0], self.add("Cast", xs[1], to=onnx.TensorProto.INT64), axis=args[0]
             ),
             "broadcast_to": lambda: self.add("Expand", *xs, self.constant(value.shape)),
+            "left_shift": lambda: self.add("BitShift", *xs, direction="LEFT"),
+            "right_shift": lambda: self.add("BitShift", *xs, direction="RIGHT"),
             "roll": lambda: self.roll(xs[0], node),
             "pad": lambda: self.add(
                 "Pad",
@@ -101,7 +109,10 @@ def forms(workload: Workload, threads: int) -> Iterator[Call]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")  # when a run ends
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    try:
+        session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    except onnxruntime.capi.onnxruntime_pybind11_state.NotImplemented:  # for one of its types
+        raise UnsupportedError from None
     binding = session.io_binding()
     for bind, side in (binding.bind_input, inputs), (binding.bind_output, outputs):
         for name, x in side.items():

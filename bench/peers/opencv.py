@@ -77,6 +77,8 @@ def operation(node: Node, operands: list[Call], out: Array) -> Call:
     if node.kind == "index":
         shape = node.operands[0].value.shape
         changed = [axis for axis, r in enumerate(node.args) if r != range(shape[axis])]
+        if not changed:
+            raise UnsupportedError
         axis = changed[0]
         if len(changed) == 1 and node.args[axis] == range(shape[axis])[::-1]:
             return flip(operands[0], axis, out)

@@ -9,17 +9,25 @@ import numpy as np
 import torch
 
 from native import Array, Call
-from peers.eager import always, compose
-from tree import Node, as_slices
+from peers.eager import always, compose, in_turn
+from tree import UFUNCS, Node, as_slices
 from workloads import Workload
 
 VERSION = torch.__version__
+RENAMED = {
+    "conjugate": "conj_physical",
+    "left_shift": "bitwise_left_shift",
+    "right_shift": "bitwise_right_shift",
+}
 
 
 def tensor(array: Array) -> Any:
     """PyTorch has few operations on uint16. What is on a GPU is a tensor already."""
     if torch.is_tensor(array):
         return array
+    if array.dtype.kind == "V":  # a type of ml_dtypes
+        bits = torch.from_numpy(array.view(f"i{array.itemsize}"))
+        return bits.view(getattr(torch, array.dtype.name))
     return torch.from_numpy(array.view(np.int16) if array.dtype == np.uint16 else array)
 
 
@@ -60,8 +68,9 @@ def translate(node: Node, operands: list[Call], array: Array | None) -> Call:
         return lambda: operands[0]().index_select(node.args[0], indices)
     if node.kind == "concatenate":
         return lambda: torch.cat([part() for part in operands], node.args[0], out=out)
-    if node.kind in ("subtract", "multiply", "divide"):
-        return lambda: getattr(torch, node.kind)(operands[0](), operands[1](), out=out)
+    if node.kind in (*UFUNCS, "where"):
+        function = getattr(torch, RENAMED.get(node.kind, node.kind))
+        return lambda: function(*(operand() for operand in operands), out=out)
     if out is None:
         return operation(node, operands[0])
     source = operands[0] if node.kind == "astype" else operation(node, operands[0])
@@ -75,6 +84,9 @@ def translate_fresh(node: Node, operands: list[Call], array: Array | None) -> Ca
 
 def forms(workload: Workload, threads: int) -> Iterator[Call]:
     torch.set_num_threads(threads)
+    if workload.outputs[0].dtype.kind == "V":  # NumPy cannot read such a tensor
+        yield in_turn([compose(workload, translate)], workload.outputs)
+        return
     yield compose(workload, translate)
     if workload.results[0].kind != "transpose":
         yield compose(workload, translate_fresh)

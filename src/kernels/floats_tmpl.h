@@ -4,7 +4,9 @@
  *
  *   load_floats     those vectors, cast from a type
  *   store_floats    the same, cast to a type, and perhaps past the cache
- *   apply           one step */
+ *   apply           one step
+ *   pack_bfloats    two vectors as bfloat16, if it has a better way than the casts; with
+ * PACKS_BFLOATS */
 #pragma once
 
 #include "kernels/kernels.h"

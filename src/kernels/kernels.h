@@ -10,6 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/float8.h"
 #include "base/steps.h"
 #include "kernels/indices.h"
 #include "kernels/write_buffer.h"
@@ -22,6 +23,7 @@ enum {
     SHUFFLE_BYTES = 16,
     MAX_PICKS = 4,
     CHAIN_ELEMENTS = 64,
+    MAX_SPACING = 4,
     MAX_BYTE_TABLE = 256,
     FEWEST_LOOKED_UP = 128,
 };
@@ -95,13 +97,8 @@ typedef void StepKernel(uint8_t *dst, const uint8_t *src, const uint8_t *constan
 typedef void SelectKernel(uint8_t *dst, const uint8_t *a, const uint8_t *b, const uint8_t *mask,
                           ptrdiff_t count);
 
-/* A float32 step that is STEP_RINT, ADD, SUBTRACT, MULTIPLY, DIVIDE, AND or XOR; or AT_LEAST or
- * AT_MOST, with no NaN as its second operand. */
-typedef struct {
-    StepKind kind;
-    bool each;   /* it has a second operand for each element, and not one for all */
-    int operand; /* which of the kernel's that is */
-} Link;
+/* A chain keeps a block of float32 numbers in registers. Its links load the block from any of these
+ * types, apply steps to it, and store it. */
 
 static inline bool chain_loads(Number from) {
     return from == NUMBER_F32 || from == NUMBER_F16 || from == NUMBER_BF16 || from == NUMBER_U8 ||
@@ -112,16 +109,43 @@ static inline bool chain_stores(Number to) {
     return chain_loads(to) && to != NUMBER_I16;
 }
 
-/* A cast to float32, steps, and a cast from it. */
+/* Only the first link may load 8-bit floats, and only those with one NaN and no infinity, whose
+ * numbers float16 can hold. */
+static inline bool chain_loads_float8(const Float8Format *format) {
+    return format->fraction_bits > 2 && format->overflow == format->nan;
+}
+
+typedef enum {
+    LINK_LOAD = 0, /* plus the Number */
+    LINK_PICK =
+        LINK_LOAD + NUMBER_KINDS, /* loads uint8 that lie some bytes apart, as a channel does */
+    LINK_KEEP,                    /* stores float32, for a later link to use */
+    /* Plus a step: ADD, SUBTRACT, MULTIPLY or DIVIDE, with one number or with one for each element.
+     * Only the first way serves RINT, AND and XOR, and AT_LEAST and AT_MOST with what is no NaN. */
+    LINK_WITH_ONE,
+    LINK_WITH_EACH = LINK_WITH_ONE + STEP_KINDS,
+    /* Plus a link that loads float32 or uint8, or that picks: adds what that gives, times a factor.
+     */
+    LINK_ADD_SCALED = LINK_WITH_EACH + STEP_KINDS,
+} LinkKind;
+
 typedef struct {
-    Number from, to; /* NUMBER_F32 for no cast */
-    const Link *links;
+    int kind;
+    int operand, factor; /* each is one of the kernel's pointers */
+} Link;
+
+typedef struct {
+    const Link *links; /* the first loads */
     int count;
+    int result; /* as an operand */
+    Number to;
+    const Float8Format *format; /* if the first link needs one */
+    ptrdiff_t spacing;          /* for those that pick, which also read the bytes between */
 } Chain;
 
-/* `count` is at least CHAIN_ELEMENTS. */
-typedef void ChainKernel(uint8_t *dst, const uint8_t *src, const Chain *chain,
-                         const uint8_t *const *operands, ptrdiff_t count, Prefetcher *prefetcher);
+/* `count` is at least CHAIN_ELEMENTS. No two operands overlap, if one of them is written. */
+typedef void ChainKernel(const Chain *chain, uint8_t *const *operands, ptrdiff_t count,
+                         Prefetcher *prefetcher);
 
 /* Rows of `count` items each. From one to the next, each end moves by its pitch. */
 typedef struct {

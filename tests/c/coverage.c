@@ -46,12 +46,13 @@ static void add_epilogue(const Epilogue *epilogue) {
     const ValueList *list = &epilogue->list;
     coverage.chains += epilogue->last_chain != NULL;
     coverage.uniform_rows += epilogue->uniform_count == epilogue->count;
-    coverage.repeats += epilogue->repeats;
+    for (int i = 0; i < epilogue->uniform_count; i++)
+        coverage.repeats += epilogue->instructions[i].kind == VALUE_IS_REPEATED;
+    coverage.picks += epilogue->spacing > 0;
     coverage.several_results += list->port_count[DST] > 1;
     coverage.staged_results += list->ports[DST]->is_staged;
     for (int p = 1; p < list->port_count[SRC]; p++)
-        coverage.other_sources[port_is_uniform(&list->ports[SRC][p], epilogue->row_rank)] +=
-            !list->ports[SRC][p].is_staged;
+        coverage.other_sources[!list->ports[SRC][p].step] += !list->ports[SRC][p].is_staged;
 }
 
 static void add_task(const Task *task, const Kernels *kernels) {

@@ -76,7 +76,8 @@ TEST(pads) {
 TEST(formulas) {
     TRY_CLASS(300, try_formula,
               coverage.several_epilogues && coverage.several_results && coverage.staged_results &&
-                  coverage.repeats && coverage.rare_loads && bodies_covered(BODY_TRANSPOSE) &&
+                  (coverage.picks || !kernels()->chain) && coverage.repeats &&
+                  coverage.rare_loads && bodies_covered(BODY_TRANSPOSE) &&
                   bodies_covered(BODY_INTERLEAVE) && bodies_covered(BODY_DEINTERLEAVE));
 }
 

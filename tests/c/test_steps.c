@@ -141,40 +141,69 @@ static void check_all_kernels(void) {
         check_select(size);
 }
 
+/* A load, some steps, and perhaps a second load, to which the first result is added. */
 static void check_chain(void) {
-    Link links[3];
-    Chain chain = {PICK(NUMBER_F32, NUMBER_F16, NUMBER_BF16, NUMBER_U8, NUMBER_I8, NUMBER_I16),
-                   PICK(NUMBER_F32, NUMBER_F16, NUMBER_BF16, NUMBER_U8, NUMBER_I8), links,
-                   (int)random_in(0, 3)};
-    rst_dtype from = numbers[chain.from], to = numbers[chain.to];
-    bool streams = kernels.stream_chain && one_in(3);
-    int64_t count =
-        streams ? CHAIN_ELEMENTS * random_in(1, 3)
-                : PICK(CHAIN_ELEMENTS, random_in(CHAIN_ELEMENTS, (int64_t)3 * CHAIN_ELEMENTS));
-    float constants[3][3 * CHAIN_ELEMENTS];
-    const uint8_t *operands[] = {(uint8_t *)constants[0], (uint8_t *)constants[1],
-                                 (uint8_t *)constants[2]};
-    for (int s = 0; s < 3; s++) {
-        links[s] = (Link){PICK(STEP_RINT, STEP_ADD, STEP_SUBTRACT, STEP_MULTIPLY, STEP_DIVIDE,
-                               STEP_AT_LEAST, STEP_AT_MOST, STEP_AND, STEP_XOR),
-                          one_in(3), s};
-        for (int i = 0; i < COUNT_OF(constants[s]); i++)
+    enum { STEPS = 3, SOURCE = STEPS, KEPT, RESULT, LONGEST = 5 * CHAIN_ELEMENTS };
+    Number number =
+        PICK(NUMBER_F32, NUMBER_F16, NUMBER_BF16, NUMBER_U8, NUMBER_I8, NUMBER_I16, NUMBER_F8);
+    rst_dtype from = any_of_kind(number);
+    int64_t spacing = number == NUMBER_U8 && one_in(2) ? random_in(2, MAX_SPACING) : 0;
+    Link links[STEPS + 5] = {{spacing ? LINK_PICK : LINK_LOAD + number, SOURCE, 0}};
+    Chain chain = {links,
+                   1,
+                   RESULT,
+                   PICK(NUMBER_F32, NUMBER_F16, NUMBER_BF16, NUMBER_U8, NUMBER_I8),
+                   number == NUMBER_F8 ? dtype_float8_format(from) : NULL,
+                   spacing};
+    if (chain.format && !chain_loads_float8(chain.format))
+        return;
+    bool streams = kernels.stream_chain && one_in(3), adds = one_in(4);
+    int64_t count = streams ? CHAIN_ELEMENTS * random_in(1, 5)
+                            : PICK(CHAIN_ELEMENTS, random_in(CHAIN_ELEMENTS, LONGEST));
+    float constants[STEPS][LONGEST], kept[LONGEST];
+    StepKind kinds[STEPS];
+    for (int s = 0; s < STEPS; s++)
+        for (int i = 0; i < LONGEST; i++)
             constants[s][i] = (float)random_in(-9, 9) / (float)PICK(-1, 2, 7);
+    int steps = (int)random_in(0, STEPS);
+    for (int s = 0; s < steps; s++) {
+        kinds[s] = PICK(STEP_RINT, STEP_ADD, STEP_SUBTRACT, STEP_MULTIPLY, STEP_DIVIDE,
+                        STEP_AT_LEAST, STEP_AT_MOST, STEP_AND, STEP_XOR);
+        bool each = kinds[s] >= STEP_ADD && kinds[s] <= STEP_DIVIDE && one_in(3);
+        links[chain.count++] = (Link){(each ? LINK_WITH_EACH : LINK_WITH_ONE) + kinds[s], s, 0};
     }
-    Guarded src = awkward_elements(from, count),
+    if (adds) {
+        links[chain.count++] = (Link){LINK_KEEP, KEPT, 0};
+        links[chain.count++] = (Link){LINK_LOAD + NUMBER_F32, 0, 0};
+        links[chain.count++] = (Link){LINK_WITH_EACH + STEP_ADD, KEPT, 0};
+    }
+    bool adds_scaled = number == NUMBER_U8 && one_in(2);
+    if (adds_scaled)
+        links[chain.count++] = (Link){LINK_ADD_SCALED + links->kind, SOURCE, 1};
+    rst_dtype to = numbers[chain.to];
+    Guarded src = awkward_elements(from, spacing ? (count - 1) * spacing + 1 : count),
             expected = guarded_new(count * dtype_size(to) + (streams ? CACHE_LINE : 0)),
             actual = guarded_clone(&expected);
     ptrdiff_t skipped = streams ? to_next_line(actual.data) : 0;
-    (streams ? kernels.stream_chain : kernels.chain)(actual.data + skipped, src.data, &chain,
-                                                     operands, count, &IDLE_PREFETCHER);
+    uint8_t *operands[] = {(uint8_t *)constants[0], (uint8_t *)constants[1],
+                           (uint8_t *)constants[2], src.data,
+                           (uint8_t *)kept,         actual.data + skipped};
+    (streams ? kernels.stream_chain : kernels.chain)(&chain, operands, count, &IDLE_PREFETCHER);
     kernels.fence();
     for (int64_t i = 0; i < count; i++) {
         uint8_t element[LARGEST_NUMBER];
-        memcpy(element, src.data + i * dtype_size(from), dtype_size(from));
+        memcpy(element, src.data + i * (spacing ? spacing : dtype_size(from)), dtype_size(from));
         element_cast(element, from, RST_FLOAT32);
-        for (const Link *link = links; link < links + chain.count; link++)
-            element_step(element, link->kind, RST_FLOAT32, RST_FLOAT32,
-                         operands[link->operand] + (link->each ? 4 * i : 0));
+        float term;
+        memcpy(&term, element, sizeof term);
+        term *= constants[1][0];
+        for (int s = 0; s < steps; s++)
+            element_step(element, kinds[s], RST_FLOAT32, RST_FLOAT32,
+                         operands[s] + (links[1 + s].kind >= LINK_WITH_EACH ? 4 * i : 0));
+        if (adds)
+            element_step(element, STEP_ADD, RST_FLOAT32, RST_FLOAT32, operands[0] + 4 * i);
+        if (adds_scaled)
+            element_step(element, STEP_ADD, RST_FLOAT32, RST_FLOAT32, (uint8_t *)&term);
         element_cast(element, RST_FLOAT32, to);
         memcpy(expected.data + skipped + i * dtype_size(to), element, dtype_size(to));
     }

@@ -9,6 +9,7 @@ typedef struct {
     const EpilogueRows *rows;
     const RowPort *sources, *stop; /* of the ports */
     uint8_t **slots;               /* where each value is, for the current chunk */
+    bool is_one_call;              /* so it needs no chunks */
     bool streams;                  /* its one result */
 } EpilogueRun;
 
@@ -47,11 +48,16 @@ INLINE void compute(const EpilogueRun *run, int64_t count, Storing storing) {
         bool streams = STEERS_CACHE && storing == FROM_REGISTERS && next == plan->last_chain;
         /* A lone step is faster in its own kernel, but that cannot prefetch. */
         if (next->chain && count >= CHAIN_ELEMENTS &&
-            (next->chained > 1 || streams || workspace->task->prefetch)) {
+            (next->chained > 1 || next->chain->format || next->spacing || streams ||
+             workspace->task->prefetch)) {
             (streams ? workspace->kernels->stream_chain : workspace->kernels->chain)(
-                slots[next[next->chained - 1].result], slots[next->operands[0]], next->chain,
-                (const uint8_t *const *)slots, count, &workspace->prefetcher);
+                next->chain, slots, count, &workspace->prefetcher);
             next += next->chained;
+        } else if (next->spacing) {
+            uint8_t bytes[CHAIN_ELEMENTS];
+            workspace->kernels->move(bytes, 1, slots[next->operands[0]], next->spacing, count, 1);
+            next->step(slots[next->result], bytes, NULL, count);
+            next++;
         } else {
             apply(next, slots, count);
             prefetch_more(&workspace->prefetcher, count * next++->size);
@@ -82,14 +88,8 @@ INLINE void run_chunk(const EpilogueRun *run, uint8_t *const *starts, int64_t at
 
 static void run_span(const EpilogueRun *run, uint8_t *const *starts, int64_t at, int64_t stop,
                      Storing storing) {
-    /* What one call does needs no chunk, unless it is to keep pace with the prefetcher. */
-    const Epilogue *plan = run->plan;
-    const Instruction *first = plan->instructions + plan->uniform_count;
-    bool is_one_call =
-        storing != BY_BUFFER && !plan->repeats && run->sources == run->rows->ports + 1 &&
-        (first == plan->last_chain ||
-         (first + 1 == plan->instructions + plan->count && !run->workspace->task->prefetch));
-    for (int64_t most = is_one_call ? stop - at : plan->chunk; at < stop; at += most)
+    bool is_one_call = run->is_one_call && storing != BY_BUFFER;
+    for (int64_t most = is_one_call ? stop - at : run->plan->chunk; at < stop; at += most)
         run_chunk(run, starts, at, min64(most, stop - at), storing);
 }
 
@@ -107,13 +107,15 @@ static void stream_row(const EpilogueRun *run, uint8_t *const *starts) {
     run_span(run, starts, done, length, BY_BUFFER);
 }
 
-/* Chains and casts align their own stores, but the compiler's loops do not. So a long row starts
- * with the elements before its first whole line. */
+/* A long row starts with a short chunk, after which the stores are aligned. A chain or a cast that
+ * does the whole row sees to that by itself. */
 static void store_row(const EpilogueRun *run, uint8_t *const *starts) {
     int64_t length = run->rows->length, size = run->rows->ports->step;
-    int64_t head = length * size >= 2 * (int64_t)CHUNK_BYTES ? to_next_line(*starts) / size : 0;
-    if (head)
-        run_span(run, starts, 0, head, PLAINLY);
+    const Instruction *last = run->plan->instructions + run->plan->count - 1;
+    bool needs_head = length * size >= 2 * (int64_t)CHUNK_BYTES && into_line(*starts) &&
+                      !(run->is_one_call && (last->kind == STEP_CAST || run->plan->count > 1));
+    int64_t head = needs_head ? to_next_line(*starts) / size + CHAIN_ELEMENTS : 0;
+    run_span(run, starts, 0, head, PLAINLY);
     run_span(run, starts, head, length, PLAINLY);
 }
 
@@ -145,12 +147,9 @@ void epilogue_run(Workspace *workspace, const Epilogue *plan, const EpilogueRows
     const ValueList *list = &plan->list;
     const RowPort *sources = rows->ports + list->port_count[DST];
     uint8_t *slots[MAX_SLOTS], *starts[MAX_MEMBERS + MAX_VALUES];
-    const EpilogueRun run = {workspace,
-                             plan,
-                             rows,
-                             sources,
-                             sources + list->port_count[SRC],
-                             slots,
+    const EpilogueRun run = {workspace, plan, rows, sources, sources + list->port_count[SRC], slots,
+                             /* Only a chain can keep pace with the prefetcher by itself. */
+                             plan->is_one_call && (plan->last_chain || !workspace->task->prefetch),
                              STEERS_CACHE && workspace->task->store == STORE_DIRECT &&
                                  rows->ports->anchor != STAGING};
     for (int v = 0; v < list->count; v++)
@@ -168,6 +167,11 @@ void epilogue_run(Workspace *workspace, const Epilogue *plan, const EpilogueRows
         if (plan->uniform_count && (aim_uniform_sources(&run, starts) || is_first))
             compute_uniform_values(&run);
         is_first = false;
-        (STEERS_CACHE && run.streams ? stream_row : store_row)(&run, starts);
+        if (STEERS_CACHE && run.streams)
+            stream_row(&run, starts);
+        else if (rows->length > plan->chunk)
+            store_row(&run, starts);
+        else
+            run_chunk(&run, starts, 0, rows->length, PLAINLY);
     } while (next_row(&run, starts, cursor.index));
 }

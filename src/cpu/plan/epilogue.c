@@ -3,7 +3,7 @@
 
 /* In cycles, roughly. A row costs that for each kernel, and more if it is too short for their
  * vectors. */
-static const double ROW_COST = 8, SHORT_ROW_FACTOR = 4, STAGED_BYTE_COST = 1.0 / 12;
+static const double ROW_COST = 24, SHORT_ROW_FACTOR = 4, STAGED_BYTE_COST = 1.0 / 16;
 
 /* Whether one end steps by `step` all along the first loops. */
 static bool steps_evenly(const LoopNest *nest, End end, int rank, int64_t step) {
@@ -13,24 +13,28 @@ static bool steps_evenly(const LoopNest *nest, End end, int rank, int64_t step) 
     return true;
 }
 
-bool port_is_uniform(const Port *port, int row_rank) {
-    return !port->is_staged && steps_evenly(&port->nest, SRC, row_rank, 0);
-}
-
 static int64_t extent_of(const LoopNest *nest, int loop, const RowSetting *setting) {
     int shared = loop - (nest->rank - setting->rank);
     return setting->extents && shared >= 0 ? setting->extents[shared] : nest->dims[loop].count;
 }
 
 /* The same within a tile, where a loop that is cut leaves a gap before the next. */
-static bool lies_in_rows(const LoopNest *nest, End end, int rank, const RowSetting *setting) {
-    bool is_dense = true, is_uniform = end == SRC;
-    for (int64_t i = 0, step = nest->size; i < rank; step *= extent_of(nest, (int)i++, setting)) {
-        int64_t stride = nest->dims[i].stride[end];
-        is_dense &= stride == step || extent_of(nest, (int)i, setting) == 1;
-        is_uniform &= !stride || nest->dims[i].count == 1;
-    }
-    return is_dense || is_uniform;
+static bool steps_evenly_in_tile(const LoopNest *nest, End end, int rank, int64_t step,
+                                 const RowSetting *setting) {
+    for (int i = 0; i < rank; step *= extent_of(nest, i++, setting))
+        if (nest->dims[i].stride[end] != step && extent_of(nest, i, setting) > 1)
+            return false;
+    return true;
+}
+
+/* Whether only chains load a value, as bytes. */
+static bool is_only_widened(const ValueList *list, int value) {
+    for (const RowValue *user = list->values; user < list->values + list->count; user++)
+        for (int i = 0; i < MAX_STEP_OPERANDS; i++)
+            if (user->operands[i] == value &&
+                !(user->kind == STEP_CAST && user->from == NUMBER_U8 && user->to == NUMBER_F32))
+                return false;
+    return true;
 }
 
 /* In place, a source that lies where the results go must be read before any of them is written. */
@@ -41,25 +45,40 @@ static bool may_be_overwritten(const LoopNest *source) {
     return same;
 }
 
+static void place_source(Epilogue *epilogue, Port *port, int rank, const RowSetting *setting,
+                         const Planner *planner) {
+    const LoopNest *nest = &port->nest;
+    int64_t spacing = nest->dims->stride[SRC];
+    bool is_moved =
+        nest->region->route.lookups || (setting->stages_first && port == epilogue->list.ports[SRC]);
+    bool may_pick = planner->machine->kernels.chain && spacing > 1 && spacing <= MAX_SPACING &&
+                    (!epilogue->spacing || spacing == epilogue->spacing) &&
+                    is_only_widened(&epilogue->list, port->value);
+    port->step = steps_evenly(nest, SRC, rank, 0) ? 0 : may_pick ? spacing : nest->size;
+    port->is_staged = is_moved || !steps_evenly_in_tile(nest, SRC, rank, port->step, setting) ||
+                      (planner->is_in_place && may_be_overwritten(nest));
+    port->step = port->is_staged ? nest->size : port->step;
+    epilogue->spacing = port->step > nest->size ? port->step : epilogue->spacing;
+    port->is_rare = port->is_staged && !is_moved && setting->walked >= 0 &&
+                    !nest->dims[nest->rank - setting->rank + setting->walked].stride[SRC];
+}
+
 /* Marks the ports that rows of so many loops need staged, and returns the cost for an element. */
-static double try_rows(Epilogue *epilogue, int rank, const RowSetting *setting, bool is_in_place) {
+static double try_rows(Epilogue *epilogue, int rank, const RowSetting *setting,
+                       const Planner *planner) {
     const ValueList *list = &epilogue->list;
     double bytes = 0, length = 1;
-    for (End end = DST; end <= SRC; end++) {
-        for (Port *port = list->ports[end]; port < list->ports[end] + list->port_count[end];
-             port++) {
-            const LoopNest *nest = &port->nest;
-            bool is_moved = end == SRC && (nest->region->route.lookups ||
-                                           (setting->stages_first && port == list->ports[SRC]));
-            port->is_staged =
-                end == DST && setting->is_drained ? false
-                : end == DST ? setting->stages_results || !lies_in_rows(nest, DST, rank, setting)
-                             : is_moved || !lies_in_rows(nest, SRC, rank, setting) ||
-                                   (is_in_place && may_be_overwritten(nest));
-            port->is_rare = end == SRC && port->is_staged && !is_moved && setting->walked >= 0 &&
-                            !nest->dims[nest->rank - setting->rank + setting->walked].stride[SRC];
-            bytes += port->is_staged && !port->is_rare ? (double)nest->size : 0;
-        }
+    for (Port *port = list->ports[DST]; port < list->ports[DST] + list->port_count[DST]; port++) {
+        port->step = port->nest.size;
+        port->is_staged = !setting->is_drained &&
+                          (setting->stages_results ||
+                           !steps_evenly_in_tile(&port->nest, DST, rank, port->step, setting));
+        bytes += port->is_staged ? (double)port->step : 0;
+    }
+    epilogue->spacing = 0;
+    for (Port *port = list->ports[SRC]; port < list->ports[SRC] + list->port_count[SRC]; port++) {
+        place_source(epilogue, port, rank, setting, planner);
+        bytes += port->is_staged && !port->is_rare ? (double)port->step : 0;
     }
     for (int i = 0; i < rank; i++)
         length *= (double)extent_of(&list->ports[DST]->nest, i, setting);
@@ -71,13 +90,13 @@ static double try_rows(Epilogue *epilogue, int rank, const RowSetting *setting, 
 bool epilogue_plan(Epilogue *epilogue, const RowSetting *setting, const Planner *planner) {
     double least = 0;
     for (int rank = 1; rank <= epilogue->list.ports[DST]->nest.rank; rank++) {
-        double cost = try_rows(epilogue, rank, setting, planner->is_in_place);
+        double cost = try_rows(epilogue, rank, setting, planner);
         if (rank == 1 || cost < least) {
             least = cost;
             epilogue->row_rank = rank;
         }
     }
-    try_rows(epilogue, epilogue->row_rank, setting, planner->is_in_place);
+    try_rows(epilogue, epilogue->row_rank, setting, planner);
     return instructions_plan(epilogue, planner);
 }
 
@@ -102,8 +121,7 @@ bool epilogue_rows_plan(EpilogueRows *rows, const Epilogue *epilogue, const Loop
     for (int p = 0; p < count; p++) {
         End end = p < results ? DST : SRC;
         const Port *port = &list->ports[end][p < results ? p : p - results];
-        int64_t step =
-            end == SRC && port_is_uniform(port, epilogue->row_rank) ? 0 : port->nest.size;
+        int64_t step = port->step;
         int value = end == DST ? port->slot : port->value;
         ports[p] = (RowPort){nests[p].anchor[end],
                              value,

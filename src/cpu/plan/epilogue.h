@@ -25,20 +25,22 @@ typedef struct {
     /* If not NULL, this does the work of `chained` instructions from here on, in registers. */
     const Chain *chain;
     int chained;
+    int spacing; /* of its first operand, if that is picked from pixels; otherwise 0 */
 } Instruction;
 
 typedef struct {
     ValueList list;
-    int row_rank; /* the loops that make a row, at the least */
+    int row_rank;    /* the loops that make a row, at the least */
+    int64_t spacing; /* of the bytes that chains pick from the pixels of some sources, or 0 */
 
     /* Those for values that are the same all along a row come first. */
     const Instruction *instructions;
     int uniform_count, count;
     const Instruction *last_chain; /* that ends them, or NULL */
     int64_t chunk;                 /* the most elements at a time */
-    int64_t work; /* the bytes that it reports to the prefetcher, for each element */
-    bool repeats; /* it has a repeated value, which is only a chunk long */
-    bool is_slow; /* it divides */
+    int64_t work;     /* the bytes that it reports to the prefetcher, for each element */
+    bool is_one_call; /* of a kernel, from the sources to its one result */
+    bool is_slow;     /* it divides */
 } Epilogue;
 
 /* A port in one tile. */
@@ -75,6 +77,3 @@ bool instructions_plan(Epilogue *epilogue, const Planner *planner);
 /* From the nests of a tile's ports, in their order, as they are once they have been staged. */
 bool epilogue_rows_plan(EpilogueRows *rows, const Epilogue *epilogue, const LoopNest *nests,
                         Arena *arena);
-
-/* Whether a source has one element for all of a row. */
-bool port_is_uniform(const Port *port, int row_rank);

@@ -2,11 +2,14 @@
  * registers, and where the others keep their results. */
 #include "cpu/plan/epilogue.h"
 
-enum { CELL_BYTES = 16 }; /* for one element of any number */
+enum {
+    CELL_BYTES = 16,                                /* for one element of any number */
+    PASSING_BYTES = CHAIN_ELEMENTS * sizeof(float), /* for a row that is too short for a chain */
+};
 
 typedef struct {
     RowValue value; /* its operands may have changed places */
-    bool is_uniform;
+    bool is_uniform, is_spaced;
     bool is_chained;    /* its one user carries on from it in registers */
     int uses, repeated; /* the second is the value that repeats it, or 0 */
     int chunk;
@@ -20,6 +23,7 @@ typedef struct {
     int note_count, chunk_count, free_count;
     int *free_chunks;
     Instruction *instructions;
+    Instruction *open; /* the first of a chain that later values may join */
 } Compiler;
 
 static bool is_computed(const RowValue *value) {
@@ -81,9 +85,11 @@ static void count_uses(Compiler *compiler, const RowValue *user) {
 static void study_values(Compiler *compiler) {
     const ValueList *list = &compiler->epilogue->list;
     Note *notes = compiler->notes;
-    for (int i = 0; i < list->port_count[SRC]; i++)
-        notes[list->ports[SRC][i].value].is_uniform =
-            port_is_uniform(&list->ports[SRC][i], compiler->epilogue->row_rank);
+    for (const Port *port = list->ports[SRC]; port < list->ports[SRC] + list->port_count[SRC];
+         port++) {
+        notes[port->value].is_uniform = !port->step;
+        notes[port->value].is_spaced = port->step > port->nest.size;
+    }
     for (int v = 0; v < list->count; v++) {
         notes[v].value = list->values[v];
         if (notes[v].value.kind != VALUE_IS_READ)
@@ -104,17 +110,26 @@ static bool is_link(const Compiler *compiler, const RowValue *value) {
     int kind = value->kind;
     if (value->from != NUMBER_F32 || value->to != NUMBER_F32)
         return false;
-    if (kind == STEP_AT_LEAST || kind == STEP_AT_MOST) {
-        const uint8_t *bound = compiler->notes[value->operands[1]].value.constant;
-        return bound && !__builtin_isnan(*(const float *)bound);
-    }
+    const uint8_t *constant =
+        is_binary(value) ? compiler->notes[value->operands[1]].value.constant : NULL;
+    if (kind == STEP_AT_LEAST || kind == STEP_AT_MOST)
+        return constant && !__builtin_isnan(*(const float *)constant);
     return kind == STEP_RINT || kind == STEP_ADD || kind == STEP_SUBTRACT ||
-           kind == STEP_MULTIPLY || kind == STEP_DIVIDE || kind == STEP_AND || kind == STEP_XOR;
+           kind == STEP_MULTIPLY || kind == STEP_DIVIDE ||
+           (constant && (kind == STEP_AND || kind == STEP_XOR));
+}
+
+static const Float8Format *format_of(const Compiler *compiler, const RowValue *value) {
+    return value->from == NUMBER_F8
+               ? (const Float8Format *)compiler->notes[value->operands[1]].value.constant
+               : NULL;
 }
 
 static bool starts_chain(const Compiler *compiler, const RowValue *value) {
-    return is_link(compiler, value) ||
-           (value->kind == STEP_CAST && value->to == NUMBER_F32 && chain_loads(value->from));
+    if (value->kind != STEP_CAST || value->to != NUMBER_F32)
+        return is_link(compiler, value);
+    return value->from == NUMBER_F8 ? chain_loads_float8(format_of(compiler, value))
+                                    : chain_loads(value->from);
 }
 
 static bool ends_chain(const Compiler *compiler, const RowValue *value) {
@@ -140,20 +155,76 @@ static void find_chains(Compiler *compiler) {
     }
 }
 
-static bool add_chain(Compiler *compiler, Instruction *first, int count) {
-    const RowValue *head = &compiler->notes[first->result].value;
-    const RowValue *tail = &compiler->notes[first[count - 1].result].value;
-    if (!compiler->kernels->chain || !(starts_chain(compiler, head) || ends_chain(compiler, head)))
-        return true;
-    Link *links = ARENA_NEW(compiler->arena, Link, count);
-    Chain chain = {head->from, tail->to, links, 0};
-    for (const Instruction *step = first; links && step < first + count; step++)
+static bool is_in_chain(const Compiler *compiler, int number) {
+    const RowValue *value = &compiler->notes[number].value;
+    return compiler->kernels->chain &&
+           (starts_chain(compiler, value) || ends_chain(compiler, value));
+}
+
+/* Whether the open chain can keep its result, and go on to load the operand of this value. */
+static bool can_extend_chain(const Compiler *compiler, int number) {
+    return compiler->open && is_in_chain(compiler, number) &&
+           compiler->notes[compiler->open[compiler->open->chained - 1].result].value.to ==
+               NUMBER_F32 &&
+           compiler->notes[number].value.from != NUMBER_F8;
+}
+
+/* The link that adds the value which `keep` keeps, if nothing else uses that; or NULL. */
+static Link *only_sum_of(const Compiler *compiler, const Link *keep, Link *stop) {
+    Link *user = NULL;
+    for (Link *link = (Link *)keep + 1; link < stop; link++) {
+        if (link->operand == keep->operand && (user || link->kind != LINK_WITH_EACH + STEP_ADD))
+            return NULL;
+        user = link->operand == keep->operand ? link : user;
+    }
+    return compiler->notes[keep->operand].uses ? NULL : user;
+}
+
+/* A term that is only loaded and scaled need not be kept for its sum. Returns the new end. */
+static Link *fold_terms(const Compiler *compiler, Link *links, Link *stop) {
+    enum { TERM = 3 };
+    Link *kept = links;
+    for (const Link *link = links; link < stop; link++) {
+        bool is_term = stop - link > TERM && link[1].kind == LINK_WITH_ONE + STEP_MULTIPLY &&
+                       link[2].kind == LINK_KEEP &&
+                       (link->kind == LINK_LOAD + NUMBER_F32 ||
+                        link->kind == LINK_LOAD + NUMBER_U8 || link->kind == LINK_PICK);
+        Link *sum = is_term ? only_sum_of(compiler, link + 2, stop) : NULL;
+        if (sum) {
+            *sum = (Link){LINK_ADD_SCALED + link->kind, link->operand, link[1].operand};
+            link += TERM - 1;
+        } else {
+            *kept++ = *link;
+        }
+    }
+    return kept;
+}
+
+/* Once its operands are released. */
+static bool link_chain(Compiler *compiler, Instruction *first) {
+    const Note *notes = compiler->notes;
+    const Instruction *last = first + first->chained - 1;
+    Link *links = ARENA_NEW(compiler->arena, Link, 3 * (int64_t)first->chained), *link = links;
+    if (!links)
+        return false;
+    for (const Instruction *step = first; step <= last; step++) {
+        int load = step->spacing ? LINK_PICK : LINK_LOAD + (int)notes[step->result].value.from;
+        int with = step->kind == STEP_RINT || notes[step->operands[1]].is_uniform ? LINK_WITH_ONE
+                                                                                  : LINK_WITH_EACH;
+        if (!notes[step->operands[0]].is_chained)
+            *link++ = (Link){load, .operand = step->operands[0]};
         if (step->kind != STEP_CAST)
-            links[chain.count++] =
-                (Link){(StepKind)step->kind, !compiler->notes[step->operands[1]].is_uniform,
-                       step->operands[1]};
-    first->chained = count;
-    return links && (first->chain = arena_copy(compiler->arena, &chain, 1, sizeof chain));
+            *link++ = (Link){with + step->kind, .operand = step->operands[1]};
+        if (step != last && !notes[step->result].is_chained)
+            *link++ = (Link){LINK_KEEP, .operand = step->result};
+    }
+    Chain chain = {links,
+                   (int)(fold_terms(compiler, links, link) - links),
+                   last->result,
+                   notes[last->result].value.to,
+                   format_of(compiler, &notes[first->result].value),
+                   compiler->epilogue->spacing};
+    return (first->chain = arena_copy(compiler->arena, &chain, 1, sizeof chain)) != NULL;
 }
 
 /* ---- Instructions ---- */
@@ -167,6 +238,8 @@ static Instruction instruction_for(const Compiler *compiler, int number) {
         instruction.operands[i] = value->operands[value->operands[i] == NO_TERM ? 0 : i];
     bool each =
         is_binary(value) && (note->is_uniform || !compiler->notes[value->operands[1]].is_uniform);
+    instruction.spacing =
+        compiler->notes[value->operands[0]].is_spaced ? (int)compiler->epilogue->spacing : 0;
     if (value->kind == STEP_WHERE)
         instruction.select = kernels->select[value->size];
     else if (value->kind != VALUE_IS_REPEATED)
@@ -182,53 +255,83 @@ static int take_chunk(Compiler *compiler) {
                                 : compiler->chunk_count++;
 }
 
-static void release(Compiler *compiler, int value) {
-    Note *note = &compiler->notes[value];
-    if (!--note->uses && is_computed(&note->value) && !note->is_uniform &&
-        note->value.kind != VALUE_IS_REPEATED)
-        compiler->free_chunks[compiler->free_count++] = note->chunk;
+static void release_operands(Compiler *compiler, int user) {
+    const int *operands = compiler->notes[user].value.operands;
+    for (int i = 0; i < MAX_STEP_OPERANDS && operands[i] != NO_TERM; i++) {
+        Note *note = &compiler->notes[operands[i]];
+        if (!--note->uses && is_computed(&note->value) && !note->is_uniform && !note->is_chained &&
+            note->value.kind != VALUE_IS_REPEATED)
+            compiler->free_chunks[compiler->free_count++] = note->chunk;
+    }
 }
 
-/* For a value and those that are chained to it. Their steps also run one by one, on a short row. No
- * chunk that a chain reads is used again before its end. */
+/* Ends the open chain, if there is one. No chunk that it reads or keeps is used again before that.
+ */
+static bool close_chain(Compiler *compiler) {
+    Instruction *first = compiler->open;
+    for (int i = 0; first && i < first->chained; i++)
+        release_operands(compiler, first[i].result);
+    compiler->open = NULL;
+    compiler->epilogue->work += first ? first[first->chained - 1].size : 0;
+    return !first || link_chain(compiler, first);
+}
+
+/* For a value and those that are chained to it. A short row runs even their steps one by one. */
 static bool add_instructions(Compiler *compiler, int last) {
     Epilogue *epilogue = compiler->epilogue;
     Note *notes = compiler->notes;
-    int count = 1;
-    for (int v = last; notes[v = notes[v].value.operands[0]].is_chained;)
-        count++;
+    int count = 1, head = last;
+    for (; notes[notes[head].value.operands[0]].is_chained; count++)
+        head = notes[head].value.operands[0];
+    if (!can_extend_chain(compiler, head) && !close_chain(compiler))
+        return false;
     Instruction *first = compiler->instructions + epilogue->count;
-    for (int i = count, v = last; i--; v = notes[v].value.operands[0])
-        first[i] = instruction_for(compiler, v);
-    for (int i = 0; i < count; i++) {
-        notes[first[i].result].chunk = take_chunk(compiler);
-        epilogue->is_slow |= first[i].kind == STEP_DIVIDE || first[i].kind == STEP_DIVIDE_INTO;
-        if (i)
-            release(compiler, first[i].operands[0]);
-    }
-    for (int i = 0; i < count; i++)
-        for (int o = i > 0; o < MAX_STEP_OPERANDS; o++)
-            if (notes[first[i].result].value.operands[o] != NO_TERM)
-                release(compiler, first[i].operands[o]);
     epilogue->count += count;
-    epilogue->work += first[count - 1].size;
-    bool is_added = add_chain(compiler, first, count);
-    epilogue->last_chain = first->chain ? first : NULL;
-    return is_added;
+    for (int i = count, v = last; i--; v = notes[v].value.operands[0]) {
+        first[i] = instruction_for(compiler, v);
+        epilogue->is_slow |= first[i].kind == STEP_DIVIDE || first[i].kind == STEP_DIVIDE_INTO;
+    }
+    notes[last].chunk = take_chunk(compiler);
+    if (is_in_chain(compiler, head)) {
+        compiler->open = compiler->open ? compiler->open : first;
+        compiler->open->chained += count;
+    } else {
+        release_operands(compiler, last);
+        epilogue->work += first->size;
+    }
+    epilogue->last_chain = compiler->open;
+    return true;
 }
 
-/* The chunks come first in the scratch, and then a cell for each uniform value. */
+/* In the scratch come the values that pass along a chain, which are only ever few; a cell for each
+ * uniform value; and the chunks. */
 static void place_results(Compiler *compiler, int widest) {
     Epilogue *epilogue = compiler->epilogue;
-    int bytes = (EPILOGUE_BYTES - epilogue->uniform_count * CELL_BYTES) / compiler->chunk_count;
+    int cells = 2 * PASSING_BYTES,
+        chunks = cells + (int)ceil_div((int64_t)epilogue->uniform_count * CELL_BYTES, CACHE_LINE) *
+                             CACHE_LINE;
+    int bytes = (EPILOGUE_BYTES - chunks) / compiler->chunk_count;
     bytes = (int)min64(bytes - bytes % (bytes < CACHE_LINE ? CELL_BYTES : CACHE_LINE), CHUNK_BYTES);
     epilogue->chunk = bytes / widest;
     epilogue->chunk -= epilogue->chunk < CHAIN_ELEMENTS ? 0 : epilogue->chunk % CHAIN_ELEMENTS;
     for (int i = 0; i < epilogue->count; i++) {
         const Note *note = &compiler->notes[compiler->instructions[i].result];
-        compiler->instructions[i].place =
-            note->is_uniform ? compiler->chunk_count * bytes + i * CELL_BYTES : note->chunk * bytes;
+        compiler->instructions[i].place = note->is_chained   ? i % 2 * PASSING_BYTES
+                                          : note->is_uniform ? cells + i * CELL_BYTES
+                                                             : chunks + note->chunk * bytes;
     }
+}
+
+static bool is_one_call(const Epilogue *epilogue) {
+    const Instruction *first = epilogue->instructions + epilogue->uniform_count;
+    int count = epilogue->count - epilogue->uniform_count;
+    bool is_one = count && count == max64(first->chained, 1) &&
+                  epilogue->list.port_count[DST] == 1 && epilogue->chunk >= CHAIN_ELEMENTS;
+    for (const Instruction *step = epilogue->instructions; step < first; step++)
+        is_one &= step->kind != VALUE_IS_REPEATED;
+    for (int i = 0; is_one && first->chain && i < first->chain->count; i++)
+        is_one = first->chain->links[i].kind != LINK_KEEP;
+    return is_one;
 }
 
 bool instructions_plan(Epilogue *epilogue, const Planner *planner) {
@@ -243,8 +346,8 @@ bool instructions_plan(Epilogue *epilogue, const Planner *planner) {
                              ARENA_NEW(planner->arena, Instruction, 2 * (int64_t)count)};
     if (!compiler.notes || !compiler.free_chunks || !compiler.instructions)
         return false;
-    *epilogue =
-        (Epilogue){epilogue->list, epilogue->row_rank, .instructions = compiler.instructions};
+    *epilogue = (Epilogue){epilogue->list, epilogue->row_rank, epilogue->spacing,
+                           .instructions = compiler.instructions};
     study_values(&compiler);
     if (compiler.kernels->chain)
         find_chains(&compiler);
@@ -253,14 +356,14 @@ bool instructions_plan(Epilogue *epilogue, const Planner *planner) {
         Note *note = &compiler.notes[v];
         if (!note->uses || !is_computed(&note->value))
             continue;
-        widest = note->is_uniform ? widest : (int)max64(widest, note->value.size);
+        widest =
+            note->is_uniform || note->is_chained ? widest : (int)max64(widest, note->value.size);
         if (v >= count)
             note->chunk = take_chunk(&compiler);
         if (note->is_uniform || v >= count)
             compiler.instructions[epilogue->count++] = instruction_for(&compiler, v);
     }
     epilogue->uniform_count = epilogue->count;
-    epilogue->repeats = compiler.chunk_count > 0;
     for (int v = 0; v < count; v++) {
         const Note *note = &compiler.notes[v];
         if (note->uses && is_computed(&note->value) && !note->is_uniform && !note->is_chained &&
@@ -268,5 +371,8 @@ bool instructions_plan(Epilogue *epilogue, const Planner *planner) {
             return false;
     }
     place_results(&compiler, widest);
+    if (!close_chain(&compiler))
+        return false;
+    epilogue->is_one_call = is_one_call(epilogue);
     return true;
 }

@@ -52,7 +52,7 @@ static bool can_join(Group group, const Kernels *kernels) {
     const LoopNest *first = group.members;
     bool are_long = group.count <= MAX_JOINED, are_planes = group.count <= MAX_STREAMED_PLANES;
     for (const LoopNest *nest = first; nest < first + group.count; nest++) {
-        are_long &= nest_destination_run(nest) >= CACHE_LINE;
+        are_long &= nest_destination_run(nest) >= 2 * (int64_t)CACHE_LINE;
         are_planes &= nest->rank == group.rank && nest->size == first->size;
     }
     return are_long || (are_planes && kernels->stream_rows[size_slot(first->size)][group.count]);
@@ -65,9 +65,11 @@ static void add_epilogues(Traits *traits, const Task *task, const Kernels *kerne
         traits->has_streaming_rows = !traits->transposes && can_join(task->group, kernels);
         return;
     }
-    if (epilogue->last_chain && kernels->stream_chain && !traits->transposes && !result->is_staged)
-        traits->chained = dims_items(result->nest.dims, epilogue->row_rank) * result->nest.size;
-    traits->hides_stores = !traits->chained && !task_staged_width(task, SRC, true) &&
+    if (!traits->transposes && !result->is_staged)
+        traits->computed_row =
+            dims_items(result->nest.dims, epilogue->row_rank) * result->nest.size;
+    traits->hides_stores = !epilogue->last_chain && task->area_count[SRC] == 1 &&
+                           !task_staged_width(task, SRC, true) &&
                            (epilogue->is_slow || task_read_width(task) > 2 * result->nest.size);
 }
 

@@ -29,7 +29,9 @@ typedef struct {
 typedef struct {
     LoopNest nest;
     int value;
-    int slot;       /* of a result: its value, or the one that repeats that along a row */
+    int slot; /* of a result: its value, or the one that repeats that along a row */
+    int64_t
+        step; /* along a row. A source may have 0, or more than its size if chains pick from it */
     bool is_staged; /* bodies move it between its tensor and the workspace */
     bool is_rare;   /* and what they stage serves many tiles in a row */
 } Port;

@@ -50,6 +50,10 @@ INLINE Vector order_packed(Vector v, ptrdiff_t unit) {
     return unit == 2 ? shuffle_bytes(v, pairs) : v;
 }
 
+INLINE Vector permute_words(Vector v, Vector from) {
+    return _mm256_permutevar8x32_epi32(v, from);
+}
+
 INLINE Vector truncate_floats(Floats x) {
     return _mm256_cvttps_epi32(x);
 }

@@ -51,6 +51,10 @@ INLINE Vector order_packed(Vector v, ptrdiff_t unit) {
                : _mm512_permutexvar_epi64(_mm512_set_epi64(7, 5, 3, 1, 6, 4, 2, 0), v);
 }
 
+INLINE Vector permute_words(Vector v, Vector from) {
+    return _mm512_permutexvar_epi32(from, v);
+}
+
 INLINE Vector truncate_floats(Floats x) {
     return _mm512_cvttps_epi32(x);
 }

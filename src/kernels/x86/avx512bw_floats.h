@@ -52,6 +52,23 @@ INLINE Vector pack_halves(const Floats *v) {
                               _mm512_cvtps_ph(v[1], TO_NEAREST), 1);
 }
 
+/* As bfloat_from_float, on the halves of 32 numbers at a time. */
+#define PACKS_BFLOATS
+INLINE Vector pack_bfloats(const Floats *v) {
+    typedef uint16_t Shorts __attribute__((vector_size(64)));
+    const Shorts even = {0,  2,  4,  6,  8,  10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30,
+                         32, 34, 36, 38, 40, 42, 44, 46, 48, 50, 52, 54, 56, 58, 60, 62};
+    Shorts low = (Shorts)_mm512_permutex2var_epi16((Vector)v[0], (Vector)even, (Vector)v[1]);
+    Shorts high = (Shorts)_mm512_permutex2var_epi16((Vector)v[0], (Vector)(even + 1), (Vector)v[1]);
+    Shorts size = (high & 0x7FFF) | (Shorts)_mm512_min_epu16((Vector)low, _mm512_set1_epi16(1));
+    __mmask32 is_nan = _mm512_cmpge_epu16_mask((Vector)size, _mm512_set1_epi16(0x7F81));
+    __mmask32 goes_up =
+        _mm512_cmpge_epu16_mask((Vector)(low | (high & 1)), _mm512_set1_epi16(INT16_MIN + 1));
+    Vector rounded =
+        _mm512_mask_add_epi16((Vector)high, goes_up, (Vector)high, _mm512_set1_epi16(1));
+    return _mm512_mask_mov_epi16(rounded, is_nan, (Vector)((high & 0x8000) | 0x7FC0));
+}
+
 INLINE void store_line(uint8_t *dst, ptrdiff_t index, Vector v, bool streams) {
     if (streams)
         store_streaming(dst + index * CACHE_LINE, v);
