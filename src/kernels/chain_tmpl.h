@@ -99,8 +99,9 @@ INLINE Vector pack_bfloats(const Floats *two) {
 }
 #endif
 
-INLINE void store_bfloats(uint8_t *dst, const Floats *two, bool streams) {
-    Vector packed = pack_bfloats(two);
+INLINE void store_pair_as(uint8_t *dst, const Floats *two, Number to, bool streams) {
+    Vector packed =
+        to == NUMBER_BF16 ? pack_bfloats(two) : cast_vector((const uint8_t *)two, NUMBER_F32, to);
 #ifdef STREAMS
     if (streams)
         store_streaming(dst, packed);
@@ -110,9 +111,9 @@ INLINE void store_bfloats(uint8_t *dst, const Floats *two, bool streams) {
 }
 
 INLINE void store_block(uint8_t *dst, const Floats *v, ptrdiff_t groups, Number to, bool streams) {
-    if (to == NUMBER_BF16) {
+    if (to == NUMBER_BF16 || to == NUMBER_I16) {
         FOR_BLOCK (i, 2)
-            store_bfloats(dst + i * FLOATS * 2, v + i, streams);
+            store_pair_as(dst + i * FLOATS * 2, v + i, to, streams);
     } else {
         FOR_BLOCK (i, VECTORS)
             store_floats(dst + i * FLOATS * number_size(to), v + i, to, streams);
@@ -261,6 +262,8 @@ INLINE void run_blocks(const Chain *chain, uint8_t *const *operands, ptrdiff_t a
             store_block(dst + at * 2, v, groups, NUMBER_F16, streams);
         else if (to == NUMBER_BF16)
             store_block(dst + at * 2, v, groups, NUMBER_BF16, streams);
+        else if (to == NUMBER_I16)
+            store_block(dst + at * 2, v, groups, NUMBER_I16, streams);
         else
             store_block(dst + at, v, groups, to == NUMBER_I8 ? NUMBER_I8 : NUMBER_U8, streams);
         prefetch_more(prefetcher, block * size);
@@ -282,11 +285,12 @@ INLINE void chain_as(bool streams, const Chain *chain, uint8_t *const *operands,
     } else if (is_affine && chain->to == NUMBER_F16 && !COMPACT) {
         run_blocks(chain, operands, 0, count, 1, NUMBER_F16, &affine, streams, prefetcher);
     } else {
-        /* A line that is streamed twice is slow, so then the last block must not move back. */
+        /* A line that is streamed twice is slow, so then the last block must not move back. A mere
+         * cast has no links to choose among, and spreads its prefetches better in small blocks. */
         ptrdiff_t block = (ptrdiff_t)MAX_GROUPS * GROUP;
-        ptrdiff_t done = MAX_GROUPS == 1 || count < block ? 0
-                         : streams                        ? count - count % block
-                                                          : count;
+        ptrdiff_t done = MAX_GROUPS == 1 || count < block || (streams && chain->count == 1) ? 0
+                         : streams ? count - count % block
+                                   : count;
         if (done)
             run_blocks(chain, operands, 0, done, MAX_GROUPS, chain->to, NULL, streams, prefetcher);
         if (done < count)

@@ -98,15 +98,11 @@ typedef void SelectKernel(uint8_t *dst, const uint8_t *a, const uint8_t *b, cons
                           ptrdiff_t count);
 
 /* A chain keeps a block of float32 numbers in registers. Its links load the block from any of these
- * types, apply steps to it, and store it. */
+ * types, apply steps to it, and store it as any of them. */
 
-static inline bool chain_loads(Number from) {
+static inline bool chain_casts(Number from) {
     return from == NUMBER_F32 || from == NUMBER_F16 || from == NUMBER_BF16 || from == NUMBER_U8 ||
            from == NUMBER_I8 || from == NUMBER_I16;
-}
-
-static inline bool chain_stores(Number to) {
-    return chain_loads(to) && to != NUMBER_I16;
 }
 
 /* Only the first link may load 8-bit floats, and only those with one NaN and no infinity, whose

@@ -152,7 +152,7 @@ static void check_chain(void) {
     Chain chain = {links,
                    1,
                    RESULT,
-                   PICK(NUMBER_F32, NUMBER_F16, NUMBER_BF16, NUMBER_U8, NUMBER_I8),
+                   PICK(NUMBER_F32, NUMBER_F16, NUMBER_BF16, NUMBER_U8, NUMBER_I8, NUMBER_I16),
                    number == NUMBER_F8 ? dtype_float8_format(from) : NULL,
                    spacing};
     if (chain.format && !chain_loads_float8(chain.format))

@@ -34,7 +34,7 @@ static StoreMode choose_store(const Task *task, const Traits *traits, const Plan
         return traits->element >= tuning->direct_piece / 4 ? STORE_DIRECT : STORE_PLAIN;
     bool is_direct =
         task->epilogue_count
-            ? traits->computed_row >= tuning->direct_row || traits->has_streaming_rows
+            ? traits->chained >= tuning->direct_row || traits->has_streaming_rows
             : traits->element >= (traits->joins_cheaply ? CACHE_LINE : tuning->direct_element) ||
                   traits->has_streaming_rows ||
                   (traits->column >= tuning->direct_column && !traits->needs_staging);
@@ -126,6 +126,12 @@ static int64_t staged_width(const Task *task) {
            (task_drains(task) ? group_width(task->group, DST) : 0);
 }
 
+/* Each stage costs some calls for each tile. */
+static bool has_many_stages(const Task *task) {
+    return task->epilogue_count &&
+           (task->group.count > 1 || task->epilogues->list.port_count[SRC] > 1);
+}
+
 static TileSizes choose_sizes(const Task *task, const Traits *traits, const Planner *planner) {
     const Tuning *tuning = &planner->machine->tuning;
     if (task->streams_columns)
@@ -135,9 +141,6 @@ static TileSizes choose_sizes(const Task *task, const Traits *traits, const Plan
     int64_t widths[] = {group_width(group, DST), task_read_width(task)};
     bool has_steps = task->epilogue_count;
     int64_t staged = staged_width(task);
-    if (!staged && has_steps && task->epilogues->spacing &&
-        group.rank > 1) /* the next channel wants the same lines */
-        staged = widths[SRC];
     TileSizes sizes = {.item = staged ? staged : widths[DST],
                        .tile = tuning->rows_tile,
                        .max_tile = has_steps && staged ? MAX_STAGED : MAX_STAGED_COPY,
@@ -170,7 +173,7 @@ static TileSizes choose_sizes(const Task *task, const Traits *traits, const Plan
         sizes.strip = sizes.piece / (!STEERS_CACHE && task->prefetch ? 2 : 1);
         return sizes;
     }
-    if (has_steps && staged) /* each of its stages costs some calls */
+    if (staged && has_many_stages(task))
         sizes.tile = sizes.max_tile;
     sizes.tile = min64(max64(sizes.tile, group.count * tuning->member_bytes), sizes.max_tile);
     sizes.is_staged = staged != 0;

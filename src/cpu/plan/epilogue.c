@@ -5,6 +5,9 @@
  * vectors. */
 static const double ROW_COST = 24, SHORT_ROW_FACTOR = 4, STAGED_BYTE_COST = 1.0 / 16;
 
+/* What is staged rarely still takes room in the first cache. */
+static const double RARE_FACTOR = 0.5;
+
 /* Whether one end steps by `step` all along the first loops. */
 static bool steps_evenly(const LoopNest *nest, End end, int rank, int64_t step) {
     for (const Dim *dim = nest->dims; dim < nest->dims + rank; step *= dim++->count)
@@ -51,7 +54,10 @@ static void place_source(Epilogue *epilogue, Port *port, int rank, const RowSett
     int64_t spacing = nest->dims->stride[SRC];
     bool is_moved =
         nest->region->route.lookups || (setting->stages_first && port == epilogue->list.ports[SRC]);
-    bool may_pick = planner->machine->kernels.chain && spacing > 1 && spacing <= MAX_SPACING &&
+    /* Where all channels become planes, a body deinterleaves them faster. */
+    bool may_pick = planner->machine->kernels.chain &&
+                    !nearest_in_source(nest->dims, nest->rank, 0) && spacing > 1 &&
+                    spacing <= MAX_SPACING &&
                     (!epilogue->spacing || spacing == epilogue->spacing) &&
                     is_only_widened(&epilogue->list, port->value);
     port->step = steps_evenly(nest, SRC, rank, 0) ? 0 : may_pick ? spacing : nest->size;
@@ -78,20 +84,35 @@ static double try_rows(Epilogue *epilogue, int rank, const RowSetting *setting,
     epilogue->spacing = 0;
     for (Port *port = list->ports[SRC]; port < list->ports[SRC] + list->port_count[SRC]; port++) {
         place_source(epilogue, port, rank, setting, planner);
-        bytes += port->is_staged && !port->is_rare ? (double)port->step : 0;
+        bytes += port->is_staged ? (double)port->step * (port->is_rare ? RARE_FACTOR : 1) : 0;
     }
     for (int i = 0; i < rank; i++)
         length *= (double)extent_of(&list->ports[DST]->nest, i, setting);
-    double calls = 2 + (double)list->count / 8;
+    double calls = 0.5 + (double)list->count / 6;
     return ROW_COST * calls * (length < CHAIN_ELEMENTS ? SHORT_ROW_FACTOR : 1) / length +
            STAGED_BYTE_COST * bytes;
+}
+
+int64_t epilogue_items(const Epilogue *epilogue, int rank) {
+    const LoopNest *nest = &epilogue->list.ports[DST]->nest;
+    return dims_items(nest->dims, nest->rank - rank);
+}
+
+/* Groups are made so that one item does with the shortest rows. */
+static bool fits_workspace(const Epilogue *epilogue, const RowSetting *setting) {
+    const ValueList *list = &epilogue->list;
+    int64_t bytes = list->ports[DST]->nest.size;
+    for (const Port *port = list->ports[SRC]; port < list->ports[SRC] + list->port_count[SRC];
+         port++)
+        bytes += port->is_staged ? port->nest.size : 0;
+    return bytes * epilogue_items(epilogue, setting->rank) <= MAX_STAGED;
 }
 
 bool epilogue_plan(Epilogue *epilogue, const RowSetting *setting, const Planner *planner) {
     double least = 0;
     for (int rank = 1; rank <= epilogue->list.ports[DST]->nest.rank; rank++) {
         double cost = try_rows(epilogue, rank, setting, planner);
-        if (rank == 1 || cost < least) {
+        if (rank == 1 || (cost < least && fits_workspace(epilogue, setting))) {
             least = cost;
             epilogue->row_rank = rank;
         }

@@ -4,6 +4,7 @@
  * likewise deal out results that do not follow each other in the destination. */
 #pragma once
 
+#include "cpu/plan/group.h"
 #include "cpu/plan/values.h"
 
 enum {
@@ -70,6 +71,9 @@ typedef struct {
 
 /* Chooses its rows and what to stage, and then its instructions. It may be planned again. */
 bool epilogue_plan(Epilogue *epilogue, const RowSetting *setting, const Planner *planner);
+
+/* The elements that it computes for one index of its last `rank` loops. */
+int64_t epilogue_items(const Epilogue *epilogue, int rank);
 
 /* For rows that are chosen. */
 bool instructions_plan(Epilogue *epilogue, const Planner *planner);

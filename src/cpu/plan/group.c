@@ -89,6 +89,14 @@ typedef struct {
 
 #define EMPTY_ITEM ((Item){INT64_MAX, INT64_MIN, 0, 0, MAX_STAGED})
 
+/* Whether an operand moves along a member's own loops. */
+static bool moves_within(const LoopNest *nest, size_t operand, End end, int64_t pitch) {
+    for (const Dim *dim = nest->dims; dim < nest->dims + nest->rank; dim++)
+        if (abs64(dim->stride[end]) < pitch && dim->stride[operand])
+            return true;
+    return false;
+}
+
 static void item_add(Item *item, const LoopNest *nest, End end, int64_t pitch) {
     int64_t size = nest_element_size(nest, end), low = nest->offset[end], high = low + size;
     int64_t elements = 1;
@@ -101,10 +109,11 @@ static void item_add(Item *item, const LoopNest *nest, End end, int64_t pitch) {
     item->low = min64(item->low, low);
     item->high = max64(item->high, high);
     item->used += elements * size;
-    int64_t read = 0;
-    if (nest->steps)
-        nest_reads(nest, &read);
-    item->staged += elements * (nest->size + read);
+    item->staged += elements * (nest->size + (nest->steps ? nest_element_size(nest, SRC) : 0));
+    for (const Visit *step = nest->region->route.formula ? NULL : nest->steps; step;
+         step = step->next)
+        if (step->form && moves_within(nest, visit_operand(step), end, pitch))
+            item->staged += elements * dtype_size(step_operand_type(step->node));
 
     /* A member that transposes its own loops with a shared one needs a line of that in a tile. */
     if (elements == 1)

@@ -129,12 +129,12 @@ static bool starts_chain(const Compiler *compiler, const RowValue *value) {
     if (value->kind != STEP_CAST || value->to != NUMBER_F32)
         return is_link(compiler, value);
     return value->from == NUMBER_F8 ? chain_loads_float8(format_of(compiler, value))
-                                    : chain_loads(value->from);
+                                    : chain_casts(value->from);
 }
 
 static bool ends_chain(const Compiler *compiler, const RowValue *value) {
     return is_link(compiler, value) ||
-           (value->kind == STEP_CAST && value->from == NUMBER_F32 && chain_stores(value->to));
+           (value->kind == STEP_CAST && value->from == NUMBER_F32 && chain_casts(value->to));
 }
 
 static bool can_carry_on(const Compiler *compiler, int value) {

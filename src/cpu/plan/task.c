@@ -18,11 +18,6 @@ static bool has_body(const TilePlan *tile, BodyKind kind) {
 
 /* ---- Epilogues ---- */
 
-static int64_t own_items(const Task *task, const Epilogue *epilogue) {
-    const LoopNest *nest = &epilogue->list.ports[DST]->nest;
-    return dims_items(nest->dims, nest->rank - task->group.rank);
-}
-
 int64_t task_staged_width(const Task *task, End end, bool with_rare) {
     int64_t width = 0;
     for (const Epilogue *epilogue = task->epilogues;
@@ -30,7 +25,7 @@ int64_t task_staged_width(const Task *task, End end, bool with_rare) {
         const Port *ports = epilogue->list.ports[end];
         for (int p = 0; p < epilogue->list.port_count[end]; p++)
             if (ports[p].is_staged && (with_rare || !ports[p].is_rare))
-                width += ports[p].nest.size * own_items(task, epilogue);
+                width += ports[p].nest.size * epilogue_items(epilogue, task->group.rank);
     }
     return width;
 }
@@ -107,7 +102,7 @@ static int64_t work_of(const Task *task) {
     int64_t moved = task_staged_width(task, SRC, false) + (tile->bodies.count ? width : 0);
     int64_t work = moved * (1 + has_body(tile, BODY_TWO_STAGE)) + task_drains(task) * width;
     for (int e = 0; e < task->epilogue_count; e++)
-        work += task->epilogues[e].work * own_items(task, &task->epilogues[e]);
+        work += task->epilogues[e].work * epilogue_items(&task->epilogues[e], task->group.rank);
     return work;
 }
 

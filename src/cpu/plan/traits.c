@@ -65,10 +65,9 @@ static void add_epilogues(Traits *traits, const Task *task, const Kernels *kerne
         traits->has_streaming_rows = !traits->transposes && can_join(task->group, kernels);
         return;
     }
-    if (!traits->transposes && !result->is_staged)
-        traits->computed_row =
-            dims_items(result->nest.dims, epilogue->row_rank) * result->nest.size;
-    traits->hides_stores = !epilogue->last_chain && task->area_count[SRC] == 1 &&
+    if (epilogue->last_chain && kernels->stream_chain && !traits->transposes && !result->is_staged)
+        traits->chained = dims_items(result->nest.dims, epilogue->row_rank) * result->nest.size;
+    traits->hides_stores = !traits->chained && task->area_count[SRC] == 1 &&
                            !task_staged_width(task, SRC, true) &&
                            (epilogue->is_slow || task_read_width(task) > 2 * result->nest.size);
 }

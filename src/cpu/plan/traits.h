@@ -11,8 +11,8 @@ typedef struct {
     int64_t source_row; /* in the source, for a transpose of long elements without steps; or 0 */
 
     /* What could be streamed without staging; 0 or false for nothing. */
-    int64_t column;       /* the bytes in one of a transpose */
-    int64_t computed_row; /* and in one of an epilogue */
+    int64_t column;  /* the bytes in one of a transpose */
+    int64_t chained; /* and in a row whose last steps are a chain */
     bool has_streaming_rows;
     bool joins_cheaply; /* all elements are whole lanes, or the kernels have masks */
 

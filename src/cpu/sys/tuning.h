@@ -19,7 +19,7 @@
     X(streamed_run, 1, 1 << 16)                                                                    \
     /* From this length on, elements of any size are streamed without being staged, */             \
     X(direct_element, 64, 1 << 16)                                                                 \
-    /* and so are the rows of an epilogue, */                                                      \
+    /* and so are the rows of a chain of steps, */                                                 \
     X(direct_row, 64, 1 << 16)                                                                     \
     /* and the columns of a transpose. Staging costs a pass, but has cheaper edges. */             \
     X(direct_column, 64, 1 << 20)                                                                  \
