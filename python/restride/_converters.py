@@ -1,7 +1,8 @@
-"""NumPy lets no other type take over np.asarray and its kin. So while any function is being traced,
-they are replaced by functions that pass everything but tracers on to them."""
+"""NumPy lets no other type take over np.asarray, np.zeros and their kin. So while any function is
+being traced, they are replaced by functions that pass on all that does not concern the trace."""
 
 import contextlib
+import contextvars
 import functools
 import os
 import threading
@@ -15,9 +16,14 @@ from ._classes import NDARRAY
 from ._errors import refuse, remarks
 from ._numpy import apply, find_tracer
 from ._operations import astype, call, call_method, recast
-from ._trace import Operand, symbol_of
+from ._trace import Operand, Trace, Type, symbol_of
 
 Function = Callable[..., Any]
+
+# The trace, if np.zeros and its kin are to give it tracers that can be written into.
+canvases: contextvars.ContextVar[Trace | None] = contextvars.ContextVar("canvases", default=None)
+_CANVAS_KEYWORDS = {"shape", "fill_value", "dtype"}
+_ZEROS = np.zeros
 
 
 def _convert(name: str, original: Function, /, *args: Any, **keywords: Any) -> Any:
@@ -43,6 +49,24 @@ def _convert(name: str, original: Function, /, *args: Any, **keywords: Any) -> A
     return call_method(x, "reshape", 1) if name == "ascontiguousarray" and not x.ndim else x
 
 
+def _make_canvas(name: str, original: Function, /, *args: Any, **keywords: Any) -> Any:
+    trace = canvases.get()
+    if trace is None or len(args) > 2 + (name == "full") or keywords.keys() - _CANVAS_KEYWORDS:
+        return original(*args, **keywords)
+    if name == "full":
+        return _full(trace, *args, **keywords)
+    shape, dtype = _shape_and_type(*args, **keywords)
+    return _full(trace, shape, (original if name == "ones" else _ZEROS)((), dtype))
+
+
+def _shape_and_type(shape: Any, dtype: Any = None) -> tuple[Any, Any]:
+    return shape, dtype
+
+
+def _full(trace: Trace, shape: Any, fill_value: Any, dtype: Any = None) -> Any:
+    return recast(call(trace, "full", shape, Operand(fill_value), Type(dtype)), NDARRAY)
+
+
 def _make_generator(name: str, original: Function, /, seed: Any = None) -> Any:
     """One that is made and dropped within a trace leaves no other sign of its draws."""
     if seed is None and (found := remarks.get()):
@@ -66,6 +90,7 @@ class _Converters:
     def replace(self) -> None:
         names = "array", "asanyarray", "asarray", "ascontiguousarray"
         wanted = [(np, name, _convert) for name in names]
+        wanted += [(np, name, _make_canvas) for name in ("empty", "full", "ones", "zeros")]
         for module, name, wrapper in [*wanted, (np.random, "default_rng", _make_generator)]:
             original = getattr(module, name)
             self.originals.append((module, name, original))

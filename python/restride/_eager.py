@@ -39,12 +39,12 @@ class _Eager(Cached):
         return store(fixed[0], self._apply(symbol_of(found[0]).trace, fixed, arrays), out)
 
 
-_run = _Eager()._run
+run = _Eager()._run
 
 
 def copy(a: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None) -> Any:
     """np.ascontiguousarray, but always a copy, and of the same rank."""
-    return _run(("copy", backend, threads, None), (a,), out)
+    return run(("copy", backend, threads, None), (a,), out)
 
 
 def transpose(
@@ -56,14 +56,14 @@ def transpose(
     threads: int | None = None,
 ) -> Any:
     """Permutes the axes; by default, reverses them."""
-    return _run(("transpose", backend, threads, None, axes), (a,), out)
+    return run(("transpose", backend, threads, None, axes), (a,), out)
 
 
 def matrix_transpose(
     x: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None
 ) -> Any:
     """Exchanges the last two axes."""
-    return _run(("matrix_transpose", backend, threads, None), (x,), out)
+    return run(("matrix_transpose", backend, threads, None), (x,), out)
 
 
 def swapaxes(
@@ -76,7 +76,7 @@ def swapaxes(
     threads: int | None = None,
 ) -> Any:
     """Exchanges two axes."""
-    return _run(("swapaxes", backend, threads, None, axis1, axis2), (a,), out)
+    return run(("swapaxes", backend, threads, None, axis1, axis2), (a,), out)
 
 
 def moveaxis(
@@ -89,7 +89,7 @@ def moveaxis(
     threads: int | None = None,
 ) -> Any:
     """Moves axes to new places."""
-    return _run(("moveaxis", backend, threads, None, source, destination), (a,), out)
+    return run(("moveaxis", backend, threads, None, source, destination), (a,), out)
 
 
 def flip(
@@ -101,17 +101,17 @@ def flip(
     threads: int | None = None,
 ) -> Any:
     """Reverses axes; by default, all."""
-    return _run(("flip", backend, threads, None, axis), (m,), out)
+    return run(("flip", backend, threads, None, axis), (m,), out)
 
 
 def fliplr(m: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None) -> Any:
     """Reverses axis 1."""
-    return _run(("fliplr", backend, threads, None), (m,), out)
+    return run(("fliplr", backend, threads, None), (m,), out)
 
 
 def flipud(m: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None) -> Any:
     """Reverses axis 0."""
-    return _run(("flipud", backend, threads, None), (m,), out)
+    return run(("flipud", backend, threads, None), (m,), out)
 
 
 def rot90(
@@ -124,7 +124,7 @@ def rot90(
     threads: int | None = None,
 ) -> Any:
     """Turns by `k` quarters, from the first of `axes` towards the second."""
-    return _run(("rot90", backend, threads, None, k, axes), (m,), out)
+    return run(("rot90", backend, threads, None, k, axes), (m,), out)
 
 
 def roll(
@@ -137,7 +137,7 @@ def roll(
     threads: int | None = None,
 ) -> Any:
     """Shifts elements, and brings back those that fall off."""
-    return _run(("roll", backend, threads, None, shift, axis), (a,), out)
+    return run(("roll", backend, threads, None, shift, axis), (a,), out)
 
 
 def reshape(
@@ -151,14 +151,14 @@ def reshape(
     threads: int | None = None,
 ) -> Any:
     """The same elements in another shape."""
-    return _run(("reshape", backend, threads, None, shape, order), (a,), out)
+    return run(("reshape", backend, threads, None, shape, order), (a,), out)
 
 
 def ravel(
     a: Any, order: str = "C", *, out: Any = None, backend: str = "cpu", threads: int | None = None
 ) -> Any:
     """The same elements on one axis."""
-    return _run(("ravel", backend, threads, None, order), (a,), out)
+    return run(("ravel", backend, threads, None, order), (a,), out)
 
 
 def squeeze(
@@ -170,28 +170,28 @@ def squeeze(
     threads: int | None = None,
 ) -> Any:
     """Drops axes of extent 1."""
-    return _run(("squeeze", backend, threads, None, axis), (a,), out)
+    return run(("squeeze", backend, threads, None, axis), (a,), out)
 
 
 def expand_dims(
     a: Any, axis: Axes, *, out: Any = None, backend: str = "cpu", threads: int | None = None
 ) -> Any:
     """Adds axes of extent 1."""
-    return _run(("expand_dims", backend, threads, None, axis), (a,), out)
+    return run(("expand_dims", backend, threads, None, axis), (a,), out)
 
 
 def broadcast_to(
     array: Any, shape: Axes, *, out: Any = None, backend: str = "cpu", threads: int | None = None
 ) -> Any:
     """Repeats the array to fill a shape."""
-    return _run(("broadcast_to", backend, threads, None, shape), (array,), out)
+    return run(("broadcast_to", backend, threads, None, shape), (array,), out)
 
 
 def tile(
     A: Any, reps: Axes, *, out: Any = None, backend: str = "cpu", threads: int | None = None
 ) -> Any:
     """Repeats the whole array along each axis."""
-    return _run(("tile", backend, threads, None, reps), (A,), out)
+    return run(("tile", backend, threads, None, reps), (A,), out)
 
 
 def repeat(
@@ -204,7 +204,7 @@ def repeat(
     threads: int | None = None,
 ) -> Any:
     """Repeats each element."""
-    return _run(("repeat", backend, threads, None, repeats, axis), (a,), out)
+    return run(("repeat", backend, threads, None, repeats, axis), (a,), out)
 
 
 def diagonal(
@@ -218,7 +218,7 @@ def diagonal(
     threads: int | None = None,
 ) -> Any:
     """A diagonal of two axes, as the last axis."""
-    return _run(("diagonal", backend, threads, None, offset, axis1, axis2), (a,), out)
+    return run(("diagonal", backend, threads, None, offset, axis1, axis2), (a,), out)
 
 
 def sliding_window_view(
@@ -231,7 +231,7 @@ def sliding_window_view(
     threads: int | None = None,
 ) -> Any:
     """Every window of a shape, written out."""
-    return _run(("sliding_window_view", backend, threads, None, window_shape, axis), (x,), out)
+    return run(("sliding_window_view", backend, threads, None, window_shape, axis), (x,), out)
 
 
 def take(
@@ -245,7 +245,7 @@ def take(
     threads: int | None = None,
 ) -> Any:
     """Picks along an axis. Indices are checked before anything is written."""
-    return _run(
+    return run(
         ("take", backend, threads, {"mode": mode}, axis),
         (
             a,
@@ -253,6 +253,19 @@ def take(
         ),
         out,
     )
+
+
+def take_along_axis(
+    arr: Any,
+    indices: Any,
+    axis: int | None = -1,
+    *,
+    out: Any = None,
+    backend: str = "cpu",
+    threads: int | None = None,
+) -> Any:
+    """Picks with an index for each element of the result."""
+    return run(("take_along_axis", backend, threads, None, axis), (arr, indices), out)
 
 
 def concatenate(
@@ -266,7 +279,7 @@ def concatenate(
     threads: int | None = None,
 ) -> Any:
     """Joins along an axis that exists."""
-    return _run(
+    return run(
         ("concatenate", backend, threads, {"dtype": dtype, "casting": casting}, axis),
         (arrays,),
         out,
@@ -284,7 +297,7 @@ def stack(
     threads: int | None = None,
 ) -> Any:
     """Joins along a new axis."""
-    return _run(
+    return run(
         ("stack", backend, threads, {"dtype": dtype, "casting": casting}, axis), (arrays,), out
     )
 
@@ -299,7 +312,7 @@ def hstack(
     threads: int | None = None,
 ) -> Any:
     """Joins along axis 1, or along the only axis."""
-    return _run(("hstack", backend, threads, {"dtype": dtype, "casting": casting}), (tup,), out)
+    return run(("hstack", backend, threads, {"dtype": dtype, "casting": casting}), (tup,), out)
 
 
 def vstack(
@@ -312,12 +325,12 @@ def vstack(
     threads: int | None = None,
 ) -> Any:
     """Joins along axis 0, with vectors as rows."""
-    return _run(("vstack", backend, threads, {"dtype": dtype, "casting": casting}), (tup,), out)
+    return run(("vstack", backend, threads, {"dtype": dtype, "casting": casting}), (tup,), out)
 
 
 def dstack(tup: Any, *, out: Any = None, backend: str = "cpu", threads: int | None = None) -> Any:
     """Joins along axis 2, with matrices as planes."""
-    return _run(("dstack", backend, threads, None), (tup,), out)
+    return run(("dstack", backend, threads, None), (tup,), out)
 
 
 def split(
@@ -330,7 +343,7 @@ def split(
     threads: int | None = None,
 ) -> Any:
     """A list of equal parts, or of those between cut points."""
-    return _run(("split", backend, threads, None, indices_or_sections, axis), (ary,), out)
+    return run(("split", backend, threads, None, indices_or_sections, axis), (ary,), out)
 
 
 def array_split(
@@ -343,7 +356,7 @@ def array_split(
     threads: int | None = None,
 ) -> Any:
     """As `split`, but the parts may differ in length by one."""
-    return _run(("array_split", backend, threads, None, indices_or_sections, axis), (ary,), out)
+    return run(("array_split", backend, threads, None, indices_or_sections, axis), (ary,), out)
 
 
 def split_sizes(
@@ -356,7 +369,7 @@ def split_sizes(
     threads: int | None = None,
 ) -> Any:
     """A list of parts with these sizes, of which one may be -1."""
-    return _run(("split_sizes", backend, threads, None, sizes, axis), (x,), out)
+    return run(("split_sizes", backend, threads, None, sizes, axis), (x,), out)
 
 
 def astype(
@@ -369,12 +382,7 @@ def astype(
     threads: int | None = None,
 ) -> Any:
     """Casts. A float that is out of an integer's range saturates, and a NaN gives 0."""
-    return _run(("astype", backend, threads, None, dtype), (x,), out)
-
-
-def rint(x: Any, out: Any = None, *, backend: str = "cpu", threads: int | None = None) -> Any:
-    """Rounds to the nearest integer, and halves to even."""
-    return _run(("rint", backend, threads, None), (x,), out)
+    return run(("astype", backend, threads, None, dtype), (x,), out)
 
 
 def space_to_depth(
@@ -388,9 +396,7 @@ def space_to_depth(
     threads: int | None = None,
 ) -> Any:
     """Moves blocks of pixels into the channels."""
-    return _run(
-        ("space_to_depth", backend, threads, None, block_size, data_format, mode), (x,), out
-    )
+    return run(("space_to_depth", backend, threads, None, block_size, data_format, mode), (x,), out)
 
 
 def depth_to_space(
@@ -404,16 +410,14 @@ def depth_to_space(
     threads: int | None = None,
 ) -> Any:
     """Moves channels into blocks of pixels. "NCHW" and "CRD" give PyTorch's pixel shuffle."""
-    return _run(
-        ("depth_to_space", backend, threads, None, block_size, data_format, mode), (x,), out
-    )
+    return run(("depth_to_space", backend, threads, None, block_size, data_format, mode), (x,), out)
 
 
 def unstack(
     x: Any, *, axis: int = 0, out: Any = None, backend: str = "cpu", threads: int | None = None
 ) -> Any:
     """A tuple of the parts at each index of an axis."""
-    return _run(("unstack", backend, threads, {"axis": axis}), (x,), out)
+    return run(("unstack", backend, threads, {"axis": axis}), (x,), out)
 
 
 def pad(
@@ -427,21 +431,7 @@ def pad(
     **keywords: Any,
 ) -> Any:
     """A border: "constant", with `constant_values`; "edge", "reflect", "symmetric" or "wrap"."""
-    return _run(("pad", backend, threads, keywords, pad_width, mode), (array,), out)
-
-
-def clip(
-    a: Any,
-    a_min: Any = None,
-    a_max: Any = None,
-    out: Any = None,
-    *,
-    backend: str = "cpu",
-    threads: int | None = None,
-    **bounds: Any,
-) -> Any:
-    """Keeps elements between bounds, which may also be named `min` and `max`."""
-    return _run(("clip", backend, threads, bounds, a_min, a_max), (a,), out)
+    return run(("pad", backend, threads, keywords, pad_width, mode), (array,), out)
 
 
 def rearrange(
@@ -454,7 +444,7 @@ def rearrange(
     **sizes: int,
 ) -> Any:
     """As in einops: `rearrange(x, "b (h p) c -> b h (p c)", p=16)`."""
-    return _run(("rearrange", backend, threads, sizes, pattern), (tensor,), out)
+    return run(("rearrange", backend, threads, sizes, pattern), (tensor,), out)
 
 
 concat = concatenate

@@ -43,12 +43,16 @@ class MissingAttributeError(UnsupportedError, AttributeError):
         self.can_borrow = can_borrow
 
 
+class ReadError(UnsupportedError):
+    """NumPy asked a tracer for its elements, as it does to assign them to a real array."""
+
+
 class UnwrittenError(UnsupportedError):
     """A function reads its parameter `out` before it has written all of it."""
 
 
-def refuse(what: str, hint: str = "") -> NoReturn:
-    raise UnsupportedError(f"{what} cannot be traced" + (hint and f": {hint}"))
+def refuse(what: str, hint: str = "", error: type[UnsupportedError] = UnsupportedError) -> NoReturn:
+    raise error(f"{what} cannot be traced" + (hint and f": {hint}"))
 
 
 def call_model(

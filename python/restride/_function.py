@@ -6,9 +6,9 @@ from typing import Any
 
 from ._cache import Found, Job, leaves_of
 from ._classes import class_of, has_own_arithmetic, redefines_operations
-from ._converters import converters
+from ._converters import canvases, converters
 from ._draws import Generators
-from ._errors import MissingAttributeError, Remarks, remarks, warn
+from ._errors import MissingAttributeError, ReadError, Remarks, remarks, warn
 from ._trace import Trace
 
 Function = Callable[..., Any]
@@ -43,18 +43,19 @@ def doubts_about(arrays: list[Any]) -> list[str]:
 
 
 def _trace_once(
-    call: Call, arguments: Any, inputs: list[Found], borrowed: set[str]
+    call: Call, arguments: Any, inputs: list[Found], borrowed: set[str], has_canvases: bool
 ) -> tuple[Job, Remarks]:
     noted = Remarks([], [])
 
     def run(trace: Trace, traced: Any) -> Any:
         trace.borrowed = borrowed
-        token = remarks.set(noted)
+        tokens = remarks.set(noted), canvases.set(trace if has_canvases else None)
         try:
             with converters.replaced():
                 return call(trace, *traced)
         finally:
-            remarks.reset(token)
+            remarks.reset(tokens[0])
+            canvases.reset(tokens[1])
 
     return Job.of_function(run, arguments, inputs), noted
 
@@ -66,14 +67,20 @@ def trace_function(
 
     A function may use a method that its array lacks but expressions have, as x.permute on an
     ndarray. It cannot be told from hasattr until it has failed, so it is then traced again.
+    Likewise, np.zeros gives a real array unless the function has failed to write a tracer into one.
     """
     call = call or (lambda trace, args, keywords: function(*args, **keywords))
     generators = Generators(function, leaves_of(arguments))
     borrowed: set[str] = set()
+    has_canvases = False
     while True:
         try:
-            job, noted = _trace_once(call, arguments, inputs, borrowed)
+            job, noted = _trace_once(call, arguments, inputs, borrowed, has_canvases)
             break
+        except ReadError:
+            if has_canvases:
+                raise
+            has_canvases = True
         except MissingAttributeError as error:
             if not error.can_borrow or error.name in borrowed:
                 raise

@@ -12,7 +12,7 @@ from ._arrays import Traced
 from ._classes import NDARRAY, class_of, plain_tensor
 from ._dtypes import name_of, numpy_dtype
 from ._errors import call_model, refuse
-from ._operations import astype, call, recast, round_to_even, say, store
+from ._operations import UFUNCS, astype, call, recast, round_to_even, say, store
 from ._trace import Operand, Sentence, Trace, Type, symbol_of
 
 # The expression language has these under NumPy's names and keywords.
@@ -21,6 +21,7 @@ _DIRECT = {
     *("fliplr", "flipud", "hstack", "matrix_transpose", "moveaxis", "pad", "ravel", "repeat"),
     *("reshape", "roll", "rot90", "sliding_window_view", "split", "squeeze", "stack", "swapaxes"),
     *("take", "tile", "transpose", "unstack", "vstack"),
+    *("packbits", "take_along_axis", "unpackbits"),
 }
 
 # NumPy's own code for these only calls what can be traced.
@@ -34,7 +35,8 @@ _DELEGATING = {
 }
 
 _JOINS = {"concatenate", "dstack", "hstack", "stack", "vstack"}
-_OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
+_ARITHMETIC = {"add", "subtract", "multiply", "divide"}
+_COMPARISONS = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}
 
 # Keywords that change nothing, if they have these values.
 _IDLE: dict[str, Any] = {
@@ -50,6 +52,8 @@ def apply(trace: Trace, name: str, args: tuple[Any, ...], keywords: dict[str, An
     """A function of the expression language, with arguments as NumPy takes them."""
     if name == "clip":
         return _clip(trace, *args, **keywords)
+    if name in UFUNCS or name == "where":
+        return call(trace, name, *map(Operand, args))
     if name == "rearrange":  # whose keywords are the user's
         return call(trace, name, *args, **keywords)
     out = keywords.pop("out", None)
@@ -108,10 +112,13 @@ _SPECIAL: dict[str, Callable[..., Any]] = {
     "atleast_3d": lambda x: x[(None,) * (2 - x.ndim) + (...,) + (None,) * (x.ndim < 3)],
     "copy": lambda a, order="K", subok=False: np.array(a, subok=subok),
     "copyto": lambda dst, src, casting="same_kind": _operations.assign("copyto", dst, src, casting),
+    "empty_like": functools.partial(_like, 0),
     "fftshift": functools.partial(_shift, 1),
     "full_like": lambda a, fill_value, *args, **keywords: _like(fill_value, a, *args, **keywords),
     "ifftshift": functools.partial(_shift, -1),
+    "imag": lambda val: val.imag,
     "ones_like": functools.partial(_like, 1),
+    "real": lambda val: val.real,
     "round": round_to_even,
     "round_": round_to_even,
     "zeros_like": functools.partial(_like, 0),
@@ -123,7 +130,7 @@ def _apply_named(
 ) -> Any:
     name = function.__name__
     if any(function is vars(module).get(name) for module in (np, np.fft, np.lib.stride_tricks)):
-        if name in _DIRECT or name == "clip":
+        if name in _DIRECT or name == "clip" or (name == "where" and len(args) == 3):
             return apply(trace, name, args, dict(keywords))
         if name in _COMPOSED:
             return inspect.unwrap(function)(*args, **keywords)
@@ -152,23 +159,19 @@ def _operate(trace: Trace, name: str, a: Any, b: Any) -> Any:
         is_by_reciprocal = class_of(b).is_torch
     if name == "divide" and is_by_reciprocal:  # PyTorch multiplies by the reciprocal
         trace.doubts.append("the function divides an ndarray by a torch tensor")
-    sentence = Sentence(trace, name)
-    text = f"{sentence.spell(a, True)} {_OPERATORS[name]} {sentence.spell(b, True)}"
-    result = say(sentence, text, decays=True)
+    result = apply(trace, name, (a, b), {})
     if symbol_of(result).array_class.is_torch:
-        _torch.check_promotion(name, result, a, b)
+        common = apply(trace, "add", (a, b), {}) if name in _COMPARISONS else result
+        _torch.check_promotion(name, common, a, b)
     elif trace.is_torch and not isinstance(a, Traced) and class_of(a).is_torch:
         return recast(result, plain_tensor())
     return result
 
 
-def _sign(trace: Trace, name: str, x: Any) -> Any:
+def _positive(trace: Trace, x: Any) -> Any:
     x = _as_tracer(trace, x)
-    code = symbol_of(x).value.code
-    if name_of(code) == "bool" and name == "negative":
-        raise TypeError("negative: bools cannot be negated")
-    sentence = Sentence(trace, name)
-    sign = "-" if name == "negative" else "+" if name_of(code) != "bool" else ""
+    sentence = Sentence(trace, "positive")
+    sign = "+" if name_of(symbol_of(x).value.code) != "bool" else ""
     return say(sentence, sign + sentence.spell(x), decays=True)
 
 
@@ -179,7 +182,7 @@ def apply_ufunc(
     if ufunc is not vars(np).get(name):
         refuse(f"the ufunc {name}")
     (out,) = keywords.pop("out", (None,))[:1]
-    if name in _OPERATORS and (dtype := keywords.pop("dtype", None)) is not None:
+    if name in _ARITHMETIC and (dtype := keywords.pop("dtype", None)) is not None:
         args = tuple(
             x
             if type(x) in (int, float)
@@ -191,14 +194,12 @@ def apply_ufunc(
             f"numpy.{name}"
             + (f" with {next(iter(keywords))}=" if method == "__call__" else f".{method}")
         )
-    if name in _OPERATORS:
+    if name in ("maximum", "minimum") or (name in UFUNCS and len(args) == 1):
+        result = apply(trace, name, args, {})
+    elif name in UFUNCS:
         result = _operate(trace, name, *args)
-    elif name in ("negative", "positive"):
-        result = _sign(trace, name, *args)
-    elif name in ("maximum", "minimum", "rint"):
-        if sum(isinstance(thing, Traced) for thing in args) > 1:
-            refuse(f"numpy.{name} of two traced arrays", "one side must be a constant")
-        result = call(trace, name, *map(Operand, args))
+    elif name == "positive":
+        result = _positive(trace, *args)
     else:
         refuse(f"numpy.{name}")
     return store(name, result, out)

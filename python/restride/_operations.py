@@ -8,21 +8,29 @@ from ._arrays import Traced
 from ._classes import NDARRAY, ArrayClass, plain_tensor
 from ._dtypes import name_of, numpy_dtype
 from ._errors import refuse
-from ._trace import Memory, Operand, Sentence, Symbol, Trace, Type, symbol_of
+from ._trace import Memory, Operand, Sentence, Subscripts, Symbol, Trace, Type, Value, symbol_of
+
+# NumPy's ufuncs that the expression language has under the same names.
+UFUNCS = {
+    *("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "maximum", "minimum"),
+    *("bitwise_and", "bitwise_or", "bitwise_xor", "left_shift", "right_shift", "invert"),
+    *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal"),
+    *("absolute", "negative", "conjugate", "rint", "floor", "ceil"),
+}
 
 # What NumPy gives in new memory, so that changing it in place changes no other array.
 _COPYING = {
-    *("array", "astype", "byteswap", "clip", "concatenate", "copy", "dstack", "flatten", "full"),
-    *("hstack", "maximum", "minimum", "pad", "repeat", "rint", "roll", "stack", "take", "tile"),
-    *("vstack", "zeros"),
+    *("array", "assign", "astype", "byteswap", "clip", "concatenate", "copy", "dstack", "flatten"),
+    *("full", "hstack", "packbits", "pad", "repeat", "roll", "stack", "take", "take_along_axis"),
+    *("tile", "unpackbits", "vstack", "where", "zeros", *UFUNCS),
 }
 
 # What NumPy gives as a scalar, if it has no axis.
-_DECAYING = {"clip", "flip", "maximum", "minimum", "rint", "take"}
+_DECAYING = {"clip", "flip", "take", *UFUNCS}
 
 # What NumPy gives as a plain ndarray, for a subclass that does not claim priority.
-_PLAIN = {"broadcast_to", "concatenate", "dstack", "hstack", "pad", "stack", "vstack"}
-_COMPUTED = {"add", "clip", "divide", "maximum", "minimum", "multiply", "negative", "subtract"}
+_PLAIN = {"broadcast_to", "concatenate", "dstack", "hstack", "pad", "stack", "vstack", "where"}
+_COMPUTED = {"clip", *UFUNCS}
 
 _INTEGERS = np.zeros(1, np.int8)
 _ROUNDING_INTEGERS_COPIES = _INTEGERS.round() is not _INTEGERS  # from NumPy 2.4 on
@@ -74,11 +82,13 @@ def call_method(x: Any, name: str, /, *args: Any, **keywords: Any) -> Any:
 
 def subscript(x: Any, items: tuple[Any, ...]) -> Any:
     sentence = Sentence(symbol_of(x).trace, "index")
-    array = sentence.spell(x)
-    text = "".join(f"{sentence.spell_subscript(item)}," for item in items) or "()"
+    text = sentence.spell(x) + sentence.spell_subscripts(items)
     copies = any(isinstance(item, list) or getattr(item, "ndim", 0) for item in items)
     decays = not any(item is ... for item in items)
-    return say(sentence, f"{array}[{text}]", None if copies else symbol_of(x).memory, decays)
+    result = say(sentence, text, None if copies else symbol_of(x).memory, decays)
+    if not copies and not any(isinstance(item, Traced) for item in items):
+        symbol_of(result).whole = x, items
+    return result
 
 
 def recast(x: Any, array_class: ArrayClass, memory: Memory | None = None) -> Any:
@@ -132,6 +142,20 @@ def round_to_even(a: Any, decimals: int = 0, out: Any = None) -> Any:
     return store("round", copy(a) if copies else a, out)
 
 
+def _write(target: Symbol, value: Value) -> None:
+    """Also to the arrays of which the target is a part, unless they are out of date anyway."""
+    changes = [(target, value)]
+    while target.whole and symbol_of(target.whole[0]).version == target.memory.version:
+        whole, items = target.whole
+        part = target.trace.wrap(Symbol(target.trace, value, NDARRAY, Memory(is_callers=False)))
+        value = symbol_of(call(target.trace, "assign", whole, Subscripts(items), part)).value
+        changes.append((target := symbol_of(whole), value))
+    for symbol, value in changes:
+        symbol.write(value)
+    for symbol, _ in changes:
+        symbol.version = symbol.memory.version
+
+
 def store(who: str, result: Any, out: Any, casting: Any = "same_kind") -> Any:
     """For `out=y` and `y += c`. Returns `out`, or the result if that is None."""
     if out is None:
@@ -153,7 +177,7 @@ def store(who: str, result: Any, out: Any, casting: Any = "same_kind") -> Any:
         if not np.can_cast(ours, theirs, casting):
             raise TypeError(f"{who}: the result would change its kind, from {ours} to {theirs}")
         value = symbol_of(astype(result, theirs)).read()
-    target.write(value)
+    _write(target, value)
     return out
 
 
@@ -163,3 +187,17 @@ def assign(who: str, target: Any, source: Any, casting: Any = "unsafe") -> None:
         refuse(f"{who} to or from a constant", "build the result with np.full_like or np.pad")
     symbol = symbol_of(target)
     store(who, call(symbol.trace, "broadcast_to", source, symbol.value.shape), target, casting)
+
+
+def assign_part(target: Any, items: tuple[Any, ...], source: Any) -> None:
+    """For `y[a:b] = x`, and `y[mask] = c`."""
+    trace, (mask, *others) = symbol_of(target).trace, items or (...,)
+    if others or not str(getattr(mask, "dtype", "")).endswith("bool") or not mask.shape:
+        result = call(trace, "assign", target, Subscripts(items), Operand(source))
+    elif np.ndim(source) or mask.shape != target.shape[: mask.ndim]:
+        refuse("assignment through a mask", "it takes one value, and a mask of the first axes")
+    else:
+        filled = call(trace, "assign", target, Subscripts((...,)), Operand(source))
+        mask = mask[(..., *[None] * (target.ndim - mask.ndim))]
+        result = astype(call(trace, "where", Operand(mask), filled, target), target.dtype)
+    store("assignment", result, target)

@@ -201,6 +201,8 @@ def check_promotion(name: str, result: Any, *operands: Any) -> None:
             else torch.tensor(np.asarray(thing))
         )
 
+    if name == "divide" and name_of(symbol_of(result).value.code).startswith("complex"):
+        refuse_differing("the division of complex numbers", "multiply by the reciprocal")
     first, *others = (as_operand(thing) for thing in operands if thing is not None)
     for other in others:
         first = torch.empty(

@@ -58,6 +58,7 @@ class Symbol:
     def __init__(self, trace: Trace, value: Value, array_class: ArrayClass, memory: Memory) -> None:
         self.trace, self.value, self.array_class, self.memory = trace, value, array_class, memory
         self.version = memory.version
+        self.whole: tuple[Any, tuple[Any, ...]] | None = None  # a tracer and the subscripts of this
 
     def read(self) -> Value:
         if self.value.place == UNWRITTEN:
@@ -94,6 +95,12 @@ class Type(NamedTuple):
     thing: Any
 
 
+class Subscripts(NamedTuple):
+    """An argument that picks a part of an array."""
+
+    items: tuple[Any, ...]
+
+
 class Sentence:
     """Python's values as the text of one expression."""
 
@@ -111,7 +118,7 @@ class Sentence:
         code = code_of(dtype)
         if _core.number_code(name_of(code), False) == code:
             return repr(name_of(code))
-        return self.name(self.trace.constant(np.empty(0, numpy_dtype(code)))) + ".dtype"
+        return self.name(self.trace.constant(np.ndarray(0, numpy_dtype(code)))) + ".dtype"
 
     def spell(self, thing: Any, is_operand: bool = False) -> str:
         if thing is None or type(thing) in (int, float, str):
@@ -124,6 +131,8 @@ class Sentence:
             return self.name(symbol.read())
         if isinstance(thing, Operand):
             return self.spell(thing.thing, True)
+        if isinstance(thing, Subscripts):
+            return "s_" + self.spell_subscripts(thing.items)
         if isinstance(thing, Type):
             return "None" if thing.thing is None else self.spell_type(thing.thing)
         # NumPy promotes a subclass of int or float, such as an IntEnum, as it does an array.
@@ -155,10 +164,9 @@ class Sentence:
             f"{self.who}: an argument of type {type(thing).__name__} is not supported"
         )
 
-    def spell_subscript(self, item: Any) -> str:
-        if not isinstance(item, slice):
-            return self.spell(item)
-        return ":".join(self.spell(bound) for bound in (item.start, item.stop, item.step))
+    def spell_subscripts(self, items: tuple[Any, ...]) -> str:
+        parts = ((x.start, x.stop, x.step) if isinstance(x, slice) else (x,) for x in items)
+        return f"[{''.join(':'.join(map(self.spell, part)) + ',' for part in parts) or '()'}]"
 
     def spell_arguments(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> str:
         for name in keywords:

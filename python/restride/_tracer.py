@@ -12,7 +12,7 @@ import numpy as np
 from . import _numpy, _operations, _torch
 from ._arrays import Traced
 from ._dtypes import name_of, numpy_dtype, torch_dtype
-from ._errors import MissingAttributeError, refuse
+from ._errors import MissingAttributeError, ReadError, refuse
 from ._operations import call, call_method
 from ._trace import Symbol, symbol_of
 
@@ -26,18 +26,31 @@ def _method(name: str) -> Callable[..., Any]:
     return lambda x, /, *args, **keywords: call_method(x, name, *args, **keywords)
 
 
-_REALS = "bfloat", "bool", "float", "int", "uint"
+def _part(name: str, x: Any) -> Any:
+    kind = name_of(symbol_of(x).value.code)
+    if kind.startswith("complex") or (name == "imag" and not symbol_of(x).array_class.is_torch):
+        return call(symbol_of(x).trace, name, x) if kind.startswith(_NUMBERS) else None
+    return x if name == "real" and kind.startswith(_NUMBERS) else None
+
+
+def _conjugate(x: Any) -> Any:
+    is_complex = name_of(symbol_of(x).value.code).startswith("complex")
+    return call(symbol_of(x).trace, "conjugate", x) if is_complex else x
+
+
+_NUMBERS = "bfloat", "bool", "complex", "float", "int", "uint"
 
 # One that gives None is not modelled for that array.
 _PROPERTIES: dict[str, Callable[[Any], Any]] = {
     "T": lambda x: call_method(x, "transpose"),
     "device": lambda x: "cpu",
     "dtype": _dtype,
+    "imag": functools.partial(_part, "imag"),
     "itemsize": lambda x: symbol_of(x).value.code >> 32,
     "mT": lambda x: call(symbol_of(x).trace, "matrix_transpose", x),
     "nbytes": lambda x: math.prod(x.shape) * x.itemsize,
     "ndim": lambda x: len(symbol_of(x).value.shape),
-    "real": lambda x: x if name_of(symbol_of(x).value.code).startswith(_REALS) else None,
+    "real": functools.partial(_part, "real"),
     "shape": lambda x: symbol_of(x).value.shape,
     "size": lambda x: math.prod(x.shape),
 }
@@ -51,6 +64,8 @@ _DIRECT_METHODS = {
 _METHODS: dict[str, Callable[..., Any]] = {
     "astype": _operations.astype,
     "clip": _operations.clip,
+    "conj": _conjugate,
+    "conjugate": _conjugate,
     "copy": _operations.copy,
     "round": _operations.round_to_even,
     "view": _operations.view,
@@ -68,11 +83,14 @@ def _refusal(what: str, hint: str = "") -> Callable[..., NoReturn]:
     return lambda *args, **keywords: refuse(what, hint)
 
 
-_read_elements = _refusal(
-    "an operation that reads the elements into a NumPy array",
-    "for canvas[...] = x use np.pad, for table[x] restride.take(table, x), for np.float32(x) "
-    "x.astype; np.asarray and np.ascontiguousarray need their np. prefix",
-)
+def _read_elements(*args: Any, **keywords: Any) -> NoReturn:
+    refuse(
+        "an operation that reads the elements into a NumPy array",
+        "for canvas[...] = x make the canvas with np.zeros or np.full within the function, for "
+        "table[x] use restride.take(table, x), for np.float32(x) x.astype; np.zeros, np.asarray "
+        "and their kin need their np. prefix",
+        ReadError,
+    )
 
 
 class _Unknown(np.lib.mixins.NDArrayOperatorsMixin):
@@ -178,13 +196,18 @@ class Tracer(Traced, np.lib.mixins.NDArrayOperatorsMixin):
 
     def __setitem__(self, index: Any, source: Any) -> None:
         items = index if isinstance(index, tuple) else (index,)
-        if any(type(item) not in (slice, type(...)) for item in items) or not all(
-            item is ... or (item.start is item.stop is item.step is None) for item in items
-        ):
-            refuse("assignment to elements", "build the result with np.concatenate or np.pad")
-        if sum(item is not ... for item in items) > self.ndim:
+        is_whole = all(
+            item is ... or (type(item) is slice and item.start is item.stop is item.step is None)
+            for item in items
+        )
+        if symbol_of(self).array_class.is_torch:
+            _torch.check_subscripts(index)
+        if not is_whole or not isinstance(source, Traced):
+            _operations.assign_part(self, items, source)
+        elif sum(item is not ... for item in items) > self.ndim:
             raise IndexError(f"assignment: too many indices for shape {self.shape}")
-        _operations.assign("assignment", self, source)
+        else:
+            _operations.assign("assignment", self, source)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **keywords: Any) -> Any:
         return _numpy.apply_ufunc(symbol_of(self).trace, ufunc, method, args, keywords)

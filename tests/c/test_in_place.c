@@ -24,7 +24,11 @@ static rst_value random_move(rst_value x) {
     case 2:
         return rst_reshape(x, one_in(2) ? RST_DIMS(-1, extent) : RST_DIMS(extent, 1, -1));
     case 3:
-        return rst_astype(random_element_step(x), x->dtype);
+        return dtype_family(x->dtype) == FAMILY_COMPLEX || one_in(2)
+                   ? rst_astype(random_element_step(x), x->dtype)
+                   : rst_astype(random_step_between(x, one_in(4) ? rst_flip(x, RST_DIMS(axis))
+                                                                 : random_element_step(x)),
+                                x->dtype);
     case 4: /* near misses: a part, and parts that overlap */
         if (one_in(4))
             return rst_concat(x->graph,
@@ -190,6 +194,9 @@ TEST(under_a_tenth_is_allocated_and_all_before_the_first_write) {
         check_memory(texts[i], RST_DIMS(1, 1009, 601), false);
         check_memory(texts[i], RST_DIMS(3, 5, 40009), false);
     }
+    check_memory("x * x + (x >> 3)", RST_DIMS(1009, 601), false);
+    check_memory("assign(x, s_[5:, ::2], 7)", RST_DIMS(1009, 601), false);
+    check_memory("x + x.T", RST_DIMS(513, 513), true);
     check_memory("x.T", RST_DIMS(1024, 3072), false);
     check_memory("x.T", RST_DIMS(2060, 1030), false);
     check_memory("x.T.reshape(1000, 1001)[::-1] * 2", RST_DIMS(1000, 1001), false);

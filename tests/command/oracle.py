@@ -43,7 +43,14 @@ def split_sizes(x, sizes, axis=0):
     return np.split(x, np.cumsum([rest if size == -1 else size for size in sizes])[:-1], axis)
 
 
+def assign(a, index, values):
+    a = np.array(a)
+    a[index] = values
+    return a
+
+
 NAMES = vars(np) | {
+    "assign": assign,
     "np": np,
     "bfloat16": ml_dtypes.bfloat16,
     "rearrange": einops.rearrange,

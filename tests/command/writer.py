@@ -204,6 +204,57 @@ class Writer:
         bounded = f"{extremum}({self.pick(f'{x}, {bound}', f'{bound}, {x}')})"
         return self.pick(*forms, *forms[:2], f"clip({x}, {low}, {high})", f"np.rint({x})", bounded)
 
+    def partner(self, x, shape):
+        """A new input that broadcasts, x itself, or a constant."""
+        tail = [self.pick(n, n, 1) for n in shape[self.pick(0, 0, 1) :]]
+        tail = [n + 2 * self.chance(60) for n in tail]
+        if self.chance(3):
+            return self.constant(shape)
+        if len(x) < 200 and self.chance(3):
+            return self.pick(x, f"flip({x})") if shape else x
+        dtype = self.number() if self.chance(3) or self.dtype.kind == "c" else self.dtype
+        return f"{self.input(tail[::-1], dtype)}.T" if self.chance(3) else self.input(tail, dtype)
+
+    def between(self, x, shape):
+        a, b = self.random.sample([x, self.partner(x, shape)], 2)
+        comparison = self.pick("==", "!=", "<", "<=", ">", ">=")
+        return self.pick(
+            *[f"({a} {self.pick(*'+-*/')} {b})"] * 3,
+            f"({a} {comparison} {b})",
+            f"where({self.input(shape, 'int8')} {comparison} 9, {x}, "
+            f"{self.pick(1, self.input(shape))})",
+            self.pick(f"abs({x})", f"floor({x})", f"np.ceil({x})", f"{x}.real", f"conj({x})"),
+        )
+
+    def on_integers(self, x, shape):
+        other = self.pick(
+            0, 1, 3, 8, 70, -1, self.input(shape, self.pick("int8", "uint8", "int32"))
+        )
+        a, b = self.pick((x, other), (x, other), (other, x))
+        axis, order = self.pick(None, self.axis(len(shape))), self.pick("big", "little")
+        packing = self.pick("packbits", "unpackbits")
+        return self.pick(
+            *[f"({a} {self.pick('&', '|', '^', '<<', '>>', '//', '%')} {b})"] * 4,
+            f"(~{x})",
+            f"{packing}({x}, {axis}, bitorder='{order}')" if math.prod(shape) and shape else x,
+        )
+
+    def assign(self, x, shape):
+        items = ", ".join(self.subscript(n) for n in shape[: self.random.randint(1, 3)]) or "..."
+        part = evaluate(f"{x}[{items}]", self.inputs)
+        values = self.input(part[0].shape[self.chance(3) :], part[0].dtype) if part else 1
+        return f"assign({x}, s_[{items}], {self.pick(values, values, 7)})"
+
+    def take_otherwise(self, x, shape):
+        if not shape or not math.prod(shape):
+            return x
+        axis = self.random.randrange(len(shape))
+        if self.chance(2):
+            indices = self.pick(self.input([7], "int8"), self.integers(-99, 99, 9))
+            return f"take({x}, {indices}, {axis}, mode='{self.pick('clip', 'wrap')}')"
+        wanted = [5 if i == axis else self.pick(n, n, 1) for i, n in enumerate(shape)]
+        return f"take_along_axis({x}, {self.input(wanted, 'int32')} % {shape[axis]}, {axis})"
+
     def cast(self, x, shape):
         dtype = self.number()
         code = np.dtype(dtype).newbyteorder("S" if shape else "=").str
@@ -220,13 +271,16 @@ class Writer:
         steps = [self.transpose, self.flip, self.index, self.reshape, self.concatenate, self.split]
         steps += [self.take, self.move_axes, self.repeat, self.stack, self.pad, self.rearrange]
         steps += [self.arithmetic, self.arithmetic, self.cast, self.cast, self.view]
+        steps += [self.between, self.between, self.on_integers, self.assign, self.take_otherwise]
         computed = False
         for left in reversed(range(self.random.randint(1, 8))):
             arrays = evaluate(text, self.inputs)
             if not arrays or arrays[0].size > 20000:
                 break
             x, step = arrays[0], self.random.choice(steps)
-            if x.dtype.kind == "c" and step in (self.arithmetic, self.cast):
+            if x.dtype.kind == "c" and step in (self.arithmetic, self.cast, self.between):
+                continue
+            if step == self.on_integers and x.dtype.kind not in "biu":
                 continue
             if step == self.view and computed:  # it would show the payloads of NaNs
                 continue
@@ -236,7 +290,13 @@ class Writer:
             if forgets_byte_order(x, evaluate(longer, self.inputs)):
                 continue
             text = longer
-            computed |= step in (self.arithmetic, self.cast, self.concatenate, self.stack)
+            computed |= step in (
+                self.arithmetic,
+                self.between,
+                self.cast,
+                self.concatenate,
+                self.stack,
+            )
         return text
 
 

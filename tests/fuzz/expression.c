@@ -1,7 +1,8 @@
-/* Any text is refused with a message, or planned. A small plan that only moves its elements must
- * then give the reference's bytes. */
+/* Any text is refused with a message, or planned. A small plan must
+ * then give the reference's bytes, unless it computes with floats. */
 #include <string.h>
 
+#include "base/dtype.h"
 #include "fuzz.h"
 #include "graph/graph.h"
 
@@ -44,6 +45,24 @@ static rst_status run(rst_results results, const char *backend, const rst_tensor
     return error.status;
 }
 
+/* A NaN that such a step handles may have any payload. */
+static bool computes_floats(rst_results results, const rst_graph *graph) {
+    const Node **reached = calloc(graph->node_count, sizeof(const Node *));
+    bool found = false;
+    for (int i = 0; i < results.count; i++)
+        reached[results.values[i]->id] = results.values[i];
+    for (int id = graph->node_count; id--;) {
+        const Node *node = reached[id];
+        for (int i = 0; node && i < node->operand_count; i++)
+            reached[node->operands[i]->id] = node->operands[i];
+        found |= node && node_applies_step(node) && node->step < STEP_AND &&
+                 dtype_family(node->dtype) >= FAMILY_FLOAT &&
+                 dtype_family(step_operand_type(node)) >= FAMILY_FLOAT;
+    }
+    free(reached);
+    return found;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const char *const names[INPUTS] = {"x", "y", "i", "z[]", "z[]"};
     static int8_t numbers[1024];
@@ -72,8 +91,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     rst_status status = run(results, "cpu", inputs, is_small ? actual : NULL);
     if (is_small && status != RST_ERROR_MEMORY && status != RST_ERROR_LIMIT) {
         REQUIRE(run(results, "reference", inputs, expected) == status);
-        for (int i = 0; !status && i < results.count; i++) /* a step's NaN may have any payload */
-            REQUIRE(results.values[i]->depth.steps || !memcmp(actual[i], expected[i], MOST_BYTES));
+        for (int i = 0; !status && !computes_floats(results, graph) && i < results.count; i++)
+            REQUIRE(!memcmp(actual[i], expected[i], MOST_BYTES));
     }
     rst_graph_free(graph);
     free(text);

@@ -17,6 +17,8 @@ def expression():
     page = (ROOT / "docs" / "expressions.md").read_text()
     seeds = [case["expr"] for case in cases] + re.findall(r"`\.?([^`\n]{5,})`", page)
     seeds += ["stack(z)[:, i]", "pad(y, ((1, 2), (0, 9)), 'reflect').T.reshape(3, -1)"]
+    seeds += ["where(y > 9, y << 2 | y.T.T >> 1, ~y) // i[0]", "assign(y, s_[::2, 1:4], i)"]
+    seeds += ["packbits(x < 1, 2)", "take_along_axis(y, y % 6, 1).astype('float8_e5m2')"]
     words = {*re.findall(r"[a-zA-Z_]\w+", " ".join(seeds)), "9223372036854775807", "...", "**"}
     return [seed.encode() for seed in seeds], words
 
