@@ -53,7 +53,7 @@ def run(device: gles.Gles, journal: Journal) -> None:
                     with checked_job(device, way, text, inputs, expected, normalise):
                         outcome = "passed"
                 except RefusedError as error:
-                    if "float64 arithmetic" not in str(error):
+                    if "is not supported on a GPU" not in str(error):
                         raise
                     outcome = "refused"
             journal.add("test", [kind, way, outcome])

@@ -84,7 +84,8 @@ def tests(outcomes: list[list[str]]) -> Iterator[str]:
     yield table(["tests", "on", *words], rows)
     yield (
         "Expressions and workloads are compared with NumPy, bit for bit. `compute` is `gles`, and"
-        " `packed` and `unpacked` are `gles-fragment`. Only float64 arithmetic may be refused."
+        " `packed` and `unpacked` are `gles-fragment`. Only the steps that docs/gpu.md lists may"
+        " be refused."
     )
 
 

@@ -163,7 +163,7 @@ def store(who: str, result: Any, out: Any, casting: Any = "same_kind") -> Any:
     if not isinstance(out, Traced) or not isinstance(result, Traced):
         refuse(f"{who} with out=", "give out= to the fused function")
     target, value = symbol_of(out), symbol_of(result).read()
-    if target.memory.is_callers or not target.value.shape:
+    if target.memory.is_callers or target.array_class.is_scalar:
         refuse(
             f"{who} into what may be a view of an argument, or a scalar,",
             "write y = y + c for y += c, or return the result",

@@ -9,10 +9,11 @@ enum {
 
 /* Names of NumPy, PyTorch and Python that are a slip away from ours, but mean something else. */
 static const char *const lookalikes[] = {
-    "cfloat",  "complex32", "dsplit",    "dtypes",    "fill",   "flat",  "flatiter", "float8",
-    "float96", "float128",  "hsplit",    "int",       "int2",   "int4",  "int128",   "int_",
-    "intc",    "intp",      "print",     "type",      "uint",   "uint2", "uint4",    "uint128",
-    "uintc",   "uintp",     "unflatten", "unsqueeze", "vsplit", "zero_",
+    "bitwise_not", "cfloat",   "complex32", "dsplit",    "dtypes",    "fabs",   "fill",
+    "flat",        "flatiter", "float8",    "float96",   "float128",  "fmod",   "hsplit",
+    "insert",      "int",      "int2",      "int4",      "int128",    "int_",   "intc",
+    "intp",        "modf",     "print",     "type",      "uint",      "uint2",  "uint4",
+    "uint128",     "uintc",    "uintp",     "unflatten", "unsqueeze", "vsplit", "zero_",
 };
 
 /* The edits that turn one into the other. Exchanging two neighbours is one. */

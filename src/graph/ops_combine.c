@@ -24,8 +24,9 @@ bool family_check(const char *who, const Node *x, Family highest) {
     if (!node_ok(x) || dtype_family(x->dtype) <= highest)
         return node_ok(x);
     Family family = dtype_family(x->dtype);
-    return fail(&x->graph->error, RST_ERROR_UNSUPPORTED, "%s: %s on %s is not supported%s", who,
-                family > FAMILY_COMPLEX ? "arithmetic" : "this", dtype_text(x->dtype).text,
+    return fail(&x->graph->error, RST_ERROR_UNSUPPORTED, "%s: %s %s is not supported%s", who,
+                family > FAMILY_COMPLEX ? "arithmetic on" : "an operand of type",
+                dtype_text(x->dtype).text,
                 family == FAMILY_FLOAT8  ? "; use .astype('float32') first"
                 : highest < FAMILY_FLOAT ? "; it takes integers or bools"
                                          : "");

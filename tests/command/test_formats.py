@@ -168,7 +168,8 @@ def test_float8_is_named(restride):
     save("x.npy", x)
     restride("run", "x", "x.npy", "-o", "out.safetensors:x")
     assert_same(load("out.safetensors"), {"x": x})
-    assert "from float8_e5m2 to" in restride.refusal("explain", "x.astype('float32')", "x.npy")
+    restride("run", "x.astype('float32')", "x.npy", "-o", "wide.npy")
+    assert np.array_equal(np.load("wide.npy"), x.astype("float32"), equal_nan=True)
 
 
 def test_unlike_pages_are_tensors_of_their_own(restride):

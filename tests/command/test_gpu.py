@@ -32,12 +32,12 @@ def check_on_gpu(restride, text, inputs, expected, way, limits="own", computed=F
     assert bool(launched) == any(output.size for output in expected)
 
 
-def needs_float64(restride, text, inputs):
+def is_refused_by_name(restride, text, inputs):
     words = restride.arguments(text, inputs, 0)[1:]
     done = subprocess.run(
         [restride.path, "explain", *words, "--backend", "gles"], capture_output=True
     )
-    return b"float64 arithmetic is not supported" in done.stderr
+    return b"is not supported on a GPU" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -55,11 +55,11 @@ def test_known_traps(restride, way, limits, case):
 def test_random_expressions(restride, way, limits):
     first = 1000 * (3 * list(WAYS).index(way) + list(LIMITS).index(limits))
     checked = 0
-    for seed in range(first, first + 20):
+    for seed in range(first, first + 30):
         writer = Writer(seed)
         text = writer.expression()
         expected = evaluate(text, writer.inputs)
-        if expected and not needs_float64(restride, text, writer.inputs):
+        if expected and not is_refused_by_name(restride, text, writer.inputs):
             check_on_gpu(restride, text, writer.inputs, expected, way, limits, computed=True)
             checked += 1
     assert checked >= 8

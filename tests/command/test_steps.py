@@ -94,7 +94,7 @@ def test_spellings(restride, text):
         ("x + y", "add: shapes (4, 5) and (3,) do not broadcast together"),
         ("where(y, x, 0)", "where: shapes (4, 5) and (3,) do not broadcast together"),
         ("clip(x, 0, y)", "clip: shapes (4, 5) and (3,) do not"),
-        ("x // 2", "floor_divide: this on float32 is not supported; it takes integers or bools"),
+        ("x // 2", "floor_divide: an operand of type float32 is not supported; it takes integers"),
         ("y & y.astype('uint64')", "no integer type holds both int8 and uint64"),
         ("0 < x < 1", "comparisons cannot be chained"),
         (

@@ -185,8 +185,7 @@ def test_a_function_with_an_out_of_its_own():
         assert restride.fuse(function)(X, out=out) is out
         assert_same(out, X * 2)
     inner = restride.fuse(accumulate)
-    with pytest.raises(restride.UnsupportedError, match="between two inputs"):
-        restride.fuse(lambda x: inner(x, out=x + 1))(X)
+    assert_same(restride.fuse(lambda x: inner(x, out=x + 1))(X), accumulate(X, out=X + 1))
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", ">f4", ml_dtypes.bfloat16])

@@ -91,8 +91,8 @@ def test_unchanged_numpy_code(function):
 
 def through_a_view(x):
     y = x.copy()
-    row = y[0]
-    row += 1
+    turned = y.T
+    turned += 1
     return y
 
 
@@ -120,9 +120,8 @@ def changing_kind(x):
         (np.add.reduce, "numpy.add.reduce cannot"),
         (np.linalg.diagonal, "numpy.linalg.diagonal cannot"),
         (lambda x: x.sum(), "attribute sum cannot"),
-        (lambda x: x == 0, "numpy.equal cannot"),
         (lambda x: x**2, "numpy.power cannot"),
-        (lambda x: x + x, "arithmetic between two inputs"),
+        (lambda x: x @ x, "numpy.matmul cannot"),
         (lambda x: x if x[0, 0, 0] else -x, "the truth"),
         (lambda x: x * float(x[0, 0, 0]), "a Python number"),
         (lambda x: np.add(x, 1, where=True), "numpy.add with where="),
@@ -131,11 +130,10 @@ def changing_kind(x):
         (lambda x: np.pad(x, 1, print), "type builtin_function_or_method"),
         (lambda x: np.asfortranarray(x), "into a NumPy array"),
         (lambda x: x[X > 0], "a mask"),
-        (lambda x: x.copy().__setitem__(0, 1), "assignment"),
+        (lambda x: x.copy().__setitem__([0, 1], 1), "a list as a subscript"),
         (lambda x: torch.exp(x), "PyTorch's exp"),
-        (lambda x: np.maximum(x, x), "maximum of two traced arrays"),
         (lambda x: np.atleast_2d(x, x), "atleast_2d with these arguments"),
-        (lambda x: x.astype("c8").round(), "arithmetic on complex64"),
+        (lambda x: x.astype("c8").round(), "an operand of type complex64"),
         (lambda x: (x, types.SimpleNamespace(y=x)), "a result in a SimpleNamespace"),
         (copy.deepcopy, "the module copy"),
         (through_what_may_be_a_copy, "changed in place through another"),
