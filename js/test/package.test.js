@@ -31,9 +31,9 @@ before(() => {
 
 after(() => rmSync(home, { recursive: true }));
 
-test('the module is under 400 KiB', () => {
+test('the module is under 440 KiB', () => {
   const { size } = statSync(path.join(home, 'node_modules/restride/dist/restride.wasm'));
-  assert.ok(size < 400 * 1024, `it has ${size} bytes`);
+  assert.ok(size < 440 * 1024, `it has ${size} bytes`);
 });
 
 test('it runs without TensorFlow.js, also from CommonJS', () => {

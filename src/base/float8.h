@@ -39,7 +39,7 @@ INLINE uint8_t float8_from_float(float value, Float8Format format) {
     int32_t code = (int32_t)((int32_t)rest < (int32_t)(rebias + (1 << 23)) ? tiny : normal);
     code = code > format.greatest ? format.overflow : code;
     code = (int32_t)rest > FLOAT_INFINITY ? format.nan : code;
-    return (uint8_t)((uint32_t)code | ((code != 0) | (format.nan != 0x80) ? sign : 0));
+    return (uint8_t)((uint32_t)code | (((code != 0) | (format.nan != 0x80)) ? sign : 0));
 }
 
 INLINE float power_to_float(uint8_t byte) {
@@ -50,5 +50,5 @@ INLINE float power_to_float(uint8_t byte) {
 INLINE uint8_t power_from_float(float value) {
     int32_t bits = (int32_t)float_bits(value);
     uint32_t code = ((uint32_t)bits + 0x3FFFFF + (bits >= 1 << 23)) >> 23;
-    return (uint8_t)((bits <= 0) | (bits >= FLOAT_INFINITY) ? 0xFF : code);
+    return (uint8_t)(((bits <= 0) | (bits >= FLOAT_INFINITY)) ? 0xFF : code);
 }

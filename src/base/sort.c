@@ -16,7 +16,7 @@ static uint8_t *item(const Heap *heap, int64_t index) {
 }
 
 static void swap(const Heap *heap, int64_t i, int64_t j) {
-    uint8_t *a = item(heap, i), *b = item(heap, j), word[8];
+    uint8_t *a = item(heap, i), *b = item(heap, j), word[sizeof(void *)];
     for (size_t at = 0; at < heap->size; at += sizeof word) {
         memcpy(word, a + at, sizeof word);
         memcpy(a + at, b + at, sizeof word);

@@ -161,34 +161,33 @@ INLINE void run_link(Floats *v, ptrdiff_t groups, const Link *link, uint8_t *con
     uint8_t *operand = operands[link->operand];
     /* clang-format off */
 #define LOAD(FROM)                                                                                 \
-    case LINK_LOAD + NUMBER_##FROM:                                                                \
+    case LINK_LOAD(NUMBER_##FROM):                                                                \
         load_block(v, groups, operand + at * number_size(NUMBER_##FROM), NUMBER_##FROM); break;
 #define WITH_ONE(KIND)                                                                             \
-    case LINK_WITH_ONE + STEP_##KIND: apply_one(v, groups, STEP_##KIND, load_one(operand)); break;
+    case LINK_WITH_ONE(STEP_##KIND): apply_one(v, groups, STEP_##KIND, load_one(operand)); break;
 #define WITH_EITHER(KIND) WITH_ONE(KIND)                                                           \
-    case LINK_WITH_EACH + STEP_##KIND: apply_each(v, groups, STEP_##KIND, operand + at * 4); break;
+    case LINK_WITH_EACH(STEP_##KIND): apply_each(v, groups, STEP_##KIND, operand + at * 4); break;
     switch (link->kind) {
     LOAD(F32) LOAD(F16) LOAD(BF16) LOAD(U8) LOAD(I8) LOAD(I16)
     WITH_EITHER(ADD) WITH_EITHER(SUBTRACT) WITH_EITHER(MULTIPLY) WITH_EITHER(DIVIDE)
     WITH_ONE(AT_LEAST) WITH_ONE(AT_MOST) WITH_ONE(AND) WITH_ONE(XOR)
-            /* clang-format on */
-            case LINK_WITH_ONE +
-            STEP_RINT : apply_one(v, groups, STEP_RINT, *v);
+    case LINK_WITH_ONE(STEP_RINT):
+        apply_one(v, groups, STEP_RINT, *v);
         break;
-    case LINK_LOAD + NUMBER_F8:
+    case LINK_LOAD(NUMBER_F8):
         FOR_BLOCK (i, 2)
             load_float8s(v + i, operand + at + i * FLOATS, reader);
         break;
     case LINK_PICK:
         pick_block(v, groups, operand + at * picker->spacing, picker);
         break;
-    case LINK_ADD_SCALED + LINK_LOAD + NUMBER_F32:
+    case LINK_ADD_SCALED(LINK_LOAD(NUMBER_F32)):
         add_scaled(v, groups, operand + at * 4, NUMBER_F32, load_one(operands[link->factor]), NULL);
         break;
-    case LINK_ADD_SCALED + LINK_LOAD + NUMBER_U8:
+    case LINK_ADD_SCALED(LINK_LOAD(NUMBER_U8)):
         add_scaled(v, groups, operand + at, NUMBER_U8, load_one(operands[link->factor]), NULL);
         break;
-    case LINK_ADD_SCALED + LINK_PICK:
+    case LINK_ADD_SCALED(LINK_PICK):
         add_scaled(v, groups, operand + at * picker->spacing, NUMBER_U8,
                    load_one(operands[link->factor]), picker);
         break;
@@ -198,6 +197,7 @@ INLINE void run_link(Floats *v, ptrdiff_t groups, const Link *link, uint8_t *con
     default:
         __builtin_unreachable();
     }
+    /* clang-format on */
 }
 
 /* ---- Blocks ---- */
@@ -212,7 +212,7 @@ INLINE bool affine_init(Affine *affine, const Chain *chain, uint8_t *const *oper
     const Link *link = chain->links + 1, *stop = chain->links + chain->count;
     UNROLL
     for (int i = 0; i < 3; i++) {
-        int kind = link < stop ? link->kind - LINK_WITH_ONE : STEP_CAST;
+        int kind = link < stop ? link->kind - LINK_WITH_ONE(0) : STEP_CAST;
         bool fits = i == 1 ? kind == STEP_ADD || kind == STEP_SUBTRACT
                            : kind == STEP_MULTIPLY || kind == STEP_DIVIDE;
         affine->kinds[i] = fits ? (StepKind)kind : STEP_CAST;
@@ -278,7 +278,7 @@ INLINE void chain_as(bool streams, const Chain *chain, uint8_t *const *operands,
            !(streams && (into_line(operands[chain->result]) || count % CHAIN_ELEMENTS)));
     Affine affine;
     bool is_affine =
-        (chain->links->kind == LINK_LOAD + NUMBER_U8 || chain->links->kind == LINK_PICK) &&
+        (chain->links->kind == LINK_LOAD(NUMBER_U8) || chain->links->kind == LINK_PICK) &&
         affine_init(&affine, chain, operands);
     if (is_affine && chain->to == NUMBER_F32) {
         run_blocks(chain, operands, 0, count, 1, NUMBER_F32, &affine, streams, prefetcher);

@@ -111,19 +111,18 @@ static inline bool chain_loads_float8(const Float8Format *format) {
     return format->fraction_bits > 2 && format->overflow == format->nan;
 }
 
-typedef enum {
-    LINK_LOAD = 0, /* plus the Number */
-    LINK_PICK =
-        LINK_LOAD + NUMBER_KINDS, /* loads uint8 that lie some bytes apart, as a channel does */
-    LINK_KEEP,                    /* stores float32, for a later link to use */
-    /* Plus a step: ADD, SUBTRACT, MULTIPLY or DIVIDE, with one number or with one for each element.
-     * Only the first way serves RINT, AND and XOR, and AT_LEAST and AT_MOST with what is no NaN. */
-    LINK_WITH_ONE,
-    LINK_WITH_EACH = LINK_WITH_ONE + STEP_KINDS,
-    /* Plus a link that loads float32 or uint8, or that picks: adds what that gives, times a factor.
-     */
-    LINK_ADD_SCALED = LINK_WITH_EACH + STEP_KINDS,
-} LinkKind;
+/* The kinds of links. A number and a step are part of the kind, so that one jump finds the code. */
+#define LINK_LOAD(number) ((int)(number))
+/* Loads uint8 that lie some bytes apart, as a channel does. */
+#define LINK_PICK LINK_LOAD(NUMBER_KINDS)
+/* Stores float32, for a later link to use. */
+#define LINK_KEEP (LINK_PICK + 1)
+/* ADD, SUBTRACT, MULTIPLY or DIVIDE, with one number or with one for each element. Only the first
+ * way serves RINT, AND and XOR, and AT_LEAST and AT_MOST with what is no NaN. */
+#define LINK_WITH_ONE(step) (LINK_KEEP + 1 + (int)(step))
+#define LINK_WITH_EACH(step) (LINK_WITH_ONE(STEP_KINDS) + (int)(step))
+/* Adds what a link gives that loads float32 or uint8, or that picks, times a factor. */
+#define LINK_ADD_SCALED(load) (LINK_WITH_EACH(STEP_KINDS) + (load))
 
 typedef struct {
     int kind;

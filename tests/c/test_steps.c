@@ -148,7 +148,7 @@ static void check_chain(void) {
         PICK(NUMBER_F32, NUMBER_F16, NUMBER_BF16, NUMBER_U8, NUMBER_I8, NUMBER_I16, NUMBER_F8);
     rst_dtype from = any_of_kind(number);
     int64_t spacing = number == NUMBER_U8 && one_in(2) ? random_in(2, MAX_SPACING) : 0;
-    Link links[STEPS + 5] = {{spacing ? LINK_PICK : LINK_LOAD + number, SOURCE, 0}};
+    Link links[STEPS + 5] = {{spacing ? LINK_PICK : LINK_LOAD(number), SOURCE, 0}};
     Chain chain = {links,
                    1,
                    RESULT,
@@ -170,16 +170,17 @@ static void check_chain(void) {
         kinds[s] = PICK(STEP_RINT, STEP_ADD, STEP_SUBTRACT, STEP_MULTIPLY, STEP_DIVIDE,
                         STEP_AT_LEAST, STEP_AT_MOST, STEP_AND, STEP_XOR);
         bool each = kinds[s] >= STEP_ADD && kinds[s] <= STEP_DIVIDE && one_in(3);
-        links[chain.count++] = (Link){(each ? LINK_WITH_EACH : LINK_WITH_ONE) + kinds[s], s, 0};
+        links[chain.count++] =
+            (Link){each ? LINK_WITH_EACH(kinds[s]) : LINK_WITH_ONE(kinds[s]), s, 0};
     }
     if (adds) {
         links[chain.count++] = (Link){LINK_KEEP, KEPT, 0};
-        links[chain.count++] = (Link){LINK_LOAD + NUMBER_F32, 0, 0};
-        links[chain.count++] = (Link){LINK_WITH_EACH + STEP_ADD, KEPT, 0};
+        links[chain.count++] = (Link){LINK_LOAD(NUMBER_F32), 0, 0};
+        links[chain.count++] = (Link){LINK_WITH_EACH(STEP_ADD), KEPT, 0};
     }
     bool adds_scaled = number == NUMBER_U8 && one_in(2);
     if (adds_scaled)
-        links[chain.count++] = (Link){LINK_ADD_SCALED + links->kind, SOURCE, 1};
+        links[chain.count++] = (Link){LINK_ADD_SCALED(links->kind), SOURCE, 1};
     rst_dtype to = numbers[chain.to];
     Guarded src = awkward_elements(from, spacing ? (count - 1) * spacing + 1 : count),
             expected = guarded_new(count * dtype_size(to) + (streams ? CACHE_LINE : 0)),
@@ -199,7 +200,7 @@ static void check_chain(void) {
         term *= constants[1][0];
         for (int s = 0; s < steps; s++)
             element_step(element, kinds[s], RST_FLOAT32, RST_FLOAT32,
-                         operands[s] + (links[1 + s].kind >= LINK_WITH_EACH ? 4 * i : 0));
+                         operands[s] + (links[1 + s].kind >= LINK_WITH_EACH(0) ? 4 * i : 0));
         if (adds)
             element_step(element, STEP_ADD, RST_FLOAT32, RST_FLOAT32, operands[0] + 4 * i);
         if (adds_scaled)

@@ -89,7 +89,7 @@ static double try_rows(Epilogue *epilogue, int rank, const RowSetting *setting,
     for (int i = 0; i < rank; i++)
         length *= (double)extent_of(&list->ports[DST]->nest, i, setting);
     double calls = 0.5 + (double)list->count / 6;
-    return ROW_COST * calls * (length < CHAIN_ELEMENTS ? SHORT_ROW_FACTOR : 1) / length +
+    return ROW_COST * calls * (length < (double)CHAIN_ELEMENTS ? SHORT_ROW_FACTOR : 1) / length +
            STAGED_BYTE_COST * bytes;
 }
 

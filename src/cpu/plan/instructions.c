@@ -173,7 +173,7 @@ static bool can_extend_chain(const Compiler *compiler, int number) {
 static Link *only_sum_of(const Compiler *compiler, const Link *keep, Link *stop) {
     Link *user = NULL;
     for (Link *link = (Link *)keep + 1; link < stop; link++) {
-        if (link->operand == keep->operand && (user || link->kind != LINK_WITH_EACH + STEP_ADD))
+        if (link->operand == keep->operand && (user || link->kind != LINK_WITH_EACH(STEP_ADD)))
             return NULL;
         user = link->operand == keep->operand ? link : user;
     }
@@ -185,13 +185,13 @@ static Link *fold_terms(const Compiler *compiler, Link *links, Link *stop) {
     enum { TERM = 3 };
     Link *kept = links;
     for (const Link *link = links; link < stop; link++) {
-        bool is_term = stop - link > TERM && link[1].kind == LINK_WITH_ONE + STEP_MULTIPLY &&
+        bool is_term = stop - link > TERM && link[1].kind == LINK_WITH_ONE(STEP_MULTIPLY) &&
                        link[2].kind == LINK_KEEP &&
-                       (link->kind == LINK_LOAD + NUMBER_F32 ||
-                        link->kind == LINK_LOAD + NUMBER_U8 || link->kind == LINK_PICK);
+                       (link->kind == LINK_LOAD(NUMBER_F32) || link->kind == LINK_LOAD(NUMBER_U8) ||
+                        link->kind == LINK_PICK);
         Link *sum = is_term ? only_sum_of(compiler, link + 2, stop) : NULL;
         if (sum) {
-            *sum = (Link){LINK_ADD_SCALED + link->kind, link->operand, link[1].operand};
+            *sum = (Link){LINK_ADD_SCALED(link->kind), link->operand, link[1].operand};
             link += TERM - 1;
         } else {
             *kept++ = *link;
@@ -208,13 +208,13 @@ static bool link_chain(Compiler *compiler, Instruction *first) {
     if (!links)
         return false;
     for (const Instruction *step = first; step <= last; step++) {
-        int load = step->spacing ? LINK_PICK : LINK_LOAD + (int)notes[step->result].value.from;
-        int with = step->kind == STEP_RINT || notes[step->operands[1]].is_uniform ? LINK_WITH_ONE
-                                                                                  : LINK_WITH_EACH;
+        int load = step->spacing ? LINK_PICK : LINK_LOAD(notes[step->result].value.from);
+        bool with_one = step->kind == STEP_RINT || notes[step->operands[1]].is_uniform;
+        int apply = with_one ? LINK_WITH_ONE(step->kind) : LINK_WITH_EACH(step->kind);
         if (!notes[step->operands[0]].is_chained)
             *link++ = (Link){load, .operand = step->operands[0]};
         if (step->kind != STEP_CAST)
-            *link++ = (Link){with + step->kind, .operand = step->operands[1]};
+            *link++ = (Link){apply, .operand = step->operands[1]};
         if (step != last && !notes[step->result].is_chained)
             *link++ = (Link){LINK_KEEP, .operand = step->result};
     }
