@@ -46,6 +46,7 @@ from ._eager import (
     vstack,
 )
 from ._eager_steps import (
+    abs,
     absolute,
     add,
     bitwise_and,
@@ -93,6 +94,7 @@ __all__ = [
     "Plan",
     "UnsupportedError",
     "__version__",
+    "abs",
     "absolute",
     "add",
     "array_split",

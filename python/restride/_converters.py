@@ -22,7 +22,7 @@ Function = Callable[..., Any]
 
 # The trace, if np.zeros and its kin are to give it tracers that can be written into.
 canvases: contextvars.ContextVar[Trace | None] = contextvars.ContextVar("canvases", default=None)
-_CANVAS_KEYWORDS = {"shape", "fill_value", "dtype"}
+_CANVAS_KEYWORDS = {"shape", "fill_value", "dtype", "order"}
 _ZEROS = np.zeros
 
 
@@ -53,6 +53,7 @@ def _make_canvas(name: str, original: Function, /, *args: Any, **keywords: Any) 
     trace = canvases.get()
     if trace is None or len(args) > 2 + (name == "full") or keywords.keys() - _CANVAS_KEYWORDS:
         return original(*args, **keywords)
+    keywords.pop("order", None)
     if name == "full":
         return _full(trace, *args, **keywords)
     shape, dtype = _shape_and_type(*args, **keywords)

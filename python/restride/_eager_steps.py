@@ -44,6 +44,7 @@ def _binary(name: str, summary: str) -> Binary:
 
 
 absolute = _unary("absolute", "The size of each real number.")
+abs = absolute
 negative = _unary("negative", "-x. Of a float, only the sign bit changes.")
 invert = _unary("invert", "~x, on integers and bools.")
 rint = _unary("rint", "Rounds to the nearest integer, and halves to even.")

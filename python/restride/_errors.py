@@ -44,7 +44,7 @@ class MissingAttributeError(UnsupportedError, AttributeError):
 
 
 class ReadError(UnsupportedError):
-    """NumPy asked a tracer for its elements, as it does to assign them to a real array."""
+    """A tracer's elements were to be written into a real array."""
 
 
 class UnwrittenError(UnsupportedError):

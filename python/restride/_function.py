@@ -77,9 +77,12 @@ def trace_function(
         try:
             job, noted = _trace_once(call, arguments, inputs, borrowed, has_canvases)
             break
-        except ReadError:
-            if has_canvases:
+        except (ReadError, ValueError) as error:  # NumPy wraps it, if one element is written
+            cause = error if isinstance(error, ReadError) else error.__cause__
+            if not isinstance(cause, ReadError):
                 raise
+            if has_canvases:
+                raise cause from None
             has_canvases = True
         except MissingAttributeError as error:
             if not error.can_borrow or error.name in borrowed:

@@ -151,15 +151,21 @@ def apply_function(
     return result if stays else recast(result, NDARRAY)
 
 
+def _widen(thing: Any, other: Any) -> Any:
+    """The integers of an expression end below the upper half of uint64."""
+    is_huge = type(thing) is int and thing >> 63 == 1
+    return np.uint64(thing) if is_huge and getattr(other, "dtype", None) == np.uint64 else thing
+
+
 def _operate(trace: Trace, name: str, a: Any, b: Any) -> Any:
     if any(isinstance(x, Traced) and symbol_of(x).array_class.is_torch for x in (a, b)):
-        a, b = _torch.as_weak(a), _torch.as_weak(b)
+        a, b = _torch.as_operand(a, b), _torch.as_operand(b, a)
         is_by_reciprocal = not isinstance(a, Traced) and isinstance(a, np.ndarray | np.generic)
     else:
         is_by_reciprocal = class_of(b).is_torch
     if name == "divide" and is_by_reciprocal:  # PyTorch multiplies by the reciprocal
         trace.doubts.append("the function divides an ndarray by a torch tensor")
-    result = apply(trace, name, (a, b), {})
+    result = apply(trace, name, (_widen(a, b), _widen(b, a)), {})
     if symbol_of(result).array_class.is_torch:
         common = apply(trace, "add", (a, b), {}) if name in _COMPARISONS else result
         _torch.check_promotion(name, common, a, b)
@@ -196,6 +202,8 @@ def apply_ufunc(
         )
     if name in ("maximum", "minimum") or (name in UFUNCS and len(args) == 1):
         result = apply(trace, name, args, {})
+        if symbol_of(result).array_class.is_torch:
+            _torch.check_complex(name, result)
     elif name in UFUNCS:
         result = _operate(trace, name, *args)
     elif name == "positive":

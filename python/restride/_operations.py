@@ -6,8 +6,8 @@ import numpy as np
 
 from ._arrays import Traced
 from ._classes import NDARRAY, ArrayClass, plain_tensor
-from ._dtypes import name_of, numpy_dtype
-from ._errors import refuse
+from ._dtypes import code_of, name_of, numpy_dtype
+from ._errors import ReadError, refuse
 from ._trace import Memory, Operand, Sentence, Subscripts, Symbol, Trace, Type, Value, symbol_of
 
 # NumPy's ufuncs that the expression language has under the same names.
@@ -59,7 +59,8 @@ def say(sentence: Sentence, text: str, shared: Memory | None = None, decays: boo
     for value in values:
         is_scalar = decays and not value.shape and not usual.is_torch
         found = ArrayClass(numpy_dtype(value.code).type) if is_scalar else usual
-        results.append(trace.wrap(Symbol(trace, value, found, shared or Memory(is_callers=False))))
+        memory = shared if shared and not is_scalar else Memory(is_callers=False)
+        results.append(trace.wrap(Symbol(trace, value, found, memory)))
     return results if is_sequence else results[0]
 
 
@@ -83,10 +84,12 @@ def call_method(x: Any, name: str, /, *args: Any, **keywords: Any) -> Any:
 def subscript(x: Any, items: tuple[Any, ...]) -> Any:
     sentence = Sentence(symbol_of(x).trace, "index")
     text = sentence.spell(x) + sentence.spell_subscripts(items)
-    copies = any(isinstance(item, list) or getattr(item, "ndim", 0) for item in items)
+    arrays = list if symbol_of(x).array_class.is_torch else list | np.ndarray
+    copies = any(isinstance(item, arrays) or getattr(item, "ndim", 0) for item in items)
     decays = not any(item is ... for item in items)
     result = say(sentence, text, None if copies else symbol_of(x).memory, decays)
-    if not copies and not any(isinstance(item, Traced) for item in items):
+    is_view = symbol_of(result).memory is symbol_of(x).memory
+    if is_view and not any(isinstance(item, Traced) for item in items):
         symbol_of(result).whole = x, items
     return result
 
@@ -97,6 +100,21 @@ def recast(x: Any, array_class: ArrayClass, memory: Memory | None = None) -> Any
     return symbol.trace.wrap(
         Symbol(symbol.trace, symbol.read(), array_class, memory or symbol.memory)
     )
+
+
+def as_torch_rounds(thing: Any, code: int) -> Any:
+    """For something that is to be cast. PyTorch rounds float64 to float32 on its way to float16."""
+    if name_of(code) == "float8_e8m0fnu":
+        refuse("a torch tensor's cast to float8_e8m0fnu", "PyTorch gives other bits than ml_dtypes")
+    if name_of(code) != "float16":
+        return thing
+    if isinstance(thing, Traced):
+        is_wide = name_of(symbol_of(thing).value.code) == "float64"
+        return call_method(thing, "astype", "float32") if is_wide else thing
+    if isinstance(thing, float):
+        with np.errstate(over="ignore"):
+            return float(np.float32(thing))
+    return thing.float() if str(getattr(thing, "dtype", "")) == "torch.float64" else thing
 
 
 def astype(
@@ -111,7 +129,8 @@ def astype(
     code = symbol.value.code
     if casting != "unsafe" and not np.can_cast(numpy_dtype(code), dtype, casting):
         raise TypeError(f"astype: {name_of(code)} to {np.dtype(dtype)} is not a {casting} cast")
-    result = call_method(x, "astype", Type(dtype), order)
+    source = as_torch_rounds(x, code_of(dtype)) if symbol.array_class.is_torch else x
+    result = call_method(source, "astype", Type(dtype), order)
     may_share = not copy and symbol_of(result).value.code == code
     return recast(result, symbol.array_class, symbol.memory) if may_share else result
 
@@ -161,7 +180,11 @@ def store(who: str, result: Any, out: Any, casting: Any = "same_kind") -> Any:
     if out is None:
         return result
     if not isinstance(out, Traced) or not isinstance(result, Traced):
-        refuse(f"{who} with out=", "give out= to the fused function")
+        refuse(
+            f"{who} with out=, or in place, into an array that is not the function's own",
+            "give out= to the fused function, or make that array with np.zeros within it",
+            ReadError,
+        )
     target, value = symbol_of(out), symbol_of(result).read()
     if target.memory.is_callers or target.array_class.is_scalar:
         refuse(
@@ -184,14 +207,21 @@ def store(who: str, result: Any, out: Any, casting: Any = "same_kind") -> Any:
 def assign(who: str, target: Any, source: Any, casting: Any = "unsafe") -> None:
     """For `y[...] = x`."""
     if not isinstance(target, Traced) or not isinstance(source, Traced):
-        refuse(f"{who} to or from a constant", "build the result with np.full_like or np.pad")
+        hint = "write y[...] = x, where y is made with np.zeros within the function"
+        refuse(f"{who} to or from a constant", hint, ReadError)
     symbol = symbol_of(target)
+    while len(shape := symbol_of(source).value.shape) > len(symbol.value.shape) and shape[0] == 1:
+        source = subscript(source, (0, ...))
+    if symbol.array_class.is_torch:
+        source = as_torch_rounds(source, symbol.value.code)
     store(who, call(symbol.trace, "broadcast_to", source, symbol.value.shape), target, casting)
 
 
 def assign_part(target: Any, items: tuple[Any, ...], source: Any) -> None:
     """For `y[a:b] = x`, and `y[mask] = c`."""
     trace, (mask, *others) = symbol_of(target).trace, items or (...,)
+    if symbol_of(target).array_class.is_torch:
+        source = as_torch_rounds(source, symbol_of(target).value.code)
     if others or not str(getattr(mask, "dtype", "")).endswith("bool") or not mask.shape:
         result = call(trace, "assign", target, Subscripts(items), Operand(source))
     elif np.ndim(source) or mask.shape != target.shape[: mask.ndim]:

@@ -46,6 +46,13 @@ def as_weak(thing: Any) -> Any:
     return int(thing) if issubclass(type(thing), int) and type(thing) is not bool else thing
 
 
+def as_operand(thing: Any, other: Any) -> Any:
+    """A number is cast to the other's type."""
+    is_cast = type(thing) is float and isinstance(other, Traced)
+    code = symbol_of(other).value.code if is_cast else None
+    return as_weak(thing) if code is None else _operations.as_torch_rounds(thing, code)
+
+
 def _call(name: str, x: Any, *args: Any) -> Any:
     return call(symbol_of(x).trace, name, x, *args)
 
@@ -72,7 +79,8 @@ def _view(x: Any, *args: Any, **keywords: Any) -> Any:
 
 def _clamp(x: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
     """Of two zeros PyTorch keeps the tensor's, which NumPy's clip with one bound may not."""
-    symbol, min, max = symbol_of(x), as_weak(min), as_weak(max)
+    symbol = symbol_of(x)
+    min, max = (as_operand(b, x) if symbol.array_class.is_torch else as_weak(b) for b in (min, max))
     name = name_of(symbol.value.code)
     if name.startswith("uint") and any(type(bound) is int and bound < 0 for bound in (min, max)):
         refuse_differing("a negative bound for an unsigned type", "give 0")
@@ -185,11 +193,19 @@ OPERATORS: dict[str, Callable[..., Any]] = {
 }
 
 
+def check_complex(name: str, result: Any) -> None:
+    """PyTorch divides in another way, and adds by way of a product, which changes infinities and
+    the signs of zeros."""
+    is_complex = name_of(symbol_of(result).value.code).startswith("complex")
+    if is_complex and name in ("add", "subtract", "negative", "divide"):
+        refuse_differing(f"{name} of complex numbers", "multiply, or work on x.numpy()")
+
+
 def check_promotion(name: str, result: Any, *operands: Any) -> None:
     """Refuses a step to whose result PyTorch would give another type."""
     torch = sys.modules["torch"]
 
-    def as_operand(thing: Any) -> Any:
+    def as_example(thing: Any) -> Any:
         if isinstance(thing, Traced):
             value = symbol_of(thing).value
             return stand_in(value.code, (1,) * bool(value.shape))
@@ -201,9 +217,8 @@ def check_promotion(name: str, result: Any, *operands: Any) -> None:
             else torch.tensor(np.asarray(thing))
         )
 
-    if name == "divide" and name_of(symbol_of(result).value.code).startswith("complex"):
-        refuse_differing("the division of complex numbers", "multiply by the reciprocal")
-    first, *others = (as_operand(thing) for thing in operands if thing is not None)
+    check_complex(name, result)
+    first, *others = (as_example(thing) for thing in operands if thing is not None)
     for other in others:
         first = torch.empty(
             (1,) * bool(result.shape), dtype=torch.result_type(first, other), device="meta"

@@ -68,7 +68,7 @@ class Symbol:
         if self.version != self.memory.version:
             refuse(
                 "an array whose memory was changed in place through another",
-                "write y = y + c for y += c",
+                "write into the array itself or a slice of it, and take other views afterwards",
             )
         return self.value
 

@@ -12,7 +12,7 @@ import numpy as np
 from . import _numpy, _operations, _torch
 from ._arrays import Traced
 from ._dtypes import name_of, numpy_dtype, torch_dtype
-from ._errors import MissingAttributeError, ReadError, refuse
+from ._errors import MissingAttributeError, ReadError, UnsupportedError, refuse
 from ._operations import call, call_method
 from ._trace import Symbol, symbol_of
 
@@ -34,8 +34,13 @@ def _part(name: str, x: Any) -> Any:
 
 
 def _conjugate(x: Any) -> Any:
-    is_complex = name_of(symbol_of(x).value.code).startswith("complex")
-    return call(symbol_of(x).trace, "conjugate", x) if is_complex else x
+    """PyTorch's is a view."""
+    symbol = symbol_of(x)
+    if not name_of(symbol.value.code).startswith("complex"):
+        return x
+    result = call(symbol.trace, "conjugate", x)
+    is_view = symbol.array_class.is_torch
+    return _operations.recast(result, symbol.array_class, symbol.memory) if is_view else result
 
 
 _NUMBERS = "bfloat", "bool", "complex", "float", "int", "uint"
@@ -79,18 +84,19 @@ _NEVER_NONE = {"__array_interface__", "ctypes", "data", "flags", "flat", "imag",
 _HOOKS = {"_symbol", "__class__", "__torch_function__", "__torch_dispatch__"}
 
 
-def _refusal(what: str, hint: str = "") -> Callable[..., NoReturn]:
-    return lambda *args, **keywords: refuse(what, hint)
+def _refusal(
+    what: str, hint: str = "", error: type[UnsupportedError] = UnsupportedError
+) -> Callable[..., NoReturn]:
+    return lambda *args, **keywords: refuse(what, hint, error)
 
 
-def _read_elements(*args: Any, **keywords: Any) -> NoReturn:
-    refuse(
-        "an operation that reads the elements into a NumPy array",
-        "for canvas[...] = x make the canvas with np.zeros or np.full within the function, for "
-        "table[x] use restride.take(table, x), for np.float32(x) x.astype; np.zeros, np.asarray "
-        "and their kin need their np. prefix",
-        ReadError,
-    )
+_read_elements = _refusal(
+    "an operation that reads the elements into a NumPy array",
+    "for canvas[...] = x make the canvas with np.zeros or np.full within the function, for "
+    "table[x] use restride.take(table, x), for np.float32(x) x.astype; np.zeros, np.asarray "
+    "and their kin need their np. prefix",
+    ReadError,
+)
 
 
 class _Unknown(np.lib.mixins.NDArrayOperatorsMixin):
@@ -225,15 +231,22 @@ class Tracer(Traced, np.lib.mixins.NDArrayOperatorsMixin):
     __reduce_ex__ = __copy__ = __deepcopy__ = _refusal(
         "pickle, or the module copy,", "use x.copy()"
     )
-    __bool__ = _refusal("the truth of an array's elements")
+    __bool__ = _refusal("the truth of an array's elements", error=ReadError)
     __float__ = __int__ = __complex__ = __index__ = __round__ = _refusal(
-        "turning an array into a Python number"
+        "turning an array into a Python number", error=ReadError
     )
     __hash__ = None  # type: ignore[assignment]
 
 
 class _ScalarTracer(Tracer):
     __hash__ = _refusal("a scalar's hash")  # type: ignore[assignment]
+
+    def _make_another(self, other: Any) -> Any:
+        """A scalar never changes, so Python goes on to the plain operator."""
+        return NotImplemented
+
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = __ifloordiv__ = __imod__ = _make_another
+    __iand__ = __ior__ = __ixor__ = __ilshift__ = __irshift__ = _make_another
 
 
 @functools.cache

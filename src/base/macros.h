@@ -13,6 +13,12 @@
 #define COMPACT 0
 #endif
 
+#ifdef __has_feature
+#define HAS_FEATURE(name) __has_feature(name)
+#else
+#define HAS_FEATURE(name) 0
+#endif
+
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 /* Before a loop of at most 16 rounds whose count is a constant once it is inlined. */

@@ -82,7 +82,8 @@ static bool take_along(Source *source, Value *value, const Value *item, int axis
         return false;
     if (indices->dtype == RST_BOOL)
         return source_fail(source, item->at, RST_ERROR_UNSUPPORTED,
-                           "index: a mask of bools is not supported");
+                           "index: a mask of bools is not supported; to choose between elements, "
+                           "use where(mask, a, b)");
     const Node *x =
         in_place ? value->array : rst_moveaxis(value->array, RST_DIMS(axis), RST_DIMS(0));
     return value_set_array(value, rst_take(x, indices, in_place ? axis : 0)) ||

@@ -84,6 +84,9 @@ static bool read_number(Token *token, Source *source) {
         token->integer = INT64_MAX;
     if (c < end && base == 10 && (*c == '.' || (*c | 0x20) == 'e'))
         return read_real(token, source);
+    if (c + 1 == end && (*c | 0x20) == 'j')
+        return source_fail(source, at, RST_ERROR_SYNTAX, "the complex number %.*s is not supported",
+                           WORD_TEXT(token->word));
     if (c < end || c == digits || (base == 10 && *at == '0' && token->integer))
         return source_fail(source, at, RST_ERROR_SYNTAX, "%.*s is not a number in Python",
                            WORD_TEXT(token->word));

@@ -80,7 +80,7 @@ rst_value rst_invert(rst_value x) {
 /* A scalar counts as a vector. */
 static bool packing_check(const char *who, const Node **x, int64_t axis, rst_bit_order order,
                           int *along) {
-    if (!family_check(who, *x, FAMILY_SIGNED))
+    if (!node_ok(*x) || !family_check(who, *x, FAMILY_SIGNED))
         return false;
     rst_error *error = &(*x)->graph->error;
     *x = (*x)->rank ? *x : rst_ravel(*x);

@@ -23,11 +23,15 @@ const Node *cast(const char *who, const Node *x, rst_dtype dtype) {
     if (from == to)
         return x->is_weak && x->dtype == dtype ? node_step(who, x, STEP_RETYPE, dtype, (Table){0})
                                                : step(who, x, STEP_SWAP_BYTES, dtype);
+    bool may_be_short_float = dtype_family(from) == FAMILY_OPAQUE && dtype_size(from) <= 2;
     if (dtype_family(from) == FAMILY_OPAQUE || dtype_family(to) == FAMILY_OPAQUE ||
         (dtype_family(from) == FAMILY_COMPLEX && dtype_family(to) != FAMILY_COMPLEX))
-        return graph_fail(x->graph, RST_ERROR_UNSUPPORTED,
-                          "%s: a cast from %s to %s is not supported", who, dtype_text(from).text,
-                          dtype_text(to).text);
+        return graph_fail(
+            x->graph, RST_ERROR_UNSUPPORTED, "%s: a cast from %s to %s is not supported%s", who,
+            dtype_text(from).text, dtype_text(to).text,
+            may_be_short_float
+                ? "; if these bytes are bfloat16 or 8-bit floats, view them as those first"
+                : "");
     x = step(who, x, STEP_SWAP_BYTES, from);
     if (dtype_is_integer(from) && dtype_is_integer(to) && dtype_size(from) == dtype_size(to))
         x = step(who, x, STEP_RETYPE, to);

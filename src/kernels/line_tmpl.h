@@ -34,13 +34,11 @@ INLINE void stream_line(uint8_t *at, const Vector *v) {
 /* The bytes that are not chosen may never have been written. MemorySanitizer would count them in a
  * blend, so it gets a choice for each byte. */
 INLINE Vector select_exactly(Vector mask, Vector a, Vector b) {
-#ifdef __has_feature
-#if __has_feature(memory_sanitizer)
+#if HAS_FEATURE(memory_sanitizer)
     Bytes chosen = (Bytes)b;
     for (int i = 0; i < VECTOR; i++)
         chosen[i] = ((Bytes)mask)[i] & 0x80 ? ((Bytes)a)[i] : chosen[i];
     return (Vector)chosen;
-#endif
 #endif
     return select_bytes(mask, a, b);
 }

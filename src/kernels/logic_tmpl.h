@@ -55,7 +55,7 @@ DEFINE_BITS(XOR, ^)
 
 #define BITS_IN(Type) (8 * (int)sizeof(Type))
 #define IS_SIGNED(Type) ((Type)-1 < 1)
-#define FITS(Type, count) ((uint64_t)(count) < BITS_IN(Type))
+#define FITS(Type, count) ((uint64_t)(count) < 8 * sizeof(Type))
 
 /* The compiler would widen narrow elements to shift them, so this takes whole vectors. No set can
  * shift bytes: they go in pairs, and lose what came from their neighbours. Signed ones are shifted

@@ -83,7 +83,7 @@ static bool lower_nodes(Lowering *lowering) {
     for (int id = job->node_count - 1; id >= 0; id -= !lowering->waiting[id].count) {
         int64_t waiting = lowering->waiting[id].count;
         const Node *node = job->nodes[id];
-        if (!waiting)
+        if (!node || !waiting)
             continue;
         int64_t limit = visits_left > 0
                             ? FREE_REGIONS + GROWTH * min64(waiting + node->operand_count, width)

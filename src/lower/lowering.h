@@ -18,7 +18,13 @@ typedef struct {
 typedef struct {
     int64_t bytes, offset;
     int stage; /* the last one found */
+    int next;  /* in its queue */
 } Slot;
+
+/* Slots of about one size, by rising stage. */
+typedef struct {
+    int count, first, last;
+} SlotQueue;
 
 typedef struct Lowering {
     const Job *job;
@@ -29,7 +35,8 @@ typedef struct Lowering {
     RegionList finished;    /* their offsets in scratch are within the slots of their stages */
     Stage *stages;
     Slot *slots;
-    int stage_count, slot_count, next_slot;
+    SlotQueue *queues; /* for each power of two */
+    int stage_count, slot_count;
 } Lowering;
 
 static inline void lowering_bundles(const Lowering *lowering, const Node *node, Bundles *bundles) {

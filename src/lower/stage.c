@@ -3,25 +3,45 @@
 #include "base/dtype.h"
 #include "lower/branches.h"
 
-enum { SLOT_ALIGNMENT = 64 };
+enum { SLOT_ALIGNMENT = 64, QUEUES = 64 };
 
-/* Finds scratch for a new stage, which pass `last_reader` is the last to need. Slots are tried in
- * turn, so this looks at the one whose stage runs latest. Returns -1 when out of memory. */
-static int take_slot(Lowering *lowering, int64_t bytes, int last_reader) {
-    int slot = lowering->next_slot;
-    if (lowering->slot_count && lowering->slots[slot].stage < last_reader) {
-        lowering->next_slot = (slot + 1) % lowering->slot_count;
-    } else {
-        lowering->slots =
-            arena_grow(lowering->pool.arena, lowering->slots, lowering->slot_count, sizeof(Slot));
-        if (!lowering->slots)
-            return -1;
-        slot = lowering->slot_count++;
-        lowering->slots[slot].bytes = 0;
+static int queue_for(int64_t bytes) {
+    return QUEUES - 1 - __builtin_clzll((uint64_t)bytes | 1);
+}
+
+/* A slot whose stages all run after pass `last_reader`, or -1. Larger ones come before smaller
+ * ones, which would have to grow. */
+static int reuse_slot(Lowering *lowering, int64_t bytes, int last_reader) {
+    for (int i = 0, own = queue_for(bytes); i < QUEUES; i++) {
+        SlotQueue *queue = &lowering->queues[own + i < QUEUES ? own + i : QUEUES - 1 - i];
+        int slot = queue->first;
+        if (queue->count && lowering->slots[slot].stage < last_reader) {
+            queue->count--;
+            queue->first = lowering->slots[slot].next;
+            return slot;
+        }
     }
-    lowering->slots[slot].bytes = max64(lowering->slots[slot].bytes, bytes);
-    lowering->slots[slot].stage = lowering->stage_count;
-    return slot;
+    return -1;
+}
+
+/* Finds scratch for a new stage, which pass `last_reader` is the last to need. Returns -1 when out
+ * of memory. */
+static int take_slot(Lowering *lowering, int64_t bytes, int last_reader) {
+    Arena *arena = lowering->pool.arena;
+    if (!lowering->queues && !(lowering->queues = ARENA_NEW(arena, SlotQueue, QUEUES)))
+        return -1;
+    int slot = reuse_slot(lowering, bytes, last_reader);
+    if (slot >= 0) {
+        bytes = max64(bytes, lowering->slots[slot].bytes);
+    } else {
+        slot = lowering->slot_count++;
+        if (!(lowering->slots = arena_grow(arena, lowering->slots, slot, sizeof(Slot))))
+            return -1;
+    }
+    lowering->slots[slot] = (Slot){bytes, .stage = lowering->stage_count};
+    SlotQueue *queue = &lowering->queues[queue_for(bytes)];
+    *(queue->count++ ? &lowering->slots[queue->last].next : &queue->first) = slot;
+    return queue->last = slot;
 }
 
 /* The least range that holds one coordinate of all the branches that wait for a node. */

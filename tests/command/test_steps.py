@@ -161,8 +161,9 @@ def test_the_recipe_for_float8_blocks(restride):
     for (i, j), scale in np.ndenumerate(scales):
         block = np.s_[128 * i : 128 * i + 128, 128 * j : 128 * j + 128]
         wanted[block] = weight[block].astype("float32") * scale
-    got = map_by_recipe(restride, "float8", {"a.weight": weight, "a.weight_scale_inv": scales})
-    assert_same(got, {"a.weight": wanted})
+    tensors = {"q_proj.weight": weight, "q_proj.weight_scale_inv": scales, "norm.weight": scales}
+    got = map_by_recipe(restride, "float8", tensors)
+    assert_same(got, {"q_proj.weight": wanted, "norm.weight": scales})
 
 
 def test_the_recipe_for_int4_groups(restride):

@@ -125,7 +125,7 @@ def changing_kind(x):
         (lambda x: x if x[0, 0, 0] else -x, "the truth"),
         (lambda x: x * float(x[0, 0, 0]), "a Python number"),
         (lambda x: np.add(x, 1, where=True), "numpy.add with where="),
-        (lambda x: np.add(x, 1, out=np.empty_like(X)), "add with out="),
+        (lambda x: np.add(x, 1, out=np.empty_like(X)), "add with out=, or in place"),
         (lambda x: np.pad(x, 1, "mean"), "pad: this mode"),
         (lambda x: np.pad(x, 1, print), "type builtin_function_or_method"),
         (lambda x: np.asfortranarray(x), "into a NumPy array"),

@@ -104,8 +104,38 @@ def as_ones(x):
     return y, z
 
 
+def overlap_add(x):
+    y = np.zeros(12, x.dtype, order="F")
+    for i, row in enumerate(x):
+        y[2 * i : 2 * i + 6] += row
+    return y
+
+
+def by_elements(x):
+    y, z = np.zeros(6), np.zeros(2, bool)
+    z[1] = x[1, 1] > 0
+    y[0] = x[0, 0]
+    first = y[0]
+    y[0] += 1
+    first *= 2
+    return y + first, z
+
+
+def into_copies(x):
+    y = np.empty(x.shape, x.dtype)
+    np.copyto(y, x)
+    row = y[np.array(1)]
+    row += 1
+    y[...] = (y ^ row)[None]
+    return y, x.astype(np.uint64) & 0xFFFFFFFF00000000
+
+
 @pytest.mark.parametrize(
-    "function", [on_canvas, mosaic, through_views, beside_real_arrays, as_ones]
+    "function",
+    [
+        *(on_canvas, mosaic, through_views, beside_real_arrays, as_ones),
+        *(overlap_add, by_elements, into_copies),
+    ],
 )
 def test_writing_into_parts(function):
     x = noise((4, 6), "int16")
@@ -148,6 +178,49 @@ def test_torch_tensors():
     assert all(map(torch.equal, restride.fuse(function)(x, y), function(x, y)))
     with pytest.raises(restride.UnsupportedError, match="give both sides one type"):
         restride.fuse(lambda i: i > 0.5)(torch.arange(3))
+
+
+def test_torch_rounds_to_float16_by_way_of_float32():
+    tie = 1 + 2**-11 + 2**-30
+
+    def function(x):
+        y = x.half()
+        z = y.clone()
+        z[0], z[1:3], z[3:] = tie, x[:2], x[:1]
+        return y, z, y == tie, y.clamp(min=tie)
+
+    x = torch.full((4,), tie, dtype=torch.float64)
+    assert all(map(torch.equal, restride.fuse(function)(x), function(x)))
+
+
+def test_what_differs_in_torch_is_refused():
+    def through_a_conjugate(x):
+        y = x.clone()
+        conjugate = y.conj()
+        conjugate *= 2
+        return y
+
+    for function, words in [
+        (through_a_conjugate, "changed in place"),
+        (lambda x: 3 - x, "subtract of complex numbers"),
+        (lambda x: -x, "negative of complex numbers"),
+        (lambda x: x.real.to(torch.float8_e8m0fnu), "other bits"),
+    ]:
+        with pytest.raises(restride.UnsupportedError, match=words):
+            restride.fuse(function)(torch.ones(3, dtype=torch.complex64))
+
+
+def test_dependent_writes_share_their_scratch():
+    def smooth(x):
+        y = x.copy()
+        for _ in range(60):
+            y[1:-1, 1:-1] = (y[2:, 1:-1] + y[:-2, 1:-1] + y[1:-1, 2:] + y[1:-1, :-2]) >> 2
+        return y
+
+    x = noise((256, 1024), "int32")
+    plan = restride.plan(smooth, {"x": x})
+    assert_same(plan(x), smooth(x))
+    assert float(re.search(r"through (\S+) MiB of scratch", plan.explain())[1]) < 8
 
 
 def test_8_bit_floats():

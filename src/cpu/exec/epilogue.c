@@ -157,8 +157,10 @@ void epilogue_run(Workspace *workspace, const Epilogue *plan, const EpilogueRows
     for (int i = 0; i < plan->count; i++)
         slots[plan->instructions[i].result] =
             workspace->memory + workspace->task->workspace.scratch + plan->instructions[i].place;
-    for (const RowPort *port = rows->ports; port < run.stop; port++)
+    const RowPort *port = rows->ports;
+    do /* there is a result, at least */
         starts[port - rows->ports] = anchored(workspace, port->anchor, port->offset);
+    while (++port < run.stop);
 
     Cursor cursor;
     cursor_start(&cursor, rows->rank);

@@ -310,7 +310,7 @@ static void place_results(Compiler *compiler, int widest) {
     int cells = 2 * PASSING_BYTES,
         chunks = cells + (int)ceil_div((int64_t)epilogue->uniform_count * CELL_BYTES, CACHE_LINE) *
                              CACHE_LINE;
-    int bytes = (EPILOGUE_BYTES - chunks) / compiler->chunk_count;
+    int bytes = (EPILOGUE_BYTES - chunks) / (int)max64(compiler->chunk_count, 1);
     bytes = (int)min64(bytes - bytes % (bytes < CACHE_LINE ? CELL_BYTES : CACHE_LINE), CHUNK_BYTES);
     epilogue->chunk = bytes / widest;
     epilogue->chunk -= epilogue->chunk < CHAIN_ELEMENTS ? 0 : epilogue->chunk % CHAIN_ELEMENTS;

@@ -20,8 +20,8 @@ static bool has_body(const TilePlan *tile, BodyKind kind) {
 
 int64_t task_staged_width(const Task *task, End end, bool with_rare) {
     int64_t width = 0;
-    for (const Epilogue *epilogue = task->epilogues;
-         epilogue < task->epilogues + task->epilogue_count; epilogue++) {
+    for (int e = 0; e < task->epilogue_count; e++) {
+        const Epilogue *epilogue = &task->epilogues[e];
         const Port *ports = epilogue->list.ports[end];
         for (int p = 0; p < epilogue->list.port_count[end]; p++)
             if (ports[p].is_staged && (with_rare || !ports[p].is_rare))

@@ -11,7 +11,7 @@ static RowValue value_of(int kind, int64_t size) {
 static bool are_equal(const RowValue *a, const RowValue *b) {
     return a->kind == b->kind && a->kind != VALUE_IS_READ && a->from == b->from && a->to == b->to &&
            a->size == b->size && memcmp(a->operands, b->operands, sizeof a->operands) == 0 &&
-           (!a->constant || memcmp(a->constant, b->constant, (size_t)a->size) == 0);
+           (!a->constant || !b->constant || memcmp(a->constant, b->constant, (size_t)a->size) == 0);
 }
 
 /* Returns the number of a value, which is new unless the list has it; or -1 when out of memory. So

@@ -64,8 +64,13 @@ INLINE void rotate_line(Vector *v, ptrdiff_t bytes, ptrdiff_t unit) {
     *v = permute_bytes(*v, load(byte_rotation(bytes)));
 }
 
-/* The last `bytes` of `before`, and then the first of `v`. */
+/* The last `bytes` of `before`, and then the first of `v`. MemorySanitizer cannot tell which bytes
+ * a permute leaves out, so it gets a load. */
 INLINE Vector shift_in(Vector before, Vector v, ptrdiff_t bytes) {
+#if HAS_FEATURE(memory_sanitizer)
+    const Vector both[] = {before, v};
+    return load((const uint8_t *)&both[1] - bytes);
+#endif
     return _mm512_permutex2var_epi8(v, load(byte_rotation(bytes)), before);
 }
 #endif
