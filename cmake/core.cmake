@@ -39,6 +39,11 @@ target_include_directories(restride_objects PRIVATE ${PROJECT_BINARY_DIR}/genera
 # compiler's vectoriser, at any level of optimisation.
 set(kernel_options $<$<CONFIG:Release>:-O2>)
 set(step_options ${kernel_options} -ftree-vectorize -fno-trapping-math)
+if(RESTRIDE_FUZZ) # the same checks in less code, which takes half as long to compile
+  set(smaller_checks -fsanitize-address-outline-instrumentation -fsanitize-trap=undefined)
+  list(APPEND kernel_options ${smaller_checks})
+  list(APPEND step_options ${smaller_checks})
+endif()
 if(EMSCRIPTEN)
   list(APPEND kernel_options -msimd128 -mbulk-memory)
   set(step_options -Os) # in vectors they would be a tenth of the module; chains have their own
