@@ -96,13 +96,32 @@ static Exit race(const Bench *bench, int threads) {
     return EXIT_OK;
 }
 
+/* A step may give a NaN any sign and payload, so this makes them all alike. */
+static bool unify_nans(const rst_tensor *tensor) {
+    rst_graph *graph = rst_graph_new(NULL);
+    rst_input(graph, "x", tensor->dtype, (rst_dims){tensor->shape, tensor->rank});
+    rst_results results = rst_parse(graph, "where(x.astype('c16') == x.astype('c16'), x, "
+                                           "array(np.nan).astype(x.dtype)).astype(x.dtype)");
+    rst_plan *plan = rst_plan_new(results.values, results.count, NULL, NULL);
+    bool done = plan && rst_plan_run(plan, tensor, tensor, NULL) == RST_OK;
+    rst_plan_free(plan);
+    rst_graph_free(graph);
+    return done;
+}
+
+static bool are_equal(const rst_tensor *a, const rst_tensor *b) {
+    size_t bytes = (size_t)tensor_bytes(a);
+    return memcmp(a->data, b->data, bytes) == 0 ||
+           (unify_nans(a) && unify_nans(b) && memcmp(a->data, b->data, bytes) == 0);
+}
+
 static Exit check(const Job *job, const rst_tensor *outputs) {
     rst_plan *reference;
     rst_tensor *expected = NULL;
     Exit exit = job_plan(job, "reference", 1, &reference);
     exit = exit ? exit : job_compute(job, reference, &expected);
     for (int i = 0; !exit && i < job->results.count; i++)
-        if (memcmp(outputs[i].data, expected[i].data, (size_t)tensor_bytes(&outputs[i])) != 0)
+        if (!are_equal(&outputs[i], &expected[i]))
             exit = report(EXIT_FAILED, "output %d differs from the reference back end's", i);
     results_free(job, expected);
     rst_plan_free(reference);

@@ -285,14 +285,15 @@ INLINE void chain_as(bool streams, const Chain *chain, uint8_t *const *operands,
     } else if (is_affine && chain->to == NUMBER_F16 && !COMPACT) {
         run_blocks(chain, operands, 0, count, 1, NUMBER_F16, &affine, streams, prefetcher);
     } else {
-        /* A line that is streamed twice is slow, so then the last block must not move back. A mere
-         * cast has no links to choose among, and spreads its prefetches better in small blocks. */
-        ptrdiff_t block = (ptrdiff_t)MAX_GROUPS * GROUP;
+        /* Streamed lines drain best in short bursts, and one that is streamed twice is slow, so
+         * then the last block must not move back. A mere cast has no links to choose among, and
+         * spreads its prefetches better in small blocks. */
+        ptrdiff_t groups = streams ? (MAX_GROUPS + 1) / 2 : MAX_GROUPS, block = groups * GROUP;
         ptrdiff_t done = MAX_GROUPS == 1 || count < block || (streams && chain->count == 1) ? 0
                          : streams ? count - count % block
                                    : count;
         if (done)
-            run_blocks(chain, operands, 0, done, MAX_GROUPS, chain->to, NULL, streams, prefetcher);
+            run_blocks(chain, operands, 0, done, groups, chain->to, NULL, streams, prefetcher);
         if (done < count)
             run_blocks(chain, operands, done, count, 1, chain->to, NULL, streams, prefetcher);
     }

@@ -24,12 +24,12 @@
 #define DEFINE_SIZED_BITS(KIND, size)                                                              \
     static void KIND##_##size##_each(uint8_t *dst, const uint8_t *src, const uint8_t *constant,    \
                                      ptrdiff_t count) {                                            \
-        KIND##_U8_each(dst, src, constant, count *size);                                           \
+        KIND##_U8_each(dst, src, constant, (size)*count);                                          \
     }                                                                                              \
     static void KIND##_##size##_same(uint8_t *dst, const uint8_t *src, const uint8_t *constant,    \
                                      ptrdiff_t count) {                                            \
         Bits pattern = repeated(constant, size);                                                   \
-        KIND##_pattern(dst, src, (const uint8_t *)&pattern, count *size);                          \
+        KIND##_pattern(dst, src, (const uint8_t *)&pattern, (size)*count);                         \
     }
 #define SIZES(X, other) X(other, 1) X(other, 2) X(other, 4) X(other, 8) X(other, 16)
 
@@ -116,7 +116,7 @@ DEFINE_DIVISION(I64, int64_t, int64_t)  DEFINE_DIVISION(U64, uint64_t, uint64_t)
 
 #define DEFINE_ABSOLUTE(other, Type, Signed)                                                       \
     DEFINE_UNARY(absolute_##Signed, Signed, Type, x < 0 ? 0 - (Type)x : (Type)x)
-                WIDTHS(DEFINE_ABSOLUTE, )
+WIDTHS(DEFINE_ABSOLUTE, )
 
 /* ---- Comparisons and choices ---- */
 
@@ -134,8 +134,10 @@ DEFINE_DIVISION(I64, int64_t, int64_t)  DEFINE_DIVISION(U64, uint64_t, uint64_t)
     UNLESS_COMPACT(DEFINE_SAME(GREATER_##Type, Type, BOOL, x > c)                                  \
                        DEFINE_SAME(GREATER_EQUAL_##Type, Type, BOOL, x >= c))
 #define FLOATS_AS_WIDTHS(X, other) X(other, F32, F32) X(other, F64, F64)
-                    WIDTHS(DEFINE_EQUALITY, ) FLOATS_AS_WIDTHS(DEFINE_EQUALITY, )
-                        INTEGERS(DEFINE_ORDER, ) FLOATS_AS_WIDTHS(DEFINE_ORDER, )
+WIDTHS(DEFINE_EQUALITY, )
+FLOATS_AS_WIDTHS(DEFINE_EQUALITY, )
+INTEGERS(DEFINE_ORDER, )
+FLOATS_AS_WIDTHS(DEFINE_ORDER, )
 
 #define DEFINE_SELECT(words, Type, ...)                                                            \
     static void select_##words##_##Type(uint8_t *restrict dst, const uint8_t *restrict a,          \
@@ -148,11 +150,12 @@ DEFINE_DIVISION(I64, int64_t, int64_t)  DEFINE_DIVISION(U64, uint64_t, uint64_t)
             }                                                                                      \
         }                                                                                          \
     }
-                            WIDTHS(DEFINE_SELECT, 1) DEFINE_SELECT(2, U64, )
+WIDTHS(DEFINE_SELECT, 1)
+DEFINE_SELECT(2, U64, )
 
-    /* NOLINTEND(bugprone-macro-parentheses) */
+/* NOLINTEND(bugprone-macro-parentheses) */
 
-    static void install_bits(Kernels *kernels) {
+static void install_bits(Kernels *kernels) {
 #define SIZED_BITS(KIND, size) [size] = {KIND##_##size##_same, KIND##_##size##_each},
     static StepKernel *const of_size[][MAX_SIZED + 1][2] = {
         {SIZES(SIZED_BITS, AND)}, {SIZES(SIZED_BITS, OR)}, {SIZES(SIZED_BITS, XOR)}};
@@ -178,8 +181,11 @@ static void install_logic(Kernels *kernels) {
     kernels->step[STEP_ABSOLUTE][NUMBER_##Signed][0] = absolute_##Signed;                          \
     kernels->select[sizeof(Type)] = select_1_##Type;
 #define INSTALL_EQUALITY(KIND)                                                                     \
-    WIDTHS(INSTALL_FOR_BOTH_SIGNS, KIND) FLOATS_AS_WIDTHS(INSTALL_FOR_ONE, KIND)
-#define INSTALL_ORDER(KIND) INTEGERS(INSTALL_FOR_ONE, KIND) FLOATS_AS_WIDTHS(INSTALL_FOR_ONE, KIND)
+    WIDTHS(INSTALL_FOR_BOTH_SIGNS, KIND)                                                           \
+    FLOATS_AS_WIDTHS(INSTALL_FOR_ONE, KIND)
+#define INSTALL_ORDER(KIND)                                                                        \
+    INTEGERS(INSTALL_FOR_ONE, KIND)                                                                \
+    FLOATS_AS_WIDTHS(INSTALL_FOR_ONE, KIND)
     /* clang-format off */
     WIDTHS(INSTALL_FOR_BOTH_SIGNS, SHIFT_LEFT) INTEGERS(INSTALL_FOR_ONE, SHIFT_RIGHT)
     INTEGERS(INSTALL_EACH, FLOOR_DIVIDE)       INTEGERS(INSTALL_EACH, REMAINDER)

@@ -87,6 +87,14 @@ def test_bench(restride, source):
     assert re.search(r"share of a plain copy: \d+\.\d\d\n", text)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float8_e4m3fn", "complex64", ">f4"])
+def test_bench_counts_all_nans_as_equal(restride, dtype):
+    text = f"(x * y[:, :1]).astype('{dtype}'), (y[:, :1] * x).astype('{dtype}')"
+    np.save("x.npy", np.full((9, 500), np.nan, "float32"))
+    np.save("y.npy", np.full((9, 500), -np.nan, "float32"))
+    assert "equal to the reference" in restride("bench", text, "x=x.npy", "y=y.npy").stdout
+
+
 def threads(restride, **options):
     cpu, reference, *_ = restride("devices", **options).stdout.splitlines()
     assert reference.startswith("reference ")
