@@ -40,7 +40,8 @@ target_include_directories(restride_objects PRIVATE ${PROJECT_BINARY_DIR}/genera
 set(kernel_options $<$<CONFIG:Release>:-O2>)
 set(step_options ${kernel_options} -ftree-vectorize -fno-trapping-math)
 if(RESTRIDE_FUZZ) # the same checks in less code, which takes half as long to compile
-  set(smaller_checks -fsanitize-address-outline-instrumentation -fsanitize-trap=undefined)
+  set(smaller_checks -fsanitize-address-outline-instrumentation -fsanitize-trap=undefined
+                     -Wno-pass-failed)
   list(APPEND kernel_options ${smaller_checks})
   list(APPEND step_options ${smaller_checks})
 endif()

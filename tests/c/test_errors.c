@@ -39,6 +39,52 @@ TEST(operations_name_their_arguments) {
                        RST_ERROR_LIMIT, "overflow");
 }
 
+TEST(steps_and_assignments_name_their_arguments) {
+    assert_graph_error(rst_add(x, rst_ravel(x)), RST_ERROR_VALUE, "(2, 3) and (6,)");
+    assert_graph_error(rst_packbits(x, 0, (rst_bit_order)2), RST_ERROR_VALUE, "2 is not an order");
+    assert_graph_error(rst_take_with_mode(x, x, 0, (rst_take_mode)9), RST_ERROR_VALUE, "9");
+    assert_graph_error(rst_assign(x, RST_DIMS(0), RST_DIMS(1, 1), RST_NO_DIMS, x), RST_ERROR_VALUE,
+                       "1 starts, 2 stops");
+    assert_graph_error(rst_assign(x, RST_DIMS(0), RST_DIMS(2), RST_DIMS(0), x), RST_ERROR_VALUE,
+                       "step on axis 0 is 0");
+}
+
+static rst_value where_first(rst_value a, rst_value b) {
+    return rst_where(a, b, b);
+}
+
+static rst_value where_last(rst_value a, rst_value b) {
+    return rst_where(a, a, b);
+}
+
+static rst_value assign_all(rst_value a, rst_value b) {
+    return rst_assign(a, RST_NO_DIMS, RST_NO_DIMS, RST_NO_DIMS, b);
+}
+
+static rst_value take_along_rows(rst_value a, rst_value b) {
+    return rst_take_along_axis(a, b, 0);
+}
+
+static rst_value take_wrapped(rst_value a, rst_value b) {
+    return rst_take_with_mode(a, b, 0, RST_TAKE_WRAP);
+}
+
+TEST(a_step_refuses_an_operand_that_is_null_or_of_another_graph) {
+    static rst_value (*const steps[])(rst_value, rst_value) = {
+        rst_add,       rst_minimum, rst_equal,  rst_less,   rst_bitwise_and, rst_left_shift,
+        rst_remainder, where_first, where_last, assign_all, take_along_rows, take_wrapped};
+    for (int i = 0; i < 4 * COUNT_OF(steps); i++) {
+        rst_graph *graph = rst_graph_new(NULL), *other = rst_graph_new(NULL);
+        rst_value x = rst_input(graph, "x", RST_INT8, RST_DIMS(2));
+        rst_value y = i & 1 ? rst_input(other, "y", RST_INT8, RST_DIMS(2)) : NULL;
+        rst_value result = i & 2 ? steps[i / 4](x, y) : steps[i / 4](y, x);
+        assert_null(rst_plan_new(&result, 1, NULL, &error));
+        assert_null(rst_plan_new((rst_value[]){steps[i / 4](NULL, NULL)}, 1, NULL, &error));
+        rst_graph_free(graph);
+        rst_graph_free(other);
+    }
+}
+
 TEST(values_of_two_graphs_do_not_mix) {
     rst_graph *graphs[] = {rst_graph_new(NULL), rst_graph_new(NULL)};
     rst_value values[] = {rst_input(graphs[0], NULL, RST_BOOL, RST_DIMS(1)),
@@ -222,6 +268,8 @@ TEST(scrambled_text_is_harmless) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(operations_name_their_arguments),
+        cmocka_unit_test(steps_and_assignments_name_their_arguments),
+        cmocka_unit_test(a_step_refuses_an_operand_that_is_null_or_of_another_graph),
         cmocka_unit_test(values_of_two_graphs_do_not_mix),
         cmocka_unit_test(text_can_name_any_value_of_its_graph),
         cmocka_unit_test(options_are_checked),
