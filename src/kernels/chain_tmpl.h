@@ -289,7 +289,7 @@ INLINE void chain_as(bool streams, const Chain *chain, uint8_t *const *operands,
          * then the last block must not move back. A mere cast has no links to choose among, and
          * spreads its prefetches better in small blocks. */
         ptrdiff_t groups = streams ? (MAX_GROUPS + 1) / 2 : MAX_GROUPS, block = groups * GROUP;
-        ptrdiff_t done = MAX_GROUPS == 1 || count < block || (streams && chain->count == 1) ? 0
+        ptrdiff_t done = groups == 1 || count < block || (streams && chain->count == 1) ? 0
                          : streams ? count - count % block
                                    : count;
         if (done)
