@@ -5,8 +5,7 @@
  *   load_floats     those vectors, cast from a type
  *   store_floats    the same, cast to a type, and perhaps past the cache
  *   apply           one step
- *   pack_bfloats    two vectors as bfloat16, if it has a better way than the casts; with
- * PACKS_BFLOATS */
+ *   pack_bfloats    two vectors as bfloat16, if it defines PACKS_BFLOATS */
 #pragma once
 
 #include "kernels/kernels.h"

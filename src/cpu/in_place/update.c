@@ -24,11 +24,11 @@ static void add_use(Use *uses, const Region *read, int64_t size, int64_t written
     use->origin = origin;
 }
 
-/* Earlier passes only read, and so do the programs that compute indices. NULL when out of memory.
- */
+/* Earlier passes only read, and so do the programs that compute indices. NULL for several outputs,
+ * or when out of memory. */
 static const Use *find_uses(Schedule *schedule, const CpuProgram *program, Arena *arena) {
     const Job *job = program->base.job;
-    Use *uses = ARENA_NEW(arena, Use, job->input_count);
+    Use *uses = job->output_count == 1 ? ARENA_NEW(arena, Use, job->input_count) : NULL;
     if (!uses || !lower(schedule, job, MAX_REUSED, arena))
         return NULL;
     const Region *region = schedule->passes[schedule->pass_count - 1].regions.top;
@@ -50,7 +50,7 @@ static const Use *find_uses(Schedule *schedule, const CpuProgram *program, Arena
 int update_input(const CpuProgram *program, Arena *arena) {
     const Job *job = program->base.job;
     Schedule schedule;
-    const Use *uses = job->output_count == 1 ? find_uses(&schedule, program, arena) : NULL;
+    const Use *uses = find_uses(&schedule, program, arena);
     for (int i = 0; uses && i < job->input_count; i++)
         if (uses[i].is_read && !uses[i].moves)
             return i;
@@ -79,7 +79,7 @@ bool update_run(const CpuProgram *program, const Resources *resources, const Ope
                 Arena *arena) {
     const Job *job = program->base.job;
     Schedule schedule;
-    const Use *uses = job->output_count == 1 ? find_uses(&schedule, program, arena) : NULL;
+    const Use *uses = find_uses(&schedule, program, arena);
     bool *is_output = uses ? ARENA_NEW(arena, bool, job->input_count) : NULL;
     if (!is_output)
         return false;

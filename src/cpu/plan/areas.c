@@ -44,19 +44,13 @@ static int compare_sources(const void *first, const void *second, const void *co
     return order ? order : compare64(a->offset[SRC], b->offset[SRC]);
 }
 
-static int64_t bytes_read(const LoopNest *nest) {
-    int64_t bytes = nest_element_size(nest, SRC);
-    for (int i = 0; i < nest->rank; i++)
-        bytes *= nest->dims[i].stride[SRC] ? nest->dims[i].count : 1;
-    return bytes;
-}
-
 /* One that is small stays in the cache, and the channels of a pixel come with the first. */
 static bool is_worth_prefetching(const LoopNest *nest, const LoopNest *before) {
     enum { SMALL = 8 << 10 };
-    return bytes_read(nest) > SMALL && !(before && nest->anchor[SRC] == before->anchor[SRC] &&
-                                         nest->offset[SRC] - before->offset[SRC] < CACHE_LINE / 4 &&
-                                         nest->rank == before->rank);
+    return nest_bytes_read(nest) > SMALL &&
+           !(before && nest->anchor[SRC] == before->anchor[SRC] &&
+             nest->offset[SRC] - before->offset[SRC] < CACHE_LINE / 4 &&
+             nest->rank == before->rank);
 }
 
 static bool find_sources(Task *task, LoopNest **sources, int count, Arena *arena) {

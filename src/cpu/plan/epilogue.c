@@ -8,22 +8,18 @@ static const double ROW_COST = 24, SHORT_ROW_FACTOR = 4, STAGED_BYTE_COST = 1.0 
 /* What is staged rarely still takes room in the first cache. */
 static const double RARE_FACTOR = 0.5;
 
-/* Whether one end steps by `step` all along the first loops. */
-static bool steps_evenly(const LoopNest *nest, End end, int rank, int64_t step) {
-    for (const Dim *dim = nest->dims; dim < nest->dims + rank; step *= dim++->count)
-        if (dim->count > 1 && dim->stride[end] != step)
-            return false;
-    return true;
-}
+/* For a nest that is not cut into tiles, or is a tile already. */
+static const RowSetting UNCUT = {0};
 
 static int64_t extent_of(const LoopNest *nest, int loop, const RowSetting *setting) {
     int shared = loop - (nest->rank - setting->rank);
     return setting->extents && shared >= 0 ? setting->extents[shared] : nest->dims[loop].count;
 }
 
-/* The same within a tile, where a loop that is cut leaves a gap before the next. */
-static bool steps_evenly_in_tile(const LoopNest *nest, End end, int rank, int64_t step,
-                                 const RowSetting *setting) {
+/* Whether one end steps by `step` all along the first loops. Within a tile, a loop that is cut
+ * leaves a gap before the next. */
+static bool steps_evenly(const LoopNest *nest, End end, int rank, int64_t step,
+                         const RowSetting *setting) {
     for (int i = 0; i < rank; step *= extent_of(nest, i++, setting))
         if (nest->dims[i].stride[end] != step && extent_of(nest, i, setting) > 1)
             return false;
@@ -60,8 +56,8 @@ static void place_source(Epilogue *epilogue, Port *port, int rank, const RowSett
                     spacing <= MAX_SPACING &&
                     (!epilogue->spacing || spacing == epilogue->spacing) &&
                     is_only_widened(&epilogue->list, port->value);
-    port->step = steps_evenly(nest, SRC, rank, 0) ? 0 : may_pick ? spacing : nest->size;
-    port->is_staged = is_moved || !steps_evenly_in_tile(nest, SRC, rank, port->step, setting) ||
+    port->step = steps_evenly(nest, SRC, rank, 0, &UNCUT) ? 0 : may_pick ? spacing : nest->size;
+    port->is_staged = is_moved || !steps_evenly(nest, SRC, rank, port->step, setting) ||
                       (planner->is_in_place && may_be_overwritten(nest));
     port->step = port->is_staged ? nest->size : port->step;
     epilogue->spacing = port->step > nest->size ? port->step : epilogue->spacing;
@@ -76,9 +72,9 @@ static double try_rows(Epilogue *epilogue, int rank, const RowSetting *setting,
     double bytes = 0, length = 1;
     for (Port *port = list->ports[DST]; port < list->ports[DST] + list->port_count[DST]; port++) {
         port->step = port->nest.size;
-        port->is_staged = !setting->is_drained &&
-                          (setting->stages_results ||
-                           !steps_evenly_in_tile(&port->nest, DST, rank, port->step, setting));
+        port->is_staged =
+            !setting->is_drained &&
+            (setting->stages_results || !steps_evenly(&port->nest, DST, rank, port->step, setting));
         bytes += port->is_staged ? (double)port->step : 0;
     }
     epilogue->spacing = 0;
@@ -152,7 +148,7 @@ bool epilogue_rows_plan(EpilogueRows *rows, const Epilogue *epilogue, const Loop
                              end == DST && is_made_by_a_step(epilogue, value)};
         for (int earlier = 0; end == DST && earlier < p; earlier++)
             ports[p].is_computed_there &= ports[earlier].value != value;
-        while (!steps_evenly(&nests[p], end, row_rank, step))
+        while (!steps_evenly(&nests[p], end, row_rank, step, &UNCUT))
             row_rank--;
     }
     *rows = (EpilogueRows){ports, dims_items(nests->dims, row_rank), numbers, 0};

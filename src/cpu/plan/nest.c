@@ -187,9 +187,7 @@ static bool read_loops(LoopNest *nest, const Region *region, Arena *arena) {
 
 /* The bytes that a nest reads. They count for more if it cannot read them in its own order. */
 static double weight_of(const LoopNest *nest) {
-    double bytes = (double)nest->size;
-    for (int i = 0; i < nest->rank; i++)
-        bytes *= nest->dims[i].stride[SRC] ? (double)nest->dims[i].count : 1;
+    double bytes = (double)nest_bytes_read(nest);
     return nest->dims->stride[SRC] && nearest_in_source(nest->dims, nest->rank, 0) ? 8 * bytes
                                                                                    : bytes;
 }
@@ -276,6 +274,13 @@ int64_t nest_destination_run(const LoopNest *nest) {
     int64_t bytes = nest->size;
     for (int i = 0; i < nest->rank && nest->dims[i].stride[DST] == bytes; i++)
         bytes *= nest->dims[i].count;
+    return bytes;
+}
+
+int64_t nest_bytes_read(const LoopNest *nest) {
+    int64_t bytes = nest_element_size(nest, SRC);
+    for (int i = 0; i < nest->rank; i++)
+        bytes *= nest->dims[i].stride[SRC] ? nest->dims[i].count : 1;
     return bytes;
 }
 

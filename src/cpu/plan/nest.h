@@ -80,6 +80,9 @@ static inline int64_t nest_element_size(const LoopNest *nest, End end) {
     return end == SRC && nest->steps ? nest->source_size : nest->size;
 }
 
+/* Of its source, without those that a loop only repeats. */
+int64_t nest_bytes_read(const LoopNest *nest);
+
 /* The elements that it reads for each that it writes, and their bytes. */
 int nest_reads(const LoopNest *nest, int64_t *bytes);
 

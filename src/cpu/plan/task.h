@@ -1,7 +1,7 @@
 /* A task runs a group, tile by tile:
  *
- *     sources -> bodies -> [staging] -> epilogues -> [staging] -> bodies -> [staging] -> write
- * buffer
+ *     sources -> bodies -> [staging] -> epilogues -> [staging]
+ *             -> bodies -> [staging] -> write buffer
  *
  * A group without steps starts at the second bodies. Any part may be missing, and the last that is
  * there writes the destination. */
