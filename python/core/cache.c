@@ -1,25 +1,14 @@
 /* The base of plans, fused functions and eager ones: a callable that finds the plan for its
  * arguments and runs it, without Python code unless that plan is new. */
-#include <sys/mman.h>
+#include "entry.h"
+#include "recipe.h"
 
-#include "call.h"
-
-enum { MOST_PLANS = 256, HUGE_PAGE = 2 << 20 };
-
-/* An entry is a list: what `_prepare` gives, and a mark. */
-enum {
-    ENTRY_PLAN,
-    ENTRY_MAKERS,
-    ENTRY_FINISH,
-    ENTRY_IS_LONG,
-    ENTRY_CHECK,
-    ENTRY_WAS_USED,
-    ENTRY_SIZE
-};
+enum { MOST_PLANS = 256 };
 
 typedef struct {
     PyObject ob_base;
     PyObject *entries;               /* by key, the oldest first */
+    PyObject *families;              /* by their key, lists of recipes, which Python fills */
     PyObject *last_key, *last_entry; /* or NULL; comparing with one key is faster than hashing */
     long long hits, misses;
     unsigned era;
@@ -57,18 +46,58 @@ static void evict(PyObject *entries) {
     }
 }
 
-static PyObject *add_entry(Cache *self, PyObject *key, const Request *request, const Call *call,
-                           size_t inputs) {
-    PyObject *prepared = PyObject_CallMethod(
-        (PyObject *)self, "_prepare", "OOOONN", request->fixed, request->args,
-        request->keywords ? request->keywords : Py_None, request->out,
-        call_describe(call, 0, inputs), call_describe(call, inputs, call->array_count));
-    PyObject *entry = prepared ? PySequence_List(prepared) : NULL;
-    Py_XDECREF(prepared);
-    if (!entry || PyList_Append(entry, Py_False) < 0 || !PyList_GetItem(entry, ENTRY_SIZE - 1)) {
-        Py_XDECREF(entry);
+static PyObject *entry_from(PyObject *fields) {
+    PyObject *entry = fields ? PySequence_List(fields) : NULL;
+    if (entry && (PyList_Append(entry, Py_False) < 0 || !PyList_GetItem(entry, ENTRY_SIZE - 1)))
+        Py_CLEAR(entry);
+    return entry;
+}
+
+/* NULL without an exception, if the recipe does not hold for the call. */
+static PyObject *entry_by_recipe(PyObject *recipe, const Call *call, size_t inputs) {
+    PyObject *integers, *plan = recipe_follow(recipe, call, inputs, &integers);
+    if (!plan)
         return NULL;
+    PyObject *entry = entry_from(PyTuple_GetItem(recipe, RECIPE_ENTRY));
+    if (entry) {
+        PyList_SetItem(entry, ENTRY_PLAN, Py_NewRef(plan));
+        PyList_SetItem(entry, ENTRY_INTEGERS, Py_NewRef(integers));
     }
+    Py_DECREF(plan);
+    Py_DECREF(integers);
+    return entry;
+}
+
+static PyObject *make_entry(Cache *self, const Request *request, Call *call, size_t inputs) {
+    PyObject *family_key = call_family_key(call), *entry = NULL;
+    if (!family_key)
+        return NULL;
+    PyObject *recipes = Py_XNewRef(PyDict_GetItemWithError(self->families, family_key));
+    for (Py_ssize_t i = 0; recipes && !entry && !PyErr_Occurred() && i < PyList_Size(recipes);
+         i++) {
+        PyObject *recipe = Py_NewRef(PyList_GetItem(recipes, i));
+        entry = entry_by_recipe(recipe, call, inputs);
+        Py_DECREF(recipe);
+    }
+    if (!entry && !PyErr_Occurred()) {
+        PyObject *prepared =
+            PyObject_CallMethod((PyObject *)self, "_prepare", "OOOONNO", request->fixed,
+                                request->args, request->keywords ? request->keywords : Py_None,
+                                request->out, call_describe(call, 0, inputs),
+                                call_describe(call, inputs, call->array_count), family_key);
+        entry = entry_from(prepared);
+        Py_XDECREF(prepared);
+    }
+    Py_XDECREF(recipes);
+    Py_DECREF(family_key);
+    return entry;
+}
+
+static PyObject *add_entry(Cache *self, PyObject *key, const Request *request, Call *call,
+                           size_t inputs) {
+    PyObject *entry = make_entry(self, request, call, inputs);
+    if (!entry)
+        return NULL;
     self->misses++;
     evict(self->entries);
     if (PyDict_SetItem(self->entries, key, entry) < 0)
@@ -88,6 +117,7 @@ static void remember(Cache *self, PyObject *key, PyObject *entry) {
 static void forget(Cache *self) {
     remember(self, NULL, NULL);
     PyDict_Clear(self->entries);
+    PyDict_Clear(self->families);
 }
 
 static PyObject *find_entry(Cache *self, const Request *request, Call *call, size_t inputs) {
@@ -116,64 +146,13 @@ static PyObject *find_entry(Cache *self, const Request *request, Call *call, siz
     return entry;
 }
 
-/* Faulting in small pages costs more than filling them. NumPy asks for large ones itself. */
-static void ask_for_huge_pages(rst_tensor fresh) {
-#ifdef MADV_HUGEPAGE
-    size_t bytes = (size_t)rst_dtype_size(fresh.dtype), head = -(uintptr_t)fresh.data % HUGE_PAGE;
-    for (int i = 0; i < fresh.rank; i++)
-        bytes *= (size_t)fresh.shape[i];
-    if (bytes >= (size_t)2 * HUGE_PAGE)
-        madvise((char *)fresh.data + head, (bytes - head) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-#else
-    (void)fresh;
-#endif
-}
-
-/* A maker is a function that gives a tensor, or the dtype of a NumPy array. */
-static bool make_outputs(Call *call, const rst_plan *plan, PyObject *makers) {
-    for (Py_ssize_t i = 0, count = PyTuple_Size(makers); i < count; i++) {
-        PyObject *maker = PyTuple_GetItem(makers, i);
-        rst_tensor wanted = rst_plan_output(plan, i);
-        PyObject *output = PyCallable_Check(maker) ? PyObject_CallNoArgs(maker)
-                                                   : array_new(maker, wanted.shape, wanted.rank);
-        bool added = output && call_add(call, output, AS_OUTPUTS);
-        Py_XDECREF(output);
-        if (!added)
-            return false;
-        if (call->arrays[call->array_count - 1].kind == KIND_TORCH)
-            ask_for_huge_pages(call_tensor(call, call->array_count - 1));
-    }
-    return !PyErr_Occurred();
-}
-
-static bool run_plan(const rst_plan *plan, const Request *request, const Call *call, size_t inputs,
-                     bool is_long) {
-    int64_t start[RST_MAX_RANK], stop[RST_MAX_RANK];
-    if (request->start &&
-        (integers_of(request->start, start) < 0 || integers_of(request->stop, stop) < 0))
+static bool read_arguments(Call *call, const Request *request, size_t *inputs) {
+    if (!call_add(call, request->fixed, AS_CONSTANTS) ||
+        !call_add(call, request->args, AS_INPUTS) ||
+        !call_add_keywords(call, request->keywords, out_name))
         return false;
-    if (rst_plan_input_count(plan) != (int64_t)inputs ||
-        rst_plan_output_count(plan) != (int64_t)(call->array_count - inputs))
-        return PyErr_SetString(PyExc_SystemError, "the plan is for other arguments"), false;
-    rst_tensor few[FEW_ARRAYS], *tensors = call->array_count > FEW_ARRAYS
-                                               ? PyMem_Calloc(call->array_count, sizeof *tensors)
-                                               : few;
-    if (!tensors)
-        return PyErr_NoMemory();
-    for (size_t i = 0; i < call->array_count; i++)
-        tensors[i] = call_tensor(call, i);
-
-    rst_error error;
-    PyThreadState *state = is_long ? PyEval_SaveThread() : NULL;
-    if (request->start)
-        rst_plan_run_window(plan, tensors, 0, tensors + inputs, start, stop, &error);
-    else
-        rst_plan_run(plan, tensors, tensors + inputs, &error);
-    if (state)
-        PyEval_RestoreThread(state);
-    if (tensors != few)
-        PyMem_Free(tensors);
-    return error.status == RST_OK || raise_error(&error);
+    *inputs = call->array_count;
+    return call_add(call, request->out, AS_OUTPUTS);
 }
 
 static bool passes_check(PyObject *check, const Request *request, const Call *call, size_t inputs) {
@@ -186,24 +165,9 @@ static bool passes_check(PyObject *check, const Request *request, const Call *ca
     return answer != NULL;
 }
 
-static PyObject *give_result(const Call *call, size_t inputs, PyObject *finish) {
-    if (finish == Py_None)
-        return Py_NewRef(call->arrays[inputs].object);
-    PyObject *outputs = PyList_New((Py_ssize_t)(call->array_count - inputs));
-    for (size_t i = inputs; outputs && i < call->array_count; i++)
-        PyList_SetItem(outputs, (Py_ssize_t)(i - inputs), Py_NewRef(call->arrays[i].object));
-    PyObject *result = outputs ? PyObject_CallFunctionObjArgs(finish, outputs, NULL) : NULL;
-    Py_XDECREF(outputs);
-    return result;
-}
-
 static PyObject *serve_call(Cache *self, const Request *request, Call *call) {
-    if (!call_add(call, request->fixed, AS_CONSTANTS) ||
-        !call_add(call, request->args, AS_INPUTS) ||
-        !call_add_keywords(call, request->keywords, out_name))
-        return NULL;
-    size_t inputs = call->array_count;
-    if (!call_add(call, request->out, AS_OUTPUTS))
+    size_t inputs;
+    if (!read_arguments(call, request, &inputs))
         return NULL;
     if (call->is_traced)
         return PyObject_CallMethod((PyObject *)self, "_inline", "OOOO", request->fixed,
@@ -211,12 +175,29 @@ static PyObject *serve_call(Cache *self, const Request *request, Call *call) {
                                    request->out);
 
     PyObject *entry = find_entry(self, request, call, inputs), *result = NULL;
-    const rst_plan *plan = entry ? plan_of(PyList_GetItem(entry, ENTRY_PLAN)) : NULL;
-    if (plan && passes_check(PyList_GetItem(entry, ENTRY_CHECK), request, call, inputs) &&
-        make_outputs(call, plan, PyList_GetItem(entry, ENTRY_MAKERS)) &&
-        run_plan(plan, request, call, inputs, PyList_GetItem(entry, ENTRY_IS_LONG) == Py_True))
-        result = give_result(call, inputs, PyList_GetItem(entry, ENTRY_FINISH));
+    if (entry && passes_check(PyList_GetItem(entry, ENTRY_CHECK), request, call, inputs))
+        result = entry_run(entry, call, inputs, request->start, request->stop);
     Py_XDECREF(entry);
+    return result;
+}
+
+PyObject *run_recipe(PyObject *module, PyObject *args) {
+    (void)module;
+    Request request = {.fixed = Py_None, .out = Py_None};
+    PyObject *recipe, *entry = NULL, *result = NULL;
+    Call call;
+    call_init(&call);
+    size_t inputs = 0;
+    if (PyArg_ParseTuple(args, "O!OO!", &PyTuple_Type, &recipe, &request.args, &PyDict_Type,
+                         &request.keywords) &&
+        read_arguments(&call, &request, &inputs))
+        entry = entry_by_recipe(recipe, &call, inputs);
+    if (entry)
+        result = entry_run(entry, &call, inputs, NULL, NULL);
+    else if (!PyErr_Occurred())
+        result = none();
+    Py_XDECREF(entry);
+    call_free(&call);
     return result;
 }
 
@@ -246,6 +227,11 @@ static PyObject *cache_counts(Cache *self, PyObject *unused) {
                          self->era == era ? PyDict_Size(self->entries) : 0);
 }
 
+static PyObject *cache_families(Cache *self, PyObject *unused) {
+    (void)unused;
+    return Py_NewRef(self->families);
+}
+
 static PyObject *cache_clear(Cache *self, PyObject *unused) {
     (void)unused;
     self->hits = self->misses = 0;
@@ -257,7 +243,7 @@ static PyObject *cache_new(PyTypeObject *type, PyObject *args, PyObject *keyword
     if (!out_name && !(out_name = PyUnicode_InternFromString("out")))
         return NULL;
     Cache *self = (Cache *)PyType_GenericNew(type, args, keywords);
-    if (self && !(self->entries = PyDict_New()))
+    if (self && (!(self->entries = PyDict_New()) || !(self->families = PyDict_New())))
         Py_CLEAR(self);
     return (PyObject *)self;
 }
@@ -265,6 +251,7 @@ static PyObject *cache_new(PyTypeObject *type, PyObject *args, PyObject *keyword
 static int cache_traverse(Cache *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE((PyObject *)self));
     Py_VISIT(self->entries);
+    Py_VISIT(self->families);
     Py_VISIT(self->last_entry);
     return 0;
 }
@@ -274,6 +261,7 @@ static void cache_free(Cache *self) {
     PyObject_GC_UnTrack(self);
     remember(self, NULL, NULL);
     Py_XDECREF(self->entries);
+    Py_XDECREF(self->families);
     PyObject_GC_Del(self);
     Py_DECREF(type);
 }
@@ -281,6 +269,7 @@ static void cache_free(Cache *self) {
 static PyMethodDef methods[] = {
     {"_run", (PyCFunction)(void (*)(void))cache_run, METH_FASTCALL, NULL},
     {"_clear", (PyCFunction)cache_clear, METH_NOARGS, NULL},
+    {"_families", (PyCFunction)cache_families, METH_NOARGS, NULL},
     {"_counts", (PyCFunction)cache_counts, METH_NOARGS, NULL},
     {0},
 };

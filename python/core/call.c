@@ -5,6 +5,8 @@ enum {
     TAG_OBJECT,
     TAG_SINGLETON,
     TAG_INT,
+    TAG_INPUT_INT,
+    TAG_INPUT_INT64, /* NumPy's */
     TAG_FLOAT,
     TAG_STR,
     TAG_TUPLE,
@@ -70,7 +72,7 @@ static bool add_object(Call *call, PyObject *object) {
            PyList_Append(call->objects, object) == 0 && add_words(call, TAG_OBJECT, 0, 0);
 }
 
-static bool add_array(Call *call, PyObject *object, PyObject *carrier, Kind kind, Role role) {
+bool call_add_array(Call *call, PyObject *object, PyObject *carrier, Kind kind, Role role) {
     Array *arrays = call->array_count < call->array_capacity
                         ? call->arrays
                         : grow(call->arrays, call->few_arrays, call->array_count, call->array_count,
@@ -97,10 +99,14 @@ static bool add_array(Call *call, PyObject *object, PyObject *carrier, Kind kind
     return true;
 }
 
+static size_t words_for_text(int64_t length) {
+    return (size_t)length / sizeof(int64_t) + 1;
+}
+
 static bool add_text(Call *call, PyObject *text) {
     Py_ssize_t length;
     const char *bytes = PyUnicode_AsUTF8AndSize(text, &length);
-    size_t count = bytes ? (size_t)length / sizeof(int64_t) + 1 : 0;
+    size_t count = bytes ? words_for_text(length) : 0;
     int64_t *words = bytes ? add_words(call, TAG_STR, length, count) : NULL;
     if (words) {
         words[count - 1] = 0;
@@ -167,14 +173,14 @@ static bool add_adapted(Call *call, PyObject *object, Role role) {
         added = call_add(call, carrier, role);
     else if (added)
         added = kind == KIND_VALUE ? add_object(call, carrier)
-                                   : add_array(call, object, carrier, (Kind)kind, role);
+                                   : call_add_array(call, object, carrier, (Kind)kind, role);
     Py_XDECREF(answer);
     return added;
 }
 
 bool call_add(Call *call, PyObject *argument, Role role) {
     if ((PyObject *)Py_TYPE(argument) == hooks.ndarray && role != AS_CONSTANTS)
-        return add_array(call, argument, argument, KIND_ARRAY, role);
+        return call_add_array(call, argument, argument, KIND_ARRAY, role);
     if (PyTuple_CheckExact(argument) || PyList_CheckExact(argument) || PyDict_CheckExact(argument))
         return add_container(call, argument, role);
     if (argument == Py_None || argument == Py_True || argument == Py_False ||
@@ -188,11 +194,12 @@ bool call_add(Call *call, PyObject *argument, Role role) {
         memcpy(&bits, &real, sizeof bits);
         return add_words(call, TAG_FLOAT, bits, 0) != NULL;
     }
+    if ((PyObject *)Py_TYPE(argument) == hooks.int64 && role == AS_INPUTS)
+        return add_words(call, TAG_INPUT_INT64, PyLong_AsLongLong(argument), 0) != NULL;
     if (PyLong_CheckExact(argument)) {
-        int overflows;
+        int overflows, tag = role == AS_INPUTS ? TAG_INPUT_INT : TAG_INT;
         int64_t integer = PyLong_AsLongLongAndOverflow(argument, &overflows);
-        return overflows ? add_object(call, argument)
-                         : add_words(call, TAG_INT, integer, 0) != NULL;
+        return overflows ? add_object(call, argument) : add_words(call, tag, integer, 0) != NULL;
     }
     if (PyType_Check(argument) || PyObject_TypeCheck(argument, (PyTypeObject *)hooks.dtype))
         return add_object(call, (PyObject *)Py_TYPE(argument)) && add_object(call, argument);
@@ -201,12 +208,53 @@ bool call_add(Call *call, PyObject *argument, Role role) {
 
 /* NOLINTEND(misc-no-recursion) */
 
-PyObject *call_key(Call *call) {
-    PyObject *bytes = PyBytes_FromStringAndSize(
-        (const char *)call->words, (Py_ssize_t)(call->word_count * sizeof *call->words));
+static PyObject *words_as_bytes(const Call *call) {
+    return PyBytes_FromStringAndSize((const char *)call->words,
+                                     (Py_ssize_t)(call->word_count * sizeof *call->words));
+}
+
+/* Takes `bytes`. */
+static PyObject *with_objects(Call *call, PyObject *bytes) {
     if (!bytes || !call->objects)
         return bytes;
     return PyList_SetItem(call->objects, 0, bytes) == 0 ? PyList_AsTuple(call->objects) : NULL;
+}
+
+PyObject *call_key(Call *call) {
+    return with_objects(call, words_as_bytes(call));
+}
+
+/* The words of the value that starts here. */
+static size_t length_of(const int64_t *value) {
+    return value[0] == TAG_ARRAY ? 4 + 2 * (size_t)value[3]
+           : value[0] == TAG_STR ? 2 + words_for_text(value[1])
+                                 : 2;
+}
+
+static bool is_input_integer(const int64_t *value) {
+    return value[0] == TAG_INPUT_INT || value[0] == TAG_INPUT_INT64;
+}
+
+PyObject *call_family_key(Call *call) {
+    PyObject *bytes = words_as_bytes(call);
+    char *words = bytes ? PyBytes_AsString(bytes) : NULL;
+    for (size_t at = 0, length; words && at < call->word_count; at += length) {
+        const int64_t *value = call->words + at;
+        length = length_of(value);
+        size_t kept = value[0] == TAG_ARRAY ? 4 : is_input_integer(value) ? 1 : length;
+        memset(words + (at + kept) * sizeof *value, 0, (length - kept) * sizeof *value);
+    }
+    return with_objects(call, bytes);
+}
+
+size_t call_integers(const Call *call, int64_t *integers) {
+    size_t count = 0;
+    for (size_t at = 0; at < call->word_count; at += length_of(call->words + at)) {
+        if (integers && is_input_integer(call->words + at))
+            integers[count] = call->words[at + 1];
+        count += is_input_integer(call->words + at);
+    }
+    return count;
 }
 
 bool call_has_key(const Call *call, PyObject *key) {

@@ -32,11 +32,20 @@ void call_free(Call *call);
 /* Goes through tuples, lists and dicts. */
 bool call_add(Call *call, PyObject *argument, Role role);
 
+/* For an array whose carrier is known already. */
+bool call_add_array(Call *call, PyObject *object, PyObject *carrier, Kind kind, Role role);
+
 /* Adds the items of a dict, but for `out`. NULL is an empty one. */
 bool call_add_keywords(Call *call, PyObject *keywords, PyObject *out_name);
 
 /* Equal for calls that may share a plan. */
 PyObject *call_key(Call *call);
+
+/* Equal for calls that differ only in extents, strides, and integers among the inputs. */
+PyObject *call_family_key(Call *call);
+
+/* Returns the number of those integers, and stores them unless given NULL. */
+size_t call_integers(const Call *call, int64_t *integers);
 
 /* For a key that is bytes. */
 bool call_has_key(const Call *call, PyObject *key);

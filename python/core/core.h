@@ -20,7 +20,7 @@ static inline PyObject *none(void) {
 
 /* What the package hands over once, at import. _core.pyi describes them. */
 typedef struct {
-    PyObject *ndarray, *dtype, *codes, *adapt, *make_error;
+    PyObject *ndarray, *dtype, *int64, *codes, *adapt, *make_error;
     void **numpy_api;
 } Hooks;
 
@@ -63,11 +63,20 @@ extern PyType_Spec graph_spec, cache_spec;
 /* NULL if it is not one. */
 rst_plan *plan_of(PyObject *capsule);
 
+/* Takes the plan, also when it fails. */
+PyObject *plan_capsule(rst_plan *plan);
+
+/* NULL for None, and if it is not one. */
+rst_gles *device_of(PyObject *capsule);
+
 PyObject *explain(PyObject *module, PyObject *capsule);
 PyObject *open_device(PyObject *module, PyObject *number);
 
 PyObject *stream(PyObject *module, PyObject *args);
 PyObject *default_memory(PyObject *module, PyObject *unused);
+
+PyObject *hook_tables(PyObject *module, PyObject *args);
+PyObject *run_recipe(PyObject *module, PyObject *args);
 
 /* Makes every cache start afresh. */
 PyObject *forget_plans(PyObject *module, PyObject *unused);

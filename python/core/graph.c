@@ -153,6 +153,17 @@ static void free_plan(PyObject *capsule) {
     rst_plan_free(plan_of(capsule));
 }
 
+PyObject *plan_capsule(rst_plan *plan) {
+    PyObject *capsule = PyCapsule_New(plan, plan_name, free_plan);
+    if (!capsule)
+        rst_plan_free(plan);
+    return capsule;
+}
+
+rst_gles *device_of(PyObject *capsule) {
+    return capsule == Py_None ? NULL : PyCapsule_GetPointer(capsule, device_name);
+}
+
 static PyObject *make_plan(Graph *self, PyObject *places, const rst_options *options) {
     Py_ssize_t count = PyList_Size(places), done = 0;
     rst_value *values = PyMem_Calloc((size_t)count + 1, sizeof(rst_value));
@@ -165,10 +176,7 @@ static PyObject *make_plan(Graph *self, PyObject *places, const rst_options *opt
     PyMem_Free(values);
     if (!plan)
         return done == count ? raise_error(&error) : NULL;
-    PyObject *capsule = PyCapsule_New(plan, plan_name, free_plan);
-    if (!capsule)
-        rst_plan_free(plan);
-    return capsule;
+    return plan_capsule(plan);
 }
 
 static PyObject *graph_plan(Graph *self, PyObject *args) {
@@ -179,7 +187,7 @@ static PyObject *graph_plan(Graph *self, PyObject *args) {
                           &options.backend, &threads, &device))
         return NULL;
     options.threads = threads;
-    if ((device == Py_None || (options.gles = PyCapsule_GetPointer(device, device_name))) &&
+    if ((device == Py_None || (options.gles = device_of(device))) &&
         (options.inputs = tensors_of(inputs, self->inputs)) &&
         (outputs == Py_None || (options.outputs = tensors_of(outputs, PyList_Size(places)))))
         plan = make_plan(self, places, &options);
@@ -204,7 +212,7 @@ PyObject *explain(PyObject *module, PyObject *capsule) {
 }
 
 static void close_device(PyObject *capsule) {
-    rst_gles_close(PyCapsule_GetPointer(capsule, device_name));
+    rst_gles_close(device_of(capsule));
 }
 
 /* A back end that is named always runs, however small the job. */

@@ -39,8 +39,8 @@ static PyObject *configure(PyObject *module, PyObject *args) {
     (void)module;
     Hooks given;
     PyObject *capsule;
-    if (!PyArg_ParseTuple(args, "OOOO!OO", &capsule, &given.ndarray, &given.dtype, &PyDict_Type,
-                          &given.codes, &given.adapt, &given.make_error) ||
+    if (!PyArg_ParseTuple(args, "OOOOO!OO", &capsule, &given.ndarray, &given.dtype, &given.int64,
+                          &PyDict_Type, &given.codes, &given.adapt, &given.make_error) ||
         !(given.numpy_api = PyCapsule_GetPointer(capsule, NULL)))
         return NULL;
     Py_INCREF(args); /* for good */
@@ -84,6 +84,30 @@ static PyObject *layout_of(PyObject *module, PyObject *carrier) {
                          tuple_of(view.strides, view.rank));
 }
 
+static PyObject *contents(PyObject *module, PyObject *carrier) {
+    (void)module;
+    View view;
+    if (!view_init(&view, carrier))
+        return NULL;
+    rst_tensor source = view_tensor(&view), copy = source;
+    Py_ssize_t size = (Py_ssize_t)rst_dtype_size(view.dtype);
+    bool overflows = false;
+    for (int i = 0; i < view.rank; i++)
+        overflows |= __builtin_mul_overflow(size, view.shape[i], &size);
+    PyObject *bytes = overflows ? PyErr_NoMemory() : PyBytes_FromStringAndSize(NULL, size);
+    copy.data = bytes ? PyBytes_AsString(bytes) : NULL;
+    copy.strides = NULL;
+    rst_options options = RST_OPTIONS_INIT;
+    options.threads = 1;
+    rst_error error;
+    if (bytes && rst_copy(&copy, &source, NULL, &options, &error)) {
+        Py_CLEAR(bytes);
+        raise_error(&error);
+    }
+    Py_DECREF(view.keeper);
+    return bytes;
+}
+
 static PyObject *device(PyObject *module, PyObject *args) {
     (void)module;
     long long index;
@@ -102,6 +126,9 @@ static PyMethodDef functions[] = {
     {"number_name", number_name, METH_O, NULL},
     {"opaque_code", opaque_code, METH_VARARGS, NULL},
     {"layout_of", layout_of, METH_O, NULL},
+    {"contents", contents, METH_O, NULL},
+    {"hook_tables", hook_tables, METH_VARARGS, NULL},
+    {"run_recipe", run_recipe, METH_VARARGS, NULL},
     {"device", device, METH_VARARGS, NULL},
     {"open_device", open_device, METH_O, NULL},
     {"explain", explain, METH_O, NULL},

@@ -10,7 +10,9 @@ import numpy as np
 
 from . import _core
 from ._classes import class_of
+from ._containers import attributes_of, is_named_tuple, is_open_dataclass
 from ._errors import UnsupportedError
+from ._sizes import Size, is_free, number_of
 
 VALUE, ARRAY, TORCH, TRACED, BRANCH = range(5)  # as Kind, in core.h
 _AS_CONSTANTS, _AS_INPUTS, _AS_OUTPUTS = range(3)  # as Role, in call.h
@@ -38,6 +40,21 @@ def _export_torch(tensor: Any, torch: Any) -> object:
         )
     if tensor.layout is not torch.strided or tensor.is_quantized or tensor.is_nested:
         raise UnsupportedError("sparse, quantized and nested tensors are not supported")
+    if torch._C._is_tracing():
+        raise UnsupportedError("torch.jit.trace would take the result for a constant")
+    forward_ad = torch.autograd.forward_ad
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
+        raise UnsupportedError("the tensor has a tangent, which is not carried on here")
+    if torch._C._len_torch_dispatch_stack() and torch._C._get_dispatch_mode(
+        torch._C._TorchDispatchModeKey.PROXY
+    ):
+        raise UnsupportedError(
+            "PyTorch is recording a graph, in which the result would be a constant"
+        )
+    if not torch._C._has_storage(tensor) or (
+        type(tensor) is not torch.Tensor and not tensor.data_ptr() and tensor.numel()
+    ):
+        raise UnsupportedError("the tensor has no memory of its own, as under vmap or torch.export")
     return torch.utils.dlpack.to_dlpack(tensor)
 
 
@@ -95,10 +112,6 @@ def _key(thing: Any) -> object:
     return type(thing), thing, *(repr(x) for x in numbers if isinstance(x, int | float))
 
 
-def is_named_tuple(thing: Any) -> bool:
-    return isinstance(thing, tuple) and hasattr(thing, "_make")
-
-
 def _is_read_only(array: Any) -> bool:
     """By any protocol. DLPack had no way to say so before its version 1."""
     if getattr(array, "__array_interface__", {}).get("data", (0, False))[1:] == (True,):
@@ -113,22 +126,26 @@ def _is_read_only(array: Any) -> bool:
 def adapt(thing: Any, role: int) -> tuple[object, ...]:
     """What an argument that C does not know counts as: a kind, its carrier, and for an input of an
     unusual class, what to add to the key."""
-    if isinstance(thing, Traced):
+    torch = sys.modules.get("torch")
+    if torch and type(thing) is torch.Tensor and role == _AS_INPUTS and not thing.__dict__:
+        return TORCH, _export_torch(thing, torch)
+    if isinstance(thing, Traced) or is_free(thing):
         return TRACED, None
+    if isinstance(thing, Size):
+        return VALUE, _key(number_of(thing))
     if type(thing) is collections.OrderedDict:
         return BRANCH, (type(thing), dict(thing.items()))
     if is_named_tuple(thing):
         return BRANCH, (type(thing), tuple(thing))
+    if is_open_dataclass(thing):
+        return BRANCH, (type(thing), attributes_of(thing))
     found = find_array(thing)
     if not found:
         return VALUE, _key(thing)
     if role == _AS_CONSTANTS:
-        return VALUE, _contents(thing, found[1])
+        return VALUE, _contents(found[1])
     if role == _AS_INPUTS:
-        is_usual = found[0] == TORCH and type(thing) is sys.modules["torch"].Tensor
-        return (
-            found if is_usual and not thing.__dict__ else (*found, (type(thing), class_of(thing)))
-        )
+        return *found, (type(thing), class_of(thing))
     if found[0] == TORCH:  # or a gradient could use what we overwrite
         sys.modules["torch"].autograd.graph.increment_version(thing)
     elif not hasattr(thing, "__dlpack__") and hasattr(thing, "__array__"):
@@ -138,7 +155,7 @@ def adapt(thing: Any, role: int) -> tuple[object, ...]:
     return found
 
 
-def _contents(thing: Any, carrier: object) -> object:
+def _contents(carrier: object) -> object:
     if isinstance(carrier, np.ndarray):
         return _key(carrier)
-    return _core.layout_of(carrier)[:2], repr(thing.tolist())
+    return _core.layout_of(carrier)[:2], _core.contents(carrier)

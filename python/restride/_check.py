@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from . import _core
 from ._arrays import TORCH, find_array
-from ._cache import Cached, Found, Job, leaves_of, map_leaves
 from ._classes import class_of, has_own_arithmetic, is_foreign
+from ._containers import is_dataclass, leaves_of, map_leaves
 from ._dtypes import code_of, name_of
 from ._errors import UnsupportedError, warn
+from ._job import Found, Job
 from ._options import Options
 
 Plain = Callable[[tuple[Any, ...], dict[str, Any]], Any]  # given the arguments and the keywords
@@ -83,7 +85,7 @@ def _compare(fused: Any, plain: Any) -> str:
 
 def difference(fused: Any, plain: Any) -> str:
     """How two results differ, or ""."""
-    ours, theirs = leaves_of(fused), leaves_of(plain)
+    ours, theirs = leaves_of(fused, is_dataclass), leaves_of(plain, is_dataclass)
     if len(ours) != len(theirs):
         return f"it has {len(ours)} parts in place of {len(theirs)}"
     for number, pair in enumerate(zip(ours, theirs, strict=True)):
@@ -98,26 +100,24 @@ def duplicate(arrays: Any) -> Any:
     )
 
 
-class _Check(Cached):
+class _Check:
     """It runs the job into arrays of its own, before the call writes `out`."""
 
-    def __init__(self, job: Job, options: Options, plain: Plain, doubts: list[str]) -> None:
-        self._job, self._options, self._plain, self._doubts = job, options, plain, doubts
-
-    def _prepare(
-        self, fixed: None, args: Any, keywords: None, out: None, inputs: list[Found], _: list[Found]
-    ) -> Any:
-        return *self._job.prepare(self._options, None, inputs, []), None
+    def __init__(self, job: Job, recipe: tuple[Any, ...], plain: Plain, doubts: list[str]) -> None:
+        self._recipe, self._plain, self._doubts = recipe, plain, doubts
+        self._borrows = any(isinstance(mode, str) for mode in job.trace.modes)
 
     def verify(self, args: Any, keywords: Any, inputs: list[Found]) -> None:
         given = tuple(array for array, *_ in inputs)
-        fused = self._run(None, given, None)
+        fused = _core.run_recipe(self._recipe, args, keywords or {})
+        if fused is None:  # the inputs of a plan are wrong, which the call itself reports
+            return
         arrays = [array for array in given if not is_foreign(array)]
         before = duplicate(arrays)
         try:
             plain = self._plain(*map_leaves(_as_traced, (args, keywords or {})))
         except Exception as error:
-            if not self._doubts and not self._job.trace.borrowed:
+            if not self._doubts and not self._borrows:
                 error.add_note("restride ran the plain function too, because RESTRIDE_CHECK is set")
                 raise
             warn(f"the fused result is not checked, since the plain function raises {error!r:.120}")
@@ -132,10 +132,11 @@ class _Check(Cached):
 
 
 def make_check(
-    job: Job, options: Options, plain: Plain, doubts: list[str]
+    job: Job, options: Options, inputs: list[Found], plain: Plain, doubts: list[str]
 ) -> Callable[[Any, Any, list[Found]], None] | None:
     """What core/cache.c calls before each run of the job, if anything."""
-    doubts = doubts + job.trace.doubts
     if doubts:
         warn(f"{doubts[0]}, so each call also runs the plain function, and raises if they differ")
-    return _Check(job, options, plain, doubts).verify if doubts or _is_switched_on() else None
+    elif not _is_switched_on():
+        return None
+    return _Check(job, job.recipe(options, inputs, True), plain, doubts).verify

@@ -26,6 +26,7 @@ class ArrayClass(NamedTuple):
 
     cls: type
     own: tuple[str, ...] = ()  # the attributes of the instance itself
+    is_bare: bool = False  # it stands for a torch tensor within our code, and never decays
 
     @property
     def is_torch(self) -> bool:
@@ -54,6 +55,7 @@ class ArrayClass(NamedTuple):
 
 
 NDARRAY = ArrayClass(np.ndarray)
+BARE = ArrayClass(np.ndarray, is_bare=True)
 
 
 def plain_tensor() -> ArrayClass:

@@ -1,10 +1,11 @@
-"""NumPy lets no other type take over np.asarray, np.zeros and their kin. So while any function is
-being traced, they are replaced by functions that pass on all that does not concern the trace."""
+"""No other type can take over np.asarray, np.zeros, torch.from_numpy and their kin. So while any
+function is being traced, they are replaced by functions that pass on what does not concern it."""
 
 import contextlib
 import contextvars
 import functools
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from types import ModuleType
@@ -12,16 +13,21 @@ from typing import Any
 
 import numpy as np
 
+from . import _core
+from ._arrays import Traced
 from ._classes import NDARRAY
-from ._errors import refuse, remarks
+from ._containers import leaves_of
+from ._errors import Mode, SizedError, refuse, remarks
 from ._numpy import apply, find_tracer
-from ._operations import astype, call, call_method, recast
-from ._trace import Operand, Trace, Type, symbol_of
+from ._operations import alias, as_tracer, astype, call, call_method, recast
+from ._sentence import Operand, Type
+from ._sizes import is_free
+from ._subscripts import look_up
+from ._trace import Trace, symbol_of
 
 Function = Callable[..., Any]
 
-# The trace, if np.zeros and its kin are to give it tracers that can be written into.
-canvases: contextvars.ContextVar[Trace | None] = contextvars.ContextVar("canvases", default=None)
+current = contextvars.ContextVar[Trace | None]("current", default=None)
 _CANVAS_KEYWORDS = {"shape", "fill_value", "dtype", "order"}
 _ZEROS = np.zeros
 
@@ -37,11 +43,16 @@ def _convert(name: str, original: Function, /, *args: Any, **keywords: Any) -> A
         refuse(f"numpy.{name} with arguments other than dtype, copy, order and subok")
     x = found
     if found is not args[0]:  # in which Python's numbers count as arrays
-        parts = [call(trace, "asarray", Operand(part)) for part in args[0]]
+        parts = [
+            as_tracer(trace, np.asarray(part, dtype) if type(part) in (list, tuple) else part)
+            for part in args[0]
+        ]
+        parts = [alias(part, NDARRAY) for part in parts]
         x = apply(trace, "stack", (parts,), {"dtype": dtype, "casting": "unsafe"} if dtype else {})
     array_class = symbol_of(x).array_class
     keeps = keywords.get("subok", name == "asanyarray") and issubclass(array_class.cls, np.ndarray)
-    x = recast(x, array_class if keeps else NDARRAY)
+    may_copy = name == "ascontiguousarray" or "order" in keywords or array_class.is_scalar
+    x = (recast if may_copy else alias)(x, array_class if keeps else NDARRAY)
     if dtype is not None:
         x = astype(x, dtype, copy=bool(copies))
     elif copies:
@@ -50,8 +61,12 @@ def _convert(name: str, original: Function, /, *args: Any, **keywords: Any) -> A
 
 
 def _make_canvas(name: str, original: Function, /, *args: Any, **keywords: Any) -> Any:
-    trace = canvases.get()
+    trace = current.get()
     if trace is None or len(args) > 2 + (name == "full") or keywords.keys() - _CANVAS_KEYWORDS:
+        return original(*args, **keywords)
+    if Mode.CANVASES not in trace.modes:
+        if any(map(is_free, leaves_of((args, keywords)))):
+            raise SizedError(Mode.CANVASES)
         return original(*args, **keywords)
     keywords.pop("order", None)
     if name == "full":
@@ -66,6 +81,21 @@ def _shape_and_type(shape: Any, dtype: Any = None) -> tuple[Any, Any]:
 
 def _full(trace: Trace, shape: Any, fill_value: Any, dtype: Any = None) -> Any:
     return recast(call(trace, "full", shape, Operand(fill_value), Type(dtype)), NDARRAY)
+
+
+def _take(
+    name: str, original: Function, /, a: Any, indices: Any, *args: Any, **keywords: Any
+) -> Any:
+    """NumPy would hand the call over only for a traced table."""
+    if isinstance(indices, Traced):
+        a = as_tracer(symbol_of(indices).trace, a)
+    return original(a, indices, *args, **keywords)
+
+
+def _from_numpy(name: str, original: Function, /, array: Any) -> Any:
+    from ._torch import from_numpy
+
+    return from_numpy(original, array)
 
 
 def _make_generator(name: str, original: Function, /, seed: Any = None) -> Any:
@@ -92,15 +122,20 @@ class _Converters:
         names = "array", "asanyarray", "asarray", "ascontiguousarray"
         wanted = [(np, name, _convert) for name in names]
         wanted += [(np, name, _make_canvas) for name in ("empty", "full", "ones", "zeros")]
-        for module, name, wrapper in [*wanted, (np.random, "default_rng", _make_generator)]:
+        wanted += [(np, "take", _take), (np.random, "default_rng", _make_generator)]
+        if torch := sys.modules.get("torch"):
+            wanted.append((torch, "from_numpy", _from_numpy))
+        for module, name, wrapper in wanted[len(self.originals) :]:
             original = getattr(module, name)
             self.originals.append((module, name, original))
             setattr(module, name, _replacement(wrapper, name, original))
+        _core.hook_tables(Traced, look_up, True)
 
     def restore(self) -> None:
         for module, name, original in self.originals:
             setattr(module, name, original)
         self.originals = []
+        _core.hook_tables(Traced, look_up, False)
 
     @contextlib.contextmanager
     def replaced(self) -> Iterator[None]:
@@ -108,8 +143,7 @@ class _Converters:
         try:
             with self.lock:
                 self.users.append(thread)
-                if not self.originals:
-                    self.replace()
+                self.replace()
             yield
         finally:
             with self.lock:

@@ -12,31 +12,35 @@ from typing import Any
 import numpy as np
 
 from ._classes import ArrayClass
+from ._errors import warn
 
 _DEEPEST = 5  # from the function: its `self`, a list of transforms, one of those, its generator
 _MAX_VISITS, _MAX_PARTS = 512, 128
 _ATOMS = {str, bytes, int, float, bool, types.NoneType, types.ModuleType, np.ndarray}
 
-State = Callable[[], object]
+State = tuple[Callable[[], Any], Callable[[Any], object]]  # how to get it, and how to set it
 
 
 def _frozen(state: Any) -> object:
     """NumPy's states are dicts that may hold arrays."""
     if isinstance(state, dict):
         return [_frozen(part) for part in state.values()]
+    if ArrayClass(type(state)).is_torch:
+        state = state.numpy()
     return state.tobytes() if isinstance(state, np.ndarray) else state
 
 
 def _state_of(thing: Any) -> State | None:
     kind = type(thing)
     if issubclass(kind, random.Random) and not issubclass(kind, random.SystemRandom):
-        return lambda: thing.getstate()
+        return thing.getstate, thing.setstate
     if issubclass(kind, np.random.Generator):
-        return lambda: _frozen(thing.bit_generator.state)
+        bits = thing.bit_generator
+        return lambda: bits.state, functools.partial(setattr, bits, "state")
     if issubclass(kind, np.random.RandomState):
-        return lambda: _frozen(thing.get_state(legacy=False))
+        return functools.partial(thing.get_state, legacy=False), thing.set_state
     if kind is getattr(sys.modules.get("torch"), "Generator", None):
-        return lambda: thing.get_state().numpy().tobytes()
+        return thing.get_state, thing.set_state
     return None
 
 
@@ -77,10 +81,10 @@ def _parts(thing: Any) -> Iterable[Any]:
 
 def _generators(roots: list[Any]) -> Iterator[tuple[str, State]]:
     """The libraries' own, and those that are near the roots."""
-    yield "the module random", random.getstate
-    yield "np.random", lambda: _frozen(np.random.get_state(legacy=False))
+    yield "the module random", (random.getstate, random.setstate)
+    yield "np.random", (functools.partial(np.random.get_state, legacy=False), np.random.set_state)
     if torch := sys.modules.get("torch"):
-        yield "PyTorch's generator", lambda: torch.get_rng_state().numpy().tobytes()
+        yield "PyTorch's generator", (torch.get_rng_state, torch.set_rng_state)
     queue = [(root, 0) for root in roots if type(root) not in _ATOMS]
     for thing, depth in queue:
         if state := _state_of(thing):
@@ -95,7 +99,22 @@ class Generators:
     """The states of those that a function may draw from."""
 
     def __init__(self, function: object, arguments: Iterable[Any]) -> None:
-        self.states = [(name, read, read()) for name, read in _generators([function, *arguments])]
+        found = _generators([function, *arguments])
+        self.states = [(name, get, put, get()) for name, (get, put) in found]
 
     def changed(self) -> list[str]:
-        return [name for name, read, before in self.states if read() != before]
+        return [name for name, get, _, before in self.states if _frozen(get()) != _frozen(before)]
+
+    def restore(self) -> None:
+        for _, get, put, before in self.states:
+            if _frozen(get()) != _frozen(before):
+                put(before)
+
+
+def warn_of_draws(names: list[str]) -> None:
+    if names:
+        warn(
+            f"{names[0]} gave random numbers while a function was traced, and every later call "
+            "will use the same ones; draw outside the function, and pass the draw as an argument, "
+            "or the cropped view as its input"
+        )

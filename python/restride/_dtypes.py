@@ -78,8 +78,14 @@ codes = _Codes()
 os.register_at_fork(after_in_child=lambda: setattr(codes, "lock", threading.RLock()))
 
 
+class Code(int):
+    """Names a type that NumPy or PyTorch may lack."""
+
+
 def code_of(dtype: Any) -> int:
     """Of anything that names a type, for NumPy or for PyTorch."""
+    if type(dtype) is Code:
+        return int(dtype)
     if type(dtype).__module__ == "torch":
         return codes.from_name(str(dtype).removeprefix("torch."), dtype.itemsize)
     if isinstance(dtype, str) and dtype == "bfloat16":

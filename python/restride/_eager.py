@@ -6,11 +6,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._cache import Cached, Found, Job
-from ._numpy import apply, find_tracer
-from ._operations import store
+from ._cache import Cached, Entry
+from ._classes import BARE
+from ._job import Found, Job
+from ._numpy import apply, find_tracer, on_tensors
 from ._options import Options
-from ._trace import Trace, symbol_of
+from ._trace import Symbol, Trace, symbol_of
+from ._tracer import make_tracer
+from ._writes import store
 
 Axes: TypeAlias = int | Sequence[int] | np.ndarray[Any, Any]
 
@@ -24,19 +27,36 @@ class _Eager(Cached):
         return apply(trace, name, (*arrays, *rest), dict(keywords or {}))
 
     def _prepare(
-        self, fixed: Any, arrays: Any, _: None, out: Any, inputs: list[Found], outputs: list[Found]
-    ) -> Any:
-        options = Options(fixed[1], fixed[2])
+        self,
+        fixed: Any,
+        arrays: Any,
+        keywords: None,
+        out: Any,
+        inputs: list[Found],
+        outputs: list[Found],
+        family_key: object,
+    ) -> Entry:
+        options, trace = Options(fixed[1], fixed[2]), Trace(_make_numpy_tracer)
         job = Job.of_function(
-            lambda trace, traced: self._apply(trace, fixed, traced), arrays, inputs
+            trace, lambda traced: self._apply(trace, fixed, traced), arrays, inputs
         )
-        return *job.prepare(options, out, inputs, outputs), None
+        return job.prepare(options, out, inputs, outputs)
 
     def _inline(self, fixed: Any, arrays: Any, _: None, out: Any) -> Any:
-        found = [tracer for thing in (*arrays, out) if (tracer := find_tracer(thing)) is not None]
-        if not found:
+        found = find_tracer((arrays, out))
+        if found is None:
             raise TypeError(f"{fixed[0]}: a traced array stands where a constant must")
-        return store(fixed[0], self._apply(symbol_of(found[0]).trace, fixed, arrays), out)
+
+        def function(arrays: Any, out: Any) -> Any:
+            return store(fixed[0], self._apply(symbol_of(found).trace, fixed, arrays), out)
+
+        return on_tensors(function, (arrays, out), {})
+
+
+def _make_numpy_tracer(symbol: Symbol) -> Any:
+    """These functions mean what NumPy's do, on tensors too."""
+    symbol.array_class = BARE
+    return make_tracer(symbol)
 
 
 run = _Eager()._run

@@ -1,9 +1,11 @@
 """The library's errors, as the exceptions that NumPy would raise, and its warnings."""
 
 import contextvars
+import enum
 import inspect
 import re
 import sys
+import traceback
 import warnings
 from collections.abc import Callable
 from types import FrameType
@@ -17,22 +19,32 @@ _AxisError: type[Exception] = getattr(np, "exceptions", np).AxisError
 class Remarks(NamedTuple):
     """What happened while a user's function was traced, and would leave no other sign."""
 
-    refusals: list[str]  # which it may have caught
+    refusals: list[Exception]  # which it may have caught
     draws: list[str]
 
 
 remarks = contextvars.ContextVar[Remarks | None]("remarks", default=None)
 
 
+class Mode(enum.Enum):
+    """What a function gets only after it has failed without, because others would fail with it."""
+
+    CANVASES = "np.zeros, torch.zeros and their kin give tracers"
+    CUTS = "slices of constant tensors are tracers"
+    UFUNCS = "NumPy's ufuncs take tensors, whose operators then no longer go first"
+    STRIDES = "tensors have their true strides, so the trace holds for no others"
+
+
 class UnsupportedError(TypeError, NotImplementedError):
     """The call has a meaning, but restride cannot do it or trace it."""
 
     __module__ = "restride"
+    _remedies: tuple[Mode | str, ...] = ()  # to try in turn; a name is an attribute to borrow
 
     def __init__(self, *args: object) -> None:
         super().__init__(*args)
         if found := remarks.get():
-            found.refusals.append(str(self))
+            found.refusals.append(self)
 
 
 class MissingAttributeError(UnsupportedError, AttributeError):
@@ -40,11 +52,32 @@ class MissingAttributeError(UnsupportedError, AttributeError):
 
     def __init__(self, message: str, name: str = "", can_borrow: bool = False) -> None:
         AttributeError.__init__(self, message, name=name)
-        self.can_borrow = can_borrow
+        self._remedies = (name,) if can_borrow else ()
 
 
 class ReadError(UnsupportedError):
     """A tracer's elements were to be written into a real array."""
+
+    _remedies: tuple[Mode | str, ...] = (Mode.CANVASES,)
+
+
+class TensorReadError(ReadError):
+    """The same for a tensor, which NumPy may have wanted for a ufunc."""
+
+    _remedies = Mode.UFUNCS, Mode.CANVASES
+
+
+class AliasError(UnsupportedError):
+    """The result depends on an array's strides, as when they decide between a view and a copy."""
+
+    _remedies = (Mode.STRIDES,)
+
+
+class SizedError(BaseException):
+    """A constant was to get a shape that may change. No `except Exception` may stop this."""
+
+    def __init__(self, remedy: Mode) -> None:
+        self._remedies = (remedy,)
 
 
 class UnwrittenError(UnsupportedError):
@@ -73,6 +106,28 @@ def warn(message: str) -> None:
     while frame and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back
     warnings.warn(f"restride: {message}", RuntimeWarning, level)
+
+
+_LIBRARIES = {"einops", "numpy", "restride", "torch", "contextlib", "functools", "copy"}
+
+
+def users_line(error: BaseException) -> str:
+    """The last that ran before the error, outside the libraries of arrays; or ""."""
+    for frame, line in [*traceback.walk_tb(error.__traceback__)][::-1]:
+        if str(frame.f_globals.get("__name__")).partition(".")[0] not in _LIBRARIES:
+            place = traceback.FrameSummary(frame.f_code.co_filename, line, frame.f_code.co_name)
+            return f"{place.filename}:{line}, in {place.name}" + (
+                f": {place.line}" if place.line else ""
+            )
+    return ""
+
+
+def add_line(error: Exception, line: str) -> None:
+    """To the message if the error is a refusal, and otherwise as a note."""
+    if isinstance(error, UnsupportedError):
+        error.args = (f"{error}\n  {line}",)
+    else:
+        error.add_note(line)
 
 
 class ExpressionError(SyntaxError, ValueError):
@@ -110,9 +165,9 @@ def make_error(status: int, message: str, line: int, column: int) -> Exception:
     )
     for reset in after_device_failure if kind is RuntimeError else ():
         reset()
-    if kind is ExpressionError and (found := remarks.get()):  # such as an unknown keyword
-        found.refusals.append(message)
     error = kind(message)
+    if kind is ExpressionError and (found := remarks.get()):  # such as an unknown keyword
+        found.refusals.append(error)
     error.restride_place = line, column  # type: ignore[attr-defined]
     return error
 

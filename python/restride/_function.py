@@ -1,15 +1,18 @@
 """Tracing a user's function."""
 
+import contextlib
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Any
 
-from ._cache import Found, Job, leaves_of
 from ._classes import class_of, has_own_arithmetic, redefines_operations
-from ._converters import canvases, converters
-from ._draws import Generators
-from ._errors import MissingAttributeError, ReadError, Remarks, remarks, warn
-from ._trace import Trace
+from ._converters import converters, current
+from ._errors import Remarks, SizedError, UnsupportedError, add_line, remarks, users_line, warn
+from ._job import Found, Job
+from ._sizes import Size
+from ._trace import Settings, Trace
+from ._tracer import make_tracer
 
 Function = Callable[..., Any]
 Call = Callable[[Trace, Any, Any], Any]  # given the tracers of the args and of the keywords
@@ -43,56 +46,68 @@ def doubts_about(arrays: list[Any]) -> list[str]:
 
 
 def _trace_once(
-    call: Call, arguments: Any, inputs: list[Found], borrowed: set[str], has_canvases: bool
-) -> tuple[Job, Remarks]:
-    noted = Remarks([], [])
+    call: Call, arguments: Any, inputs: list[Found], settings: Settings, noted: Remarks
+) -> Job:
+    torch = None
+    if "torch" in sys.modules:
+        from . import _torch as torch
+    trace = Trace(make_tracer, settings, torch.TorchSize if torch else Size)
 
-    def run(trace: Trace, traced: Any) -> Any:
-        trace.borrowed = borrowed
-        tokens = remarks.set(noted), canvases.set(trace if has_canvases else None)
+    def run(traced: Any) -> Any:
+        tokens = remarks.set(noted), current.set(trace)
+        calls = torch.CallsWithoutTensors(trace) if torch else contextlib.nullcontext()
         try:
-            with converters.replaced():
+            with converters.replaced(), calls:
                 return call(trace, *traced)
         finally:
             remarks.reset(tokens[0])
-            canvases.reset(tokens[1])
+            current.reset(tokens[1])
 
-    return Job.of_function(run, arguments, inputs), noted
+    job = Job.of_function(trace, run, arguments, inputs)
+    trace.doubts += [f"the function went on after '{error}'" for error in noted.refusals]
+    trace.draws = noted.draws
+    return job
+
+
+def _explain(error: Exception) -> Exception:
+    """NumPy wraps a refusal if one element is written."""
+    line = users_line(error)
+    if isinstance(error.__cause__, UnsupportedError) and type(error) is ValueError:
+        error = error.__cause__
+    if line:
+        add_line(error, f"at {line}")
+    return error
 
 
 def trace_function(
-    function: Function, arguments: Any, inputs: list[Found], call: Call | None = None
+    function: Function,
+    arguments: Any,
+    inputs: list[Found],
+    settings: Settings,
+    call: Call | None = None,
 ) -> Job:
     """`arguments` are (args, keywords). `call` may call the function with more than those.
 
-    A function may use a method that its array lacks but expressions have, as x.permute on an
-    ndarray. It cannot be told from hasattr until it has failed, so it is then traced again.
-    Likewise, np.zeros gives a real array unless the function has failed to write a tracer into one.
+    A refusal may name a remedy, and the function is then traced again with that. For example, it
+    may use a method that its array lacks but expressions have, as x.permute on an ndarray, which
+    cannot be told from hasattr until it has failed.
     """
     call = call or (lambda trace, args, keywords: function(*args, **keywords))
-    generators = Generators(function, leaves_of(arguments))
-    borrowed: set[str] = set()
-    has_canvases = False
+    job, had_torch = None, "torch" in sys.modules
     while True:
+        noted, failure = Remarks([], []), None
         try:
-            job, noted = _trace_once(call, arguments, inputs, borrowed, has_canvases)
-            break
-        except (ReadError, ValueError) as error:  # NumPy wraps it, if one element is written
-            cause = error if isinstance(error, ReadError) else error.__cause__
-            if not isinstance(cause, ReadError):
-                raise
-            if has_canvases:
-                raise cause from None
-            has_canvases = True
-        except MissingAttributeError as error:
-            if not error.can_borrow or error.name in borrowed:
-                raise
-            borrowed.add(str(error.name))
-    job.trace.doubts += [f"the function went on after '{text}'" for text in noted.refusals]
-    if draws := generators.changed() + noted.draws:
-        warn(
-            f"{draws[0]} gave random numbers while a function was traced, and every later call "
-            "will use the same ones; draw outside the function, and pass the draw as an argument, "
-            "or the cropped view as its input"
-        )
-    return job
+            job = _trace_once(call, arguments, inputs, settings, noted)
+        except (Exception, SizedError) as error:
+            failure = error
+        errors = [failure, *noted.refusals]
+        remedies = (remedy for error in errors for remedy in getattr(error, "_remedies", ()))
+        if remedy := next((r for r in remedies if r not in settings.modes), None):
+            settings = settings._replace(modes=settings.modes | {remedy})
+        elif failure and not had_torch and "torch" in sys.modules:
+            had_torch = True
+        elif job:
+            return job
+        else:
+            assert isinstance(failure, Exception)
+            raise _explain(failure)

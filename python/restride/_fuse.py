@@ -6,12 +6,22 @@ import types
 from collections.abc import Callable
 from typing import Any, overload
 
-from ._cache import Cached, Found, check_out
+from ._cache import Cached, Entry
 from ._check import make_check
+from ._classes import has_own_arithmetic
+from ._containers import leaves_of
+from ._draws import Generators, warn_of_draws
+from ._errors import Mode, UnsupportedError, add_line, remarks, warn
+from ._families import Families, Family
 from ._function import doubts_about, keywords_of
-from ._operations import store
+from ._job import Found, Job, check_out
 from ._options import Options
-from ._out import call_plainly, trace_call
+from ._out import call_instead, call_plainly, may_take_out, trace_call
+from ._trace import Settings
+from ._writes import store
+
+_HINT = "if the plain function works, restride.fuse(function, fallback=True) runs that instead"
+_MAX_FAILURES = 8
 
 
 def _own_keywords(keywords: dict[str, Any] | None) -> dict[str, Any]:
@@ -28,6 +38,49 @@ class Fused(Cached):
             raise TypeError(f"fuse needs a function, not {function!r:.80}")
         functools.update_wrapper(self, function, updated=())
         self._options = options
+        self._traces = 0
+
+    def _trace(
+        self, arguments: Any, inputs: list[Found], out: Any, settings: Settings
+    ) -> tuple[Job, bool]:
+        """A family's modes were needed for other shapes, and may do harm now."""
+        try:
+            return trace_call(self.__wrapped__, arguments, inputs, out, settings)
+        except Exception:
+            if not settings.modes or settings.free:
+                raise
+        return self._trace(arguments, inputs, out, settings._replace(modes=frozenset()))
+
+    def _accept(self, job: Job, inputs: list[Found]) -> list[str]:
+        """Gives the doubts about the job."""
+        warn_of_draws(job.trace.draws)
+        return doubts_about([found[0] for found in inputs]) + job.trace.doubts
+
+    def _make_entry(
+        self, family: Family, arguments: Any, out: Any, inputs: list[Found], outputs: list[Found]
+    ) -> Entry:
+        function, options, families = self.__wrapped__, self._options, Families(self._families())
+        pool = None if options.is_gpu else families.constants()  # a shader reads one tensor
+        job, takes_out = self._trace(arguments, inputs, out, Settings(family.modes, pool=pool))
+        doubts = self._accept(job, inputs)
+        entry = job.prepare(options, out, inputs, outputs)
+
+        def trace_again(settings: Settings) -> Job:
+            settings = settings._replace(pool=None if pool is None else [*entry.shared])
+            return self._trace(arguments, inputs, None, settings)[0]
+
+        def plain(args: Any, keywords: dict[str, Any]) -> Any:
+            out = keywords["out"] if takes_out else None
+            return call_plainly(function, (args, _own_keywords(keywords)), out)
+
+        is_for_any_strides = Mode.STRIDES not in job.trace.modes
+        if is_for_any_strides and not job.trace.draws and not may_take_out(function, out):
+            job = family.generalise(job, trace_again, self.cache_info().misses - self._traces)
+        self._traces += 1
+        check = make_check(job, options, inputs, plain, doubts)
+        if is_for_any_strides:
+            families.add(family, job.recipe(options, inputs, out is None, check))
+        return entry._replace(check=check)
 
     def _prepare(
         self,
@@ -37,23 +90,23 @@ class Fused(Cached):
         out: Any,
         inputs: list[Found],
         outputs: list[Found],
-    ) -> Any:
+        family_key: object,
+    ) -> Entry:
         if not inputs:
             raise TypeError(
                 "a fused function needs an array among its arguments, or in their tuples or dicts"
             )
         if out is not None:
             check_out(out, outputs)
-        function = self.__wrapped__
-        job, takes_out = trace_call(function, (args, _own_keywords(keywords)), inputs, out)
-        entry = job.prepare(self._options, out, inputs, outputs)
+        family = Families(self._families()).find(family_key)
+        return self._try(family, (args, _own_keywords(keywords)), out, inputs, outputs)
 
-        def plain(args: Any, keywords: dict[str, Any]) -> Any:
-            out = keywords["out"] if takes_out else None
-            return call_plainly(function, (args, _own_keywords(keywords)), out)
-
-        doubts = doubts_about([found[0] for found in inputs])
-        return *entry, make_check(job, self._options, plain, doubts)
+    def _try(self, family: Family, arguments: Any, *request: Any) -> Entry:
+        try:
+            return self._make_entry(family, arguments, *request)
+        except Exception as error:
+            add_line(error, _HINT)
+            raise
 
     def _inline(self, fixed: None, args: Any, keywords: Any, out: Any) -> Any:
         if out is not None and "out" in keywords_of(self.__wrapped__):
@@ -62,6 +115,11 @@ class Fused(Cached):
                 out if result is None or result is out else store("a fused function", result, out)
             )
         return store("a fused function", self.__wrapped__(*args, **_own_keywords(keywords)), out)
+
+    def cache_clear(self) -> None:
+        """Drops the plans and the counts. The function then reads its globals again."""
+        super().cache_clear()
+        self._traces = 0
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -74,10 +132,78 @@ class Fused(Cached):
             found = getattr(found, part, None)
         if found is self:
             return name
-        return _restore, (self.__wrapped__, vars(self._options))
+        fallback = {"fallback": True} if isinstance(self, _WithFallback) else {}
+        return _restore, (self.__wrapped__, vars(self._options) | fallback)
 
     def __repr__(self) -> str:
         return f"<fused {self.__wrapped__!r}>"
+
+
+class _Untraced(Exception):
+    """A call is to be left to the plain function."""
+
+    def __init__(self, family: Family, reason: str) -> None:
+        self.family, self.reason = family, reason
+
+
+def _reason(error: Exception) -> str:
+    lines = [*str(error).splitlines(), *getattr(error, "__notes__", ())]
+    kind = "" if isinstance(error, UnsupportedError) else f"{type(error).__name__}: "
+    return kind + "\n  ".join(line.strip() for line in lines if line.strip())
+
+
+class _WithFallback(Fused):
+    """It runs the plain function wherever another would raise, or warn of a doubt."""
+
+    def __init__(self, function: Callable[..., Any], options: Options) -> None:
+        super().__init__(function, options)
+        self._has_warned = False
+        self._failures = 0
+
+    def _accept(self, job: Job, inputs: list[Found]) -> list[str]:
+        arrays = [found[0] for found in inputs]
+        reasons = [
+            *(f"{name} gave random numbers" for name in job.trace.draws),
+            *(f"an argument is a {type(a).__name__}" for a in arrays if has_own_arithmetic(a)),
+        ]
+        if reasons := reasons or super()._accept(job, inputs):
+            raise UnsupportedError(reasons[0])
+        return []
+
+    def _try(self, family: Family, arguments: Any, *request: Any) -> Entry:
+        if family.failure or self._failures > _MAX_FAILURES + self._traces:
+            raise _Untraced(family, family.failure)
+        generators = Generators(self.__wrapped__, leaves_of(arguments))
+        try:
+            return self._make_entry(family, arguments, *request)
+        except Exception as error:
+            generators.restore()  # so that the plain function draws the same numbers
+            raise _Untraced(family, _reason(error)) from None
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        family = None
+        try:
+            return super().__call__(*args, **keywords)
+        except _Untraced as untraced:
+            family, reason = untraced.family, untraced.reason
+        except (TypeError, ValueError, IndexError) as error:  # an argument, or an index in a run
+            if remarks.get():  # it is part of another function, which is being traced
+                raise
+            reason = _reason(error)
+        result = call_instead(
+            self.__wrapped__, args, keywords
+        )  # if this raises, the call was wrong
+        if family is not None and reason and not family.failure:
+            family.failure = reason
+            self._failures += 1
+        if not self._has_warned:
+            self._has_warned = True
+            warn(f"{getattr(self, '__name__', 'a function')} runs without fusing, because {reason}")
+        return result
+
+    def cache_clear(self) -> None:
+        super().cache_clear()
+        self._has_warned, self._failures = False, 0
 
 
 def _restore(function: Callable[..., Any], options: dict[str, Any]) -> Fused:
@@ -92,10 +218,15 @@ def fuse(
     backend: str = "cpu",
     threads: int | None = None,
     device: int | None = None,
+    fallback: bool = False,
 ) -> Fused: ...
 @overload
 def fuse(
-    *, backend: str = "cpu", threads: int | None = None, device: int | None = None
+    *,
+    backend: str = "cpu",
+    threads: int | None = None,
+    device: int | None = None,
+    fallback: bool = False,
 ) -> Callable[[Callable[..., Any]], Fused]: ...
 def fuse(
     function: Callable[..., Any] | None = None,
@@ -104,20 +235,22 @@ def fuse(
     backend: str = "cpu",
     threads: int | None = None,
     device: int | None = None,
+    fallback: bool = False,
 ) -> Any:
-    """Makes a function of plain NumPy code run as one pass over memory.
+    """Makes a function of plain NumPy or PyTorch code run as one pass over memory.
 
     >>> @restride.fuse
     ... def preprocess(x):
     ...     return np.transpose(x[:, :, ::-1].astype(np.float32) / 255, (0, 3, 1, 2))
 
-    The function is traced once for each set of shapes, types and strides, and of the values of its
-    other arguments. **Closures, globals, attributes of objects and random draws are read only
-    then.** What cannot be traced raises UnsupportedError, except a branch on `type(x)`. With
+    The function is traced at its first call, and again for other types, other values of its other
+    arguments, or shapes that no trace covers. **Closures, globals, attributes of objects and random
+    draws are read only then.** What cannot be traced raises UnsupportedError, except a branch on
+    `type(x)`; with `fallback=True`, the plain function runs instead, after one warning. With
     RESTRIDE_CHECK=1 in the environment, each call is compared with the plain function. Results are
     new arrays in C order, or those of `out=`.
     """
-    options = Options(backend, threads, device)
-    return (
-        functools.partial(Fused, options=options) if function is None else Fused(function, options)
+    wrap = functools.partial(
+        _WithFallback if fallback else Fused, options=Options(backend, threads, device)
     )
+    return wrap if function is None else wrap(function)

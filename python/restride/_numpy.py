@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from . import _operations, _torch
 from ._arrays import Traced
-from ._classes import NDARRAY, class_of, plain_tensor
+from ._classes import BARE, NDARRAY, class_of, plain_tensor
+from ._containers import leaves_of, map_leaves
 from ._dtypes import name_of, numpy_dtype
 from ._errors import call_model, refuse
-from ._operations import UFUNCS, astype, call, recast, round_to_even, say, store
-from ._trace import Operand, Sentence, Trace, Type, symbol_of
+from ._operations import UFUNCS, alias, as_tracer, astype, call, call_on, recast, say, tensor_class
+from ._sentence import Operand, Sentence, Type
+from ._subscripts import note_sum, take
+from ._trace import Trace, symbol_of
+from ._writes import assign, store
 
 # The expression language has these under NumPy's names and keywords.
 _DIRECT = {
@@ -27,16 +30,12 @@ _DIRECT = {
 # NumPy's own code for these only calls what can be traced.
 _COMPOSED = {"dsplit", "hsplit", "ndim", "rollaxis", "shape", "size", "vsplit"}
 
-# These call a torch tensor's own methods. The others make an ndarray of it.
-_DELEGATING = {
-    *("around", "array_split", "astype", "clip", "dsplit", "flip", "hsplit", "moveaxis", "repeat"),
-    *("reshape", "rollaxis", "round", "split", "squeeze", "swapaxes", "take", "transpose"),
-    *("unstack", "vsplit"),
-}
-
 _JOINS = {"concatenate", "dstack", "hstack", "stack", "vstack"}
 _ARITHMETIC = {"add", "subtract", "multiply", "divide"}
-_COMPARISONS = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}
+
+_REALS = "bool", "float", "int", "uint"
+_INTEGERS = np.zeros(1, np.int8)
+_ROUNDING_INTEGERS_COPIES = _INTEGERS.round() is not _INTEGERS  # from NumPy 2.4 on
 
 # Keywords that change nothing, if they have these values.
 _IDLE: dict[str, Any] = {
@@ -61,7 +60,7 @@ def apply(trace: Trace, name: str, args: tuple[Any, ...], keywords: dict[str, An
         keywords["dtype"] = numpy_dtype(symbol_of(out).value.code)  # each part is cast only once
     if name in _JOINS and args and keywords.get("dtype") is not None:
         dtype, casting = keywords.pop("dtype"), keywords.pop("casting", "same_kind")
-        parts = [astype(_as_tracer(trace, part), dtype, casting=casting) for part in args[0]]
+        parts = [astype(as_tracer(trace, part), dtype, casting=casting) for part in args[0]]
         return store(name, astype(apply(trace, name, (parts, *args[1:]), keywords), dtype), out)
     keywords = {
         "shape" if key == "newshape" else key: {"dtype": Type, "constant_values": Operand}.get(
@@ -72,6 +71,8 @@ def apply(trace: Trace, name: str, args: tuple[Any, ...], keywords: dict[str, An
     }
     if args and (name in _JOINS or not isinstance(args[0], Traced)):
         args = Operand(args[0]), *args[1:]
+    if name == "take" and len(args) < 4 and isinstance(args[0], Traced):
+        return store(name, take(*args, **keywords), out)
     if name == "astype":
         args = args[0], Type(args[1])
     if name == "unstack" and isinstance(args[0], Traced):
@@ -79,15 +80,21 @@ def apply(trace: Trace, name: str, args: tuple[Any, ...], keywords: dict[str, An
     return store(name, call(trace, name, *args, **keywords), out)
 
 
-def _as_tracer(trace: Trace, thing: Any) -> Any:
-    return thing if isinstance(thing, Traced) else call(trace, "asarray", Operand(thing))
-
-
 def _clip(
     trace: Trace, a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **bounds: Any
 ) -> Any:
     a_min, a_max = bounds.pop("min", a_min), bounds.pop("max", a_max)
     return store("clip", call(trace, "clip", *map(Operand, (a, a_min, a_max)), **bounds), out)
+
+
+def round_to_even(a: Any, decimals: int = 0, out: Any = None) -> Any:
+    symbol = symbol_of(a)
+    if decimals:
+        refuse("round to decimals other than 0")
+    if "int" not in name_of(symbol.value.code):
+        return store("round", call_on(a, "rint"), out)
+    copies = _ROUNDING_INTEGERS_COPIES or symbol.array_class.is_bare
+    return store("round", a.copy() if copies else a, out)
 
 
 def _like(fill: Any, a: Any, dtype: Any = None, order: str = "K", *, shape: Any = None) -> Any:
@@ -103,6 +110,58 @@ def _shift(sign: int, x: Any, axes: Any = None) -> Any:
     return call(symbol_of(x).trace, "roll", x, shifts, axes)
 
 
+def _einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Any:
+    """Without `->`, the result has its axes in alphabetical order."""
+    before, arrow, after = str(subscripts).replace(" ", "").replace("...", "*").partition("->")
+    after = after if arrow else "".join(sorted(before))
+    if len(operands) != 1 or sorted(before) != sorted(after) or len({*before}) != len(before):
+        refuse("an einsum that does more than permute the axes of one array")
+    rest = operands[0].ndim - len(before.replace("*", ""))
+    if rest and "*" not in before:
+        raise ValueError(f"einsum: {subscripts!r} does not name the {operands[0].ndim} axes")
+    before, after = (
+        names.replace("*", "".join(map(chr, range(rest)))) for names in (before, after)
+    )
+    return operands[0].transpose([before.index(name) for name in after])
+
+
+def _block(arrays: Any) -> Any:
+    def depth(nested: Any) -> int:
+        return 1 + depth(nested[0]) if type(nested) is list else 0
+
+    def join(nested: Any, axis: int) -> Any:
+        if not axis:
+            return np.asarray(nested)[(None,) * (rank - np.ndim(nested)) + (...,)]
+        if type(nested) is not list:
+            raise ValueError("block: the lists must all be nested equally deep")
+        return np.concatenate([join(part, axis + 1) for part in nested], axis)
+
+    rank = max(depth(arrays), *map(np.ndim, leaves_of(arrays)))
+    return join(arrays, -depth(arrays)).copy()
+
+
+def _delete(arr: Any, obj: Any, axis: Any = None) -> Any:
+    arr, axis = (arr.ravel(), 0) if axis is None else (arr, axis)
+    return call_on(arr, "take", np.delete(np.arange(arr.shape[axis]), obj), axis)
+
+
+def _nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+    if x.dtype.kind == "c":
+        refuse("numpy.nan_to_num of complex numbers")
+    result = x.copy()
+    if x.dtype.kind == "f":
+        limits = np.finfo(x.dtype)
+        result[x != x] = nan
+        result[x == np.inf] = limits.max if posinf is None else posinf
+        result[x == -np.inf] = limits.min if neginf is None else neginf
+    return result
+
+
+def _triangle(is_lower: bool, m: Any, k: int = 0) -> Any:
+    below = np.tri(*m.shape[-2:], k=k - (not is_lower), dtype=bool)
+    return np.where(below if is_lower else ~below, m, np.zeros_like(m, shape=()))
+
+
 _SPECIAL: dict[str, Callable[..., Any]] = {
     "append": lambda arr, values, axis=None: np.concatenate([arr, np.asarray(values)], axis),
     "around": round_to_even,
@@ -110,26 +169,36 @@ _SPECIAL: dict[str, Callable[..., Any]] = {
     "atleast_1d": lambda x: x[(None,) * (1 - x.ndim) + (...,)],
     "atleast_2d": lambda x: x[(None,) * (2 - x.ndim) + (...,)],
     "atleast_3d": lambda x: x[(None,) * (2 - x.ndim) + (...,) + (None,) * (x.ndim < 3)],
+    "block": _block,
+    "column_stack": lambda tup: np.hstack(
+        [np.reshape(a, (-1, 1)) if np.ndim(a) < 2 else a for a in tup]
+    ),
     "copy": lambda a, order="K", subok=False: np.array(a, subok=subok),
-    "copyto": lambda dst, src, casting="same_kind": _operations.assign("copyto", dst, src, casting),
+    "copyto": lambda dst, src, casting="same_kind": assign("copyto", dst, src, casting),
+    "delete": _delete,
+    "einsum": _einsum,
     "empty_like": functools.partial(_like, 0),
     "fftshift": functools.partial(_shift, 1),
     "full_like": lambda a, fill_value, *args, **keywords: _like(fill_value, a, *args, **keywords),
     "ifftshift": functools.partial(_shift, -1),
     "imag": lambda val: val.imag,
+    "nan_to_num": _nan_to_num,
     "ones_like": functools.partial(_like, 1),
     "real": lambda val: val.real,
     "round": round_to_even,
     "round_": round_to_even,
+    "tril": functools.partial(_triangle, True),
+    "triu": functools.partial(_triangle, False),
     "zeros_like": functools.partial(_like, 0),
 }
 
 
-def _apply_named(
+def apply_function(
     trace: Trace, function: Any, args: tuple[Any, ...], keywords: dict[str, Any]
 ) -> Any:
     name = function.__name__
-    if any(function is vars(module).get(name) for module in (np, np.fft, np.lib.stride_tricks)):
+    found = (vars(module).get(name) for module in (np, np.fft, np.lib.stride_tricks))
+    if any(function in (own, getattr(own, "__wrapped__", None)) for own in found):
         if name in _DIRECT or name == "clip" or (name == "where" and len(args) == 3):
             return apply(trace, name, args, dict(keywords))
         if name in _COMPOSED:
@@ -139,16 +208,29 @@ def _apply_named(
     return refuse(f"{function.__module__}.{name}")
 
 
-def apply_function(
-    trace: Trace, function: Any, args: tuple[Any, ...], keywords: dict[str, Any]
+def on_tensors(
+    function: Callable[..., Any], args: Any, keywords: Any, gives_tensors: bool = True
 ) -> Any:
-    result = _apply_named(trace, function, args, keywords)
-    if not trace.is_torch or not isinstance(result, Traced) or function.__name__ in _DELEGATING:
-        return result
-    symbol = symbol_of(result)
-    has_numpy_type = hasattr(np, name_of(symbol.value.code))
-    stays = not symbol.array_class.is_torch or result is keywords.get("out") or not has_numpy_type
-    return result if stays else recast(result, NDARRAY)
+    """Calls a function for NumPy's arrays, with bare tracers for those of tensors. A result is a
+    tensor in any case if NumPy lacks its type."""
+    tensors: dict[int, Any] = {}
+
+    def lower(leaf: Any) -> Any:
+        if not isinstance(leaf, Traced) or not symbol_of(leaf).array_class.is_torch:
+            return leaf
+        tensors[id(lowered := alias(leaf, BARE))] = leaf
+        return lowered
+
+    def lift(leaf: Any) -> Any:
+        if not isinstance(leaf, Traced) or not tensors or not symbol_of(leaf).array_class.is_bare:
+            return leaf
+        if not gives_tensors and hasattr(np, name_of(symbol_of(leaf).value.code)):
+            return alias(leaf, NDARRAY)
+        known = tensors.get(id(leaf))
+        return alias(leaf, tensor_class([*tensors.values()])) if known is None else known
+
+    args, keywords = map_leaves(lower, (args, keywords))
+    return map_leaves(lift, function(*args, **keywords))
 
 
 def _widen(thing: Any, other: Any) -> Any:
@@ -158,32 +240,48 @@ def _widen(thing: Any, other: Any) -> Any:
 
 
 def _operate(trace: Trace, name: str, a: Any, b: Any) -> Any:
-    if any(isinstance(x, Traced) and symbol_of(x).array_class.is_torch for x in (a, b)):
-        a, b = _torch.as_operand(a, b), _torch.as_operand(b, a)
-        is_by_reciprocal = not isinstance(a, Traced) and isinstance(a, np.ndarray | np.generic)
-    else:
-        is_by_reciprocal = class_of(b).is_torch
-    if name == "divide" and is_by_reciprocal:  # PyTorch multiplies by the reciprocal
-        trace.doubts.append("the function divides an ndarray by a torch tensor")
     result = apply(trace, name, (_widen(a, b), _widen(b, a)), {})
-    if symbol_of(result).array_class.is_torch:
-        common = apply(trace, "add", (a, b), {}) if name in _COMPARISONS else result
-        _torch.check_promotion(name, common, a, b)
-    elif trace.is_torch and not isinstance(a, Traced) and class_of(a).is_torch:
-        return recast(result, plain_tensor())
+    if name in ("add", "subtract") and isinstance(a, Traced) and isinstance(b, int | np.integer):
+        note_sum(result, a, b if name == "add" else -int(b))
     return result
 
 
+def _power(x: Any, exponent: Any) -> Any:
+    if type(exponent) not in (int, float) or exponent != 2 or x.dtype.kind not in "iuf":
+        refuse("numpy.power, other than x ** 2,")
+    x = x.astype(np.result_type(x.dtype, exponent))
+    return x * x
+
+
+def _is_real(x: Any) -> bool:
+    return not isinstance(x, Traced) or name_of(symbol_of(x).value.code).startswith(_REALS)
+
+
+def _truth(x: Any) -> Any:
+    return np.not_equal(x, False)
+
+
+_SPECIAL_UFUNCS: dict[str, Callable[..., Any]] = {
+    "isfinite": lambda x: (x == x) & (abs(x) != np.inf),
+    "isinf": lambda x: abs(x) == np.inf,
+    "isnan": lambda x: x != x,
+    "logical_and": lambda a, b: _truth(a) & _truth(b),
+    "logical_not": lambda x: ~_truth(x),
+    "logical_or": lambda a, b: _truth(a) | _truth(b),
+    "logical_xor": lambda a, b: _truth(a) ^ _truth(b),
+    "power": _power,
+    "square": lambda x: _power(x, 2),
+}
+
+
 def _positive(trace: Trace, x: Any) -> Any:
-    x = _as_tracer(trace, x)
+    x = as_tracer(trace, x)
     sentence = Sentence(trace, "positive")
     sign = "+" if name_of(symbol_of(x).value.code) != "bool" else ""
     return say(sentence, sign + sentence.spell(x), decays=True)
 
 
-def apply_ufunc(
-    trace: Trace, ufunc: np.ufunc, method: str, args: tuple[Any, ...], keywords: dict[str, Any]
-) -> Any:
+def _apply_ufunc(trace: Trace, ufunc: np.ufunc, method: str, /, *args: Any, **keywords: Any) -> Any:
     name = ufunc.__name__
     if ufunc is not vars(np).get(name):
         refuse(f"the ufunc {name}")
@@ -192,7 +290,7 @@ def apply_ufunc(
         args = tuple(
             x
             if type(x) in (int, float)
-            else astype(_as_tracer(trace, x), dtype, casting="same_kind")
+            else astype(as_tracer(trace, x), dtype, casting="same_kind")
             for x in args
         )
     if method != "__call__" or keywords:
@@ -202,10 +300,10 @@ def apply_ufunc(
         )
     if name in ("maximum", "minimum") or (name in UFUNCS and len(args) == 1):
         result = apply(trace, name, args, {})
-        if symbol_of(result).array_class.is_torch:
-            _torch.check_complex(name, result)
     elif name in UFUNCS:
         result = _operate(trace, name, *args)
+    elif name in _SPECIAL_UFUNCS and all(_is_real(x) for x in args):
+        result = _SPECIAL_UFUNCS[name](*args)
     elif name == "positive":
         result = _positive(trace, *args)
     else:
@@ -213,6 +311,34 @@ def apply_ufunc(
     return store(name, result, out)
 
 
+def _is_tensor(thing: Any) -> bool:
+    return (symbol_of(thing).array_class if isinstance(thing, Traced) else class_of(thing)).is_torch
+
+
+def apply_ufunc(
+    trace: Trace, ufunc: np.ufunc, method: str, args: tuple[Any, ...], keywords: dict[str, Any]
+) -> Any:
+    """On tensors it means what it does on ndarrays, and gives a tensor."""
+    if not any(map(_is_tensor, leaves_of((args, keywords)))):
+        return _apply_ufunc(trace, ufunc, method, *args, **keywords)
+    first = args[0]
+    is_deferring = isinstance(first, np.generic) or (
+        ufunc is np.divide and isinstance(first, np.ndarray)
+    )
+    if is_deferring and _is_tensor(args[-1]):  # an operator would leave this to PyTorch
+        trace.doubts.append(f"the function applies {ufunc.__name__} to NumPy's value and a tensor")
+    if trace.is_torch or trace.converts:
+        args = tuple(
+            alias(as_tracer(trace, x), plain_tensor())
+            if _is_tensor(x) and not isinstance(x, Traced)
+            else x
+            for x in args
+        )
+    return on_tensors(functools.partial(_apply_ufunc, trace, ufunc, method), args, keywords)
+
+
 def find_tracer(thing: Any) -> Any:
-    items = thing if type(thing) in (list, tuple) else (thing,)
-    return next((item for item in items if isinstance(item, Traced)), None)
+    """In nested lists and tuples."""
+    if type(thing) not in (list, tuple):
+        return thing if isinstance(thing, Traced) else None
+    return next((found for item in thing if (found := find_tracer(item)) is not None), None)

@@ -1,14 +1,17 @@
 """What the attributes of tracers, and NumPy's and PyTorch's functions, are built from."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
+from . import _core
 from ._arrays import Traced
-from ._classes import NDARRAY, ArrayClass, plain_tensor
-from ._dtypes import code_of, name_of, numpy_dtype
-from ._errors import ReadError, refuse
-from ._trace import Memory, Operand, Sentence, Subscripts, Symbol, Trace, Type, Value, symbol_of
+from ._classes import BARE, NDARRAY, ArrayClass, plain_tensor
+from ._dtypes import name_of, numpy_dtype
+from ._errors import refuse
+from ._sentence import Operand, Sentence, Subscripts, Type
+from ._trace import Memory, Symbol, Trace, View, symbol_of
 
 # NumPy's ufuncs that the expression language has under the same names.
 UFUNCS = {
@@ -25,6 +28,11 @@ _COPYING = {
     *("tile", "unpackbits", "vstack", "where", "zeros", *UFUNCS),
 }
 
+# What it gives as a view through which one can write, whatever the strides.
+_PERMUTING = {"matrix_transpose", "moveaxis", "permute", "swapaxes", "transpose"}
+_FLIPPING = {"flip", "fliplr", "flipud"}
+_RESHAPING = {"expand_dims", "squeeze"}
+
 # What NumPy gives as a scalar, if it has no axis.
 _DECAYING = {"clip", "flip", "take", *UFUNCS}
 
@@ -32,17 +40,12 @@ _DECAYING = {"clip", "flip", "take", *UFUNCS}
 _PLAIN = {"broadcast_to", "concatenate", "dstack", "hstack", "pad", "stack", "vstack", "where"}
 _COMPUTED = {"clip", *UFUNCS}
 
-_INTEGERS = np.zeros(1, np.int8)
-_ROUNDING_INTEGERS_COPIES = _INTEGERS.round() is not _INTEGERS  # from NumPy 2.4 on
-
 
 def _result_class(sentence: Sentence) -> ArrayClass:
     classes = [symbol.array_class for symbol in sentence.symbols]
-    if not classes:
-        return plain_tensor() if sentence.trace.is_torch else NDARRAY
-    first = next((found for found in classes if found.is_torch), classes[0])
-    if first.is_torch:
-        return first.base() if first.is_usual else first
+    if any(found.is_bare or found.is_torch for found in classes):
+        return BARE
+    first = classes[0] if classes else NDARRAY
     priority = getattr(first.cls, "__array_priority__", 0)
     priority = priority if isinstance(priority, int | float) else 0
     is_dropped = (sentence.who in _PLAIN and priority <= 0) or (
@@ -51,17 +54,58 @@ def _result_class(sentence: Sentence) -> ArrayClass:
     return NDARRAY if first.is_scalar or is_dropped else first
 
 
+def tensor_class(tracers: list[Any]) -> ArrayClass:
+    """That of the tensors which an operation on these gives."""
+    classes = (ArrayClass(symbol_of(tracer).array_class.cls) for tracer in tracers)
+    return next((c for c in classes if c.is_torch and not c.is_usual), plain_tensor())
+
+
 def say(sentence: Sentence, text: str, shared: Memory | None = None, decays: bool = False) -> Any:
     """The result of an expression: a tracer, or a list of them."""
     trace, usual = sentence.trace, _result_class(sentence)
     values, is_sequence = trace.parse(text, sentence.places)
     results = []
     for value in values:
-        is_scalar = decays and not value.shape and not usual.is_torch
+        is_scalar = decays and not value.shape and not usual.is_bare
         found = ArrayClass(numpy_dtype(value.code).type) if is_scalar else usual
         memory = shared if shared and not is_scalar else Memory(is_callers=False)
         results.append(trace.wrap(Symbol(trace, value, found, memory)))
     return results if is_sequence else results[0]
+
+
+def link(result: Any, view: View) -> Any:
+    """Says that the result is a view, unless it has decayed to a scalar."""
+    if symbol_of(result).memory is symbol_of(view.base).memory:
+        symbol_of(result).view = view
+    return result
+
+
+def reshape_back(base: Any, part: Any) -> Any:
+    return call_method(part, "reshape", symbol_of(base).value.shape)
+
+
+def _permute_back(text: str, base: Any, part: Any) -> Any:
+    """An array whose extents are the numbers of its axes gets the permutation as its shape."""
+    graph, symbol = _core.Graph(), symbol_of(base)
+    probe = graph.input(None, symbol.value.code, tuple(range(len(symbol.value.shape))))
+    (_, _, axes), *_ = graph.parse(symbol.trace.recorder.fill_in(text), [probe[0]])[0]
+    return call_method(part, "transpose", [axes.index(axis) for axis in range(len(axes))])
+
+
+def _link_by_name(result: Any, base: Any, sentence: Sentence, text: str) -> Any:
+    name = sentence.who
+    if len(sentence.places) != 1 or name not in _PERMUTING | _FLIPPING | _RESHAPING:
+        return result
+
+    def redo(x: Any) -> Any:
+        again = Sentence(sentence.trace, name)
+        again.spell(x)
+        return say(again, text)
+
+    if name in _FLIPPING:
+        return link(result, View(base, redo, lambda _, part: redo(part)))
+    undo = functools.partial(_permute_back, text) if name in _PERMUTING else reshape_back
+    return link(result, View(base, redo, undo))
 
 
 def call(trace: Trace, name: str, /, *args: Any, **keywords: Any) -> Any:
@@ -70,7 +114,13 @@ def call(trace: Trace, name: str, /, *args: Any, **keywords: Any) -> Any:
     viewed = [thing for thing in (*args, *keywords.values()) if isinstance(thing, Traced)]
     memory = symbol_of(viewed[0]).memory if viewed else Memory(is_callers=True)
     text = f"{name}({sentence.spell_arguments(args, keywords)})"
-    return say(sentence, text, None if name in _COPYING else memory, name in _DECAYING)
+    result = say(sentence, text, None if name in _COPYING else memory, name in _DECAYING)
+    return _link_by_name(result, viewed[0], sentence, text) if viewed else result
+
+
+def call_on(x: Any, name: str, /, *args: Any, **keywords: Any) -> Any:
+    """The same, with a tracer for its first argument."""
+    return call(symbol_of(x).trace, name, x, *args, **keywords)
 
 
 def call_method(x: Any, name: str, /, *args: Any, **keywords: Any) -> Any:
@@ -78,43 +128,57 @@ def call_method(x: Any, name: str, /, *args: Any, **keywords: Any) -> Any:
     sentence = Sentence(symbol.trace, name)
     text = f"{sentence.spell(x)}.{name}({sentence.spell_arguments(args, keywords)})"
     decays = name in _DECAYING or symbol.array_class.is_scalar
-    return say(sentence, text, None if name in _COPYING else symbol.memory, decays)
+    result = say(sentence, text, None if name in _COPYING else symbol.memory, decays)
+    return _link_by_name(result, x, sentence, text)
 
 
 def subscript(x: Any, items: tuple[Any, ...]) -> Any:
-    sentence = Sentence(symbol_of(x).trace, "index")
+    """With what the expression language takes: at most one array."""
+    symbol = symbol_of(x)
+    sentence = Sentence(symbol.trace, "index")
     text = sentence.spell(x) + sentence.spell_subscripts(items)
-    arrays = list if symbol_of(x).array_class.is_torch else list | np.ndarray
-    copies = any(isinstance(item, arrays) or getattr(item, "ndim", 0) for item in items)
+    copies = any(isinstance(item, list | tuple | range) or is_array(item) for item in items)
     decays = not any(item is ... for item in items)
-    result = say(sentence, text, None if copies else symbol_of(x).memory, decays)
-    is_view = symbol_of(result).memory is symbol_of(x).memory
-    if is_view and not any(isinstance(item, Traced) for item in items):
-        symbol_of(result).whole = x, items
-    return result
+    result = say(sentence, text, None if copies else symbol.memory, decays)
+    if any(isinstance(item, Traced) for item in items):
+        return result
+
+    def undo(base: Any, part: Any) -> Any:
+        return call_on(base, "assign", Subscripts(items), part)
+
+    return link(result, View(x, lambda base: subscript(base, items), undo))
+
+
+def is_array(item: Any) -> bool:
+    return not isinstance(item, int | np.generic) and hasattr(item, "ndim")
+
+
+def as_tracer(trace: Trace, thing: Any) -> Any:
+    return thing if isinstance(thing, Traced) else call(trace, "asarray", Operand(thing))
+
+
+class _Handle(Traced):
+    """Keeps to one symbol, where `unsqueeze_` would give a tensor another."""
+
+    def __init__(self, symbol: Symbol) -> None:
+        self._symbol = symbol
+
+
+def alias(x: Any, array_class: ArrayClass, twin: Any = None) -> Any:
+    """The very same elements, as an array of another class. They are not read yet."""
+    base = symbol_of(x)
+    view = View(_Handle(base), lambda base: recast(base, BARE), lambda _, part: part)
+    symbol = Symbol(base.trace, base.value, array_class, base.memory, view)
+    symbol.version, symbol.twin = base.version, twin
+    return base.trace.wrap(symbol)
 
 
 def recast(x: Any, array_class: ArrayClass, memory: Memory | None = None) -> Any:
-    """The same value, as an array of another class or in other memory."""
+    """The same value, as an array that may or may not share this memory, or else that of `x`."""
     symbol = symbol_of(x)
     return symbol.trace.wrap(
         Symbol(symbol.trace, symbol.read(), array_class, memory or symbol.memory)
     )
-
-
-def as_torch_rounds(thing: Any, code: int) -> Any:
-    """For something that is to be cast. PyTorch rounds float64 to float32 on its way to float16."""
-    if name_of(code) == "float8_e8m0fnu":
-        refuse("a torch tensor's cast to float8_e8m0fnu", "PyTorch gives other bits than ml_dtypes")
-    if name_of(code) != "float16":
-        return thing
-    if isinstance(thing, Traced):
-        is_wide = name_of(symbol_of(thing).value.code) == "float64"
-        return call_method(thing, "astype", "float32") if is_wide else thing
-    if isinstance(thing, float):
-        with np.errstate(over="ignore"):
-            return float(np.float32(thing))
-    return thing.float() if str(getattr(thing, "dtype", "")) == "torch.float64" else thing
 
 
 def astype(
@@ -129,10 +193,10 @@ def astype(
     code = symbol.value.code
     if casting != "unsafe" and not np.can_cast(numpy_dtype(code), dtype, casting):
         raise TypeError(f"astype: {name_of(code)} to {np.dtype(dtype)} is not a {casting} cast")
-    source = as_torch_rounds(x, code_of(dtype)) if symbol.array_class.is_torch else x
-    result = call_method(source, "astype", Type(dtype), order)
-    may_share = not copy and symbol_of(result).value.code == code
-    return recast(result, symbol.array_class, symbol.memory) if may_share else result
+    result = call_method(x, "astype", Type(dtype), order)
+    if copy or symbol_of(result).value.code != code:
+        return result
+    return x if order == "K" else recast(result, symbol.array_class, symbol.memory)
 
 
 def view(x: Any, *args: Any, **keywords: Any) -> Any:
@@ -145,89 +209,3 @@ def view(x: Any, *args: Any, **keywords: Any) -> Any:
 
 def copy(x: Any, order: str = "C") -> Any:
     return call_method(x, "copy")
-
-
-def clip(x: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
-    return store("clip", call_method(x, "clip", Operand(min), Operand(max)), out)
-
-
-def round_to_even(a: Any, decimals: int = 0, out: Any = None) -> Any:
-    symbol = symbol_of(a)
-    if decimals:
-        refuse("round to decimals other than 0")
-    if "int" not in name_of(symbol.value.code):
-        return store("round", call(symbol.trace, "rint", a), out)
-    copies = _ROUNDING_INTEGERS_COPIES or symbol.array_class.is_torch
-    return store("round", copy(a) if copies else a, out)
-
-
-def _write(target: Symbol, value: Value) -> None:
-    """Also to the arrays of which the target is a part, unless they are out of date anyway."""
-    changes = [(target, value)]
-    while target.whole and symbol_of(target.whole[0]).version == target.memory.version:
-        whole, items = target.whole
-        part = target.trace.wrap(Symbol(target.trace, value, NDARRAY, Memory(is_callers=False)))
-        value = symbol_of(call(target.trace, "assign", whole, Subscripts(items), part)).value
-        changes.append((target := symbol_of(whole), value))
-    for symbol, value in changes:
-        symbol.write(value)
-    for symbol, _ in changes:
-        symbol.version = symbol.memory.version
-
-
-def store(who: str, result: Any, out: Any, casting: Any = "same_kind") -> Any:
-    """For `out=y` and `y += c`. Returns `out`, or the result if that is None."""
-    if out is None:
-        return result
-    if not isinstance(out, Traced) or not isinstance(result, Traced):
-        refuse(
-            f"{who} with out=, or in place, into an array that is not the function's own",
-            "give out= to the fused function, or make that array with np.zeros within it",
-            ReadError,
-        )
-    target, value = symbol_of(out), symbol_of(result).read()
-    if target.memory.is_callers or target.array_class.is_scalar:
-        refuse(
-            f"{who} into what may be a view of an argument, or a scalar,",
-            "write y = y + c for y += c, or return the result",
-        )
-    if value.shape != target.value.shape:
-        raise ValueError(
-            f"{who}: the result has shape {value.shape} but must have {target.value.shape}"
-        )
-    if value.code != target.value.code:
-        ours, theirs = numpy_dtype(value.code), numpy_dtype(target.value.code)
-        if not np.can_cast(ours, theirs, casting):
-            raise TypeError(f"{who}: the result would change its kind, from {ours} to {theirs}")
-        value = symbol_of(astype(result, theirs)).read()
-    _write(target, value)
-    return out
-
-
-def assign(who: str, target: Any, source: Any, casting: Any = "unsafe") -> None:
-    """For `y[...] = x`."""
-    if not isinstance(target, Traced) or not isinstance(source, Traced):
-        hint = "write y[...] = x, where y is made with np.zeros within the function"
-        refuse(f"{who} to or from a constant", hint, ReadError)
-    symbol = symbol_of(target)
-    while len(shape := symbol_of(source).value.shape) > len(symbol.value.shape) and shape[0] == 1:
-        source = subscript(source, (0, ...))
-    if symbol.array_class.is_torch:
-        source = as_torch_rounds(source, symbol.value.code)
-    store(who, call(symbol.trace, "broadcast_to", source, symbol.value.shape), target, casting)
-
-
-def assign_part(target: Any, items: tuple[Any, ...], source: Any) -> None:
-    """For `y[a:b] = x`, and `y[mask] = c`."""
-    trace, (mask, *others) = symbol_of(target).trace, items or (...,)
-    if symbol_of(target).array_class.is_torch:
-        source = as_torch_rounds(source, symbol_of(target).value.code)
-    if others or not str(getattr(mask, "dtype", "")).endswith("bool") or not mask.shape:
-        result = call(trace, "assign", target, Subscripts(items), Operand(source))
-    elif np.ndim(source) or mask.shape != target.shape[: mask.ndim]:
-        refuse("assignment through a mask", "it takes one value, and a mask of the first axes")
-    else:
-        filled = call(trace, "assign", target, Subscripts((...,)), Operand(source))
-        mask = mask[(..., *[None] * (target.ndim - mask.ndim))]
-        result = astype(call(trace, "where", Operand(mask), filled, target), target.dtype)
-    store("assignment", result, target)

@@ -2,18 +2,23 @@
 
 from typing import Any
 
+import numpy as np
+
 from ._arrays import Traced, find_array
-from ._cache import Found, Job, leaves_of, map_leaves
 from ._check import difference, duplicate
 from ._classes import class_of
+from ._containers import is_dataclass, leaves_of, map_leaves
 from ._core import layout_of
+from ._draws import Generators
+from ._eager import copy
 from ._errors import UnwrittenError, warn
 from ._function import Function, keywords_of, parameters_of, trace_function
-from ._trace import UNWRITTEN, Memory, Symbol, Trace, Value, symbol_of
+from ._job import Found, Job
+from ._trace import UNWRITTEN, Memory, Settings, Symbol, Trace, Value, symbol_of
 
 
 def _trace_passing(
-    function: Function, arguments: Any, inputs: list[Found], out: Any
+    function: Function, arguments: Any, inputs: list[Found], out: Any, settings: Settings
 ) -> tuple[Job, bool]:
     """The function gets tracers for `out` that can be written as a whole, and only then read.
     Also says whether it writes one thing there and returns another."""
@@ -34,7 +39,7 @@ def _trace_passing(
         returns_other = trace.has_written_out and result is not None and written != returned
         return buffers if result is None else result
 
-    job = trace_function(function, arguments, inputs, call)
+    job = trace_function(function, arguments, inputs, settings, call)
     return job, returns_other
 
 
@@ -44,14 +49,14 @@ def _doubted(job: Job) -> tuple[Job, bool]:
 
 
 def _trace_named(
-    function: Function, arguments: Any, inputs: list[Found], out: Any
+    function: Function, arguments: Any, inputs: list[Found], out: Any, settings: Settings
 ) -> tuple[Job, bool]:
     """What cannot be traced with `out` may still give the same result as it does without."""
     try:
-        job, returns_other = _trace_passing(function, arguments, inputs, out)
+        job, returns_other = _trace_passing(function, arguments, inputs, out, settings)
     except Exception as error:
         try:
-            return _doubted(trace_function(function, arguments, inputs))
+            return _doubted(trace_function(function, arguments, inputs, settings))
         except Exception:
             raise error from None
     if returns_other:
@@ -60,33 +65,43 @@ def _trace_named(
 
 
 def _trace_unnamed(
-    function: Function, arguments: Any, inputs: list[Found], out: Any
+    function: Function, arguments: Any, inputs: list[Found], out: Any, settings: Settings
 ) -> tuple[Job, bool]:
     """Its **keywords are most likely for something else, unless it needs `out` or reads it."""
     try:
-        job = trace_function(function, arguments, inputs)
+        job = trace_function(function, arguments, inputs, settings)
     except Exception as error:
         try:
-            return _trace_passing(function, arguments, inputs, out)[0], True
+            return _trace_passing(function, arguments, inputs, out, settings)[0], True
         except Exception:
             raise error from None
     try:
-        _trace_passing(function, arguments, inputs, out)
+        _trace_passing(function, arguments, inputs, out, settings)
     except Exception as error:
         if isinstance(error, UnwrittenError):
             return _doubted(job)
     return job, False
 
 
+def may_take_out(function: Function, out: Any) -> bool:
+    return out is not None and (
+        "out" in keywords_of(function)
+        or any(p.kind is p.VAR_KEYWORD for p in parameters_of(function))
+    )
+
+
 def trace_call(
-    function: Function, arguments: Any, inputs: list[Found], out: Any
+    function: Function, arguments: Any, inputs: list[Found], out: Any, settings: Settings
 ) -> tuple[Job, bool]:
     """Also says whether the plain function is to be given `out`."""
-    if out is not None and "out" in keywords_of(function):
-        return _trace_named(function, arguments, inputs, out)
-    if out is not None and any(p.kind is p.VAR_KEYWORD for p in parameters_of(function)):
-        return _trace_unnamed(function, arguments, inputs, out)
-    return trace_function(function, arguments, inputs), False
+    generators = Generators(function, leaves_of(arguments))
+    if may_take_out(function, out):
+        trace = _trace_named if "out" in keywords_of(function) else _trace_unnamed
+        job, takes_out = trace(function, arguments, inputs, out, settings)
+    else:
+        job, takes_out = trace_function(function, arguments, inputs, settings), False
+    job.trace.draws[:0] = generators.changed()
+    return job, takes_out
 
 
 def call_plainly(function: Function, arguments: Any, out: Any) -> Any:
@@ -98,3 +113,26 @@ def call_plainly(function: Function, arguments: Any, out: Any) -> Any:
     args, keywords = map_leaves(lambda leaf: twins.get(id(leaf), leaf), arguments)
     result = function(*args, **keywords, out=scratch)
     return result if result is not None and not difference(scratch, out) else scratch
+
+
+def call_instead(function: Function, args: Any, keywords: dict[str, Any]) -> Any:
+    """Calls the plain function, and gives `out` the meaning that it has for the fused one."""
+    out = keywords.get("out")
+    if "out" in keywords and "out" not in keywords_of(function):
+        del keywords["out"]
+    result = function(*args, **keywords)
+    if out is None:
+        return result
+    if result is None or result is out:
+        return out
+    targets = leaves_of(out)
+    count = sum(map(_is_array, leaves_of(result, is_dataclass)))
+    if count != len(targets):
+        raise ValueError(f"there are {count} outputs, but out has {len(targets)}")
+    return map_leaves(
+        lambda x: copy(x, out=targets.pop(0)) if _is_array(x) else x, result, is_dataclass
+    )
+
+
+def _is_array(thing: Any) -> bool:
+    return isinstance(thing, np.generic) or find_array(thing) is not None

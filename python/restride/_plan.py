@@ -7,15 +7,17 @@ import numpy as np
 
 from . import _core
 from ._arrays import ARRAY, TORCH, find_array
-from ._cache import Cached, Found, Job, StandIn
+from ._cache import Cached, Entry
 from ._check import make_check
 from ._classes import NDARRAY, ArrayClass, class_of, plain_tensor
+from ._draws import warn_of_draws
 from ._dtypes import code_of, name_of, numpy_dtype
-from ._errors import point_at, refuse
+from ._errors import Mode, point_at, refuse
 from ._function import doubts_about, keywords_of, parameters_of
+from ._job import Found, Job, StandIn
 from ._options import Options
 from ._out import call_plainly, trace_call
-from ._trace import Trace
+from ._trace import Settings, Trace, Value
 from ._tracer import make_tracer
 
 if TYPE_CHECKING:
@@ -44,7 +46,7 @@ class Plan(Cached):
         self._job = (
             self._parse(source)
             if isinstance(source, str)
-            else self._trace(source, self._classes)[0]
+            else self._trace(source, self._classes, [*inputs.values()])[0]
         )
         self._first = self._plan_examples()  # which fails early, and holds a GPU's programs
 
@@ -53,10 +55,11 @@ class Plan(Cached):
         for name, (_, layout) in self._inputs.items():
             trace.input(name, *layout[:2])
         try:
-            return Job.of_values(trace, *trace.parse(text))
+            values, is_sequence = trace.graph.parse(text)
         except Exception as error:
             point_at(error, text)
             raise
+        return Job.of_values(trace, [Value(*value) for value in values], is_sequence)
 
     def _arguments(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Any:
         if self._inputs.keys() <= keywords_of(function):
@@ -64,14 +67,20 @@ class Plan(Cached):
         return list(arrays), {}
 
     def _trace(
-        self, function: Callable[..., Any], classes: list[ArrayClass], out: Any = None
+        self,
+        function: Callable[..., Any],
+        classes: list[ArrayClass],
+        examples: "list[tuple[int, Layout]]",
+        out: Any = None,
     ) -> tuple[Job, bool]:
         stand_ins = list(map(StandIn, classes))
         inputs: list[Found] = [
-            (stand_in, *example)
-            for stand_in, example in zip(stand_ins, self._inputs.values(), strict=True)
+            (s, *example) for s, example in zip(stand_ins, examples, strict=True)
         ]
-        return trace_call(function, self._arguments(function, stand_ins), inputs, out)
+        arguments = self._arguments(function, stand_ins)
+        job, takes_out = trace_call(function, arguments, inputs, out, Settings())
+        warn_of_draws(job.trace.draws)
+        return job, takes_out
 
     def _has_out(self, function: Callable[..., Any]) -> bool:
         """Whether the function has a parameter `out` that no input goes to."""
@@ -81,22 +90,29 @@ class Plan(Cached):
             self._inputs if is_by_name else names[: len(self._inputs)]
         )
 
-    def _job_for(self, function: Callable[..., Any], arrays: Any, out: Any) -> tuple[Job, bool]:
-        """The function is traced again for arrays of other classes, or to be given `out`."""
-        classes = list(map(class_of, arrays))
+    def _job_for(
+        self, function: Callable[..., Any], inputs: list[Found], out: Any
+    ) -> tuple[Job, bool]:
+        """The function is traced again for arrays of other classes, to be given `out`, or if it
+        depends on the strides."""
+        classes = [class_of(found[0]) for found in inputs]
         out = out if out is not None and self._has_out(function) else None
-        if out is None and all(map(ArrayClass.is_like, classes, self._classes)):
+        examples = [*self._inputs.values()]
+        if Mode.STRIDES in self._job.trace.modes:
+            pairs = zip(examples, inputs, strict=True)
+            examples = [(kind, (*layout[:2], found[2][2])) for (kind, layout), found in pairs]
+        elif out is None and all(map(ArrayClass.is_like, classes, self._classes)):
             return self._job, False
-        return self._trace(function, classes, out)
+        return self._trace(function, classes, examples, out)
 
-    def _make_check(self, job: Job, takes_out: bool, doubts: list[str]) -> Any:
+    def _make_check(self, job: Job, inputs: list[Found], takes_out: bool, doubts: list[str]) -> Any:
         function: Any = self._source
 
         def plain(args: Any, keywords: Any) -> Any:
             out = keywords["out"] if takes_out else None
             return call_plainly(function, self._arguments(function, args), out)
 
-        return make_check(job, self._options, plain, doubts)
+        return make_check(job, self._options, inputs, plain, doubts + job.trace.doubts)
 
     def _plan_examples(self) -> object:
         return self._job.plan([layout for _, layout in self._inputs.values()], None, self._options)
@@ -109,7 +125,8 @@ class Plan(Cached):
         out: Any,
         inputs: list[Found],
         outputs: list[Found],
-    ) -> Any:
+        family_key: object,
+    ) -> Entry:
         if keywords and keywords.keys() - {"out"}:
             raise TypeError("a plan takes its inputs in order, and no keyword but out")
         if len(args) != len(self._inputs):
@@ -125,11 +142,11 @@ class Plan(Cached):
                 raise TypeError(
                     "the function was traced on NumPy's arrays; plan it for torch tensors"
                 )
-            job, takes_out = self._job_for(self._source, args, out if output is None else None)
-            check = self._make_check(job, takes_out, doubts_about(list(args)))
+            job, takes_out = self._job_for(self._source, inputs, out if output is None else None)
+            check = self._make_check(job, inputs, takes_out, doubts_about(list(args)))
         if output is not None:
             job = Job.of_values(job.trace, [job.outputs[output]], False)
-        return *job.prepare(self._options, out, inputs, outputs), check
+        return job.prepare(self._options, out, inputs, outputs)._replace(check=check)
 
     def _inline(self, *request: Any) -> Any:
         refuse("a plan", "call a fused or a plain function instead")

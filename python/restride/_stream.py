@@ -56,8 +56,11 @@ def _check_function(plan: Plan, function: Callable[..., Any], arrays: list[Any])
     if any(class_of(array).is_torch for array in arrays):
         doubts.append("stream traces a torch tensor as a NumPy array")
     if not any(is_foreign(array) or type(array) is np.memmap for array in arrays):
-        if check := plan._make_check(plan._job, False, doubts):
-            check(arrays, None, [(array,) for array in arrays])
+        inputs = [
+            (array, *found) for array, found in zip(arrays, plan._inputs.values(), strict=True)
+        ]
+        if check := plan._make_check(plan._job, inputs, False, doubts):
+            check(arrays, None, inputs)
     elif doubts := doubts + plan._job.trace.doubts:
         warn(f"{doubts[0]}, so the result may not be the plain function's")
 

@@ -2,63 +2,140 @@
 rule for shapes and types, are those of the C library's parser."""
 
 import math
-import operator
-from collections.abc import Callable
-from typing import Any, NamedTuple
-
-import numpy as np
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _core
-from ._arrays import Traced, find_array
-from ._classes import ArrayClass, class_of, has_own_arithmetic, redefines_operations
-from ._dtypes import code_of, name_of, numpy_dtype
-from ._errors import UnsupportedError, UnwrittenError, refuse
+from ._classes import ArrayClass
+from ._errors import AliasError, Mode, UnwrittenError, refuse
+from ._recipe import Recorder, Spot
+from ._sizes import Size
+
+if TYPE_CHECKING:
+    from ._core import Layout
 
 UNWRITTEN = -1  # the place of what `out` holds before a function writes it
+_LARGE_CONSTANT = 16 << 10
 
 
 class Value(NamedTuple):
     place: int
     code: int
-    shape: tuple[int, ...]
+    shape: tuple[int, ...]  # an extent may be a Size
+
+
+class Settings(NamedTuple):
+    """How a function is to be traced."""
+
+    modes: frozenset[Mode | str] = frozenset()  # a name is that of an attribute to borrow
+    free: Collection[Spot] = ()  # these extents and integers are Sizes
+    pool: list[bytes] | None = None  # large constants to reuse; with None, the graph holds them
+
+
+class Shared(NamedTuple):
+    """A large constant. It is an input of the graph, so that plans need no copies of it."""
+
+    value: Value
+    layout: "Layout"
+    data: bytes
 
 
 class Trace:
-    def __init__(self, wrap: "Callable[[Symbol], Any]", is_torch: bool = False) -> None:
+    def __init__(
+        self,
+        wrap: "Callable[[Symbol], Any]",
+        settings: Settings = Settings(),  # noqa: B008
+        size_class: type[Size] = Size,
+    ) -> None:
         self.graph = _core.Graph()
+        self.recorder = Recorder(settings.free)
         self.wrap = wrap  # makes a tracer
-        self.is_torch = is_torch  # any input is
-        self.is_open = True
+        self.modes, self._pool, self._size_class = settings.modes, settings.pool, size_class
+        self.shared: list[Shared] = []
+        self.is_torch = False  # any input is
+        self.converts = False  # between NumPy and PyTorch, so each result has a class of its own
         self.has_written_out = False  # of a function that takes `out`
-        self.borrowed: set[str] = set()  # attributes that tracers have, though their arrays do not
+        self.sums: dict[int, tuple[object, int]] = {}  # by place: something, plus a constant
         self.doubts: list[str] = []  # why the graph may not do what the function does
+        self.draws: list[str] = []  # the generators of random numbers that it has used
+
+    def _record(self, place: int, code: int, shape: tuple[int, ...]) -> Value:
+        positions = self.recorder.value(place, code, shape)
+        return Value(place, code, tuple(map(self._size, positions, shape)))
+
+    def _size(self, position: int | None, number: Any) -> Any:
+        return number if position is None else self._size_class(self.recorder, position, number)
+
+    def integer(self, number: Any) -> Any:
+        """All of a call's integers come before its inputs."""
+        return self._size(self.recorder.integer(number), number)
 
     def input(self, name: str | None, code: int, shape: tuple[int, ...]) -> Value:
-        return Value(*self.graph.input(name, code, shape))
+        self.recorder.input()
+        return self._record(*self.graph.input(name, code, shape))
 
-    def constant(self, carrier: object) -> Value:
-        return Value(*self.graph.constant(carrier))
+    def constant(self, carrier: object, may_share: bool = True) -> Value:
+        code, shape, _ = _core.layout_of(carrier)
+        data = _core.contents(carrier)
+        if self._pool is None or not may_share or len(data) < _LARGE_CONSTANT:
+            self.recorder.constant(code, shape, data, is_shared=False)
+            return Value(*self.graph.constant(carrier))
+        for known in self.shared:
+            if known.layout[:2] == (code, shape) and known.data == data:
+                return known.value
+        data = next((known for known in self._pool if known == data), data)
+        self.recorder.constant(code, shape, data, is_shared=True)
+        strides = tuple((code >> 32) * math.prod(shape[i + 1 :]) for i in range(len(shape)))
+        value = Value(*self.graph.input(None, code, shape))
+        self.shared.append(Shared(value, (code, shape, strides), data))
+        return value
 
-    def parse(self, text: str, *places: list[int]) -> tuple[list[Value], bool]:
-        values, is_sequence = self.graph.parse(text, *places)
-        return [Value(*value) for value in values], is_sequence
+    def parse(self, text: str, places: list[int]) -> tuple[list[Value], bool]:
+        """The text names the values at these places _0, _1, and so on."""
+        values, is_sequence = self.graph.parse(self.recorder.fill_in(text), places)
+        self.recorder.parse(text, places, len(values))
+        return [self._record(*value) for value in values], is_sequence
 
 
 class Memory:
-    """Shared by the arrays that NumPy might have made views of one another."""
+    """Shared by the arrays that may be views of one another."""
 
     def __init__(self, is_callers: bool) -> None:
         self.is_callers = is_callers
+        self.has_doubles = False  # two of its tracers may stand for one object
         self.version = 0
+
+
+class View(NamedTuple):
+    """How an array that is certainly a view follows from its base."""
+
+    base: Any
+    redo: Callable[[Any], Any]  # from the base to the view
+    undo: Callable[[Any, Any], Any] | None  # from the base and new elements to the new base
 
 
 class Symbol:
     """What a tracer stands for. It is kept apart, so that the tracer has no attributes of ours."""
 
-    def __init__(self, trace: Trace, value: Value, array_class: ArrayClass, memory: Memory) -> None:
+    def __init__(
+        self,
+        trace: Trace,
+        value: Value,
+        array_class: ArrayClass,
+        memory: Memory,
+        view: View | None = None,
+    ) -> None:
         self.trace, self.value, self.array_class, self.memory = trace, value, array_class, memory
         self.version = memory.version
-        self.whole: tuple[Any, tuple[Any, ...]] | None = None  # a tracer and the subscripts of this
+        self.view = view
+        self.twin: Any = None  # a torch tensor with its strides and no elements, if they are known
+
+    def is_known(self) -> bool:
+        """Whether its elements are, after all the writes to its memory."""
+        symbol = self
+        while symbol.version != self.memory.version and symbol.view:
+            symbol = symbol_of(symbol.view.base)
+        return symbol.version == self.memory.version
 
     def read(self) -> Value:
         if self.value.place == UNWRITTEN:
@@ -66,121 +143,17 @@ class Symbol:
         if self.memory.is_callers and self.trace.has_written_out:
             self.trace.doubts.append("the function reads an argument after it has written out")
         if self.version != self.memory.version:
-            refuse(
-                "an array whose memory was changed in place through another",
-                "write into the array itself or a slice of it, and take other views afterwards",
-            )
+            if not self.view:
+                refuse(
+                    "an array whose memory may have been changed in place through another",
+                    "write into the array itself, a slice or a transpose, and reshape afterwards",
+                    AliasError,
+                )
+            self.value = symbol_of(self.view.redo(self.view.base)).value
+            self.version = self.memory.version
         return self.value
-
-    def write(self, value: Value) -> None:
-        self.trace.has_written_out |= self.value.place == UNWRITTEN
-        self.memory.version += 1
-        self.value, self.version = value, self.memory.version
 
 
 def symbol_of(tracer: Any) -> Symbol:
     symbol: Symbol = object.__getattribute__(tracer, "_symbol")
     return symbol
-
-
-class Operand(NamedTuple):
-    """An argument in which a NumPy scalar keeps its type, as it must where types promote."""
-
-    thing: Any
-
-
-class Type(NamedTuple):
-    """An argument that names a type."""
-
-    thing: Any
-
-
-class Subscripts(NamedTuple):
-    """An argument that picks a part of an array."""
-
-    items: tuple[Any, ...]
-
-
-class Sentence:
-    """Python's values as the text of one expression."""
-
-    def __init__(self, trace: Trace, who: str) -> None:
-        self.trace = trace
-        self.who = who
-        self.places: list[int] = []
-        self.symbols: list[Symbol] = []
-
-    def name(self, value: Value) -> str:
-        self.places.append(value.place)
-        return f"_{len(self.places) - 1}"
-
-    def spell_type(self, dtype: Any) -> str:
-        code = code_of(dtype)
-        if _core.number_code(name_of(code), False) == code:
-            return repr(name_of(code))
-        return self.name(self.trace.constant(np.ndarray(0, numpy_dtype(code)))) + ".dtype"
-
-    def spell(self, thing: Any, is_operand: bool = False) -> str:
-        if thing is None or type(thing) in (int, float, str):
-            return _literal(thing)
-        if isinstance(thing, Traced):
-            symbol = symbol_of(thing)
-            if symbol.trace is not self.trace or not self.trace.is_open:
-                raise UnsupportedError(f"{self.who}: a traced array is used outside its own call")
-            self.symbols.append(symbol)
-            return self.name(symbol.read())
-        if isinstance(thing, Operand):
-            return self.spell(thing.thing, True)
-        if isinstance(thing, Subscripts):
-            return "s_" + self.spell_subscripts(thing.items)
-        if isinstance(thing, Type):
-            return "None" if thing.thing is None else self.spell_type(thing.thing)
-        # NumPy promotes a subclass of int or float, such as an IntEnum, as it does an array.
-        is_strong = isinstance(thing, int | float) and type(thing) not in (bool, int, float)
-        if (is_strong and is_operand) or (
-            isinstance(thing, np.generic) and not isinstance(thing, str)
-        ):
-            thing = np.asarray(thing)
-        if isinstance(thing, list | tuple | range):
-            items = "".join(f"{self.spell(item, is_operand)}," for item in thing)
-            return f"({items})" if isinstance(thing, tuple) else f"[{items}]"
-        if thing is ... or isinstance(thing, bool | int | float | str):
-            return _literal(thing)
-        if (
-            isinstance(thing, np.ndarray)
-            and not thing.ndim
-            and thing.dtype.kind in "iu"
-            and not is_operand
-        ):
-            return _literal(thing.item())
-        if found := find_array(thing):
-            if has_own_arithmetic(thing) or redefines_operations(class_of(thing).cls):
-                name = type(thing).__name__
-                self.trace.doubts.append(f"the class {name} of a constant redefines operations")
-            return self.name(self.trace.constant(found[1]))
-        if hasattr(type(thing), "__index__"):
-            return _literal(operator.index(thing))
-        raise UnsupportedError(
-            f"{self.who}: an argument of type {type(thing).__name__} is not supported"
-        )
-
-    def spell_subscripts(self, items: tuple[Any, ...]) -> str:
-        parts = ((x.start, x.stop, x.step) if isinstance(x, slice) else (x,) for x in items)
-        return f"[{''.join(':'.join(map(self.spell, part)) + ',' for part in parts) or '()'}]"
-
-    def spell_arguments(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> str:
-        for name in keywords:
-            if not name.isidentifier():
-                raise TypeError(f"{self.who}: {name!r} is no keyword")
-        named = (f"{name}={self.spell(thing)}" for name, thing in keywords.items())
-        return ", ".join([*map(self.spell, args), *named])
-
-
-def _literal(thing: Any) -> str:
-    if isinstance(thing, float):
-        if math.isnan(thing):
-            return "(-np.nan)" if math.copysign(1, thing) < 0 else "np.nan"
-        return f"({float(thing)!r})".replace("inf", "np.inf")
-    if isinstance(thing, int) and not isinstance(thing, bool):
-        return f"({int(thing)})"
-    return "..." if thing is ... else repr(str(thing) if isinstance(thing, str) else thing)

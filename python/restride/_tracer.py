@@ -3,23 +3,20 @@ so that a function takes the same branches; those that it does not model refuse 
 
 import functools
 import math
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 import numpy as np
 
-from . import _numpy, _operations, _torch
+from . import _numpy, _operations
 from ._arrays import Traced
-from ._dtypes import name_of, numpy_dtype, torch_dtype
+from ._dtypes import name_of, numpy_dtype
 from ._errors import MissingAttributeError, ReadError, UnsupportedError, refuse
 from ._operations import call, call_method
+from ._sentence import Operand
+from ._subscripts import get_item, set_item, take
 from ._trace import Symbol, symbol_of
-
-
-def _dtype(x: Any) -> Any:
-    symbol = symbol_of(x)
-    return (torch_dtype if symbol.array_class.is_torch else numpy_dtype)(symbol.value.code)
+from ._writes import store
 
 
 def _method(name: str) -> Callable[..., Any]:
@@ -28,19 +25,23 @@ def _method(name: str) -> Callable[..., Any]:
 
 def _part(name: str, x: Any) -> Any:
     kind = name_of(symbol_of(x).value.code)
-    if kind.startswith("complex") or (name == "imag" and not symbol_of(x).array_class.is_torch):
+    if kind.startswith("complex") or name == "imag":
         return call(symbol_of(x).trace, name, x) if kind.startswith(_NUMBERS) else None
     return x if name == "real" and kind.startswith(_NUMBERS) else None
 
 
 def _conjugate(x: Any) -> Any:
-    """PyTorch's is a view."""
     symbol = symbol_of(x)
-    if not name_of(symbol.value.code).startswith("complex"):
-        return x
-    result = call(symbol.trace, "conjugate", x)
-    is_view = symbol.array_class.is_torch
-    return _operations.recast(result, symbol.array_class, symbol.memory) if is_view else result
+    is_complex = name_of(symbol.value.code).startswith("complex")
+    return call(symbol.trace, "conjugate", x) if is_complex else x
+
+
+def _clip(x: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
+    return store("clip", call_method(x, "clip", Operand(min), Operand(max)), out)
+
+
+def _take(x: Any, indices: Any, axis: Any = None, out: Any = None, mode: str = "raise") -> Any:
+    return store("take", take(x, indices, axis, mode), out)
 
 
 _NUMBERS = "bfloat", "bool", "complex", "float", "int", "uint"
@@ -49,7 +50,7 @@ _NUMBERS = "bfloat", "bool", "complex", "float", "int", "uint"
 _PROPERTIES: dict[str, Callable[[Any], Any]] = {
     "T": lambda x: call_method(x, "transpose"),
     "device": lambda x: "cpu",
-    "dtype": _dtype,
+    "dtype": lambda x: numpy_dtype(symbol_of(x).value.code),
     "imag": functools.partial(_part, "imag"),
     "itemsize": lambda x: symbol_of(x).value.code >> 32,
     "mT": lambda x: call(symbol_of(x).trace, "matrix_transpose", x),
@@ -63,16 +64,18 @@ _PROPERTIES: dict[str, Callable[[Any], Any]] = {
 # The expression language has these under the same names.
 _DIRECT_METHODS = {
     *("byteswap", "contiguous", "diagonal", "flatten", "permute", "ravel", "repeat", "reshape"),
-    *("squeeze", "swapaxes", "take", "transpose"),
+    *("squeeze", "swapaxes", "transpose"),
 }
 
-_METHODS: dict[str, Callable[..., Any]] = {
+METHODS: dict[str, Callable[..., Any]] = {
     "astype": _operations.astype,
-    "clip": _operations.clip,
+    "clip": _clip,
     "conj": _conjugate,
     "conjugate": _conjugate,
     "copy": _operations.copy,
-    "round": _operations.round_to_even,
+    "fill": lambda x, value: set_item(x, ..., value),
+    "round": _numpy.round_to_even,
+    "take": _take,
     "view": _operations.view,
     **{name: _method(name) for name in _DIRECT_METHODS},
 }
@@ -93,7 +96,7 @@ def _refusal(
 _read_elements = _refusal(
     "an operation that reads the elements into a NumPy array",
     "for canvas[...] = x make the canvas with np.zeros or np.full within the function, for "
-    "table[x] use restride.take(table, x), for np.float32(x) x.astype; np.zeros, np.asarray "
+    "table.take(x) write table[x], and for np.float32(x) x.astype; np.zeros, np.asarray "
     "and their kin need their np. prefix",
     ReadError,
 )
@@ -113,30 +116,29 @@ class _Unknown(np.lib.mixins.NDArrayOperatorsMixin):
     __repr__ = _refuse
 
 
-def _modelled(x: Any, name: str, is_torch: bool) -> Any:
-    """None if it is not."""
-    if is_torch and name in _torch.PROPERTIES:
-        return _torch.PROPERTIES[name](x)
-    if is_torch and name in _torch.METHODS:
-        return functools.partial(_torch.METHODS[name], x)
-    if name in _METHODS:
-        return functools.partial(_METHODS[name], x)
-    return _PROPERTIES[name](x) if name in _PROPERTIES else None
+_UNMODELLED = object()
 
 
-def _find_attribute(x: Any, name: str) -> Any:
+def _modelled(x: Any, name: str) -> Any:
+    if name in METHODS:
+        return functools.partial(METHODS[name], x)
+    found = _PROPERTIES[name](x) if name in _PROPERTIES else None
+    return _UNMODELLED if found is None else found
+
+
+def find_attribute(x: Any, name: str, modelled: Callable[[Any, str], Any]) -> Any:
+    if name in _HOOKS:
+        return object.__getattribute__(x, name)
     symbol = symbol_of(x)
     trace, array_class = symbol.trace, symbol.array_class
     if not array_class.has(name):
-        is_ours = name in _PROPERTIES or name in _METHODS
-        if name in trace.borrowed:
-            return _modelled(x, name, not is_ours)
+        if name in trace.modes:
+            return modelled(x, name)
         message = f"'{array_class.cls.__name__}' object has no attribute '{name}'"
-        raise MissingAttributeError(
-            message, name, is_ours or (trace.is_torch and name in _torch.METHODS)
-        )
+        can_borrow = name in METHODS or (name in _PROPERTIES and not array_class.is_torch)
+        raise MissingAttributeError(message, name, can_borrow)
     is_added = name in array_class.own or not array_class.base().has(name)
-    if not is_added and (found := _modelled(x, name, array_class.is_torch)) is not None:
+    if not is_added and (found := modelled(x, name)) is not _UNMODELLED:
         return found
     if name.startswith("__") and hasattr(Tracer, name):
         return object.__getattribute__(x, name)
@@ -152,13 +154,8 @@ def _find_attribute(x: Any, name: str) -> Any:
     return _Unknown(name)
 
 
-class Tracer(Traced, np.lib.mixins.NDArrayOperatorsMixin):
-    """It has a type and a shape, but no elements."""
-
-    def __getattribute__(self, name: str) -> Any:
-        return (
-            object.__getattribute__(self, name) if name in _HOOKS else _find_attribute(self, name)
-        )
+class Imitator(Traced):
+    """What the tracers of ndarrays and of tensors have in common."""
 
     def __setattr__(self, name: str, value: object) -> None:
         if name != "requires_grad" or value is not False or self.requires_grad:
@@ -183,6 +180,13 @@ class Tracer(Traced, np.lib.mixins.NDArrayOperatorsMixin):
     def __format__(self, specification: str) -> str:
         return refuse("formatting an array's elements") if specification else repr(self)
 
+
+class Tracer(Imitator, np.lib.mixins.NDArrayOperatorsMixin):
+    """It has a type and a shape, but no elements."""
+
+    def __getattribute__(self, name: str) -> Any:
+        return find_attribute(self, name, _modelled)
+
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("len: the array has no axis")
@@ -191,41 +195,22 @@ class Tracer(Traced, np.lib.mixins.NDArrayOperatorsMixin):
     def __iter__(self) -> Iterator[Any]:
         return (self[i] for i in range(len(self)))
 
-    def __getitem__(self, index: Any) -> Any:
-        items = index if isinstance(index, tuple) else (index,)
-        for item in items:
-            if isinstance(item, float | str | np.floating):
-                raise IndexError(f"index: {item!r} is no integer, slice or list")
-        if symbol_of(self).array_class.is_torch:
-            _torch.check_subscripts(index)
-        return _operations.subscript(self, items)
-
-    def __setitem__(self, index: Any, source: Any) -> None:
-        items = index if isinstance(index, tuple) else (index,)
-        is_whole = all(
-            item is ... or (type(item) is slice and item.start is item.stop is item.step is None)
-            for item in items
-        )
-        if symbol_of(self).array_class.is_torch:
-            _torch.check_subscripts(index)
-        if not is_whole or not isinstance(source, Traced):
-            _operations.assign_part(self, items, source)
-        elif sum(item is not ... for item in items) > self.ndim:
-            raise IndexError(f"assignment: too many indices for shape {self.shape}")
-        else:
-            _operations.assign("assignment", self, source)
+    __getitem__, __setitem__ = get_item, set_item
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **keywords: Any) -> Any:
         return _numpy.apply_ufunc(symbol_of(self).trace, ufunc, method, args, keywords)
 
     def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Any:
-        return _numpy.apply_function(symbol_of(self).trace, function, args, keywords)
+        apply = functools.partial(_numpy.apply_function, symbol_of(self).trace, function)
+        return _numpy.on_tensors(lambda *a, **k: apply(a, k), args, keywords, False)
 
     @classmethod
     def __torch_function__(
         cls, function: Any, types: Any, args: Any = (), keywords: Any = None
     ) -> Any:
-        return _torch.apply_function(function, args, keywords or {})
+        from ._torch import call_with_arrays
+
+        return call_with_arrays(function, args, keywords or {})
 
     __array__ = _read_elements
     __reduce_ex__ = __copy__ = __deepcopy__ = _refusal(
@@ -249,18 +234,11 @@ class _ScalarTracer(Tracer):
     __iand__ = __ior__ = __ixor__ = __ilshift__ = __irshift__ = _make_another
 
 
-@functools.cache
-def _tensor_tracer() -> type:
-    """PyTorch's C code trusts isinstance, so this is a real tensor, though without elements."""
-    return type("TensorTracer", (Tracer, sys.modules["torch"].Tensor), dict(_torch.OPERATORS))
-
-
 def make_tracer(symbol: Symbol) -> Any:
     if symbol.array_class.is_torch:
-        tracer = _torch.stand_in(symbol.value.code, symbol.value.shape).as_subclass(
-            _tensor_tracer()
-        )
-    else:
-        tracer = _ScalarTracer() if symbol.array_class.is_scalar else Tracer()
+        from ._torch import make_tensor
+
+        return make_tensor(symbol)
+    tracer = _ScalarTracer() if symbol.array_class.is_scalar else Tracer()
     object.__setattr__(tracer, "_symbol", symbol)
     return tracer

@@ -1,0 +1,56 @@
+"""The containers in which arrays are passed and returned."""
+
+import collections
+import copy
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+
+def is_named_tuple(thing: Any) -> bool:
+    return isinstance(thing, tuple) and hasattr(thing, "_make")
+
+
+def is_dataclass(thing: Any) -> bool:
+    return dataclasses.is_dataclass(type(thing))
+
+
+def is_open_dataclass(thing: Any) -> bool:
+    """One that has no hash, and so counts by its attributes."""
+    if not is_dataclass(thing):
+        return False
+    try:
+        hash(thing)
+    except TypeError:
+        return True
+    return False
+
+
+def attributes_of(instance: Any) -> dict[str, Any]:
+    names = (field.name for field in dataclasses.fields(instance))
+    fields = {name: getattr(instance, name) for name in names if hasattr(instance, name)}
+    return fields | getattr(instance, "__dict__", {})
+
+
+def map_leaves(
+    function: Callable[[Any], Any], tree: Any, opens: Callable[[Any], bool] = is_open_dataclass
+) -> Any:
+    """Through the same containers, and in the same order, as core/call.c goes. `opens` tells the
+    dataclasses among them."""
+    if type(tree) in (tuple, list) or is_named_tuple(tree):
+        items = [map_leaves(function, item, opens) for item in tree]
+        return getattr(tree, "_make", type(tree))(items)
+    if type(tree) in (dict, collections.OrderedDict):
+        return type(tree)((key, map_leaves(function, item, opens)) for key, item in tree.items())
+    if not opens(tree):
+        return function(tree)
+    mapped = copy.copy(tree)
+    for name, item in attributes_of(tree).items():
+        object.__setattr__(mapped, name, map_leaves(function, item, opens))
+    return mapped
+
+
+def leaves_of(tree: Any, opens: Callable[[Any], bool] = is_open_dataclass) -> list[Any]:
+    leaves: list[Any] = []
+    map_leaves(leaves.append, tree, opens)
+    return leaves

@@ -1,0 +1,75 @@
+"""Calls that differ only in extents, strides and integers form a family. They share traces.
+
+Each trace leaves a recipe that holds for any strides. When extents or integers have been seen to
+change, the function is traced once more, with Sizes for those. If that gives the same graph, its
+recipe is kept instead, and serves other extents and integers too.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from ._errors import Mode
+from ._job import Job
+from ._recipe import Spot
+from ._trace import Settings
+
+MAX_RECIPES = 256  # of one function
+_FREE_ATTEMPTS = 4
+
+
+class Family(list[tuple[Any, ...]]):
+    """Its recipes, in the order in which core/cache.c tries them."""
+
+    def __init__(self) -> None:
+        self.modes: frozenset[Mode | str] = frozenset()
+        self.failure = ""  # why the plain function serves it instead
+        self._seen: dict[Spot, int] = {}  # in the last trace
+        self._free: set[Spot] = set()
+        self._traces = self._attempts = 0
+
+    def _use_modes(self, job: Job) -> None:
+        modes = frozenset(mode for mode in job.trace.modes if isinstance(mode, Mode))
+        if modes != self.modes:  # the graph has other places then
+            self.modes, self._seen, self._free = modes, {}, set()
+
+    def generalise(self, job: Job, trace: Callable[[Settings], Job], replays: int) -> Job:
+        """A job that serves other shapes too, or else the given one. A function whose recipes are
+        rarely used again, as `replays` tells, soon stops being traced twice."""
+        self._use_modes(job)
+        seen = job.trace.recorder.seen
+        self._free |= {spot for spot, found in seen.items() if self._seen.get(spot, found) != found}
+        self._seen = seen
+        self._traces += 1
+        if not self._free or self._attempts >= _FREE_ATTEMPTS + replays + self._traces // 16:
+            return job
+        self._attempts += 1
+        try:
+            general = trace(Settings(job.trace.modes, self._free))
+        except Exception:
+            return job
+        self._use_modes(general)
+        return general if general.is_same(job) and general.trace.doubts == job.trace.doubts else job
+
+
+class Families:
+    """Those of one function."""
+
+    def __init__(self, by_key: dict[object, Family]) -> None:
+        self._by_key = by_key
+
+    def find(self, key: object) -> Family:
+        family = self._by_key.setdefault(key, Family())
+        for oldest in [*self._by_key][:-MAX_RECIPES]:
+            self._by_key.pop(oldest, None)
+        return family
+
+    def constants(self) -> list[bytes]:
+        """The large ones that the recipes have."""
+        recipes = (recipe for family in [*self._by_key.values()] for recipe in family)
+        return [*{id(data): data for recipe in recipes for data in recipe[-1].shared}.values()]
+
+    def add(self, family: Family, recipe: tuple[Any, ...]) -> None:
+        family.insert(0, recipe)
+        families = [*self._by_key.values()]
+        if sum(map(len, families)) > MAX_RECIPES:
+            del max(families, key=len)[-1:]

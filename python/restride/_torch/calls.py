@@ -1,0 +1,271 @@
+"""The calls that are handled before PyTorch has made ATen operators of them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._arrays import Traced
+from .._classes import BARE, NDARRAY, plain_tensor
+from .._containers import leaves_of, map_leaves
+from .._dtypes import torch_dtype
+from .._errors import AliasError, Mode, ReadError, SizedError, TensorReadError, refuse
+from .._operations import alias, as_tracer, call_on, recast, subscript
+from .._subscripts import along, axes_of, cut_window, forbid_negative, has_traced_bounds
+from .._trace import Trace, symbol_of
+from .dispatch import bare
+from .sizes import from_symbolic, has_sizes, pin_all
+
+Function = Callable[..., Any]
+
+# What tells about a tensor only what its tracer has too.
+_QUERIES = {
+    *("__hash__", "__len__", "__setitem__", "device", "dim", "dtype", "element_size", "itemsize"),
+    *("get_device", "is_complex", "is_conj", "is_cpu", "is_cuda", "is_floating_point", "is_meta"),
+    *("is_mkldnn", "is_mps", "is_neg", "is_nested", "is_quantized", "is_same_size", "is_signed"),
+    *("is_sparse", "is_xla", "is_xpu", "layout", "nbytes", "ndim", "ndimension", "nelement"),
+    *("numel", "result_type", "shape", "size", "type", "has_names", "is_sparse_csr"),
+}
+_UNTRACEABLE = {
+    *("__deepcopy__", "__delete__", "__dlpack__", "__reduce_ex__", "apply_", "backward", "map_"),
+    *("data_ptr", "dim_order", "register_hook", "retain_grad", "share_memory_", "storage"),
+    *("storage_offset", "stride", "untyped_storage"),
+}
+_RESHAPING_IN_PLACE = {"squeeze_", "swapaxes_", "swapdims_", "t_", "transpose_", "unsqueeze_"}
+
+
+def _as_tensor(x: Any) -> Any:
+    """A tracer of an ndarray as one of a tensor."""
+    if not isinstance(x, Traced) or symbol_of(x).array_class.is_torch:
+        return x
+    torch_dtype(symbol_of(x).value.code)  # which refuses those that PyTorch lacks
+    return alias(x, plain_tensor())
+
+
+def _constant(trace: Trace, tensor: Any) -> Any:
+    has_twin = Mode.STRIDES in trace.modes
+    twin = torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device="meta")
+    return alias(as_tracer(trace, tensor), plain_tensor(), twin if has_twin else None)
+
+
+def from_numpy(original: Function, array: Any) -> Any:
+    if not isinstance(array, Traced):
+        return original(array)
+    if symbol_of(array).array_class.is_torch or symbol_of(array).array_class.is_scalar:
+        raise TypeError(f"expected np.ndarray (got {array.__class__.__name__})")
+    symbol_of(array).trace.converts = True
+    return _as_tensor(array)
+
+
+def _convert(
+    function: Function, data: Any, dtype: Any = None, device: Any = None, **keywords: Any
+) -> Any:
+    """For torch.tensor, as_tensor and asarray."""
+    copies = keywords.pop("copy", None) or function is torch.tensor
+    if any(keywords.values()):
+        refuse(f"torch.{function.__name__} with {', '.join(keywords)}")
+    if not isinstance(data, Traced):
+        data = np.array(data)
+    symbol_of(data).trace.converts = True
+    return _as_tensor(data).to(device=device, dtype=dtype, copy=bool(copies))
+
+
+def _numpy(function: Function, x: Any, *, force: bool = False) -> Any:
+    symbol = symbol_of(x)
+    if not hasattr(np, str(x.dtype).removeprefix("torch.") + "_" * (x.dtype == torch.bool)):
+        raise TypeError(f"Got unsupported ScalarType {x.dtype}")
+    symbol.trace.converts = True
+    return alias(bare(x), NDARRAY)
+
+
+def _maybe_copy(function: Function, x: Any, *args: Any, **keywords: Any) -> Any:
+    """For what gives the tensor itself, or a view, only if its strides are right."""
+    result = function(x, *args, **keywords)
+    if symbol_of(x).twin is not None or result.dtype != x.dtype or keywords.get("copy"):
+        return result
+    symbol_of(x).memory.has_doubles = True
+    return recast(result, symbol_of(result).array_class, symbol_of(x).memory)
+
+
+def _is_contiguous(function: Function, x: Any, **keywords: Any) -> Any:
+    if symbol_of(x).twin is None:
+        refuse("is_contiguous, for a tensor that comes from an ndarray,", error=AliasError)
+    return function(x, **keywords)
+
+
+def _reshape_in_place(name: str, x: Any, *args: Any, **keywords: Any) -> Any:
+    if not symbol_of(x).view or symbol_of(x).memory.has_doubles:
+        refuse(f"{name} on what may be an argument", f"use {name[:-1]}", AliasError)
+    result = getattr(x, name[:-1])(*args, **keywords)
+    torch.Tensor.data.__set__(x, result)
+    object.__setattr__(x, "_symbol", symbol_of(result))
+    return x
+
+
+def _apply_unusual(x: Any, index: Any) -> tuple[Any, Any]:
+    """The subscripts whose values PyTorch would want to read, and negative steps."""
+    items = [*index] if isinstance(index, tuple) else [index]
+
+    def is_scalar(item: Any) -> bool:
+        return isinstance(item, Traced) and not item.ndim and item.dtype != torch.bool
+
+    def is_unusual(item: Any) -> bool:
+        is_reversed = type(item) is slice and item.step is not None and item.step < 0
+        return is_reversed or has_traced_bounds(item) or is_scalar(item)
+
+    if not any(map(is_unusual, items)):
+        return x, index
+    array_class, part = symbol_of(x).array_class, bare(x)
+    for i, axis in enumerate(axes_of(tuple(items), x.ndim)):
+        if is_scalar(item := items[i]):
+            taken = call_on(part, "take", bare(item)[None], axis)
+            part, items[i] = recast(taken, BARE, symbol_of(x).memory), 0
+        elif has_traced_bounds(item):
+            part, items[i] = cut_window(part, axis, item), slice(None)
+        elif is_unusual(item):
+            part, items[i] = subscript(part, along(axis, item)), slice(None)
+    return alias(part, array_class), tuple(items)
+
+
+def _subscript(function: Function, x: Any, index: Any, *values: Any) -> Any:
+    if not isinstance(x, Traced):
+        if values:
+            refuse("writing into a tensor that is not the function's own", error=ReadError)
+        x = _constant(
+            symbol_of(next(i for i in leaves_of(index) if isinstance(i, Traced))).trace, x
+        )
+    return function(*_apply_unusual(x, index), *values)
+
+
+def _one_hot(function: Function, x: Any, num_classes: int = -1) -> Any:
+    """For a subclass, PyTorch would not check the range."""
+    if num_classes < 0:
+        refuse("one_hot without num_classes")
+    classes = np.arange(num_classes)
+    checked = call_on(
+        as_tracer(symbol_of(x).trace, classes), "take", forbid_negative(bare(x), num_classes)
+    )
+    return alias((recast(checked, BARE)[..., None] == classes).astype(np.int64), plain_tensor())
+
+
+def _tensor_split(function: Function, x: Any, *args: Any, **keywords: Any) -> Any:
+    if any(isinstance(leaf, Traced) for leaf in leaves_of((args, keywords))):
+        refuse("a split at the elements of a tensor")
+    return function(x, *args, **keywords)
+
+
+def _requires_grad(function: Function, x: Any) -> bool:
+    """Without gradients it may be either, and the cache does not tell them apart."""
+    if not torch.is_grad_enabled():
+        symbol_of(x).trace.doubts.append("the function reads the attribute requires_grad")
+    return False
+
+
+def _require_grad(function: Function, x: Any, requires_grad: bool = True) -> Any:
+    return refuse("a tensor that requires a gradient") if requires_grad else x
+
+
+def _read(function: Function, *args: Any, **keywords: Any) -> Any:
+    refuse("an operation that reads a tensor's elements", error=TensorReadError)
+
+
+_SPECIAL: dict[str, Function] = {
+    **dict.fromkeys(("__getitem__", "__setitem__"), _subscript),
+    **dict.fromkeys(("__array__", "tolist"), _read),
+    **dict.fromkeys(("as_tensor", "asarray", "tensor"), _convert),
+    **dict.fromkeys(("contiguous", "ravel"), _maybe_copy),
+    "is_contiguous": _is_contiguous,
+    "numpy": _numpy,
+    "one_hot": _one_hot,
+    "requires_grad": _requires_grad,
+    "requires_grad_": _require_grad,
+    "tensor_split": _tensor_split,
+}
+
+
+def _name_of(function: Function) -> str:
+    name: str = getattr(function, "__name__", "")
+    return function.__self__.__name__ if name == "__get__" else name  # type: ignore[attr-defined]
+
+
+def call_with_tensors(function: Function, args: Any, keywords: dict[str, Any]) -> Any:
+    name = _name_of(function)
+    if name in _UNTRACEABLE:
+        refuse(f"the method or attribute {name}")
+    args, keywords = map_leaves(_as_tensor, (args, keywords))
+    with torch._C.DisableTorchFunction():
+        if name in _SPECIAL:
+            return _SPECIAL[name](function, *args, **keywords)
+        if name in _RESHAPING_IN_PLACE:
+            return _reshape_in_place(name, *args, **keywords)
+        if "memory_format" in keywords and name in ("to", "cpu", "float", "half", "double"):
+            return _maybe_copy(function, *args, **keywords)
+        result = from_symbolic(function(*args, **keywords))
+    if name not in _QUERIES and not isinstance(result, Traced | tuple | list):
+        tracer = next(leaf for leaf in leaves_of((args, keywords)) if isinstance(leaf, Traced))
+        if result is not NotImplemented:
+            symbol_of(tracer).trace.doubts.append(f"the function reads the attribute {name}")
+    return result
+
+
+# With an ndarray, PyTorch leaves its operators to NumPy.
+_OPERATORS = {
+    *("add", "sub", "rsub", "__rsub__", "mul", "div", "__floordiv__", "remainder", "pow"),
+    *("eq", "ne", "lt", "le", "gt", "ge", "__eq__", "__and__", "__or__", "__xor__"),
+    *("__lshift__", "__rshift__", "add_", "sub_", "mul_", "div_"),
+}
+
+
+def call_with_arrays(function: Function, args: Any, keywords: dict[str, Any]) -> Any:
+    """For a call that was given the tracer of an ndarray. Joins, flips and permutations leave the
+    class of a function's results as it is."""
+    name = _name_of(function)
+    if name in _OPERATORS:
+        return NotImplemented
+    tracer = next(leaf for leaf in leaves_of((args, keywords)) if isinstance(leaf, Traced))
+    symbol_of(tracer).trace.converts |= name not in ("cat", "flip", "permute", "stack")
+    return call_with_tensors(function, args, keywords)
+
+
+_FACTORIES = {"empty", "full", "ones", "zeros"}
+_COPIES = {"clone", *(f"new_{name}" for name in _FACTORIES), *(f"{n}_like" for n in _FACTORIES)}
+_CUTS = {"__getitem__", "expand", "narrow", "repeat"}
+
+
+def _make_canvas(trace: Trace, name: str, *args: Any, **keywords: Any) -> Any:
+    if name == "full" and keywords.get("dtype") is None:
+        value = keywords["fill_value"] if "fill_value" in keywords else args[-1]
+        keywords["dtype"] = torch.full((), pin_all(value)).dtype
+    return getattr(_constant(trace, torch.zeros(())), f"new_{name}")(*args, **keywords)
+
+
+class CallsWithoutTensors(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """Sees all of PyTorch's calls during a trace: those that make or convert tensors too."""
+
+    def __init__(self, trace: Trace) -> None:
+        super().__init__()
+        self.trace = trace
+
+    def __torch_function__(
+        self, function: Function, types: Any, args: Any = (), keywords: Any = None
+    ) -> Any:
+        name, keywords, trace = _name_of(function), keywords or {}, self.trace
+        if any(isinstance(leaf, Traced) for leaf in leaves_of((args, keywords))):
+            if _SPECIAL.get(name) is _convert:
+                return _convert(function, *args, **keywords)
+            if name == "__getitem__" and not isinstance(args[0], Traced):
+                trace.converts = True
+                return call_with_tensors(function, args, keywords)
+            return function(*args, **keywords)
+        is_made = name in _FACTORIES or name in _COPIES
+        mode = Mode.CANVASES if is_made else Mode.CUTS if name in _CUTS else None
+        if mode in trace.modes and keywords.get("out") is None:
+            if name in _FACTORIES:
+                return _make_canvas(trace, name, *args, **keywords)
+            return function(_constant(trace, args[0]), *args[1:], **keywords)
+        if trace.recorder.free and has_sizes([args, *keywords.values()]):
+            if mode:
+                raise SizedError(mode)
+            args, keywords = pin_all(args), {key: pin_all(x) for key, x in keywords.items()}
+        return function(*args, **keywords)

@@ -1,0 +1,51 @@
+"""True strides, for the few functions whose results depend on them.
+
+A tracer usually claims to be in C order, so that one trace serves all strides. Whether `reshape`
+or `contiguous` copies is then unknown, which matters only if the function writes in place. If so,
+it is traced again, and each tensor has a *twin* on the meta device, which takes the same calls.
+"""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from .._arrays import Traced
+from .._containers import leaves_of, map_leaves
+from .._dtypes import torch_dtype
+from .._trace import symbol_of
+
+if TYPE_CHECKING:
+    from .._core import Layout
+
+
+def twin_of(layout: "Layout") -> Any:
+    code, shape, strides = layout
+    steps = [
+        stride // (code >> 32) if shape[axis] > 1 else math.prod(shape[axis + 1 :])
+        for axis, stride in enumerate(strides)
+    ]
+    return torch.empty_strided(shape, steps, dtype=torch_dtype(code), device="meta")
+
+
+def _as_twin(leaf: Any) -> Any:
+    if isinstance(leaf, Traced):
+        return symbol_of(leaf).twin
+    if isinstance(leaf, torch.Tensor):
+        return torch.empty_strided(leaf.shape, leaf.stride(), dtype=leaf.dtype, device="meta")
+    return torch.device("meta") if isinstance(leaf, torch.device) else leaf
+
+
+def twins_of_results(operator: Any, args: Any, keywords: Any) -> list[Any] | None:
+    """None unless all the operands have twins."""
+    tracers = (leaf for leaf in leaves_of((args, keywords)) if isinstance(leaf, Traced))
+    if any(symbol_of(tracer).twin is None for tracer in tracers):
+        return None
+    args, keywords = map_leaves(_as_twin, (args, keywords))
+    try:
+        results = leaves_of(operator(*args, **keywords))
+    except RuntimeError:  # the meta device lacks a few operators, such as an index by a mask
+        if operator.is_view:
+            raise
+        return None
+    return [x.conj() if x.is_conj() else x for x in results]
