@@ -4,6 +4,7 @@ import collections
 import contextlib
 import dataclasses
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,17 @@ class Traced:
     """The base of what stands for an array while a function is traced."""
 
     __slots__ = ()
+
+
+def tracers_in(things: Iterable[Any], keywords: dict[str, Any] | None = None) -> list[Any]:
+    """Also those in nested lists and tuples."""
+    found: list[Any] = []
+    for thing in (*things, *keywords.values()) if keywords else things:
+        if type(thing) is tuple or type(thing) is list:
+            found += tracers_in(thing)
+        elif issubclass(type(thing), Traced):
+            found.append(thing)
+    return found
 
 
 def _export_torch(tensor: Any, torch: Any) -> object:

@@ -8,11 +8,11 @@ from typing import Any
 
 
 def is_named_tuple(thing: Any) -> bool:
-    return isinstance(thing, tuple) and hasattr(thing, "_make")
+    return issubclass(type(thing), tuple) and hasattr(thing, "_make")
 
 
 def is_dataclass(thing: Any) -> bool:
-    return dataclasses.is_dataclass(type(thing))
+    return hasattr(type(thing), "__dataclass_fields__")
 
 
 def is_open_dataclass(thing: Any) -> bool:
@@ -37,11 +37,11 @@ def map_leaves(
 ) -> Any:
     """Through the same containers, and in the same order, as core/call.c goes. `opens` tells the
     dataclasses among them."""
-    if type(tree) in (tuple, list) or is_named_tuple(tree):
-        items = [map_leaves(function, item, opens) for item in tree]
-        return getattr(tree, "_make", type(tree))(items)
-    if type(tree) in (dict, collections.OrderedDict):
-        return type(tree)((key, map_leaves(function, item, opens)) for key, item in tree.items())
+    kind = type(tree)
+    if kind is tuple or kind is list or is_named_tuple(tree):
+        return getattr(kind, "_make", kind)([map_leaves(function, item, opens) for item in tree])
+    if kind is dict or kind is collections.OrderedDict:
+        return kind([(key, map_leaves(function, item, opens)) for key, item in tree.items()])
     if not opens(tree):
         return function(tree)
     mapped = copy.copy(tree)

@@ -1,6 +1,7 @@
 """No other type can take over np.asarray, np.zeros, torch.from_numpy and their kin. So while any
 function is being traced, they are replaced by functions that pass on what does not concern it."""
 
+import builtins
 import contextlib
 import contextvars
 import functools
@@ -14,11 +15,11 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arrays import Traced
+from ._arrays import Traced, tracers_in
 from ._classes import NDARRAY
 from ._containers import leaves_of
 from ._errors import Mode, SizedError, refuse, remarks
-from ._numpy import apply, find_tracer
+from ._numpy import apply
 from ._operations import alias, as_tracer, astype, call, call_method, recast
 from ._sentence import Operand, Type
 from ._sizes import is_free
@@ -33,9 +34,9 @@ _ZEROS = np.zeros
 
 
 def _convert(name: str, original: Function, /, *args: Any, **keywords: Any) -> Any:
-    found = find_tracer(args[0]) if args else None
-    if found is None:
+    if not (tracers := tracers_in(args[:1])):
         return original(*args, **keywords)
+    found = tracers[0]
     trace = symbol_of(found).trace
     dtype = args[1] if len(args) > 1 else keywords.pop("dtype", None)
     copies = keywords.pop("copy", name == "array")
@@ -112,38 +113,47 @@ def _replacement(wrapper: Function, name: str, original: Function) -> Function:
     )
 
 
+def _len(name: str, original: Function, thing: Any, /) -> Any:
+    """Python's own would turn a Size into an int."""
+    is_tracer = issubclass(type(thing), Traced) and thing.ndim
+    return symbol_of(thing).value.shape[0] if is_tracer else original(thing)
+
+
+def _wanted(has_sizes: bool) -> Iterator[tuple[ModuleType, str, Function]]:
+    yield from ((np, name, _convert) for name in ("array", "asanyarray", "asarray", "ascontiguousarray"))
+    yield from ((np, name, _make_canvas) for name in ("empty", "full", "ones", "zeros"))
+    yield from ((np, "take", _take), (np.random, "default_rng", _make_generator))
+    if torch := sys.modules.get("torch"):
+        yield torch, "from_numpy", _from_numpy
+    if has_sizes:
+        yield builtins, "len", _len
+
+
 class _Converters:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.users: list[int] = []  # a thread for each trace in progress
-        self.originals: list[tuple[ModuleType, str, Function]] = []
+        self.originals: dict[tuple[ModuleType, str], Function] = {}
 
-    def replace(self) -> None:
-        names = "array", "asanyarray", "asarray", "ascontiguousarray"
-        wanted = [(np, name, _convert) for name in names]
-        wanted += [(np, name, _make_canvas) for name in ("empty", "full", "ones", "zeros")]
-        wanted += [(np, "take", _take), (np.random, "default_rng", _make_generator)]
-        if torch := sys.modules.get("torch"):
-            wanted.append((torch, "from_numpy", _from_numpy))
-        for module, name, wrapper in wanted[len(self.originals) :]:
-            original = getattr(module, name)
-            self.originals.append((module, name, original))
+    def replace(self, has_sizes: bool) -> None:
+        for module, name, wrapper in _wanted(has_sizes):
+            original = self.originals.setdefault((module, name), getattr(module, name))
             setattr(module, name, _replacement(wrapper, name, original))
         _core.hook_tables(Traced, look_up, True)
 
     def restore(self) -> None:
-        for module, name, original in self.originals:
+        for (module, name), original in self.originals.items():
             setattr(module, name, original)
-        self.originals = []
+        self.originals = {}
         _core.hook_tables(Traced, look_up, False)
 
     @contextlib.contextmanager
-    def replaced(self) -> Iterator[None]:
+    def replaced(self, has_sizes: bool) -> Iterator[None]:
         thread = threading.get_ident()
         try:
             with self.lock:
                 self.users.append(thread)
-                self.replace()
+                self.replace(has_sizes)
             yield
         finally:
             with self.lock:

@@ -6,10 +6,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ._arrays import tracers_in
 from ._cache import Cached, Entry
 from ._classes import BARE
 from ._job import Found, Job
-from ._numpy import apply, find_tracer, on_tensors
+from ._numpy import apply, on_tensors
 from ._options import Options
 from ._trace import Symbol, Trace, symbol_of
 from ._tracer import make_tracer
@@ -43,12 +44,12 @@ class _Eager(Cached):
         return job.prepare(options, out, inputs, outputs)
 
     def _inline(self, fixed: Any, arrays: Any, _: None, out: Any) -> Any:
-        found = find_tracer((arrays, out))
-        if found is None:
+        found = tracers_in((arrays, out))
+        if not found:
             raise TypeError(f"{fixed[0]}: a traced array stands where a constant must")
 
         def function(arrays: Any, out: Any) -> Any:
-            return store(fixed[0], self._apply(symbol_of(found).trace, fixed, arrays), out)
+            return store(fixed[0], self._apply(symbol_of(found[0]).trace, fixed, arrays), out)
 
         return on_tensors(function, (arrays, out), {})
 

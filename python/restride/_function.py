@@ -57,7 +57,7 @@ def _trace_once(
         tokens = remarks.set(noted), current.set(trace)
         calls = torch.CallsWithoutTensors(trace) if torch else contextlib.nullcontext()
         try:
-            with converters.replaced(), calls:
+            with converters.replaced(bool(settings.free)), calls:
                 return call(trace, *traced)
         finally:
             remarks.reset(tokens[0])

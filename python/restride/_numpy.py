@@ -335,10 +335,3 @@ def apply_ufunc(
             for x in args
         )
     return on_tensors(functools.partial(_apply_ufunc, trace, ufunc, method), args, keywords)
-
-
-def find_tracer(thing: Any) -> Any:
-    """In nested lists and tuples."""
-    if type(thing) not in (list, tuple):
-        return thing if isinstance(thing, Traced) else None
-    return next((found for item in thing if (found := find_tracer(item)) is not None), None)

@@ -101,7 +101,7 @@ def _operator(function: Callable[..., Any], free: Callable[..., Any] | None, ord
 
     def method(self: Size, other: Any) -> Any:
         number = number_of(other)
-        if free and is_free(self) and type(number) in (int, np.int64) and abs(number) < 1 << 62:
+        if free and is_free(self) and type(number) in (int, np.int64) and number >> 63 in (0, -1):
             return free(*(self, other)[::order])
         return function(*(pin(self), pin(other))[::order])
 

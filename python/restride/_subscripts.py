@@ -36,7 +36,7 @@ def _is_mask(item: Any) -> bool:
     return is_array(item) and _type_name(item) == "bool"
 
 
-def _is_all(item: Any) -> bool:
+def is_all(item: Any) -> bool:
     return item is ... or (type(item) is slice and item.start is item.stop is item.step is None)
 
 
@@ -73,8 +73,8 @@ def forbid_negative(indices: Any, extent: int) -> Any:
     """Moves a negative index out of the range that a take allows."""
     if _type_name(indices).startswith("uint"):
         return indices
-    wide = astype(indices, np.int64, copy=False)
-    return call(symbol_of(wide).trace, "where", wide < 0, call_on(wide, "subtract", extent), wide)
+    wide = astype(indices, np.int64)
+    return call_on(call_on(wide, "less", 0), "where", call_on(wide, "subtract", extent), wide)
 
 
 def _as_sum(x: Any) -> tuple[object, int]:
@@ -233,7 +233,7 @@ def set_item(x: Any, index: Any, source: Any) -> None:
     axes = axes_of(items, x.ndim)
     arrays = [i for i, item in enumerate(items) if is_array(item) and _shape(item)]
     if not arrays:
-        if isinstance(source, Traced) and all(map(_is_all, items)):
+        if isinstance(source, Traced) and all(map(is_all, items)):
             assign("assignment", x, source)
         else:
             store("assignment", call_on(x, "assign", Subscripts(items), Operand(source)), x)

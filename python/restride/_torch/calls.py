@@ -6,13 +6,23 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._arrays import Traced
+from .._arrays import Traced, tracers_in
 from .._classes import BARE, NDARRAY, plain_tensor
-from .._containers import leaves_of, map_leaves
+from .._containers import map_leaves
 from .._dtypes import torch_dtype
 from .._errors import AliasError, Mode, ReadError, SizedError, TensorReadError, refuse
-from .._operations import alias, as_tracer, call_on, recast, subscript
-from .._subscripts import along, axes_of, cut_window, forbid_negative, has_traced_bounds
+from .._operations import alias, as_tracer, call_on, recast, subscript, tensor_class
+from .._sizes import number_of
+from .._subscripts import (
+    ALL,
+    along,
+    axes_of,
+    cut_window,
+    forbid_negative,
+    get_item,
+    has_traced_bounds,
+    is_all,
+)
 from .._trace import Trace, symbol_of
 from .dispatch import bare
 from .sizes import from_symbolic, has_sizes, pin_all
@@ -103,39 +113,72 @@ def _reshape_in_place(name: str, x: Any, *args: Any, **keywords: Any) -> Any:
     return x
 
 
+def _is_basic(item: Any) -> bool:
+    """These mean the same in NumPy, which also has negative steps."""
+    if type(item) is slice:
+        return not any(isinstance(bound, Traced) for bound in (item.start, item.stop, item.step))
+    return item is None or item is ... or type(number_of(item)) in (int, np.int64)
+
+
+def _basic_view(x: Any, items: tuple[Any, ...]) -> Any:
+    symbol = symbol_of(x)
+    has_twin = symbol.twin is not None and not any(map(_is_reversed, items))
+    twin = symbol.twin[items] if has_twin else None
+    return alias(get_item(bare(x), items), tensor_class([x]), twin)
+
+
+def _is_reversed(item: Any) -> bool:
+    return type(item) is slice and item.step is not None and item.step < 0
+
+
+def _is_scalar(item: Any) -> bool:
+    return isinstance(item, Traced) and not item.ndim and item.dtype != torch.bool
+
+
 def _apply_unusual(x: Any, index: Any) -> tuple[Any, Any]:
-    """The subscripts whose values PyTorch would want to read, and negative steps."""
+    """Applies negative steps, and the subscripts whose values PyTorch would want to read."""
     items = [*index] if isinstance(index, tuple) else [index]
-
-    def is_scalar(item: Any) -> bool:
-        return isinstance(item, Traced) and not item.ndim and item.dtype != torch.bool
-
-    def is_unusual(item: Any) -> bool:
-        is_reversed = type(item) is slice and item.step is not None and item.step < 0
-        return is_reversed or has_traced_bounds(item) or is_scalar(item)
-
-    if not any(map(is_unusual, items)):
+    if not any(_is_reversed(i) or has_traced_bounds(i) or _is_scalar(i) for i in items):
         return x, index
-    array_class, part = symbol_of(x).array_class, bare(x)
+    part = bare(x)
     for i, axis in enumerate(axes_of(tuple(items), x.ndim)):
-        if is_scalar(item := items[i]):
+        if _is_scalar(item := items[i]):
             taken = call_on(part, "take", bare(item)[None], axis)
             part, items[i] = recast(taken, BARE, symbol_of(x).memory), 0
         elif has_traced_bounds(item):
-            part, items[i] = cut_window(part, axis, item), slice(None)
-        elif is_unusual(item):
-            part, items[i] = subscript(part, along(axis, item)), slice(None)
-    return alias(part, array_class), tuple(items)
+            part, items[i] = cut_window(part, axis, item), ALL
+        elif _is_reversed(item):
+            part, items[i] = subscript(part, along(axis, item)), ALL
+    return alias(part, tensor_class([x])), tuple(items)
 
 
-def _subscript(function: Function, x: Any, index: Any, *values: Any) -> Any:
+def _get_item(function: Function, x: Any, index: Any) -> Any:
+    items = index if isinstance(index, tuple) else (index,)
     if not isinstance(x, Traced):
-        if values:
-            refuse("writing into a tensor that is not the function's own", error=ReadError)
-        x = _constant(
-            symbol_of(next(i for i in leaves_of(index) if isinstance(i, Traced))).trace, x
-        )
-    return function(*_apply_unusual(x, index), *values)
+        x = _constant(symbol_of(tracers_in(items)[0]).trace, x)
+    return (
+        _basic_view(x, items) if all(map(_is_basic, items)) else function(*_apply_unusual(x, index))
+    )
+
+
+def _set_item(function: Function, x: Any, index: Any, values: Any) -> None:
+    items = index if isinstance(index, tuple) else (index,)
+    if not isinstance(x, Traced):
+        refuse("writing into a tensor that is not the function's own", error=ReadError)
+    if all(map(_is_basic, items)) and not all(map(is_all, items)):
+        x, index = _basic_view(x, items), ...
+    function(*_apply_unusual(x, index), values)
+
+
+def _interpolate(function: Function, x: Any, **keywords: Any) -> Any:
+    """PyTorch's own way to its operator would pin the extents."""
+    factor, mode = keywords.pop("scale_factor", None), keywords.pop("mode", "nearest")
+    is_repeat = mode == "nearest" and factor in (2, 4, 8) and x.ndim > 2
+    if not is_repeat or any(keywords.values()) or symbol_of(x).twin is not None:
+        return function(x, scale_factor=factor, mode=mode, **keywords)
+    for axis in range(2, x.ndim):
+        x = alias(call_on(bare(x), "repeat", int(factor), axis), tensor_class([x]))
+    return x
 
 
 def _one_hot(function: Function, x: Any, num_classes: int = -1) -> Any:
@@ -150,7 +193,7 @@ def _one_hot(function: Function, x: Any, num_classes: int = -1) -> Any:
 
 
 def _tensor_split(function: Function, x: Any, *args: Any, **keywords: Any) -> Any:
-    if any(isinstance(leaf, Traced) for leaf in leaves_of((args, keywords))):
+    if tracers_in(args, keywords):
         refuse("a split at the elements of a tensor")
     return function(x, *args, **keywords)
 
@@ -171,10 +214,12 @@ def _read(function: Function, *args: Any, **keywords: Any) -> Any:
 
 
 _SPECIAL: dict[str, Function] = {
-    **dict.fromkeys(("__getitem__", "__setitem__"), _subscript),
     **dict.fromkeys(("__array__", "tolist"), _read),
     **dict.fromkeys(("as_tensor", "asarray", "tensor"), _convert),
     **dict.fromkeys(("contiguous", "ravel"), _maybe_copy),
+    "__getitem__": _get_item,
+    "__setitem__": _set_item,
+    "interpolate": _interpolate,
     "is_contiguous": _is_contiguous,
     "numpy": _numpy,
     "one_hot": _one_hot,
@@ -193,7 +238,6 @@ def call_with_tensors(function: Function, args: Any, keywords: dict[str, Any]) -
     name = _name_of(function)
     if name in _UNTRACEABLE:
         refuse(f"the method or attribute {name}")
-    args, keywords = map_leaves(_as_tensor, (args, keywords))
     with torch._C.DisableTorchFunction():
         if name in _SPECIAL:
             return _SPECIAL[name](function, *args, **keywords)
@@ -203,9 +247,10 @@ def call_with_tensors(function: Function, args: Any, keywords: dict[str, Any]) -
             return _maybe_copy(function, *args, **keywords)
         result = from_symbolic(function(*args, **keywords))
     if name not in _QUERIES and not isinstance(result, Traced | tuple | list):
-        tracer = next(leaf for leaf in leaves_of((args, keywords)) if isinstance(leaf, Traced))
-        if result is not NotImplemented:
-            symbol_of(tracer).trace.doubts.append(f"the function reads the attribute {name}")
+        trace = symbol_of(tracers_in(args, keywords)[0]).trace
+        trace.doubts += [f"the function reads the attribute {name}"] * (
+            result is not NotImplemented
+        )
     return result
 
 
@@ -223,9 +268,9 @@ def call_with_arrays(function: Function, args: Any, keywords: dict[str, Any]) ->
     name = _name_of(function)
     if name in _OPERATORS:
         return NotImplemented
-    tracer = next(leaf for leaf in leaves_of((args, keywords)) if isinstance(leaf, Traced))
-    symbol_of(tracer).trace.converts |= name not in ("cat", "flip", "permute", "stack")
-    return call_with_tensors(function, args, keywords)
+    trace = symbol_of(tracers_in(args, keywords)[0]).trace
+    trace.converts |= name not in ("cat", "flip", "permute", "stack")
+    return call_with_tensors(function, *map_leaves(_as_tensor, (args, keywords)))
 
 
 _FACTORIES = {"empty", "full", "ones", "zeros"}
@@ -251,12 +296,11 @@ class CallsWithoutTensors(torch.overrides.TorchFunctionMode):  # type: ignore[mi
         self, function: Function, types: Any, args: Any = (), keywords: Any = None
     ) -> Any:
         name, keywords, trace = _name_of(function), keywords or {}, self.trace
-        if any(isinstance(leaf, Traced) for leaf in leaves_of((args, keywords))):
+        if tracers_in(args, keywords):
             if _SPECIAL.get(name) is _convert:
                 return _convert(function, *args, **keywords)
             if name == "__getitem__" and not isinstance(args[0], Traced):
-                trace.converts = True
-                return call_with_tensors(function, args, keywords)
+                return call_with_arrays(function, args, keywords)
             return function(*args, **keywords)
         is_made = name in _FACTORIES or name in _COPIES
         mode = Mode.CANVASES if is_made else Mode.CUTS if name in _CUTS else None

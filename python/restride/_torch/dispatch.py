@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
-from .._arrays import Traced
+from .._arrays import Traced, tracers_in
 from .._classes import BARE
-from .._containers import leaves_of, map_leaves
+from .._containers import map_leaves
 from .._errors import ReadError, refuse
 from .._operations import alias, as_tracer, recast, tensor_class
 from .._trace import Memory, symbol_of
@@ -54,7 +54,7 @@ def dispatch(operator: Any, args: Any, keywords: dict[str, Any]) -> Any:
         return operator._op_dk(_COMPOSITE, *args, **keywords)  # which autograd has not done
     name = operator.overloadpacket.__name__
     translate, is_in_place = _translation(name)
-    tracers = [leaf for leaf in leaves_of((args, keywords)) if isinstance(leaf, Traced)]
+    tracers = tracers_in(args, keywords)
     trace, target = symbol_of(tracers[0]).trace, args[0] if is_in_place else keywords.get("out")
     if target is not None and not isinstance(target, Traced):
         store(name, None, target)
@@ -70,7 +70,9 @@ def dispatch(operator: Any, args: Any, keywords: dict[str, Any]) -> Any:
     if target is not None:
         return _write(name, result, target)
 
-    twins, array_class = twins_of_results(operator, args, keywords), tensor_class(tracers)
+    has_twins = all(symbol_of(tracer).twin is not None for tracer in tracers)
+    twins = twins_of_results(operator, args, keywords) if has_twins else None
+    array_class = tensor_class(tracers)
 
     def finish(part: Any) -> Any:
         if name not in VIEWS:

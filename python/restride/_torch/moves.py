@@ -102,11 +102,11 @@ def _nearest_indices(operator: Any, x: Any, axis: int, sizes: list[int], scales:
 def _nearest(name: str, x: Any, sizes: list[int], *scales: Any) -> Any:
     result = x
     for axis, size in enumerate(sizes, 2):
-        factor = next((f for f in (1, 2, 4, 8) if size == f * x.shape[axis]), None)
-        if factor and scales[axis - 2 : axis - 1] in ((), (None,), (factor,)):
+        indices = _nearest_indices(getattr(torch.ops.aten, name), x, axis, sizes, scales)
+        factor = size // x.shape[axis]
+        if size == factor * x.shape[axis] and np.array_equal(indices, np.arange(size) // factor):
             result = call_on(result, "repeat", factor, axis)
         else:
-            indices = _nearest_indices(getattr(torch.ops.aten, name), x, axis, sizes, scales)
             result = call_on(result, "take", indices, axis)
     return result
 

@@ -37,10 +37,6 @@ def _as_twin(leaf: Any) -> Any:
 
 
 def twins_of_results(operator: Any, args: Any, keywords: Any) -> list[Any] | None:
-    """None unless all the operands have twins."""
-    tracers = (leaf for leaf in leaves_of((args, keywords)) if isinstance(leaf, Traced))
-    if any(symbol_of(tracer).twin is None for tracer in tracers):
-        return None
     args, keywords = map_leaves(_as_twin, (args, keywords))
     try:
         results = leaves_of(operator(*args, **keywords))
