@@ -79,7 +79,7 @@ static PyObject *make_entry(Cache *self, const Request *request, Call *call, siz
         entry = entry_by_recipe(recipe, call, inputs);
         Py_DECREF(recipe);
     }
-    if (!entry && !PyErr_Occurred()) {
+    if (!entry && !PyErr_Occurred() && hide_from_torch()) {
         PyObject *prepared =
             PyObject_CallMethod((PyObject *)self, "_prepare", "OOOONNO", request->fixed,
                                 request->args, request->keywords ? request->keywords : Py_None,

@@ -15,6 +15,15 @@ enum {
     TAG_ARRAY
 };
 
+bool hide_from_torch(void) {
+    static bool is_hidden;
+    if (is_hidden || !PyDict_GetItemString(PyImport_GetModuleDict(), "torch._C._dynamo.eval_frame"))
+        return true;
+    PyObject *answer = PyObject_CallNoArgs(hooks.hide);
+    Py_XDECREF(answer);
+    return is_hidden = answer != NULL;
+}
+
 void call_init(Call *call) {
     call->words = call->few_words;
     call->arrays = call->few_arrays;
@@ -162,6 +171,8 @@ static bool add_container(Call *call, PyObject *container, Role role) {
 }
 
 static bool add_adapted(Call *call, PyObject *object, Role role) {
+    if (!hide_from_torch())
+        return false;
     PyObject *answer = PyObject_CallFunction(hooks.adapt, "Oi", object, role);
     PyObject *carrier, *class_key = NULL;
     int kind;

@@ -26,6 +26,9 @@ typedef struct {
 /* What arrays count as: their contents, inputs, or outputs. */
 typedef enum { AS_CONSTANTS, AS_INPUTS, AS_OUTPUTS } Role;
 
+/* Comes before any call of Python code, which torch.compile must be told to leave alone. */
+bool hide_from_torch(void);
+
 void call_init(Call *call);
 void call_free(Call *call);
 

@@ -20,7 +20,7 @@ static inline PyObject *none(void) {
 
 /* What the package hands over once, at import. _core.pyi describes them. */
 typedef struct {
-    PyObject *ndarray, *dtype, *int64, *codes, *adapt, *make_error;
+    PyObject *ndarray, *dtype, *int64, *codes, *adapt, *make_error, *hide;
     void **numpy_api;
 } Hooks;
 

@@ -39,8 +39,9 @@ static PyObject *configure(PyObject *module, PyObject *args) {
     (void)module;
     Hooks given;
     PyObject *capsule;
-    if (!PyArg_ParseTuple(args, "OOOOO!OO", &capsule, &given.ndarray, &given.dtype, &given.int64,
-                          &PyDict_Type, &given.codes, &given.adapt, &given.make_error) ||
+    if (!PyArg_ParseTuple(args, "OOOOO!OOO", &capsule, &given.ndarray, &given.dtype, &given.int64,
+                          &PyDict_Type, &given.codes, &given.adapt, &given.make_error,
+                          &given.hide) ||
         !(given.numpy_api = PyCapsule_GetPointer(capsule, NULL)))
         return NULL;
     Py_INCREF(args); /* for good */

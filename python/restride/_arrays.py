@@ -12,6 +12,7 @@ import numpy as np
 from . import _core
 from ._classes import class_of
 from ._containers import attributes_of, is_named_tuple, is_open_dataclass
+from ._dynamo import uncompiled
 from ._errors import UnsupportedError
 from ._sizes import Size, is_free, number_of
 
@@ -67,7 +68,7 @@ def _export_torch(tensor: Any, torch: Any) -> object:
         type(tensor) is not torch.Tensor and not tensor.data_ptr() and tensor.numel()
     ):
         raise UnsupportedError("the tensor has no memory of its own, as under vmap or torch.export")
-    return torch.utils.dlpack.to_dlpack(tensor)
+    return torch._C._to_dlpack(tensor)
 
 
 def _export(array: Any) -> object:
@@ -135,12 +136,16 @@ def _is_read_only(array: Any) -> bool:
     return False
 
 
+@uncompiled
 def adapt(thing: Any, role: int) -> tuple[object, ...]:
     """What an argument that C does not know counts as: a kind, its carrier, and for an input of an
     unusual class, what to add to the key."""
     torch = sys.modules.get("torch")
-    if torch and type(thing) is torch.Tensor and role == _AS_INPUTS and not thing.__dict__:
-        return TORCH, _export_torch(thing, torch)
+    if torch and type(thing) is torch.Tensor and role != _AS_CONSTANTS and not thing.__dict__:
+        carrier = _export_torch(thing, torch)
+        if role == _AS_OUTPUTS:
+            torch.autograd.graph.increment_version(thing)
+        return TORCH, carrier
     if isinstance(thing, Traced) or is_free(thing):
         return TRACED, None
     if isinstance(thing, Size):

@@ -9,6 +9,7 @@ import numpy as np
 from . import _core
 from ._arrays import adapt
 from ._dtypes import codes
+from ._dynamo import hide
 from ._errors import make_error
 
 _NUMPY_CORE = "numpy.core" if np.__version__.startswith("1.") else "numpy._core"
@@ -20,6 +21,7 @@ _core.configure(
     codes,
     adapt,
     make_error,
+    hide,
 )
 
 

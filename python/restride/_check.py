@@ -11,6 +11,7 @@ from ._arrays import TORCH, find_array
 from ._classes import class_of, has_own_arithmetic, is_foreign
 from ._containers import is_dataclass, leaves_of, map_leaves
 from ._dtypes import code_of, name_of
+from ._dynamo import uncompiled
 from ._errors import UnsupportedError, warn
 from ._job import Found, Job
 from ._options import Options
@@ -107,6 +108,7 @@ class _Check:
         self._recipe, self._plain, self._doubts = recipe, plain, doubts
         self._borrows = any(isinstance(mode, str) for mode in job.trace.modes)
 
+    @uncompiled
     def verify(self, args: Any, keywords: Any, inputs: list[Found]) -> None:
         given = tuple(array for array, *_ in inputs)
         fused = _core.run_recipe(self._recipe, args, keywords or {})

@@ -40,8 +40,9 @@ def _convert(name: str, original: Function, /, *args: Any, **keywords: Any) -> A
     trace = symbol_of(found).trace
     dtype = args[1] if len(args) > 1 else keywords.pop("dtype", None)
     copies = keywords.pop("copy", name == "array")
+    rank = keywords.pop("ndmin", name == "ascontiguousarray")
     if len(args) > 2 or keywords.keys() - {"order", "subok"}:
-        refuse(f"numpy.{name} with arguments other than dtype, copy, order and subok")
+        refuse(f"numpy.{name} with arguments other than dtype, copy, ndmin, order and subok")
     x = found
     if found is not args[0]:  # in which Python's numbers count as arrays
         parts = [
@@ -58,7 +59,7 @@ def _convert(name: str, original: Function, /, *args: Any, **keywords: Any) -> A
         x = astype(x, dtype, copy=bool(copies))
     elif copies:
         x = call_method(x, "copy")
-    return call_method(x, "reshape", 1) if name == "ascontiguousarray" and not x.ndim else x
+    return x[(None,) * (rank - x.ndim) + (...,)] if x.ndim < rank else x
 
 
 def _make_canvas(name: str, original: Function, /, *args: Any, **keywords: Any) -> Any:
@@ -120,7 +121,9 @@ def _len(name: str, original: Function, thing: Any, /) -> Any:
 
 
 def _wanted(has_sizes: bool) -> Iterator[tuple[ModuleType, str, Function]]:
-    yield from ((np, name, _convert) for name in ("array", "asanyarray", "asarray", "ascontiguousarray"))
+    yield from (
+        (np, name, _convert) for name in ("array", "asanyarray", "asarray", "ascontiguousarray")
+    )
     yield from ((np, name, _make_canvas) for name in ("empty", "full", "ones", "zeros"))
     yield from ((np, "take", _take), (np.random, "default_rng", _make_generator))
     if torch := sys.modules.get("torch"):

@@ -15,6 +15,7 @@ def configure(
     codes: dict[Any, int],  # by NumPy's dtype, or by DLPack's (code, bits, lanes)
     adapt: Callable[[Any, int], tuple[object, ...]],
     make_error: Callable[[int, str, int, int], Exception],  # status, message, line, column
+    hide: Callable[[], None],  # from torch.compile
     /,
 ) -> None: ...
 def number_code(name: str, swapped: bool, /) -> int: ...  # 0 for what is no number

@@ -9,6 +9,7 @@ import numpy as np
 from ._arrays import tracers_in
 from ._cache import Cached, Entry
 from ._classes import BARE
+from ._dynamo import uncompiled
 from ._job import Found, Job
 from ._numpy import apply, on_tensors
 from ._options import Options
@@ -27,6 +28,7 @@ class _Eager(Cached):
         name, _, _, keywords, *rest = fixed
         return apply(trace, name, (*arrays, *rest), dict(keywords or {}))
 
+    @uncompiled
     def _prepare(
         self,
         fixed: Any,

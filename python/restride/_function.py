@@ -1,6 +1,7 @@
 """Tracing a user's function."""
 
 import contextlib
+import importlib
 import inspect
 import sys
 from collections.abc import Callable
@@ -48,9 +49,7 @@ def doubts_about(arrays: list[Any]) -> list[str]:
 def _trace_once(
     call: Call, arguments: Any, inputs: list[Found], settings: Settings, noted: Remarks
 ) -> Job:
-    torch = None
-    if "torch" in sys.modules:
-        from . import _torch as torch
+    torch = importlib.import_module("._torch", __package__) if "torch" in sys.modules else None
     trace = Trace(make_tracer, settings, torch.TorchSize if torch else Size)
 
     def run(traced: Any) -> Any:

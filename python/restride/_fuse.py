@@ -11,6 +11,7 @@ from ._check import make_check
 from ._classes import has_own_arithmetic
 from ._containers import leaves_of
 from ._draws import Generators, warn_of_draws
+from ._dynamo import uncompiled
 from ._errors import Mode, UnsupportedError, add_line, remarks, warn
 from ._families import Families, Family
 from ._function import doubts_about, keywords_of
@@ -82,6 +83,7 @@ class Fused(Cached):
             families.add(family, job.recipe(options, inputs, out is None, check))
         return entry._replace(check=check)
 
+    @uncompiled
     def _prepare(
         self,
         fixed: None,

@@ -16,6 +16,7 @@ from ._cache import Entry
 from ._classes import ArrayClass, class_of
 from ._containers import is_dataclass, map_leaves
 from ._dtypes import numpy_dtype, torch_dtype
+from ._dynamo import uncompiled
 from ._errors import Mode, refuse
 from ._options import Options
 from ._sentence import Sentence
@@ -53,6 +54,7 @@ class _Slot:
         return cls(lambda parts: parts[number], is_output=True)
 
 
+@uncompiled
 def _fill(form: Any, parts: list[Any]) -> Any:
     return map_leaves(lambda x: x.fill(parts) if type(x) is _Slot else x, form, is_dataclass)
 
@@ -226,6 +228,11 @@ def check_out(out: Any, outputs: list[Found]) -> None:
 def _maker(value: Value, is_torch: bool) -> object:
     if not is_torch:
         return numpy_dtype(value.code)
-    torch, dtype = sys.modules["torch"], torch_dtype(value.code)
-    empty, export, cpu = torch.empty, torch.utils.dlpack.to_dlpack, torch.device("cpu")
-    return lambda shape: (tensor := empty(shape, dtype=dtype, device=cpu), export(tensor))
+    torch = sys.modules["torch"]
+    return functools.partial(_make_tensor, torch, torch_dtype(value.code), torch.device("cpu"))
+
+
+@uncompiled
+def _make_tensor(torch: Any, dtype: Any, device: Any, shape: tuple[int, ...]) -> tuple[Any, object]:
+    tensor = torch.empty(*shape or [()], dtype=dtype, device=device)
+    return tensor, torch._C._to_dlpack(tensor)

@@ -9,14 +9,16 @@ import numpy as np
 
 from ._arrays import Traced
 from ._classes import BARE, NDARRAY, class_of, plain_tensor
+from ._composed import COMPOSED, COMPOSED_UFUNCS, is_real
 from ._containers import leaves_of, map_leaves
 from ._dtypes import name_of, numpy_dtype
 from ._errors import call_model, refuse
-from ._operations import UFUNCS, alias, as_tracer, astype, call, call_on, recast, say, tensor_class
+from ._operations import UFUNCS, alias, as_tracer, astype, call, say, tensor_class
 from ._sentence import Operand, Sentence, Type
+from ._sizes import number_of
 from ._subscripts import note_sum, take
 from ._trace import Trace, symbol_of
-from ._writes import assign, store
+from ._writes import store
 
 # The expression language has these under NumPy's names and keywords.
 _DIRECT = {
@@ -28,14 +30,21 @@ _DIRECT = {
 }
 
 # NumPy's own code for these only calls what can be traced.
-_COMPOSED = {"dsplit", "hsplit", "ndim", "rollaxis", "shape", "size", "vsplit"}
+_TRANSPARENT = {
+    "dsplit",
+    "hsplit",
+    "iscomplexobj",
+    "isrealobj",
+    "ndim",
+    "rollaxis",
+    "shape",
+    "size",
+    "vsplit",
+}
 
 _JOINS = {"concatenate", "dstack", "hstack", "stack", "vstack"}
 _ARITHMETIC = {"add", "subtract", "multiply", "divide"}
 
-_REALS = "bool", "float", "int", "uint"
-_INTEGERS = np.zeros(1, np.int8)
-_ROUNDING_INTEGERS_COPIES = _INTEGERS.round() is not _INTEGERS  # from NumPy 2.4 on
 
 # Keywords that change nothing, if they have these values.
 _IDLE: dict[str, Any] = {
@@ -87,112 +96,6 @@ def _clip(
     return store("clip", call(trace, "clip", *map(Operand, (a, a_min, a_max)), **bounds), out)
 
 
-def round_to_even(a: Any, decimals: int = 0, out: Any = None) -> Any:
-    symbol = symbol_of(a)
-    if decimals:
-        refuse("round to decimals other than 0")
-    if "int" not in name_of(symbol.value.code):
-        return store("round", call_on(a, "rint"), out)
-    copies = _ROUNDING_INTEGERS_COPIES or symbol.array_class.is_bare
-    return store("round", a.copy() if copies else a, out)
-
-
-def _like(fill: Any, a: Any, dtype: Any = None, order: str = "K", *, shape: Any = None) -> Any:
-    symbol = symbol_of(a)
-    shape, dtype = a.shape if shape is None else shape, a.dtype if dtype is None else dtype
-    result = call(symbol.trace, "full", shape, Operand(fill), Type(dtype))
-    return recast(result, NDARRAY if symbol.array_class.is_scalar else symbol.array_class)
-
-
-def _shift(sign: int, x: Any, axes: Any = None) -> Any:
-    axes = range(x.ndim) if axes is None else np.atleast_1d(axes).tolist()
-    shifts = [sign * (x.shape[axis] // 2) for axis in axes]
-    return call(symbol_of(x).trace, "roll", x, shifts, axes)
-
-
-def _einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Any:
-    """Without `->`, the result has its axes in alphabetical order."""
-    before, arrow, after = str(subscripts).replace(" ", "").replace("...", "*").partition("->")
-    after = after if arrow else "".join(sorted(before))
-    if len(operands) != 1 or sorted(before) != sorted(after) or len({*before}) != len(before):
-        refuse("an einsum that does more than permute the axes of one array")
-    rest = operands[0].ndim - len(before.replace("*", ""))
-    if rest and "*" not in before:
-        raise ValueError(f"einsum: {subscripts!r} does not name the {operands[0].ndim} axes")
-    before, after = (
-        names.replace("*", "".join(map(chr, range(rest)))) for names in (before, after)
-    )
-    return operands[0].transpose([before.index(name) for name in after])
-
-
-def _block(arrays: Any) -> Any:
-    def depth(nested: Any) -> int:
-        return 1 + depth(nested[0]) if type(nested) is list else 0
-
-    def join(nested: Any, axis: int) -> Any:
-        if not axis:
-            return np.asarray(nested)[(None,) * (rank - np.ndim(nested)) + (...,)]
-        if type(nested) is not list:
-            raise ValueError("block: the lists must all be nested equally deep")
-        return np.concatenate([join(part, axis + 1) for part in nested], axis)
-
-    rank = max(depth(arrays), *map(np.ndim, leaves_of(arrays)))
-    return join(arrays, -depth(arrays)).copy()
-
-
-def _delete(arr: Any, obj: Any, axis: Any = None) -> Any:
-    arr, axis = (arr.ravel(), 0) if axis is None else (arr, axis)
-    return call_on(arr, "take", np.delete(np.arange(arr.shape[axis]), obj), axis)
-
-
-def _nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
-    if x.dtype.kind == "c":
-        refuse("numpy.nan_to_num of complex numbers")
-    result = x.copy()
-    if x.dtype.kind == "f":
-        limits = np.finfo(x.dtype)
-        result[x != x] = nan
-        result[x == np.inf] = limits.max if posinf is None else posinf
-        result[x == -np.inf] = limits.min if neginf is None else neginf
-    return result
-
-
-def _triangle(is_lower: bool, m: Any, k: int = 0) -> Any:
-    below = np.tri(*m.shape[-2:], k=k - (not is_lower), dtype=bool)
-    return np.where(below if is_lower else ~below, m, np.zeros_like(m, shape=()))
-
-
-_SPECIAL: dict[str, Callable[..., Any]] = {
-    "append": lambda arr, values, axis=None: np.concatenate([arr, np.asarray(values)], axis),
-    "around": round_to_even,
-    "astype": lambda x, dtype, copy=True: astype(x, dtype, copy=copy),
-    "atleast_1d": lambda x: x[(None,) * (1 - x.ndim) + (...,)],
-    "atleast_2d": lambda x: x[(None,) * (2 - x.ndim) + (...,)],
-    "atleast_3d": lambda x: x[(None,) * (2 - x.ndim) + (...,) + (None,) * (x.ndim < 3)],
-    "block": _block,
-    "column_stack": lambda tup: np.hstack(
-        [np.reshape(a, (-1, 1)) if np.ndim(a) < 2 else a for a in tup]
-    ),
-    "copy": lambda a, order="K", subok=False: np.array(a, subok=subok),
-    "copyto": lambda dst, src, casting="same_kind": assign("copyto", dst, src, casting),
-    "delete": _delete,
-    "einsum": _einsum,
-    "empty_like": functools.partial(_like, 0),
-    "fftshift": functools.partial(_shift, 1),
-    "full_like": lambda a, fill_value, *args, **keywords: _like(fill_value, a, *args, **keywords),
-    "ifftshift": functools.partial(_shift, -1),
-    "imag": lambda val: val.imag,
-    "nan_to_num": _nan_to_num,
-    "ones_like": functools.partial(_like, 1),
-    "real": lambda val: val.real,
-    "round": round_to_even,
-    "round_": round_to_even,
-    "tril": functools.partial(_triangle, True),
-    "triu": functools.partial(_triangle, False),
-    "zeros_like": functools.partial(_like, 0),
-}
-
-
 def apply_function(
     trace: Trace, function: Any, args: tuple[Any, ...], keywords: dict[str, Any]
 ) -> Any:
@@ -201,10 +104,10 @@ def apply_function(
     if any(function in (own, getattr(own, "__wrapped__", None)) for own in found):
         if name in _DIRECT or name == "clip" or (name == "where" and len(args) == 3):
             return apply(trace, name, args, dict(keywords))
-        if name in _COMPOSED:
+        if name in _TRANSPARENT:
             return inspect.unwrap(function)(*args, **keywords)
-        if name in _SPECIAL:
-            return call_model(f"numpy.{name}", _SPECIAL[name], args, keywords)
+        if name in COMPOSED:
+            return call_model(f"numpy.{name}", COMPOSED[name], args, keywords)
     return refuse(f"{function.__module__}.{name}")
 
 
@@ -241,37 +144,13 @@ def _widen(thing: Any, other: Any) -> Any:
 
 def _operate(trace: Trace, name: str, a: Any, b: Any) -> Any:
     result = apply(trace, name, (_widen(a, b), _widen(b, a)), {})
-    if name in ("add", "subtract") and isinstance(a, Traced) and isinstance(b, int | np.integer):
-        note_sum(result, a, b if name == "add" else -int(b))
+    if (
+        name in ("add", "subtract")
+        and isinstance(a, Traced)
+        and type(number_of(b)) in (int, np.int64)
+    ):
+        note_sum(result, a, b if name == "add" else -b)
     return result
-
-
-def _power(x: Any, exponent: Any) -> Any:
-    if type(exponent) not in (int, float) or exponent != 2 or x.dtype.kind not in "iuf":
-        refuse("numpy.power, other than x ** 2,")
-    x = x.astype(np.result_type(x.dtype, exponent))
-    return x * x
-
-
-def _is_real(x: Any) -> bool:
-    return not isinstance(x, Traced) or name_of(symbol_of(x).value.code).startswith(_REALS)
-
-
-def _truth(x: Any) -> Any:
-    return np.not_equal(x, False)
-
-
-_SPECIAL_UFUNCS: dict[str, Callable[..., Any]] = {
-    "isfinite": lambda x: (x == x) & (abs(x) != np.inf),
-    "isinf": lambda x: abs(x) == np.inf,
-    "isnan": lambda x: x != x,
-    "logical_and": lambda a, b: _truth(a) & _truth(b),
-    "logical_not": lambda x: ~_truth(x),
-    "logical_or": lambda a, b: _truth(a) | _truth(b),
-    "logical_xor": lambda a, b: _truth(a) ^ _truth(b),
-    "power": _power,
-    "square": lambda x: _power(x, 2),
-}
 
 
 def _positive(trace: Trace, x: Any) -> Any:
@@ -302,8 +181,8 @@ def _apply_ufunc(trace: Trace, ufunc: np.ufunc, method: str, /, *args: Any, **ke
         result = apply(trace, name, args, {})
     elif name in UFUNCS:
         result = _operate(trace, name, *args)
-    elif name in _SPECIAL_UFUNCS and all(_is_real(x) for x in args):
-        result = _SPECIAL_UFUNCS[name](*args)
+    elif name in COMPOSED_UFUNCS and all(is_real(x) for x in args):
+        result = COMPOSED_UFUNCS[name](*args)
     elif name == "positive":
         result = _positive(trace, *args)
     else:

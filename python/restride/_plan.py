@@ -12,6 +12,7 @@ from ._check import make_check
 from ._classes import NDARRAY, ArrayClass, class_of, plain_tensor
 from ._draws import warn_of_draws
 from ._dtypes import code_of, name_of, numpy_dtype
+from ._dynamo import uncompiled
 from ._errors import Mode, point_at, refuse
 from ._function import doubts_about, keywords_of, parameters_of
 from ._job import Found, Job, StandIn
@@ -117,6 +118,7 @@ class Plan(Cached):
     def _plan_examples(self) -> object:
         return self._job.plan([layout for _, layout in self._inputs.values()], None, self._options)
 
+    @uncompiled
     def _prepare(
         self,
         output: int | None,

@@ -111,7 +111,7 @@ class Sentence:
         if self.who in _SHAPED_BY_ARRAYS or not isinstance(carrier, np.ndarray):
             return False
         is_integer = carrier.dtype.kind in "iu"
-        return is_integer and np.count_nonzero(np.diff(carrier.ravel(), 2)) > _MAX_KINKS
+        return is_integer and int(np.count_nonzero(np.diff(carrier.ravel(), 2))) > _MAX_KINKS
 
     def spell_subscripts(self, items: tuple[Any, ...]) -> str:
         parts = ((x.start, x.stop, x.step) if isinstance(x, slice) else (x,) for x in items)

@@ -1,5 +1,6 @@
 """An extent or an integer argument that may be another in the next call."""
 
+import functools
 import math
 import operator
 from collections.abc import Callable
@@ -47,7 +48,7 @@ class Size:
         return type(self._number), (pin(self),)
 
     def __bool__(self) -> bool:
-        return bool(self != 0)
+        return bool(operator.ne(self, 0))
 
     def __neg__(self) -> Any:
         return _combine(Op.SUBTRACT, operator.sub, 0, self)
@@ -110,7 +111,7 @@ def _operator(function: Callable[..., Any], free: Callable[..., Any] | None, ord
 
 def _arithmetic(op: Op | None, name: str) -> None:
     function = getattr(operator, f"__{name}__", divmod)
-    free = op and (lambda a, b: _combine(op, function, a, b))
+    free = None if op is None else functools.partial(_combine, op, function)
     setattr(Size, f"__r{name}__", _operator(function, free, -1))
     if function is not divmod:
         setattr(Size, f"__{name}__", _operator(function, free))
@@ -152,7 +153,7 @@ _CONVERSIONS: dict[str, Callable[..., Any]] = {
 }
 
 # NumPy's integers leave their operators to a ufunc.
-_REFLECTED = {
+_REFLECTED: dict[Any, str] = {
     np.add: "__radd__",
     np.subtract: "__rsub__",
     np.multiply: "__rmul__",

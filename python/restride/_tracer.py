@@ -10,6 +10,7 @@ import numpy as np
 
 from . import _numpy, _operations
 from ._arrays import Traced
+from ._composed import round_to_even
 from ._dtypes import name_of, numpy_dtype
 from ._errors import MissingAttributeError, ReadError, UnsupportedError, refuse
 from ._operations import call, call_method
@@ -74,7 +75,7 @@ METHODS: dict[str, Callable[..., Any]] = {
     "conjugate": _conjugate,
     "copy": _operations.copy,
     "fill": lambda x, value: set_item(x, ..., value),
-    "round": _numpy.round_to_even,
+    "round": round_to_even,
     "take": _take,
     "view": _operations.view,
     **{name: _method(name) for name in _DIRECT_METHODS},
@@ -157,7 +158,7 @@ def find_attribute(x: Any, name: str, modelled: Callable[[Any, str], Any]) -> An
 class Imitator(Traced):
     """What the tracers of ndarrays and of tensors have in common."""
 
-    def __setattr__(self, name: str, value: object) -> None:
+    def __setattr__(self: Any, name: str, value: object) -> None:
         if name != "requires_grad" or value is not False or self.requires_grad:
             refuse(f"assignment to the attribute {name}")
 
@@ -212,10 +213,12 @@ class Tracer(Imitator, np.lib.mixins.NDArrayOperatorsMixin):
 
         return call_with_arrays(function, args, keywords or {})
 
+    def __copy__(self, memo: Any = None) -> Any:
+        return _operations.copy(self)
+
+    __deepcopy__ = __copy__
     __array__ = _read_elements
-    __reduce_ex__ = __copy__ = __deepcopy__ = _refusal(
-        "pickle, or the module copy,", "use x.copy()"
-    )
+    __reduce_ex__ = _refusal("pickle")
     __bool__ = _refusal("the truth of an array's elements", error=ReadError)
     __float__ = __int__ = __complex__ = __index__ = __round__ = _refusal(
         "turning an array into a Python number", error=ReadError
@@ -230,6 +233,12 @@ class _ScalarTracer(Tracer):
         """A scalar never changes, so Python goes on to the plain operator."""
         return NotImplemented
 
+    def __mul__(self, other: Any) -> Any:
+        if isinstance(other, list | tuple) and isinstance(self, np.integer):
+            refuse("repeating a sequence by an array's element")
+        return np.multiply(self, other)
+
+    __rmul__ = __mul__
     __iadd__ = __isub__ = __imul__ = __itruediv__ = __ifloordiv__ = __imod__ = _make_another
     __iand__ = __ior__ = __ixor__ = __ilshift__ = __irshift__ = _make_another
 

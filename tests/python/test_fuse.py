@@ -1,8 +1,9 @@
 """Tracing, and the cache."""
 
+import builtins
 import collections
-import copy
 import dataclasses
+import pickle
 import threading
 import types
 
@@ -17,6 +18,14 @@ from strategies import assert_same
 
 X = sample((4, 6, 2), "float32", 1)
 Pair = collections.namedtuple("Pair", "first second")
+
+
+def through_views(x):
+    y = x.copy()
+    rows, turned = list(y), np.moveaxis(y, 0, -1)[::-1]
+    turned[0] += 1
+    rows[2][:, [1, 0]] = rows[1]
+    return y, turned, rows[2]
 
 
 def scaled_in_place(x):
@@ -82,6 +91,10 @@ def scaled_in_place(x):
         ),
         lambda x: (x.mT, x.flatten("F"), x.take([1, 0], axis=2), x.clip(max=9), np.copy(x), X),
         lambda x: np.pad(x, 1, mode="constant", constant_values=np.float32(7)),
+        through_views,
+        lambda x: (i := x.astype("i8"))[0, 0, 0] - i[1, 1, 1],
+        lambda x: (x[X > 20], x[[0, 3], :, [1, 0]], x[np.ix_([3, 1], [0, 5])], x.take(range(4), 1)),
+        lambda x: X[(x > 9).astype("i1"), 2],
     ],
 )
 def test_unchanged_numpy_code(function):
@@ -91,8 +104,8 @@ def test_unchanged_numpy_code(function):
 
 def through_a_view(x):
     y = x.copy()
-    turned = y.T
-    turned += 1
+    flat = y.reshape(-1)
+    flat += 1
     return y
 
 
@@ -120,7 +133,7 @@ def changing_kind(x):
         (np.add.reduce, "numpy.add.reduce cannot"),
         (np.linalg.diagonal, "numpy.linalg.diagonal cannot"),
         (lambda x: x.sum(), "attribute sum cannot"),
-        (lambda x: x**2, "numpy.power cannot"),
+        (lambda x: x**3, "numpy.power, other than"),
         (lambda x: x @ x, "numpy.matmul cannot"),
         (lambda x: x if x[0, 0, 0] else -x, "the truth"),
         (lambda x: x * float(x[0, 0, 0]), "a Python number"),
@@ -129,13 +142,15 @@ def changing_kind(x):
         (lambda x: np.pad(x, 1, "mean"), "pad: this mode"),
         (lambda x: np.pad(x, 1, print), "type builtin_function_or_method"),
         (lambda x: np.asfortranarray(x), "into a NumPy array"),
-        (lambda x: x[X > 0], "a mask"),
-        (lambda x: x.copy().__setitem__([0, 1], 1), "a list as a subscript"),
+        (lambda x: x[x > 0], "a mask"),
+        (lambda x: x.copy().__setitem__(([0], [1]), 1), "through several arrays"),
+        (lambda x: np.einsum("ijk->ij", x), "more than permute"),
+        (lambda x: x[(x > 0).astype(int)[0, 0, 0] :], "a slice whose length depends"),
         (lambda x: torch.exp(x), "PyTorch's exp"),
         (lambda x: np.atleast_2d(x, x), "atleast_2d with these arguments"),
         (lambda x: x.astype("c8").round(), "an operand of type complex64"),
         (lambda x: (x, types.SimpleNamespace(y=x)), "a result in a SimpleNamespace"),
-        (copy.deepcopy, "the module copy"),
+        (pickle.dumps, "pickle"),
         (through_what_may_be_a_copy, "changed in place through another"),
         (through_a_view, "changed in place through another"),
         (into_the_argument, "multiply into what may be a view of an argument"),
@@ -163,7 +178,7 @@ def test_wrong_functions():
 
 
 def test_numpy_is_left_as_it_was_and_works_meanwhile():
-    before, seen = dict(vars(np)), []
+    before, seen = [dict(vars(module)) for module in (np, torch, builtins)], []
 
     def function(x):
         thread = threading.Thread(target=lambda: seen.append(np.asarray([1], "i1")))
@@ -173,7 +188,10 @@ def test_numpy_is_left_as_it_was_and_works_meanwhile():
     with pytest.raises(KeyError):
         restride.fuse(function)(X)
     assert_same(seen[0], np.ones(1, "i1"))
-    assert all(vars(np)[name] is thing for name, thing in before.items())
+    fused = restride.fuse(lambda x: x[: len(x) // 2])
+    fused(X), fused(X[1:])
+    for module, names in zip((np, torch, builtins), before, strict=True):
+        assert all(vars(module)[name] is thing for name, thing in names.items())
 
 
 def test_arguments_and_results_may_nest():
@@ -221,6 +239,44 @@ def test_methods():
     assert (Model.mirror.__name__, Model.mirror.__doc__) == ("mirror", "Mirrors.")
 
 
+@pytest.mark.parametrize("options", [{}, {"slots": True}, {"frozen": True}])
+def test_dataclasses(options):
+    @dataclasses.dataclass(**options)
+    class Scaler:
+        factors: np.ndarray
+        axis: int = 0
+
+        @restride.fuse
+        def apply(self, x):
+            return Scaler(np.flip(x, self.axis) * self.factors, x.ndim)
+
+    scaler = Scaler(np.float32([2, 3]))
+    for axis in 0, 1, 2, 1:
+        scaler.factors[0] += 1
+        object.__setattr__(scaler, "axis", axis)
+        result = scaler.apply(X)
+        assert (type(result), result.axis) == (Scaler, 3)
+        assert_same(result.factors, np.flip(X, axis) * scaler.factors)
+
+
+def test_plain_values_among_the_results():
+    def function(x):
+        return x.mT, x.shape, x.dtype, x.device, slice(x.shape[0]), None, {"name": "a"}
+
+    fused = restride.fuse(function)
+    for length in range(1, 5):
+        x = torch.ones(length, 2)
+        assert repr(fused(x)[1:]) == repr(function(x)[1:])
+
+
+def test_a_window_that_an_input_places_must_lie_within_the_array():
+    fused = restride.fuse(lambda x, corner: x[corner[0] + 1 : corner[0] + 1 + 2, 1:])
+    assert_same(fused(X, np.array([1])), X[2:4, 1:])
+    for start in 2, -2:
+        with pytest.raises(IndexError, match="out of range"):
+            fused(X, np.array([start]))
+
+
 def test_the_key_tells_apart_whatever_acts_differently():
     scale = restride.fuse(lambda x, factor: x * factor)
     x = np.arange(-3, 3, dtype="int8")
@@ -259,8 +315,8 @@ def test_the_key_tells_apart_whatever_acts_differently():
 
 def test_the_cache_is_bounded_and_keeps_what_is_used():
     traces = []
-    shift = restride.fuse(lambda x, by: traces.append(by) or np.roll(x, by))
+    shift = restride.fuse(lambda x, by: traces.append(by) or x + by)
     for by in range(1, 1000):
-        shift(X, by), shift(X, 0)
+        shift(X, float(by)), shift(X, 0.0)
     assert traces.count(0) == 1
     assert shift.cache_info().currsize == shift.cache_info().maxsize == 256

@@ -124,33 +124,6 @@ def test_torch_mixes_with_numpy():
 
 
 @pytest.mark.parametrize(
-    ("function", "name"),
-    [
-        (lambda x: x.transpose(0, 1), "transpose"),
-        (lambda x: x.repeat(2, 1), "repeat"),
-        (lambda x: x.view(-1), "view"),
-        (lambda x: x.size(0), "size"),
-        (lambda x: x.split(2), "split"),
-        (lambda x: x.flatten(1), "flatten"),
-        (lambda x: x / 255, "divide"),
-        (lambda x: 0.5 * x, "multiply"),
-        (lambda x: x.float() / np.sqrt(64), "divide"),
-        (lambda x: x.half() * torch.tensor(0.1), "multiply"),
-        (lambda x: x + torch.tensor(1), "add"),
-        (lambda x: x.bfloat16().clamp(-1, 1), "clip"),
-        (lambda x: x[None][0, :, [0, 1]], "subscripts"),
-        (lambda x: x[torch.ones(6, dtype=torch.uint8)], "uint8"),
-        (lambda x: torch.cat([x, x.half()]), "mixed types"),
-    ],
-)
-def test_torchs_own_meanings_are_refused(function, name):
-    with pytest.raises(
-        restride.UnsupportedError, match=rf"{name} on a torch tensor.*differs from NumPy's"
-    ):
-        restride.fuse(function)(torch.from_numpy(X[0]))
-
-
-@pytest.mark.parametrize(
     ("thing", "message"),
     [
         (np.array([None]), "hold Python objects"),

@@ -1,6 +1,7 @@
 """Random functions, plain against fused. Each must give the same result, or raise."""
 
 import collections
+import copy
 import enum
 import os
 import random
@@ -52,7 +53,7 @@ class Level(enum.IntEnum):
     HIGH = 3
 
 
-NAMES = {"np": np, "torch": torch, "Level": Level, "Labelled": Labelled}
+NAMES = {"np": np, "copy": copy, "torch": torch, "Level": Level, "Labelled": Labelled}
 
 NUMBERS = ["0", "2", "3", "0.0", "-0.0", "0.1", "-1", "70000", "True", "1e-8", "Level.HIGH"]
 NUMPY = {
@@ -62,7 +63,22 @@ NUMPY = {
         *("[0.0, -0.0]", "np.float32([0, 3])", "np.matrix([[0, 1], [1, 0]])"),
     ],
     "t": ["'f2'", "'f4'", "'f8'", "'>f4'", "'c8'", "None", "{v}.dtype", "float"],
-    "i": ["0", "-1", "::-1", "..., 0", "None", "0, 0", "...", "()", "[1, 0]", ":, :1", "0, ..."],
+    "i": [
+        "0",
+        "-1",
+        "::-1",
+        "..., 0",
+        "None",
+        "0, 0",
+        "...",
+        "()",
+        "[1, 0]",
+        ":, :1",
+        "0, ...",
+        *("[0, 1], [1, 0]", "[[0], [1]], [1, 0]", "[0], None, [1]", "[0], ..., 1", "..., [1, 1]"),
+        *("[True, False]", "..., [False, True]", "x > 2", "..., x[0] > 0", "range(2)", "[]"),
+        *("(x > 2).astype(int)", "0, (x > 2).astype('u1')", "(x > 2) * 1, (x < 5) * -1"),
+    ],
     "a": [
         *("permute", "contiguous", "numpy", "read", "trace", "sum", "flags", "strides", "real"),
         *("base", "offset", "gain", "A", "astype", "__array_interface__", "__dlpack__", "shape"),
@@ -83,11 +99,47 @@ NUMPY = {
         *("np.take({v}, 1)", "np.tile({v}, 1)", "{v}.repeat(2)", "{v}.diagonal()", "{v}.view()"),
         *("{v}.view(np.matrix)", "{v}.permute(1, 0)", "np.add({v}, {c}, dtype='f8')"),
         *("{v} * getattr({v}, 'gain', 1)", "{v} + getattr({v}, 'offset', 0)"),
+        *(
+            "np.arange(9.0)[(x > 2) * 3]",
+            "np.take([5, 6], ({v} > 1) * 1)",
+            "{v} ** 2",
+            "{v} ** 2.0",
+        ),
+        *("np.einsum('ij->ji', {v})", "np.einsum('j...i', {v})", "np.block([[{v}], [{v}]])"),
+        *("np.array([[{v}], [{v}]], {t})", "np.column_stack([{v}, {v}])", "np.delete({v}, 0, -1)"),
+        *(
+            "np.nan_to_num({v})",
+            "np.tril({v})",
+            "np.triu({v}, 1)",
+            "np.isnan({v})",
+            "np.square({v})",
+        ),
+        *("np.isfinite({v})", "np.isinf({v})", "np.logical_and({v}, {c})", "np.logical_not({v})"),
+        *("np.logical_xor({c}, {v})", "np.logical_or({v}, {v})", "{v}.take(range(1, 2), -1)"),
+        *(
+            "np.moveaxis({v}, 0, -1)",
+            "np.expand_dims({v}, 0)",
+            "np.fliplr({v})",
+            "np.array({v}, ndmin=3)",
+            "np.insert({v}, 1, {c}, -1)",
+            "np.diff({v})",
+            "np.trunc({v})",
+            "copy.copy({v})",
+            "copy.deepcopy({v})",
+            "np.broadcast_arrays({v}, x)[0]",
+            "{v}.astype(np.result_type({v}, {c}))",
+        ),
         *("np.concatenate([{v}, {v}], axis=None)", "np.stack(list(reversed({v})))"),
     ],
     "statement": [
         *("{v} += {c}", "{v} *= {c}", "{v} /= {c}", "{v}[{i}] += 1", "{v}[{i}] = {v}"),
-        *("{v}[...] = x", "np.copyto({v}, {v})", "np.negative({v}, out={v})", "{v}.fill(1)"),
+        *(
+            "{v}[{i}] = {c}",
+            "{v}[...] = x > 1",
+            "np.copyto({v}, {v})",
+            "np.negative({v}, out={v})",
+            "{v}.fill(1)",
+        ),
         *("{v}.clip(0, 4, out={v})", "{v}.imag = 1", "{v}.flat = 7", "{v}.shape = -1,"),
         *("{v}.flat[0] = 7", "{v}.real *= 2", "{v}.sort()", "{v}.byteswap(True)"),
     ],

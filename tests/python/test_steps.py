@@ -150,7 +150,7 @@ def test_writing_that_is_not_traced():
 
     def with_an_older_view(x):
         y = x + 1
-        row = y[0]
+        row = y.ravel()
         y[0, 0] = 9
         return row
 
@@ -176,8 +176,6 @@ def test_torch_tensors():
 
     x, y = (torch.from_numpy(sample(shape, "float32", 1)) for shape in [(5, 7), (7, 5)])
     assert all(map(torch.equal, restride.fuse(function)(x, y), function(x, y)))
-    with pytest.raises(restride.UnsupportedError, match="give both sides one type"):
-        restride.fuse(lambda i: i > 0.5)(torch.arange(3))
 
 
 def test_torch_rounds_to_float16_by_way_of_float32():
@@ -203,7 +201,7 @@ def test_what_differs_in_torch_is_refused():
     for function, words in [
         (through_a_conjugate, "changed in place"),
         (lambda x: 3 - x, "subtract of complex numbers"),
-        (lambda x: -x, "negative of complex numbers"),
+        (lambda x: -x, "negation of complex numbers"),
         (lambda x: x.real.to(torch.float8_e8m0fnu), "other bits"),
     ]:
         with pytest.raises(restride.UnsupportedError, match=words):

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from torch.nn.utils.rnn import pad_sequence
 
 import restride
 from restride._torch import dispatch
@@ -80,7 +81,12 @@ WORDS = {
         ),
     ],
     "move": [
-        *("{v}.clone()", "torch.cat([{v}, y], {d})", "torch.stack([{v}, {v}], {d})"),
+        *(
+            "{v}.clone()",
+            "pad_sequence([{v}[1:], {v}], {d} > 0, 2.0)",
+            "torch.cat([{v}, y], {d})",
+            "torch.stack([{v}, {v}], {d})",
+        ),
         *("torch.cat([{v}, torch.zeros({v}.shape)])", "torch.cat([torch.tensor([]), {v}])"),
         *("{v}.flip({d})", "{v}.roll({n})", "{v}.roll((1, -2), (0, -1))", "{v}.rot90({n}, (1, 2))"),
         *("{v}.repeat({n}, 1, 1, 2)", "{v}.tile({n})", "{v}.repeat_interleave({n}, {d})"),
@@ -121,7 +127,7 @@ WORDS = {
     ],
 }
 TABLE = torch.arange(5 * 2000.0).reshape(5, 2000)
-NAMES = {"np": np, "torch": torch, "F": F, "TABLE": TABLE}
+NAMES = {"np": np, "torch": torch, "F": F, "pad_sequence": pad_sequence, "TABLE": TABLE}
 
 
 class Writer(dict):
@@ -195,7 +201,8 @@ def check(seed, kinds, counts):
             break
         counts["traced"] += 1
         if got != plain:
-            return f"{source}\n# seed {seed}, {dtypes}, {shape}: {got if type(got) is not list else ''}"
+            error = "" if type(got) is list else got
+            return f"{source}\n# seed {seed}, {dtypes}, {shape}: {error}"
         shape[rng.choice([0, 2, 2, 2])] += rng.choice([1, 2, 6])
     counts["by recipe"] += fused.cache_info().misses - fused._traces
     return None
@@ -224,6 +231,6 @@ def test_random_programs(monkeypatch):
         seeds = range(count * int(os.environ.get("TEST_SCALE", "1")))
         wrong += filter(None, (check(seed, kinds, counts) for seed in seeds))
     assert not wrong, f"{len(wrong)} differ:\n" + "\n\n".join(sorted(wrong, key=len)[:12])
-    assert used == dispatch.OPERATORS.keys()
+    assert not (unused := dispatch.OPERATORS.keys() - used), unused
     assert counts["traced"] > 10 * counts["refused"], counts
     assert counts["by recipe"] > counts["traced"] / 5, counts

@@ -38,7 +38,7 @@ _QUERIES = {
     *("numel", "result_type", "shape", "size", "type", "has_names", "is_sparse_csr"),
 }
 _UNTRACEABLE = {
-    *("__deepcopy__", "__delete__", "__dlpack__", "__reduce_ex__", "apply_", "backward", "map_"),
+    *("__delete__", "__dlpack__", "__reduce_ex__", "apply_", "backward", "map_"),
     *("data_ptr", "dim_order", "register_hook", "retain_grad", "share_memory_", "storage"),
     *("storage_offset", "stride", "untyped_storage"),
 }
@@ -132,7 +132,7 @@ def _is_reversed(item: Any) -> bool:
 
 
 def _is_scalar(item: Any) -> bool:
-    return isinstance(item, Traced) and not item.ndim and item.dtype != torch.bool
+    return issubclass(type(item), Traced) and not item.ndim and item.dtype != torch.bool
 
 
 def _apply_unusual(x: Any, index: Any) -> tuple[Any, Any]:
@@ -192,6 +192,28 @@ def _one_hot(function: Function, x: Any, num_classes: int = -1) -> Any:
     return alias((recast(checked, BARE)[..., None] == classes).astype(np.int64), plain_tensor())
 
 
+def _new(function: Function, x: Any, *args: Any, **keywords: Any) -> Any:
+    """These take only the type from `x`, and make a real tensor."""
+    if tracers_in(args, keywords):
+        refuse(f"{function.__name__} with a tensor or an array", "use .to(x.dtype)")
+    made = function(torch.empty(0, dtype=x.dtype), *pin_all(args), **keywords)
+    trace = symbol_of(x).trace
+    return _constant(trace, made).clone() if Mode.CANVASES in trace.modes else made
+
+
+def _pad_sequence(
+    function: Function, parts: Any, batch_first: bool = False, value: float = 0, side: str = "right"
+) -> Any:
+    """PyTorch's own would write into a tensor that it makes where no mode sees it."""
+    length = max(part.shape[0] for part in parts)
+    order = -1 if side == "left" else 1
+    padded = []
+    for part in (part.to(parts[0].dtype) for part in parts):
+        padding = part.new_full((length - part.shape[0], *part.shape[1:]), value)
+        padded.append(torch.cat([part, padding][::order]))
+    return torch.stack(padded, int(not batch_first))
+
+
 def _tensor_split(function: Function, x: Any, *args: Any, **keywords: Any) -> Any:
     if tracers_in(args, keywords):
         refuse("a split at the elements of a tensor")
@@ -217,12 +239,15 @@ _SPECIAL: dict[str, Function] = {
     **dict.fromkeys(("__array__", "tolist"), _read),
     **dict.fromkeys(("as_tensor", "asarray", "tensor"), _convert),
     **dict.fromkeys(("contiguous", "ravel"), _maybe_copy),
+    "__deepcopy__": lambda function, x, memo: x.clone(),
     "__getitem__": _get_item,
     "__setitem__": _set_item,
     "interpolate": _interpolate,
     "is_contiguous": _is_contiguous,
+    **dict.fromkeys(("new", "new_tensor"), _new),
     "numpy": _numpy,
     "one_hot": _one_hot,
+    "pad_sequence": _pad_sequence,
     "requires_grad": _requires_grad,
     "requires_grad_": _require_grad,
     "tensor_split": _tensor_split,

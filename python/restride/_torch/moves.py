@@ -42,7 +42,7 @@ def _like(value: Any) -> Callable[..., Any]:
 
 
 def _new(value: Any) -> Callable[..., Any]:
-    return lambda x, shape, *strides, **options: _full(x, shape, value, **options)
+    return lambda x, shape, **options: _full(x, shape, value, **options)
 
 
 def _copy(x: Any, source: Any, non_blocking: bool = False) -> Any:
@@ -188,7 +188,7 @@ MOVES: dict[str, Callable[..., Any]] = {
     "stack": functools.partial(_join, "stack"),
     "take": lambda x, index: call_on(x, "take", index),
     **dict.fromkeys(("empty_like", "zero", "zeros_like"), _like(0)),
-    **dict.fromkeys(("new_empty", "new_empty_strided", "new_zeros"), _new(0)),
+    **dict.fromkeys(("new_empty", "new_zeros"), _new(0)),
     **{f"reflection_pad{n}d": functools.partial(_pad, mode="reflect") for n in (1, 2, 3)},
     **{f"replication_pad{n}d": functools.partial(_pad, mode="edge") for n in (1, 2, 3)},
     **{

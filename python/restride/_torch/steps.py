@@ -153,7 +153,7 @@ def _nan_to_num(x: Any, nan: Any = None, posinf: Any = None, neginf: Any = None)
 
 
 def _triangle(is_lower: bool, x: Any, diagonal: int = 0) -> Any:
-    below = np.tri(*x.shape[-2:], diagonal - (not is_lower), dtype=bool)
+    below = np.tri(x.shape[-2], x.shape[-1], diagonal - (not is_lower), bool)
     return _masked_fill(x, ~below if is_lower else below, 0)
 
 
@@ -182,7 +182,6 @@ STEPS: dict[str, Callable[..., Any]] = {
     "clamp": _clamp,
     "clamp_max": lambda x, high: _clamp(x, None, high),
     "clamp_min": _clamp,
-    "conj_physical": lambda x: _step("conjugate", x),
     "_conj_physical": lambda x: _step("conjugate", x),
     "div": _divide,
     "floor": _rounding("floor"),

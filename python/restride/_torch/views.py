@@ -84,11 +84,10 @@ def _conjugate(x: Any) -> Any:
 
 
 VIEWS: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(("alias", "detach", "lift_fresh"), lambda x: x),
+    **dict.fromkeys(("alias", "detach"), lambda x: x),
     **dict.fromkeys(("view", "_unsafe_view"), _view),
     **dict.fromkeys(("split", "unsafe_split"), _split),
     "_conj": _conjugate,
-    "_reshape_alias": lambda x, shape, strides: _view(x, shape),
     "diagonal": _read_only(lambda x, *args: call_on(x, "diagonal", *args)),
     "expand": lambda x, shape, implicit=False: _read_only(_expand)(x, shape),
     "permute": lambda x, dims: call_on(x, "transpose", dims),
