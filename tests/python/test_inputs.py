@@ -1,7 +1,10 @@
 """Arrays from everywhere, `out`, and wrong calls."""
 
 import array
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import ml_dtypes
@@ -238,13 +241,14 @@ def test_the_documents_examples_run(code):
     exec(code, {})
 
 
-def test_the_recipe_for_random_crops():
-    (code,) = (code for code in examples("docs/python.md") if "mirror" in code)
-    names = {}
-    exec(code, names)
-    assert names["normalise"].cache_info()[:2] == (len(names["batch"]) - 2, 2)
-    for image, (top, left, mirror), got in zip(
-        names["images"], names["draws"], names["batch"], strict=True
-    ):
-        crop = image[top : top + 224, left : left + 224]
-        assert_same(got, names["normalise"].__wrapped__(np.fliplr(crop) if mirror else crop))
+def test_the_example_of_a_data_loader(tmp_path):
+    (code,) = (code for code in examples("docs/python.md") if "DataLoader" in code)
+    (script := tmp_path / "loader.py").write_text(code)
+    environment = os.environ | {"RESTRIDE_CHECK": "1"}
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, env=environment)
+    assert done.stdout == "torch.Size([16, 3, 224, 224])\n" * 4, done.stderr
+    exec(code, names := {})
+    photos = names["Photos"]()
+    for index in range(len(photos)):
+        photos[index]
+    assert names["augment"]._traces <= 6
