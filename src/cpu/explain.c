@@ -8,7 +8,7 @@ enum { MAX_LISTED = 24 }; /* the nests of a pass */
 static void explain_body(const Body *body, Text *text) {
     static const char *const names[BODY_KINDS] = {
         "fill", "reverse",   "interleave", "deinterleave",        "shuffle", "move",
-        "copy", "transpose", "transpose",  "two-stage transpose", "gather"};
+        "copy", "transpose", "transpose",  "two-stage transpose", "gather",  "gather"};
     text_add(text, "%s", names[body->kind]);
     if (body->kind == BODY_TRANSPOSE)
         text_add(text, " of %" PRId64 " x %" PRId64, body->transpose->sides[DST].count,

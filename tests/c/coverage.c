@@ -40,6 +40,8 @@ static void add_tile(const TilePlan *tile, const Task *task, const Kernels *kern
     add_bodies(&tile->loads, task, kernels);
     add_bodies(&tile->bodies, task, kernels);
     coverage.rare_loads += tile->rare_loads.count;
+    for (int e = 0; e < task->epilogue_count; e++)
+        coverage.tabulated += tile->rows[e].looked_up != NULL;
 }
 
 static void add_epilogue(const Epilogue *epilogue) {

@@ -17,7 +17,7 @@ typedef struct {
     int streamed_rows[BODY_KINDS],
         streamed_columns[2];           /* the second by whether they are lined up */
     int joined_columns, touching_rows; /* of streamed transposes */
-    int chains, picks, uniform_rows, repeats, rare_loads;
+    int chains, picks, uniform_rows, repeats, rare_loads, tabulated;
     int several_epilogues, several_results, staged_results;
     int other_sources[2]; /* that are read where they lie, by whether they are uniform */
 } Coverage;

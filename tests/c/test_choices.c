@@ -21,6 +21,7 @@ static const struct {
     {BODY_TRANSPOSE, BODY_TRANSPOSE, "x.reshape(x.shape[0], -1)[:, :50].T"},
     {BODY_TWO_STAGE, BODY_TWO_STAGE, "x[:50].T"},
     {BODY_GATHER, BODY_MOVE, "x[:, [5, 0, 9, 9, 2, 7, 1, 30, 4]]"},
+    {BODY_OUTER_GATHER, BODY_MOVE, "x[:60].reshape(10, -1, 3)[[5, 0, 9, 9, 2, 7, 1, 3, 8]].mT"},
 };
 
 static char text[256];
@@ -36,7 +37,8 @@ static bool is_possible(int body, bool has_steps, int store, int prefetch) {
     const Kernels *kernels = &machine_get(NULL)->kernels;
     if ((store == STORE_STAGED || store == STORE_DIRECT) && !kernels_can_stream(kernels))
         return false;
-    if (body == BODY_GATHER) /* where it reads is not known beforehand */
+    if (body == BODY_GATHER ||
+        body == BODY_OUTER_GATHER) /* where it reads is not known beforehand */
         return prefetch == PREFETCH_NONE;
     if (body == NO_BODY)
         return has_steps;

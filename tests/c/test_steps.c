@@ -1,10 +1,12 @@
 /* Every step kernel against the meaning of its step, and steps under the caller's strange modes. */
 #include <fenv.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "base/element.h"
 #include "base/floats.h"
 #include "base/promote.h"
+#include "coverage.h"
 #include "kernels/kernels.h"
 #include "numbers.h"
 #include "trial.h"
@@ -244,6 +246,42 @@ TEST(casts_in_a_row_match_the_reference) {
     }
 }
 
+static void try_text(const char *text, rst_dtype dtype, rst_dims shape) {
+    rst_graph *graph = rst_graph_new(NULL);
+    rst_input(graph, "x", dtype, shape);
+    trial_run(graph, rst_parse(graph, text).values, 1, false);
+}
+
+/* Each becomes a multiplication, but for those whose reciprocal is no normal number. */
+TEST(divisions_by_powers_of_two_match_the_reference) {
+    static const int exponents[] = {-1074, -1023, -1022, -149, -127, -126, -1,
+                                    0,     1,     15,    126,  127,  1022, 1023};
+    for (int i = 0; i < 4 * COUNT_OF(exponents); i++) {
+        char text[64];
+        snprintf(text, sizeof text, "x / %.17e", ldexp(i % 2 ? -1 : 1, exponents[i / 4]));
+        try_text(text, i / 2 % 2 ? RST_FLOAT32 : RST_FLOAT64, RST_DIMS(2000));
+    }
+}
+
+static void try_slow_steps_on_bytes(void) {
+    static const char *const texts[] = {
+        "x / 255",
+        "(x / 255).astype('float32')[::-1]",
+        "(7 / x).astype('float16')[:, 1:]",
+        "(x / 3 + x).astype('uint8').T",
+        "((x / 255 - [0.4, 0.5, 0.6]) / [0.1, 0.2, 0.3]).astype('float32').transpose(2, 0, 1)",
+        "(x / x[:, :1, :1]).astype('float32')",
+    };
+    try_text(texts[random_in(0, COUNT_OF(texts) - 1)], PICK(RST_UINT8, RST_INT8),
+             RST_DIMS(random_in(1, 9), random_in(80, 1200), 3));
+}
+
+TEST(slow_steps_on_bytes_are_looked_up) {
+    coverage = (Coverage){0};
+    for_seeds(150, try_slow_steps_on_bytes);
+    assert_true(coverage.tabulated > 30);
+}
+
 static void run_text(const char *text, const char *backend, const float *from, float *to) {
     rst_graph *graph = rst_graph_new(NULL);
     rst_input(graph, "x", RST_FLOAT32, RST_DIMS(3));
@@ -280,6 +318,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernels_mean_what_steps_mean),
         cmocka_unit_test(casts_in_a_row_match_the_reference),
+        cmocka_unit_test(divisions_by_powers_of_two_match_the_reference),
+        cmocka_unit_test(slow_steps_on_bytes_are_looked_up),
         cmocka_unit_test(the_callers_modes_change_nothing_and_are_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -143,6 +143,34 @@ static bool aim_uniform_sources(const EpilogueRun *run, uint8_t *const *starts) 
     return has_moved;
 }
 
+/* Computes the result for each value of the one source that varies. */
+static void fill_table(const EpilogueRun *run, uint8_t **starts, uint8_t *table) {
+    uint8_t ramp[MAX_BYTE_TABLE];
+    for (int i = 0; i < MAX_BYTE_TABLE; i++)
+        ramp[i] = (uint8_t)i;
+    ptrdiff_t port = run->rows->looked_up - run->rows->ports;
+    uint8_t *result = starts[0], *source = starts[port];
+    starts[0] = table;
+    starts[port] = ramp;
+    compute_uniform_values(run);
+    run_span(run, starts, 0, MAX_BYTE_TABLE, PLAINLY);
+    starts[0] = result;
+    starts[port] = source;
+}
+
+static NOINLINE void look_up_rows(const EpilogueRun *run, uint8_t **starts, int64_t *index) {
+    const EpilogueRows *rows = run->rows;
+    _Alignas(CACHE_LINE) uint8_t table[MAX_BYTE_TABLE * MAX_LOOKED_UP_SIZE];
+    bool is_first = true;
+    do {
+        if (aim_uniform_sources(run, starts) || is_first)
+            fill_table(run, starts, table);
+        is_first = false;
+        gather_by_bytes(run->workspace, *starts, table, rows->ports->step,
+                        starts[rows->looked_up - rows->ports], rows->length);
+    } while (next_row(run, starts, index));
+}
+
 void epilogue_run(Workspace *workspace, const Epilogue *plan, const EpilogueRows *rows) {
     const ValueList *list = &plan->list;
     const RowPort *sources = rows->ports + list->port_count[DST];
@@ -164,6 +192,10 @@ void epilogue_run(Workspace *workspace, const Epilogue *plan, const EpilogueRows
 
     Cursor cursor;
     cursor_start(&cursor, rows->rank);
+    if (rows->looked_up && !(STEERS_CACHE && run.streams)) {
+        look_up_rows(&run, starts, cursor.index);
+        return;
+    }
     bool is_first = true;
     do {
         if (plan->uniform_count && (aim_uniform_sources(&run, starts) || is_first))

@@ -29,6 +29,16 @@ static Indices indices_of(const Workspace *workspace, const LoopNest *nest, cons
     return indices;
 }
 
+int64_t gather_offset(const Workspace *workspace, const LoopNest *nest, const int64_t *index) {
+    int64_t offset = 0;
+    int lookup = 0;
+    for (const Visit *take = nest->region->route.takes; take; take = take->next) {
+        Indices indices = indices_of(workspace, nest, take, lookup++, index, 0);
+        offset += indices_offset(&indices, 0);
+    }
+    return offset;
+}
+
 /* ---- A table in registers ---- */
 
 enum { LOOKUP_CHUNK = 1024, MAX_TABLE_PLANES = 4 };
@@ -114,6 +124,13 @@ static void run_block(Workspace *workspace, const Gather *gather) {
         else
             look_up_row(&row, kernels);
     }
+}
+
+void gather_by_bytes(Workspace *workspace, uint8_t *dst, const uint8_t *table, int64_t size,
+                     const uint8_t *bytes, int64_t count) {
+    Indices indices = {bytes, .step = 1, .width = 1, .extent = MAX_BYTE_TABLE, .scale = size};
+    Block block = {count, 1, .prefetcher = &workspace->prefetcher};
+    run_block(workspace, &(Gather){dst, table, size, 0, size, block, indices});
 }
 
 /* For a row whose elements several takes pick together. */

@@ -33,14 +33,41 @@ static void drain(Workspace *workspace, const LoopNest *runs) {
     } while (cursor_step(&cursor, first + 1, runs->rank - 1));
 }
 
+INLINE void run_body(Workspace *workspace, const Body *body) {
+    (STEERS_CACHE && body->kind == BODY_STREAMED_TRANSPOSE ? streamed_transpose_run
+     : body->kind == BODY_TRANSPOSE                        ? transpose_run
+     : body->kind == BODY_TWO_STAGE                        ? two_stage_run
+     : body->kind == BODY_GATHER                           ? gather_run
+                                                           : rows_run)(workspace, body);
+}
+
+/* Moves the tile's anchors to each block in turn. */
+static NOINLINE void run_outer_gather(Workspace *workspace, const Body *outer) {
+    const LoopNest *nest = outer->group.members;
+    uintptr_t *dst = &workspace->anchors[nest->anchor[DST]], dst_start = *dst;
+    uintptr_t *src = &workspace->anchors[nest->anchor[SRC]], src_start = *src;
+    Cursor cursor;
+    cursor_start(&cursor, nest->rank);
+    do {
+        *dst = dst_start + (uintptr_t)cursor.offset[DST];
+        *src = src_start +
+               (uintptr_t)(cursor.offset[SRC] + gather_offset(workspace, nest, cursor.index));
+        for (int i = 1; i <= outer->inner_count; i++)
+            run_body(workspace, outer + i);
+    } while (cursor_step(&cursor, nest->dims, nest->rank));
+    *dst = dst_start;
+    *src = src_start;
+}
+
 INLINE void run_bodies(Workspace *workspace, const BodyList *bodies) {
-    for (const Body *body = bodies->items; bodies->count && body < bodies->items + bodies->count;
-         body++) {
-        (STEERS_CACHE && body->kind == BODY_STREAMED_TRANSPOSE ? streamed_transpose_run
-         : body->kind == BODY_TRANSPOSE                        ? transpose_run
-         : body->kind == BODY_TWO_STAGE                        ? two_stage_run
-         : body->kind == BODY_GATHER                           ? gather_run
-                                                               : rows_run)(workspace, body);
+    for (int i = 0; i < bodies->count; i++) {
+        const Body *body = &bodies->items[i];
+        if (body->kind == BODY_OUTER_GATHER) {
+            run_outer_gather(workspace, body);
+            i += body->inner_count;
+        } else {
+            run_body(workspace, body);
+        }
     }
 }
 

@@ -106,6 +106,13 @@ void task_run(Workspace *workspace, const Task *task, int64_t first, int64_t sto
 /* Sets the prefetcher on the sweep that starts at `index`, or loads its lines at once. */
 void prefetch_sweep(Workspace *workspace, const int64_t *index);
 
+/* How far the takes of a nest move its source, at one index of all its loops. */
+int64_t gather_offset(const Workspace *workspace, const LoopNest *nest, const int64_t *index);
+
+/* dst[i] = table[bytes[i]], for a table of MAX_BYTE_TABLE elements. */
+void gather_by_bytes(Workspace *workspace, uint8_t *dst, const uint8_t *table, int64_t size,
+                     const uint8_t *bytes, int64_t count);
+
 /* These run on the current tile. */
 void rows_run(Workspace *workspace, const Body *body);
 void transpose_run(Workspace *workspace, const Body *body);

@@ -305,12 +305,57 @@ static bool add_rows(void *argument, Group group) {
     return add_body(context, body);
 }
 
+static bool moves_in_takes(const LoopNest *nest, const Dim *dim) {
+    for (const Visit *take = nest->region->route.takes; take; take = take->next)
+        if (take->form && dim->stride[visit_operand(take)])
+            return true;
+    return false;
+}
+
+/* Whether each index picks a block that is worth other kernels than a move, as a frame does whose
+ * channels become planes. */
+static bool picks_blocks(const LoopNest *nest) {
+    enum { FEWEST = 512 };
+    int64_t items = 1;
+    for (const Dim *dim = nest->dims; dim < nest->dims + nest->rank; dim++)
+        items *= moves_in_takes(nest, dim) ? 1 : dim->count;
+    return items >= FEWEST && nest->size <= MAX_SIZED && !moves_in_takes(nest, nest->dims);
+}
+
+/* The nest keeps the loops over the indices, and the others become a copy of their own. */
+/* NOLINTNEXTLINE(misc-no-recursion): that copy has no takes */
+static bool add_outer_gather(const BodyPlanner *context, LoopNest *nest) {
+    Arena *arena = context->planner->arena;
+    Route route = {.dst = nest_buffer(nest, DST), .src = nest_buffer(nest, SRC)};
+    LoopNest *block = arena_copy(arena, nest, 1, sizeof *nest);
+    if (!block || !(block->dims = ARENA_NEW(arena, Dim, nest->rank)) ||
+        !(block->region = arena_copy(arena, &(Region){.route = route}, 1, sizeof(Region))))
+        return false;
+    const Dim *stop = nest->dims + nest->rank;
+    block->rank = nest->rank = 0;
+    for (const Dim *dim = nest->dims; dim < stop; dim++) {
+        if (moves_in_takes(nest, dim))
+            nest->dims[nest->rank++] = *dim;
+        else
+            block->dims[block->rank++] = (Dim){dim->count, {dim->stride[DST], dim->stride[SRC]}};
+    }
+    if (!nest->rank)
+        nest->dims[nest->rank++] = (Dim){.count = 1};
+    BodyList *list = context->bodies;
+    int at = list->count;
+    if (!add_body(context, (Body){.kind = BODY_OUTER_GATHER, .group = group_of_one(nest)}) ||
+        !bodies_plan(list, block, 1, NO_STREAMING, context->planner))
+        return false;
+    list->items[at].inner_count = list->count - at - 1;
+    return true;
+}
+
 /* A kind that streams comes first, where the task streams. BODY_MOVE stands for any rows. */
 static BodyKind choose_kind(LoopNest *nest, uint64_t channels, Streaming streaming,
                             const Planner *planner) {
     const Machine *machine = planner->machine;
     if (nest->region->route.lookups)
-        return BODY_GATHER;
+        return picks_blocks(nest) ? BODY_OUTER_GATHER : BODY_GATHER;
     if (streaming == STREAMING_COLUMNS)
         return streamed_transpose_fits(nest, &machine->kernels) ? BODY_STREAMED_TRANSPOSE
                                                                 : BODY_TRANSPOSE;
@@ -320,6 +365,7 @@ static BodyKind choose_kind(LoopNest *nest, uint64_t channels, Streaming streami
     return cheapest_kind(nest, channels, planner);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): as add_outer_gather */
 bool bodies_plan(BodyList *bodies, LoopNest *nests, int count, Streaming streaming,
                  const Planner *planner) {
     const uint64_t no_rows = UINT64_MAX;
@@ -343,7 +389,9 @@ bool bodies_plan(BodyList *bodies, LoopNest *nests, int count, Streaming streami
         if (kind == BODY_GATHER)
             order_gather(nest);
         channels[m] = no_rows;
-        if (!add_body(&context, (Body){.kind = kind, .group = group_of_one(nest)}))
+        if (kind == BODY_OUTER_GATHER
+                ? !add_outer_gather(&context, nest)
+                : !add_body(&context, (Body){.kind = kind, .group = group_of_one(nest)}))
             return false;
     }
     if (!row_count)

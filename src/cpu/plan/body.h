@@ -18,6 +18,7 @@ typedef enum {
     BODY_STREAMED_TRANSPOSE,
     BODY_TWO_STAGE,
     BODY_GATHER,
+    BODY_OUTER_GATHER, /* runs the next bodies on each block that the indices pick */
     BODY_KINDS,
 } BodyKind;
 
@@ -34,6 +35,7 @@ typedef struct {
         const struct Transpose *transpose;
         const struct StreamedTranspose *streamed;
         const struct TwoStage *two_stage;
+        int inner_count;              /* the bodies that belong to an outer gather */
         struct {                      /* for rows, but for a shuffle */
             int block_rank;           /* 2 if the kernel takes many rows at once */
             bool is_dense;            /* as group_has_dense_rows() tells */

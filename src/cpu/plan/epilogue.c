@@ -126,6 +126,29 @@ static bool is_made_by_a_step(const Epilogue *epilogue, int value) {
     return false;
 }
 
+/* A table must serve several times as many elements as it has, before a source that is the same
+ * all along a row moves on. */
+static const RowPort *find_looked_up(const EpilogueRows *rows, const Epilogue *epilogue) {
+    const ValueList *list = &epilogue->list;
+    if (!epilogue->is_slowest || list->port_count[DST] > 1 || rows->length < MAX_BYTE_TABLE ||
+        rows->ports->step > MAX_LOOKED_UP_SIZE)
+        return NULL;
+    const RowPort *varying = NULL;
+    int rank = rows->rank;
+    for (int p = 0; p < list->port_count[SRC]; p++) {
+        const RowPort *port = &rows->ports[1 + p];
+        if (port->step && (varying || port->step > 1))
+            return NULL;
+        varying = port->step ? port : varying;
+        for (int i = 0; !port->step && i < rank; i++)
+            rank = port->pitches[i] ? i : rank;
+    }
+    int64_t served = rows->length;
+    for (int i = 0; i < rank; i++)
+        served *= rows->counts[i];
+    return served >= 4 * (int64_t)MAX_BYTE_TABLE ? varying : NULL;
+}
+
 bool epilogue_rows_plan(EpilogueRows *rows, const Epilogue *epilogue, const LoopNest *nests,
                         Arena *arena) {
     const ValueList *list = &epilogue->list;
@@ -151,7 +174,7 @@ bool epilogue_rows_plan(EpilogueRows *rows, const Epilogue *epilogue, const Loop
         while (!steps_evenly(&nests[p], end, row_rank, step, &UNCUT))
             row_rank--;
     }
-    *rows = (EpilogueRows){ports, dims_items(nests->dims, row_rank), numbers, 0};
+    *rows = (EpilogueRows){ports, dims_items(nests->dims, row_rank), numbers, 0, NULL};
     for (int i = row_rank; i < nests->rank; i++) {
         for (int p = 0; p < count; p++)
             numbers[(p + 1) * nests->rank + rows->rank] =
@@ -159,5 +182,6 @@ bool epilogue_rows_plan(EpilogueRows *rows, const Epilogue *epilogue, const Loop
         numbers[rows->rank] = nests->dims[i].count;
         rows->rank += nests->dims[i].count > 1;
     }
+    rows->looked_up = find_looked_up(rows, epilogue);
     return true;
 }

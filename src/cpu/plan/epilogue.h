@@ -10,6 +10,7 @@
 enum {
     CHUNK_BYTES = 4 << 10,      /* the most that one value takes, between one step and the next */
     EPILOGUE_BYTES = 16 << 10,  /* for all of them */
+    MAX_LOOKED_UP_SIZE = 8,     /* of a result */
     MAX_SLOTS = 2 * MAX_VALUES, /* any value may be repeated */
 };
 
@@ -42,6 +43,7 @@ typedef struct {
     int64_t work;     /* the bytes that it reports to the prefetcher, for each element */
     bool is_one_call; /* of a kernel, from the sources to its one result */
     bool is_slow;     /* it divides */
+    bool is_slowest;  /* in float64, which takes longer than a lookup */
 } Epilogue;
 
 /* A port in one tile. */
@@ -57,6 +59,9 @@ typedef struct {
     int64_t length;       /* of a row */
     const int64_t *counts;
     int rank;
+    /* If not NULL, the results depend on just this port's byte within a row. They are computed for
+     * each value of it, and then looked up. */
+    const RowPort *looked_up;
 } EpilogueRows;
 
 /* What an epilogue's rows depend on. */

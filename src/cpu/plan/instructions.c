@@ -289,7 +289,9 @@ static bool add_instructions(Compiler *compiler, int last) {
     epilogue->count += count;
     for (int i = count, v = last; i--; v = notes[v].value.operands[0]) {
         first[i] = instruction_for(compiler, v);
-        epilogue->is_slow |= first[i].kind == STEP_DIVIDE || first[i].kind == STEP_DIVIDE_INTO;
+        bool divides = first[i].kind == STEP_DIVIDE || first[i].kind == STEP_DIVIDE_INTO;
+        epilogue->is_slow |= divides;
+        epilogue->is_slowest |= divides && notes[v].value.to == NUMBER_F64;
     }
     notes[last].chunk = take_chunk(compiler);
     if (is_in_chain(compiler, head)) {

@@ -122,6 +122,27 @@ static bool merge_bounds(ValueList *list, RowValue *second, RowValue first,
                 add_constant(list, both, 2 * (int64_t)first.size, planner->arena)) >= 0;
 }
 
+/* A division by a power of two is a multiplication, bit for bit. False when out of memory. */
+static bool avoid_division(ValueList *list, RowValue *value, Arena *arena) {
+    bool is_wide = value->from == NUMBER_F64;
+    const uint8_t *divisor = value->kind == STEP_DIVIDE && (is_wide || value->from == NUMBER_F32)
+                                 ? list->values[value->operands[1]].constant
+                                 : NULL;
+    if (!divisor)
+        return true;
+    uint64_t bits = is_wide ? *(const uint64_t *)divisor : *(const uint32_t *)divisor;
+    uint64_t unit = UINT64_C(1) << (is_wide ? 52 : 23), bias = is_wide ? 1023 : 127;
+    uint64_t exponent = bits / unit % (2 * bias + 2);
+    if (bits % unit || exponent == 0 || exponent >= 2 * bias)
+        return true;
+    uint64_t wide = bits + (2 * bias - 2 * exponent) * unit;
+    uint32_t narrow = (uint32_t)wide;
+    const void *factor =
+        arena_copy(arena, is_wide ? (void *)&wide : &narrow, 1, (size_t)value->size);
+    value->kind = STEP_MULTIPLY;
+    return (value->operands[1] = add_constant(list, factor, value->size, arena)) >= 0;
+}
+
 static int add_step(ValueList *list, const Node *node, const int *operands,
                     const Planner *planner) {
     rst_dtype from = step_operand_type(node), to = node->dtype;
@@ -139,6 +160,8 @@ static int add_step(ValueList *list, const Node *node, const int *operands,
         if (value.operands[1] < 0)
             return -1;
     }
+    if (!avoid_division(list, &value, planner->arena))
+        return -1;
     const RowValue first = list->values[operands[0]];
     return merge_casts(&value, &first, &planner->machine->kernels) ||
                    merge_bounds(list, &value, first, planner)
