@@ -174,10 +174,11 @@ static bool add_adapted(Call *call, PyObject *object, Role role) {
     if (!hide_from_torch())
         return false;
     PyObject *answer = PyObject_CallFunction(hooks.adapt, "Oi", object, role);
-    PyObject *carrier, *class_key = NULL;
+    PyObject *carrier, *extra = NULL;
     int kind;
-    bool added = answer && PyArg_ParseTuple(answer, "iO|O", &kind, &carrier, &class_key) &&
-                 (!class_key || add_object(call, class_key));
+    bool added = answer && PyArg_ParseTuple(answer, "iO|O", &kind, &carrier, &extra) &&
+                 (!extra || (PyLong_CheckExact(extra) ? call_add(call, extra, AS_CONSTANTS)
+                                                      : add_object(call, extra)));
     if (added && kind == KIND_TRACED)
         call->is_traced = true;
     else if (added && kind == KIND_BRANCH)

@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _core
 from ._classes import class_of
-from ._containers import attributes_of, is_named_tuple, is_open_dataclass
+from ._containers import attributes_of, is_dataclass, is_named_tuple, is_open_dataclass
 from ._dynamo import uncompiled
 from ._errors import UnsupportedError
 from ._sizes import Size, is_free, number_of
@@ -71,6 +71,12 @@ def _export_torch(tensor: Any, torch: Any) -> object:
     return torch._C._to_dlpack(tensor)
 
 
+def _torch_state(torch: Any) -> int:
+    """What a trace depends on without asking for it."""
+    state: int = id(torch.get_default_dtype()) + torch.is_grad_enabled()
+    return state
+
+
 def _export(array: Any) -> object:
     device = array.__dlpack_device__()[0]
     if device not in _DLPACK_HOSTS:
@@ -121,8 +127,17 @@ def _key(thing: Any) -> object:
             f"an argument of type {type(thing).__name__} is neither an array nor hashable"
         ) from None
     fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
-    numbers = (getattr(thing, field.name) for field in fields)
-    return type(thing), thing, *(repr(x) for x in numbers if isinstance(x, int | float))
+    return type(thing), thing, *(_numbers_in(getattr(thing, field.name)) for field in fields)
+
+
+def _numbers_in(thing: Any) -> object:
+    if isinstance(thing, tuple):
+        return tuple(map(_numbers_in, thing))
+    if is_dataclass(thing) and thing.__dataclass_params__.eq:
+        return tuple(
+            _numbers_in(getattr(thing, f.name)) for f in dataclasses.fields(thing) if f.compare
+        )
+    return repr(thing) if isinstance(thing, int | float) else None
 
 
 def _is_read_only(array: Any) -> bool:
@@ -138,13 +153,14 @@ def _is_read_only(array: Any) -> bool:
 
 @uncompiled
 def adapt(thing: Any, role: int) -> tuple[object, ...]:
-    """What an argument that C does not know counts as: a kind, its carrier, and for an input of an
-    unusual class, what to add to the key."""
+    """What an argument that C does not know counts as: a kind, its carrier, and for an input, what
+    else to add to the key."""
     torch = sys.modules.get("torch")
     if torch and type(thing) is torch.Tensor and role != _AS_CONSTANTS and not thing.__dict__:
         carrier = _export_torch(thing, torch)
-        if role == _AS_OUTPUTS:
-            torch.autograd.graph.increment_version(thing)
+        if role == _AS_INPUTS:
+            return TORCH, carrier, _torch_state(torch)
+        torch.autograd.graph.increment_version(thing)
         return TORCH, carrier
     if isinstance(thing, Traced) or is_free(thing):
         return TRACED, None
@@ -162,7 +178,7 @@ def adapt(thing: Any, role: int) -> tuple[object, ...]:
     if role == _AS_CONSTANTS:
         return VALUE, _contents(found[1])
     if role == _AS_INPUTS:
-        return *found, (type(thing), class_of(thing))
+        return *found, (type(thing), class_of(thing), found[0] == TORCH and _torch_state(torch))
     if found[0] == TORCH:  # or a gradient could use what we overwrite
         sys.modules["torch"].autograd.graph.increment_version(thing)
     elif not hasattr(thing, "__dlpack__") and hasattr(thing, "__array__"):

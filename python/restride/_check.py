@@ -12,7 +12,7 @@ from ._classes import class_of, has_own_arithmetic, is_foreign
 from ._containers import is_dataclass, leaves_of, map_leaves
 from ._dtypes import code_of, name_of
 from ._dynamo import uncompiled
-from ._errors import UnsupportedError, warn
+from ._errors import MismatchError, UnsupportedError, warn
 from ._job import Found, Job
 from ._options import Options
 
@@ -130,7 +130,7 @@ class _Check:
         message = f"the fused result is not the plain function's: {found}"
         if self._doubts:
             raise UnsupportedError(f"{self._doubts[0]}, which cannot be traced; {message}")
-        raise RuntimeError(f"RESTRIDE_CHECK: {message}")
+        raise MismatchError(f"RESTRIDE_CHECK: {message}")
 
 
 def make_check(

@@ -6,13 +6,27 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
+_ARRAY_PROTOCOLS = (
+    "__array__",
+    "__array_interface__",
+    "__array_struct__",
+    "__buffer__",
+    "__dlpack__",
+)
+
 
 def is_named_tuple(thing: Any) -> bool:
     return issubclass(type(thing), tuple) and hasattr(thing, "_make")
 
 
 def is_dataclass(thing: Any) -> bool:
-    return hasattr(type(thing), "__dataclass_fields__")
+    """But not one that is an array, or that has items beside its attributes."""
+    kind = type(thing)
+    return (
+        hasattr(kind, "__dataclass_fields__")
+        and not issubclass(kind, dict | list | tuple)
+        and not any(hasattr(kind, name) for name in _ARRAY_PROTOCOLS)
+    )
 
 
 def is_open_dataclass(thing: Any) -> bool:

@@ -18,7 +18,7 @@ from . import _core
 from ._arrays import Traced, tracers_in
 from ._classes import NDARRAY
 from ._containers import leaves_of
-from ._errors import Mode, SizedError, refuse, remarks
+from ._errors import Mode, refuse, remarks
 from ._numpy import apply
 from ._operations import alias, as_tracer, astype, call, call_method, recast
 from ._sentence import Operand, Type
@@ -66,9 +66,8 @@ def _make_canvas(name: str, original: Function, /, *args: Any, **keywords: Any) 
     trace = current.get()
     if trace is None or len(args) > 2 + (name == "full") or keywords.keys() - _CANVAS_KEYWORDS:
         return original(*args, **keywords)
-    if Mode.CANVASES not in trace.modes:
-        if any(map(is_free, leaves_of((args, keywords)))):
-            raise SizedError(Mode.CANVASES)
+    has_sizes = any(map(is_free, leaves_of((args, keywords))))
+    if Mode.CANVASES not in trace.modes and not trace.traces_constant(has_sizes):
         return original(*args, **keywords)
     keywords.pop("order", None)
     if name == "full":

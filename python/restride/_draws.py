@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from ._classes import ArrayClass
-from ._errors import warn
 
 _DEEPEST = 5  # from the function: its `self`, a list of transforms, one of those, its generator
 _MAX_VISITS, _MAX_PARTS = 512, 128
@@ -111,10 +110,8 @@ class Generators:
                 put(before)
 
 
-def warn_of_draws(names: list[str]) -> None:
-    if names:
-        warn(
-            f"{names[0]} gave random numbers while a function was traced, and every later call "
-            "will use the same ones; draw outside the function, and pass the draw as an argument, "
-            "or the cropped view as its input"
-        )
+def describe_draw(name: str) -> str:
+    return (
+        f"{name} gave random numbers while the function was traced, and every later call will use "
+        "the same ones; draw outside the function, and pass the draw as an argument"
+    )

@@ -30,7 +30,7 @@ class Mode(enum.Enum):
     """What a function gets only after it has failed without, because others would fail with it."""
 
     CANVASES = "np.zeros, torch.zeros and their kin give tracers"
-    CUTS = "slices of constant tensors are tracers"
+    SIZED = "constants whose shapes have Sizes are tracers, and so all computed extents are Sizes"
     UFUNCS = "NumPy's ufuncs take tensors, whose operators then no longer go first"
     STRIDES = "tensors have their true strides, so the trace holds for no others"
 
@@ -76,8 +76,11 @@ class AliasError(UnsupportedError):
 class SizedError(BaseException):
     """A constant was to get a shape that may change. No `except Exception` may stop this."""
 
-    def __init__(self, remedy: Mode) -> None:
-        self._remedies = (remedy,)
+    _remedies = (Mode.SIZED,)
+
+
+class MismatchError(RuntimeError):
+    """RESTRIDE_CHECK has found a difference."""
 
 
 class UnwrittenError(UnsupportedError):

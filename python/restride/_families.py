@@ -1,14 +1,14 @@
 """Calls that differ only in extents, strides and integers form a family. They share traces.
 
 Each trace leaves a recipe that holds for any strides. When extents or integers have been seen to
-change, the function is traced once more, with Sizes for those. If that gives the same graph, its
-recipe is kept instead, and serves other extents and integers too.
+change, the function is traced with Sizes for those. If that gives the same graph as plain integers
+do, its recipe is kept instead, and serves other extents and integers too.
 """
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
-from ._errors import Mode
 from ._job import Job
 from ._recipe import Spot
 from ._trace import Settings
@@ -21,34 +21,30 @@ class Family(list[tuple[Any, ...]]):
     """Its recipes, in the order in which core/cache.c tries them."""
 
     def __init__(self) -> None:
-        self.modes: frozenset[Mode | str] = frozenset()
         self.failure = ""  # why the plain function serves it instead
         self._seen: dict[Spot, int] = {}  # in the last trace
         self._free: set[Spot] = set()
         self._traces = self._attempts = 0
 
-    def _use_modes(self, job: Job) -> None:
-        modes = frozenset(mode for mode in job.trace.modes if isinstance(mode, Mode))
-        if modes != self.modes:  # the graph has other places then
-            self.modes, self._seen, self._free = modes, {}, set()
-
     def generalise(self, job: Job, trace: Callable[[Settings], Job], replays: int) -> Job:
         """A job that serves other shapes too, or else the given one. A function whose recipes are
-        rarely used again, as `replays` tells, soon stops being traced twice."""
-        self._use_modes(job)
+        rarely used again, as `replays` tells, soon stops being traced for that."""
         seen = job.trace.recorder.seen
         self._free |= {spot for spot, found in seen.items() if self._seen.get(spot, found) != found}
         self._seen = seen
         self._traces += 1
-        if not self._free or self._attempts >= _FREE_ATTEMPTS + replays + self._traces // 16:
+        if not self._free or self._attempts >= _FREE_ATTEMPTS + replays + self._traces // 32:
             return job
         self._attempts += 1
-        try:
+        general = None
+        with contextlib.suppress(Exception):
             general = trace(Settings(job.trace.modes, self._free))
-        except Exception:
-            return job
-        self._use_modes(general)
-        return general if general.is_same(job) and general.trace.doubts == job.trace.doubts else job
+        with contextlib.suppress(Exception):  # this comes last, so the function keeps no Size
+            sized_calls = general.trace.sized_calls if general else ()
+            plain = trace(Settings(job.trace.modes, sized_calls=sized_calls))
+            if general and general.is_same(plain) and general.trace.doubts == job.trace.doubts:
+                return general
+        return job
 
 
 class Families:

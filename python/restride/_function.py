@@ -9,6 +9,8 @@ from typing import Any
 
 from ._classes import class_of, has_own_arithmetic, redefines_operations
 from ._converters import converters, current
+from ._draws import describe_draw
+from ._effects import watch_containers
 from ._errors import Remarks, SizedError, UnsupportedError, add_line, remarks, users_line, warn
 from ._job import Found, Job
 from ._sizes import Size
@@ -17,6 +19,11 @@ from ._tracer import make_tracer
 
 Function = Callable[..., Any]
 Call = Callable[[Trace, Any, Any], Any]  # given the tracers of the args and of the keywords
+
+_CHANGES_A_CONTAINER = (
+    "the function changes a list, a dict or a dataclass that it was given, and the caller's will "
+    "stay as it is; return what is new"
+)
 
 
 def parameters_of(function: Function) -> list[inspect.Parameter]:
@@ -53,18 +60,24 @@ def _trace_once(
     trace = Trace(make_tracer, settings, torch.TorchSize if torch else Size)
 
     def run(traced: Any) -> Any:
+        is_changed = watch_containers(traced)
         tokens = remarks.set(noted), current.set(trace)
         calls = torch.CallsWithoutTensors(trace) if torch else contextlib.nullcontext()
         try:
             with converters.replaced(bool(settings.free)), calls:
-                return call(trace, *traced)
+                result = call(trace, *traced)
         finally:
             remarks.reset(tokens[0])
             current.reset(tokens[1])
+        for check in trace.afterwards:
+            check()
+        if is_changed(result):
+            trace.warnings.append(_CHANGES_A_CONTAINER)
+        return result
 
     job = Job.of_function(trace, run, arguments, inputs)
     trace.doubts += [f"the function went on after '{error}'" for error in noted.refusals]
-    trace.draws = noted.draws
+    trace.warnings += map(describe_draw, noted.draws)
     return job
 
 

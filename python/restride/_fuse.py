@@ -3,16 +3,17 @@
 import functools
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, overload
 
 from ._cache import Cached, Entry
 from ._check import make_check
 from ._classes import has_own_arithmetic
 from ._containers import leaves_of
-from ._draws import Generators, warn_of_draws
+from ._draws import Generators
 from ._dynamo import uncompiled
-from ._errors import Mode, UnsupportedError, add_line, remarks, warn
+from ._effects import Attributes
+from ._errors import MismatchError, Mode, UnsupportedError, add_line, remarks, warn
 from ._families import Families, Family
 from ._function import doubts_about, keywords_of
 from ._job import Found, Job, check_out
@@ -41,20 +42,10 @@ class Fused(Cached):
         self._options = options
         self._traces = 0
 
-    def _trace(
-        self, arguments: Any, inputs: list[Found], out: Any, settings: Settings
-    ) -> tuple[Job, bool]:
-        """A family's modes were needed for other shapes, and may do harm now."""
-        try:
-            return trace_call(self.__wrapped__, arguments, inputs, out, settings)
-        except Exception:
-            if not settings.modes or settings.free:
-                raise
-        return self._trace(arguments, inputs, out, settings._replace(modes=frozenset()))
-
     def _accept(self, job: Job, inputs: list[Found]) -> list[str]:
         """Gives the doubts about the job."""
-        warn_of_draws(job.trace.draws)
+        for message in job.trace.warnings[:1]:
+            warn(message)
         return doubts_about([found[0] for found in inputs]) + job.trace.doubts
 
     def _make_entry(
@@ -62,20 +53,20 @@ class Fused(Cached):
     ) -> Entry:
         function, options, families = self.__wrapped__, self._options, Families(self._families())
         pool = None if options.is_gpu else families.constants()  # a shader reads one tensor
-        job, takes_out = self._trace(arguments, inputs, out, Settings(family.modes, pool=pool))
+        job, takes_out = trace_call(function, arguments, inputs, out, Settings(pool=pool))
         doubts = self._accept(job, inputs)
         entry = job.prepare(options, out, inputs, outputs)
 
         def trace_again(settings: Settings) -> Job:
             settings = settings._replace(pool=None if pool is None else [*entry.shared])
-            return self._trace(arguments, inputs, None, settings)[0]
+            return trace_call(function, arguments, inputs, None, settings)[0]
 
         def plain(args: Any, keywords: dict[str, Any]) -> Any:
             out = keywords["out"] if takes_out else None
             return call_plainly(function, (args, _own_keywords(keywords)), out)
 
         is_for_any_strides = Mode.STRIDES not in job.trace.modes
-        if is_for_any_strides and not job.trace.draws and not may_take_out(function, out):
+        if is_for_any_strides and not job.trace.warnings and not may_take_out(function, out):
             job = family.generalise(job, trace_again, self.cache_info().misses - self._traces)
         self._traces += 1
         check = make_check(job, options, inputs, plain, doubts)
@@ -96,7 +87,7 @@ class Fused(Cached):
     ) -> Entry:
         if not inputs:
             raise TypeError(
-                "a fused function needs an array among its arguments, or in their tuples or dicts"
+                "a fused function needs an array among its arguments, or within their containers"
             )
         if out is not None:
             check_out(out, outputs)
@@ -165,7 +156,7 @@ class _WithFallback(Fused):
     def _accept(self, job: Job, inputs: list[Found]) -> list[str]:
         arrays = [found[0] for found in inputs]
         reasons = [
-            *(f"{name} gave random numbers" for name in job.trace.draws),
+            *(message.partition(", and ")[0] for message in job.trace.warnings),
             *(f"an argument is a {type(a).__name__}" for a in arrays if has_own_arithmetic(a)),
         ]
         if reasons := reasons or super()._accept(job, inputs):
@@ -174,13 +165,23 @@ class _WithFallback(Fused):
 
     def _try(self, family: Family, arguments: Any, *request: Any) -> Entry:
         if family.failure or self._failures > _MAX_FAILURES + self._traces:
-            raise _Untraced(family, family.failure)
-        generators = Generators(self.__wrapped__, leaves_of(arguments))
+            raise _Untraced(family, family.failure or "it has failed for many other arguments")
+        leaves = leaves_of(arguments)
+        if any(isinstance(leaf, Iterator) for leaf in leaves):
+            raise _Untraced(family, "a trace would use up an argument that is an iterator")
+        generators = Generators(self.__wrapped__, leaves)
+        attributes = Attributes(self.__wrapped__, leaves)
         try:
-            return self._make_entry(family, arguments, *request)
+            entry = self._make_entry(family, arguments, *request)
+            if not attributes.remove_tracers():
+                return entry
+            family.clear()
+            reason = "it keeps a result in an attribute"
         except Exception as error:
-            generators.restore()  # so that the plain function draws the same numbers
-            raise _Untraced(family, _reason(error)) from None
+            attributes.remove_tracers()
+            reason = _reason(error)
+        generators.restore()  # so that the plain function draws the same numbers
+        raise _Untraced(family, reason)
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         family = None
@@ -188,14 +189,14 @@ class _WithFallback(Fused):
             return super().__call__(*args, **keywords)
         except _Untraced as untraced:
             family, reason = untraced.family, untraced.reason
-        except (TypeError, ValueError, IndexError) as error:  # an argument, or an index in a run
-            if remarks.get():  # it is part of another function, which is being traced
+        except Exception as error:  # an argument, or an index in a run
+            if isinstance(error, MismatchError) or remarks.get():  # within another's trace
                 raise
             reason = _reason(error)
         result = call_instead(
             self.__wrapped__, args, keywords
         )  # if this raises, the call was wrong
-        if family is not None and reason and not family.failure:
+        if family is not None and not family.failure:
             family.failure = reason
             self._failures += 1
         if not self._has_warned:

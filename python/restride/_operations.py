@@ -88,7 +88,7 @@ def _permute_back(text: str, base: Any, part: Any) -> Any:
     """An array whose extents are the numbers of its axes gets the permutation as its shape."""
     graph, symbol = _core.Graph(), symbol_of(base)
     probe = graph.input(None, symbol.value.code, tuple(range(len(symbol.value.shape))))
-    (_, _, axes), *_ = graph.parse(symbol.trace.recorder.fill_in(text), [probe[0]])[0]
+    (_, _, axes), *_ = graph.parse(symbol.trace.recorder.pin_text(text), [probe[0]])[0]
     return call_method(part, "transpose", [axes.index(axis) for axis in range(len(axes))])
 
 

@@ -9,7 +9,7 @@ from ._check import difference, duplicate
 from ._classes import class_of
 from ._containers import is_dataclass, leaves_of, map_leaves
 from ._core import layout_of
-from ._draws import Generators
+from ._draws import Generators, describe_draw
 from ._eager import copy
 from ._errors import UnwrittenError, warn
 from ._function import Function, keywords_of, parameters_of, trace_function
@@ -100,7 +100,7 @@ def trace_call(
         job, takes_out = trace(function, arguments, inputs, out, settings)
     else:
         job, takes_out = trace_function(function, arguments, inputs, settings), False
-    job.trace.draws[:0] = generators.changed()
+    job.trace.warnings[:0] = map(describe_draw, generators.changed())
     return job, takes_out
 
 
@@ -117,10 +117,16 @@ def call_plainly(function: Function, arguments: Any, out: Any) -> Any:
 
 def call_instead(function: Function, args: Any, keywords: dict[str, Any]) -> Any:
     """Calls the plain function, and gives `out` the meaning that it has for the fused one."""
-    out = keywords.get("out")
-    if "out" in keywords and "out" not in keywords_of(function):
-        del keywords["out"]
-    result = function(*args, **keywords)
+    out, own = keywords.get("out"), {name: x for name, x in keywords.items() if name != "out"}
+    if "out" in keywords_of(function):
+        result = function(*args, **keywords)
+    elif may_take_out(function, out):
+        try:
+            result = function(*args, **keywords)
+        except TypeError:  # its **keywords are for something else
+            result = function(*args, **own)
+    else:
+        result = function(*args, **own)
     if out is None:
         return result
     if result is None or result is out:

@@ -10,10 +10,9 @@ from ._arrays import ARRAY, TORCH, find_array
 from ._cache import Cached, Entry
 from ._check import make_check
 from ._classes import NDARRAY, ArrayClass, class_of, plain_tensor
-from ._draws import warn_of_draws
 from ._dtypes import code_of, name_of, numpy_dtype
 from ._dynamo import uncompiled
-from ._errors import Mode, point_at, refuse
+from ._errors import Mode, point_at, refuse, warn
 from ._function import doubts_about, keywords_of, parameters_of
 from ._job import Found, Job, StandIn
 from ._options import Options
@@ -80,7 +79,8 @@ class Plan(Cached):
         ]
         arguments = self._arguments(function, stand_ins)
         job, takes_out = trace_call(function, arguments, inputs, out, Settings())
-        warn_of_draws(job.trace.draws)
+        for message in job.trace.warnings[:1]:
+            warn(message)
         return job, takes_out
 
     def _has_out(self, function: Callable[..., Any]) -> bool:

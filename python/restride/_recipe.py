@@ -86,14 +86,14 @@ class Recorder:
             self._expected.add(position)
             self._code += Op.EXPECT, position, self._numbers[position]
 
-    def value(self, place: int, code: int, shape: "Shape") -> list[int | None]:
+    def value(self, place: int, code: int, shape: "Shape", all_free: bool) -> list[int | None]:
         """Follows `input` and `parse`. Gives the position of each extent that is free."""
         self._values += 1
         self._code += code, len(shape)
         positions: list[int | None] = []
         for axis, extent in enumerate(shape):
             self.seen[place, axis] = extent
-            is_free = (place, axis) in self.free
+            is_free = all_free or (place, axis) in self.free
             self._code.append(_ANY_EXTENT if is_free else extent)
             positions.append(self._push(extent) if is_free else None)
         return positions
@@ -114,6 +114,12 @@ class Recorder:
         parts = text.split(MARK)
         parts[1::2] = (str(self._numbers[int(position)]) for position in parts[1::2])
         return "".join(parts)
+
+    def pin_text(self, text: str) -> str:
+        """The same, for a use that the recipe does not repeat."""
+        for position in text.split(MARK)[1::2]:
+            self.expect(int(position))
+        return self.fill_in(text)
 
     def parse(self, text: str, places: list[int], results: int) -> None:
         parts = text.split(MARK)

@@ -3,6 +3,7 @@
 import functools
 import math
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -30,10 +31,10 @@ class Size:
         return found
 
     def __hash__(self) -> int:
-        """A cache must not keep it. That of einops then does without."""
-        if is_free(self):
+        """einops looks shapes up in a cache, but does without if they have no hash."""
+        if is_free(self) and sys._getframe(1).f_globals.get("__package__") == "einops":
             raise TypeError("a size that may change is not hashable")
-        return hash(self._number)
+        return hash(pin(self))
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         return np.array(pin(self), dtype)

@@ -50,6 +50,8 @@ def _items_of(index: Any) -> Items:
     def convert(item: Any) -> Any:
         if isinstance(item, float | str | np.floating):
             raise IndexError(f"index: {item!r} is no integer, slice or list")
+        if type(item) in (bool, np.bool_):
+            refuse("True or False as a subscript")
         if isinstance(item, list | tuple | range):
             return np.array(item, None if len(item) else np.intp)
         return np.asarray(item) if class_of(item).is_torch else item
@@ -102,6 +104,8 @@ def cut_window(x: Any, axis: int, bounds: slice) -> Any:
     start, stop = bounds.start, bounds.stop
     if not isinstance(stop, Traced) or _shape(start) or _as_sum(start)[0] != _as_sum(stop)[0]:
         refuse("a slice whose length depends on an array's elements", "write x[s : s + n]")
+    if bounds.step is not None and bounds.step < 0:
+        refuse("a negative step in a slice whose bounds are an array's elements")
     length = _as_sum(stop)[1] - _as_sum(start)[1]
     windows = call_on(x, "sliding_window_view", length, axis)
     chosen = call_on(windows, "take", forbid_negative(start, _shape(windows)[axis]), axis)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _core
 from ._classes import ArrayClass
-from ._errors import AliasError, Mode, UnwrittenError, refuse
+from ._errors import AliasError, Mode, SizedError, UnwrittenError, refuse
 from ._recipe import Recorder, Spot
 from ._sizes import Size
 
@@ -30,6 +30,7 @@ class Settings(NamedTuple):
     modes: frozenset[Mode | str] = frozenset()  # a name is that of an attribute to borrow
     free: Collection[Spot] = ()  # these extents and integers are Sizes
     pool: list[bytes] | None = None  # large constants to reuse; with None, the graph holds them
+    sized_calls: Collection[int] = ()  # as Trace.sized_calls of a trace that this is to match
 
 
 class Shared(NamedTuple):
@@ -57,10 +58,24 @@ class Trace:
         self.has_written_out = False  # of a function that takes `out`
         self.sums: dict[int, tuple[object, int]] = {}  # by place: something, plus a constant
         self.doubts: list[str] = []  # why the graph may not do what the function does
-        self.draws: list[str] = []  # the generators of random numbers that it has used
+        self.warnings: list[str] = []  # about what later calls will not do as the function does
+        self.sized_calls = {*settings.sized_calls}  # which of those that make constants had Sizes
+        self.afterwards: list[Callable[[], None]] = []  # checks for when the function has returned
+        self._calls = 0
 
-    def _record(self, place: int, code: int, shape: tuple[int, ...]) -> Value:
-        positions = self.recorder.value(place, code, shape)
+    def traces_constant(self, has_sizes: bool) -> bool:
+        """For each call such as np.zeros: whether it is to give a tracer, and not pin its Sizes."""
+        self._calls += 1
+        if has_sizes and Mode.SIZED not in self.modes:
+            raise SizedError
+        if has_sizes:
+            self.sized_calls.add(self._calls)
+        return self._calls in self.sized_calls
+
+    def _record(
+        self, place: int, code: int, shape: tuple[int, ...], is_free: bool = False
+    ) -> Value:
+        positions = self.recorder.value(place, code, shape, is_free)
         return Value(place, code, tuple(map(self._size, positions, shape)))
 
     def _size(self, position: int | None, number: Any) -> Any:
@@ -94,7 +109,7 @@ class Trace:
         """The text names the values at these places _0, _1, and so on."""
         values, is_sequence = self.graph.parse(self.recorder.fill_in(text), places)
         self.recorder.parse(text, places, len(values))
-        return [self._record(*value) for value in values], is_sequence
+        return [self._record(*value, Mode.SIZED in self.modes) for value in values], is_sequence
 
 
 class Memory:

@@ -51,6 +51,14 @@ def test_new_arguments_do_not_trace_it_for_ever():
     assert len(calls) < 115
 
 
+class Numbers(enumerate):
+    def __next__(self):
+        return super().__next__()[1]
+
+    def __repr__(self):
+        return "numbers"
+
+
 def in_place(x):
     x *= 2
     return x
@@ -65,6 +73,9 @@ def in_place(x):
         (lambda x: x * x, lambda: (np.array([[1, 2], [3, 4]]).view(np.matrix),), "redefines"),
         (lambda x: x[random.randrange(4)] + random.random(), lambda: (X,), "random numbers"),
         (lambda x, s: x[s[0] : s[0] + 3], lambda: (X, np.array([2])), "out of range"),
+        (lambda x, it: np.sort(x * sum(it)), lambda: (X, Numbers(X[0])), "an iterator"),
+        (lambda d: d.pop("x").T, lambda: ({"x": X},), "changes a list"),
+        (lambda x, cycle: x.T, lambda: (X, (a := [], a.append(a))), "RecursionError"),
         (in_place, lambda: (X.copy(),), "a view of an argument"),
     ],
 )
@@ -75,6 +86,20 @@ def test_it_gives_what_the_plain_function_does(function, make, reason):
 
     with pytest.warns(RuntimeWarning, match=reason):
         assert results(restride.fuse(function, fallback=True)) == results(function)
+
+
+@pytest.mark.parametrize("last", [np.sin, np.negative])
+def test_a_function_with_a_state(last):
+    class Total:
+        total = 0
+
+        def add(self, x):
+            self.total = self.total + x
+            return last(self.total)
+
+    fused = restride.fuse(Total().add, fallback=True)
+    with pytest.warns(RuntimeWarning, match="numpy.sin|in an attribute"):
+        assert_same([fused(X), fused(X)], [last(X), last(X + X)])
 
 
 def test_a_wrong_call_raises_the_plain_error_and_is_forgotten():
@@ -91,6 +116,11 @@ def test_out_and_pickle():
     fused, out = pickle.loads(pickle.dumps(restride.fuse(centred, fallback=True))), X * 0
     assert fused(X, out=out) is out
     assert_same(out, centred(X))
+    for function in (
+        lambda x, **k: np.sin(x, out=k["out"]),
+        lambda x, **k: np.sin(np.roll(x, 0, **k)),
+    ):
+        assert_same(restride.fuse(function, fallback=True)(X, out=out), np.sin(X))
     with pytest.raises(ValueError, match="1 outputs, but out has 2"):
         fused(X, out=(out, out))
     assert_same(restride.fuse(lambda x: fused(x).T, fallback=True)(X), centred(X).T)

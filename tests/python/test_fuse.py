@@ -144,6 +144,8 @@ def changing_kind(x):
         (lambda x: np.asfortranarray(x), "into a NumPy array"),
         (lambda x: x[x > 0], "a mask"),
         (lambda x: x.copy().__setitem__(([0], [1]), 1), "through several arrays"),
+        (lambda x: x[True, [0], [1]], "True or False"),
+        (lambda x: x[(s := x.astype(int)[0, 0, 0]) : s + 2 : -1], "a negative step"),
         (lambda x: np.einsum("ijk->ij", x), "more than permute"),
         (lambda x: x[(x > 0).astype(int)[0, 0, 0] :], "a slice whose length depends"),
         (lambda x: torch.exp(x), "PyTorch's exp"),
@@ -257,6 +259,31 @@ def test_dataclasses(options):
         result = scaler.apply(X)
         assert (type(result), result.axis) == (Scaler, 3)
         assert_same(result.factors, np.flip(X, axis) * scaler.factors)
+
+
+def test_dataclasses_that_are_more():
+    Output = dataclasses.make_dataclass("Output", ["image"], bases=(dict,))
+    with pytest.raises(TypeError, match="neither an array nor hashable"):
+        restride.fuse(lambda output: output.image)(Output(X))
+    with pytest.raises(restride.UnsupportedError, match="a result in a Output"):
+        restride.fuse(lambda x: Output(x))(X)
+    as_array = {"__array__": lambda self, dtype=None, copy=None: self.data}
+    Image = dataclasses.make_dataclass("Image", ["data"], namespace=as_array)
+    assert_same(restride.fuse(lambda image: np.asarray(image).T)(Image(X)), X.T)
+    Setting = dataclasses.make_dataclass("Setting", ["factors"], frozen=True)
+    scale = restride.fuse(lambda x, setting: x * setting.factors[0])
+    assert [scale(np.int8([1]), Setting((k,))).dtype for k in (2, 2.0)] == ["int8", "float64"]
+
+
+@pytest.mark.filterwarnings("error:restride")
+def test_a_change_to_a_container_is_warned_of_unless_that_is_returned():
+    def flip(sample):
+        sample["image"] = sample["image"][::-1]
+        return sample
+
+    assert_same(restride.fuse(flip)({"image": X})["image"], X[::-1])
+    with pytest.warns(RuntimeWarning, match="changes a list, a dict or a dataclass"):
+        restride.fuse(lambda sample: flip(sample)["image"])({"image": X})
 
 
 def test_plain_values_among_the_results():

@@ -1,6 +1,8 @@
 """Shapes, strides and integers that change from call to call."""
 
 import collections
+import functools
+import json
 import math
 import os
 import random
@@ -42,7 +44,7 @@ def test_new_extents_and_integers_are_not_traced(integer):
         got, wanted = fused(*arguments), function(*arguments)
         assert_same(got[0], wanted[0])
         assert repr(got[1]) == repr(wanted[1])
-    assert len(traces) == 3
+    assert len(traces) == 4
     assert fused.cache_info().misses == 50
 
 
@@ -66,7 +68,59 @@ def test_a_function_that_pins_its_sizes_is_soon_traced_only_once_for_each():
     fused, traces = counted(lambda x: x[: int(len(x) * 0.7)])
     for length in range(1, 101):
         assert fused(np.ones(length)).shape == (int(length * 0.7),)
-    assert len(traces) < 115
+    assert len(traces) < 120
+
+
+def through_a_moved_axis(x, k):
+    y = np.stack([x, x + 1, x + 2])[:, :3, :3]
+    np.moveaxis(y, k % 3, 0)[0] = 0
+    return y
+
+
+def from_a_constant_that_changes(x, k):
+    constant = torch.arange(99.0)
+    part = constant[: len(x)]
+    constant *= 2
+    return torch.from_numpy(x) + part[:, None]
+
+
+def by_a_lookup_that_may_fail(x, k):
+    try:
+        return x * {5: 7.0}[k]
+    except Exception:
+        return x
+
+
+@functools.cache
+def weights(count):
+    return np.ones(count, "f4")
+
+
+def with_cached_weights(x, k):
+    return (x + np.zeros(x.shape, "f4")) * weights(x.shape[1])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        through_a_moved_axis,
+        from_a_constant_that_changes,
+        by_a_lookup_that_may_fail,
+        with_cached_weights,
+    ],
+)
+def test_what_a_recipe_must_not_keep(function):
+    fused = restride.fuse(function)
+    for k in range(9):
+        x = noise((3 + k, 3 + k // 4), "int8")
+        assert_same(np.asarray(fused(x, k)), np.asarray(function(x, k)))
+
+
+def test_a_function_that_keeps_a_shape_keeps_plain_integers():
+    kept = {}
+    fused = restride.fuse(lambda x: kept.update(shape=x.shape) or x.T)
+    fused(np.ones(2)), fused(np.ones(3))
+    assert json.dumps(kept) == '{"shape": [3]}'
 
 
 def test_the_check_covers_what_a_recipe_serves(monkeypatch):

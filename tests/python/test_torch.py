@@ -109,6 +109,29 @@ def test_operators_that_take_no_negative_index(index):
             restride.fuse(function)(torch.tensor([0, index]), X[:, 0])
 
 
+def test_lists_given_to_torch_tensor_promote_as_in_pytorch():
+    def function(x):
+        a = x[0, 0, 1]
+        return [torch.tensor(data) for data in ([a, 0.5], [[a.half()], [1]], [a.long(), a[None]])]
+
+    assert repr(restride.fuse(function)(X)) == repr(function(X))
+
+
+def test_a_trace_holds_only_for_its_default_type_and_gradient_mode():
+    weight, x = torch.nn.Parameter(torch.ones(3)), torch.arange(3)
+    scaled, halved = restride.fuse(lambda x: x * (weight + 1)), restride.fuse(lambda x: x / 2)
+    with torch.no_grad():
+        scaled(x)
+    with pytest.raises(restride.UnsupportedError, match="requires a gradient"):
+        scaled(x)
+    assert halved(x).dtype == torch.float32
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert halved(x).dtype == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
 def planes(x):
     return x.permute(2, 0, 1) / 255
 

@@ -1,6 +1,8 @@
 """The calls that are handled before PyTorch has made ATen operators of them."""
 
+import functools
 from collections.abc import Callable
+from types import NotImplementedType
 from typing import Any
 
 import numpy as np
@@ -8,11 +10,11 @@ import torch
 
 from .._arrays import Traced, tracers_in
 from .._classes import BARE, NDARRAY, plain_tensor
-from .._containers import map_leaves
+from .._containers import leaves_of, map_leaves
 from .._dtypes import torch_dtype
-from .._errors import AliasError, Mode, ReadError, SizedError, TensorReadError, refuse
+from .._errors import AliasError, Mode, ReadError, TensorReadError, refuse
 from .._operations import alias, as_tracer, call_on, recast, subscript, tensor_class
-from .._sizes import number_of
+from .._sizes import number_of, pin
 from .._subscripts import (
     ALL,
     along,
@@ -68,6 +70,19 @@ def from_numpy(original: Function, array: Any) -> Any:
     return _as_tensor(array)
 
 
+def _stack_nested(data: Any, dtype: Any) -> Any:
+    """Within lists, a tensor counts as a number."""
+    if type(data) in (list, tuple):
+        return torch.stack([_stack_nested(item, dtype) for item in data])
+    is_number = isinstance(data, torch.Tensor)
+    x = (
+        _as_tensor(data).to(dtype)
+        if isinstance(data, Traced)
+        else torch.tensor(pin(data), dtype=dtype)
+    )
+    return x.reshape(()) if is_number else x
+
+
 def _convert(
     function: Function, data: Any, dtype: Any = None, device: Any = None, **keywords: Any
 ) -> Any:
@@ -76,7 +91,13 @@ def _convert(
     if any(keywords.values()):
         refuse(f"torch.{function.__name__} with {', '.join(keywords)}")
     if not isinstance(data, Traced):
-        data = np.array(data)
+        leaves = (
+            _as_tensor(x) if isinstance(x, Traced) else torch.tensor(pin(x))
+            for x in leaves_of(data)
+        )
+        data = _stack_nested(
+            data, dtype or functools.reduce(torch.promote_types, (x.dtype for x in leaves))
+        )
     symbol_of(data).trace.converts = True
     return _as_tensor(data).to(device=device, dtype=dtype, copy=bool(copies))
 
@@ -268,14 +289,12 @@ def call_with_tensors(function: Function, args: Any, keywords: dict[str, Any]) -
             return _SPECIAL[name](function, *args, **keywords)
         if name in _RESHAPING_IN_PLACE:
             return _reshape_in_place(name, *args, **keywords)
-        if "memory_format" in keywords and name in ("to", "cpu", "float", "half", "double"):
+        if "memory_format" in keywords and name not in _COPIES:
             return _maybe_copy(function, *args, **keywords)
         result = from_symbolic(function(*args, **keywords))
-    if name not in _QUERIES and not isinstance(result, Traced | tuple | list):
+    if name not in _QUERIES and not isinstance(result, Traced | tuple | list | NotImplementedType):
         trace = symbol_of(tracers_in(args, keywords)[0]).trace
-        trace.doubts += [f"the function reads the attribute {name}"] * (
-            result is not NotImplemented
-        )
+        trace.doubts.append(f"the function reads the attribute {name}")
     return result
 
 
@@ -303,7 +322,19 @@ _COPIES = {"clone", *(f"new_{name}" for name in _FACTORIES), *(f"{n}_like" for n
 _CUTS = {"__getitem__", "expand", "narrow", "repeat"}
 
 
-def _make_canvas(trace: Trace, name: str, *args: Any, **keywords: Any) -> Any:
+def _make_traced(
+    trace: Trace, name: str, function: Function, /, *args: Any, **keywords: Any
+) -> Any:
+    if name in _CUTS:
+        base, contents = args[0], args[0].clone()
+
+        def check() -> None:
+            if not torch.equal(base, contents):
+                refuse("a view of a constant that is changed afterwards")
+
+        trace.afterwards.append(check)
+    if name not in _FACTORIES:
+        return function(_constant(trace, args[0]), *args[1:], **keywords)
     if name == "full" and keywords.get("dtype") is None:
         value = keywords["fill_value"] if "fill_value" in keywords else args[-1]
         keywords["dtype"] = torch.full((), pin_all(value)).dtype
@@ -327,14 +358,12 @@ class CallsWithoutTensors(torch.overrides.TorchFunctionMode):  # type: ignore[mi
             if name == "__getitem__" and not isinstance(args[0], Traced):
                 return call_with_arrays(function, args, keywords)
             return function(*args, **keywords)
+        is_sized = bool(trace.recorder.free) and has_sizes([args, *keywords.values()])
         is_made = name in _FACTORIES or name in _COPIES
-        mode = Mode.CANVASES if is_made else Mode.CUTS if name in _CUTS else None
-        if mode in trace.modes and keywords.get("out") is None:
-            if name in _FACTORIES:
-                return _make_canvas(trace, name, *args, **keywords)
-            return function(_constant(trace, args[0]), *args[1:], **keywords)
-        if trace.recorder.free and has_sizes([args, *keywords.values()]):
-            if mode:
-                raise SizedError(mode)
+        if (is_made or name in _CUTS) and keywords.get("out") is None:
+            is_canvas = is_made and Mode.CANVASES in trace.modes
+            if is_canvas or trace.traces_constant(is_sized):
+                return _make_traced(trace, name, function, *args, **keywords)
+        if is_sized:
             args, keywords = pin_all(args), {key: pin_all(x) for key, x in keywords.items()}
         return function(*args, **keywords)
