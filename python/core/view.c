@@ -111,11 +111,28 @@ static const DlpackTensor *open_capsule(View *view, PyObject *capsule) {
     return &versioned->tensor;
 }
 
+/* As find_dtype, without making a key for a type that has been seen lately. */
+static bool find_dlpack_dtype(View *view, const DlpackTensor *tensor) {
+    enum { SLOTS = 29 };
+    static struct {
+        uint32_t key;
+        rst_dtype dtype;
+    } kept[SLOTS];
+    uint32_t key = tensor->code | tensor->bits << 8 | (uint32_t)tensor->lanes << 16;
+    unsigned slot = key % SLOTS;
+    if (kept[slot].dtype && kept[slot].key == key)
+        return view->dtype = kept[slot].dtype, true;
+    if (!find_dtype(view, Py_BuildValue("iii", tensor->code, tensor->bits, tensor->lanes)))
+        return false;
+    kept[slot].key = key;
+    kept[slot].dtype = view->dtype;
+    return true;
+}
+
 /* The capsule keeps its name, and so frees the tensor when it goes. */
 static bool view_dlpack(View *view, PyObject *capsule) {
     const DlpackTensor *found = open_capsule(view, capsule);
-    if (!found || !set_rank(view, found->rank) ||
-        !find_dtype(view, Py_BuildValue("iii", found->code, found->bits, found->lanes)))
+    if (!found || !set_rank(view, found->rank) || !find_dlpack_dtype(view, found))
         return false;
     if (found->device_type != DLPACK_CPU && found->device_type != DLPACK_CUDA_HOST &&
         found->device_type != DLPACK_ROCM_HOST)

@@ -64,11 +64,12 @@ def _export_torch(tensor: Any, torch: Any) -> object:
         raise UnsupportedError(
             "PyTorch is recording a graph, in which the result would be a constant"
         )
-    if not torch._C._has_storage(tensor) or (
-        type(tensor) is not torch.Tensor and not tensor.data_ptr() and tensor.numel()
-    ):
-        raise UnsupportedError("the tensor has no memory of its own, as under vmap or torch.export")
-    return torch._C._to_dlpack(tensor)
+    try:
+        if type(tensor) is torch.Tensor or tensor.data_ptr() or not tensor.numel():
+            return torch._C._to_dlpack(tensor)
+    except RuntimeError:
+        pass
+    raise UnsupportedError("the tensor has no memory of its own, as under vmap or torch.export")
 
 
 def _torch_state(torch: Any) -> int:

@@ -73,8 +73,11 @@ static void explain_task(const Task *task, Text *text) {
     const TilePlan *tile = task->tiles;
     const char *before = "  ";
     explain_bodies(&tile->loads, &before, text);
-    for (int e = 0; e < min64(task->epilogue_count, MAX_LISTED); e++)
+    for (int e = 0; e < min64(task->epilogue_count, MAX_LISTED); e++) {
         explain_steps(&task->epilogues[e], &before, text);
+        bool is_tabulated = tile->rows[e].looked_up && task->store != STORE_DIRECT;
+        text_add(text, "%s", is_tabulated ? ", by a table of all bytes" : "");
+    }
     explain_bodies(&tile->bodies, &before, text);
     explain_tiling(&task->tiling, text);
     text_add(text, "%s%s: %s\n", task->prefetch ? ", prefetched" : "", stores[task->store],

@@ -19,7 +19,8 @@ typedef struct {
 } Word;
 
 static inline bool word_is(Word word, const char *text) {
-    return strncmp(word.at, text, (size_t)word.length) == 0 && !text[word.length];
+    return (!word.length || *word.at == *text) && /* which spares most calls */
+           strncmp(word.at, text, (size_t)word.length) == 0 && !text[word.length];
 }
 
 /* The arguments for a "%.*s" in a message. */

@@ -263,10 +263,22 @@ TEST(divisions_by_powers_of_two_match_the_reference) {
     }
 }
 
+TEST(one_float64_step_between_float32_matches_the_reference) {
+    static const char *const constants[] = {"255.0", "0.1",       "-1.5",    "16777217.0",
+                                            "0.0",   "2.0**-130", "2.0**127"};
+    static const rst_dtype types[] = {RST_UINT8, RST_INT16, RST_UINT16, RST_INT32, RST_FLOAT32};
+    for (int i = 0; i < 4 * COUNT_OF(constants) * COUNT_OF(types); i++) {
+        char text[96];
+        snprintf(text, sizeof text, "(x.astype('float64') %c %s).astype('float32')", "+-*/"[i % 4],
+                 constants[i / 4 % COUNT_OF(constants)]);
+        try_text(text, types[i / 4 / COUNT_OF(constants)], RST_DIMS(2000));
+    }
+}
+
 static void try_slow_steps_on_bytes(void) {
     static const char *const texts[] = {
         "x / 255",
-        "(x / 255).astype('float32')[::-1]",
+        "(x / 0.3).astype('float32')[::-1]",
         "(7 / x).astype('float16')[:, 1:]",
         "(x / 3 + x).astype('uint8').T",
         "((x / 255 - [0.4, 0.5, 0.6]) / [0.1, 0.2, 0.3]).astype('float32').transpose(2, 0, 1)",
@@ -319,6 +331,7 @@ int main(void) {
         cmocka_unit_test(kernels_mean_what_steps_mean),
         cmocka_unit_test(casts_in_a_row_match_the_reference),
         cmocka_unit_test(divisions_by_powers_of_two_match_the_reference),
+        cmocka_unit_test(one_float64_step_between_float32_matches_the_reference),
         cmocka_unit_test(slow_steps_on_bytes_are_looked_up),
         cmocka_unit_test(the_callers_modes_change_nothing_and_are_kept),
     };

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from torch._subclasses import FakeTensorMode
 from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -107,6 +108,11 @@ def test_operators_that_take_no_negative_index(index):
     for function in F.embedding, lambda i, x: x.index_select(0, i), lambda i, x: F.one_hot(i, 2):
         with pytest.raises(IndexError, match="out of range"):
             restride.fuse(function)(torch.tensor([0, index]), X[:, 0])
+
+
+def test_fake_tensors_are_refused():
+    with FakeTensorMode() as mode, pytest.raises(restride.UnsupportedError, match="no memory"):
+        restride.fuse(planes)(mode.from_tensor(X))
 
 
 def test_lists_given_to_torch_tensor_promote_as_in_pytorch():

@@ -316,10 +316,10 @@ static bool moves_in_takes(const LoopNest *nest, const Dim *dim) {
  * channels become planes. */
 static bool picks_blocks(const LoopNest *nest) {
     enum { FEWEST = 512 };
-    int64_t items = 1;
-    for (const Dim *dim = nest->dims; dim < nest->dims + nest->rank; dim++)
-        items *= moves_in_takes(nest, dim) ? 1 : dim->count;
-    return items >= FEWEST && nest->size <= MAX_SIZED && !moves_in_takes(nest, nest->dims);
+    int rank = 0;
+    while (rank < nest->rank && !moves_in_takes(nest, &nest->dims[rank]))
+        rank++;
+    return dims_items(nest->dims, rank) >= FEWEST && nest->size <= MAX_SIZED;
 }
 
 /* The nest keeps the loops over the indices, and the others become a copy of their own. */

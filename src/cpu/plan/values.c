@@ -122,6 +122,13 @@ static bool merge_bounds(ValueList *list, RowValue *second, RowValue first,
                 add_constant(list, both, 2 * (int64_t)first.size, planner->arena)) >= 0;
 }
 
+static uint64_t bits_of(const void *number, int size) {
+    uint64_t wide;
+    uint32_t narrow;
+    memcpy(size == sizeof wide ? (void *)&wide : &narrow, number, (size_t)size);
+    return size == sizeof wide ? wide : narrow;
+}
+
 /* A division by a power of two is a multiplication, bit for bit. False when out of memory. */
 static bool avoid_division(ValueList *list, RowValue *value, Arena *arena) {
     bool is_wide = value->from == NUMBER_F64;
@@ -130,7 +137,7 @@ static bool avoid_division(ValueList *list, RowValue *value, Arena *arena) {
                                  : NULL;
     if (!divisor)
         return true;
-    uint64_t bits = is_wide ? *(const uint64_t *)divisor : *(const uint32_t *)divisor;
+    uint64_t bits = bits_of(divisor, value->size);
     uint64_t unit = UINT64_C(1) << (is_wide ? 52 : 23), bias = is_wide ? 1023 : 127;
     uint64_t exponent = bits / unit % (2 * bias + 2);
     if (bits % unit || exponent == 0 || exponent >= 2 * bias)
@@ -141,6 +148,41 @@ static bool avoid_division(ValueList *list, RowValue *value, Arena *arena) {
         arena_copy(arena, is_wide ? (void *)&wide : &narrow, 1, (size_t)value->size);
     value->kind = STEP_MULTIPLY;
     return (value->operands[1] = add_constant(list, factor, value->size, arena)) >= 0;
+}
+
+static bool fits_float32(Number number) {
+    return number == NUMBER_U8 || number == NUMBER_I8 || number == NUMBER_U16 ||
+           number == NUMBER_I16 || number == NUMBER_F32;
+}
+
+/* For a cast to float32 of one float64 step on numbers that float32 holds, as in
+ * (x / 255.0).astype('float32'). Since float64 has over twice the digits, its rounding never
+ * changes the second one, and the step may be done in float32. False when out of memory. */
+static bool narrow_step(ValueList *list, RowValue *cast, const Planner *planner) {
+    RowValue step = list->values[cast->operands[0]];
+    if (cast->kind != STEP_CAST || cast->from != NUMBER_F64 || cast->to != NUMBER_F32 ||
+        step.from != NUMBER_F64 ||
+        (step.kind != STEP_ADD && step.kind != STEP_SUBTRACT && step.kind != STEP_MULTIPLY &&
+         step.kind != STEP_DIVIDE))
+        return true;
+    RowValue widening = list->values[step.operands[0]];
+    const double *wide = (const double *)list->values[step.operands[1]].constant;
+    if (widening.kind != STEP_CAST || widening.to != NUMBER_F64 || !fits_float32(widening.from) ||
+        !wide)
+        return true;
+    uint64_t bits = bits_of(wide, sizeof *wide), exponent = bits >> 52 & 0x7FF;
+    if (bits % (1 << 29) || exponent <= 1023 - 127 || exponent > 1023 + 127)
+        return true;
+    float narrow = (float)*wide; /* which is exact and normal, whatever the caller's modes */
+    widening.to = step.from = step.to = NUMBER_F32;
+    widening.size = step.size = sizeof narrow;
+    widening.node = cast->node;
+    step.operands[0] = widening.from == NUMBER_F32 ? widening.operands[0]
+                                                   : values_find(list, widening, planner->arena);
+    step.operands[1] = add_constant(list, arena_copy(planner->arena, &narrow, 1, sizeof narrow),
+                                    sizeof narrow, planner->arena);
+    *cast = step;
+    return step.operands[0] >= 0 && step.operands[1] >= 0;
 }
 
 static int add_step(ValueList *list, const Node *node, const int *operands,
@@ -160,9 +202,9 @@ static int add_step(ValueList *list, const Node *node, const int *operands,
         if (value.operands[1] < 0)
             return -1;
     }
-    if (!avoid_division(list, &value, planner->arena))
+    if (!avoid_division(list, &value, planner->arena) || !narrow_step(list, &value, planner))
         return -1;
-    const RowValue first = list->values[operands[0]];
+    const RowValue first = list->values[value.operands[0]];
     return merge_casts(&value, &first, &planner->machine->kernels) ||
                    merge_bounds(list, &value, first, planner)
                ? values_find(list, value, planner->arena)
