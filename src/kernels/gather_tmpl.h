@@ -38,6 +38,13 @@ enum { FAR_TABLE = 64 << 10, INDICES_AHEAD = 24 };
 #define KEEP_IN_VECTOR(v) (void)(v)
 #endif
 
+/* Before SSE4.1, x86 puts a byte into a vector only by way of memory, which stalls. */
+#if defined(__x86_64__) && !defined(__SSE4_1__)
+enum { LEAST_COLLECTED = 2 };
+#else
+enum { LEAST_COLLECTED = 1 };
+#endif
+
 DEFINE_COLLECT(uint8_t)
 DEFINE_COLLECT(uint16_t)
 DEFINE_COLLECT(uint32_t)
@@ -76,7 +83,8 @@ INLINE void gather_dense(const Gather *given, ptrdiff_t index_width, ptrdiff_t s
     const Gather gather = *given;
     const int64_t extent = gather.indices.extent, count = gather.block.count;
     const uint64_t limit = indices_limit(&gather.indices);
-    const bool collects = size == width && size <= 8, spills = size < width;
+    const bool collects = size == width && size >= LEAST_COLLECTED && size <= 8,
+               spills = size < width;
     const uint64_t followed = spills && limit == (uint64_t)extent ? limit - 1 : limit;
     for (ptrdiff_t r = 0; r < gather.block.rows; r++) {
         const uint8_t *table = gather.src + r * gather.block.src_pitch;
