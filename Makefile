@@ -7,9 +7,10 @@
 #   make check        the linters, and the tests under sanitizers and in other builds
 #   make bench        the benchmark; ARGS='--help' lists its options. Instead, --cliffs looks for
 #                     slow layouts and --losses for jobs that NumPy does faster; --overheads times
-#                     small calls, --python the package, --in-place outputs that replace their
-#                     input, --files the command on large files, and --mpi the library for MPI;
-#                     --shaders counts the instructions and memory accesses of the GPU's shaders
+#                     small calls, --python the package, --idioms fused NumPy and PyTorch code,
+#                     --in-place outputs that replace their input, --files the command on large
+#                     files, and --mpi the library for MPI; --shaders counts the instructions and
+#                     memory accesses of the GPU's shaders
 #   make bench-peers  the race against NumPy, PyTorch, XLA, ONNX Runtime, OpenCV, oneDNN and libyuv,
 #                     which it installs. It writes a table and a chart to build/race/, and
 #                     ARGS='--against COMMIT' adds a build of that commit

@@ -25,15 +25,15 @@ static void ask_for_huge_pages(rst_tensor fresh) {
 #endif
 }
 
-static bool add_fresh_array(Call *call, PyObject *dtype, rst_tensor wanted) {
-    PyObject *array = array_new(dtype, wanted.shape, wanted.rank);
+static bool add_fresh_array(Call *call, PyObject *dtype, const rst_tensor *wanted) {
+    PyObject *array = array_new(dtype, wanted->shape, wanted->rank);
     bool added = array && call_add_array(call, array, array, KIND_ARRAY, AS_OUTPUTS);
     Py_XDECREF(array);
     return added;
 }
 
-static bool add_fresh_tensor(Call *call, PyObject *maker, rst_tensor wanted) {
-    PyObject *shape = tuple_of(wanted.shape, wanted.rank), *tensor, *carrier;
+static bool add_fresh_tensor(Call *call, PyObject *maker, const rst_tensor *wanted) {
+    PyObject *shape = tuple_of(wanted->shape, wanted->rank), *tensor, *carrier;
     PyObject *pair = shape ? PyObject_CallFunctionObjArgs(maker, shape, NULL) : NULL;
     bool added = pair && PyArg_UnpackTuple(pair, "maker", 2, 2, &tensor, &carrier) &&
                  call_add_array(call, tensor, carrier, KIND_TORCH, AS_OUTPUTS);
@@ -46,13 +46,14 @@ static bool add_fresh_tensor(Call *call, PyObject *maker, rst_tensor wanted) {
 
 /* A maker is NumPy's dtype, or a function from a shape to a torch tensor and its carrier. */
 static bool make_outputs(Call *call, const rst_plan *plan, PyObject *makers) {
-    for (Py_ssize_t i = 0, count = PyTuple_Size(makers); i < count; i++) {
+    for (Py_ssize_t i = 0; i < Py_SIZE(makers); i++) {
         PyObject *maker = PyTuple_GetItem(makers, i);
-        if (!(PyCallable_Check(maker) ? add_fresh_tensor
-                                      : add_fresh_array)(call, maker, rst_plan_output(plan, i)))
+        rst_tensor wanted = rst_plan_output(plan, i);
+        if (PyCallable_Check(maker) ? !add_fresh_tensor(call, maker, &wanted)
+                                    : !add_fresh_array(call, maker, &wanted))
             return false;
     }
-    return !PyErr_Occurred();
+    return true;
 }
 
 /* The plan's inputs are the call's, and then the constants that plans share. */
