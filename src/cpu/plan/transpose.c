@@ -96,9 +96,11 @@ const Transpose *transpose_plan(Group group, const Planner *planner) {
     }
     /* Unless columns are lined up, a line of each must stay until the next rows finish it. */
     plan->strip_columns = lines_up || walks || is_staged ? MAX_BLOCK : max64(2 * granule(size), 8);
-    plan->diagonal = STEERS_CACHE && plan->sides[SRC].is_lined_up &&
-                     planner->distance != IN_NEAR_CACHE &&
-                     max64(side_crowding(&sides, DST), side_crowding(&sides, SRC)) >= CROWDED;
+    /* Crowded stores are slow even in the core's own cache, and crowded loads only beyond it. */
+    bool crowds_loads = plan->sides[SRC].is_lined_up && planner->distance != IN_NEAR_CACHE &&
+                        side_crowding(&sides, DST) >= CROWDED;
+    plan->diagonal =
+        STEERS_CACHE && lines_up && (side_crowding(&sides, SRC) >= CROWDED || crowds_loads);
     plan->kernel = walks                     ? kernels->walk[size]
                    : sides_are_dense(&sides) ? kernels->transpose[size_slot(size)]
                                              : kernels->transpose_strided;
