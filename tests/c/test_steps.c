@@ -275,6 +275,16 @@ TEST(one_float64_step_between_float32_matches_the_reference) {
     }
 }
 
+TEST(a_mask_before_a_cast_matches_the_reference) {
+    static const rst_dtype types[] = {RST_INT16, RST_UINT16, RST_INT32, RST_UINT64};
+    static const char *const targets[] = {"bool", "int8", "uint8", "int16", "uint32", "float16"};
+    for (int i = 0; i < COUNT_OF(types) * COUNT_OF(targets); i++) {
+        char text[64];
+        snprintf(text, sizeof text, "(x >> 1 & 0x3F8F).astype('%s')", targets[i / COUNT_OF(types)]);
+        try_text(text, types[i % COUNT_OF(types)], RST_DIMS(2000));
+    }
+}
+
 static void try_slow_steps_on_bytes(void) {
     static const char *const texts[] = {
         "x / 255",
@@ -332,6 +342,7 @@ int main(void) {
         cmocka_unit_test(casts_in_a_row_match_the_reference),
         cmocka_unit_test(divisions_by_powers_of_two_match_the_reference),
         cmocka_unit_test(one_float64_step_between_float32_matches_the_reference),
+        cmocka_unit_test(a_mask_before_a_cast_matches_the_reference),
         cmocka_unit_test(slow_steps_on_bytes_are_looked_up),
         cmocka_unit_test(the_callers_modes_change_nothing_and_are_kept),
     };

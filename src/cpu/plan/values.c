@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/promote.h"
+#include "cpu/plan/simplify.h"
 
 static RowValue value_of(int kind, int64_t size) {
     return (RowValue){kind, .operands = {NO_TERM, NO_TERM, NO_TERM}, .size = (int)size};
@@ -14,9 +14,7 @@ static bool are_equal(const RowValue *a, const RowValue *b) {
            (!a->constant || !b->constant || memcmp(a->constant, b->constant, (size_t)a->size) == 0);
 }
 
-/* Returns the number of a value, which is new unless the list has it; or -1 when out of memory. So
- * do the functions below. */
-static int values_find(ValueList *list, RowValue value, Arena *arena) {
+int values_find(ValueList *list, RowValue value, Arena *arena) {
     for (int i = 0; i < list->count; i++)
         if (are_equal(&list->values[i], &value))
             return i;
@@ -26,7 +24,7 @@ static int values_find(ValueList *list, RowValue value, Arena *arena) {
     return list->count++;
 }
 
-static int add_constant(ValueList *list, const void *bytes, int64_t size, Arena *arena) {
+int values_add_constant(ValueList *list, const void *bytes, int64_t size, Arena *arena) {
     RowValue value = value_of(VALUE_IS_CONSTANT, size);
     value.constant = bytes;
     return bytes ? values_find(list, value, arena) : -1;
@@ -85,106 +83,6 @@ static int add_table(ValueList *list, const LoopNest *nest, const Visit *step, A
 
 /* ---- Steps ---- */
 
-/* Two casts, if one kernel does both. */
-static bool merge_casts(RowValue *second, const RowValue *first, const Kernels *kernels) {
-    if (second->kind != STEP_CAST || first->kind != STEP_CAST || first->to != second->from)
-        return false;
-    rst_dtype from = step_operand_type(first->node), to = second->node->dtype;
-    if (first->from != dtype_number(from) || cast_is_direct(from, to) ||
-        first->node->dtype != dtype_cast_via(from, to) || !kernels->cast[first->from][second->to])
-        return false;
-    second->from = first->from;
-    second->operands[0] = first->operands[0];
-    return true;
-}
-
-static const uint8_t *bound_of(const ValueList *list, const RowValue *value, StepKind keeping,
-                               StepKind taking) {
-    bool is_bound = value->kind == (int)keeping || value->kind == (int)taking;
-    return is_bound ? list->values[value->operands[1]].constant : NULL;
-}
-
-/* The two ends of a clip, if one kernel does both. False when out of memory. */
-static bool merge_bounds(ValueList *list, RowValue *second, RowValue first,
-                         const Planner *planner) {
-    const uint8_t *low = bound_of(list, &first, STEP_AT_LEAST, STEP_MAXIMUM);
-    const uint8_t *high = bound_of(list, second, STEP_AT_MOST, STEP_MINIMUM);
-    if (!low || !high || first.to != second->to || !planner->machine->kernels.clip[first.to])
-        return true;
-    uint8_t *both = ARENA_NEW(planner->arena, uint8_t, 2 * (int64_t)first.size);
-    if (!both)
-        return false;
-    memcpy(both, low, (size_t)first.size);
-    memcpy(both + first.size, high, (size_t)first.size);
-    second->kind = VALUE_IS_CLIPPED;
-    second->operands[0] = first.operands[0];
-    return (second->operands[1] =
-                add_constant(list, both, 2 * (int64_t)first.size, planner->arena)) >= 0;
-}
-
-static uint64_t bits_of(const void *number, int size) {
-    uint64_t wide;
-    uint32_t narrow;
-    memcpy(size == sizeof wide ? (void *)&wide : &narrow, number, (size_t)size);
-    return size == sizeof wide ? wide : narrow;
-}
-
-/* A division by a power of two is a multiplication, bit for bit. False when out of memory. */
-static bool avoid_division(ValueList *list, RowValue *value, Arena *arena) {
-    bool is_wide = value->from == NUMBER_F64;
-    const uint8_t *divisor = value->kind == STEP_DIVIDE && (is_wide || value->from == NUMBER_F32)
-                                 ? list->values[value->operands[1]].constant
-                                 : NULL;
-    if (!divisor)
-        return true;
-    uint64_t bits = bits_of(divisor, value->size);
-    uint64_t unit = UINT64_C(1) << (is_wide ? 52 : 23), bias = is_wide ? 1023 : 127;
-    uint64_t exponent = bits / unit % (2 * bias + 2);
-    if (bits % unit || exponent == 0 || exponent >= 2 * bias)
-        return true;
-    uint64_t wide = bits + (2 * bias - 2 * exponent) * unit;
-    uint32_t narrow = (uint32_t)wide;
-    const void *factor =
-        arena_copy(arena, is_wide ? (void *)&wide : &narrow, 1, (size_t)value->size);
-    value->kind = STEP_MULTIPLY;
-    return (value->operands[1] = add_constant(list, factor, value->size, arena)) >= 0;
-}
-
-static bool fits_float32(Number number) {
-    return number == NUMBER_U8 || number == NUMBER_I8 || number == NUMBER_U16 ||
-           number == NUMBER_I16 || number == NUMBER_F32;
-}
-
-/* For a cast to float32 of one float64 step on numbers that float32 holds, as in
- * (x / 255.0).astype('float32'). Since float64 has over twice the digits, its rounding never
- * changes the second one, and the step may be done in float32. False when out of memory. */
-static bool narrow_step(ValueList *list, RowValue *cast, const Planner *planner) {
-    RowValue step = list->values[cast->operands[0]];
-    if (cast->kind != STEP_CAST || cast->from != NUMBER_F64 || cast->to != NUMBER_F32 ||
-        step.from != NUMBER_F64 ||
-        (step.kind != STEP_ADD && step.kind != STEP_SUBTRACT && step.kind != STEP_MULTIPLY &&
-         step.kind != STEP_DIVIDE))
-        return true;
-    RowValue widening = list->values[step.operands[0]];
-    const double *wide = (const double *)list->values[step.operands[1]].constant;
-    if (widening.kind != STEP_CAST || widening.to != NUMBER_F64 || !fits_float32(widening.from) ||
-        !wide)
-        return true;
-    uint64_t bits = bits_of(wide, sizeof *wide), exponent = bits >> 52 & 0x7FF;
-    if (bits % (1 << 29) || exponent <= 1023 - 127 || exponent > 1023 + 127)
-        return true;
-    float narrow = (float)*wide; /* which is exact and normal, whatever the caller's modes */
-    widening.to = step.from = step.to = NUMBER_F32;
-    widening.size = step.size = sizeof narrow;
-    widening.node = cast->node;
-    step.operands[0] = widening.from == NUMBER_F32 ? widening.operands[0]
-                                                   : values_find(list, widening, planner->arena);
-    step.operands[1] = add_constant(list, arena_copy(planner->arena, &narrow, 1, sizeof narrow),
-                                    sizeof narrow, planner->arena);
-    *cast = step;
-    return step.operands[0] >= 0 && step.operands[1] >= 0;
-}
-
 static int add_step(ValueList *list, const Node *node, const int *operands,
                     const Planner *planner) {
     rst_dtype from = step_operand_type(node), to = node->dtype;
@@ -196,19 +94,14 @@ static int add_step(ValueList *list, const Node *node, const int *operands,
     bool has_format = value.from == NUMBER_F8 || value.to == NUMBER_F8;
     if (has_format || (node->table.data && operands[1] == NO_TERM)) {
         value.operands[1] =
-            has_format ? add_constant(list, dtype_float8_format(value.to == NUMBER_F8 ? to : from),
+            has_format
+                ? values_add_constant(list, dtype_float8_format(value.to == NUMBER_F8 ? to : from),
                                       sizeof(Float8Format), planner->arena)
-                       : add_constant(list, node->table.data, dtype_size(from), planner->arena);
+                : values_add_constant(list, node->table.data, dtype_size(from), planner->arena);
         if (value.operands[1] < 0)
             return -1;
     }
-    if (!avoid_division(list, &value, planner->arena) || !narrow_step(list, &value, planner))
-        return -1;
-    const RowValue first = list->values[value.operands[0]];
-    return merge_casts(&value, &first, &planner->machine->kernels) ||
-                   merge_bounds(list, &value, first, planner)
-               ? values_find(list, value, planner->arena)
-               : -1;
+    return value_simplify(list, &value, planner) ? values_find(list, value, planner->arena) : -1;
 }
 
 /* These two return the value that the nest writes. */

@@ -42,6 +42,11 @@ typedef struct {
     int count, port_count[2];
 } ValueList;
 
+/* These return the number of a value, which is new unless the list has it; or -1 when out of
+ * memory, as also for NULL bytes. */
+int values_find(ValueList *list, RowValue value, Arena *arena);
+int values_add_constant(ValueList *list, const void *bytes, int64_t size, Arena *arena);
+
 /* Whether a list has room for one more nest, and that has the same loops as the others. */
 bool values_can_take(const ValueList *list, const LoopNest *nest);
 
