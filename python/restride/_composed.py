@@ -87,7 +87,8 @@ def _insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Any:
         raise IndexError(f"insert: the shape {arr.shape} has no index {obj} at axis {axis}")
     before, after = np.split(arr, [obj], axis)
     shape = [1 if i == axis % arr.ndim else extent for i, extent in enumerate(arr.shape)]
-    return np.concatenate([before, _like(values, arr, shape=shape), after], axis, dtype=arr.dtype)
+    parts = before, _like(values, arr, shape=shape), after
+    return recast(np.concatenate(parts, axis, dtype=arr.dtype), symbol_of(arr).array_class)
 
 
 def _diff(a: Any, *, axis: int = -1) -> Any:

@@ -64,6 +64,8 @@ def say(sentence: Sentence, text: str, shared: Memory | None = None, decays: boo
     """The result of an expression: a tracer, or a list of them."""
     trace, usual = sentence.trace, _result_class(sentence)
     values, is_sequence = trace.parse(text, sentence.places)
+    if sentence.symbols and sentence.symbols[0].array_class.is_scalar:  # which has no views
+        shared = None
     results = []
     for value in values:
         is_scalar = decays and not value.shape and not usual.is_bare

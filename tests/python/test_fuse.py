@@ -92,6 +92,7 @@ def scaled_in_place(x):
         lambda x: (x.mT, x.flatten("F"), x.take([1, 0], axis=2), x.clip(max=9), np.copy(x), X),
         lambda x: np.pad(x, 1, mode="constant", constant_values=np.float32(7)),
         through_views,
+        lambda x: (s := x[0, 0, 0] * 2, np.expand_dims(s, 0).__iadd__(1)),
         lambda x: (i := x.astype("i8"))[0, 0, 0] - i[1, 1, 1],
         lambda x: (x[X > 20], x[[0, 3], :, [1, 0]], x[np.ix_([3, 1], [0, 5])], x.take(range(4), 1)),
         lambda x: X[(x > 9).astype("i1"), 2],

@@ -127,7 +127,7 @@ NUMPY = {
             "copy.copy({v})",
             "copy.deepcopy({v})",
             "np.broadcast_arrays({v}, x)[0]",
-            "{v}.astype(np.result_type({v}, {c}))",
+            "({v} > 1).astype(np.result_type({v}, {c}))",
         ),
         *("np.concatenate([{v}, {v}], axis=None)", "np.stack(list(reversed({v})))"),
     ],
