@@ -80,3 +80,17 @@ def test_none_keeps_its_references():
 
 def test_a_method_that_this_numpy_may_lack():
     assert_same(restride.fuse(lambda x: x.mT)(IMAGES), IMAGES.swapaxes(2, 3))
+
+
+def test_tables_and_shapes_that_change():
+    table = np.arange(256, dtype="f4")[::-1]
+
+    def function(x, top):
+        part = np.take(table, x[top : len(x) - 1]) + table[x[0]]
+        return np.concatenate([part, np.zeros((1, x.shape[1]), "f4")])
+
+    fused = restride.fuse(function)
+    for top in range(9):
+        x = np.arange((12 + top) * (3 + top), dtype="u1").reshape(12 + top, -1)
+        assert np.array_equal(fused(x, top), function(x, top))
+    assert fused._traces == 2

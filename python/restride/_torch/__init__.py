@@ -4,7 +4,9 @@ PyTorch resolves its own spellings into ATen operators. Each of those is then tr
 operations of expressions, on *bare* tracers, which act as NumPy's arrays.
 """
 
-from .calls import CallsWithoutTensors, call_with_arrays, from_numpy
+from .calls import call_with_arrays
+from .conversions import from_numpy
+from .mode import CallsWithoutTensors
 from .sizes import TorchSize
 from .strides import twin_of
 from .tensor import make_tensor

@@ -1,7 +1,5 @@
 """The calls that are handled before PyTorch has made ATen operators of them."""
 
-import functools
-from collections.abc import Callable
 from types import NotImplementedType
 from typing import Any
 
@@ -9,27 +7,21 @@ import numpy as np
 import torch
 
 from .._arrays import Traced, tracers_in
-from .._classes import BARE, NDARRAY, plain_tensor
-from .._containers import leaves_of, map_leaves
-from .._dtypes import torch_dtype
-from .._errors import AliasError, Mode, ReadError, TensorReadError, refuse
-from .._operations import alias, as_tracer, call_on, recast, subscript, tensor_class
-from .._sizes import number_of, pin
+from .._classes import BARE, plain_tensor
+from .._containers import map_leaves
+from .._errors import AliasError, Mode, TensorReadError, refuse
+from .._operations import alias, as_tracer, call_on, recast, tensor_class
 from .._subscripts import (
-    ALL,
-    along,
-    axes_of,
-    cut_window,
     forbid_negative,
-    get_item,
-    has_traced_bounds,
-    is_all,
 )
-from .._trace import Trace, symbol_of
+from .._trace import symbol_of
+from .conversions import Function, as_tensor, convert, to_numpy, traced_constant
 from .dispatch import bare
-from .sizes import from_symbolic, has_sizes, pin_all
+from .sizes import from_symbolic, pin_all
+from .subscripts import get_part, set_part
 
-Function = Callable[..., Any]
+FACTORIES = {"empty", "full", "ones", "zeros"}
+COPIES = {"clone", *(f"new_{name}" for name in FACTORIES), *(f"{n}_like" for n in FACTORIES)}
 
 # What tells about a tensor only what its tracer has too.
 _QUERIES = {
@@ -45,69 +37,6 @@ _UNTRACEABLE = {
     *("storage_offset", "stride", "untyped_storage"),
 }
 _RESHAPING_IN_PLACE = {"squeeze_", "swapaxes_", "swapdims_", "t_", "transpose_", "unsqueeze_"}
-
-
-def _as_tensor(x: Any) -> Any:
-    """A tracer of an ndarray as one of a tensor."""
-    if not isinstance(x, Traced) or symbol_of(x).array_class.is_torch:
-        return x
-    torch_dtype(symbol_of(x).value.code)  # which refuses those that PyTorch lacks
-    return alias(x, plain_tensor())
-
-
-def _constant(trace: Trace, tensor: Any) -> Any:
-    has_twin = Mode.STRIDES in trace.modes
-    twin = torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device="meta")
-    return alias(as_tracer(trace, tensor), plain_tensor(), twin if has_twin else None)
-
-
-def from_numpy(original: Function, array: Any) -> Any:
-    if not isinstance(array, Traced):
-        return original(array)
-    if symbol_of(array).array_class.is_torch or symbol_of(array).array_class.is_scalar:
-        raise TypeError(f"expected np.ndarray (got {array.__class__.__name__})")
-    symbol_of(array).trace.converts = True
-    return _as_tensor(array)
-
-
-def _stack_nested(data: Any, dtype: Any) -> Any:
-    """Within lists, a tensor counts as a number."""
-    if type(data) in (list, tuple):
-        return torch.stack([_stack_nested(item, dtype) for item in data])
-    is_number = isinstance(data, torch.Tensor)
-    x = (
-        _as_tensor(data).to(dtype)
-        if isinstance(data, Traced)
-        else torch.tensor(pin(data), dtype=dtype)
-    )
-    return x.reshape(()) if is_number else x
-
-
-def _convert(
-    function: Function, data: Any, dtype: Any = None, device: Any = None, **keywords: Any
-) -> Any:
-    """For torch.tensor, as_tensor and asarray."""
-    copies = keywords.pop("copy", None) or function is torch.tensor
-    if any(keywords.values()):
-        refuse(f"torch.{function.__name__} with {', '.join(keywords)}")
-    if not isinstance(data, Traced):
-        leaves = (
-            _as_tensor(x) if isinstance(x, Traced) else torch.tensor(pin(x))
-            for x in leaves_of(data)
-        )
-        data = _stack_nested(
-            data, dtype or functools.reduce(torch.promote_types, (x.dtype for x in leaves))
-        )
-    symbol_of(data).trace.converts = True
-    return _as_tensor(data).to(device=device, dtype=dtype, copy=bool(copies))
-
-
-def _numpy(function: Function, x: Any, *, force: bool = False) -> Any:
-    symbol = symbol_of(x)
-    if not hasattr(np, str(x.dtype).removeprefix("torch.") + "_" * (x.dtype == torch.bool)):
-        raise TypeError(f"Got unsupported ScalarType {x.dtype}")
-    symbol.trace.converts = True
-    return alias(bare(x), NDARRAY)
 
 
 def _maybe_copy(function: Function, x: Any, *args: Any, **keywords: Any) -> Any:
@@ -132,63 +61,6 @@ def _reshape_in_place(name: str, x: Any, *args: Any, **keywords: Any) -> Any:
     torch.Tensor.data.__set__(x, result)
     object.__setattr__(x, "_symbol", symbol_of(result))
     return x
-
-
-def _is_basic(item: Any) -> bool:
-    """These mean the same in NumPy, which also has negative steps."""
-    if type(item) is slice:
-        return not any(isinstance(bound, Traced) for bound in (item.start, item.stop, item.step))
-    return item is None or item is ... or type(number_of(item)) in (int, np.int64)
-
-
-def _basic_view(x: Any, items: tuple[Any, ...]) -> Any:
-    symbol = symbol_of(x)
-    has_twin = symbol.twin is not None and not any(map(_is_reversed, items))
-    twin = symbol.twin[items] if has_twin else None
-    return alias(get_item(bare(x), items), tensor_class([x]), twin)
-
-
-def _is_reversed(item: Any) -> bool:
-    return type(item) is slice and item.step is not None and item.step < 0
-
-
-def _is_scalar(item: Any) -> bool:
-    return issubclass(type(item), Traced) and not item.ndim and item.dtype != torch.bool
-
-
-def _apply_unusual(x: Any, index: Any) -> tuple[Any, Any]:
-    """Applies negative steps, and the subscripts whose values PyTorch would want to read."""
-    items = [*index] if isinstance(index, tuple) else [index]
-    if not any(_is_reversed(i) or has_traced_bounds(i) or _is_scalar(i) for i in items):
-        return x, index
-    part = bare(x)
-    for i, axis in enumerate(axes_of(tuple(items), x.ndim)):
-        if _is_scalar(item := items[i]):
-            taken = call_on(part, "take", bare(item)[None], axis)
-            part, items[i] = recast(taken, BARE, symbol_of(x).memory), 0
-        elif has_traced_bounds(item):
-            part, items[i] = cut_window(part, axis, item), ALL
-        elif _is_reversed(item):
-            part, items[i] = subscript(part, along(axis, item)), ALL
-    return alias(part, tensor_class([x])), tuple(items)
-
-
-def _get_item(function: Function, x: Any, index: Any) -> Any:
-    items = index if isinstance(index, tuple) else (index,)
-    if not isinstance(x, Traced):
-        x = _constant(symbol_of(tracers_in(items)[0]).trace, x)
-    return (
-        _basic_view(x, items) if all(map(_is_basic, items)) else function(*_apply_unusual(x, index))
-    )
-
-
-def _set_item(function: Function, x: Any, index: Any, values: Any) -> None:
-    items = index if isinstance(index, tuple) else (index,)
-    if not isinstance(x, Traced):
-        refuse("writing into a tensor that is not the function's own", error=ReadError)
-    if all(map(_is_basic, items)) and not all(map(is_all, items)):
-        x, index = _basic_view(x, items), ...
-    function(*_apply_unusual(x, index), values)
 
 
 def _interpolate(function: Function, x: Any, **keywords: Any) -> Any:
@@ -219,7 +91,7 @@ def _new(function: Function, x: Any, *args: Any, **keywords: Any) -> Any:
         refuse(f"{function.__name__} with a tensor or an array", "use .to(x.dtype)")
     made = function(torch.empty(0, dtype=x.dtype), *pin_all(args), **keywords)
     trace = symbol_of(x).trace
-    return _constant(trace, made).clone() if Mode.CANVASES in trace.modes else made
+    return traced_constant(trace, made).clone() if Mode.CANVASES in trace.modes else made
 
 
 def _pad_sequence(
@@ -258,15 +130,15 @@ def _read(function: Function, *args: Any, **keywords: Any) -> Any:
 
 _SPECIAL: dict[str, Function] = {
     **dict.fromkeys(("__array__", "tolist"), _read),
-    **dict.fromkeys(("as_tensor", "asarray", "tensor"), _convert),
+    **dict.fromkeys(("as_tensor", "asarray", "tensor"), convert),
     **dict.fromkeys(("contiguous", "ravel"), _maybe_copy),
     "__deepcopy__": lambda function, x, memo: x.clone(),
-    "__getitem__": _get_item,
-    "__setitem__": _set_item,
+    "__getitem__": get_part,
+    "__setitem__": set_part,
     "interpolate": _interpolate,
     "is_contiguous": _is_contiguous,
     **dict.fromkeys(("new", "new_tensor"), _new),
-    "numpy": _numpy,
+    "numpy": to_numpy,
     "one_hot": _one_hot,
     "pad_sequence": _pad_sequence,
     "requires_grad": _requires_grad,
@@ -275,13 +147,13 @@ _SPECIAL: dict[str, Function] = {
 }
 
 
-def _name_of(function: Function) -> str:
+def name_of_call(function: Function) -> str:
     name: str = getattr(function, "__name__", "")
     return function.__self__.__name__ if name == "__get__" else name  # type: ignore[attr-defined]
 
 
 def call_with_tensors(function: Function, args: Any, keywords: dict[str, Any]) -> Any:
-    name = _name_of(function)
+    name = name_of_call(function)
     if name in _UNTRACEABLE:
         refuse(f"the method or attribute {name}")
     with torch._C.DisableTorchFunction():
@@ -289,7 +161,7 @@ def call_with_tensors(function: Function, args: Any, keywords: dict[str, Any]) -
             return _SPECIAL[name](function, *args, **keywords)
         if name in _RESHAPING_IN_PLACE:
             return _reshape_in_place(name, *args, **keywords)
-        if "memory_format" in keywords and name not in _COPIES:
+        if "memory_format" in keywords and name not in COPIES:
             return _maybe_copy(function, *args, **keywords)
         result = from_symbolic(function(*args, **keywords))
     if name not in _QUERIES and not isinstance(result, Traced | tuple | list | NotImplementedType):
@@ -309,61 +181,9 @@ _OPERATORS = {
 def call_with_arrays(function: Function, args: Any, keywords: dict[str, Any]) -> Any:
     """For a call that was given the tracer of an ndarray. Joins, flips and permutations leave the
     class of a function's results as it is."""
-    name = _name_of(function)
+    name = name_of_call(function)
     if name in _OPERATORS:
         return NotImplemented
     trace = symbol_of(tracers_in(args, keywords)[0]).trace
     trace.converts |= name not in ("cat", "flip", "permute", "stack")
-    return call_with_tensors(function, *map_leaves(_as_tensor, (args, keywords)))
-
-
-_FACTORIES = {"empty", "full", "ones", "zeros"}
-_COPIES = {"clone", *(f"new_{name}" for name in _FACTORIES), *(f"{n}_like" for n in _FACTORIES)}
-_CUTS = {"__getitem__", "expand", "narrow", "repeat"}
-
-
-def _make_traced(
-    trace: Trace, name: str, function: Function, /, *args: Any, **keywords: Any
-) -> Any:
-    if name in _CUTS:
-        base, contents = args[0], args[0].clone()
-
-        def check() -> None:
-            if not torch.equal(base, contents):
-                refuse("a view of a constant that is changed afterwards")
-
-        trace.afterwards.append(check)
-    if name not in _FACTORIES:
-        return function(_constant(trace, args[0]), *args[1:], **keywords)
-    if name == "full" and keywords.get("dtype") is None:
-        value = keywords["fill_value"] if "fill_value" in keywords else args[-1]
-        keywords["dtype"] = torch.full((), pin_all(value)).dtype
-    return getattr(_constant(trace, torch.zeros(())), f"new_{name}")(*args, **keywords)
-
-
-class CallsWithoutTensors(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
-    """Sees all of PyTorch's calls during a trace: those that make or convert tensors too."""
-
-    def __init__(self, trace: Trace) -> None:
-        super().__init__()
-        self.trace = trace
-
-    def __torch_function__(
-        self, function: Function, types: Any, args: Any = (), keywords: Any = None
-    ) -> Any:
-        name, keywords, trace = _name_of(function), keywords or {}, self.trace
-        if tracers_in(args, keywords):
-            if _SPECIAL.get(name) is _convert:
-                return _convert(function, *args, **keywords)
-            if name == "__getitem__" and not isinstance(args[0], Traced):
-                return call_with_arrays(function, args, keywords)
-            return function(*args, **keywords)
-        is_sized = bool(trace.recorder.free) and has_sizes([args, *keywords.values()])
-        is_made = name in _FACTORIES or name in _COPIES
-        if (is_made or name in _CUTS) and keywords.get("out") is None:
-            is_canvas = is_made and Mode.CANVASES in trace.modes
-            if is_canvas or trace.traces_constant(is_sized):
-                return _make_traced(trace, name, function, *args, **keywords)
-        if is_sized:
-            args, keywords = pin_all(args), {key: pin_all(x) for key, x in keywords.items()}
-        return function(*args, **keywords)
+    return call_with_tensors(function, *map_leaves(as_tensor, (args, keywords)))
