@@ -118,7 +118,7 @@ static bool find_dlpack_dtype(View *view, const DlpackTensor *tensor) {
         uint32_t key;
         rst_dtype dtype;
     } kept[SLOTS];
-    uint32_t key = tensor->code | tensor->bits << 8 | (uint32_t)tensor->lanes << 16;
+    uint32_t key = tensor->code | (uint32_t)tensor->bits << 8 | (uint32_t)tensor->lanes << 16;
     unsigned slot = key % SLOTS;
     if (kept[slot].dtype && kept[slot].key == key)
         return view->dtype = kept[slot].dtype, true;

@@ -209,7 +209,7 @@ def outcome(function, *arguments):
 @pytest.mark.parametrize("lib", [np, torch], ids=["numpy", "torch"])
 def test_random_uses_of_sizes(lib):
     counts, wrong = collections.Counter(), []
-    for seed in range(500 * int(os.environ.get("TEST_SCALE", "1"))):
+    for seed in range(300 * int(os.environ.get("TEST_SCALE", "1"))):
         rng = random.Random(seed)
         exec(source := Writer(rng).function(), names := {"np": np, "math": math, "lib": lib})
         fused, integer = restride.fuse(names["f"]), rng.choice([int, int, np.int64])

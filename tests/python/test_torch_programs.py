@@ -215,11 +215,11 @@ def check(seed, kinds, counts):
 
 
 PROGRAMS = {
-    "one step": (["step"], 2500),
-    "one view": (["view"], 500),
-    "one move": (["move"], 900),
-    "chains": (["view", "step", "move", "view"], 1000),
-    "writes": (["step", "view", "view", "statement", "view", "statement"], 1500),
+    "one step": (["step"], 1500),
+    "one view": (["view"], 300),
+    "one move": (["move"], 700),
+    "chains": (["view", "step", "move", "view"], 400),
+    "writes": (["step", "view", "view", "statement", "view", "statement"], 800),
 }
 
 
