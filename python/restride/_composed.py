@@ -42,7 +42,7 @@ def _like(fill: Any, a: Any, dtype: Any = None, order: str = "K", *, shape: Any 
 def _shift(sign: int, x: Any, axes: Any = None) -> Any:
     axes = range(x.ndim) if axes is None else np.atleast_1d(axes).tolist()
     shifts = [sign * (x.shape[axis] // 2) for axis in axes]
-    return call(symbol_of(x).trace, "roll", x, shifts, axes)
+    return call_on(x, "roll", shifts, axes)
 
 
 def _einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Any:

@@ -18,16 +18,12 @@ from ._families import Families, Family
 from ._function import doubts_about, keywords_of
 from ._job import Found, Job, check_out
 from ._options import Options
-from ._out import call_instead, call_plainly, may_take_out, trace_call
+from ._out import call_instead, call_plainly, may_take_out, own_keywords, trace_call
 from ._trace import Settings
 from ._writes import store
 
 _HINT = "if the plain function works, restride.fuse(function, fallback=True) runs that instead"
 _MAX_FAILURES = 8
-
-
-def _own_keywords(keywords: dict[str, Any] | None) -> dict[str, Any]:
-    return {name: thing for name, thing in (keywords or {}).items() if name != "out"}
 
 
 class Fused(Cached):
@@ -63,7 +59,7 @@ class Fused(Cached):
 
         def plain(args: Any, keywords: dict[str, Any]) -> Any:
             out = keywords["out"] if takes_out else None
-            return call_plainly(function, (args, _own_keywords(keywords)), out)
+            return call_plainly(function, (args, own_keywords(keywords)), out)
 
         is_for_any_strides = Mode.STRIDES not in job.trace.modes
         if is_for_any_strides and not job.trace.warnings and not may_take_out(function, out):
@@ -92,7 +88,7 @@ class Fused(Cached):
         if out is not None:
             check_out(out, outputs)
         family = Families(self._families()).find(family_key)
-        return self._try(family, (args, _own_keywords(keywords)), out, inputs, outputs)
+        return self._try(family, (args, own_keywords(keywords)), out, inputs, outputs)
 
     def _try(self, family: Family, arguments: Any, *request: Any) -> Entry:
         try:
@@ -107,7 +103,7 @@ class Fused(Cached):
             return (
                 out if result is None or result is out else store("a fused function", result, out)
             )
-        return store("a fused function", self.__wrapped__(*args, **_own_keywords(keywords)), out)
+        return store("a fused function", self.__wrapped__(*args, **own_keywords(keywords)), out)
 
     def cache_clear(self) -> None:
         """Drops the plans and the counts. The function then reads its globals again."""
@@ -193,9 +189,8 @@ class _WithFallback(Fused):
             if isinstance(error, MismatchError) or remarks.get():  # within another's trace
                 raise
             reason = _reason(error)
-        result = call_instead(
-            self.__wrapped__, args, keywords
-        )  # if this raises, the call was wrong
+        # If this raises, the call was wrong, and nothing is remembered.
+        result = call_instead(self.__wrapped__, args, keywords)
         if family is not None and not family.failure:
             family.failure = reason
             self._failures += 1

@@ -96,14 +96,12 @@ def _clip(
     return store("clip", call(trace, "clip", *map(Operand, (a, a_min, a_max)), **bounds), out)
 
 
-def apply_function(
-    trace: Trace, function: Any, args: tuple[Any, ...], keywords: dict[str, Any]
-) -> Any:
+def _apply_function(trace: Trace, function: Any, /, *args: Any, **keywords: Any) -> Any:
     name = function.__name__
     found = (vars(module).get(name) for module in (np, np.fft, np.lib.stride_tricks))
     if any(function in (own, getattr(own, "__wrapped__", None)) for own in found):
         if name in _DIRECT or name == "clip" or (name == "where" and len(args) == 3):
-            return apply(trace, name, args, dict(keywords))
+            return apply(trace, name, args, keywords)
         if name in _TRANSPARENT:
             return inspect.unwrap(function)(*args, **keywords)
         if name in COMPOSED:
@@ -134,6 +132,14 @@ def on_tensors(
 
     args, keywords = map_leaves(lower, (args, keywords))
     return map_leaves(lift, function(*args, **keywords))
+
+
+def apply_function(
+    trace: Trace, function: Any, args: Any, keywords: dict[str, Any], gives_tensors: bool
+) -> Any:
+    return on_tensors(
+        functools.partial(_apply_function, trace, function), args, keywords, gives_tensors
+    )
 
 
 def _widen(thing: Any, other: Any) -> Any:

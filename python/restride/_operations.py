@@ -139,7 +139,7 @@ def subscript(x: Any, items: tuple[Any, ...]) -> Any:
     symbol = symbol_of(x)
     sentence = Sentence(symbol.trace, "index")
     text = sentence.spell(x) + sentence.spell_subscripts(items)
-    copies = any(isinstance(item, list | tuple | range) or is_array(item) for item in items)
+    copies = any(map(is_array, items))
     decays = not any(item is ... for item in items)
     result = say(sentence, text, None if copies else symbol.memory, decays)
     if any(isinstance(item, Traced) for item in items):

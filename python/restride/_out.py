@@ -17,6 +17,10 @@ from ._job import Found, Job
 from ._trace import UNWRITTEN, Memory, Settings, Symbol, Trace, Value, symbol_of
 
 
+def own_keywords(keywords: dict[str, Any] | None) -> dict[str, Any]:
+    return {name: thing for name, thing in (keywords or {}).items() if name != "out"}
+
+
 def _trace_passing(
     function: Function, arguments: Any, inputs: list[Found], out: Any, settings: Settings
 ) -> tuple[Job, bool]:
@@ -117,8 +121,8 @@ def call_plainly(function: Function, arguments: Any, out: Any) -> Any:
 
 def call_instead(function: Function, args: Any, keywords: dict[str, Any]) -> Any:
     """Calls the plain function, and gives `out` the meaning that it has for the fused one."""
-    out, own = keywords.get("out"), {name: x for name, x in keywords.items() if name != "out"}
-    if "out" in keywords_of(function):
+    out, own = keywords.get("out"), own_keywords(keywords)
+    if "out" not in keywords or "out" in keywords_of(function):
         result = function(*args, **keywords)
     elif may_take_out(function, out):
         try:

@@ -121,10 +121,10 @@ class Recorder:
             self.expect(int(position))
         return self.fill_in(text)
 
-    def parse(self, text: str, places: list[int], results: int) -> None:
+    def parse(self, text: str, filled: str, places: list[int], results: int) -> None:
         parts = text.split(MARK)
         blob = MARK.join(parts[::2]).encode()
-        self.story.append((self.fill_in(text), places))
+        self.story.append((filled, places))
         self._names = max(self._names, len(places))
         self._text = max(self._text, len(blob) + len(parts) * _MAX_DIGITS)
         self._code += Op.PARSE, self._blob(blob), *map(int, parts[1::2])

@@ -8,6 +8,7 @@ import numpy as np
 from . import _core
 from ._dtypes import code_of, numpy_dtype
 from ._errors import warn
+from ._trace import dense_strides
 
 if TYPE_CHECKING:
     from ._core import Layout, Shape
@@ -25,10 +26,7 @@ def layout_of(role: str, array: Any, method: str) -> "Layout":
             raise TypeError(f"{role} is a masked array, which would lose its mask")
         return _core.layout_of(array.view(np.ndarray))
     code, shape = code_of(array.dtype), tuple(map(operator.index, array.shape))
-    strides = [code >> 32]
-    for extent in shape[:0:-1]:
-        strides.insert(0, strides[0] * extent)
-    return code, shape, tuple(strides[: len(shape)])
+    return code, shape, dense_strides(shape, code >> 32)
 
 
 def chunks_of(array: Any, is_output: bool) -> "Shape | None":

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Traced
+from ._arrays import Traced, tracers_in
 from ._classes import class_of
 from ._dtypes import Code, name_of
 from ._errors import refuse
@@ -199,8 +199,7 @@ def get_item(x: Any, index: Any) -> Any:
 
 def look_up(table: Any, index: Any) -> Any:
     """For `table[x]`, where the table is a constant."""
-    items = index if isinstance(index, tuple) else (index,)
-    trace = symbol_of(next(item for item in items if isinstance(item, Traced))).trace
+    trace = symbol_of(tracers_in([index])[0]).trace
     return get_item(as_tracer(trace, table), index)
 
 

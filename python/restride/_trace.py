@@ -100,15 +100,15 @@ class Trace:
                 return known.value
         data = next((known for known in self._pool if known == data), data)
         self.recorder.constant(code, shape, data, is_shared=True)
-        strides = tuple((code >> 32) * math.prod(shape[i + 1 :]) for i in range(len(shape)))
         value = Value(*self.graph.input(None, code, shape))
-        self.shared.append(Shared(value, (code, shape, strides), data))
+        self.shared.append(Shared(value, (code, shape, dense_strides(shape, code >> 32)), data))
         return value
 
     def parse(self, text: str, places: list[int]) -> tuple[list[Value], bool]:
         """The text names the values at these places _0, _1, and so on."""
-        values, is_sequence = self.graph.parse(self.recorder.fill_in(text), places)
-        self.recorder.parse(text, places, len(values))
+        filled = self.recorder.fill_in(text)
+        values, is_sequence = self.graph.parse(filled, places)
+        self.recorder.parse(text, filled, places, len(values))
         return [self._record(*value, Mode.SIZED in self.modes) for value in values], is_sequence
 
 
@@ -167,6 +167,11 @@ class Symbol:
             self.value = symbol_of(self.view.redo(self.view.base)).value
             self.version = self.memory.version
         return self.value
+
+
+def dense_strides(shape: tuple[int, ...], size: int = 1) -> tuple[int, ...]:
+    """In C order, for elements of this size."""
+    return tuple(math.prod(shape[axis + 1 :], start=size) for axis in range(len(shape)))
 
 
 def symbol_of(tracer: Any) -> Symbol:

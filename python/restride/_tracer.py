@@ -13,7 +13,7 @@ from ._arrays import Traced
 from ._composed import round_to_even
 from ._dtypes import name_of, numpy_dtype
 from ._errors import MissingAttributeError, ReadError, UnsupportedError, refuse
-from ._operations import call, call_method
+from ._operations import call_method, call_on
 from ._sentence import Operand
 from ._subscripts import get_item, set_item, take
 from ._trace import Symbol, symbol_of
@@ -27,14 +27,13 @@ def _method(name: str) -> Callable[..., Any]:
 def _part(name: str, x: Any) -> Any:
     kind = name_of(symbol_of(x).value.code)
     if kind.startswith("complex") or name == "imag":
-        return call(symbol_of(x).trace, name, x) if kind.startswith(_NUMBERS) else None
+        return call_on(x, name) if kind.startswith(_NUMBERS) else None
     return x if name == "real" and kind.startswith(_NUMBERS) else None
 
 
 def _conjugate(x: Any) -> Any:
-    symbol = symbol_of(x)
-    is_complex = name_of(symbol.value.code).startswith("complex")
-    return call(symbol.trace, "conjugate", x) if is_complex else x
+    is_complex = name_of(symbol_of(x).value.code).startswith("complex")
+    return call_on(x, "conjugate") if is_complex else x
 
 
 def _clip(x: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
@@ -54,7 +53,7 @@ _PROPERTIES: dict[str, Callable[[Any], Any]] = {
     "dtype": lambda x: numpy_dtype(symbol_of(x).value.code),
     "imag": functools.partial(_part, "imag"),
     "itemsize": lambda x: symbol_of(x).value.code >> 32,
-    "mT": lambda x: call(symbol_of(x).trace, "matrix_transpose", x),
+    "mT": lambda x: call_on(x, "matrix_transpose"),
     "nbytes": lambda x: math.prod(x.shape) * x.itemsize,
     "ndim": lambda x: len(symbol_of(x).value.shape),
     "real": functools.partial(_part, "real"),
@@ -202,8 +201,7 @@ class Tracer(Imitator, np.lib.mixins.NDArrayOperatorsMixin):
         return _numpy.apply_ufunc(symbol_of(self).trace, ufunc, method, args, keywords)
 
     def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Any:
-        apply = functools.partial(_numpy.apply_function, symbol_of(self).trace, function)
-        return _numpy.on_tensors(lambda *a, **k: apply(a, k), args, keywords, False)
+        return _numpy.apply_function(symbol_of(self).trace, function, args, keywords, False)
 
     @classmethod
     def __torch_function__(

@@ -11,9 +11,7 @@ from .._classes import BARE, plain_tensor
 from .._containers import map_leaves
 from .._errors import AliasError, Mode, TensorReadError, refuse
 from .._operations import alias, as_tracer, call_on, recast, tensor_class
-from .._subscripts import (
-    forbid_negative,
-)
+from .._subscripts import forbid_negative
 from .._trace import symbol_of
 from .conversions import Function, as_tensor, convert, to_numpy, traced_constant
 from .dispatch import bare

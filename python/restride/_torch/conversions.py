@@ -16,6 +16,7 @@ from .._operations import alias, as_tracer
 from .._sizes import pin
 from .._trace import Trace, symbol_of
 from .dispatch import bare
+from .strides import as_twin
 
 Function = Callable[..., Any]
 
@@ -29,9 +30,8 @@ def as_tensor(x: Any) -> Any:
 
 
 def traced_constant(trace: Trace, tensor: Any) -> Any:
-    has_twin = Mode.STRIDES in trace.modes
-    twin = torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device="meta")
-    return alias(as_tracer(trace, tensor), plain_tensor(), twin if has_twin else None)
+    twin = as_twin(tensor) if Mode.STRIDES in trace.modes else None
+    return alias(as_tracer(trace, tensor), plain_tensor(), twin)
 
 
 def from_numpy(original: Function, array: Any) -> Any:

@@ -30,12 +30,10 @@ def bare(x: Any) -> Any:
 
 
 def _write(name: str, result: Any, target: Any) -> Any:
-    if isinstance(target, Traced):
-        ours, theirs = dtype_of(result), dtype_of(target)
-        if not torch.can_cast(ours, theirs):
-            raise RuntimeError(f"{name}: the result's type {ours} cannot be cast to {theirs}")
-        result = cast(result, theirs)
-    store(name, result, bare(target) if isinstance(target, Traced) else target)
+    ours, theirs = dtype_of(result), dtype_of(target)
+    if not torch.can_cast(ours, theirs):
+        raise RuntimeError(f"{name}: the result's type {ours} cannot be cast to {theirs}")
+    store(name, cast(result, theirs), bare(target))
     return target
 
 
@@ -57,7 +55,7 @@ def dispatch(operator: Any, args: Any, keywords: dict[str, Any]) -> Any:
     tracers = tracers_in(args, keywords)
     trace, target = symbol_of(tracers[0]).trace, args[0] if is_in_place else keywords.get("out")
     if target is not None and not isinstance(target, Traced):
-        store(name, None, target)
+        store(name, None, target)  # which refuses
 
     def lower(leaf: Any) -> Any:
         return bare(leaf) if isinstance(leaf, Traced) else from_symbolic(leaf)

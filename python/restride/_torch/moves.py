@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._arrays import Traced
+from .._arrays import Traced, tracers_in
 from .._errors import refuse
 from .._operations import call, call_on, subscript
 from .._sentence import Operand
@@ -50,7 +50,7 @@ def _copy(x: Any, source: Any, non_blocking: bool = False) -> Any:
 
 
 def _join(name: str, parts: list[Any], dim: int = 0) -> Any:
-    trace = next(symbol_of(part).trace for part in parts if isinstance(part, Traced))
+    trace = symbol_of(tracers_in(parts)[0]).trace
     dtype = functools.reduce(torch.promote_types, map(dtype_of, parts))
     if name == "concatenate" and any(part.ndim > 1 for part in parts):
         parts = [part for part in parts if tuple(part.shape) != (0,)]  # as cat allows

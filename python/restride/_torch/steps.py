@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._arrays import Traced
+from .._arrays import Traced, tracers_in
 from .._errors import refuse
 from .._operations import call
 from .._sentence import Operand
@@ -21,7 +21,7 @@ _HALVES = torch.float16, torch.bfloat16
 
 
 def _step(name: str, *operands: Any) -> Any:
-    trace = next(symbol_of(x).trace for x in operands if isinstance(x, Traced))
+    trace = symbol_of(tracers_in(operands)[0]).trace
     return call(trace, name, *map(Operand, operands))
 
 

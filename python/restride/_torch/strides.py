@@ -5,7 +5,6 @@ or `contiguous` copies is then unknown, which matters only if the function write
 it is traced again, and each tensor has a *twin* on the meta device, which takes the same calls.
 """
 
-import math
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -13,7 +12,7 @@ import torch
 from .._arrays import Traced
 from .._containers import leaves_of, map_leaves
 from .._dtypes import torch_dtype
-from .._trace import symbol_of
+from .._trace import dense_strides, symbol_of
 
 if TYPE_CHECKING:
     from .._core import Layout
@@ -22,13 +21,13 @@ if TYPE_CHECKING:
 def twin_of(layout: "Layout") -> Any:
     code, shape, strides = layout
     steps = [
-        stride // (code >> 32) if shape[axis] > 1 else math.prod(shape[axis + 1 :])
-        for axis, stride in enumerate(strides)
+        stride // (code >> 32) if extent > 1 else dense
+        for extent, stride, dense in zip(shape, strides, dense_strides(shape), strict=True)
     ]
     return torch.empty_strided(shape, steps, dtype=torch_dtype(code), device="meta")
 
 
-def _as_twin(leaf: Any) -> Any:
+def as_twin(leaf: Any) -> Any:
     if isinstance(leaf, Traced):
         return symbol_of(leaf).twin
     if isinstance(leaf, torch.Tensor):
@@ -37,7 +36,7 @@ def _as_twin(leaf: Any) -> Any:
 
 
 def twins_of_results(operator: Any, args: Any, keywords: Any) -> list[Any] | None:
-    args, keywords = map_leaves(_as_twin, (args, keywords))
+    args, keywords = map_leaves(as_twin, (args, keywords))
     try:
         results = leaves_of(operator(*args, **keywords))
     except RuntimeError:  # the meta device lacks a few operators, such as an index by a mask

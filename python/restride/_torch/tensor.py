@@ -2,7 +2,6 @@
 must find its shape and its type."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +12,7 @@ from .. import _numpy
 from .._arrays import Traced
 from .._dtypes import torch_dtype
 from .._errors import Mode, UnsupportedError, remarks
-from .._trace import Symbol, symbol_of
+from .._trace import Symbol, dense_strides, symbol_of
 from .._tracer import METHODS, Imitator, find_attribute
 from .calls import call_with_arrays, call_with_tensors
 from .dispatch import dispatch
@@ -78,8 +77,8 @@ class TensorTracer(Imitator, torch.Tensor):  # type: ignore[misc]
         name = function.__name__
         if name == "clip" and args and args[0] is self:
             return _clip(*args, **keywords)
-        apply = functools.partial(_numpy.apply_function, symbol_of(self).trace, function)
-        return _numpy.on_tensors(lambda *a, **k: apply(a, k), args, keywords, name in _DELEGATING)
+        trace = symbol_of(self).trace
+        return _numpy.apply_function(trace, function, args, keywords, name in _DELEGATING)
 
     __hash__ = torch.Tensor.__hash__
 
@@ -137,9 +136,7 @@ def make_tensor(symbol: Symbol) -> Any:
         tensor = torch.Tensor._make_wrapper_subclass(
             _TensorTracerWithUfuncs if has_ufuncs else TensorTracer,
             shape,
-            [math.prod(shape[i + 1 :]) for i in range(len(shape))]
-            if twin is None
-            else twin.stride(),
+            dense_strides(shape) if twin is None else twin.stride(),
             0,
             dtype=torch_dtype(symbol.value.code),
             device="cpu",

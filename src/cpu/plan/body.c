@@ -326,18 +326,14 @@ static bool picks_blocks(const LoopNest *nest) {
 /* NOLINTNEXTLINE(misc-no-recursion): that copy has no takes */
 static bool add_outer_gather(const BodyPlanner *context, LoopNest *nest) {
     Arena *arena = context->planner->arena;
-    Route route = {.dst = nest_buffer(nest, DST), .src = nest_buffer(nest, SRC)};
-    LoopNest *block = arena_copy(arena, nest, 1, sizeof *nest);
-    if (!block || !(block->dims = ARENA_NEW(arena, Dim, nest->rank)) ||
-        !(block->region = arena_copy(arena, &(Region){.route = route}, 1, sizeof(Region))))
+    LoopNest *block = ARENA_NEW(arena, LoopNest, 1);
+    if (!block || !nest_simple_copy(block, nest, SRC, nest_buffer(nest, SRC), arena))
         return false;
-    const Dim *stop = nest->dims + nest->rank;
+    int rank = nest->rank;
     block->rank = nest->rank = 0;
-    for (const Dim *dim = nest->dims; dim < stop; dim++) {
-        if (moves_in_takes(nest, dim))
-            nest->dims[nest->rank++] = *dim;
-        else
-            block->dims[block->rank++] = (Dim){dim->count, {dim->stride[DST], dim->stride[SRC]}};
+    for (int i = 0; i < rank; i++) {
+        LoopNest *owner = moves_in_takes(nest, &nest->dims[i]) ? nest : block;
+        owner->dims[owner->rank++] = owner->dims[i];
     }
     if (!nest->rank)
         nest->dims[nest->rank++] = (Dim){.count = 1};

@@ -277,6 +277,17 @@ int64_t nest_destination_run(const LoopNest *nest) {
     return bytes;
 }
 
+bool nest_simple_copy(LoopNest *copy, const LoopNest *nest, size_t operand, int src, Arena *arena) {
+    Route route = {.dst = nest_buffer(nest, DST), .src = src};
+    if (!nest_crop(copy, nest, NULL, 0, false, arena) ||
+        !(copy->region = arena_copy(arena, &(Region){.route = route}, 1, sizeof(Region))))
+        return false;
+    copy->offset[SRC] = nest->offset[operand];
+    for (Dim *dim = copy->dims; dim < copy->dims + copy->rank; dim++)
+        *dim = (Dim){dim->count, {dim->stride[DST], dim->stride[operand]}};
+    return true;
+}
+
 int64_t nest_bytes_read(const LoopNest *nest) {
     int64_t bytes = nest_element_size(nest, SRC);
     for (int i = 0; i < nest->rank; i++)

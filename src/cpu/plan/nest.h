@@ -57,6 +57,10 @@ bool nest_refine(LoopNest *nest, const LoopNest *other, Arena *arena);
 bool nest_crop(LoopNest *part, const LoopNest *nest, const int64_t *extents, int rank, bool drops,
                Arena *arena);
 
+/* A copy with no tables and no takes, whose source is one of the nest's operands and lies in `src`.
+ */
+bool nest_simple_copy(LoopNest *copy, const LoopNest *nest, size_t operand, int src, Arena *arena);
+
 /* Makes the destination's strides positive and rising, and merges loops where it can. */
 void nest_normalize(LoopNest *nest);
 

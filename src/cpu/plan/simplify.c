@@ -42,13 +42,6 @@ static bool merge_bounds(ValueList *list, RowValue *second, RowValue first,
                 values_add_constant(list, both, 2 * (int64_t)first.size, planner->arena)) >= 0;
 }
 
-static uint64_t bits_of(const void *number, int size) {
-    uint64_t wide;
-    uint32_t narrow;
-    memcpy(size == sizeof wide ? (void *)&wide : &narrow, number, (size_t)size);
-    return size == sizeof wide ? wide : narrow;
-}
-
 /* A division by a power of two is a multiplication, bit for bit. */
 static bool avoid_division(ValueList *list, RowValue *value, Arena *arena) {
     bool is_wide = value->from == NUMBER_F64;
@@ -57,7 +50,7 @@ static bool avoid_division(ValueList *list, RowValue *value, Arena *arena) {
                                  : NULL;
     if (!divisor)
         return true;
-    uint64_t bits = bits_of(divisor, value->size);
+    uint64_t bits = (uint64_t)element_integer(divisor, is_wide ? RST_UINT64 : RST_UINT32);
     uint64_t unit = UINT64_C(1) << (is_wide ? 52 : 23), bias = is_wide ? 1023 : 127;
     uint64_t exponent = bits / unit % (2 * bias + 2);
     if (bits % unit || exponent == 0 || exponent >= 2 * bias)
@@ -90,7 +83,8 @@ static bool narrow_step(ValueList *list, RowValue *cast, const Planner *planner)
     if (widening.kind != STEP_CAST || widening.to != NUMBER_F64 || !fits_float32(widening.from) ||
         !wide)
         return true;
-    uint64_t bits = bits_of(wide, sizeof *wide), exponent = bits >> 52 & 0x7FF;
+    uint64_t bits = (uint64_t)element_integer((const uint8_t *)wide, RST_UINT64),
+             exponent = bits >> 52 & 0x7FF;
     if (bits % (1 << 29) || exponent <= 1023 - 127 || exponent > 1023 + 127)
         return true;
     float narrow = (float)*wide; /* which is exact and normal, whatever the caller's modes */
@@ -113,10 +107,11 @@ static bool narrow_mask(ValueList *list, RowValue *cast, Arena *arena) {
         !dtype_is_integer(step_operand_type(cast->node)) || !dtype_is_integer(cast->node->dtype) ||
         mask.to != cast->from || !list->values[mask.operands[1]].constant)
         return true;
-    uint8_t *narrow =
-        arena_copy(arena, list->values[mask.operands[1]].constant, 1, (size_t)mask.size);
-    if (narrow)
-        element_cast(narrow, step_operand_type(cast->node), cast->node->dtype);
+    uint8_t *narrow = ARENA_NEW(arena, uint8_t, LARGEST_NUMBER);
+    if (!narrow)
+        return false;
+    memcpy(narrow, list->values[mask.operands[1]].constant, (size_t)mask.size);
+    element_cast(narrow, step_operand_type(cast->node), cast->node->dtype);
     cast->operands[0] = mask.operands[0];
     mask.from = mask.to = cast->to;
     mask.size = cast->size;

@@ -59,23 +59,10 @@ static int add_read(ValueList *list, const LoopNest *nest, Arena *arena) {
     return add_port(list, SRC, nest, value, arena) ? value : -1;
 }
 
-/* A copy with no tables and no takes, whose source is one of the nest's operands and lies in `src`.
- */
-static bool simple_copy(LoopNest *copy, const LoopNest *nest, size_t operand, int src,
-                        Arena *arena) {
-    Route route = {.dst = nest_buffer(nest, DST), .src = src};
-    if (!nest_crop(copy, nest, NULL, 0, false, arena) ||
-        !(copy->region = arena_copy(arena, &(Region){.route = route}, 1, sizeof(Region))))
-        return false;
-    copy->offset[SRC] = nest->offset[operand];
-    for (Dim *dim = copy->dims; dim < copy->dims + copy->rank; dim++)
-        *dim = (Dim){dim->count, {dim->stride[DST], dim->stride[operand]}};
-    return true;
-}
-
 static int add_table(ValueList *list, const LoopNest *nest, const Visit *step, Arena *arena) {
     LoopNest table;
-    if (!simple_copy(&table, nest, visit_operand(step), constant_buffer(step->node->id), arena))
+    if (!nest_simple_copy(&table, nest, visit_operand(step), constant_buffer(step->node->id),
+                          arena))
         return -1;
     table.size = dtype_size(step_operand_type(step->node));
     return add_read(list, &table, arena);
@@ -153,6 +140,6 @@ bool values_can_take(const ValueList *list, const LoopNest *nest) {
 bool values_add(ValueList *list, const LoopNest *nest, const Planner *planner) {
     int value = (nest->region->route.formula ? add_formula : add_chain)(list, nest, planner);
     LoopNest result;
-    return simple_copy(&result, nest, SRC, SCRATCH, planner->arena) &&
+    return nest_simple_copy(&result, nest, SRC, SCRATCH, planner->arena) &&
            add_port(list, DST, &result, value, planner->arena);
 }
