@@ -6,8 +6,13 @@
 #include "base/macros.h"
 #include "kernels/kernels.h"
 
-/* Elements this long are worth a call to memcpy. */
+/* Elements this long are worth a call to memcpy. Against moves of 32 bytes, that gains only once it
+ * uses the string instruction. */
+#ifdef __AVX2__
+enum { LONG_ELEMENT = 2048 + CACHE_LINE };
+#else
 enum { LONG_ELEMENT = 1024 };
+#endif
 
 /* As a type, 32 bytes move in one register where there is one; compilers split such a memcpy. */
 typedef uint8_t Wide __attribute__((vector_size(32), aligned(1), may_alias));
