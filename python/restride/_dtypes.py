@@ -97,17 +97,17 @@ def name_of(code: int) -> str:
     return str(codes.opaque_types.get(code, _core.number_name(code)[0]))
 
 
+def is_in_numpy(code: int) -> bool:
+    return (name := name_of(code)) == "bool" or hasattr(np, name)  # NumPy 1 has no np.bool
+
+
 def numpy_dtype(code: int) -> np.dtype[Any]:
     name, swapped = _core.number_name(code)
     known = codes.opaque_types.get(code, name)
     if isinstance(known, np.dtype):
         return known
     try:
-        module = (
-            np
-            if hasattr(np, "bool_" if known == "bool" else known)
-            else importlib.import_module("ml_dtypes")
-        )
+        module = np if is_in_numpy(code) else importlib.import_module("ml_dtypes")
         dtype: np.dtype[Any] = np.dtype(known if module is np else getattr(module, known))
     except (ImportError, AttributeError):
         raise UnsupportedError(f"NumPy has no type {known} without the package ml_dtypes") from None

@@ -11,7 +11,7 @@ from ._arrays import Traced
 from ._classes import BARE, NDARRAY, class_of, plain_tensor
 from ._composed import COMPOSED, COMPOSED_UFUNCS, is_real
 from ._containers import leaves_of, map_leaves
-from ._dtypes import name_of, numpy_dtype
+from ._dtypes import is_in_numpy, name_of, numpy_dtype
 from ._errors import call_model, refuse
 from ._operations import UFUNCS, alias, as_tracer, astype, call, say, tensor_class
 from ._sentence import Operand, Sentence, Type
@@ -125,7 +125,7 @@ def on_tensors(
     def lift(leaf: Any) -> Any:
         if not isinstance(leaf, Traced) or not tensors or not symbol_of(leaf).array_class.is_bare:
             return leaf
-        if not gives_tensors and hasattr(np, name_of(symbol_of(leaf).value.code)):
+        if not gives_tensors and is_in_numpy(symbol_of(leaf).value.code):
             return alias(leaf, NDARRAY)
         known = tensors.get(id(leaf))
         return alias(leaf, tensor_class([*tensors.values()])) if known is None else known

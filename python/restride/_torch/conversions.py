@@ -4,13 +4,12 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 
 from .._arrays import Traced
 from .._classes import NDARRAY, plain_tensor
 from .._containers import leaves_of
-from .._dtypes import torch_dtype
+from .._dtypes import is_in_numpy, torch_dtype
 from .._errors import Mode, refuse
 from .._operations import alias, as_tracer
 from .._sizes import pin
@@ -76,7 +75,7 @@ def convert(
 
 def to_numpy(function: Function, x: Any, *, force: bool = False) -> Any:
     symbol = symbol_of(x)
-    if not hasattr(np, str(x.dtype).removeprefix("torch.") + "_" * (x.dtype == torch.bool)):
+    if not is_in_numpy(symbol.value.code):
         raise TypeError(f"Got unsupported ScalarType {x.dtype}")
     symbol.trace.converts = True
     return alias(bare(x), NDARRAY)
