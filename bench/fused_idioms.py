@@ -6,11 +6,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 
 import restride
-from idioms import IDIOMS
+from idioms import IDIOMS, described
 
 CALLS, ROUNDS, SHAPES = 7, 5, 24
 
@@ -23,24 +22,11 @@ def seconds(function: Callable[..., Any], arguments: Any) -> float:
     return stop - start
 
 
-def arrays_in(tree: Any) -> list[Any]:
-    if isinstance(tree, list | tuple | dict):
-        parts = tree.values() if isinstance(tree, dict) else tree
-        return [array for part in parts for array in arrays_in(part)]
-    return [tree] if isinstance(tree, np.ndarray | torch.Tensor) else []
-
-
-def as_bytes(array: Any) -> tuple[Any, ...]:
-    is_tensor = isinstance(array, torch.Tensor)
-    data = array.contiguous().view(torch.uint8).numpy() if is_tensor else array
-    return array.dtype, array.shape, data.tobytes()
-
-
 def race(name: str) -> tuple[float, float, float]:
     """The plain function's time, and the gains at one shape and with a new shape in every call."""
     plain, make = IDIOMS[name]
     both, arguments = (plain, restride.fuse(plain, threads=1)), make(0)
-    wanted, got = ([*map(as_bytes, arrays_in(f(*arguments)))] for f in both)
+    wanted, got = (described(f(*arguments)) for f in both)
     if wanted != got:
         raise SystemExit(f"wrong result for {name}")
     rounds = [

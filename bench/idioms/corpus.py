@@ -30,6 +30,17 @@ def case(arguments: Callable[[int], tuple[Any, ...]]) -> Callable[[Function], Fu
     return add
 
 
+def described(tree: Any) -> Any:
+    """Equal for results with the same containers, types, shapes and bytes."""
+    if isinstance(tree, dict):
+        return {key: described(part) for key, part in tree.items()}
+    if isinstance(tree, list | tuple):
+        return type(tree), [*map(described, tree)]
+    if isinstance(tree, torch.Tensor):
+        return tree.dtype, tree.shape, tree.contiguous().view(torch.uint8).numpy().tobytes()
+    return (tree.dtype, tree.shape, tree.tobytes()) if isinstance(tree, np.ndarray) else repr(tree)
+
+
 def u8(*shape: int) -> Any:
     return R.integers(0, 256, shape, np.uint8)
 

@@ -9,7 +9,7 @@ import numpy as np
 from . import _core
 from ._arrays import Traced, find_array
 from ._classes import class_of, has_own_arithmetic, redefines_operations
-from ._dtypes import Code, code_of, name_of, numpy_dtype
+from ._dtypes import code_of, name_of, numpy_dtype
 from ._errors import UnsupportedError
 from ._recipe import MARK
 from ._sizes import Size, pin, position_in
@@ -63,8 +63,6 @@ class Sentence:
             if position is None:
                 return self.spell(pin(thing), is_operand)
             return f"({MARK}{position}{MARK})"
-        if isinstance(thing, Code):
-            return self.spell_type(thing)
         if isinstance(thing, Traced):
             symbol = symbol_of(thing)
             if symbol.trace is not self.trace or not self.trace.recorder.is_open:

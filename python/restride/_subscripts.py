@@ -11,7 +11,7 @@ from ._classes import class_of
 from ._dtypes import Code, name_of
 from ._errors import refuse
 from ._operations import as_tracer, astype, call, call_method, call_on, is_array, recast, subscript
-from ._sentence import Operand, Subscripts
+from ._sentence import Operand, Subscripts, Type
 from ._sizes import pin
 from ._trace import symbol_of
 from ._writes import assign, store
@@ -206,7 +206,7 @@ def look_up(table: Any, index: Any) -> Any:
 def _filled(target: Any, shape: tuple[int, ...], source: Any) -> Any:
     """What an array of this shape holds after it was assigned the source."""
     symbol = symbol_of(target)
-    blank = call(symbol.trace, "zeros", shape, Code(symbol.value.code))
+    blank = call(symbol.trace, "zeros", shape, Type(Code(symbol.value.code)))
     return call_on(blank, "assign", Subscripts((...,)), Operand(source))
 
 

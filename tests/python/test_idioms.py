@@ -1,23 +1,11 @@
 """Real code runs unchanged, and new shapes do not trace it again."""
 
-import numpy as np
 import pytest
-import torch
 
 import restride
-from idioms import IDIOMS
+from idioms import IDIOMS, described
 
 pytestmark = pytest.mark.filterwarnings("error:restride")
-
-
-def described(tree):
-    if isinstance(tree, dict):
-        return {key: described(part) for key, part in tree.items()}
-    if isinstance(tree, list | tuple):
-        return type(tree), [*map(described, tree)]
-    if isinstance(tree, torch.Tensor):
-        return tree.dtype, tree.shape, tree.contiguous().view(torch.uint8).numpy().tobytes()
-    return (tree.dtype, tree.shape, tree.tobytes()) if isinstance(tree, np.ndarray) else repr(tree)
 
 
 @pytest.mark.parametrize("name", IDIOMS)

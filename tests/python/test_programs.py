@@ -13,6 +13,7 @@ import torch
 
 import restride
 from oracle import with_plain_nans
+from templates import Filler
 
 
 class Labelled(np.ndarray):
@@ -177,16 +178,8 @@ TORCH = NUMPY | {
 }
 
 
-class Writer(dict):
-    """Fills each field of a template at random."""
-
-    def __init__(self, rng, words):
-        self.rng, self.words, self.variables = rng, words, ["x"]
-
-    def __missing__(self, field):
-        if field == "v":
-            return self.rng.choice(self.variables + self.variables[-1:] * 2)
-        return self.rng.choice(self.words[field]).format_map(self)
+class Writer(Filler):
+    bias = 2
 
     def function(self, has_out):
         lines = []

@@ -15,6 +15,7 @@ import torch
 import restride
 from oracle import noise
 from strategies import assert_same
+from templates import Filler
 
 
 def counted(function, **options):
@@ -179,14 +180,7 @@ WORDS = {
 }
 
 
-class Writer(dict):
-    def __init__(self, rng):
-        self.rng, self.variables = rng, ["x"]
-
-    def __missing__(self, field):
-        choices = self.variables if field == "v" else WORDS[field]
-        return self.rng.choice(choices).format_map(self)
-
+class Writer(Filler):
     def function(self):
         lines = []
         for number in range(self.rng.randint(1, 3)):
@@ -211,7 +205,7 @@ def test_random_uses_of_sizes(lib):
     counts, wrong = collections.Counter(), []
     for seed in range(300 * int(os.environ.get("TEST_SCALE", "1"))):
         rng = random.Random(seed)
-        exec(source := Writer(rng).function(), names := {"np": np, "math": math, "lib": lib})
+        exec(source := Writer(rng, WORDS).function(), names := {"np": np, "math": math, "lib": lib})
         fused, integer = restride.fuse(names["f"]), rng.choice([int, int, np.int64])
         for _ in range(16):
             shape = rng.randint(1, 8), rng.randint(0, 8)

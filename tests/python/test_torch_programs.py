@@ -15,6 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 import restride
 from restride._torch import dispatch
+from templates import Filler
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -136,16 +137,8 @@ TABLE = torch.arange(5 * 2000.0).reshape(5, 2000)
 NAMES = {"np": np, "torch": torch, "F": F, "pad_sequence": pad_sequence, "TABLE": TABLE}
 
 
-class Writer(dict):
-    """Fills each field of a template at random."""
-
-    def __init__(self, rng):
-        self.rng, self.variables = rng, ["x"]
-
-    def __missing__(self, field):
-        if field == "v":
-            return self.rng.choice(self.variables + self.variables[-1:] * 3)
-        return self.rng.choice(WORDS[field]).format_map(self)
+class Writer(Filler):
+    bias = 3
 
     def function(self, kinds):
         lines = []
@@ -193,7 +186,7 @@ def outcome(function, arguments):
 def check(seed, kinds, counts):
     """Gives a program that differs, or None."""
     rng = random.Random(seed)
-    exec(source := Writer(rng).function(kinds), names := dict(NAMES))
+    exec(source := Writer(rng, WORDS).function(kinds), names := dict(NAMES))
     dtypes = [eval(rng.choice(WORDS["t"])) for _ in range(3)]
     fused, shape = restride.fuse(names["f"]), [2, 4, 18]
     for _ in range(4):
