@@ -181,8 +181,8 @@ static Exit measure_on_host(const Job *job, const rst_tensor *outputs, int threa
         fill_with_noise(bench.src, bytes);
         exit = race(&bench, threads);
     }
-    free(bench.src);
-    free(bench.dst);
+    pages_free(bench.src);
+    pages_free(bench.dst);
     return exit;
 }
 
@@ -220,7 +220,7 @@ Exit command_bench(const CommandLine *line, Files *files) {
                                line->threads ? line->threads : default_threads(job.backend));
     results_free(&job, outputs);
     while (made--)
-        free(job.tensors[made].data);
+        pages_free(job.tensors[made].data);
     job_close(&job);
     return exit;
 }

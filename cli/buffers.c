@@ -1,9 +1,6 @@
 #include "buffers.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
-
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
 Exit results_new(const Job *job, rst_tensor **outputs) {
     rst_tensor *tensors = *outputs = calloc((size_t)job->results.count, sizeof(rst_tensor));
@@ -26,7 +23,7 @@ Exit job_compute(const Job *job, const rst_plan *plan, rst_tensor **outputs) {
 
 void results_free(const Job *job, rst_tensor *outputs) {
     for (int i = 0; outputs && i < job->results.count; i++)
-        free(outputs[i].data);
+        pages_free(outputs[i].data);
     free(outputs);
 }
 
@@ -38,16 +35,8 @@ int64_t tensor_bytes(const rst_tensor *tensor) {
 }
 
 void *buffer_new(int64_t bytes) {
-    void *buffer;
-    bool large = bytes >= HUGE_PAGE;
-    if ((uint64_t)bytes > PTRDIFF_MAX ||
-        posix_memalign(&buffer, large ? HUGE_PAGE : CACHE_LINE, bytes ? (size_t)bytes : 1) != 0) {
+    void *buffer = (uint64_t)bytes > PTRDIFF_MAX ? NULL : pages_new(bytes ? (size_t)bytes : 1);
+    if (!buffer)
         report(EXIT_FAILED, "out of memory: could not allocate %" PRId64 " bytes", bytes);
-        return NULL;
-    }
-#ifdef MADV_HUGEPAGE
-    if (large) /* faulting in small pages costs more than filling them */
-        madvise(buffer, (size_t)bytes, MADV_HUGEPAGE);
-#endif
     return buffer;
 }

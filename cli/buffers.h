@@ -14,5 +14,5 @@ void results_free(const Job *job, rst_tensor *outputs);
 /* The bytes in a tensor without gaps. */
 int64_t tensor_bytes(const rst_tensor *tensor);
 
-/* Memory for free(), on huge pages if it is large. Reports a failure and gives NULL. */
+/* As pages_new, but it reports a failure. */
 void *buffer_new(int64_t bytes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "files/format.h"
+#include "process.h"
 #include "restride_gles.h"
 
 typedef enum { EXIT_OK = 0, EXIT_FAILED = 1, EXIT_WRONG_CALL = 2 } Exit;
@@ -54,15 +55,6 @@ Exit report_no_memory(void);
 void print_name(const char *name);
 void print_json(const char *string);
 void print_tensor(const Files *files, const rst_tensor *tensor);
-
-/* In seconds, from any start. */
-double now(void);
-
-/* From now on, a signal that ends the process first removes its temporary files. */
-void signals_watch(const Files *files);
-
-/* Ignores them: the rest is short, and must not be left half done. */
-void signals_ignore(void);
 
 /* The format of an output with the first `length` bytes of this path. */
 const Format *output_format(const CommandLine *line, const char *path, size_t length);

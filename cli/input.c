@@ -1,10 +1,8 @@
 #include "input.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "files/numbering.h"
 
@@ -73,8 +71,20 @@ static Exit parse_suffix(Input *input, Files *files, const char *end) {
     return EXIT_OK;
 }
 
+typedef struct {
+    Inputs *inputs;
+    Files *files;
+    Input input;
+    Exit exit;
+} Matches;
+
+static bool add_match(void *context, const char *path) {
+    Matches *matches = context;
+    return !(matches->exit = add_input(matches->inputs, matches->files, matches->input, path));
+}
+
 static int compare_paths(const void *a, const void *b) {
-    return compare_naturally(*(char *const *)a, *(char *const *)b);
+    return compare_naturally(((const Input *)a)->path, ((const Input *)b)->path);
 }
 
 /* Adds nothing unless the text up to `end` is a file, or as a pattern matches some. */
@@ -84,21 +94,19 @@ static Exit try_path(Inputs *inputs, Files *files, Input input, const char *text
     if (!path)
         return report_files(files);
     if (as_pattern ? !path[strcspn(path, "*?[")]
-                   : strcmp(path, "-") != 0 && access(path, F_OK) != 0)
+                   : strcmp(path, "-") != 0 && !os_status(path, &(FileStatus){0}))
         return EXIT_OK;
     Exit exit = parse_suffix(&input, files, end);
     if (exit || !as_pattern)
         return exit ? exit : add_input(inputs, files, input, path);
-    glob_t found = {0};
-    int status = glob(path, GLOB_NOSORT, NULL, &found);
-    if (!status)
-        qsort(found.gl_pathv, found.gl_pathc, sizeof(char *), compare_paths);
-    exit = status == GLOB_NOSPACE ? report_no_memory() : EXIT_OK;
     input.is_item = true;
-    for (size_t i = 0; !status && !exit && i < found.gl_pathc; i++)
-        exit = add_input(inputs, files, input, found.gl_pathv[i]);
-    globfree(&found);
-    return exit;
+    int first = inputs->count;
+    Matches matches = {inputs, files, input, EXIT_OK};
+    if (!path_match(path, add_match, &matches))
+        return matches.exit ? matches.exit : report_no_memory();
+    if (inputs->count > first)
+        qsort(inputs->items + first, (size_t)(inputs->count - first), sizeof input, compare_paths);
+    return EXIT_OK;
 }
 
 /* Paths and names may both have colons, so the files that exist decide. */

@@ -1,12 +1,8 @@
 /* The help, and the choice of a subcommand. */
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "cli.h"
 
@@ -81,8 +77,8 @@ static const Command commands[] = {
 
 static Exit run_command(const Command *command, const CommandLine *line) {
     static Files files;
-    struct stat status;
-    if (line->tmpdir && (stat(line->tmpdir, &status) != 0 || !S_ISDIR(status.st_mode)))
+    FileStatus status;
+    if (line->tmpdir && (!os_status(line->tmpdir, &status) || status.kind != FOLDER))
         return report(EXIT_FAILED, "--tmpdir %s: is not a folder", line->tmpdir);
     files_open(&files, line->memory, line->tmpdir);
     files.warn = report_warning;
@@ -120,28 +116,11 @@ static Exit dispatch(int count, char **words) {
                   words[0]);
 }
 
-/* Outputs stay without a name, and so vanish with a kill, only while they are open. */
-static void allow_many_files(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
-/* A file must not take the number of a closed standard stream. Opened the wrong way, these fail. */
-static void hold_standard_streams(void) {
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        if (fcntl(stream, F_GETFD) < 0 &&
-            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
-            _exit(EXIT_FAILED);
-}
-
 int main(int argc, char **argv) {
-    hold_standard_streams();
-    allow_many_files();
-    signal(SIGPIPE, SIG_IGN); /* these two become errors from write() */
-    signal(SIGXFSZ, SIG_IGN);
+    process_begin();
     Exit exit = dispatch(argc - 1, argv + 1);
     if ((fflush(stdout) != 0 || ferror(stdout)) && !exit)
         exit = report(EXIT_FAILED, "cannot write to the standard output: %s", strerror(errno));
+    process_end();
     return (int)exit;
 }

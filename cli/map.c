@@ -22,8 +22,8 @@ static bool read_rules(Rules *rules, const CommandLine *line) {
 }
 
 static bool add_inputs(Mapping *mapping, Inputs inputs, const Output *output) {
-    struct stat old;
-    bool replaces = output->target && stat(output->target, &old) == 0;
+    FileStatus old;
+    bool replaces = output->target && os_status(output->target, &old);
     for (int i = 0; i < inputs.count; i++) {
         const Archive *archive = input_list(mapping->files, &inputs.items[i]);
         if (!archive || !mapping_add(mapping, archive))

@@ -3,14 +3,9 @@
 #include <stdint.h>
 #include <string.h>
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-#ifndef RESTRIDE_NO_THREADS
-#include <pthread.h>
-#include <semaphore.h>
-#endif
-
+#include "base/macros.h"
+#include "base/x86.h"
+#include "os/threads.h"
 #include "restride.h"
 
 enum { CACHE_LINE = 64 };
@@ -22,68 +17,86 @@ typedef struct {
     bool streaming;
 } Share;
 
-#ifdef __x86_64__
+#if GNU_C && defined(__x86_64__)
+
+typedef long long Half __attribute__((vector_size(CACHE_LINE / 2), aligned(1), may_alias));
+
+/* Not by intrinsics, whose header clang-cl cuts down to the flags of the whole file. */
 __attribute__((target("avx2"))) static void stream(Share share) {
     size_t at = -(uintptr_t)share.dst % CACHE_LINE;
     memcpy(share.dst, share.src, at);
     for (; at + CACHE_LINE <= share.size; at += CACHE_LINE)
-        for (size_t i = at; i < at + CACHE_LINE; i += sizeof(__m256i))
-            _mm256_stream_si256((__m256i *)(share.dst + i),
-                                _mm256_loadu_si256((const __m256i_u *)(share.src + i)));
+        for (size_t i = at; i < at + CACHE_LINE; i += sizeof(Half))
+            __asm__("vmovntdq %1, %0"
+                    : "=m"(*(Half *)(share.dst + i))
+                    : "x"(*(const Half *)(share.src + i)));
     memcpy(share.dst + at, share.src + at, share.size - at);
-    _mm_sfence();
-}
-#endif
-
-static void copy_share(Share share) {
-#ifdef __x86_64__
-    if (share.streaming && share.size >= CACHE_LINE && __builtin_cpu_supports("avx2")) {
-        stream(share);
-        return;
-    }
-#endif
-    memcpy(share.dst, share.src, share.size);
-}
-
-#ifdef RESTRIDE_NO_THREADS
-
-void plain_copy(void *dst, const void *src, size_t size, bool streaming, int threads) {
-    (void)threads;
-    copy_share((Share){dst, src, size, streaming});
+    __asm__ volatile("sfence" : : : "memory");
 }
 
 #else
 
+static void stream(Share share) {
+    memcpy(share.dst, share.src, share.size);
+}
+
+#endif
+
+static void copy_share(Share share) {
+    if (share.streaming && share.size >= CACHE_LINE)
+        stream(share);
+    else
+        memcpy(share.dst, share.src, share.size);
+}
+
 typedef struct {
-    sem_t start, done;
+    Routine routine;
+    Lock lock;
+    Condition changed;
+    bool is_busy;
     Share share;
 } Helper;
 
-static void *help(void *argument) {
-    for (Helper *helper = argument; sem_wait(&helper->start) == 0; sem_post(&helper->done))
+static void await(Helper *helper, bool is_busy) {
+    lock_take(&helper->lock);
+    while (helper->is_busy != is_busy)
+        condition_wait(&helper->changed, &helper->lock);
+    lock_give(&helper->lock);
+}
+
+static void announce(Helper *helper, bool is_busy) {
+    lock_take(&helper->lock);
+    helper->is_busy = is_busy;
+    lock_give(&helper->lock);
+    condition_wake_all(&helper->changed);
+}
+
+static void help(void *argument) {
+    for (Helper *helper = argument;; announce(helper, false)) {
+        await(helper, true);
         copy_share(helper->share);
-    return NULL;
+    }
 }
 
 void plain_copy(void *dst, const void *src, size_t size, bool streaming, int threads) {
     static Helper helpers[RST_MAX_THREADS];
-    static int started;
-    for (pthread_t thread; started < threads - 1; started++) {
+    static int started, has_avx2 = -1;
+    if (has_avx2 < 0)
+        has_avx2 = x86_features().avx2;
+    streaming = streaming && has_avx2;
+    for (; started < threads - 1; started++) {
         Helper *helper = &helpers[started];
-        if (sem_init(&helper->start, 0, 0) || sem_init(&helper->done, 0, 0) ||
-            pthread_create(&thread, NULL, help, helper))
+        *helper = (Helper){{help, helper}, LOCK_INIT, CONDITION_INIT, false, {0}};
+        if (!thread_start(&helper->routine))
             break;
-        pthread_detach(thread);
     }
     int count = started < threads - 1 ? started : threads - 1;
     size_t part = size / (size_t)(count + 1) / CACHE_LINE * CACHE_LINE, at = 0;
     for (int i = 0; i < count; i++, at += part) {
         helpers[i].share = (Share){(uint8_t *)dst + at, (const uint8_t *)src + at, part, streaming};
-        sem_post(&helpers[i].start);
+        announce(&helpers[i], true);
     }
     copy_share((Share){(uint8_t *)dst + at, (const uint8_t *)src + at, size - at, streaming});
     for (int i = 0; i < count; i++)
-        sem_wait(&helpers[i].done);
+        await(&helpers[i], false);
 }
-
-#endif

@@ -63,8 +63,8 @@ static bool find_targets(Run *run) {
 
 /* The archive that a target replaces, if the user may think that it adds to it. */
 static const Archive *find_old(Files *files, const Target *target) {
-    struct stat status;
-    if (!target->output->target || stat(target->output->target, &status) != 0)
+    FileStatus status;
+    if (!target->output->target || !os_status(target->output->target, &status))
         return NULL;
     const Archive *inputs = files->archives;
     for (const Archive *input = inputs; !target->is_named && input; input = input->next)

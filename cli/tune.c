@@ -1,15 +1,12 @@
-/* restride tune. The library reads RESTRIDE_TUNING once, so each trial is a process of its own. */
-#include <errno.h>
+/* restride tune. It changes the tuning of the library's own machine between trials. */
 #include <math.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "buffers.h"
-#include "cpu/sys/tuning.h"
+#include "cpu/sys/machine.h"
 
 enum {
     BUFFER_BYTES = 40 << 20,
@@ -101,21 +98,24 @@ static bool time_probe(int index, uint8_t *dst, uint8_t *src, double *seconds, r
     return works;
 }
 
-/* In the child. Buffers start 16 bytes into a line, as those of malloc do. */
-static Exit run_probes(unsigned kinds, uint8_t *src, double *total) {
+typedef struct {
+    Machine *machine;
+    uint8_t *dst, *src;
+} Tuner;
+
+/* Buffers start 16 bytes into a line, as those of malloc do. */
+static Exit run_probes(const Tuner *tuner, const Tuning *tuning, unsigned kinds, double *total) {
     enum { OFFSET = 16 };
-    uint8_t *dst = buffer_new(BUFFER_BYTES);
-    Exit exit = dst ? EXIT_OK : EXIT_FAILED;
+    machine_tune(tuner->machine, tuning);
     rst_error error;
-    for (int i = 0; !exit && i < COUNT_OF(probes); i++) {
+    for (int i = 0; i < COUNT_OF(probes); i++) {
         double seconds = 0;
         if (kinds & ON(probes[i].kind) &&
-            !time_probe(i, dst + OFFSET, src + OFFSET, &seconds, &error))
-            exit = report_error(&error, NULL);
+            !time_probe(i, tuner->dst + OFFSET, tuner->src + OFFSET, &seconds, &error))
+            return report_error(&error, NULL);
         *total += seconds;
     }
-    free(dst);
-    return exit;
+    return EXIT_OK;
 }
 
 /* ---- Trials ---- */
@@ -133,31 +133,8 @@ static TuningText tuning_text(const Tuning *tuning) {
     return result;
 }
 
-static Exit run_trial(const Tuning *tuning, unsigned kinds, uint8_t *src, double *seconds) {
-    int ends[2];
-    if (pipe(ends) != 0)
-        return report(EXIT_FAILED, "tune: cannot make a pipe: %s", strerror(errno));
-    *seconds = 0;
-    pid_t child = fork();
-    if (child == 0) {
-        Exit exit = setenv("RESTRIDE_TUNING", tuning_text(tuning).text, 1) == 0
-                        ? run_probes(kinds, src, seconds)
-                        : report_no_memory();
-        _exit(!exit && write(ends[1], seconds, sizeof *seconds) > 0 ? EXIT_OK : EXIT_FAILED);
-    }
-    Exit exit = child < 0 ? report(EXIT_FAILED, "tune: cannot start a process: %s", strerror(errno))
-                          : EXIT_OK;
-    close(ends[1]);
-    if (!exit && read(ends[0], seconds, sizeof *seconds) != sizeof *seconds)
-        exit = report(EXIT_FAILED, "tune: a trial failed");
-    close(ends[0]);
-    if (child > 0)
-        waitpid(child, NULL, 0);
-    return exit;
-}
-
 /* Races half and twice a setting's value against it, and keeps one that wins clearly. */
-static Exit tune_setting(Tuning *tuning, const struct Setting *setting, uint8_t *src) {
+static Exit tune_setting(const Tuner *tuner, Tuning *tuning, const struct Setting *setting) {
     int64_t current;
     memcpy(&current, (char *)tuning + setting->offset, sizeof current);
     const int64_t values[] = {current, current / 2, 2 * current};
@@ -173,7 +150,7 @@ static Exit tune_setting(Tuning *tuning, const struct Setting *setting, uint8_t 
     for (int round = 0; round < ROUNDS; round++) {
         double seconds[3] = {0};
         for (int v = 0; v < 3; v++) {
-            if (is_valid[v] && run_trial(&trials[v], setting->kinds, src, &seconds[v]))
+            if (is_valid[v] && run_probes(tuner, &trials[v], setting->kinds, &seconds[v]))
                 return EXIT_FAILED;
             sums[v] += seconds[v];
             wins[v] += is_valid[v] && seconds[v] < seconds[0];
@@ -196,18 +173,19 @@ Exit command_tune(const CommandLine *line, Files *files) {
     (void)files;
     if (line->operand_count)
         return report(EXIT_WRONG_CALL, "tune takes no arguments, not '%s'", line->operands[0]);
-    Tuning tuning;
-    rst_error error = {0};
-    const char *family = tuning_for_this_cpu(&tuning), *given = getenv("RESTRIDE_TUNING");
-    if (given && !tuning_parse(&tuning, given, &error))
+    rst_error error;
+    Tuner tuner = {machine_get(&error), NULL, NULL};
+    if (!tuner.machine)
         return report_error(&error, NULL);
-    uint8_t *src = buffer_new(BUFFER_BYTES);
-    if (!src)
+    if (!(tuner.src = buffer_new(2 * (int64_t)BUFFER_BYTES)))
         return EXIT_FAILED;
-    memset(src, 0x3C, BUFFER_BYTES); /* an ordinary number in every type */
+    tuner.dst = tuner.src + BUFFER_BYTES;
+    memset(tuner.src, 0x3C, 2 * (size_t)BUFFER_BYTES); /* an ordinary number in every type */
 
+    Tuning tuning = tuner.machine->tuning;
+    const char *given = getenv("RESTRIDE_TUNING");
     fprintf(stderr, "Tuning for under a minute, from %s. Keep the machine idle.\n",
-            given && *given ? "RESTRIDE_TUNING" : family);
+            given && *given ? "RESTRIDE_TUNING" : tuner.machine->family);
     Exit exit = EXIT_OK;
     double start = now(), longest = 0;
     for (int i = 0; !exit && i < COUNT_OF(settings); i++) {
@@ -217,10 +195,10 @@ Exit command_tune(const CommandLine *line, Files *files) {
                     COUNT_OF(settings) - i);
             break;
         }
-        exit = tune_setting(&tuning, &settings[i], src);
+        exit = tune_setting(&tuner, &tuning, &settings[i]);
         longest = now() - before > longest ? now() - before : longest;
     }
-    free(src);
+    pages_free(tuner.src);
     if (!exit)
         printf("RESTRIDE_TUNING=%s\n", tuning_text(&tuning).text);
     return exit;

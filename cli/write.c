@@ -1,9 +1,6 @@
 /* What run and map do once they know their outputs. */
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "cli.h"
 
@@ -12,20 +9,12 @@ static const double REDRAW_SECONDS = 0.1;
 
 static struct { double start, drawn; /* the second is 0 while there is no bar */ } bar;
 
-double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 static void draw_bar(int64_t done, int64_t total) {
     double time = now(), elapsed = time - bar.start;
     if (time - bar.drawn < REDRAW_SECONDS || !done || elapsed <= 0)
         return;
     bar.drawn = time;
-    struct winsize window = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    int width = (int)clamp64((window.ws_col ? window.ws_col : 80) - OTHER_COLUMNS, 0, WIDEST_BAR);
+    int width = (int)clamp64(terminal_columns() - OTHER_COLUMNS, 0, WIDEST_BAR);
     double share = (double)done / (double)total, left = elapsed / share - elapsed;
     int filled = (int)(share * width);
     int64_t seconds = left < 1e9 ? (int64_t)left : 0;
@@ -80,7 +69,7 @@ Exit write_products(const CommandLine *line, const Products *products, Recipe re
     if (exit || line->dry_run)
         return exit;
     bar.start = now();
-    recipe.progress = isatty(STDERR_FILENO) ? draw_bar : NULL;
+    recipe.progress = terminal_columns() ? draw_bar : NULL;
     bool written = products_write(products, &recipe);
     if (bar.drawn > 0)
         fputs("\r\033[K", stderr);

@@ -3,13 +3,13 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-install(FILES include/restride.h include/restride_gles.h include/restride_registry.h
-              include/restride_stream.h TYPE INCLUDE)
+install(FILES ${public_headers} TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(TARGETS restride_shared restride_static EXPORT restride-targets
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 if(RESTRIDE_COMMAND)
   install(TARGETS restride_command)
+  install_manual(${CMAKE_INSTALL_DATAROOTDIR})
 endif()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/restride)
@@ -21,10 +21,11 @@ install(FILES ${PROJECT_BINARY_DIR}/restride-config.cmake
 
 # Paths start from the file's own place, so that `cmake --install --prefix` can move them.
 file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-if(RESTRIDE_THREADS)
+set(pc_private "")
+if(RESTRIDE_THREADS AND NOT WIN32)
   set(pc_private -pthread)
 endif()
-if(CMAKE_DL_LIBS)
+if(RESTRIDE_GPU AND CMAKE_DL_LIBS)
   string(APPEND pc_private " -l${CMAKE_DL_LIBS}")
 endif()
 configure_file(cmake/restride.pc.in restride.pc @ONLY)

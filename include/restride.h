@@ -28,7 +28,8 @@
 extern "C" {
 #endif
 
-#if defined(__GNUC__)
+/* On Windows, the linker is given the list of exports, so one header serves both libraries. */
+#if defined(__GNUC__) && !defined(_WIN32)
 #define RST_API __attribute__((visibility("default")))
 #else
 #define RST_API
@@ -37,6 +38,13 @@ extern "C" {
 /* ---- Version and limits --------------------------------------------------------------------- */
 
 #define RST_VERSION "0.1.0"
+#define RST_VERSION_MAJOR 0
+#define RST_VERSION_MINOR 1
+#define RST_VERSION_PATCH 0
+
+/* For comparisons, as in `#if RST_VERSION_NUMBER >= RST_MAKE_VERSION(0, 1, 0)`. */
+#define RST_MAKE_VERSION(major, minor, patch) ((major)*1000000 + (minor)*1000 + (patch))
+#define RST_VERSION_NUMBER RST_MAKE_VERSION(RST_VERSION_MAJOR, RST_VERSION_MINOR, RST_VERSION_PATCH)
 
 /* The version of the library that is linked, which may be newer than RST_VERSION. */
 RST_API const char *rst_version(void);
@@ -503,6 +511,29 @@ RST_API rst_tensor rst_plan_output(const rst_plan *plan, int64_t index);
 RST_API rst_status rst_plan_run(const rst_plan *plan, const rst_tensor *inputs,
                                 const rst_tensor *outputs, rst_error *error);
 
+/* What a caller knows about the tensors of its runs. */
+typedef enum rst_overlap {
+    RST_MAY_OVERLAP = 0, /* an output may share bytes with an input */
+    RST_NO_OVERLAP = 1,
+} rst_overlap;
+
+/* The bytes of a workspace that is enough for every run of the plan, on any number of threads: for
+ * intermediate results, indices and checks. That is 0 for most plans. With RST_MAY_OVERLAP it also
+ * holds a copy of the outputs, and this call takes about as long as planning did. Returns -1 on
+ * failure, as for a plan on a GPU. */
+RST_API int64_t rst_plan_workspace_size(const rst_plan *plan, rst_overlap overlap,
+                                        rst_error *error);
+
+/* As rst_plan_run, but it allocates nothing. The workspace may have any alignment and contents, and
+ * must not overlap a tensor. One that is too small is an RST_ERROR_MEMORY. Any number of threads
+ * may run a plan at once, each in a workspace of its own.
+ *
+ * The library's own threads start when a run first needs them, and the system then gives them
+ * stacks. With `threads` = 1 or a `pool` in the plan's options, not even that happens. */
+RST_API rst_status rst_plan_run_with_workspace(const rst_plan *plan, const rst_tensor *inputs,
+                                               const rst_tensor *outputs, void *workspace,
+                                               int64_t size, rst_error *error);
+
 /* Writes the box start[i] <= index[i] < stop[i] of output `index`, and no other byte. `output` is
  * that whole tensor, and must not overlap an input. Windows that partition an output may run in any
  * order, from any threads. Each call plans its box, which takes a few microseconds. */
@@ -512,7 +543,7 @@ RST_API rst_status rst_plan_run_window(const rst_plan *plan, const rst_tensor *i
 
 /* The bytes of intermediate results that each run allocates: 0 for a plan of one pass. A run may
  * also copy the indices of a take, at up to 8 bytes each. The CPU reads those of an input in C
- * order where they lie. */
+ * order where they lie. For a bound on all of it, see rst_plan_workspace_size. */
 RST_API int64_t rst_plan_scratch_size(const rst_plan *plan);
 
 /* Describes the plan for people: passes, regions, kernels or shaders, bytes moved. The wording may

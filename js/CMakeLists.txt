@@ -8,7 +8,7 @@ set(CMAKE_BUILD_TYPE Release)
 set(CMAKE_C_FLAGS_RELEASE "-Oz -flto -DNDEBUG -mnontrapping-fptoint")
 
 set(RESTRIDE_THREADS OFF)
-set(RESTRIDE_COMMAND OFF)
+set(RESTRIDE_COMPACT ON)
 set_property(GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS ON) # declared below, but never built
 add_subdirectory(.. core EXCLUDE_FROM_ALL)
 set_target_properties(restride_objects PROPERTIES POSITION_INDEPENDENT_CODE OFF)
@@ -23,6 +23,7 @@ add_executable(restride core/exports.c core/libc.c)
 set_source_files_properties(core/libc.c PROPERTIES
                             COMPILE_OPTIONS "-O2;-fno-lto;-fno-builtin;-msimd128;-mbulk-memory")
 set_target_properties(restride PROPERTIES SUFFIX .wasm)
+target_include_directories(restride PRIVATE ../include)
 target_link_libraries(restride PRIVATE restride_objects)
 target_link_options(restride PRIVATE
   --no-entry -sSTANDALONE_WASM -sFILESYSTEM=0 -sEXPORTED_FUNCTIONS=${exports}

@@ -1,6 +1,7 @@
 #include "api/aliasing.h"
 
 #include "base/arith.h"
+#include "base/bump.h"
 #include "base/overlap.h"
 #include "base/sort.h"
 #include "restride_gles.h"
@@ -122,4 +123,22 @@ bool aliasing_check(const Job *job, const rst_tensor *inputs, const rst_tensor *
     bool apart = many && check_spans(many, job, inputs, outputs, input, error);
     arena_free(&arena);
     return apart;
+}
+
+void aliasing_count_memory(const Job *job, int64_t *used) {
+    if (job->output_count > SPANS_ON_STACK)
+        bump_count(used, job->output_count, sizeof(Span));
+}
+
+bool overlaps_buffer(const Layout *layout, const rst_tensor *tensor, void *buffer, int64_t size) {
+    static const int64_t stride = 1;
+    Layout bytes = {.dtype = RST_UINT8,
+                    .rank = 1,
+                    .shape = &size,
+                    .strides = &stride,
+                    .elements = size,
+                    .high = size};
+    Span ours = span_of(layout, tensor, 0),
+         theirs = span_of(&bytes, &(rst_tensor){.data = buffer}, 0);
+    return layout->elements && size && find_overlap(&theirs, 1, &ours);
 }

@@ -10,6 +10,10 @@ bool output_layout_check(const Layout *layout, int index, rst_error *error);
  */
 bool aliasing_check(const Job *job, const rst_tensor *inputs, const rst_tensor *outputs,
                     const rst_allocator *allocator, int *input, rst_error *error);
+void aliasing_count_memory(const Job *job, int64_t *used);
+
+/* Whether a tensor has any of the bytes of a buffer on the host. */
+bool overlaps_buffer(const Layout *layout, const rst_tensor *tensor, void *buffer, int64_t size);
 
 /* A quick answer for the usual case: one output, in a range of addresses that no input enters. */
 static inline bool plainly_apart(const Job *job, const rst_tensor *inputs,

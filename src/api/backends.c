@@ -11,10 +11,12 @@
 static const Backend *const backends[] = {
     &cpu_backend,
     &reference_backend,
+#ifndef RESTRIDE_NO_GPU
 #if MAY_COMPUTE
     &gles_backend,
 #endif
     &gles_fragment_backend,
+#endif
 };
 
 const Backend *backend_find(const char *name, rst_error *error) {

@@ -1,6 +1,8 @@
 #include "api/execute.h"
 
 #include "api/aliasing.h"
+#include "base/arith.h"
+#include "base/bump.h"
 
 const Program *prepare_copy(const Backend *backend, const Resources *resources, const Layout *dst,
                             const Layout *src, Arena *arena) {
@@ -8,35 +10,80 @@ const Program *prepare_copy(const Backend *backend, const Resources *resources, 
     return job ? backend->prepare(job, resources, arena) : NULL;
 }
 
-/* Runs the job into temporaries, then copies them out. All that can fail comes first. */
-static bool run_aside(const Backend *backend, const Job *job, const Resources *resources,
-                      Operands operands, Arena *arena) {
-    const rst_tensor *outputs = operands.outputs;
+/* A job that is run into temporaries, which are then copied out. */
+typedef struct {
+    Job job;
+    const Program *program, **copies;
+    rst_tensor *temporaries; /* without their data */
+} Detour;
+
+static bool detour_plan(Detour *detour, const Program *direct, const Resources *resources,
+                        Arena *arena) {
+    const Backend *backend = direct->backend;
+    const Job *job = direct->job;
     int count = job->output_count;
     Target *targets = ARENA_NEW(arena, Target, count);
-    rst_tensor *temporaries = targets ? ARENA_NEW(arena, rst_tensor, count) : NULL;
-    const Program **copies = temporaries ? ARENA_NEW(arena, const Program *, count) : NULL;
-    if (!copies)
+    if (!targets || !(detour->temporaries = ARENA_NEW(arena, rst_tensor, count)) ||
+        !(detour->copies = ARENA_NEW(arena, const Program *, count)))
         return false;
     for (int i = 0; i < count; i++) {
         Layout *layout = &targets[i].layout;
         targets[i].node = job->outputs[i].node;
-        temporaries[i] = rst_value_tensor(targets[i].node);
-        if (!layout_init(layout, &temporaries[i], "a temporary", arena) ||
-            !(temporaries[i].data = arena_buffer(arena, layout->high)) ||
-            !(copies[i] = prepare_copy(backend, resources, &job->outputs[i].layout, layout, arena)))
+        detour->temporaries[i] = rst_value_tensor(targets[i].node);
+        if (!layout_init(layout, &detour->temporaries[i], "a temporary", arena) ||
+            !(detour->copies[i] =
+                  prepare_copy(backend, resources, &job->outputs[i].layout, layout, arena)))
             return false;
     }
-    Job aside = *job;
-    aside.outputs = targets;
-    const Program *program = backend->prepare(&aside, resources, arena);
-    operands.outputs = temporaries;
-    bool done = program && backend->run(program, resources, &operands, arena->error);
-    for (int i = 0; done && i < count; i++)
-        done = backend->run(copies[i], resources,
-                            &(Operands){.inputs = &temporaries[i], .outputs = &outputs[i]},
+    detour->job = *job;
+    detour->job.outputs = targets;
+    return (detour->program = backend->prepare(&detour->job, resources, arena)) != NULL;
+}
+
+/* All that can fail comes first. */
+static bool detour_run(const Program *direct, const Resources *resources, Operands operands,
+                       Arena *arena) {
+    Detour detour;
+    if (!detour_plan(&detour, direct, resources, arena))
+        return false;
+    for (int i = 0; i < detour.job.output_count; i++)
+        if (!(detour.temporaries[i].data = arena_buffer(arena, detour.job.outputs[i].layout.high)))
+            return false;
+    const Backend *backend = direct->backend;
+    const rst_tensor *outputs = operands.outputs;
+    operands.outputs = detour.temporaries;
+    bool done = backend->run(detour.program, resources, &operands, arena->error);
+    for (int i = 0; done && i < detour.job.output_count; i++)
+        done = backend->run(detour.copies[i], resources,
+                            &(Operands){.inputs = &detour.temporaries[i], .outputs = &outputs[i]},
                             arena->error);
     return done;
+}
+
+/* What planning takes is found by planning. The copies allocate nothing. */
+static int64_t detour_memory(const Program *direct, Resources resources, rst_error *error) {
+    const rst_allocator lender = resources.allocator;
+    Bump trial = {.size = INT64_MAX, .lender = &lender};
+    resources.allocator = bump_allocator(&trial);
+    Arena arena = arena_new(&resources.allocator, error);
+    Detour detour;
+    bool is_planned = detour_plan(&detour, direct, &resources, &arena);
+    for (int i = 0; is_planned && i < detour.job.output_count; i++)
+        bump_count(&trial.used, detour.job.outputs[i].layout.high, 1);
+    if (is_planned)
+        direct->backend->count_memory(detour.program, &trial.used);
+    arena_free(&arena);
+    return is_planned ? trial.used : -1;
+}
+
+/* Each of these releases all its memory before the next starts. */
+int64_t execute_memory(const Program *program, const Resources *resources, bool may_overlap,
+                       rst_error *error) {
+    int64_t checking = 0, running = 0;
+    aliasing_count_memory(program->job, &checking);
+    program->backend->count_memory(program, &running);
+    int64_t detour = may_overlap ? detour_memory(program, *resources, error) : 0;
+    return detour < 0 ? -1 : max64(max64(checking, running), detour);
 }
 
 static bool all_on_host(const rst_tensor *tensors, int count) {
@@ -68,10 +115,12 @@ static NOINLINE bool execute_with_care(const Program *program, const Resources *
     bool done =
         backend->run_in_place && backend->run_in_place(program, resources, &operands, &arena);
     arena_free(&arena);
+    if (error->status == RST_ERROR_MEMORY && is_bump(&resources->allocator))
+        error_begin(error, NULL); /* a workspace is only sure to have room for the detour */
     if (done || error->status != RST_OK)
         return done;
     arena = arena_new(&resources->allocator, error);
-    done = run_aside(backend, job, resources, operands, &arena);
+    done = detour_run(program, resources, operands, &arena);
     arena_free(&arena);
     return done;
 }

@@ -4,6 +4,7 @@
 #include "api/aliasing.h"
 #include "api/options.h"
 #include "base/dtype.h"
+#include "cpu/sys/machine.h"
 
 enum { MOST_LISTED = 8 };
 
@@ -76,6 +77,7 @@ rst_plan *rst_plan_new(const rst_value *outputs, int64_t count, const rst_option
         !settings_init(&settings, options, &outputs[0]->graph->arena.allocator, error))
         return NULL;
 
+    machine_add_steps();
     Arena arena = arena_new(&settings.resources.allocator, error);
     rst_plan *plan = ARENA_NEW(&arena, rst_plan, 1);
     if (!plan || !job_init(&plan->job, outputs, (int)count, &settings, &arena) ||

@@ -8,6 +8,7 @@
 #endif
 
 #include "base/arith.h"
+#include "base/bump.h"
 #include "base/text.h"
 
 enum {
@@ -44,8 +45,9 @@ rst_allocator allocator_or_system(const rst_allocator *allocator) {
 }
 
 Arena arena_new(const rst_allocator *allocator, rst_error *error) {
-    return (Arena){
-        .allocator = allocator_or_system(allocator), .error = error, .block_size = FIRST_BLOCK};
+    return (Arena){.allocator = allocator_or_system(allocator),
+                   .error = error,
+                   .block_size = is_bump(allocator) ? 0 : FIRST_BLOCK};
 }
 
 void arena_seed(Arena *arena, void *memory, size_t size) {
@@ -85,6 +87,8 @@ static void *take(Arena *arena, int64_t count, size_t size) {
         return add_block(arena, bytes, 0);
 
     size_t needed = (size_t)max64(ceil_div(bytes, ALIGNMENT), 1) * ALIGNMENT;
+    if (needed > arena->room && !arena->block_size)
+        return add_block(arena, (int64_t)needed, 0);
     if (needed > arena->room) {
         int64_t block_size = max64((int64_t)arena->block_size, (int64_t)needed);
         uint8_t *block = add_block(arena, block_size, 0);

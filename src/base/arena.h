@@ -8,7 +8,9 @@ typedef struct {
     rst_error *error; /* told when an allocation fails */
     struct ArenaBlock *blocks;
     uint8_t *next;
-    size_t room, block_size;
+    size_t room;
+    size_t
+        block_size; /* of the next; 0 gives each array a block of its own, so none has room left */
 } Arena;
 
 /* A NULL allocator means malloc. */

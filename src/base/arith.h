@@ -4,13 +4,40 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/macros.h"
+
+#if GNU_C
+
 static inline bool checked_add(int64_t a, int64_t b, int64_t *sum) {
     return !__builtin_add_overflow(a, b, sum);
+}
+
+static inline bool checked_sub(int64_t a, int64_t b, int64_t *difference) {
+    return !__builtin_sub_overflow(a, b, difference);
 }
 
 static inline bool checked_mul(int64_t a, int64_t b, int64_t *product) {
     return !__builtin_mul_overflow(a, b, product);
 }
+
+#else
+
+static inline bool checked_add(int64_t a, int64_t b, int64_t *sum) {
+    *sum = (int64_t)((uint64_t)a + (uint64_t)b);
+    return (*sum < a) == (b < 0);
+}
+
+static inline bool checked_sub(int64_t a, int64_t b, int64_t *difference) {
+    *difference = (int64_t)((uint64_t)a - (uint64_t)b);
+    return (*difference > a) == (b < 0);
+}
+
+static inline bool checked_mul(int64_t a, int64_t b, int64_t *product) {
+    *product = (int64_t)((uint64_t)a * (uint64_t)b);
+    return a == -1 ? b != INT64_MIN : a == 0 || *product / a == b;
+}
+
+#endif
 
 /* True when a * b is exactly `product`. */
 static inline bool is_product(int64_t product, int64_t a, int64_t b) {

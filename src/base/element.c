@@ -1,5 +1,7 @@
 #include "base/element.h"
 
+#include <math.h>
+
 #include "base/floats.h"
 
 #define LOAD(Type, bytes) (*(Type *)memcpy(&(Type){0}, bytes, sizeof(Type)))
@@ -203,8 +205,8 @@ static void combine_complex(uint8_t *x, StepKind step, rst_dtype part, const uin
         results[0] = rounded(real * by, part) - rounded(imaginary * by_imaginary, part);
         results[1] = rounded(imaginary * by, part) + rounded(real * by_imaginary, part);
     } else if (step == STEP_DIVIDE && by == 0) {
-        results[0] = real * __builtin_inf();
-        results[1] = imaginary * __builtin_inf();
+        results[0] = real * (double)INFINITY;
+        results[1] = imaginary * (double)INFINITY;
     } else if (step == STEP_DIVIDE) {
         results[0] = (real + imaginary * (0 / by)) * rounded(1 / by, part);
         results[1] = (imaginary - real * (0 / by)) * rounded(1 / by, part);

@@ -1,8 +1,18 @@
 /* Floating point without libm: 16-bit formats, rounding, and the CPU's modes. */
 #pragma once
 
+#include <float.h>
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
+
+#include "base/macros.h"
+
+/* cmake/flags.cmake undoes such flags. Any other build system must do the same. */
+#if defined(__FAST_MATH__) || defined(_M_FP_FAST) || __FINITE_MATH_ONLY__ + 0 ||                   \
+    FLT_EVAL_METHOD == 2
+#error "restride's results are exact only without -ffast-math, and without the x87's long numbers"
+#endif
 
 static inline uint32_t float_bits(float value) {
     uint32_t bits;
@@ -57,13 +67,13 @@ static inline uint16_t bfloat_from_float(float value) {
 /* To nearest even: a sum this large has no room for a fraction. */
 
 static inline float round_float(float value) {
-    float size = __builtin_fabsf(value);
-    return size < 0x1p23F ? __builtin_copysignf(size + 0x1p23F - 0x1p23F, value) : value;
+    float size = BUILTIN(fabsf)(value);
+    return size < 0x1p23F ? BUILTIN(copysignf)(size + 0x1p23F - 0x1p23F, value) : value;
 }
 
 static inline double round_double(double value) {
-    double size = __builtin_fabs(value);
-    return size < 0x1p52 ? __builtin_copysign(size + 0x1p52 - 0x1p52, value) : value;
+    double size = BUILTIN(fabs)(value);
+    return size < 0x1p52 ? BUILTIN(copysign)(size + 0x1p52 - 0x1p52, value) : value;
 }
 
 /* Towards minus infinity. A zero keeps the sign of the value. */

@@ -4,7 +4,7 @@
 #include "cpu/exec/run.h"
 #include "cpu/explain.h"
 #include "cpu/in_place/in_place.h"
-#include "cpu/sys/pool.h"
+#include "os/threads.h"
 
 static const Program *prepare(const Job *job, const Resources *resources, Arena *arena) {
     (void)resources;
@@ -17,10 +17,10 @@ static bool describe(int64_t *index, rst_device *device, rst_error *error) {
     if (!machine)
         return false;
     Text text = text_over(device->description, sizeof device->description);
-    text_add(&text, "%s kernels, caches of %s and %s, %s tuning", machine->isa,
+    text_add(&text, "%s kernels, caches of %s and %s, %s tuning", isas[machine->isa].name,
              bytes_text(machine->near_cache).text, bytes_text(machine->last_cache).text,
              machine->family);
-    device->threads = POOL_HAS_THREADS ? machine_threads(machine) : 1;
+    device->threads = HAS_THREADS ? machine_threads(machine) : 1;
     return true;
 }
 
@@ -31,7 +31,8 @@ const Backend cpu_backend = {
     .prepare = prepare,
     .run = cpu_run,
     .explain = cpu_explain,
-#if !COMPACT /* JavaScript's arrays are copied in and out, so they never overlap */
+    .count_memory = cpu_count_memory,
+#ifndef __wasm__ /* JavaScript's arrays are copied in and out, so they never overlap */
     .run_in_place = cpu_run_in_place,
 #endif
 };

@@ -125,8 +125,8 @@ static void explain_tasks(const Job *job, const CpuPass *pass, Text *text) {
 
 void cpu_explain(const Program *base, const Resources *resources, Text *text) {
     const CpuProgram *program = (const CpuProgram *)base;
-    text_add(text, "cpu, %s kernels: %d pass%s", program->machine->isa, program->pass_count,
-             program->pass_count == 1 ? "" : "es");
+    text_add(text, "cpu, %s kernels: %d pass%s", isas[program->machine->isa].name,
+             program->pass_count, program->pass_count == 1 ? "" : "es");
     if (base->scratch_bytes)
         text_add(text, ", staged through %s of scratch", bytes_text(base->scratch_bytes).text);
     text_add(text, "\n");
@@ -139,7 +139,7 @@ void cpu_explain(const Program *base, const Resources *resources, Text *text) {
         explain_staging(pass->staged, pass->reason, text);
         explain_tasks(base->job, pass, text);
     }
-#if !COMPACT
+#ifndef __wasm__
     in_place_explain(program, resources, text);
 #endif
 }

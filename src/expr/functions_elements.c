@@ -1,4 +1,6 @@
 /* NumPy's signatures for constants and types. */
+#include <math.h>
+
 #include "base/arith.h"
 #include "expr/arguments.h"
 #include "graph/ops.h"
@@ -121,9 +123,9 @@ static bool special_float(const Call *call, Value *result) {
                source_fail(call->source, result->at, RST_ERROR_TYPE, "float: needs a string");
     *result = (Value){.kind = VALUE_REAL,
                       .at = result->at,
-                      .real = which == 1 ? __builtin_inf()
-                              : which    ? -__builtin_inf()
-                                         : __builtin_nan("")};
+                      .real = which == 1 ? (double)INFINITY
+                              : which    ? -(double)INFINITY
+                                         : (double)NAN};
     return true;
 }
 
@@ -137,7 +139,7 @@ static bool arange(const Call *call, Value *result) {
         !get_dtype(call, 3, &dtype))
         return false;
     if (!step || step == INT64_MIN ||
-        __builtin_sub_overflow(step > 0 ? stop : start, step > 0 ? start : stop, &span))
+        !checked_sub(step > 0 ? stop : start, step > 0 ? start : stop, &span))
         return fail(&graph->error, RST_ERROR_VALUE,
                     "arange: cannot go from %" PRId64 " to %" PRId64 " by %" PRId64, start, stop,
                     step);

@@ -91,7 +91,7 @@ static bool combine_integers(Source *source, int64_t *left, Word symbol, int64_t
         return divide(source, left, symbol, right);
     bool exact = word_is(symbol, "*")   ? checked_mul(*left, right, left)
                  : word_is(symbol, "+") ? checked_add(*left, right, left)
-                                        : !__builtin_sub_overflow(*left, right, left);
+                                        : checked_sub(*left, right, left);
     return exact || refuse_overflow(source, symbol);
 }
 

@@ -9,6 +9,8 @@
  *     call     "(" items? ")"
  *
  * Only brackets and powers recurse, so their limit bounds the stack. */
+#include <math.h>
+
 #include "base/floats.h"
 #include "expr/call.h"
 #include "expr/lexer.h"
@@ -211,9 +213,9 @@ static bool is_module(Word word, bool inner) {
 static bool set_constant(Value *value, Word word) {
     if (word_is(word, "inf") || word_is(word, "nan") || word_is(word, "pi")) {
         value->kind = VALUE_REAL;
-        value->real = word_is(word, "inf")  ? __builtin_inf()
+        value->real = word_is(word, "inf")  ? (double)INFINITY
                       : word_is(word, "pi") ? 3.141592653589793
-                                            : __builtin_nan("");
+                                            : (double)NAN;
     } else if (word_is(word, "True") || word_is(word, "False")) {
         value->kind = VALUE_BOOL;
         value->integer = word_is(word, "True");

@@ -1,10 +1,9 @@
 #include "files/direct.h"
 
-#ifdef __linux__
+#if defined(__linux__) && !defined(__ANDROID__) /* which may kill a process for these calls */
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/aio_abi.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -16,9 +15,23 @@ enum {
     DEPTH = 32,
 };
 
+/* The kernel's records, which not every C library has a header for. Zero is the code of a read. */
+typedef struct {
+    uint64_t tag, unused;
+    uint32_t code, file;
+    uint64_t buffer, bytes;
+    int64_t offset;
+    uint64_t more_unused[2];
+} AioCall;
+
+typedef struct {
+    uint64_t tag, call;
+    int64_t result, unused;
+} AioEvent;
+
 /* A read of whole blocks, of which `size` bytes after the first `skip` are wanted. */
 typedef struct {
-    struct iocb call;
+    AioCall call;
     uint8_t *destination;
     int64_t skip, size;
 } Request;
@@ -27,9 +40,9 @@ typedef struct {
 typedef struct Queue {
     _Alignas(BLOCK) uint8_t slots[DEPTH][SLOT];
     Request requests[DEPTH];
-    struct iocb *idle[DEPTH];
+    AioCall *idle[DEPTH];
     int idle_count;
-    aio_context_t context;
+    unsigned long context;
 } Queue;
 
 static bool queue_open(Files *files) {
@@ -37,9 +50,8 @@ static bool queue_open(Files *files) {
     if (!queue)
         return false;
     for (int i = 0; i < DEPTH; i++) {
-        queue->requests[i].call = (struct iocb){.aio_data = (unsigned)i,
-                                                .aio_lio_opcode = IOCB_CMD_PREAD,
-                                                .aio_buf = (uintptr_t)queue->slots[i]};
+        queue->requests[i].call =
+            (AioCall){.tag = (unsigned)i, .buffer = (uintptr_t)queue->slots[i]};
         queue->idle[i] = &queue->requests[i].call;
     }
     queue->idle_count = DEPTH;
@@ -57,21 +69,21 @@ typedef struct {
 static bool submit(Queue *queue, int file, Rest *rest) {
     long count = 0;
     for (; queue->idle_count && rest->runs.left; count++) {
-        Request *request = &queue->requests[queue->idle[--queue->idle_count]->aio_data];
+        Request *request = &queue->requests[queue->idle[--queue->idle_count]->tag];
         int64_t offset = rest->runs.offset + rest->done;
         request->destination = rest->destination;
         request->skip = offset % BLOCK;
         request->size = min64(rest->runs.bytes - rest->done, SLOT - request->skip);
-        request->call.aio_fildes = (uint32_t)file;
-        request->call.aio_offset = offset - request->skip;
-        request->call.aio_nbytes = (uint64_t)ceil_div(request->skip + request->size, BLOCK) * BLOCK;
+        request->call.file = (uint32_t)file;
+        request->call.offset = offset - request->skip;
+        request->call.bytes = (uint64_t)ceil_div(request->skip + request->size, BLOCK) * BLOCK;
         rest->destination += request->size;
         if ((rest->done += request->size) == rest->runs.bytes) {
             rest->done = 0;
             runs_next(&rest->runs);
         }
     }
-    struct iocb *ascending[DEPTH];
+    AioCall *ascending[DEPTH];
     for (long i = 0; i < count; i++)
         ascending[i] = queue->idle[queue->idle_count + count - 1 - i];
     return !count || syscall(SYS_io_submit, queue->context, count, ascending) == count;
@@ -79,14 +91,14 @@ static bool submit(Queue *queue, int file, Rest *rest) {
 
 /* Waits for half of the queue, so that the disk has the other half to do meanwhile. */
 static bool collect(Queue *queue) {
-    struct io_event events[DEPTH];
+    AioEvent events[DEPTH];
     long least = (long)min64(DEPTH - queue->idle_count, DEPTH / 2);
     long count = syscall(SYS_io_getevents, queue->context, least, (long)DEPTH, events, NULL);
     for (long i = 0; i < count; i++) {
-        Request *request = &queue->requests[events[i].data];
-        if (events[i].res < request->skip + request->size)
+        Request *request = &queue->requests[events[i].tag];
+        if (events[i].result < request->skip + request->size)
             return false;
-        memcpy(request->destination, queue->slots[events[i].data] + request->skip,
+        memcpy(request->destination, queue->slots[events[i].tag] + request->skip,
                (size_t)request->size);
         queue->idle[queue->idle_count++] = &request->call;
     }

@@ -1,9 +1,7 @@
 #include "files/files.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "files/archive.h"
 #include "files/direct.h"
@@ -26,7 +24,7 @@ void files_close(Files *files) {
     sources_close(files);
     direct_close(files);
     if (files->spool.file >= 0)
-        close(files->spool.file);
+        os_close(files->spool.file);
     arena_free(&files->arena);
 }
 
@@ -81,8 +79,8 @@ bool file_refuse(Files *files, const char *path, const char *format, ...) {
     return false;
 }
 
-bool file_fail_errno(Files *files, const char *path, const char *action) {
-    return file_fail(files, path, "cannot %s: %s", action, strerror(errno));
+bool file_fail_os(Files *files, const char *path, const char *action) {
+    return file_fail(files, path, "cannot %s: %s", action, os_failure().text);
 }
 
 bool files_out_of_memory(Files *files) {
@@ -102,12 +100,7 @@ char *files_print(Files *files, const char *format, ...) {
     return text;
 }
 
-const char *path_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 char *path_beside(Files *files, const char *path, const char *name) {
-    return files_print(files, "%.*s%s", name[0] == '/' ? 0 : (int)(path_name(path) - path), path,
-                       name);
+    return files_print(files, "%.*s%s", path_is_absolute(name) ? 0 : (int)(path_name(path) - path),
+                       path, name);
 }

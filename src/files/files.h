@@ -2,11 +2,10 @@
  * with the error here. What they make lasts until files_close. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/arena.h"
 #include "base/arith.h"
 #include "base/text.h"
+#include "files/os.h"
 
 /* A job may have more inputs than a process may open. */
 enum { MOST_OPEN_SOURCES = 4 };
@@ -35,7 +34,8 @@ typedef struct Files {
     int opaque_count;
     struct Disk *disks;
     int disk_count;
-    struct Queue *queue; /* of direct.c, as is the next */
+    const char *nameable_folder; /* the last in which an unnamed output proved to get its name */
+    struct Queue *queue;         /* of direct.c, as is the next */
     bool needs_cache;
     struct {
         int64_t held; /* by stores in memory */
@@ -58,8 +58,8 @@ bool file_refuse(Files *files, const char *path, const char *format, ...) PRINTF
  * with one fault, so only the first few warnings with each format are passed on. */
 void file_warn(Files *files, const char *path, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* "PATH: cannot ACTION: " and what errno says. */
-bool file_fail_errno(Files *files, const char *path, const char *action);
+/* "PATH: cannot ACTION: " and what os_failure says. */
+bool file_fail_os(Files *files, const char *path, const char *action);
 
 bool files_out_of_memory(Files *files);
 
@@ -68,6 +68,3 @@ char *files_print(Files *files, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* `name`, as seen from the folder that holds `path`. */
 char *path_beside(Files *files, const char *path, const char *name);
-
-/* What follows the last slash. */
-const char *path_name(const char *path);

@@ -1,7 +1,6 @@
 #include "files/format.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "files/npy.h"
 

@@ -86,8 +86,7 @@ static bool read_count(Reader *reader, int64_t *count) {
     if (!is_one_of(reader, "0123456789"))
         return refuse(reader, "a number that is not negative");
     for (*count = 0; is_one_of(reader, "0123456789"); reader->at++)
-        if (__builtin_mul_overflow(*count, 10, count) ||
-            __builtin_add_overflow(*count, *reader->at - '0', count))
+        if (!checked_mul(*count, 10, count) || !checked_add(*count, *reader->at - '0', count))
             return refuse(reader, "a number below 2^63");
     reader->at += is_one_of(reader, "L"); /* from Python 2 */
     return true;

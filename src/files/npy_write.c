@@ -28,7 +28,7 @@ static size_t write_code(char *text, rst_dtype dtype) {
 static size_t write_dict(char *text, const rst_tensor *tensor, const Opaque *opaque) {
     char *at = text + sprintf(text, "{'descr': ");
     if (opaque)
-        at = stpcpy(at, opaque->descr);
+        at += sprintf(at, "%s", opaque->descr);
     else
         at += write_code(at, tensor->dtype);
     at += sprintf(at, ", 'fortran_order': False, 'shape': (");

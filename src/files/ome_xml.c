@@ -4,7 +4,8 @@
 #include <expat.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
+
+#include "files/os.h"
 
 /* The elements that matter, each within the one before. */
 enum { ROOT, IMAGE, PIXELS, TIFF_DATA, UUID, PATH_LENGTH };

@@ -2,14 +2,12 @@
 #include "files/output.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "files/disk.h"
 #include "files/permissions.h"
+#include "os/system.h"
 
 enum {
     NAME_TRIES = 1000,
@@ -19,21 +17,19 @@ enum {
 };
 
 static bool cannot(const Output *output, const char *action) {
-    return file_fail_errno(output->files, output->path, action);
+    return file_fail_os(output->files, output->path, action);
 }
 
 /* Gives the output's file a free name beside the target, and creates it if there is none yet. */
 static bool name_temporary(Output *output) {
     static unsigned serial;
-    Phrase self = phrase("/proc/self/fd/%d", output->file);
     for (int i = 0; i < NAME_TRIES; i++) {
-        const char *path = files_print(output->files, "%s/.restride-%ld-%u", output->folder,
-                                       (long)getpid(), serial++);
+        const char *path = files_print(output->files, "%s.restride-%" PRId64 "-%u", output->folder,
+                                       process_id(), serial++);
         if (!(output->temporary = path)) /* first, so that no signal finds the file unlisted */
             return false;
-        if (output->file >= 0
-                ? linkat(AT_FDCWD, self.text, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0
-                : (output->file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >= 0)
+        if (output->file >= 0 ? os_give_name(output->file, path)
+                              : (output->file = os_create(path)) >= 0)
             return true;
         output->temporary = NULL;
         if (errno != EEXIST)
@@ -42,14 +38,23 @@ static bool name_temporary(Output *output) {
     return false;
 }
 
-/* So that scattered writes do not scatter the file, and a full disk shows at once. */
-static bool reserve(const Output *output, int64_t size) {
-#ifdef FALLOC_FL_KEEP_SIZE
-    return size < LEAST_SETTLED || fallocate(output->file, 0, 0, size) == 0 ||
-           (errno != ENOSPC && errno != EDQUOT && errno != EFBIG) || cannot(output, "write");
-#else
-    return (void)output, (void)size, true;
-#endif
+/* Android forbids links, and a system without /proc cannot make this one. At the end of the work it
+ * would be too late to find that out, so an empty file tries first. */
+static bool may_go_unnamed(Output *output) {
+    Files *files = output->files;
+    if (files->nameable_folder && strcmp(files->nameable_folder, output->folder) == 0)
+        return true;
+    if ((output->file = os_create_unnamed(output->folder)) < 0)
+        return false;
+    bool is_named = name_temporary(output);
+    if (is_named) {
+        os_remove(output->temporary);
+        files->nameable_folder = output->folder;
+    }
+    os_close(output->file);
+    output->temporary = NULL;
+    output->file = -1;
+    return is_named;
 }
 
 bool output_begin(Output *output, int64_t size, bool is_for_library) {
@@ -58,15 +63,16 @@ bool output_begin(Output *output, int64_t size, bool is_for_library) {
     if (!output->target) {
         output->is_staged = is_for_library;
         output->file =
-            output->stream >= 0 ? dup(output->stream) : open(output->path, O_WRONLY | O_CLOEXEC);
+            output->stream >= 0 ? os_duplicate(output->stream) : os_open_to_write(output->path);
         return output->file >= 0 || cannot(output, "open");
     }
-    if (access("/proc/self/fd", X_OK) == 0) /* by which such a file gets its name */
-        output->file = disk_create_unnamed(output->folder, 0666);
-    if (output->file < 0 && !name_temporary(output))
+    if (may_go_unnamed(output))
+        output->file = os_create_unnamed(output->folder);
+    if (output->files->error.status || (output->file < 0 && !name_temporary(output)))
         return cannot(output, "create a file in its folder");
     permissions_inherit(output);
-    return reserve(output, size);
+    /* So that scattered writes do not scatter the file, and a full disk shows at once. */
+    return size < LEAST_SETTLED || os_reserve(output->file, size) || cannot(output, "write");
 }
 
 static bool put(Output *output, int64_t offset, const void *bytes, int64_t size) {
@@ -106,11 +112,8 @@ bool output_read(Output *output, int64_t offset, void *bytes, int64_t size) {
 
 void output_settle(Output *output, int64_t end) {
     end -= end % LEAST_SETTLED;
-#ifdef SYNC_FILE_RANGE_WRITE
     if (output->target && end > output->settled)
-        sync_file_range(output->file, output->settled, end - output->settled,
-                        SYNC_FILE_RANGE_WRITE);
-#endif
+        os_start_writing(output->file, output->settled, end - output->settled);
     output->settled = max64(output->settled, end);
 }
 
@@ -132,14 +135,14 @@ static void drop_buffers(Output *output) {
 }
 
 int64_t outputs_most_open(void) {
-    return sysconf(_SC_OPEN_MAX) / 2;
+    return os_max_open() / 2;
 }
 
 bool output_sync(Output *output) {
     if (!put_gathered(output) || (output->is_staged && !send_stage(output)))
         return false;
     drop_buffers(output);
-    if (output->target && fsync(output->file) != 0)
+    if (output->target && !os_sync(output->file))
         return cannot(output, "write");
     /* A file can go without a name only while it is open, and a process may open only so many. */
     return (output->target && output->file < outputs_most_open()) || output_finish(output);
@@ -149,14 +152,14 @@ bool output_finish(Output *output) {
     int file = output->file;
     if (file < 0)
         return true;
-    if (output->target && !output->temporary && !name_temporary(output))
+    if (output->target && !(output->temporary ? os_keep(file) : name_temporary(output)))
         return cannot(output, "write");
     output->file = -1;
-    return close(file) == 0 || cannot(output, "write");
+    return os_close(file) || cannot(output, "write");
 }
 
 bool output_publish(Output *output) {
-    if (output->target && rename(output->temporary, output->target) != 0)
+    if (output->target && !os_replace(output->temporary, output->target))
         return cannot(output, "replace");
     output->temporary = NULL;
     return true;
@@ -164,24 +167,21 @@ bool output_publish(Output *output) {
 
 /* Not every file system can, and the file is whole either way. */
 void output_sync_folder(const Output *output) {
-    int folder = output->folder ? open(output->folder, O_RDONLY | O_CLOEXEC) : -1;
-    if (folder >= 0) {
-        fsync(folder);
-        close(folder);
-    }
+    if (output->folder)
+        os_sync_folder(output->folder);
 }
 
 void outputs_discard(const Files *files) {
     for (const Output *output = files->outputs; output; output = output->next)
         if (output->temporary)
-            unlink(output->temporary);
+            os_remove(output->temporary);
 }
 
 void outputs_close(Files *files) {
     outputs_discard(files);
     for (Output *output = files->outputs; output; output = output->next) {
         if (output->file >= 0)
-            close(output->file);
+            os_close(output->file);
         drop_buffers(output);
     }
     files->outputs = NULL;

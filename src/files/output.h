@@ -10,7 +10,7 @@ typedef struct Output {
     Files *files;
     const char *path;   /* as the user gave it */
     const char *target; /* the absolute path to replace, past any links; NULL to write through */
-    const char *folder; /* that holds the target */
+    const char *folder; /* that holds the target, with a slash at its end */
     const char *volatile temporary; /* the name that the new file has meanwhile, if any */
     int stream;                     /* the open file that the path stands for, or -1 */
     int file;

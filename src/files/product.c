@@ -95,9 +95,9 @@ static int64_t product_bytes(const Product *product) {
 }
 
 static const Product *replacer_of(const Products *products, const Source *source) {
-    struct stat status;
+    FileStatus status;
     const Product *product = products->first;
-    while (product && !(product->output->target && stat(product->output->target, &status) == 0 &&
+    while (product && !(product->output->target && os_status(product->output->target, &status) &&
                         source_is(source, &status)))
         product = product->next;
     return product;
@@ -150,5 +150,6 @@ bool products_publish(const Products *products) {
     for (const Product *product = products->first; product; product = product->next)
         if (!output_finish(product->output))
             return false;
+    sources_let_go(products->files); /* Windows cannot replace a file that is open */
     return publish(products, false) && publish(products, true);
 }

@@ -12,7 +12,7 @@ typedef struct {
     const char *at;
 } Reader;
 
-#define refuse(reader, ...) file_refuse((reader)->files, (reader)->rule->place, __VA_ARGS__)
+#define refuse_rule(reader, ...) file_refuse((reader)->files, (reader)->rule->place, __VA_ARGS__)
 
 static void skip_blanks(Reader *reader) {
     while (*(reader->at += strspn(reader->at, BLANKS)) == '#')
@@ -46,15 +46,16 @@ static bool read_pattern(Reader *reader, Pattern *pattern, bool is_source) {
     for (; !ends_pattern(reader->at); reader->at++) {
         pattern->stars += *reader->at == '*';
         if (*reader->at == '\\' && !*++reader->at)
-            return refuse(reader, "a pattern ends with a backslash");
+            return refuse_rule(reader, "a pattern ends with a backslash");
     }
     if (reader->at == start)
-        return refuse(reader, "expected %s, not %s%.40s%s", is_source ? "a pattern" : "a new name",
-                      *start ? "'" : "the end", start, *start ? "'" : "");
+        return refuse_rule(reader, "expected %s, not %s%.40s%s",
+                           is_source ? "a pattern" : "a new name", *start ? "'" : "the end", start,
+                           *start ? "'" : "");
     pattern->text = files_print(reader->files, "%.*s", (int)(reader->at - start), start);
     return pattern->name && pattern->text &&
            (pattern->stars < MOST_STARS ||
-            refuse(reader, "a pattern has at most %d stars", MOST_STARS - 1));
+            refuse_rule(reader, "a pattern has at most %d stars", MOST_STARS - 1));
 }
 
 static bool read_patterns(Reader *reader, Pattern **patterns, int *count, bool are_sources) {
@@ -75,15 +76,16 @@ static bool count_stars(Reader *reader) {
     }
     for (int i = 0; i < rule->target_count; i++)
         if (rule->targets[i].stars != wanted)
-            return refuse(reader, "'%.80s' and '%.80s' need as many stars as each other",
-                          rule->targets->text, rule->targets[i].text);
+            return refuse_rule(reader, "'%.80s' and '%.80s' need as many stars as each other",
+                               rule->targets->text, rule->targets[i].text);
     rule->shared_stars = (int)min64(wanted, least);
     if (!rule->expression &&
         (rule->source_count != rule->target_count || wanted != least || wanted != most))
-        return refuse(reader,
-                      "without an expression, each pattern needs one new name with as many stars");
+        return refuse_rule(
+            reader, "without an expression, each pattern needs one new name with as many stars");
     return wanted <= least || (wanted == least + 1 && rule->target_count == 1) ||
-           refuse(reader, "'%.80s' has more stars than there is text for", rule->targets->text);
+           refuse_rule(reader, "'%.80s' has more stars than there is text for",
+                       rule->targets->text);
 }
 
 /* A tensor may be called "drop". */
@@ -108,13 +110,14 @@ static bool read_rule(Reader *reader) {
     if (!drops && accept(reader, ":"))
         rule->expression = reader->at + strspn(reader->at, BLANKS);
     else if (*reader->at)
-        return refuse(reader, "expected %s, not '%.40s'",
-                      drops ? "',' or the end" : "',', '->' or ': '", reader->at);
+        return refuse_rule(reader, "expected %s, not '%.40s'",
+                           drops ? "',' or the end" : "',', '->' or ': '", reader->at);
     if (!drops && !rule->targets && !rule->expression)
-        return refuse(reader,
-                      "'%.80s' is no rule; write 'PATTERN: EXPR' with the space, 'PATTERN -> NAME' "
-                      "or 'drop PATTERN'",
-                      rule->sources->text);
+        return refuse_rule(
+            reader,
+            "'%.80s' is no rule; write 'PATTERN: EXPR' with the space, 'PATTERN -> NAME' "
+            "or 'drop PATTERN'",
+            rule->sources->text);
     rule->is_for_each = !drops && !rule->targets;
     for (int i = 1; i < rule->source_count; i++)
         rule->is_for_each &= !strcmp(rule->sources[i].name, rule->sources->name);

@@ -9,15 +9,16 @@
 /* The one place where a name from a file is opened. So it must be that of a neighbour. */
 static Archive *open_shard(Archive *index, const char *name) {
     Files *files = index->files;
-    struct stat status;
-    if (!*name || name[strcspn(name, "/\\")] || !strcmp(name, "..") || !strcmp(name, ".")) {
+    FileStatus status;
+    if (!*name || path_name(name) != name || strchr(name, '\\') || !strcmp(name, "..") ||
+        !strcmp(name, ".")) {
         file_fail(files, index->source->path,
                   "names the shard '%.120s', which is not a file in its folder", name);
         return NULL;
     }
     const char *path = path_beside(files, index->source->path, name);
     path = path && !strcmp(path, "-") ? "./-" : path;
-    if (path && stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+    if (path && os_status(path, &status) && status.kind != PLAIN_FILE)
         file_fail(files, path, "is not a plain file, as a shard must be");
     Source *source = path && !files->error.status ? source_open(files, path, NULL) : NULL;
     Archive *shard = source ? archive_read(source, &formats[SAFETENSORS]) : NULL;

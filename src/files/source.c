@@ -1,10 +1,6 @@
 #include "files/source.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 #include "files/disk.h"
 
@@ -25,22 +21,22 @@ static bool is_standard_input(const Source *source) {
 
 static void let_go(Source *source) {
     if (source && source->file >= 0) {
-        close(source->file);
+        os_close(source->file);
         source->file = -1;
     }
 }
 
 /* Closes the one that has been open longest. */
-static bool take_hold(Source *source, struct stat *status) {
+static bool take_hold(Source *source, FileStatus *status) {
     Files *files = source->files;
     Source **slot = &files->open_sources[files->next_to_close];
     files->next_to_close = (files->next_to_close + 1) % MOST_OPEN_SOURCES;
     let_go(*slot);
     *slot = source;
-    source->file = is_standard_input(source) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                             : open(source->path, O_RDONLY | O_CLOEXEC);
-    return (source->file >= 0 && fstat(source->file, status) == 0) ||
-           file_fail_errno(files, source->path, "open");
+    source->file =
+        is_standard_input(source) ? os_duplicate(os_input()) : os_open_to_read(source->path);
+    return (source->file >= 0 && os_status_of(source->file, status)) ||
+           file_fail_os(files, source->path, "open");
 }
 
 static bool copy_pipe(Source *source, Appetite *wants_more) {
@@ -49,7 +45,7 @@ static bool copy_pipe(Source *source, Appetite *wants_more) {
         if (source->size && wants_more && !wants_more(head, source->size))
             break;
         if ((count = disk_read(source->file, IN_TURN, block, PIPE_BLOCK)) < 0)
-            return file_fail_errno(source->files, source->path, "read");
+            return file_fail_os(source->files, source->path, "read");
         if (!source->size)
             memcpy(head, block, (size_t)min64(count, HEAD_BYTES));
         if (!store_write(source->files, &source->copy, source->size, block, count))
@@ -64,17 +60,15 @@ Source *source_open(Files *files, const char *path, Appetite *wants_more) {
     if (!source || !take_hold(source, &source->status))
         return NULL;
     /* The files of /proc claim to be empty. */
-    bool seeks = S_ISBLK(source->status.st_mode) ||
-                 (S_ISREG(source->status.st_mode) && source->status.st_size);
+    bool seeks = source->status.kind == BLOCK_DEVICE ||
+                 (source->status.kind == PLAIN_FILE && source->status.size);
     if (!seeks)
         return copy_pipe(source, wants_more) ? source : NULL;
-    source->start = lseek(source->file, 0, SEEK_CUR);
-    int64_t end = lseek(source->file, 0, SEEK_END);
+    int64_t end;
+    if (!os_find_end(source->file, &source->start, &end))
+        return file_fail_os(files, path, "read"), NULL;
     source->size = max64(end - source->start, 0);
-    if (source->start >= 0 && end >= 0)
-        return source;
-    file_fail_errno(files, path, "read");
-    return NULL;
+    return source;
 }
 
 Source *source_over(Files *files, const char *name, const void *bytes, int64_t size) {
@@ -84,12 +78,12 @@ Source *source_over(Files *files, const char *name, const void *bytes, int64_t s
     return source;
 }
 
-bool source_is(const Source *source, const struct stat *status) {
-    return source->status.st_dev == status->st_dev && source->status.st_ino == status->st_ino;
+bool source_is(const Source *source, const FileStatus *status) {
+    return is_same_file(&source->status, status);
 }
 
 static bool reopen(Source *source) {
-    struct stat status;
+    FileStatus status;
     return source->file >= 0 ||
            (take_hold(source, &status) &&
             (source_is(source, &status) ||
@@ -112,7 +106,7 @@ bool source_read(Source *source, int64_t offset, void *bytes, int64_t size) {
         return false;
     int64_t count = disk_read(source->file, source->start + offset, bytes, size);
     if (count < 0)
-        return file_fail_errno(source->files, source->path, "read");
+        return file_fail_os(source->files, source->path, "read");
     return count == size ||
            file_fail(source->files, source->path,
                      "shrank while it was read: it had %" PRId64 " bytes", source->size);
@@ -128,25 +122,12 @@ int64_t source_read_on(Source *source, int64_t *position, void *bytes, uint64_t 
 }
 
 Warmth source_warmth(Source *source, int64_t offset) {
-    if (source->copy.kind || !reopen(source))
-        return WARM;
-#ifdef RWF_NOWAIT
-    uint8_t byte;
-    if (preadv2(source->file, &(struct iovec){&byte, 1}, 1, source->start + offset, RWF_NOWAIT) >=
-        0)
-        return WARM;
-    return errno == EAGAIN ? COLD : MAYBE_COLD;
-#else
-    return (void)offset, MAYBE_COLD;
-#endif
+    return source->copy.kind || !reopen(source) ? WARM
+                                                : os_warmth(source->file, source->start + offset);
 }
 
 void source_expect(Source *source, int64_t offset, int64_t size) {
-#ifdef POSIX_FADV_WILLNEED
-    posix_fadvise(source->file, source->start + offset, size, POSIX_FADV_WILLNEED);
-#else
-    (void)source, (void)offset, (void)size;
-#endif
+    os_start_reading(source->file, source->start + offset, size);
 }
 
 static bool may_be_text(const uint8_t *head, int64_t size) {
@@ -166,6 +147,11 @@ const char *source_text(Files *files, const char *path) {
         return text;
     file_refuse(files, path, "holds a zero byte, so it is not UTF-8 text");
     return NULL;
+}
+
+void sources_let_go(Files *files) {
+    for (int i = 0; i < MOST_OPEN_SOURCES; i++)
+        let_go(files->open_sources[i]);
 }
 
 void sources_close(Files *files) {

@@ -3,8 +3,6 @@
  * mapped, so a file that shrinks is an error and not a signal. */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "files/store.h"
 
 typedef struct Source {
@@ -13,9 +11,9 @@ typedef struct Source {
     const char *path;
     int64_t size;
 
-    int file;           /* -1 while it is closed */
-    int64_t start;      /* the standard input may have been read in part */
-    struct stat status; /* when it was first opened */
+    int file;          /* -1 while it is closed */
+    int64_t start;     /* the standard input may have been read in part */
+    FileStatus status; /* when it was first opened */
     Store copy;
 } Source;
 
@@ -39,17 +37,18 @@ bool source_read(Source *source, int64_t offset, void *bytes, int64_t size);
  * Returns the count, or -1. */
 int64_t source_read_on(Source *source, int64_t *position, void *bytes, uint64_t size);
 
-/* Whether reading here would wait for the disk. Not every file system can tell. */
-typedef enum { WARM, MAYBE_COLD, COLD } Warmth;
 Warmth source_warmth(Source *source, int64_t offset);
 
 /* Asks the disk for bytes that will soon be read. */
 void source_expect(Source *source, int64_t offset, int64_t size);
 
 /* Whether it is this very file. */
-bool source_is(const Source *source, const struct stat *status);
+bool source_is(const Source *source, const FileStatus *status);
 
 /* The whole of a text file of at most RST_MAX_TEXT bytes. */
 const char *source_text(Files *files, const char *path);
+
+/* Closes the files that are open, until they are next read. */
+void sources_let_go(Files *files);
 
 void sources_close(Files *files);

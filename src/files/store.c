@@ -1,32 +1,26 @@
 #include "files/store.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "files/disk.h"
 #include "files/output.h"
 
-/* Not /tmp, which is often in memory and small. */
 static const char *temporary_folder(const Files *files) {
     const char *folder = files->tmpdir ? files->tmpdir : getenv("TMPDIR");
     folder = folder && *folder ? folder : outputs_folder(files);
-    return folder ? folder : access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+    return folder ? folder : os_temporary_folder();
 }
 
 static bool fail_on_disk(Files *files, const char *action) {
+    Phrase cause = os_failure();
     return file_fail(files, temporary_folder(files), "cannot %s a temporary file: %s; see --tmpdir",
-                     action, strerror(errno));
+                     action, cause.text);
 }
 
 static bool create_file(Files *files, int *file) {
-    if ((*file = disk_create_unnamed(temporary_folder(files), 0600)) >= 0)
-        return true;
-    char *path = files_print(files, "%s/.restride-XXXXXX", temporary_folder(files));
-    return path &&
-           (((*file = mkstemp(path)) >= 0 && unlink(path) == 0) || fail_on_disk(files, "create"));
+    return (*file = os_create_scratch(temporary_folder(files))) >= 0 ||
+           fail_on_disk(files, "create");
 }
 
 static bool may_hold(const Files *files, int64_t more) {
@@ -100,9 +94,9 @@ void store_free(Files *files, Store *store) {
         free(store->memory);
         files->spool.held -= store->capacity;
     } else if (store->kind == STORE_OWN_FILE) {
-        close(store->file);
+        os_close(store->file);
     } else if (store->kind == STORE_SHARED_FILE && !--files->spool.users) {
-        close(files->spool.file);
+        os_close(files->spool.file);
         disk_claim(files, temporary_folder(files), -files->spool.end, "");
         files->spool.file = -1;
         files->spool.end = 0;

@@ -1,7 +1,6 @@
 /* The shapes that tifffile, ImageJ and MetaMorph give to a stack. */
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "files/tiff_page.h"
 

@@ -100,13 +100,22 @@ static const Program *prepare_fragment(const Job *job, const Resources *resource
     return prepare(&gles_fragment_backend, job, resources, arena);
 }
 
-const Backend gles_backend = {"gles",           HOST_ONLY | 1 << RST_MEMORY_GL_BUFFER,
-                              describe_compute, prepare_compute,
-                              gpu_run,          gpu_explain,
-                              gpu_release,      NULL};
+const Backend gles_backend = {
+    .name = "gles",
+    .memories = HOST_ONLY | 1 << RST_MEMORY_GL_BUFFER,
+    .describe = describe_compute,
+    .prepare = prepare_compute,
+    .run = gpu_run,
+    .explain = gpu_explain,
+    .release = gpu_release,
+};
 
 const Backend gles_fragment_backend = {
-    "gles-fragment",   HOST_ONLY | 1 << RST_MEMORY_GL_TEXTURE | 1 << RST_MEMORY_GL_PACKED,
-    describe_fragment, prepare_fragment,
-    gpu_run,           gpu_explain,
-    gpu_release,       NULL};
+    .name = "gles-fragment",
+    .memories = HOST_ONLY | 1 << RST_MEMORY_GL_TEXTURE | 1 << RST_MEMORY_GL_PACKED,
+    .describe = describe_fragment,
+    .prepare = prepare_fragment,
+    .run = gpu_run,
+    .explain = gpu_explain,
+    .release = gpu_release,
+};

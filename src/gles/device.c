@@ -1,11 +1,11 @@
 /* Taking turns at a device. */
 #include "gles/device.h"
 
-#include <unistd.h>
+#include "os/system.h"
 
 bool process_check(rst_error *error) {
-    static _Atomic pid_t user;
-    pid_t self = getpid(), first = 0;
+    static _Atomic int64_t user;
+    int64_t self = process_id(), first = 0;
     if (!atomic_compare_exchange_strong(&user, &first, self) && first != self)
         return fail(error, RST_ERROR_SYSTEM,
                     "gles: a GPU cannot be used after fork() from a process that has used one; "

@@ -3,13 +3,13 @@
 
 #include <stdatomic.h>
 
-#include "base/lock.h"
 #include "gles/cache.h"
 #include "gles/canary.h"
 #include "gles/egl.h"
 #include "gles/quirks.h"
 #include "gles/state.h"
 #include "gpu/exec/gpu.h"
+#include "os/threads.h"
 
 extern const GpuApi gles_api;
 

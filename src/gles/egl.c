@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cpu/sys/pool.h"
+#include "os/threads.h"
 
 enum {
     EGL_OPENGL_ES3_BIT = 0x00000040,
@@ -29,7 +29,7 @@ static struct {
     void *devices[MAX_DEVICES];
     GLint device_count;
 
-    Function(GL_CALL *GetProcAddress)(const char *name);
+    Procedure(GL_CALL *GetProcAddress)(const char *name);
     GLint(GL_CALL *GetError)(void);
     const char *(GL_CALL *QueryString)(void *display, GLint name);
     void *(GL_CALL *GetDisplay)(void *native);
@@ -49,7 +49,7 @@ static struct {
 } egl;
 
 static void need_function(void *pointer, const char *name) {
-    Function function = library_function(&egl.library, name);
+    Procedure function = library_function(&egl.library, name);
     memcpy(pointer, &function, sizeof function);
     if (!function && egl.failure.status == RST_OK)
         error_set(&egl.failure, RST_ERROR_SYSTEM, "gles: no GPU driver: %.300s has no function %s",
@@ -75,9 +75,9 @@ static void load(void) {
         egl.GetPlatformDisplay =
             (void *(GL_CALL *)(GLenum, void *, const GLint *))egl.GetProcAddress(
                 "eglGetPlatformDisplayEXT");
-    Function list = egl.GetPlatformDisplay && has_extension(NULL, "EGL_EXT_platform_device")
-                        ? egl.GetProcAddress("eglQueryDevicesEXT")
-                        : NULL;
+    Procedure list = egl.GetPlatformDisplay && has_extension(NULL, "EGL_EXT_platform_device")
+                         ? egl.GetProcAddress("eglQueryDevicesEXT")
+                         : NULL;
     if (!list || !((GLuint(GL_CALL *)(GLint, void **, GLint *))list)(MAX_DEVICES, egl.devices,
                                                                      &egl.device_count))
         egl.device_count = 0;
@@ -91,8 +91,8 @@ bool egl_load(rst_error *error) {
     return egl.failure.status == RST_OK;
 }
 
-Function egl_find(const char *name) {
-    Function function = library_function(&egl.gles_library, name);
+Procedure egl_find(const char *name) {
+    Procedure function = library_function(&egl.gles_library, name);
     return function ? function : egl.GetProcAddress(name);
 }
 

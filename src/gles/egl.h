@@ -25,4 +25,4 @@ EglBinding egl_current(void);
 /* `own` is the context that is made current, or that is given up for one that may be empty. */
 bool egl_bind(const EglBinding *binding, const EglBinding *own, rst_error *error);
 
-FindFunction egl_find;
+Procedure egl_find(const char *name);

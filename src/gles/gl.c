@@ -34,7 +34,7 @@ static const char *indexed_suffix(const Gl *gl) {
 }
 
 /* Any name may resolve, to a stub, so the choice goes by what the driver says that it has. */
-static Function find_reset_status(const Gl *gl, FindFunction *find) {
+static Procedure find_reset_status(const Gl *gl, FindFunction *find) {
     const char *list = gl->GetString(GL_EXTENSIONS);
     return extensions_have(list, "GL_EXT_robustness")   ? find("glGetGraphicsResetStatusEXT")
            : extensions_have(list, "GL_KHR_robustness") ? find("glGetGraphicsResetStatusKHR")
@@ -62,7 +62,7 @@ bool gl_load(Gl *gl, FindFunction *find, rst_error *error) {
                                                                : NULL;
         if (!suffix)
             continue;
-        Function function = find(phrase("%s%s", functions[i].name, suffix).text);
+        Procedure function = find(phrase("%s%s", functions[i].name, suffix).text);
         if (!function)
             return fail(error, RST_ERROR_SYSTEM, "gles: the driver has no function %s",
                         functions[i].name);

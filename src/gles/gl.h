@@ -203,7 +203,7 @@ enum {
     X(30, GLboolean, UnmapBuffer, (GLenum))
 /* clang-format on */
 
-#ifdef RESTRIDE_WASM
+#ifdef __wasm__
 #define GL_LOADED GL_DRAWING_FUNCTIONS
 #else
 #define GL_LOADED GL_FUNCTIONS
@@ -220,7 +220,7 @@ typedef struct {
     GL_FUNCTIONS(GL_POINTER)
 } Gl;
 
-typedef Function FindFunction(const char *name);
+typedef Procedure FindFunction(const char *name);
 
 /* Whether a list of extensions, which may be NULL, has this one. */
 bool extensions_have(const char *list, const char *name);

@@ -1,9 +1,8 @@
-/* Finding the driver's libraries at run time. They are never unloaded. */
+/* Finding the driver's libraries at run time. */
 #pragma once
 
 #include "base/error.h"
-
-typedef void (*Function)(void);
+#include "os/library.h"
 
 typedef struct {
     void *handle;    /* NULL if it is not loaded */
@@ -17,4 +16,4 @@ bool library_open_egl(SharedLibrary *egl, rst_error *error);
 void library_open_gles(SharedLibrary *gles, const SharedLibrary *egl);
 
 /* NULL if the library lacks it, or is not loaded. */
-Function library_function(const SharedLibrary *library, const char *name);
+Procedure library_function(const SharedLibrary *library, const char *name);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "base/bits.h"
 #include "glsl/transfer.h"
 
 /* Declares each tk, and nk where it can be less than the extent. Returns whether any can. */
@@ -46,7 +47,7 @@ static void emit_corner(ShaderWriter *writer, int number) {
     const TileSide *side = &tile->sides[number];
     emit(writer, "uint corner%d = uint(int(%s) >> %d)", number,
          address_text(writer, side->binding, side->base - side->corner).text,
-         __builtin_ctz((unsigned)address_unit(side)));
+         trailing_zeros((uint64_t)address_unit(side)));
     emit_tile_terms(writer, side->stride, address_unit(side));
     emit(writer, ";\n");
     int last = side_last_loop(side);

@@ -48,6 +48,9 @@ typedef struct Backend {
      * before any write, the job is run into a temporary. */
     bool (*run_in_place)(const Program *program, const Resources *resources,
                          const Operands *operands, Arena *arena);
+
+    /* Counts all that `run` allocates, with bump_count. NULL if a driver allocates too. */
+    void (*count_memory)(const Program *program, int64_t *used);
 } Backend;
 
 /* NULL is ignored. */

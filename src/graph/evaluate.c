@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "base/bump.h"
 #include "base/element.h"
 #include "base/floats.h"
 
@@ -20,10 +21,20 @@ typedef struct Recent {
     uint8_t value[LARGEST_NUMBER];
 } Recent;
 
-bool evaluator_reserve(Evaluator *evaluator, Depth depth, Arena *arena) {
+static int64_t recent_count(Depth depth) {
     enum { FEW_FORKS = 4, MAX_RECENT_BITS = 12 };
-    evaluator->recent_count =
-        depth.forks > FEW_FORKS ? UINT64_C(1) << min64(depth.forks, MAX_RECENT_BITS) : 0;
+    return depth.forks > FEW_FORKS ? INT64_C(1) << min64(depth.forks, MAX_RECENT_BITS) : 0;
+}
+
+void evaluator_count_memory(Depth depth, int64_t *used) {
+    if (depth.steps)
+        bump_count(used, depth.steps, sizeof(Pending));
+    if (recent_count(depth))
+        bump_count(used, recent_count(depth), sizeof(Recent));
+}
+
+bool evaluator_reserve(Evaluator *evaluator, Depth depth, Arena *arena) {
+    evaluator->recent_count = (uint64_t)recent_count(depth);
     return (!depth.steps || (evaluator->pending = ARENA_NEW(arena, Pending, depth.steps))) &&
            (!evaluator->recent_count ||
             (evaluator->recent = ARENA_NEW(arena, Recent, (int64_t)evaluator->recent_count)));

@@ -25,6 +25,7 @@ typedef struct {
 
 /* Makes room for evaluating nodes of up to this depth, from inputs that then stay as they are. */
 bool evaluator_reserve(Evaluator *evaluator, Depth depth, Arena *arena);
+void evaluator_count_memory(Depth depth, int64_t *used);
 
 /* The caller has set the standard floating-point mode. */
 void evaluate(const Evaluator *evaluator, const Node *node, const int64_t *index, uint8_t *result);

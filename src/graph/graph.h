@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/arena.h"
+#include "base/bits.h"
 #include "base/steps.h"
 
 typedef struct rst_node Node;
@@ -144,7 +145,7 @@ static inline rst_dtype step_operand_type(const Node *step) {
 static inline int64_t view_stride(const Node *view, int axis, const int64_t *strides) {
     int64_t stride = 0;
     for (uint64_t axes = view->view.axes[axis].axes; axes; axes &= axes - 1)
-        stride += view->view.axes[axis].step * strides[__builtin_ctzll(axes)];
+        stride += view->view.axes[axis].step * strides[trailing_zeros(axes)];
     return stride;
 }
 

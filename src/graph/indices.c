@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/bump.h"
 #include "base/element.h"
 
 /* From the end, so that no integer is overwritten before it is read. */
@@ -56,13 +57,21 @@ static int64_t *read_table(const Node *take, const Operands *operands, const Job
 
 /* Slots rise with the ids of nodes, so the takes inside some indices are read before those are. */
 bool indices_read(Operands *operands, const Job *job, Arena *arena) {
-    const int64_t **tables =
-        ARENA_NEW(arena, const int64_t *, job->takes[job->take_count - 1]->take.slot + 1);
+    const int64_t **tables = ARENA_NEW(arena, const int64_t *, job_slot_count(job));
     operands->indices = tables;
     for (int i = 0; tables && i < job->take_count; i++)
         if (!(tables[job->takes[i]->take.slot] = read_table(job->takes[i], operands, job, arena)))
             return false;
     return tables != NULL;
+}
+
+void indices_count_memory(const Job *job, int64_t *used) {
+    bump_count(used, job_slot_count(job), sizeof(const int64_t *));
+    for (int i = 0; i < job->take_count; i++) {
+        const Node *indices = job->takes[i]->operands[1];
+        bump_count(used, indices->elements, sizeof(int64_t));
+        evaluator_count_memory(indices->depth, used);
+    }
 }
 
 void indices_narrow(uint8_t *narrow, const int64_t *table, int64_t count) {

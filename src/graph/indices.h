@@ -16,6 +16,12 @@ bool indices_resolve(int64_t *table, const uint8_t *integers, rst_dtype dtype, i
 
 /* Sets `operands->indices` for the job's takes, in `arena`. */
 bool indices_read(Operands *operands, const Job *job, Arena *arena);
+void indices_count_memory(const Job *job, int64_t *used);
+
+/* Of a job with at least one take. */
+static inline int job_slot_count(const Job *job) {
+    return job->takes[job->take_count - 1]->take.slot + 1;
+}
 
 /* Writes resolved indices as 32 bits each, for an axis that is no longer than those can count. */
 void indices_narrow(uint8_t *narrow, const int64_t *table, int64_t count);

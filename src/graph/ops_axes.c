@@ -1,4 +1,5 @@
 /* Operations that only reorder, add or drop axes. */
+#include "base/bits.h"
 #include "base/shape.h"
 #include "base/text.h"
 #include "graph/ops.h"
@@ -42,7 +43,7 @@ rst_value rst_moveaxis(rst_value x, rst_dims source, rst_dims destination) {
     ViewBuilder view;
     view_begin(&view, x);
     for (int i = 0; i < x->rank; i++) {
-        int axis = filled >> i & 1 ? order[i] : __builtin_ctzll(~moved);
+        int axis = filled >> i & 1 ? order[i] : trailing_zeros(~moved);
         moved |= UINT64_C(1) << axis;
         view_keep(&view, axis);
     }

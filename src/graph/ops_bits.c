@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "base/bits.h"
 #include "base/element.h"
 #include "base/shape.h"
 #include "graph/constants.h"
@@ -14,7 +15,7 @@ static int exponent_of(const Node *x) {
     if (x->kind != NODE_CONSTANT || x->rank)
         return -1;
     int64_t value = element_integer(x->table.data, x->dtype);
-    return value > 0 && !(value & (value - 1)) ? __builtin_ctzll((uint64_t)value) : -1;
+    return value > 0 && !(value & (value - 1)) ? trailing_zeros((uint64_t)value) : -1;
 }
 
 static const Node *with_integer(const char *who, StepKind kind, const Node *x, int64_t value) {

@@ -12,7 +12,7 @@
         for (ptrdiff_t i = 0; i < count; i++) {                                                    \
             Part x = ((const Part *)src)[2 * i], y = ((const Part *)src)[2 * i + 1];               \
             Part c = ((const Part *)constant)[step * i];                                           \
-            Part d __attribute__((unused)) = ((const Part *)constant)[step * i + 1];               \
+            Part d MAYBE_UNUSED = ((const Part *)constant)[step * i + 1];                          \
             ((Part *)dst)[2 * i] = real;                                                           \
             ((Part *)dst)[2 * i + 1] = imaginary;                                                  \
         }                                                                                          \

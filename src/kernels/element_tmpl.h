@@ -15,7 +15,13 @@ enum { LONG_ELEMENT = 1024 };
 #endif
 
 /* As a type, 32 bytes move in one register where there is one; compilers split such a memcpy. */
+#if GNU_C
 typedef uint8_t Wide __attribute__((vector_size(32), aligned(1), may_alias));
+#else
+typedef struct {
+    uint8_t bytes[32];
+} Wide;
+#endif
 
 INLINE void copy_fixed(uint8_t *dst, const uint8_t *src, ptrdiff_t width) {
     if (width == sizeof(Wide))

@@ -9,7 +9,7 @@ INLINE void fill_with(uint8_t *dst, const Wide *pattern, ptrdiff_t bytes, ptrdif
     copy_fixed(dst, (const uint8_t *)pattern, width);
     if (width == sizeof(Wide)) {
         ptrdiff_t at = width - (into_line(dst) % width & -size);
-#pragma GCC unroll 4
+        UNROLL_BY(4)
         for (; at < bytes - width; at += width)
             *(Wide *)(dst + at) = *pattern;
     }
@@ -17,6 +17,7 @@ INLINE void fill_with(uint8_t *dst, const Wide *pattern, ptrdiff_t bytes, ptrdif
 }
 
 INLINE void load_pattern(Wide *pattern, const uint8_t *src, ptrdiff_t size) {
+#if GNU_C
 #define REPEAT(Type)                                                                               \
     do {                                                                                           \
         Type element, __attribute__((vector_size(sizeof(Wide)))) zeros = {0};                      \
@@ -37,6 +38,10 @@ INLINE void load_pattern(Wide *pattern, const uint8_t *src, ptrdiff_t size) {
         memcpy(halves, src, sizeof halves);
         *pattern = (Wide)(Quarters){halves[0], halves[1], halves[0], halves[1]};
     }
+#else
+    for (ptrdiff_t at = 0; at < (ptrdiff_t)sizeof(Wide); at += size)
+        memcpy(pattern->bytes + at, src, (size_t)size);
+#endif
 }
 
 INLINE void fill_rows(uint8_t *dst, const uint8_t *src, const Block *given, ptrdiff_t size,

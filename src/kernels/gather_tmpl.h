@@ -14,8 +14,9 @@ enum { FAR_TABLE = 64 << 10, INDICES_AHEAD = 24 };
                                     ptrdiff_t count, ptrdiff_t index_width, uint64_t limit) {      \
         enum { COUNT = 16 / sizeof(Type) };                                                        \
         ptrdiff_t i = 0;                                                                           \
-        _Pragma("GCC unroll 2") for (; i <= count - COUNT; i += COUNT) {                           \
-            Type __attribute__((vector_size(16))) v = {0}; /* NOLINT(*-macro-parentheses) */       \
+        UNROLL_BY(2)                                                                               \
+        for (; i <= count - COUNT; i += COUNT) {                                                   \
+            COLLECTION(Type, v) = {0};                                                             \
             UNROLL                                                                                 \
             for (ptrdiff_t j = 0; j < COUNT; j++) {                                                \
                 uint64_t index = index_bits(indices + (i + j) * index_width, index_width);         \
@@ -31,8 +32,15 @@ enum { FAR_TABLE = 64 << 10, INDICES_AHEAD = 24 };
         return i;                                                                                  \
     }
 
+#if GNU_C
+#define COLLECTION(Type, name)                                                                     \
+    Type __attribute__((vector_size(16))) name /* NOLINT(*-parentheses) */
+#else
+#define COLLECTION(Type, name) Type name[16 / sizeof(Type)]
+#endif
+
 /* Or the compiler would load the elements into scalar registers first. */
-#ifdef __SSE4_1__
+#if GNU_C && defined(__SSE4_1__)
 #define KEEP_IN_VECTOR(v) __asm__("" : "+x"(v))
 #else
 #define KEEP_IN_VECTOR(v) (void)(v)
@@ -63,7 +71,7 @@ INLINE ptrdiff_t collect(uint8_t *dst, const uint8_t *table, const uint8_t *indi
 INLINE ptrdiff_t move_picked(uint8_t *dst, const uint8_t *table, const uint8_t *indices,
                              ptrdiff_t i, ptrdiff_t stop, ptrdiff_t index_width, uint64_t limit,
                              ptrdiff_t size, ptrdiff_t width, bool is_far) {
-#pragma GCC unroll 2
+    UNROLL_BY(2)
     for (dst += i * size; i < stop; i++, dst += size) {
         if (is_far) {
             uint64_t later = index_bits(indices + (i + INDICES_AHEAD) * index_width, index_width);

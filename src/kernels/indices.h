@@ -26,9 +26,9 @@ INLINE uint64_t indices_limit(const Indices *indices) {
 }
 
 INLINE uint64_t index_bits(const uint8_t *at, ptrdiff_t width) {
-    typedef const volatile uint16_t __attribute__((aligned(1), may_alias)) Index16;
-    typedef const volatile uint32_t __attribute__((aligned(1), may_alias)) Index32;
-    typedef const volatile uint64_t __attribute__((aligned(1), may_alias)) Index64;
+    UNALIGNED_TYPEDEF(const volatile uint16_t) Index16;
+    UNALIGNED_TYPEDEF(const volatile uint32_t) Index32;
+    UNALIGNED_TYPEDEF(const volatile uint64_t) Index64;
     return width == 1   ? *(const volatile uint8_t *)at
            : width == 2 ? *(Index16 *)at
            : width == 4 ? *(Index32 *)at

@@ -3,57 +3,11 @@
 
 #include <string.h>
 
-#ifdef RESTRIDE_X86
-#include <cpuid.h>
-#endif
-
-#include "base/macros.h"
-
-static bool always(void) {
-    return true;
-}
-
-#ifdef RESTRIDE_X86
-/* The builtin also asks whether the operating system saves the registers. */
-
-static bool has_ssse3(void) {
-    return __builtin_cpu_supports("ssse3");
-}
-
-static bool has_avx2(void) {
-    unsigned a, b, c, d;
-    return __builtin_cpu_supports("avx2") && __get_cpuid(1, &a, &b, &c, &d) && c & bit_F16C;
-}
-
-#ifdef RESTRIDE_SIMDE
-#define HAS_AVX512(feature) true
-#else
-#define HAS_AVX512(feature) __builtin_cpu_supports(feature)
-#endif
-
-static bool has_avx512bw(void) {
-    return HAS_AVX512("avx512bw") && HAS_AVX512("avx512vl") && HAS_AVX512("avx512dq");
-}
-
-static bool has_avx512vbmi(void) {
-    return HAS_AVX512("avx512vbmi");
-}
-#endif
+#include "base/x86.h"
 
 const Isa isas[] = {
-    {"c", always, kernels_install_c, kernels_install_c_steps},
-#ifdef RESTRIDE_X86
-    {"ssse3", has_ssse3, kernels_install_ssse3, kernels_install_ssse3_steps},
-    {"avx2", has_avx2, kernels_install_avx2, kernels_install_avx2_steps},
-    {"avx512bw", has_avx512bw, kernels_install_avx512bw, kernels_install_avx512bw_steps},
-    {"avx512", has_avx512vbmi, kernels_install_avx512vbmi, NULL},
-#endif
-#ifdef RESTRIDE_NEON
-    {"neon", always, kernels_install_neon, kernels_install_neon_steps},
-#endif
-#ifdef RESTRIDE_WASM
-    {"simd128", always, kernels_install_simd128, kernels_install_simd128_steps},
-#endif
+#define ISA(name, is_available, file) {name, kernels_install_##file},
+#include "kernels/isas.h"
 };
 const int isa_count = COUNT_OF(isas);
 
@@ -69,18 +23,22 @@ static int cap_level(const char *name) {
 }
 
 int isa_select(const char *cap) {
+    MAYBE_UNUSED X86Features x86 = x86_features();
+#ifdef RESTRIDE_SIMDE
+    x86.avx512bw = x86.avx512vbmi = true;
+#endif
+    const bool available[] = {
+#define ISA(name, is_available, file) is_available,
+#include "kernels/isas.h" /* NOLINT(readability-duplicate-include) */
+    };
     int level = cap_level(cap), isa = -1;
-    while (isa + 1 < isa_count && cap_level(isas[isa + 1].name) <= level &&
-           isas[isa + 1].available())
+    while (isa + 1 < isa_count && cap_level(isas[isa + 1].name) <= level && available[isa + 1])
         isa++;
     return isa;
 }
 
 void kernels_init(Kernels *kernels, int isa) {
     *kernels = (Kernels){0};
-    for (int i = 0; i <= isa; i++) {
+    for (int i = 0; i <= isa; i++)
         isas[i].install(kernels);
-        if (isas[i].install_steps)
-            isas[i].install_steps(kernels);
-    }
 }

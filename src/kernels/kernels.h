@@ -306,9 +306,7 @@ static inline int size_slot(int64_t size) {
 /* An instruction set. Each builds on those before it in `isas`, and needs them. */
 typedef struct {
     const char *name;
-    bool (*available)(void);
-    void (*install)(Kernels *kernels),
-        (*install_steps)(Kernels *kernels); /* the second may be NULL */
+    void (*install)(Kernels *kernels);
 } Isa;
 
 extern const Isa isas[];
@@ -321,21 +319,27 @@ int isa_select(const char *cap);
 /* The names that isa_select accepts, for a message. */
 extern const char isa_cap_names[];
 
-/* Not while any kernel runs. */
+/* Installs what a copy needs. Not while any kernel runs. */
 void kernels_init(Kernels *kernels, int isa);
+
+/* Then the steps and takes. */
+void kernels_add_steps(Kernels *kernels, int isa);
 
 void kernels_install_c(Kernels *kernels);
 void kernels_install_c_casts(Kernels *kernels);
 void kernels_install_c_steps(Kernels *kernels);
+void kernels_install_c_takes(Kernels *kernels);
 void kernels_install_ssse3(Kernels *kernels);
 void kernels_install_ssse3_steps(Kernels *kernels);
 void kernels_install_avx2(Kernels *kernels);
 void kernels_install_avx2_steps(Kernels *kernels);
+void kernels_install_avx2_takes(Kernels *kernels);
 void kernels_install_avx512bw(Kernels *kernels);
 void kernels_install_avx512bw_steps(Kernels *kernels);
 void kernels_install_avx512bw_loops(Kernels *kernels);
 void kernels_install_avx512vbmi(Kernels *kernels);
 void kernels_install_avx512vbmi_lanes(Kernels *kernels);
+void kernels_install_avx512vbmi_steps(Kernels *kernels);
 void kernels_install_neon(Kernels *kernels);
 void kernels_install_neon_steps(Kernels *kernels);
 void kernels_install_simd128(Kernels *kernels);

@@ -15,7 +15,7 @@
                                         const uint8_t *restrict pattern, ptrdiff_t bytes) {        \
         ptrdiff_t at = 0;                                                                          \
         for (Bits c = *(const Bits *)pattern; at <= bytes - LOOP_BYTES; at += LOOP_BYTES)          \
-            *(Bits *)(dst + at) = *(const Bits *)(src + at) sign c;                                \
+            COMBINE(*(Bits *)(dst + at), *(const Bits *)(src + at), sign, c);                      \
         KIND##_U8_each(dst + at, src + at, pattern, bytes - at);                                   \
     }                                                                                              \
     SIZES(DEFINE_SIZED_BITS, KIND)
@@ -33,6 +33,7 @@
     }
 #define SIZES(X, other) X(other, 1) X(other, 2) X(other, 4) X(other, 8) X(other, 16)
 
+#if GNU_C
 #define LOOP_VECTOR(Type) Type __attribute__((vector_size(LOOP_BYTES), aligned(1), may_alias))
 typedef LOOP_VECTOR(uint64_t) Bits;
 
@@ -47,6 +48,24 @@ INLINE Bits repeated(const uint8_t *element, int size) {
     return pattern;
 }
 
+#define COMBINE(result, a, sign, b) result = a sign b
+#else
+typedef struct {
+    uint8_t bytes[LOOP_BYTES];
+} Bits;
+
+INLINE Bits repeated(const uint8_t *element, int size) {
+    Bits pattern;
+    for (int i = 0; i < LOOP_BYTES; i++)
+        pattern.bytes[i] = element[i % size];
+    return pattern;
+}
+
+#define COMBINE(result, a, sign, b)                                                                \
+    for (int i = 0; i < LOOP_BYTES; i++)                                                           \
+    (result).bytes[i] = (a).bytes[i] sign(b).bytes[i]
+#endif
+
 DEFINE_BITS(AND, &)
 DEFINE_BITS(OR, |)
 DEFINE_BITS(XOR, ^)
@@ -60,6 +79,7 @@ DEFINE_BITS(XOR, ^)
 /* The compiler would widen narrow elements to shift them, so this takes whole vectors. No set can
  * shift bytes: they go in pairs, and lose what came from their neighbours. Signed ones are shifted
  * as unsigned numbers that are 128 greater. */
+#if GNU_C
 #define DEFINE_SHIFT(name, Type, Lane, sign, result)                                               \
     DEFINE_EACH(name, Type, Type, result)                                                          \
     UNLESS_COMPACT(static void name##_same(uint8_t *restrict dst, const uint8_t *restrict src,     \
@@ -81,6 +101,9 @@ DEFINE_BITS(XOR, ^)
             *(Type *)(dst + at) = (Type)(result);                                                  \
         }                                                                                          \
     })
+#else
+#define DEFINE_SHIFT(name, Type, Lane, sign, result) DEFINE_BOTH(name, Type, Type, result)
+#endif
 #define DEFINE_SHIFTS(Type, Signed, Lane, SignedLane)                                              \
     DEFINE_SHIFT(SHIFT_LEFT_##Type, Type, Lane, <<, FITS(Type, c) ? 1U * x << c : 0)               \
     DEFINE_SHIFT(SHIFT_RIGHT_##Type, Type, Lane, >>, FITS(Type, c) ? x >> c : 0)                   \

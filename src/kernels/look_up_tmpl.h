@@ -43,7 +43,7 @@ static void look_up(uint8_t *dst, const uint8_t *indices, ptrdiff_t count, const
     ptrdiff_t lane_count = extent > HALF_TABLE ? MAX_BYTE_TABLE / LANE : ceil_div(extent, LANE);
     for (ptrdiff_t k = 0; k < lane_count; k++) {
         lanes[k] = load_spaced(table + k * LANE, 0);
-#ifdef RESTRIDE_X86
+#ifdef __x86_64__
         if (k * LANE % HALF_TABLE)
             lanes[k] ^= load_spaced(table + (k - 1) * LANE, 0);
 #endif

@@ -6,18 +6,17 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
 
-#define UNALIGNED(Type) typedef Type __attribute__((aligned(1), may_alias))
-UNALIGNED(uint8_t) BOOL;
-UNALIGNED(int8_t) I8;
-UNALIGNED(int16_t) I16;
-UNALIGNED(int32_t) I32;
-UNALIGNED(int64_t) I64;
-UNALIGNED(uint8_t) U8;
-UNALIGNED(uint16_t) U16;
-UNALIGNED(uint32_t) U32;
-UNALIGNED(uint64_t) U64;
-UNALIGNED(float) F32;
-UNALIGNED(double) F64;
+UNALIGNED_TYPEDEF(uint8_t) BOOL;
+UNALIGNED_TYPEDEF(int8_t) I8;
+UNALIGNED_TYPEDEF(int16_t) I16;
+UNALIGNED_TYPEDEF(int32_t) I32;
+UNALIGNED_TYPEDEF(int64_t) I64;
+UNALIGNED_TYPEDEF(uint8_t) U8;
+UNALIGNED_TYPEDEF(uint16_t) U16;
+UNALIGNED_TYPEDEF(uint32_t) U32;
+UNALIGNED_TYPEDEF(uint64_t) U64;
+UNALIGNED_TYPEDEF(float) F32;
+UNALIGNED_TYPEDEF(double) F64;
 
 #if defined(__AVX512BW__)
 #define LOOP_BYTES 64
@@ -28,7 +27,7 @@ UNALIGNED(double) F64;
 #endif
 
 #if LOOP_BYTES == 32
-#define STEP_UNROLL _Pragma("GCC unroll 2")
+#define STEP_UNROLL UNROLL_BY(2)
 #else
 #define STEP_UNROLL
 #endif
@@ -39,14 +38,14 @@ UNALIGNED(double) F64;
                      const uint8_t *restrict constant, ptrdiff_t count) {                          \
         (void)constant;                                                                            \
         STEP_UNROLL for (ptrdiff_t i = 0; i < count; i++) {                                        \
-            From x = ((const From *)src)[i], c __attribute__((unused)) = c_from;                   \
+            From x = ((const From *)src)[i], c MAYBE_UNUSED = c_from;                              \
             ((To *)dst)[i] = (To)(result);                                                         \
         }                                                                                          \
     }
 #define DEFINE_UNARY(name, From, To, result) DEFINE_STEP(name, From, To, 0, result)
 
-/* A step with one constant, and the same with one for each element. WebAssembly has only the
- * second, where the first is not much used. */
+/* A step with one constant, and the same with one for each element. A compact build has only
+ * the second, where the first is not much used. */
 #define DEFINE_EACH(name, From, To, result)                                                        \
     DEFINE_STEP(name##_each, From, To, ((const From *)constant)[i], result)
 #define DEFINE_SAME(name, From, To, result)                                                        \

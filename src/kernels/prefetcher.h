@@ -10,9 +10,9 @@
 
 enum { CACHE_LINE = 64, PREFETCH_STEP = 4 }; /* the second in lines, asked for at once */
 
-/* WebAssembly can neither prefetch nor store past the cache. Whatever only serves those two asks
- * this, so that the compiler leaves it out of a module that is downloaded. */
-#ifdef RESTRIDE_WASM
+/* WebAssembly and plain C can neither prefetch nor store past the cache. Whatever only serves those
+ * two asks this, so that the compiler leaves it out. */
+#if defined(__wasm__) || !GNU_C
 #define STEERS_CACHE 0
 #else
 #define STEERS_CACHE 1
@@ -22,18 +22,23 @@ enum { CACHE_LINE = 64, PREFETCH_STEP = 4 }; /* the second in lines, asked for a
  * so it is a number: a pointer must stay inside its buffer. */
 INLINE void prefetch(uintptr_t address, bool is_near) {
     const void *line = (const void *)address; /* NOLINT(performance-no-int-to-ptr) */
-    if (STEERS_CACHE && is_near)
+#if STEERS_CACHE
+    if (is_near)
         __builtin_prefetch(line, 0, 3);
-    else if (STEERS_CACHE)
+    else
         __builtin_prefetch(line, 0, 2);
+#else
+    (void)line, (void)is_near;
+#endif
 }
 
 /* A few lines, for the price of one branch. */
 INLINE void prefetch_lines(uintptr_t base, const ptrdiff_t *offsets, ptrdiff_t count,
                            bool is_near) {
     if (is_near) {
-        __asm__ volatile(""
-                         : "+r"(base)); /* or sums are taken before the branch, not in addresses */
+#if GNU_C /* or sums are taken before the branch, not in addresses */
+        __asm__ volatile("" : "+r"(base));
+#endif
         UNROLL
         for (ptrdiff_t i = 0; i < count; i++)
             prefetch(base + (uintptr_t)offsets[i], true);

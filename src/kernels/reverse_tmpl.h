@@ -38,7 +38,7 @@ INLINE void reverse_sized(uint8_t *dst, const uint8_t *src, const Block *given, 
     for (ptrdiff_t r = 0; r < block.rows; r++) {
         uint8_t *to = dst + r * block.dst_pitch;
         const uint8_t *from = src + r * block.src_pitch;
-#pragma GCC unroll 2
+        UNROLL_BY(2)
         for (ptrdiff_t at = 0; at < last; at += width)
             reverse_block(to + at, from + (last - at), size);
         reverse_block(to + last, from, size);

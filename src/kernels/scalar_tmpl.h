@@ -3,7 +3,6 @@
 #pragma once
 
 #include "kernels/fill_tmpl.h"
-#include "kernels/gather_tmpl.h"
 
 enum { BAND = 4, FEWEST_COLUMNS = 6 };
 
@@ -17,7 +16,7 @@ INLINE void move_few(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdi
 /* The last few move back to fit. */
 INLINE void move_elements(uint8_t *dst, ptrdiff_t dst_step, const uint8_t *src, ptrdiff_t src_step,
                           ptrdiff_t count, ptrdiff_t size, ptrdiff_t width) {
-    if (COMPACT || !__builtin_constant_p(size) || count < BAND) {
+    if (COMPACT || !IS_CONSTANT(size) || count < BAND) {
         for (ptrdiff_t i = 0; i < count; i++)
             copy_element(dst + i * dst_step, src + i * src_step, size, width);
         return;
@@ -61,7 +60,7 @@ INLINE void transpose_by_columns(const Matrix *matrix, ptrdiff_t size, ptrdiff_t
     ptrdiff_t rows = matrix->rows;
     for (ptrdiff_t c = 0; c < matrix->columns; c++) {
         uint8_t *column = to.base + to.offsets[c];
-#pragma GCC unroll 2
+        UNROLL_BY(2)
         for (ptrdiff_t r = 0; r < rows; r++)
             copy_element(column + r * to.step, from.base + c * from.step + from.offsets[r], size,
                          width);
@@ -124,7 +123,6 @@ static void transpose_any(const Matrix *matrix) {
 static void install_any_size(Kernels *kernels) {
     kernels->move = move_any;
     kernels->move_rows = move_rows;
-    kernels->gather = gather_any;
     install_fills(kernels);
     kernels->transpose[0] = kernels->transpose_strided = transpose_any;
 }

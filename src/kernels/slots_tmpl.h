@@ -45,8 +45,8 @@ INLINE void empty_slot(WriteBuffer *buffer, ptrdiff_t slot) {
 }
 
 /* A line can be read at `src`. Not every set that has slots needs this. */
-__attribute__((unused)) static NOINLINE void start_run(WriteBuffer *buffer, ptrdiff_t slot,
-                                                       uint8_t *dst, const uint8_t *src) {
+MAYBE_UNUSED static NOINLINE void start_run(WriteBuffer *buffer, ptrdiff_t slot, uint8_t *dst,
+                                            const uint8_t *src) {
     empty_slot(buffer, slot);
     if (into_line(dst))
         add_scrap(buffer, dst, src, to_next_line(dst));

@@ -2,13 +2,14 @@
  * vectorise. */
 #pragma once
 
+#include "base/bits.h"
 #include "kernels/loops_tmpl.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
 
-DEFINE_UNARY(swap_2, U16, U16, __builtin_bswap16(x))
-DEFINE_UNARY(swap_4, U32, U32, __builtin_bswap32(x))
-DEFINE_UNARY(swap_8, U64, U64, __builtin_bswap64(x))
+DEFINE_UNARY(swap_2, U16, U16, SWAP_BYTES(16, x))
+DEFINE_UNARY(swap_4, U32, U32, SWAP_BYTES(32, x))
+DEFINE_UNARY(swap_8, U64, U64, SWAP_BYTES(64, x))
 DEFINE_PAIRWISE(swap_C64, swap_4)
 DEFINE_PAIRWISE(swap_C128, swap_8)
 DEFINE_UNARY(rint_F32, F32, F32, round_float(x))
@@ -59,7 +60,7 @@ INTEGERS(DEFINE_CLIP, )
     DEFINE_STEP(KIND##_##Type##_number, Type, Type, *(const Type *)constant, passes ? c : x)       \
     static void KIND##_##Type##_one(uint8_t *dst, const uint8_t *src, const uint8_t *constant,     \
                                     ptrdiff_t count) {                                             \
-        (__builtin_isnan(*(const Type *)constant)                                                  \
+        (*(const Type *)constant != *(const Type *)constant                                        \
              ? KIND##_##Type##_same                                                                \
              : KIND##_##Type##_number)(dst, src, constant, count);                                 \
     }
@@ -74,7 +75,8 @@ PLAIN_BOUNDS(DEFINE_PLAIN_BOUND, F64)
     static bool check_range_##Type(const uint8_t *integers, ptrdiff_t count, int64_t least,        \
                                    int64_t greatest) {                                             \
         Type most = 0;                                                                             \
-        _Pragma("GCC unroll 4") for (ptrdiff_t i = 0; i < count; i++) {                            \
+        UNROLL_BY(4)                                                                               \
+        for (ptrdiff_t i = 0; i < count; i++) {                                                    \
             Type x = (Type)(((const Type *)integers)[i] - (Type)least);                            \
             most = x > most ? x : most;                                                            \
         }                                                                                          \

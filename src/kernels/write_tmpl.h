@@ -185,8 +185,7 @@ INLINE void stream_each_piece(WriteBuffer *buffer, const Pieces *pieces, ptrdiff
             stream_line(dst - held, line);
         }
         uint8_t *to = dst - held + CACHE_LINE;
-        ptrdiff_t left = (__builtin_constant_p(bytes) ? bytes : bytes + held) - CACHE_LINE,
-                  work = bytes;
+        ptrdiff_t left = (IS_CONSTANT(bytes) ? bytes : bytes + held) - CACHE_LINE, work = bytes;
         for (; left >= TURN; left -= TURN, work -= TURN) {
             to = pass_lines(to, &reader, TURN / CACHE_LINE);
             prefetch_more(&prefetcher, TURN);

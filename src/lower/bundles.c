@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "base/bits.h"
 
 void bundles_expand(Bundles *bundles, const Node *node, BundleEnds ends) {
-    bundles->count = __builtin_popcountll(ends);
+    bundles->count = count_ones(ends);
     for (int axis = node->rank, bundle = bundles->count; axis--;) {
         if (ends >> axis & 1) {
             bundles->end[--bundle] = axis;

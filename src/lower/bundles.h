@@ -3,6 +3,7 @@
  * coordinate for each bundle, so a reshape is unravelled only as far as something needs it. */
 #pragma once
 
+#include "base/bits.h"
 #include "graph/job.h"
 
 /* Bit i is set when axis i is the innermost of a bundle. Axes of extent 1 never are. */
@@ -25,7 +26,7 @@ void bundles_expand(Bundles *bundles, const Node *node, BundleEnds ends);
 static inline void bundles_move(const Bundles *bundles, uint64_t axes, int64_t step,
                                 int64_t *coordinates) {
     for (; axes; axes &= axes - 1) {
-        int axis = __builtin_ctzll(axes);
+        int axis = trailing_zeros(axes);
         if (bundles->of_axis[axis] >= 0)
             coordinates[bundles->of_axis[axis]] += step * bundles->weight[axis];
     }

@@ -1,12 +1,13 @@
 /* Staging: a node that would shatter the regions is computed into scratch, in a pass of its own. */
 #include "base/arith.h"
+#include "base/bits.h"
 #include "base/dtype.h"
 #include "lower/branches.h"
 
 enum { SLOT_ALIGNMENT = 64, QUEUES = 64 };
 
 static int queue_for(int64_t bytes) {
-    return QUEUES - 1 - __builtin_clzll((uint64_t)bytes | 1);
+    return QUEUES - 1 - leading_zeros((uint64_t)bytes | 1);
 }
 
 /* A slot whose stages all run after pass `last_reader`, or -1. Larger ones come before smaller
@@ -93,7 +94,7 @@ bool stage_node(Lowering *lowering, const Node *node, Division cause) {
         [REPEATS_WORK] = "each of its elements is used several times",
     };
     /* The filler covers the box that the waiting regions read, and packs it in C order. */
-    int rank = __builtin_popcountll(lowering->ends[node->id]);
+    int rank = count_ones(lowering->ends[node->id]);
     Region *filler = filler_new(lowering, node, rank);
     if (!filler)
         return false;

@@ -24,18 +24,28 @@ static void write_target(const Evaluator *evaluator, const Target *target, uint8
     while (next_index(target, index));
 }
 
-static bool run(const Program *program, const Resources *resources, const Operands *operands,
-                rst_error *error) {
-    const Job *job = program->job;
+static Depth deepest(const Job *job) {
     Depth depth = {0};
     for (int i = 0; i < job->output_count; i++) {
         depth.steps = (int)max64(depth.steps, job->outputs[i].node->depth.steps);
         depth.forks = (int)max64(depth.forks, job->outputs[i].node->depth.forks);
     }
+    return depth;
+}
+
+static void count_memory(const Program *program, int64_t *used) {
+    evaluator_count_memory(deepest(program->job), used);
+    if (program->job->take_count)
+        indices_count_memory(program->job, used);
+}
+
+static bool run(const Program *program, const Resources *resources, const Operands *operands,
+                rst_error *error) {
+    const Job *job = program->job;
     Arena arena = arena_new(&resources->allocator, error);
     Operands checked = *operands;
     Evaluator evaluator = {job->inputs, .operands = &checked};
-    bool is_ready = evaluator_reserve(&evaluator, depth, &arena) &&
+    bool is_ready = evaluator_reserve(&evaluator, deepest(job), &arena) &&
                     (!job->take_count || indices_read(&checked, job, &arena));
     FloatMode mode = float_mode_standard();
     for (int i = 0; is_ready && i < job->output_count; i++)
@@ -68,5 +78,12 @@ static bool describe(int64_t *index, rst_device *device, rst_error *error) {
     return true;
 }
 
-const Backend reference_backend = {"reference", HOST_ONLY, describe, prepare,
-                                   run,         explain,   NULL,     NULL};
+const Backend reference_backend = {
+    .name = "reference",
+    .memories = HOST_ONLY,
+    .describe = describe,
+    .prepare = prepare,
+    .run = run,
+    .explain = explain,
+    .count_memory = count_memory,
+};

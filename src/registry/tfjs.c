@@ -1,5 +1,6 @@
 /* The built-in kernels: TensorFlow.js's meaning, on NumPy's operations. */
 #include "base/arith.h"
+#include "base/bits.h"
 #include "base/dtype.h"
 #include "base/shape.h"
 #include "graph/ops.h"
@@ -154,9 +155,8 @@ static const Node *strided_slice(Building *building, const Node *x) {
         read_integer(building, names[m], OPTIONAL, &mask);
         masks[m] = (uint64_t)mask & ((UINT64_C(1) << begin.count) - 1);
     }
-    int hidden =
-        x->rank - (int)begin.count + __builtin_popcountll(masks[ELLIPSIS] | masks[NEW_AXIS]);
-    if (hidden < 0 || __builtin_popcountll(masks[ELLIPSIS]) > 1)
+    int hidden = x->rank - (int)begin.count + count_ones(masks[ELLIPSIS] | masks[NEW_AXIS]);
+    if (hidden < 0 || count_ones(masks[ELLIPSIS]) > 1)
         return refuse(building,
                       "there is more than one ellipsis, or more indices than shape %s has axes",
                       SHAPE(x));

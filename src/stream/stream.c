@@ -4,8 +4,8 @@
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "base/sized.h"
-#include "cpu/sys/system.h"
 #include "graph/indices.h"
+#include "os/system.h"
 
 bool stream_heard(rst_stream *stream, rst_status status) {
     rst_error *error = &stream->error;
@@ -31,7 +31,7 @@ bool block_reserve(Block *block, int64_t size) {
 }
 
 int64_t rst_stream_default_memory(void) {
-    return system_memory("") / 4;
+    return system_memory() / 4;
 }
 
 static bool read_options(rst_stream_options *options, const rst_stream_options *given,

@@ -109,7 +109,8 @@ static Machine *change_machine(void) {
     rst_error error;
     Machine *machine = machine_get(&error);
     assert_non_null(machine);
-    if (!real_machine.isa)
+    machine_add_steps();
+    if (!real_machine.family)
         real_machine = *machine;
     *machine = real_machine;
     return machine;
@@ -138,9 +139,10 @@ static int forced_or_random(int forced, int64_t choice) {
 
 void pretend_anything(void) {
     Machine *machine = change_machine();
-    int best = isa_select(real_machine.isa), isa = one_in(4) ? (int)random_in(0, best) : best;
+    int best = real_machine.isa, isa = one_in(4) ? (int)random_in(0, best) : best;
     kernels_init(&machine->kernels, isa);
-    machine->isa = isas[isa].name;
+    kernels_add_steps(&machine->kernels, isa);
+    machine->isa = isa;
     machine->far_traffic = PICK(0, INT64_MAX);
     machine->doubtful_traffic = PICK(0, INT64_MAX);
     machine->stream_traffic = PICK(0, INT64_MAX);

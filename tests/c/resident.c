@@ -2,6 +2,11 @@
 
 #include <stdlib.h>
 
+#ifdef _WIN32
+#define setenv(name, value, overwrites) _putenv_s(name, value)
+#define unsetenv(name) _putenv_s(name, "")
+#endif
+
 /* With a name, the first device whose description has it. */
 static rst_gles *open_renderer(rst_gles_options options, const char *name, rst_error *error) {
     if (!name)

@@ -1,8 +1,8 @@
 #include "support.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
+
+#include "pages.h"
 
 static _Thread_local uint64_t random_state;
 static long seed, skipped;
@@ -67,21 +67,10 @@ void random_permutation(int64_t *values, int count) {
     }
 }
 
-static size_t page_size(void) {
-    return sysconf(_SC_PAGESIZE);
-}
-
-static uint8_t *map_area(size_t size) {
-    uint8_t *start =
-        mmap(NULL, size + 2 * page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    assert_true(start != MAP_FAILED);
-    assert_int_equal(mprotect(start + page_size(), size, PROT_READ | PROT_WRITE), 0);
-    return start + page_size();
-}
-
 Guarded guarded_new(int64_t size) {
     size_t area_size = (size + 64 + page_size()) / page_size() * page_size();
     uint8_t *area = map_area(area_size);
+    assert_non_null(area);
     random_bytes(area, (int64_t)area_size);
     return (Guarded){area + PICK(0, (int64_t)area_size - size, random_in(1, 64), 16), area,
                      area_size};
@@ -93,7 +82,7 @@ Guarded guarded_clone(const Guarded *model) {
 }
 
 void guarded_free(Guarded *guarded) {
-    munmap(guarded->area - page_size(), guarded->area_size + 2 * page_size());
+    unmap_area(guarded->area, guarded->area_size);
 }
 
 void assert_same_area(const Guarded *actual, const Guarded *expected, const char *what) {

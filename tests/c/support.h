@@ -14,7 +14,7 @@
 #undef fail /* cmocka has its own */
 #include <cmocka.h>
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
+#define TEST(name) static void name(void **state MAYBE_UNUSED)
 
 #ifndef __has_feature
 #define __has_feature(feature) 0

@@ -1,7 +1,7 @@
 /* Random chains on the CPU. */
 #include "coverage.h"
-#include "cpu/sys/pool.h"
 #include "graphs.h"
+#include "os/threads.h"
 
 TEST(short_chains_match_the_reference) {
     for_seeds(5000, try_short_chain);
@@ -11,7 +11,7 @@ TEST(long_chains_match_the_reference) {
     for_seeds(200, try_long_chain);
     assert_true(coverage.scratch_passes && bodies_covered(BODY_GATHER) &&
                 bodies_covered(BODY_FILL));
-    assert_true(coverage.threaded_passes || !POOL_HAS_THREADS);
+    assert_true(coverage.threaded_passes || !HAS_THREADS);
 }
 
 int main(void) {

@@ -109,7 +109,7 @@ static void try_chain(void) {
         input.data = memory[i].data + origins[0];
         output.data = memory[i].data + origins[1];
         rst_plan *plan = rst_plan_new(&y, 1, &options, NULL);
-        assert_int_equal(rst_plan_run(plan, &input, &output, NULL), RST_OK);
+        assert_int_equal(run_whole(plan, &input, &output, RST_MAY_OVERLAP, NULL), RST_OK);
         rst_plan_explain(plan, explanation, sizeof explanation);
         if (i)
             count_phases(plan, &input, &output);

@@ -431,8 +431,10 @@ typedef struct {
 static void check_family(void **state) {
     const Family *family = *state;
     kernels_init(&kernels[0], 0);
+    kernels_add_steps(&kernels[0], 0);
     for (int isa = 0; isa <= isa_select(NULL); isa++) {
         kernels_init(&kernels[1], isa);
+        kernels_add_steps(&kernels[1], isa);
         for_seeds(family->trials, family->check);
     }
 }

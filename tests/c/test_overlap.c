@@ -1,5 +1,5 @@
 /* Tensors that share a buffer, against a count of the bytes that each touches. */
-#include "support.h"
+#include "trial.h"
 
 enum { BUFFER = 400, MOST_VIEWS = 4, MOST_BYTES = 4 * 4 * 4 * 3 };
 
@@ -71,6 +71,10 @@ static void try_views(void) {
     for (int i = 0; !refused && i < count * input.bytes; i++)
         expected[outputs[i % count].offsets[i / count]] = buffer[input.offsets[i / count]];
 
+    rst_overlap overlap = RST_NO_OVERLAP;
+    for (int i = 0; i < count; i++)
+        overlap = share_a_byte(&input, &outputs[i]) ? RST_MAY_OVERLAP : overlap;
+
     rst_options options = RST_OPTIONS_INIT;
     options.backend = one_in(4) ? "reference" : "cpu";
     options.inputs = &input.tensor;
@@ -84,7 +88,7 @@ static void try_views(void) {
         if (count == 1 && one_in(2))
             rst_copy(tensors, &input.tensor, NULL, &options, &error);
         else
-            rst_plan_run(plan, &input.tensor, tensors, &error);
+            run_whole(plan, &input.tensor, tensors, overlap, &error);
     }
     assert_error(error, refused ? RST_ERROR_VALUE : RST_OK, refused ? "overlap" : "");
     assert_memory_equal(buffer, expected, BUFFER);

@@ -10,7 +10,7 @@
 
 #include "coverage.h"
 #include "cpu/sys/pool.h"
-#include "cpu/sys/system.h"
+#include "os/system.h"
 #include "trial.h"
 
 enum { SIDE = 200, CALLERS = 4 };
@@ -141,13 +141,12 @@ TEST(workers_last_and_block_signals) {
 }
 
 TEST(workers_run_where_the_caller_may) {
-    Affinity all, current, one = {{0}};
+    Affinity all, one = {{0}};
     system_affinity(&all);
-    current = all;
     int cpu = sched_getcpu();
     one.bits[cpu / 64] = UINT64_C(1) << cpu % 64;
     for (int pinned = 1; pinned >= 0; pinned--) {
-        system_move(&current, pinned ? &one : &all);
+        system_set_affinity(pinned ? &one : &all);
         Meeting meeting = {0};
         pool_run(3, meet, &meeting);
         assert_int_equal(meeting.cpus, 3 * system_cpus());

@@ -219,6 +219,7 @@ static void check_chain(void) {
 TEST(kernels_mean_what_steps_mean) {
     for (int isa = 0; isa <= isa_select(NULL); isa++) {
         kernels_init(&kernels, isa);
+        kernels_add_steps(&kernels, isa);
         for_seeds(40, check_all_kernels);
         if (kernels.chain)
             for_seeds(5000, check_chain);

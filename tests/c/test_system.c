@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "cpu/sys/system.h"
+#include "os/linux/sysfs.h"
 #include "support.h"
 
 static char root[64];
@@ -37,13 +37,13 @@ static void put(const char *name, const char *text) {
 }
 
 TEST(version_2_takes_the_least_of_all_ancestors) {
-    assert_int_equal(system_quota(root), INT64_MAX);
+    assert_int_equal(cgroup_quota(root), INT64_MAX);
     put("proc/self/cgroup", "0::/pods/one\n");
     put("sys/fs/cgroup/pods/one/cpu.max", "max 100000\n");
-    assert_int_equal(system_quota(root), INT64_MAX);
+    assert_int_equal(cgroup_quota(root), INT64_MAX);
     put("sys/fs/cgroup/pods/cpu.max", "250000 100000\n");
     put("sys/fs/cgroup/cpu.max", "800000 100000\n");
-    assert_int_equal(system_quota(root), 3);
+    assert_int_equal(cgroup_quota(root), 3);
 }
 
 TEST(version_1_is_found_in_a_container) {
@@ -52,21 +52,21 @@ TEST(version_1_is_found_in_a_container) {
     put("sys/fs/cgroup/cpu/other/cpu.cfs_period_us", "1000\n");
     put("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
     put("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
-    assert_int_equal(system_quota(root), INT64_MAX);
+    assert_int_equal(cgroup_quota(root), INT64_MAX);
     put("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "400000\n");
-    assert_int_equal(system_quota(root), 4);
+    assert_int_equal(cgroup_quota(root), 4);
 }
 
 TEST(memory_is_the_least_of_all_limits) {
-    int64_t machine = system_memory(root);
+    assert_int_equal(cgroup_memory(root), INT64_MAX);
     put("proc/self/cgroup", "4:memory:/job\n0::/pods/one\n");
     put("sys/fs/cgroup/pods/one/memory.max", "max\n");
     put("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "9223372036854771712\n");
-    assert_true(machine > 9000000 && system_memory(root) == machine);
+    assert_int_equal(cgroup_memory(root), 9223372036854771712);
     put("sys/fs/cgroup/pods/memory.max", "9000000\n");
-    assert_int_equal(system_memory(root), 9000000);
+    assert_int_equal(cgroup_memory(root), 9000000);
     put("sys/fs/cgroup/memory/memory.limit_in_bytes", "8000000\n");
-    assert_int_equal(system_memory(root), 8000000);
+    assert_int_equal(cgroup_memory(root), 8000000);
 }
 
 TEST(caches_are_those_for_data) {
@@ -77,8 +77,8 @@ TEST(caches_are_those_for_data) {
     put(CACHE "1/level", "1\n");
     put(CACHE "1/type", "Data\n");
     put(CACHE "1/size", "48K\n");
-    assert_int_equal(system_cache_bytes(root, 1), 48 << 10);
-    assert_int_equal(system_cache_bytes(root, 3), 0);
+    assert_int_equal(sysfs_cache_bytes(root, 1), 48 << 10);
+    assert_int_equal(sysfs_cache_bytes(root, 3), 0);
 }
 
 #define IN_ROOT(test) cmocka_unit_test_setup_teardown(test, make_root, remove_root)

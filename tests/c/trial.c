@@ -1,6 +1,7 @@
 #include "trial.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/dtype.h"
 #include "coverage.h"
@@ -145,6 +146,21 @@ static rst_plan *plan_trial(const Trial *trial, const char *backend, const rst_t
     return plan;
 }
 
+rst_status run_whole(const rst_plan *plan, const rst_tensor *inputs, const rst_tensor *outputs,
+                     rst_overlap overlap, rst_error *error) {
+    if (tested.gles || current_seed() % 3)
+        return rst_plan_run(plan, inputs, outputs, error);
+    int64_t size = rst_plan_workspace_size(plan, overlap, error), skew = current_seed() % 67;
+    assert_true(size >= 0);
+    uint8_t *memory = malloc(skew + size + 1);
+    memory[skew + size] = 0xA5;
+    rst_status status =
+        rst_plan_run_with_workspace(plan, inputs, outputs, memory + skew, size, error);
+    assert_int_equal(memory[skew + size], 0xA5);
+    free(memory);
+    return status;
+}
+
 /* Returns whether there was anything to write. */
 static bool run_plan(const rst_plan *plan, Manner manner, const rst_tensor *inputs,
                      const rst_tensor *outputs) {
@@ -169,7 +185,7 @@ static bool run_plan(const rst_plan *plan, Manner manner, const rst_tensor *inpu
     if (manner == STREAMED)
         run_streamed(plan, inputs, outputs);
     rst_error error;
-    if (manner == WHOLE && rst_plan_run(plan, inputs, outputs, &error))
+    if (manner == WHOLE && run_whole(plan, inputs, outputs, RST_NO_OVERLAP, &error))
         fail_msg("seed %ld: %s", current_seed(), error.message);
     return writes;
 }

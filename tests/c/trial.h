@@ -10,6 +10,10 @@ enum { MOST_TENSORS = 256 };
  * instruction sets, size classes and thread counts. Frees the graph. */
 void trial_run(rst_graph *graph, const rst_value *values, int count, bool strided);
 
+/* As rst_plan_run. For every third seed, it runs in the least workspace that is said to do. */
+rst_status run_whole(const rst_plan *plan, const rst_tensor *inputs, const rst_tensor *outputs,
+                     rst_overlap overlap, rst_error *error);
+
 /* From now on, trials are of this back end on this device, with tensors in any kind of memory. Each
  * must launch a shader if it has anything to write. */
 void trials_use_device(const char *backend, rst_gles *gles);

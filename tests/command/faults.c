@@ -117,7 +117,13 @@ int fsync(int file) {
 }
 
 int linkat(int from_folder, const char *from, int to_folder, const char *to, int flags) {
-    return call_fails("link", "") ? -1 : NEXT(linkat)(from_folder, from, to_folder, to, flags);
+    struct stat status;
+    if (getenv("FAULT_NO_LINKS"))
+        return errno = EACCES, -1;
+    bool is_a_trial = stat(from, &status) == 0 && !status.st_size;
+    return !is_a_trial && call_fails("link", "")
+               ? -1
+               : NEXT(linkat)(from_folder, from, to_folder, to, flags);
 }
 
 int rename(const char *from, const char *to) {

@@ -78,6 +78,13 @@ def test_all_are_synced_before_any_is_renamed_and_the_index_is_last(start):
     ]
 
 
+def test_a_system_that_forbids_links(start):
+    trial = start(JOBS["shards"])
+    done = trial.run("", FAULT_NO_LINKS="1")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert contents() == trial.new
+
+
 @pytest.mark.parametrize("job", JOBS)
 def test_a_full_disk(start, job):
     trial = start(JOBS[job])

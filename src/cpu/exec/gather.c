@@ -110,7 +110,8 @@ static void run_block(Workspace *workspace, const Gather *gather) {
     }
     bool is_shifted = !indices->step;
     if (!streams && !is_shifted && !fits_registers(gather, kernels)) {
-        if (!(task->gathers_in_hardware && kernels->hardware_gather(gather)))
+        if (!(task->gathers_in_hardware && kernels->hardware_gather &&
+              kernels->hardware_gather(gather)))
             kernels->gather(gather);
         return;
     }

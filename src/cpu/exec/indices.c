@@ -1,6 +1,7 @@
 /* Finding and checking the indices of a run, before anything is written. */
 #include "graph/indices.h"
 
+#include "base/bump.h"
 #include "base/element.h"
 #include "cpu/exec/run.h"
 
@@ -47,8 +48,7 @@ static bool find_array(IndexArray *arrays, const IndexSource *source, const Mach
 const IndexArray *index_arrays_find(const CpuProgram *program, const Resources *resources,
                                     Operands operands, Arena *arena) {
     const Job *job = program->base.job;
-    IndexArray *arrays =
-        ARENA_NEW(arena, IndexArray, job->takes[job->take_count - 1]->take.slot + 1);
+    IndexArray *arrays = ARENA_NEW(arena, IndexArray, job_slot_count(job));
     if (!arrays ||
         !(program->index_sources || operands.indices || indices_read(&operands, job, arena)))
         return NULL;
@@ -61,4 +61,18 @@ const IndexArray *index_arrays_find(const CpuProgram *program, const Resources *
             return NULL;
     }
     return arrays;
+}
+
+void index_arrays_count_memory(const CpuProgram *program, int64_t *used) {
+    const Job *job = program->base.job;
+    bump_count(used, job_slot_count(job), sizeof(IndexArray));
+    if (!program->index_sources)
+        indices_count_memory(job, used);
+    for (int i = 0; program->index_sources && i < job->take_count; i++) {
+        const Program *computing = program->index_sources[i].program;
+        if (computing) {
+            bump_count(used, computing->job->outputs->layout.high, 1);
+            bump_count(used, computing->scratch_bytes, 1);
+        }
+    }
 }

@@ -1,6 +1,9 @@
 /* Sharing the panels of each pass among threads. */
 #include "cpu/exec/run.h"
 
+#include <stdatomic.h>
+
+#include "base/bump.h"
 #include "cpu/exec/workspace.h"
 #include "cpu/sys/pool.h"
 
@@ -17,8 +20,7 @@ typedef struct {
 
 int pass_threads(const CpuPass *pass, const Machine *machine, const Resources *resources) {
     int64_t worthwhile = pass->read + pass->written;
-    if (worthwhile < 2 * machine->tuning.thread_traffic ||
-        !(POOL_HAS_THREADS || resources->pool.run))
+    if (worthwhile < 2 * machine->tuning.thread_traffic || !(HAS_THREADS || resources->pool.run))
         return 1;
     worthwhile /= machine->tuning.thread_traffic;
     return (int)min64(worthwhile,
@@ -26,12 +28,12 @@ int pass_threads(const CpuPass *pass, const Machine *machine, const Resources *r
 }
 
 void run_on_threads(const Resources *resources, int threads, void (*work)(void *), void *argument) {
-    if (threads == 1)
-        work(argument);
-    else if (resources->pool.run)
+    if (threads > 1 && resources->pool.run)
         resources->pool.run(resources->pool.context, threads, work, argument);
-    else
+    else if (threads > 1 && HAS_THREADS)
         pool_run(threads, work, argument);
+    else
+        work(argument);
 }
 
 static int64_t task_at(const CpuPass *pass, int64_t position) {
@@ -128,4 +130,11 @@ bool cpu_run(const Program *base, const Resources *resources, const Operands *op
                                        indices, error);
     arena_free(&arena);
     return done;
+}
+
+void cpu_count_memory(const Program *program, int64_t *used) {
+    if (program->job->take_count)
+        index_arrays_count_memory((const CpuProgram *)program, used);
+    if (program->scratch_bytes)
+        bump_count(used, program->scratch_bytes, 1);
 }

@@ -1,6 +1,7 @@
 /* Choosing the bodies of a tile. */
 #include "cpu/plan/body.h"
 
+#include "base/bits.h"
 #include "cpu/plan/cost.h"
 #include "cpu/plan/sides.h"
 
@@ -73,9 +74,9 @@ static int64_t count_channels(const LoopNest *nest, uint64_t channels) {
 
 /* Whether the first loop that is no channel makes a poor row: it is short, or it jumps. */
 static bool has_poor_rows(const LoopNest *nest, uint64_t channels) {
-    int first = __builtin_ctzll(~channels);
+    int first = trailing_zeros(~channels);
     const Dim *row = &nest->dims[first];
-    return nest->rank - __builtin_popcountll(channels) > 1 && nest->size <= LARGEST_TRANSPOSED &&
+    return nest->rank - count_ones(channels) > 1 && nest->size <= LARGEST_TRANSPOSED &&
            (row->count < SHORT_ROW ||
             (row->stride[SRC] && nearest_in_source(nest->dims, nest->rank, channels) != first));
 }
@@ -224,7 +225,7 @@ static StreamRowsKernel *streaming_kernel(const Dim *row, int64_t planes, int64_
 bool rows_can_stream(Group group, const Kernels *kernels) {
     const LoopNest *nest = group.members;
     uint64_t channels = find_channels(nest, kernels);
-    const Dim *row = &nest->dims[__builtin_ctzll(~channels)];
+    const Dim *row = &nest->dims[trailing_zeros(~channels)];
     if (group.count > 1) {
         /* Its members may be the planes of several rows. */
         int64_t planes = row->stride[group.shared] / nest->size;

@@ -230,7 +230,7 @@ bool task_choose(Task *task, const Planner *planner) {
     task->streams_columns = task->store == STORE_DIRECT && traits.column;
     task->prefetch = choose_prefetch(task, &traits, planner);
     task->prefetches_near = machine->tuning.prefetch_level == 1;
-    task->gathers_in_hardware = machine->kernels.hardware_gather && machine->tuning.gather == 2;
+    task->gathers_in_hardware = machine->tuning.gather == 2;
     if (!choose_tiling(task, &traits, planner) ||
         (task->epilogue_count && !fit_epilogues(task, &traits, planner)))
         return false;

@@ -1,5 +1,7 @@
 #include "cpu/plan/cost.h"
 
+#include "base/bits.h"
+
 enum {
     LANE_BYTES = 16,
     MATRIX_CYCLES = 40, /* to find one and call a kernel */
@@ -51,7 +53,7 @@ int64_t rows_cost(const LoopNest *nest, uint64_t channels, const Kernels *kernel
         REVERSED_ROW_CYCLES = 4
     };
     int64_t size = nest->size, members = 1, inside = 1; /* the second, within the row's stride */
-    int first = __builtin_ctzll(~channels);
+    int first = trailing_zeros(~channels);
     const Dim *row = &nest->dims[first];
     for (int i = 0; i < nest->rank; i++) {
         members *= channels >> i & 1 ? nest->dims[i].count : 1;
@@ -69,7 +71,7 @@ int64_t rows_cost(const LoopNest *nest, uint64_t channels, const Kernels *kernel
                      : (packs || unpacks) && members <= MAX_PLANES &&
                            kernels->interleave[slot][members] != kernels->interleave[0][members];
     if (kernels->has_masks && has_kernel && members > 1 && members <= MAX_MASKED_PLANES &&
-        nest->rank > __builtin_popcountll(channels) + 1)
+        nest->rank > count_ones(channels) + 1)
         return 3 * members * ceil_div(row->count * size, CACHE_LINE) * KIB / bytes;
     if (kernels->fast_shuffle && has_kernel && members == 1 && row->count * size >= LANE_BYTES)
         return PLANES_COST + (REVERSED_ROW_CYCLES + ROW_CYCLES / nest->dims[1].count) * KIB / bytes;

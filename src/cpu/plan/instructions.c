@@ -1,5 +1,7 @@
 /* From an epilogue's values to its instructions: which run once for a row, which are chained in
  * registers, and where the others keep their results. */
+#include <math.h>
+
 #include "cpu/plan/epilogue.h"
 
 enum {
@@ -113,7 +115,7 @@ static bool is_link(const Compiler *compiler, const RowValue *value) {
     const uint8_t *constant =
         is_binary(value) ? compiler->notes[value->operands[1]].value.constant : NULL;
     if (kind == STEP_AT_LEAST || kind == STEP_AT_MOST)
-        return constant && !__builtin_isnan(*(const float *)constant);
+        return constant && !isnan(*(const float *)constant);
     return kind == STEP_RINT || kind == STEP_ADD || kind == STEP_SUBTRACT ||
            kind == STEP_MULTIPLY || kind == STEP_DIVIDE ||
            (constant && (kind == STEP_AND || kind == STEP_XOR));

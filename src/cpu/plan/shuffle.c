@@ -1,4 +1,5 @@
 /* Computing the masks of a shuffle. */
+#include "base/bits.h"
 #include "cpu/plan/body.h"
 
 enum { UNUSED = 0x80 };
@@ -35,7 +36,7 @@ static bool plan_store(ShuffleStore *store, Group group, int bytes) {
     for (unsigned wanted = (1U << bytes) - 1; wanted; store->load_count++) {
         if (store->load_count == MAX_PICKS)
             return false;
-        Origin lowest = origins[__builtin_ctz(wanted)];
+        Origin lowest = origins[trailing_zeros(wanted)];
         unsigned related = 0;
         for (int i = 0; i < bytes; i++) {
             if (wanted >> i & 1 && move_together(group, lowest.member, origins[i].member)) {

@@ -1,6 +1,7 @@
 /* Cutting a stack of matrices into blocks. */
 #include <assert.h>
 
+#include "base/bits.h"
 #include "cpu/plan/body.h"
 #include "cpu/plan/box.h"
 #include "cpu/plan/sides.h"
@@ -51,7 +52,7 @@ static bool make_table(BlockedSide *blocked, const Side *side, End far, Arena *a
 
 /* The other loops go by the smaller of their strides, so that neighbours follow each other. */
 static const Dim *other_loops(int *rank, const LoopNest *nest, uint64_t taken, Arena *arena) {
-    Dim *loops = ARENA_NEW(arena, Dim, nest->rank - __builtin_popcountll(taken));
+    Dim *loops = ARENA_NEW(arena, Dim, nest->rank - count_ones(taken));
     for (int i = 0; loops && i < nest->rank; i++) {
         if (taken >> i & 1)
             continue;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/arith.h"
-#include "cpu/sys/pool.h"
-#include "cpu/sys/system.h"
+#include "os/system.h"
+#include "os/threads.h"
 
 enum {
     USUAL_NEAR_CACHE = 512 << 10,
@@ -34,7 +34,7 @@ static void find_threads(void) {
     /* OpenMP's variable may list nested levels, and is not ours to complain about. */
     const char *ours = variable("RESTRIDE_THREADS"), *openmp = variable("OMP_NUM_THREADS");
     int64_t cap = openmp ? leading_count(openmp, ',') : 0;
-    machine.thread_cap = min64(system_quota(""), cap ? cap : RST_MAX_THREADS);
+    machine.thread_cap = min64(system_quota(), cap ? cap : RST_MAX_THREADS);
 
     int64_t threads = ours ? leading_count(ours, '\0') : 0;
     if (ours && (threads < 1 || threads > RST_MAX_THREADS))
@@ -46,34 +46,40 @@ static void find_threads(void) {
 }
 
 static void find_caches(void) {
-    int64_t second = system_cache_bytes("", 2), third = system_cache_bytes("", 3);
-    machine.near_cache = second ? second : USUAL_NEAR_CACHE;
-    machine.last_cache = third ? third : second ? second : USUAL_LAST_CACHE;
+    Caches caches = system_caches();
+    machine.near_cache = caches.second ? caches.second : USUAL_NEAR_CACHE;
+    machine.last_cache = caches.third    ? caches.third
+                         : caches.second ? caches.second
+                                         : USUAL_LAST_CACHE;
     machine.far_traffic = 2 * machine.near_cache;
+}
+
+void machine_tune(Machine *host, const Tuning *tuning) {
+    host->tuning = *tuning;
     /* The percentages leave room for other cores, of which a small cache has few. */
-    int64_t usable = min64(machine.last_cache, USABLE_LAST_CACHE);
+    int64_t usable = min64(host->last_cache, USABLE_LAST_CACHE);
     usable = max64(usable, min64(usable, USUAL_LAST_CACHE) * 3 / 2);
-    machine.stream_traffic = usable * machine.tuning.stream_percent / 100;
-    machine.doubtful_traffic = usable * machine.tuning.transpose_percent / 100;
+    host->stream_traffic = usable * tuning->stream_percent / 100;
+    host->doubtful_traffic = usable * tuning->transpose_percent / 100;
 }
 
 static void find_machine(void) {
     const char *cap = variable("RESTRIDE_ISA");
-    int isa = isa_select(cap);
-    if (isa < 0) {
+    if ((machine.isa = isa_select(cap)) < 0) {
         error_set(&failure, RST_ERROR_SYSTEM, "RESTRIDE_ISA is '%.40s' but must be %s", cap,
                   isa_cap_names);
         return;
     }
-    kernels_init(&machine.kernels, isa);
-    machine.isa = isas[isa].name;
+    kernels_init(&machine.kernels, machine.isa);
     machine.forced.body = machine.forced.store = machine.forced.prefetch = UNFORCED;
     machine.in_place_bytes = 1 << 20;
-    machine.family = tuning_for_this_cpu(&machine.tuning);
-    const char *tuning = variable("RESTRIDE_TUNING");
-    if (tuning && !tuning_parse(&machine.tuning, tuning, &failure))
+    Tuning tuning;
+    machine.family = tuning_for_this_cpu(&tuning);
+    const char *changes = variable("RESTRIDE_TUNING");
+    if (changes && !tuning_parse(&tuning, changes, &failure))
         return;
     find_caches();
+    machine_tune(&machine, &tuning);
     find_threads();
 }
 

@@ -8,7 +8,7 @@ enum { UNFORCED = -1 };
 
 typedef struct {
     Kernels kernels;
-    const char *isa;
+    int isa;                        /* in `isas` */
     int64_t near_cache, last_cache; /* the sizes of a core's own cache and of the last level */
 
     Tuning tuning;
@@ -30,9 +30,16 @@ typedef struct {
     int64_t thread_cap; /* the cgroup's quota and OMP_NUM_THREADS */
 } Machine;
 
-/* NULL if the environment makes no sense. Only tests change the result: with lower thresholds,
- * small tensors take the paths of large ones. */
+/* NULL if the environment makes no sense. Only tests and `restride tune` change the result: with
+ * lower thresholds, small tensors take the paths of large ones. */
 Machine *machine_get(rst_error *error);
+
+/* The machine starts with only the kernels that a copy needs. This adds those for graphs, and must
+ * be called before one is planned. A program that never does so is linked without them. */
+void machine_add_steps(void);
+
+/* Sets the tuning, and the thresholds that follow from it. */
+void machine_tune(Machine *machine, const Tuning *tuning);
 
 /* What a thread count of 0 means for the calling thread. */
 int machine_threads(const Machine *machine);

@@ -2,12 +2,10 @@
  * process. They help on the CPUs that the caller may use. */
 #include "cpu/sys/pool.h"
 
-#include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
-#include <stdbool.h>
+#include <string.h>
 
-#include "cpu/sys/system.h"
+#include "os/system.h"
 
 /* A helper is at most one chunk behind, which is sooner than a sleeping caller would wake. */
 enum { YIELDS_BEFORE_SLEEP = 400 };
@@ -26,104 +24,86 @@ typedef struct Request {
 } Request;
 
 static struct Pool {
-    pthread_mutex_t lock;
-    pthread_cond_t posted, helped;
+    Lock lock;
+    Condition posted, helped;
     Request *_Atomic requests; /* those that want more helpers */
     int workers;
-} pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0};
+} pool = {LOCK_INIT, CONDITION_INIT, CONDITION_INIT, NULL, 0};
 
 static bool survives_fork;
 
-void run_once(Once *once, void (*function)(void)) {
-    pthread_once(once, function);
-}
-
 /* A child has only the thread that forked, which was not in the pool. */
 static void forget_workers(void) {
-    pool = (struct Pool){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-                         PTHREAD_COND_INITIALIZER, NULL, 0};
+    pool = (struct Pool){LOCK_INIT, CONDITION_INIT, CONDITION_INIT, NULL, 0};
 }
 
 static void watch_forks(void) {
-    survives_fork = pthread_atfork(NULL, NULL, forget_workers) == 0;
+    survives_fork = on_fork(forget_workers);
 }
 
-static void *serve(void *unused) {
+static void serve(void *unused) {
+    (void)unused;
     Affinity affinity;
     system_affinity(&affinity);
     for (;;) {
-        pthread_mutex_lock(&pool.lock);
+        lock_take(&pool.lock);
         while (!pool.requests)
-            pthread_cond_wait(&pool.posted, &pool.lock);
+            condition_wait(&pool.posted, &pool.lock);
         Request *request = pool.requests;
         if (--request->wanted == 0)
             pool.requests = request->next;
         atomic_fetch_add(&request->helping, 1);
-        pthread_mutex_unlock(&pool.lock);
+        lock_give(&pool.lock);
 
-        system_move(&affinity, &request->affinity);
+        if (memcmp(&affinity, &request->affinity, sizeof affinity) != 0) {
+            affinity = request->affinity;
+            system_set_affinity(&affinity);
+        }
         request->work(request->argument);
 
-        pthread_mutex_lock(&pool.lock);
+        lock_take(&pool.lock);
         if (atomic_fetch_sub(&request->helping, 1) == 1) /* the request may now be gone */
-            pthread_cond_broadcast(&pool.helped);
-        pthread_mutex_unlock(&pool.lock);
+            condition_wake_all(&pool.helped);
+        lock_give(&pool.lock);
         for (int i = 0; i < YIELDS_BEFORE_REST && !pool.requests; i++)
-            sched_yield();
+            thread_yield();
     }
-    return unused;
-}
-
-/* Workers leave signals to the program's own threads, except those that a fault raises: blocked,
- * these would end the process without running its handler. */
-static void start_workers(int count) {
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    for (pthread_t thread; pool.workers < count && pthread_create(&thread, NULL, serve, NULL) == 0;
-         pool.workers++)
-        pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 static void post(Request *request) {
+    static const Routine worker = {serve, NULL};
     int wanted = request->wanted;
-    pthread_mutex_lock(&pool.lock);
-    if (pool.workers < wanted)
-        start_workers(wanted);
+    lock_take(&pool.lock);
+    while (pool.workers < wanted && thread_start(&worker))
+        pool.workers++;
     request->next = pool.requests;
     pool.requests = request;
-    pthread_mutex_unlock(&pool.lock);
+    lock_give(&pool.lock);
     for (int i = 0; i < wanted; i++)
-        pthread_cond_signal(&pool.posted);
+        condition_wake_one(&pool.posted);
 }
 
 static void withdraw(const Request *request) {
-    pthread_mutex_lock(&pool.lock);
+    lock_take(&pool.lock);
     for (Request *_Atomic *link = &pool.requests; *link; link = &(*link)->next) {
         if (*link == request) {
             *link = request->next;
             break;
         }
     }
-    pthread_mutex_unlock(&pool.lock);
+    lock_give(&pool.lock);
 }
 
 static void await_helpers(Request *request) {
     for (int i = 0; i < YIELDS_BEFORE_SLEEP; i++) {
         if (!atomic_load(&request->helping))
             return;
-        sched_yield();
+        thread_yield();
     }
-    int cancellable; /* a thread cancelled here would leave helpers on its stack */
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
-    pthread_mutex_lock(&pool.lock);
+    lock_take(&pool.lock);
     while (atomic_load(&request->helping))
-        pthread_cond_wait(&pool.helped, &pool.lock);
-    pthread_mutex_unlock(&pool.lock);
-    pthread_setcancelstate(cancellable, &cancellable);
+        condition_wait(&pool.helped, &pool.lock);
+    lock_give(&pool.lock);
 }
 
 void pool_run(int count, void (*work)(void *argument), void *argument) {

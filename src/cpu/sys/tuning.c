@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/x86.h"
 
 typedef enum { ANY_CPU, ZEN_2_OR_3, ZEN_4, ZEN_5_OR_LATER, XEON_4_OR_LATER } CpuFamily;
 
@@ -67,16 +68,12 @@ static const struct Field {
     TUNING_FIELDS(TUNING_FIELD)};
 
 static CpuFamily this_family(void) {
-#ifdef __x86_64__
-    if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx2"))
-        return __builtin_cpu_supports("avx512vp2intersect") ? ZEN_5_OR_LATER
-               : __builtin_cpu_supports("avx512bw")         ? ZEN_4
-                                                            : ZEN_2_OR_3;
+    X86Features cpu = x86_features();
+    if (cpu.is_amd && cpu.avx2)
+        return cpu.avx512vp2intersect ? ZEN_5_OR_LATER : cpu.avx512bw ? ZEN_4 : ZEN_2_OR_3;
     /* From Sapphire Rapids on. Microcode against a leak makes the gathers of earlier ones slow. */
-    if (__builtin_cpu_is("intel") && __builtin_cpu_supports("avx512bf16") &&
-        __builtin_cpu_supports("avx512vbmi"))
+    if (cpu.is_intel && cpu.avx512bf16 && cpu.avx512vbmi)
         return XEON_4_OR_LATER;
-#endif
     return ANY_CPU;
 }
 

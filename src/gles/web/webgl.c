@@ -56,12 +56,12 @@ static const char *get_string(GLenum name) {
     return renderer;
 }
 
-Function egl_find(const char *name) {
-#define ROW(since, Result, name, parameters) {"gl" #name, (Function)webgl##name},
+Procedure egl_find(const char *name) {
+#define ROW(since, Result, name, parameters) {"gl" #name, (Procedure)webgl##name},
     static const struct {
         const char *name;
-        Function function;
-    } functions[] = {{"glGetString", (Function)get_string}, GL_DRAWING_FUNCTIONS(ROW)};
+        Procedure function;
+    } functions[] = {{"glGetString", (Procedure)get_string}, GL_DRAWING_FUNCTIONS(ROW)};
 
     for (int i = 0; i < COUNT_OF(functions); i++)
         if (strcmp(functions[i].name, name) == 0)

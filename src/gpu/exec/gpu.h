@@ -5,7 +5,7 @@
 #include "gpu/plan/launch_plan.h"
 
 /* In WebAssembly the caller brings neither a context nor tensors on the device. */
-#ifdef RESTRIDE_WASM
+#ifdef __wasm__
 #define MAY_BORROW 0
 #else
 #define MAY_BORROW 1

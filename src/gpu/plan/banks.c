@@ -2,6 +2,7 @@
  * is accessed along its runs and across them, so its layout is found by trying: some warps'
  * addresses are worked out for each padding of the rows and each swizzle. */
 #include "base/arith.h"
+#include "base/bits.h"
 #include "gpu/plan/walk.h"
 
 enum { SAMPLES = 4 /* of each walk */, LAST_SHIFT = 10 };
@@ -72,7 +73,7 @@ static void try_swizzles(BankLayout *best, const GroupTile *tile, const TileSide
                          int padding) {
     BankSample samples[SAMPLES * (MAX_MEMBERS + 1)];
     int count = take_samples(samples, tile, side), banks = BANK_ROW / side->slot;
-    int first_shift = __builtin_ctz((unsigned)banks);
+    int first_shift = trailing_zeros((uint64_t)banks);
     for (int i = 0; i < (LAST_SHIFT + 1) * (LAST_SHIFT + 1); i++) {
         int low = i % (LAST_SHIFT + 1), high = i / (LAST_SHIFT + 1);
         BankLayout layout = {padding, {low, high}, !!low + !!high};

@@ -1,13 +1,14 @@
 #include "gpu/plan/device_tensor.h"
 
 #include "base/arith.h"
+#include "base/bits.h"
 #include "base/dtype.h"
 #include "base/text.h"
 
 static void fit_texture(Grid *grid, const Limits *limits) {
     grid->width = grid->across;
     if (grid->across > limits->side || grid->texels / grid->across > limits->side)
-        grid->width = INT64_C(1) << (63 - __builtin_clzll((uint64_t)limits->side));
+        grid->width = INT64_C(1) << (63 - leading_zeros((uint64_t)limits->side));
     int64_t rows = ceil_div(grid->texels, grid->width);
     grid->layers = ceil_div(rows, limits->side);
     grid->height = ceil_div(rows, grid->layers);

@@ -32,7 +32,7 @@ static inline int64_t max_shared_bytes(const Limits *limits) {
 }
 
 /* WebGL 2 has no compute shaders, so WebAssembly leaves them out, with their buffers. */
-#ifdef RESTRIDE_WASM
+#ifdef __wasm__
 #define MAY_COMPUTE 0
 #else
 #define MAY_COMPUTE 1

@@ -1,5 +1,6 @@
 /* The launches in which an invocation fetches the values of the addresses that it owns. */
 #include "base/arith.h"
+#include "base/bits.h"
 #include "gpu/plan/batch.h"
 #include "gpu/plan/launches.h"
 
@@ -22,7 +23,7 @@ int64_t work_per_byte(const PieceBatch *batch) {
 
 static int64_t work_per_fetch(const Launch *launch) {
     const PieceBatch *batch = &launch->batch;
-    int tried = 1 + __builtin_popcount(launch->fetch.tree.chained);
+    int tried = 1 + count_ones(launch->fetch.tree.chained);
     return work_per_byte(batch) * WORD +
            (int64_t)LOOP_WORK * (tried * (1 + pieces_depth(batch->pieces, batch->piece_count)) +
                                  launch->fetch.tree.node_count);

@@ -1,6 +1,7 @@
 #include "gpu/plan/piece.h"
 
 #include "base/arith.h"
+#include "base/bits.h"
 #include "base/sort.h"
 #include "gpu/plan/device_tensor.h"
 
@@ -167,7 +168,7 @@ bool piece_divide(PieceList *list, Piece piece, int64_t dst_reach, int64_t src_r
 }
 
 int alignment_of(int64_t number) {
-    return 1 << __builtin_ctzll((uint64_t)number | VECTOR);
+    return 1 << trailing_zeros((uint64_t)number | VECTOR);
 }
 
 /* Of the base and the first `loops` loops. */

@@ -1,5 +1,6 @@
 /* The geometry of a tile: its loops and sides, and what follows from its extents. */
 #include "base/arith.h"
+#include "base/bits.h"
 #include "gpu/plan/walk.h"
 
 enum { FAIR_SHARE = 64 }; /* bytes of a tile for each invocation */
@@ -20,7 +21,7 @@ void member_strides(ByLoop stride, const TileMember *member, int form) {
     const Region *region = member->piece->region;
     int own = 0;
     for (LoopSet left = member->loops; left; left &= left - 1, own++)
-        stride[__builtin_ctzll(left)] =
+        stride[trailing_zeros(left)] =
             own < region->loops ? region_loop(region, own)->stride[form] : member->sizes[0];
 }
 
@@ -91,7 +92,7 @@ bool tile_init(GroupTile *tile, TileSide *sides, const PieceGroup *group,
 int64_t member_elements(const TileMember *member, const int64_t *extent) {
     int64_t elements = 1;
     for (LoopSet left = member->loops; left; left &= left - 1)
-        elements *= extent[__builtin_ctzll(left)];
+        elements *= extent[trailing_zeros(left)];
     return elements;
 }
 
@@ -104,7 +105,7 @@ void side_span(const TileSide *side, const GroupTile *tile, const int64_t *exten
             continue;
         int64_t from = member->offsets[side->is_dst], to = from + member->sizes[side->is_dst];
         for (LoopSet left = member->loops & side->inner; left; left &= left - 1) {
-            int loop = __builtin_ctzll(left);
+            int loop = trailing_zeros(left);
             *(side->stride[loop] < 0 ? &from : &to) += (extent[loop] - 1) * side->stride[loop];
         }
         *low = min64(*low, from);

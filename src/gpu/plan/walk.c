@@ -1,6 +1,7 @@
 #include "gpu/plan/walk.h"
 
 #include "base/arith.h"
+#include "base/bits.h"
 
 static void add_axis(TileWalk *walk, int loop, int64_t count, int64_t step) {
     if (count > 1)
@@ -86,7 +87,7 @@ int slots_find(const BlockSlots *slots, int64_t slot) {
 }
 
 bool block_slots(BlockSlots *slots, const GroupTile *tile, int team, const TileSide *side) {
-    int shift = __builtin_ctz((unsigned)side->slot);
+    int shift = trailing_zeros((uint64_t)side->slot);
     slots->count = 0;
     for (int i = team; i < team + tile->team_size; i++) {
         const TileMember *member = &tile->members[i];

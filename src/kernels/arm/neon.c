@@ -1,4 +1,8 @@
 /* The templates, compiled for NEON, which every 64-bit Arm CPU has. */
+#include "kernels/kernels.h"
+
+#ifdef __aarch64__
+
 #include "kernels/arm/neon_vector.h"
 
 #include "kernels/look_up_tmpl.h"
@@ -21,3 +25,5 @@ void kernels_install_neon(Kernels *kernels) {
     install_shuffle(kernels);
     install_look_up(kernels);
 }
+
+#endif

@@ -1,5 +1,9 @@
 /* Casts and chains for NEON. The other steps are the portable ones, which the compiler vectorises.
  */
+#include "kernels/kernels.h"
+
+#ifdef __aarch64__
+
 #include "kernels/arm/neon_casts.h"
 
 #include "kernels/cast_tmpl.h"
@@ -9,3 +13,5 @@ void kernels_install_neon_steps(Kernels *kernels) {
     install_vector_casts(kernels);
     install_chains(kernels);
 }
+
+#endif

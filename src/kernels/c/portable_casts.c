@@ -44,14 +44,23 @@ DEFINE_UNARY(cast_BF16_F32, U16, F32, bfloat_to_float(x))
 DEFINE_UNARY(cast_F32_BF16, F32, U16, bfloat_from_float(x))
 
 /* A real number and a zero, as one store. */
+#if GNU_C
+#define PAIR_OF(Bits) Bits __attribute__((vector_size(2 * sizeof(Bits))))
+#else
+#define PAIR_OF(Bits)                                                                              \
+    struct {                                                                                       \
+        Bits real, imaginary;                                                                      \
+    }
+#endif
 #define DEFINE_COMPLEX_CAST(From, To, Bits)                                                        \
     static void cast_##From##_##To(uint8_t *restrict dst, const uint8_t *restrict src,             \
                                    const uint8_t *constant, ptrdiff_t count) {                     \
-        typedef Bits __attribute__((vector_size(2 * sizeof(Bits)))) Aligned;                       \
-        UNALIGNED(Aligned) Pair;                                                                   \
+        typedef PAIR_OF(Bits) Aligned;                                                             \
+        UNALIGNED_TYPEDEF(Aligned) Pair;                                                           \
         (void)constant;                                                                            \
-        _Pragma("GCC unroll 4") for (ptrdiff_t i = 0; i < count; i++)((Pair *)dst)[i] =            \
-            (Pair){((const Bits *)src)[i]};                                                        \
+        UNROLL_BY(4)                                                                               \
+        for (ptrdiff_t i = 0; i < count; i++)                                                      \
+            ((Pair *)dst)[i] = (Pair){((const Bits *)src)[i], 0};                                  \
     }
 DEFINE_COMPLEX_CAST(F32, C64, U32)
 DEFINE_COMPLEX_CAST(F64, C128, U64)

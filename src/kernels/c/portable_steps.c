@@ -6,6 +6,7 @@
 
 void kernels_install_c_steps(Kernels *kernels) {
     kernels_install_c_casts(kernels);
+    kernels_install_c_takes(kernels);
     install_steps(kernels);
     install_logic(kernels);
     install_complex(kernels);

@@ -1,4 +1,8 @@
 /* The templates, compiled for AVX2. Nothing here runs unless the CPU has it. */
+#include "kernels/kernels.h"
+
+#ifdef __x86_64__
+
 #include "kernels/x86/avx2_vector.h"
 
 #include "kernels/look_up_tmpl.h"
@@ -27,3 +31,5 @@ void kernels_install_avx2(Kernels *kernels) {
     install_stream_transposes(kernels);
     install_streamed_rows(kernels);
 }
+
+#endif

@@ -1,4 +1,8 @@
 /* Casts, chains, the other steps and the gather instructions, compiled for AVX2. */
+#include "kernels/kernels.h"
+
+#ifdef __x86_64__
+
 #include "kernels/x86/avx2_casts.h"
 
 #include "kernels/cast_tmpl.h"
@@ -14,7 +18,8 @@
     static void round_##Type(uint8_t *dst, const uint8_t *src, const uint8_t *constant,            \
                              ptrdiff_t count) {                                                    \
         ptrdiff_t at = 0, bytes = count * (ptrdiff_t)sizeof(Type);                                 \
-        _Pragma("GCC unroll 2") for (; at <= bytes - CAST_BYTES; at += CAST_BYTES) {               \
+        UNROLL_BY(2)                                                                               \
+        for (; at <= bytes - CAST_BYTES; at += CAST_BYTES) {                                       \
             Numbers x = (Numbers)load(src + at); /* NOLINT(*-macro-parentheses) */                 \
             store(dst + at,                                                                        \
                   (Vector)_mm256_blendv_##suffix(_mm256_round_##suffix(x, _MM_FROUND_NO_EXC), x,   \
@@ -26,6 +31,7 @@ DEFINE_RINT(F32, Floats, ps)
 DEFINE_RINT(F64, Doubles, pd)
 
 void kernels_install_avx2_steps(Kernels *kernels) {
+    kernels_install_avx2_takes(kernels);
     install_vector_casts(kernels);
     install_chains(kernels);
     install_steps(kernels);
@@ -36,3 +42,5 @@ void kernels_install_avx2_steps(Kernels *kernels) {
     kernels->step[STEP_RINT][NUMBER_F64][0] = round_F64;
     kernels->hardware_gather = hardware_gather;
 }
+
+#endif

@@ -1,5 +1,9 @@
 /* The templates that gain from a cache line in a register, compiled for AVX-512. Nothing here runs
  * unless the CPU has it. */
+#include "kernels/kernels.h"
+
+#ifdef __x86_64__
+
 #include "kernels/x86/avx512bw_vector.h"
 
 #include "kernels/look_up_tmpl.h"
@@ -15,3 +19,5 @@ void kernels_install_avx512bw(Kernels *kernels) {
     install_writing(kernels);
     install_stream_transposes(kernels);
 }
+
+#endif

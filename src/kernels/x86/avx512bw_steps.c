@@ -1,4 +1,8 @@
 /* Casts and chains for AVX-512. Arithmetic outside a chain is that of AVX2. */
+#include "kernels/kernels.h"
+
+#ifdef __x86_64__
+
 #include "kernels/x86/avx512bw_casts.h"
 
 #include "kernels/cast_tmpl.h"
@@ -9,3 +13,5 @@ void kernels_install_avx512bw_steps(Kernels *kernels) {
     install_chains(kernels);
     kernels_install_avx512bw_loops(kernels);
 }
+
+#endif

@@ -1,5 +1,9 @@
 /* The templates that gain from byte permutes across a whole vector. Nothing here runs unless the
  * CPU has them. */
+#include "kernels/kernels.h"
+
+#ifdef __x86_64__
+
 #include "kernels/x86/avx512vbmi_vector.h"
 
 #include "kernels/planes_tmpl.h"
@@ -24,6 +28,11 @@ void kernels_install_avx512vbmi(Kernels *kernels) {
     install_reversals(kernels);
     install_planes(kernels);
     install_streamed_planes(kernels);
+}
+
+void kernels_install_avx512vbmi_steps(Kernels *kernels) {
     kernels->look_up = look_up;
     kernels->register_table = PTRDIFF_MAX;
 }
+
+#endif

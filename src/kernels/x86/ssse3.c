@@ -1,4 +1,8 @@
 /* The templates, compiled for SSSE3. Nothing here runs unless the CPU has it. */
+#include "kernels/kernels.h"
+
+#ifdef __x86_64__
+
 #include "kernels/x86/ssse3_vector.h"
 
 #include "kernels/look_up_tmpl.h"
@@ -30,3 +34,5 @@ void kernels_install_ssse3(Kernels *kernels) {
     install_stream_transposes(kernels);
     kernels->fence = fence;
 }
+
+#endif

@@ -1,5 +1,9 @@
 /* Casts and chains for SSSE3. The other steps are the portable ones, which the compiler vectorises.
  */
+#include "kernels/kernels.h"
+
+#ifdef __x86_64__
+
 #include "kernels/x86/ssse3_casts.h"
 
 #include "kernels/cast_tmpl.h"
@@ -9,3 +13,5 @@ void kernels_install_ssse3_steps(Kernels *kernels) {
     install_vector_casts(kernels);
     install_chains(kernels);
 }
+
+#endif

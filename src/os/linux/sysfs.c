@@ -1,42 +1,14 @@
-#include "cpu/sys/system.h"
+#include "os/linux/sysfs.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/arith.h"
-#include "base/macros.h"
 
 enum { PATH_BYTES = 1024 };
-
-void system_affinity(Affinity *affinity) {
-    *affinity = (Affinity){0};
-#ifdef __linux__
-    sched_getaffinity(0, sizeof *affinity, (cpu_set_t *)affinity);
-#endif
-}
-
-void system_move(Affinity *current, const Affinity *wanted) {
-    if (memcmp(current, wanted, sizeof *wanted) == 0)
-        return;
-    *current = *wanted;
-#ifdef __linux__
-    sched_setaffinity(0, sizeof *wanted, (const cpu_set_t *)wanted);
-#endif
-}
-
-int64_t system_cpus(void) {
-    Affinity affinity;
-    system_affinity(&affinity);
-    int64_t count = 0;
-    for (int i = 0; i < COUNT_OF(affinity.bits); i++)
-        count += __builtin_popcountll(affinity.bits[i]);
-    return count ? count : max64(sysconf(_SC_NPROCESSORS_ONLN), 1);
-}
 
 /* Gives "" for a file that cannot be read. Unlike stdio, this allocates nothing. */
 static char *read_text(const char *folder, const char *name, char *text, size_t capacity) {
@@ -124,23 +96,16 @@ static int64_t cgroup_limit(const char *root, const char *controller, FolderLimi
     return least;
 }
 
-int64_t system_quota(const char *root) {
+int64_t cgroup_quota(const char *root) {
     return cgroup_limit(root, "cpu", folder_quota);
 }
 
-int64_t system_memory(const char *root) {
-    int64_t pages = sysconf(_SC_PHYS_PAGES);
-    int64_t least = min64(pages > 0 ? pages * sysconf(_SC_PAGESIZE) : INT32_MAX, PTRDIFF_MAX);
-    struct rlimit space, data;
-    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur < (rlim_t)least)
-        least = (int64_t)space.rlim_cur;
-    if (getrlimit(RLIMIT_DATA, &data) == 0 && data.rlim_cur < (rlim_t)least)
-        least = (int64_t)data.rlim_cur;
-    return min64(least, cgroup_limit(root, "memory", folder_memory));
+int64_t cgroup_memory(const char *root) {
+    return cgroup_limit(root, "memory", folder_memory);
 }
 
 /* Not from sysconf, which on some CPUs adds up caches that one core cannot reach. */
-int64_t system_cache_bytes(const char *root, int level) {
+int64_t sysfs_cache_bytes(const char *root, int level) {
     for (int index = 0; index < 8; index++) {
         char folder[PATH_BYTES], type[16];
         snprintf(folder, sizeof folder, "%s/sys/devices/system/cpu/cpu0/cache/index%d", root,

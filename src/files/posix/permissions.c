@@ -6,8 +6,9 @@
 #include <unistd.h>
 
 #ifdef __linux__
-#include <linux/limits.h>
 #include <sys/xattr.h>
+
+enum { LARGEST_ATTRIBUTE = 64 << 10 };
 
 static bool means_none(int error) {
     return error == ENODATA || error == ENOTSUP;
@@ -15,7 +16,7 @@ static bool means_none(int error) {
 
 /* If the target has no such list, neither may the new file, which may have its folder's default. */
 static bool copy_list(const Output *output, const char *name, void *list) {
-    ssize_t size = getxattr(output->target, name, list, XATTR_SIZE_MAX);
+    ssize_t size = getxattr(output->target, name, list, LARGEST_ATTRIBUTE);
     if (size >= 0)
         return fsetxattr(output->file, name, list, (size_t)size, 0) == 0;
     return means_none(errno) &&
@@ -24,7 +25,7 @@ static bool copy_list(const Output *output, const char *name, void *list) {
 
 /* Linux has these as extended attributes. A failure leaves its cause in errno. */
 static bool copy_lists(const Output *output) {
-    char list[XATTR_SIZE_MAX];
+    char list[LARGEST_ATTRIBUTE];
     return copy_list(output, "system.posix_acl_access", list) &&
            copy_list(output, "system.nfs4_acl", list);
 }
