@@ -190,7 +190,7 @@ Exit command_tune(const CommandLine *line, Files *files) {
     double start = now(), longest = 0;
     for (int i = 0; !exit && i < COUNT_OF(settings); i++) {
         double before = now();
-        if (before - start + longest > SECONDS) {
+        if (before - start + longest > (double)SECONDS) {
             fprintf(stderr, "The time is up, so %d settings stay untried.\n",
                     COUNT_OF(settings) - i);
             break;

@@ -88,8 +88,11 @@ endif()
 # optimised kernels: it is not those that it debugs.
 if(RESTRIDE_COMPACT)
   gnu_flags(core_flags $<IF:$<C_COMPILER_ID:GNU>,-Os,-Oz>)
+  if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF") # a tenth of the size, and no exception passes through
+    list(APPEND core_flags -fno-asynchronous-unwind-tables -fno-unwind-tables)
+  endif()
 elseif(NOT is_top_level)
-  list(APPEND core_flags $<$<NOT:$<OR:$<CONFIG:Debug>,$<CONFIG:MinSizeRel>>>:-O2>)
+  gnu_flags(core_flags $<$<NOT:$<OR:$<CONFIG:Debug>,$<CONFIG:MinSizeRel>>>:-O2>)
 endif()
 if(NOT is_top_level)
   list(APPEND core_flags -DNDEBUG)

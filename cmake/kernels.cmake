@@ -3,12 +3,9 @@
 
 # The kernels unroll what is worth it; -O3 would double their size. The element steps rely on the
 # compiler's vectoriser, at any level of optimisation.
-if(is_top_level)
-  set(kernel_flags $<$<CONFIG:Release>:-O2>)
-elseif(MSVC) # whose checks for debugging do not go with optimisation
-  set(kernel_flags $<$<NOT:$<CONFIG:Debug>>:-O2>)
-else()
-  set(kernel_flags -O2)
+set(kernel_flags)
+if(RESTRIDE_COMPACT OR NOT is_top_level OR NOT CMAKE_BUILD_TYPE MATCHES "^(Debug|None)$")
+  gnu_flags(kernel_flags -O2)
 endif()
 if(RESTRIDE_FUZZ) # the same checks in less code, which takes half as long to compile
   list(APPEND kernel_flags -fsanitize-address-outline-instrumentation -fsanitize-trap=undefined

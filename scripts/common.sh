@@ -108,6 +108,12 @@ step() {
     echo "($((SECONDS - start)) s)"
 }
 
+# consider NAME NEEDS: the step check_NAME, unless the array `wanted` names only others.
+wanted=()
+consider() {
+    [[ ${#wanted[@]} != 0 && " ${wanted[*]} " != *" $1 "* ]] || step "$1" "$2" "check_$1"
+}
+
 finish() {
     echo
     local name count=${#failed[@]}
@@ -116,6 +122,11 @@ finish() {
     [ -z "${RESTRIDE_CI:-}" ] || count=$((count + ${#left_out[@]}))
     echo "$passed passed, $count failed"
     [ "$count" = 0 ] && [ "$passed" != 0 ]
+}
+
+# Those that the core's headers declare.
+declared_functions() {
+    sed -n 's/^RST_API .*\(rst_[a-z0-9_]*\)(.*/\1/p' include/restride{,_gles,_registry,_stream}.h | sort
 }
 
 has_llvmpipe() {

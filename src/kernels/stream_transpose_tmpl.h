@@ -164,7 +164,10 @@ static void stream_matrix(const StreamedMatrix *matrix, WriteBuffer *buffer, Edg
     }
 POWERS_OF_TWO(DEFINE_STREAM_TRANSPOSE)
 
+/* They would be a quarter of a compact build, which stages its transposes instead. */
 static void install_stream_transposes(Kernels *kernels) {
+    if (COMPACT)
+        return;
 #define INSTALL_STREAM_TRANSPOSE(SIZE) kernels->stream_transpose[SIZE] = stream_transpose_##SIZE;
     POWERS_OF_TWO(INSTALL_STREAM_TRANSPOSE)
 }

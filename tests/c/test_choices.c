@@ -45,7 +45,7 @@ static bool is_possible(int body, bool has_steps, int store, int prefetch) {
     if (body == BODY_JOIN)
         return store == STORE_DIRECT && !has_steps;
     if (body == BODY_STREAMED_TRANSPOSE)
-        return store == STORE_DIRECT && !has_steps && prefetch == PREFETCH_IN_BODY;
+        return !COMPACT && store == STORE_DIRECT && !has_steps && prefetch == PREFETCH_IN_BODY;
     return kernels->fast_shuffle || (body != BODY_SHUFFLE && body != BODY_REVERSE);
 }
 

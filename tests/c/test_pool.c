@@ -185,7 +185,9 @@ TEST(callers_share_a_plan_and_may_fork_meanwhile) {
 int main(void) {
     unsetenv("RESTRIDE_THREADS");
     random_bytes((uint8_t *)from, sizeof from);
+#ifdef __GLIBC__   /* the others limit the default size of a stack */
     if (SANITIZED) /* they stop at a thread that cannot start */
+#endif
         cmocka_set_skip_filter("a_failed_start_means_fewer_threads");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_small_job_starts_no_thread),

@@ -15,6 +15,7 @@ class Command:
     """The command, run in a folder of the test's own."""
 
     path = os.environ.get("RESTRIDE", str(BUILT))
+    emulator = os.environ.get("RESTRIDE_EMULATOR", "").split()
     is_sanitized = "ASAN_OPTIONS" in os.environ
 
     def __call__(self, *words, status=0, env=None, text=True, warns=None, **options):
@@ -24,7 +25,8 @@ class Command:
             env or {}
         )
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-        done = subprocess.run([self.path, *words], env=env, text=text, timeout=120, **options)
+        line = [*self.emulator, self.path, *words]
+        done = subprocess.run(line, env=env, text=text, timeout=120, **options)
         assert done.returncode in ((0, 1) if status is ... else (status,)), (words, done.stderr)
         if warns is None:
             assert bool(done.stderr) == bool(status or {"-v", "--verbose"} & set(words)), (
