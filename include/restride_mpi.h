@@ -73,12 +73,16 @@ typedef struct rst_mpi_options {
 #define RST_MPI_OPTIONS_INIT                                                                       \
     { sizeof(rst_mpi_options), 0, 0, NULL }
 
-/* It has its own communicator and buffers, so one thread at a time may run it. */
+/* It has its own buffers, so one thread at a time may run it. Its messages go through a duplicate
+ * of the communicator, which the plans of that communicator share. If any rank has
+ * MPI_THREAD_MULTIPLE, each plan has its own duplicate, so that threads may run two at once. */
 typedef struct rst_mpi_plan rst_mpi_plan;
 
 /* Plans `count` values of a graph that is the same on every rank. `held` has a box for each input
  * of the graph, and `wanted` one for each value. Returns NULL on failure. The plan does not need
- * the graph afterwards.
+ * the graph or the communicator afterwards. If MPI has no communicator left for a duplicate, that
+ * is an RST_ERROR_SYSTEM. To learn of that, the call sets MPI_ERRORS_RETURN on `communicator` for a
+ * moment, and then restores its error handler.
  *
  * Arithmetic, takes (an uneven repeat is one) and views as a type of another size are an
  * RST_ERROR_UNSUPPORTED. A reshape is planned row by row, and past some 300,000 rows is an

@@ -1,6 +1,7 @@
 #include "mpi/agree.h"
 
 #include <limits.h>
+#include <string.h>
 
 bool mpi_check(int code, const char *call, rst_error *error) {
     if (code == MPI_SUCCESS)
@@ -8,7 +9,9 @@ bool mpi_check(int code, const char *call, rst_error *error) {
     char text[MPI_MAX_ERROR_STRING] = "";
     int length;
     MPI_Error_string(code, text, &length);
-    return fail(error, RST_ERROR_SYSTEM, "mpi: %s failed: %s", call, text);
+    const char *last_line = strrchr(text, '\n'); /* MPICH lists its calls, and then the cause */
+    return fail(error, RST_ERROR_SYSTEM, "mpi: %s failed: %s", call,
+                last_line && last_line[1] ? last_line + 1 : text);
 }
 
 bool agree(MPI_Comm communicator, rst_error *error) {

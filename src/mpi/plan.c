@@ -64,7 +64,7 @@ static rst_mpi_plan *describe(const Request *request, Arena *arena) {
     if (!plan)
         return NULL;
     plan->arena = kept;
-    plan->communicator = MPI_COMM_NULL;
+    plan->channel = NULL;
     job_init(&plan->job, request->outputs, request->count, request->held, request->wanted, &options,
              &plan->arena, arena);
     return plan;
@@ -103,32 +103,29 @@ rst_mpi_plan *rst_mpi_plan_new(MPI_Comm communicator, const rst_value *outputs, 
                                const rst_mpi_options *options, rst_error *error) {
     rst_error spare;
     error = error_begin(error, &spare);
-    MPI_Comm own;
-    if (!communicator_check(communicator, error) ||
-        !mpi_check(MPI_Comm_dup(communicator, &own), "MPI_Comm_dup", error))
+    Channel *channel =
+        communicator_check(communicator, error) ? channel_open(communicator, error) : NULL;
+    if (!channel)
         return NULL;
-    MPI_Comm_set_errhandler(own, MPI_ERRORS_RETURN);
 
     Arena arena = arena_new(NULL, error);
     rst_mpi_plan *plan = describe(&(Request){outputs, count, held, wanted, options}, &arena);
+    MPI_Comm own = channel->communicator;
     bool done = agree(own, error) && plan && complete(plan, own, &arena);
     arena_free(&arena);
     if (done) {
-        plan->communicator = own;
+        plan->channel = channel;
         return plan;
     }
     rst_mpi_plan_free(plan);
-    MPI_Comm_free(&own);
+    channel_close(channel);
     return NULL;
 }
 
 void rst_mpi_plan_free(rst_mpi_plan *plan) {
     if (!plan)
         return;
-    int finished;
-    MPI_Finalized(&finished);
-    if (plan->communicator != MPI_COMM_NULL && !finished)
-        MPI_Comm_free(&plan->communicator);
+    channel_close(plan->channel);
     copies_free(&plan->schedule.copies);
     Arena arena = plan->arena;
     arena_free(&arena);

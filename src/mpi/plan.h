@@ -1,10 +1,11 @@
 #pragma once
 
+#include "mpi/channel.h"
 #include "mpi/schedule.h"
 
 struct rst_mpi_plan {
     Arena arena; /* it lies in this */
-    MPI_Comm communicator;
+    Channel *channel;
     MpiJob job; /* only its tensors */
     Schedule schedule;
 };

@@ -117,7 +117,7 @@ static bool post(Exchange *exchange, int direction) {
     uint8_t *data = message->is_direct
                         ? address_of(exchange, direction == SENDS ? move->from : move->to, NULL)
                         : slot_at(queue, slot);
-    MPI_Comm communicator = exchange->plan->communicator;
+    MPI_Comm communicator = exchange->plan->channel->communicator;
     if (direction == RECEIVES) {
         exchange->occupants[slot] = index;
         return mpi_check(
@@ -166,7 +166,7 @@ rst_status rst_mpi_plan_run(rst_mpi_plan *plan, const rst_tensor *inputs, const 
     }
     Exchange exchange = {.plan = plan, .tensors = {&plan->job, inputs, outputs}, .error = error};
     tensors_check(exchange.tensors, error);
-    if (!agree(plan->communicator, error))
+    if (!agree(plan->channel->communicator, error))
         return error->status;
 
     for (int i = 0; i < MOST_IN_FLIGHT; i++)

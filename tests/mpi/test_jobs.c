@@ -280,7 +280,7 @@ TEST(random_jobs_match_one_process) {
 }
 
 int main(void) {
-    start_mpi();
+    start_mpi(MPI_THREAD_SINGLE);
     const struct CMUnitTest tests[] = {cmocka_unit_test(random_jobs_match_one_process)};
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     MPI_Finalize();

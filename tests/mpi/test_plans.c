@@ -34,16 +34,9 @@ static rst_mpi_plan *job_plan(void) {
     return plan;
 }
 
-static void assert_all_were_told(rst_status status, const char *text) {
-    rst_error first = error;
-    MPI_Bcast(&first, sizeof first, MPI_BYTE, 0, MPI_COMM_WORLD);
-    assert_string_equal(error.message, first.message);
-    assert_error(error, status, text);
-}
-
 static void assert_refused(rst_status status, const char *text) {
     assert_null(job_plan());
-    assert_all_were_told(status, text);
+    assert_all_were_told(&error, status, text);
 }
 
 TEST(ranks_must_agree) {
@@ -114,13 +107,13 @@ TEST(a_wrong_run_writes_nothing_anywhere) {
     input.data = from;
     output.data = rank == 1 ? NULL : to;
     rst_mpi_plan_run(plan, &input, &output, &error);
-    assert_all_were_told(RST_ERROR_VALUE, "rank 1: mpi: output 0 has no data");
+    assert_all_were_told(&error, RST_ERROR_VALUE, "rank 1: mpi: output 0 has no data");
     output.data = rank == 2 ? from + 1 : to;
     rst_mpi_plan_run(plan, &input, &output, &error);
-    assert_all_were_told(RST_ERROR_VALUE, "rank 2: mpi: output 0 overlaps input 0");
+    assert_all_were_told(&error, RST_ERROR_VALUE, "rank 2: mpi: output 0 overlaps input 0");
     output.data = to;
     rst_mpi_plan_run(plan, rank == 2 ? &output : &input, &output, &error);
-    assert_all_were_told(RST_ERROR_VALUE,
+    assert_all_were_told(&error, RST_ERROR_VALUE,
                          "input 0 has another layout; the plan is for float32 (4, 30)");
     assert_true(*to == 0);
     assert_int_equal(rst_mpi_plan_run(plan, &input, &output, &error), RST_OK);
@@ -155,7 +148,7 @@ TEST(any_allocation_may_fail_on_one_rank) {
         job.boxes[0].strides = (const int64_t[]){4, 40};
         job.options.allocator = &(rst_allocator){allocate, release, NULL};
         if (!(plan = job_plan()))
-            assert_all_were_told(RST_ERROR_MEMORY, "rank 1: ");
+            assert_all_were_told(&error, RST_ERROR_MEMORY, "rank 1: ");
         rst_mpi_plan_free(plan);
         assert_int_equal(heap.alive, 0);
     }
@@ -243,7 +236,7 @@ int main(void) {
     if (rst_mpi_plan_new(MPI_COMM_WORLD, NULL, 0, NULL, NULL, NULL, &error) ||
         !strstr(error.message, "MPI is not initialized"))
         return 1;
-    start_mpi();
+    start_mpi(MPI_THREAD_SINGLE);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_must_agree),
         cmocka_unit_test(boxes_must_cover_and_fit),
