@@ -2,16 +2,26 @@
  * arguments and runs it, without Python code unless that plan is new. */
 #include "entry.h"
 #include "recipe.h"
+#include "threads.h"
 
 enum { MOST_PLANS = 256 };
 
+/* What a thread has used last. Comparing with one key is faster than hashing, and the lane lends
+ * its entry for the whole call, so threads do not even share a count of references. */
+typedef struct {
+    Claim claim;
+    PyObject *key, *entry;  /* or NULL */
+    unsigned version;       /* of the cache, when that had the entry */
+    ATOMIC(long long) hits; /* it needs no claim */
+} Lane;
+
 typedef struct {
     PyObject ob_base;
-    PyObject *entries;               /* by key, the oldest first */
-    PyObject *families;              /* by their key, lists of recipes, which Python fills */
-    PyObject *last_key, *last_entry; /* or NULL; comparing with one key is faster than hashing */
-    long long hits, misses;
-    unsigned era;
+    PyObject *entries;  /* by key, the oldest first */
+    PyObject *families; /* by their key, lists of recipes, which Python fills */
+    ATOMIC(long long) misses;
+    ATOMIC(unsigned) era, version; /* the second counts how often it has forgotten all */
+    Lane lanes[LANES];
 } Cache;
 
 typedef struct {
@@ -19,8 +29,7 @@ typedef struct {
     PyObject *start, *stop;                  /* of a window, or NULL */
 } Request;
 
-static unsigned era;
-static PyObject *out_name;
+static ATOMIC(unsigned) era;
 
 PyObject *forget_plans(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
@@ -28,7 +37,8 @@ PyObject *forget_plans(PyObject *module, PyObject *unused) {
     return none();
 }
 
-/* Drops the oldest entry that has not been used since it was last passed over. */
+/* Drops the oldest entry that has not been used since it was last passed over. The caller
+ * locks the dict. */
 static void evict(PyObject *entries) {
     PyObject *key, *entry;
     for (Py_ssize_t at = 0;
@@ -72,13 +82,10 @@ static PyObject *make_entry(Cache *self, const Request *request, Call *call, siz
     PyObject *family_key = call_family_key(call), *entry = NULL;
     if (!family_key)
         return NULL;
-    PyObject *recipes = Py_XNewRef(PyDict_GetItemWithError(self->families, family_key));
-    for (Py_ssize_t i = 0; recipes && !entry && !PyErr_Occurred() && i < PyList_Size(recipes);
-         i++) {
-        PyObject *recipe = Py_NewRef(PyList_GetItem(recipes, i));
-        entry = entry_by_recipe(recipe, call, inputs);
-        Py_DECREF(recipe);
-    }
+    PyObject *family = dict_get(self->families, family_key);
+    PyObject *recipes = family ? PyList_AsTuple(family) : NULL; /* other traces change the list */
+    for (Py_ssize_t i = 0; recipes && !entry && !PyErr_Occurred() && i < Py_SIZE(recipes); i++)
+        entry = entry_by_recipe(PyTuple_GetItem(recipes, i), call, inputs);
     if (!entry && !PyErr_Occurred() && hide_from_torch()) {
         PyObject *prepared =
             PyObject_CallMethod((PyObject *)self, "_prepare", "OOOONNO", request->fixed,
@@ -89,6 +96,7 @@ static PyObject *make_entry(Cache *self, const Request *request, Call *call, siz
         Py_XDECREF(prepared);
     }
     Py_XDECREF(recipes);
+    Py_XDECREF(family);
     Py_DECREF(family_key);
     return entry;
 }
@@ -99,57 +107,50 @@ static PyObject *add_entry(Cache *self, PyObject *key, const Request *request, C
     if (!entry)
         return NULL;
     self->misses++;
+    BEGIN_LOCKED(self->entries);
     evict(self->entries);
     if (PyDict_SetItem(self->entries, key, entry) < 0)
         Py_CLEAR(entry);
+    END_LOCKED;
     return entry;
 }
 
-/* Takes the key, and shares the entry. */
-static void remember(Cache *self, PyObject *key, PyObject *entry) {
-    PyObject *old_key = self->last_key, *old_entry = self->last_entry;
-    self->last_key = key;
-    self->last_entry = Py_XNewRef(entry);
+/* Takes the key and the entry. */
+static void remember(Lane *lane, PyObject *key, PyObject *entry) {
+    PyObject *old_key = lane->key, *old_entry = lane->entry;
+    lane->key = key;
+    lane->entry = entry;
     Py_XDECREF(old_key);
     Py_XDECREF(old_entry);
 }
 
+/* A lane that is in use can tell by the version, which changes only once the entries are gone. */
 static void forget(Cache *self) {
-    remember(self, NULL, NULL);
-    PyDict_Clear(self->entries);
     PyDict_Clear(self->families);
+    PyDict_Clear(self->entries);
+    self->version++;
+    for (Lane *lane = self->lanes; lane < self->lanes + LANES; lane++) {
+        if (claim_take(&lane->claim)) {
+            remember(lane, NULL, NULL);
+            claim_give(&lane->claim);
+        }
+    }
 }
 
-static PyObject *find_entry(Cache *self, const Request *request, Call *call, size_t inputs) {
-    if (self->era != era) {
-        self->era = era;
-        forget(self);
-    }
-    if (self->last_entry && call_has_key(call, self->last_key)) {
-        self->hits++;
-        return Py_NewRef(self->last_entry);
-    }
-    PyObject *key = call_key(call);
-    if (!key)
-        return NULL;
-    PyObject *entry = Py_XNewRef(PyDict_GetItemWithError(self->entries, key));
-    if (entry) {
-        self->hits++;
+static PyObject *find_entry(Cache *self, Lane *lane, PyObject *key, const Request *request,
+                            Call *call, size_t inputs) {
+    PyObject *entry = dict_get(self->entries, key);
+    if (!entry)
+        return PyErr_Occurred() ? NULL : add_entry(self, key, request, call, inputs);
+    lane->hits++;
+    if (PyList_GetItem(entry, ENTRY_WAS_USED) != Py_True)
         PyList_SetItem(entry, ENTRY_WAS_USED, Py_NewRef(Py_True));
-    } else if (!PyErr_Occurred()) {
-        entry = add_entry(self, key, request, call, inputs);
-    }
-    if (entry && PyBytes_CheckExact(key))
-        remember(self, key, entry);
-    else
-        Py_DECREF(key);
     return entry;
 }
 
 static bool read_arguments(Call *call, const Request *request, size_t *inputs) {
     if (!call_add(call, request->fixed, AS_CONSTANTS) ||
-        !call_add(call, request->args, AS_INPUTS) ||
-        !call_add_keywords(call, request->keywords, out_name))
+        !call_add(call, request->args, AS_INPUTS) || !call_add_keywords(call, request->keywords))
         return false;
     *inputs = call->array_count;
     return call_add(call, request->out, AS_OUTPUTS);
@@ -165,6 +166,28 @@ static bool passes_check(PyObject *check, const Request *request, const Call *ca
     return answer != NULL;
 }
 
+static PyObject *run_checked(PyObject *entry, const Request *request, Call *call, size_t inputs) {
+    return passes_check(PyList_GetItem(entry, ENTRY_CHECK), request, call, inputs)
+               ? entry_run(entry, call, inputs, request->start, request->stop)
+               : NULL;
+}
+
+static PyObject *run_by_key(Cache *self, Lane *lane, bool is_claimed, const Request *request,
+                            Call *call, size_t inputs) {
+    unsigned version = self->version;
+    PyObject *key = call_key(call);
+    PyObject *entry = key ? find_entry(self, lane, key, request, call, inputs) : NULL;
+    PyObject *result = entry ? run_checked(entry, request, call, inputs) : NULL;
+    if (is_claimed && entry && PyBytes_CheckExact(key)) {
+        lane->version = version;
+        remember(lane, key, entry);
+    } else {
+        Py_XDECREF(key);
+        Py_XDECREF(entry);
+    }
+    return result;
+}
+
 static PyObject *serve_call(Cache *self, const Request *request, Call *call) {
     size_t inputs;
     if (!read_arguments(call, request, &inputs))
@@ -174,10 +197,24 @@ static PyObject *serve_call(Cache *self, const Request *request, Call *call) {
                                    request->args, request->keywords ? request->keywords : Py_None,
                                    request->out);
 
-    PyObject *entry = find_entry(self, request, call, inputs), *result = NULL;
-    if (entry && passes_check(PyList_GetItem(entry, ENTRY_CHECK), request, call, inputs))
-        result = entry_run(entry, call, inputs, request->start, request->stop);
-    Py_XDECREF(entry);
+    unsigned now = era;
+    if (self->era != now) {
+        forget(self);
+        self->era = now;
+    }
+    Lane *lane = &self->lanes[lane_number()];
+    if (!claim_take(&lane->claim))
+        return run_by_key(self, lane, false, request, call, inputs);
+    PyObject *result;
+    if (lane->key && lane->version == self->version && call_has_key(call, lane->key)) {
+        lane->hits++;
+        result = run_checked(lane->entry, request, call, inputs);
+    } else {
+        result = run_by_key(self, lane, true, request, call, inputs);
+    }
+    if (lane->version != self->version)
+        remember(lane, NULL, NULL);
+    claim_give(&lane->claim);
     return result;
 }
 
@@ -210,8 +247,11 @@ static PyObject *serve(Cache *self, const Request *request) {
 }
 
 static PyObject *cache_call(Cache *self, PyObject *args, PyObject *keywords) {
-    PyObject *out = keywords ? PyDict_GetItemWithError(keywords, out_name) : NULL;
-    return serve(self, &(Request){Py_None, args, keywords, out ? out : Py_None, NULL, NULL});
+    PyObject *out = keywords ? dict_get(keywords, hooks.out_name) : NULL;
+    PyObject *result =
+        serve(self, &(Request){Py_None, args, keywords, out ? out : Py_None, NULL, NULL});
+    Py_XDECREF(out);
+    return result;
 }
 
 static PyObject *cache_run(Cache *self, PyObject *const *args, Py_ssize_t count) {
@@ -223,7 +263,10 @@ static PyObject *cache_run(Cache *self, PyObject *const *args, Py_ssize_t count)
 
 static PyObject *cache_counts(Cache *self, PyObject *unused) {
     (void)unused;
-    return Py_BuildValue("LLin", self->hits, self->misses, MOST_PLANS,
+    long long hits = 0, misses = self->misses;
+    for (int i = 0; i < LANES; i++)
+        hits += self->lanes[i].hits;
+    return Py_BuildValue("LLin", hits, misses, MOST_PLANS,
                          self->era == era ? PyDict_Size(self->entries) : 0);
 }
 
@@ -234,14 +277,14 @@ static PyObject *cache_families(Cache *self, PyObject *unused) {
 
 static PyObject *cache_clear(Cache *self, PyObject *unused) {
     (void)unused;
-    self->hits = self->misses = 0;
+    self->misses = 0;
+    for (int i = 0; i < LANES; i++)
+        self->lanes[i].hits = 0;
     forget(self);
     return none();
 }
 
 static PyObject *cache_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    if (!out_name && !(out_name = PyUnicode_InternFromString("out")))
-        return NULL;
     Cache *self = (Cache *)PyType_GenericNew(type, args, keywords);
     if (self && (!(self->entries = PyDict_New()) || !(self->families = PyDict_New())))
         Py_CLEAR(self);
@@ -252,14 +295,16 @@ static int cache_traverse(Cache *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE((PyObject *)self));
     Py_VISIT(self->entries);
     Py_VISIT(self->families);
-    Py_VISIT(self->last_entry);
+    for (int i = 0; i < LANES; i++)
+        Py_VISIT(self->lanes[i].entry);
     return 0;
 }
 
 static void cache_free(Cache *self) {
     PyTypeObject *type = Py_TYPE((PyObject *)self);
     PyObject_GC_UnTrack(self);
-    remember(self, NULL, NULL);
+    for (int i = 0; i < LANES; i++)
+        remember(&self->lanes[i], NULL, NULL);
     Py_XDECREF(self->entries);
     Py_XDECREF(self->families);
     PyObject_GC_Del(self);

@@ -1,5 +1,7 @@
 #include "call.h"
 
+#include "threads.h"
+
 /* Each value starts with one of these, and its length, so that no two keys run together. */
 enum {
     TAG_OBJECT,
@@ -16,12 +18,13 @@ enum {
 };
 
 bool hide_from_torch(void) {
-    static bool is_hidden;
+    static ATOMIC(bool) is_hidden;
     if (is_hidden || !PyDict_GetItemString(PyImport_GetModuleDict(), "torch._C._dynamo.eval_frame"))
         return true;
     PyObject *answer = PyObject_CallNoArgs(hooks.hide);
     Py_XDECREF(answer);
-    return is_hidden = answer != NULL;
+    is_hidden = answer != NULL;
+    return answer != NULL;
 }
 
 void call_init(Call *call) {
@@ -124,12 +127,22 @@ static bool add_text(Call *call, PyObject *text) {
     return words != NULL;
 }
 
+/* As PyDict_Next, but with new references. */
+static bool dict_next(PyObject *dict, Py_ssize_t *at, PyObject **key, PyObject **value) {
+    bool found;
+    BEGIN_LOCKED(dict);
+    if ((found = PyDict_Next(dict, at, key, value)))
+        Py_INCREF(*key), Py_INCREF(*value);
+    END_LOCKED;
+    return found;
+}
+
 /* NOLINTBEGIN(misc-no-recursion): Python's own limit bounds it */
 
-/* Adapting an item runs Python code, which could change the container. So each is held meanwhile.
- */
-static bool add_held(Call *call, PyObject *item, Role role) {
-    Py_XINCREF(item);
+/* Another thread could change a container, and so could the Python code that adapts an item. So
+ * these two hold each item meanwhile. */
+static bool add_list_item(Call *call, PyObject *list, Py_ssize_t index, Role role) {
+    PyObject *item = list_get(list, index);
     bool added = item && call_add(call, item, role);
     Py_XDECREF(item);
     return added;
@@ -137,20 +150,19 @@ static bool add_held(Call *call, PyObject *item, Role role) {
 
 static bool add_pairs(Call *call, PyObject *dict, PyObject *except, Role role) {
     PyObject *key, *value;
-    for (Py_ssize_t at = 0; dict && PyDict_Next(dict, &at, &key, &value);) {
-        if (except && (key == except || PyUnicode_Compare(key, except) == 0))
-            continue;
-        Py_INCREF(value);
-        bool added = add_held(call, key, AS_CONSTANTS) && call_add(call, value, role);
-        Py_DECREF(value);
+    for (Py_ssize_t at = 0; dict && dict_next(dict, &at, &key, &value);) {
+        bool is_skipped = except && (key == except || PyUnicode_Compare(key, except) == 0);
+        bool added =
+            is_skipped || (call_add(call, key, AS_CONSTANTS) && call_add(call, value, role));
+        Py_DECREF(key), Py_DECREF(value);
         if (!added)
             return false;
     }
     return add_words(call, TAG_DICT, -1, 0) != NULL;
 }
 
-bool call_add_keywords(Call *call, PyObject *keywords, PyObject *out_name) {
-    return add_pairs(call, keywords, out_name, AS_INPUTS);
+bool call_add_keywords(Call *call, PyObject *keywords) {
+    return add_pairs(call, keywords, hooks.out_name, AS_INPUTS);
 }
 
 static bool add_container(Call *call, PyObject *container, Role role) {
@@ -165,7 +177,8 @@ static bool add_container(Call *call, PyObject *container, Role role) {
                            count, 0) &&
                  (!is_dict || add_pairs(call, container, NULL, role));
     for (Py_ssize_t i = 0; added && i < count; i++)
-        added = add_held(call, (is_tuple ? PyTuple_GetItem : PyList_GetItem)(container, i), role);
+        added = is_tuple ? call_add(call, PyTuple_GetItem(container, i), role)
+                         : add_list_item(call, container, i, role);
     Py_LeaveRecursiveCall();
     return added;
 }

@@ -39,7 +39,7 @@ bool call_add(Call *call, PyObject *argument, Role role);
 bool call_add_array(Call *call, PyObject *object, PyObject *carrier, Kind kind, Role role);
 
 /* Adds the items of a dict, but for `out`. NULL is an empty one. */
-bool call_add_keywords(Call *call, PyObject *keywords, PyObject *out_name);
+bool call_add_keywords(Call *call, PyObject *keywords);
 
 /* Equal for calls that may share a plan. */
 PyObject *call_key(Call *call);

@@ -22,6 +22,7 @@ static inline PyObject *none(void) {
 typedef struct {
     PyObject *ndarray, *dtype, *int64, *codes, *adapt, *make_error, *hide;
     void **numpy_api;
+    PyObject *out_name; /* "out" */
 } Hooks;
 
 extern Hooks hooks;

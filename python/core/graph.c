@@ -2,7 +2,7 @@
  */
 #include <stdio.h>
 
-#include "core.h"
+#include "threads.h"
 
 typedef struct {
     PyObject ob_base;
@@ -233,11 +233,27 @@ PyObject *open_device(PyObject *module, PyObject *number) {
     return capsule;
 }
 
+/* A graph is for one thread at a time, but all that call a plan with new strides share its graph.
+ */
+#define DEFINE_LOCKED(method)                                                                      \
+    static PyObject *method##_locked(PyObject *self, PyObject *args) {                             \
+        PyObject *result;                                                                          \
+        BEGIN_LOCKED(self);                                                                        \
+        result = method((Graph *)self, args);                                                      \
+        END_LOCKED;                                                                                \
+        return result;                                                                             \
+    }
+
+DEFINE_LOCKED(graph_input)
+DEFINE_LOCKED(graph_constant)
+DEFINE_LOCKED(graph_parse)
+DEFINE_LOCKED(graph_plan)
+
 static PyMethodDef methods[] = {
-    {"input", (PyCFunction)graph_input, METH_VARARGS, NULL},
-    {"constant", (PyCFunction)graph_constant, METH_O, NULL},
-    {"parse", (PyCFunction)graph_parse, METH_VARARGS, NULL},
-    {"plan", (PyCFunction)graph_plan, METH_VARARGS, NULL},
+    {"input", graph_input_locked, METH_VARARGS, NULL},
+    {"constant", graph_constant_locked, METH_O, NULL},
+    {"parse", graph_parse_locked, METH_VARARGS, NULL},
+    {"plan", graph_plan_locked, METH_VARARGS, NULL},
     {0},
 };
 

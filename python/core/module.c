@@ -42,7 +42,8 @@ static PyObject *configure(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "OOOOO!OOO", &capsule, &given.ndarray, &given.dtype, &given.int64,
                           &PyDict_Type, &given.codes, &given.adapt, &given.make_error,
                           &given.hide) ||
-        !(given.numpy_api = PyCapsule_GetPointer(capsule, NULL)))
+        !(given.numpy_api = PyCapsule_GetPointer(capsule, NULL)) ||
+        !(given.out_name = PyUnicode_InternFromString("out")))
         return NULL;
     Py_INCREF(args); /* for good */
     hooks = given;
@@ -155,5 +156,9 @@ PyMODINIT_FUNC PyInit__core(void) {
     if (module && (!add_type(module, &graph_spec) || !add_type(module, &cache_spec) ||
                    PyModule_AddStringConstant(module, "version", rst_version()) < 0))
         Py_CLEAR(module);
+#ifdef Py_GIL_DISABLED
+    if (module && PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED) < 0)
+        Py_CLEAR(module);
+#endif
     return module;
 }

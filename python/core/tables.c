@@ -1,6 +1,6 @@
 /* NumPy offers no hook for `table[x]`, where only the subscript is of another type. So while a
  * function is traced, the slot for subscripts in the type ndarray is replaced. */
-#include "core.h"
+#include "threads.h"
 
 /* The start of a static type. The stable ABI can read its slots, but not set them. */
 typedef struct {
@@ -10,7 +10,7 @@ typedef struct {
     void *slots[8];
     struct {
         lenfunc length;
-        binaryfunc subscript;
+        ATOMIC(binaryfunc) subscript; /* other threads call it while it is replaced */
     } * mapping;
 } StaticType;
 
@@ -29,6 +29,7 @@ static PyObject *subscript(PyObject *table, PyObject *index) {
                       : original(table, index);
 }
 
+/* _converters.py holds its lock. */
 PyObject *hook_tables(PyObject *module, PyObject *args) {
     (void)module;
     PyObject *type, *function;

@@ -1,6 +1,6 @@
 /* Making arrays, and finding their memory. The structs are those of two ABIs, which never change
  * them. */
-#include "core.h"
+#include "threads.h"
 
 /* The start of NumPy's array, which every compiled extension reads in this way. Asking for a buffer
  * or for `__array_struct__` takes as long as copying 4 KiB. */
@@ -39,29 +39,49 @@ enum {
     DLPACK_ROCM_HOST = 11,
 };
 
-/* Consumes `key`. A call's inputs mostly have one type and its outputs another, so two are kept. */
-static bool find_dtype(View *view, PyObject *key) {
-    static struct {
+/* Consumes `key`. */
+static bool look_up_dtype(View *view, PyObject *key) {
+    PyObject *code = key ? PyObject_GetItem(hooks.codes, key) : NULL;
+    if (code)
+        view->dtype = PyLong_AsUnsignedLongLong(code);
+    Py_XDECREF(code);
+    Py_XDECREF(key);
+    return code != NULL;
+}
+
+/* A call's inputs mostly have one type and its outputs another, so two are kept. */
+typedef struct {
+    Claim claim;
+    struct {
         PyObject *key;
         rst_dtype dtype;
     } kept[2];
-    for (int i = 0; key && i < 2; i++) {
-        if (key == kept[i].key) {
-            view->dtype = kept[i].dtype;
-            Py_DECREF(key);
-            return true;
-        }
+} DtypeLane;
+
+static bool find_in_lane(View *view, DtypeLane *lane, PyObject *key) {
+    for (int i = 0; i < 2; i++)
+        if (key == lane->kept[i].key)
+            return view->dtype = lane->kept[i].dtype, true;
+    PyObject *dropped = Py_NewRef(key);
+    bool found = look_up_dtype(view, Py_NewRef(key));
+    if (found) {
+        dropped = lane->kept[1].key;
+        lane->kept[1] = lane->kept[0];
+        lane->kept[0].key = key;
+        lane->kept[0].dtype = view->dtype;
     }
-    PyObject *code = key ? PyObject_GetItem(hooks.codes, key) : NULL, *dropped = key;
-    if (code) {
-        dropped = kept[1].key;
-        kept[1] = kept[0];
-        kept[0].key = key;
-        view->dtype = kept[0].dtype = PyLong_AsUnsignedLongLong(code);
-    }
-    Py_XDECREF(code);
     Py_XDECREF(dropped);
-    return code != NULL;
+    return found;
+}
+
+static bool find_numpy_dtype(View *view, PyObject *key) {
+    static DtypeLane lanes[LANES];
+    DtypeLane *lane = &lanes[lane_number()];
+    if (!claim_take(&lane->claim))
+        return look_up_dtype(view, Py_NewRef(key));
+    bool found = find_in_lane(view, lane, key);
+    claim_give(&lane->claim);
+    return found;
 }
 
 static bool set_rank(View *view, int rank) {
@@ -74,7 +94,7 @@ static bool set_rank(View *view, int rank) {
 /* The highest flag marks a result of np.broadcast_arrays, which is not meant to be written. */
 static bool view_array(View *view, PyObject *array) {
     const NumpyArray *found = (const NumpyArray *)array;
-    if (!find_dtype(view, Py_NewRef(found->dtype)) || !set_rank(view, found->rank))
+    if (!find_numpy_dtype(view, found->dtype) || !set_rank(view, found->rank))
         return false;
     view->keeper = Py_NewRef(array);
     view->data = found->data;
@@ -111,10 +131,10 @@ static const DlpackTensor *open_capsule(View *view, PyObject *capsule) {
     return &versioned->tensor;
 }
 
-/* As find_dtype, without making a key for a type that has been seen lately. */
+/* It makes no key for a type that has been seen lately. */
 static bool find_dlpack_dtype(View *view, const DlpackTensor *tensor) {
     enum { SLOTS = 29 };
-    static struct {
+    static PER_THREAD struct {
         uint32_t key;
         rst_dtype dtype;
     } kept[SLOTS];
@@ -122,7 +142,7 @@ static bool find_dlpack_dtype(View *view, const DlpackTensor *tensor) {
     unsigned slot = key % SLOTS;
     if (kept[slot].dtype && kept[slot].key == key)
         return view->dtype = kept[slot].dtype, true;
-    if (!find_dtype(view, Py_BuildValue("iii", tensor->code, tensor->bits, tensor->lanes)))
+    if (!look_up_dtype(view, Py_BuildValue("iii", tensor->code, tensor->bits, tensor->lanes)))
         return false;
     kept[slot].key = key;
     kept[slot].dtype = view->dtype;

@@ -3,9 +3,7 @@ function is being traced, they are replaced by functions that pass on what does 
 
 import builtins
 import contextlib
-import contextvars
 import functools
-import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -24,11 +22,12 @@ from ._operations import alias, as_tracer, astype, call, call_method, recast
 from ._sentence import Operand, Type
 from ._sizes import is_free
 from ._subscripts import look_up
+from ._threads import ThreadVariable, after_fork
 from ._trace import Trace, symbol_of
 
 Function = Callable[..., Any]
 
-current = contextvars.ContextVar[Trace | None]("current", default=None)
+current = ThreadVariable[Trace]("current")
 _CANVAS_KEYWORDS = {"shape", "fill_value", "dtype", "order"}
 _ZEROS = np.zeros
 
@@ -173,4 +172,4 @@ class _Converters:
 
 
 converters = _Converters()
-os.register_at_fork(after_in_child=converters.after_fork)
+after_fork(converters.after_fork)

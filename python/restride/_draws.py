@@ -90,8 +90,9 @@ def _generators(roots: list[Any]) -> Iterator[tuple[str, State]]:
             yield f"a {type(thing).__name__}", state
         elif depth < _DEEPEST and len(queue) < _MAX_VISITS:
             depth += type(thing) not in (types.CellType, types.MethodType)
-            parts = list(itertools.islice(_parts(thing), _MAX_PARTS))
-            queue += [(part, depth) for part in parts if type(part) not in _ATOMS]
+            with contextlib.suppress(RuntimeError):  # another thread has changed a dict
+                parts = itertools.islice(_parts(thing), _MAX_PARTS)
+                queue.extend((part, depth) for part in parts if type(part) not in _ATOMS)
 
 
 class Generators:

@@ -1,7 +1,6 @@
 """Element types: between NumPy's, PyTorch's and DLPack's, and the library's codes."""
 
 import importlib
-import os
 import sys
 import threading
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 
 from . import _core
 from ._errors import UnsupportedError, opaque_names
+from ._threads import after_fork
 
 _DLPACK_FAMILIES = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
 _DLPACK_BYTES = {
@@ -75,7 +75,7 @@ class _Codes(dict[Any, int]):
 
 
 codes = _Codes()
-os.register_at_fork(after_in_child=lambda: setattr(codes, "lock", threading.RLock()))
+after_fork(lambda: setattr(codes, "lock", threading.RLock()))
 
 
 class Code(int):

@@ -38,10 +38,10 @@ class Attributes:
         """Puts back what the function has replaced with a tracer. True if there was any."""
         found = False
         for now, before in self._before:
-            for name in [name for name in now if tracers_in([now[name]])]:
+            for name in [name for name, thing in now.copy().items() if tracers_in([thing])]:
                 found = True
                 if name in before:
                     now[name] = before[name]
                 else:
-                    del now[name]
+                    now.pop(name, None)
         return found

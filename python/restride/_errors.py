@@ -1,6 +1,5 @@
 """The library's errors, as the exceptions that NumPy would raise, and its warnings."""
 
-import contextvars
 import enum
 import inspect
 import re
@@ -13,6 +12,8 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from ._threads import ThreadVariable
+
 _AxisError: type[Exception] = getattr(np, "exceptions", np).AxisError
 
 
@@ -23,7 +24,7 @@ class Remarks(NamedTuple):
     draws: list[str]
 
 
-remarks = contextvars.ContextVar[Remarks | None]("remarks", default=None)
+remarks = ThreadVariable[Remarks]("remarks")
 
 
 class Mode(enum.Enum):

@@ -23,7 +23,7 @@ class Family(list[tuple[Any, ...]]):
     def __init__(self) -> None:
         self.failure = ""  # why the plain function serves it instead
         self._seen: dict[Spot, int] = {}  # in the last trace
-        self._free: set[Spot] = set()
+        self._free: frozenset[Spot] = frozenset()  # another thread's trace may have the old one
         self._traces = self._attempts = 0
 
     def generalise(self, job: Job, trace: Callable[[Settings], Job], replays: int) -> Job:

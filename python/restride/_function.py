@@ -61,14 +61,10 @@ def _trace_once(
 
     def run(traced: Any) -> Any:
         is_changed = watch_containers(traced)
-        tokens = remarks.set(noted), current.set(trace)
         calls = torch.CallsWithoutTensors(trace) if torch else contextlib.nullcontext()
-        try:
-            with converters.replaced(bool(settings.free)), calls:
-                result = call(trace, *traced)
-        finally:
-            remarks.reset(tokens[0])
-            current.reset(tokens[1])
+        replaced = converters.replaced(bool(settings.free))
+        with remarks.set_to(noted), current.set_to(trace), replaced, calls:
+            result = call(trace, *traced)
         for check in trace.afterwards:
             check()
         if is_changed(result):

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import threading
 import types
 from collections.abc import Callable, Iterator
 from typing import Any, overload
@@ -146,7 +147,7 @@ class _WithFallback(Fused):
 
     def __init__(self, function: Callable[..., Any], options: Options) -> None:
         super().__init__(function, options)
-        self._has_warned = False
+        self._warning = threading.Lock()  # whichever thread gives it keeps this
         self._failures = 0
 
     def _accept(self, job: Job, inputs: list[Found]) -> list[str]:
@@ -194,14 +195,13 @@ class _WithFallback(Fused):
         if family is not None and not family.failure:
             family.failure = reason
             self._failures += 1
-        if not self._has_warned:
-            self._has_warned = True
+        if self._warning.acquire(blocking=False):
             warn(f"{getattr(self, '__name__', 'a function')} runs without fusing, because {reason}")
         return result
 
     def cache_clear(self) -> None:
         super().cache_clear()
-        self._has_warned, self._failures = False, 0
+        self._warning, self._failures = threading.Lock(), 0
 
 
 def _restore(function: Callable[..., Any], options: dict[str, Any]) -> Fused:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from . import _core
 from ._errors import after_device_failure
+from ._threads import after_fork
 
 _BACKENDS = "cpu", "reference", "gles", "gles-fragment"
 _is_forked = False
@@ -35,7 +36,7 @@ def _start_afresh() -> None:
     _core.forget_plans()
 
 
-def _after_fork() -> None:
+def _become_child() -> None:
     global _is_forked
     _is_forked = True
     _start_afresh()
@@ -49,7 +50,7 @@ def _is_worker() -> bool:
 
 
 _open_device = functools.cache(_core.open_device)
-os.register_at_fork(after_in_child=_after_fork)
+after_fork(_become_child)
 after_device_failure.append(_start_afresh)  # so that a lost GPU is opened again
 
 
