@@ -4,6 +4,7 @@ import importlib.metadata
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -23,12 +24,16 @@ def assert_same(got, wanted):
 def test_it_is_installed_with_its_command_and_types(tmp_path):
     package = Path(restride.__file__).parent
     assert package.is_relative_to(sys.prefix)
-    assert {"py.typed", "_core.pyi", "_core.abi3.so"} <= {path.name for path in package.iterdir()}
+    module, tag = "_core.pyd" if sys.platform == "win32" else "_core.abi3.so", "cp311-abi3"
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        module = "_core" + sysconfig.get_config_var("EXT_SUFFIX")
+        tag = "cp{0}-cp{0}t".format(sysconfig.get_config_var("py_version_nodot"))
+    assert {"py.typed", "_core.pyi", module} <= {path.name for path in package.iterdir()}
     assert importlib.metadata.version("restride") == restride.__version__
-    assert "Tag: cp311-abi3-" in importlib.metadata.distribution("restride").read_text("WHEEL")
+    assert f"Tag: {tag}-" in importlib.metadata.distribution("restride").read_text("WHEEL")
 
     np.save(tmp_path / "x.npy", IMAGES)
-    command = shutil.which("restride", path=Path(sys.executable).parent)
+    command = shutil.which("restride", path=sysconfig.get_path("scripts"))
     subprocess.run([command, "run", "x.T", "x.npy", "-o", "y.npy"], cwd=tmp_path, check=True)
     assert_same(np.load(tmp_path / "y.npy"), IMAGES.T)
 
