@@ -1,6 +1,8 @@
 #include "entry.h"
 
+#ifndef _WIN32
 #include <sys/mman.h>
+#endif
 
 enum { HUGE_PAGE = 2 << 20 };
 

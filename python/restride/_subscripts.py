@@ -136,7 +136,7 @@ def _gather(x: Any, first: int, indices: list[Any]) -> Any:
     shape, stop = _shape(x), first + len(indices)
     flat = 0
     for axis, index in enumerate(indices, first):  # a table checks each index against its axis
-        flat = flat * pin(shape[axis]) + np.arange(shape[axis])[index]
+        flat = flat * pin(shape[axis]) + np.arange(shape[axis], dtype=np.int64)[index]
     merged = call_method(
         x, "reshape", (*shape[:first], math.prod(shape[first:stop]), *shape[stop:])
     )

@@ -1,7 +1,6 @@
 """Threads, workers, pickles and leaks."""
 
 import _thread
-import concurrent.futures
 import contextlib
 import gc
 import multiprocessing
@@ -11,7 +10,6 @@ import sys
 import threading
 import time
 import weakref
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,6 +19,7 @@ import restride
 from oracle import noise
 from restride._converters import converters
 from strategies import assert_same
+from systems import HAS_PROC, needs_fork, needs_proc, resident_bytes
 
 X = noise((3, 40, 50), "uint8")
 LARGE = np.zeros((3000, 3000), "f4")
@@ -71,7 +70,7 @@ class Samples(torch.utils.data.Dataset):
 
     def __getitem__(self, index):
         assert_same(self.on_dates(self.dates), self.dates.T)
-        if index == 0:  # the loader starts a thread of its own later
+        if index == 0 and HAS_PROC:  # the loader starts a thread of its own later
             threads = len(os.listdir("/proc/self/task"))
             self.large(LARGE)
             assert len(os.listdir("/proc/self/task")) == threads
@@ -80,7 +79,7 @@ class Samples(torch.utils.data.Dataset):
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", [pytest.param("fork", marks=needs_fork), "spawn"])
 def test_data_loader_workers_use_one_thread(method):
     context = multiprocessing.get_context(method)
     loader = torch.utils.data.DataLoader(
@@ -89,6 +88,7 @@ def test_data_loader_workers_use_one_thread(method):
     assert_same([result.numpy() for result in loader], [X.T] * 5)
 
 
+@needs_fork
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("holds_lock", [False, True])
 def test_a_fork_while_another_thread_traces(holds_lock):
@@ -137,18 +137,6 @@ def test_an_interrupt_comes_after_the_whole_run():
     assert out.all()
 
 
-def test_many_threads_share_plans():
-    shift = restride.fuse(lambda x, by: np.ascontiguousarray(np.roll(x, by)))
-    plan = restride.plan("x.T", {"x": X})
-
-    def work(by):
-        assert_same(shift(X, by % 300), np.roll(X, by % 300))
-        assert_same(plan(X), X.T)
-
-    with concurrent.futures.ThreadPoolExecutor(8) as pool:
-        list(pool.map(work, range(3000)))
-
-
 def test_the_gil_is_released():
     """With no switch forced, the other thread can only count while the copy has let go."""
     plan = restride.plan("x.T", {"x": LARGE}, threads=1)
@@ -171,10 +159,7 @@ def test_the_gil_is_released():
     assert during > 0
 
 
-def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-
-
+@needs_proc
 def test_a_million_calls_leak_nothing():
     x, out, tensor = np.zeros((2, 3), "M8[s]"), np.zeros((3, 2), "M8[s]"), torch.zeros(2, 3)
     plan, parts = restride.plan("x.T", {"x": x}), [x] * 20

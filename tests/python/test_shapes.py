@@ -15,6 +15,7 @@ import torch
 import restride
 from oracle import noise
 from strategies import assert_same
+from systems import needs_proc, resident_bytes
 from templates import Filler
 
 
@@ -135,20 +136,17 @@ def test_the_check_covers_what_a_recipe_serves(monkeypatch):
         fused(np.ones(9))
 
 
+@needs_proc
 @pytest.mark.parametrize("convert", [np.asarray, torch.from_numpy])
 def test_plans_share_a_large_constant(convert):
-    def resident():
-        with open("/proc/self/statm") as file:
-            return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-
     table = convert(noise((4096, 1024), "int32"))
     fused = restride.fuse(lambda rows, scale: table[rows] * scale)
     fused(convert(np.arange(3)), 1.0)
-    before = resident()
+    before = resident_bytes()
     for count in range(1, 30):  # a new float is a new trace
         rows = convert(np.arange(count) * 7)
         assert (fused(rows, count % 9 / 2) == table[rows] * (count % 9 / 2)).all()
-    assert resident() - before < 3 * table.nbytes
+    assert resident_bytes() - before < 3 * table.nbytes
     wanted = table[rows] * 1.0
     table[...] = 0  # it was read when the function was traced
     assert (fused(rows, 1.0) == wanted).all()
