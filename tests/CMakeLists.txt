@@ -50,7 +50,7 @@ endif()
 
 # tests/spread starts these under mpirun.
 if(RESTRIDE_MPI)
-  foreach(name test_jobs test_plans)
+  foreach(name test_communicators test_jobs test_plans)
     add_executable(${name} mpi/${name}.c)
     target_include_directories(${name} PRIVATE c)
     target_link_libraries(${name} PRIVATE restride_mpi_objects restride_objects test_support)
