@@ -1,7 +1,11 @@
 # The extension module, for the stable ABI of Python 3.11 and later. A free-threaded Python has no
 # stable ABI, and gets a module for its own version.
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+if(CMAKE_CROSSCOMPILING_EMULATOR) # FindPython would run the interpreter without it
+  find_package(Python 3.11 REQUIRED COMPONENTS Development.Module)
+else()
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+endif()
 execute_process(
   COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} ${Python_EXECUTABLE} -c
           "from sysconfig import get_config_var as get; get('Py_GIL_DISABLED') and print(get('EXT_SUFFIX'))"

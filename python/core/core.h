@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/arith.h"
 #include "restride_gles.h"
 
 /* From Python 3.12 on, these macros count no reference, even for the stable ABI of 3.11. */

@@ -92,11 +92,13 @@ static PyObject *contents(PyObject *module, PyObject *carrier) {
     if (!view_init(&view, carrier))
         return NULL;
     rst_tensor source = view_tensor(&view), copy = source;
-    Py_ssize_t size = (Py_ssize_t)rst_dtype_size(view.dtype);
+    int64_t size = rst_dtype_size(view.dtype);
     bool overflows = false;
     for (int i = 0; i < view.rank; i++)
-        overflows |= __builtin_mul_overflow(size, view.shape[i], &size);
-    PyObject *bytes = overflows ? PyErr_NoMemory() : PyBytes_FromStringAndSize(NULL, size);
+        overflows |= !checked_mul(size, view.shape[i], &size);
+    PyObject *bytes = overflows || size > PY_SSIZE_T_MAX
+                          ? PyErr_NoMemory()
+                          : PyBytes_FromStringAndSize(NULL, (Py_ssize_t)size);
     copy.data = bytes ? PyBytes_AsString(bytes) : NULL;
     copy.strides = NULL;
     rst_options options = RST_OPTIONS_INIT;

@@ -63,11 +63,11 @@ static rst_tensor next_tensor(Follower *follower) {
 static bool compute(Op op, int64_t a, int64_t b, int64_t *result) {
     switch (op) {
     case OP_ADD:
-        return !__builtin_add_overflow(a, b, result);
+        return checked_add(a, b, result);
     case OP_SUBTRACT:
-        return !__builtin_sub_overflow(a, b, result);
+        return checked_sub(a, b, result);
     case OP_MULTIPLY:
-        return !__builtin_mul_overflow(a, b, result);
+        return checked_mul(a, b, result);
     case OP_LESS:
         return *result = a < b, true;
     case OP_EQUAL:

@@ -165,9 +165,8 @@ static bool view_dlpack(View *view, PyObject *capsule) {
     int64_t size = rst_dtype_size(view->dtype), dense = 1;
     for (int i = view->rank; i--;) {
         view->shape[i] = found->shape[i];
-        if (__builtin_mul_overflow(found->strides ? found->strides[i] : dense, size,
-                                   &view->strides[i]) ||
-            __builtin_mul_overflow(dense, found->shape[i], &dense))
+        if (!checked_mul(found->strides ? found->strides[i] : dense, size, &view->strides[i]) ||
+            !checked_mul(dense, found->shape[i], &dense))
             return PyErr_SetString(PyExc_ValueError, "the tensor's size overflows 63 bits"), false;
     }
     return true;

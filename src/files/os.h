@@ -86,9 +86,8 @@ int os_duplicate(int file);
 /* A new file for the process alone, which vanishes however that ends. */
 int os_create_scratch(const char *folder);
 
-/* A new file. On Windows it vanishes when it is closed, even by a kill, unless it is kept. */
+/* Fails if there is such a file. */
 int os_create(const char *path);
-bool os_keep(int file);
 
 /* A new file that has no name until it gets one. Only Linux has these, and not in every folder. */
 int os_create_unnamed(const char *folder);

@@ -152,7 +152,7 @@ bool output_finish(Output *output) {
     int file = output->file;
     if (file < 0)
         return true;
-    if (output->target && !(output->temporary ? os_keep(file) : name_temporary(output)))
+    if (output->target && !output->temporary && !name_temporary(output))
         return cannot(output, "write");
     output->file = -1;
     return os_close(file) || cannot(output, "write");

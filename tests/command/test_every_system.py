@@ -60,10 +60,10 @@ def test_patterns_match_in_folders_and_names(restride):
 @pytest.mark.parametrize("memory", ["16K", "16M"])
 def test_an_input_may_be_replaced(restride, memory):
     np.save("a.npy", X)
-    restride("run", "x.T, x[::-1]", "a.npy", "-o", "a.npy", "-o", "b.bin", "--memory", memory)
+    restride("run", "x.T, x[::-1]", "a.npy", "-o", "a.npy", "-o", "b.npy", "--memory", memory)
     assert np.array_equal(np.load("a.npy"), X.T)
-    assert Path("b.bin").read_bytes() == X[::-1].tobytes()
-    assert names() == ["a.npy", "b.bin"]
+    assert np.array_equal(np.load("b.npy"), X[::-1])
+    assert names() == ["a.npy", "b.npy"]
 
 
 def test_a_failure_leaves_the_old_output(restride):

@@ -87,10 +87,6 @@ int os_create(const char *path) {
     return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
-bool os_keep(int file) {
-    return (void)file, true;
-}
-
 int os_create_unnamed(const char *folder) {
     return open_unnamed(folder, 0666);
 }

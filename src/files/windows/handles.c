@@ -70,34 +70,21 @@ int os_create_scratch(const char *folder) {
     char path[PATH_CAPACITY];
     int file;
     do {
-        snprintf(path, sizeof path, "%.4000s\\.restride-%lu-s%u", folder, GetCurrentProcessId(),
-                 serial++);
+        snprintf(path, sizeof path, "%.4000s%s.restride-%lu-s%u", folder,
+                 *path_name(folder) ? "\\" : "", GetCurrentProcessId(), serial++);
         file = open_handle(path, GENERIC_READ | GENERIC_WRITE, CREATE_NEW,
                            FILE_ATTRIBUTE_TEMPORARY | FILE_FLAG_DELETE_ON_CLOSE);
     } while (file < 0 && errno == EEXIST);
     return file;
 }
 
-/* Unlike the flag at creation, this can be taken back. */
-static bool delete_on_close(int file, BOOLEAN deletes) {
-    FILE_DISPOSITION_INFO disposition = {deletes};
-    return succeeded(SetFileInformationByHandle(handle_of(file), FileDispositionInfo, &disposition,
-                                                sizeof disposition));
-}
-
 /* Not every folder lets its files' permissions be changed. */
 int os_create(const char *path) {
-    DWORD access = GENERIC_READ | GENERIC_WRITE | DELETE;
+    DWORD access = GENERIC_READ | GENERIC_WRITE;
     int file = open_handle(path, access | WRITE_DAC, CREATE_NEW, 0);
     if (file < 0 && last_failure == ERROR_ACCESS_DENIED)
         file = open_handle(path, access, CREATE_NEW, 0);
-    if (file >= 0)
-        delete_on_close(file, TRUE);
     return file;
-}
-
-bool os_keep(int file) {
-    return delete_on_close(file, FALSE);
 }
 
 int os_create_unnamed(const char *folder) {
