@@ -4,6 +4,7 @@
 #   make demo         rearranges an image batch; INPUT=file.npy uses yours
 #   make test         the tests
 #   make test-core    only the tests of the CPU engine against the reference, in about a minute
+#   make test-systems the builds for Windows, macOS, FreeBSD and musl, from Linux on x86-64
 #   make check        the linters, and the tests under sanitizers and in other builds
 #   make bench        the benchmark; ARGS='--help' lists its options. Instead, --cliffs looks for
 #                     slow layouts and --losses for jobs that NumPy does faster; --overheads times
@@ -18,7 +19,7 @@
 #                     writes build/gpu-report.md
 #   make install      into PREFIX, by default /usr/local
 
-.PHONY: all demo test test-core check bench bench-peers gpu-report install clean
+.PHONY: all demo test test-core test-systems check bench bench-peers gpu-report install clean
 .NOTPARALLEL:
 
 PREFIX ?= /usr/local
@@ -34,6 +35,9 @@ test:
 
 test-core:
 	@scripts/test-core
+
+test-systems:
+	@tests/run-systems
 
 check:
 	@scripts/check

@@ -64,6 +64,15 @@ need_environment() {
     fi
 }
 
+# from_conda FOLDER ARGUMENT...: for programs that only conda-forge has.
+from_conda() {
+    [ -e "$1/complete" ] && return
+    has micromamba || ! echo "Missing: micromamba, to install ${*:2}" >&2 || return
+    echo "Installing ${*:2} into $1"
+    rm -rf "$1" && micromamba create -qy -p "$1" --override-channels -c conda-forge "${@:2}" \
+        >/dev/null && touch "$1/complete"
+}
+
 need_python() {
     need_environment build/python 3.11 scripts/requirements.txt
 }
@@ -150,6 +159,10 @@ has_zink() {
 # Zink turns GL into Vulkan, which Mesa's lavapipe runs.
 need_zink() {
     need_library_tests && need "libgl1-mesa-dri mesa-vulkan-drivers libvulkan1" has_zink
+}
+
+need_mingw() {
+    need gcc-mingw-w64-x86-64-win32 has x86_64-w64-mingw32-gcc
 }
 
 need_mpi() {
