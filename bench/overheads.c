@@ -25,6 +25,10 @@ static rst_status run_planned(void) {
     return rst_plan_run(plan, &input, &output, NULL);
 }
 
+static rst_status run_in_workspace(void) {
+    return rst_plan_run_with_workspace(plan, &input, &output, NULL, 0, NULL);
+}
+
 static rst_status run_window(void) {
     return rst_plan_run_window(plan, &input, 0, &output, origin, shape, NULL);
 }
@@ -93,6 +97,7 @@ int main(void) {
     from[1][2] = 12;
     plan = plan_transpose();
     int failed = measure_transpose("4 x 4 transpose, planned", run_planned) ||
+                 measure_transpose("4 x 4 transpose, in a workspace", run_in_workspace) ||
                  measure_transpose("4 x 4 transpose, as a window", run_window) ||
                  measure_transpose("4 x 4 transpose, by rst_copy", run_copy) ||
                  measure_transpose("4 x 4 transpose: graph, plan and run", plan_and_run) ||

@@ -37,6 +37,7 @@ function(is_defined variable macro)
 endfunction()
 is_defined(RESTRIDE_FOR_X86_64 __x86_64__)
 is_defined(RESTRIDE_FOR_X86_32 __i386__)
+is_defined(RESTRIDE_FOR_ARM_32 __arm__)
 
 # Warnings are for those who work on restride, and a parent's -Werror must not stop its build.
 set(strict_warnings)

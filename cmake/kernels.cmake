@@ -12,7 +12,11 @@ if(RESTRIDE_FUZZ) # the same checks in less code, which takes half as long to co
                            -Wno-pass-failed)
 endif()
 set(step_flags ${kernel_flags})
-gnu_flags(step_flags -ftree-vectorize -fno-trapping-math)
+if(RESTRIDE_FOR_ARM_32) # its vectors flush denormals, yet clang would compare floats in them
+  gnu_flags(step_flags -fno-tree-vectorize -fno-tree-slp-vectorize)
+else()
+  gnu_flags(step_flags -ftree-vectorize -fno-trapping-math)
+endif()
 if(EMSCRIPTEN)
   list(APPEND kernel_flags -msimd128 -mbulk-memory)
   set(step_flags -Os) # in vectors they would be a tenth of the module; chains have their own

@@ -6,7 +6,7 @@ if(NOT TARGET restride::restride)
   find_package(restride REQUIRED)
 endif()
 
-foreach(example copy chain windows registry gpu)
+foreach(example copy chain windows workspace registry gpu)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE restride::restride)
 endforeach()
