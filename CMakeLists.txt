@@ -1,11 +1,15 @@
 cmake_minimum_required(VERSION 3.18)
 
+# This comes before project(), which on Windows would choose Debug.
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}" is_top_level)
+if(is_top_level AND NOT CMAKE_BUILD_TYPE AND NOT DEFINED ENV{CMAKE_BUILD_TYPE})
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
 file(STRINGS include/restride.h version REGEX "^#define RST_VERSION ")
 string(REGEX MATCH "[0-9.]+" version "${version}")
 project(restride VERSION ${version} LANGUAGES C
         DESCRIPTION "Rearranges tensors at the speed of a copy")
-
-string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
 
 option(RESTRIDE_THREADS "Build the thread pool" ON)
 option(RESTRIDE_GPU "Build the back ends for OpenGL ES" ON)
@@ -24,13 +28,12 @@ option(RESTRIDE_SIMDE "Emulate AVX-512 through SIMDe, to test its kernels on any
 option(RESTRIDE_FUZZ "Build the fuzz targets with the tests, which needs clang and ASan" OFF)
 option(RESTRIDE_WERROR "Treat warnings as errors" OFF)
 
-if((RESTRIDE_COMMAND OR RESTRIDE_PYTHON) AND NOT (RESTRIDE_GPU AND RESTRIDE_PARSER))
-  message(FATAL_ERROR "The command and the Python module need RESTRIDE_GPU and RESTRIDE_PARSER. "
-                      "For the library alone, also set RESTRIDE_COMMAND=OFF.")
-endif()
-if(is_top_level AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
-endif()
+foreach(part COMMAND PYTHON EXAMPLES TESTS BENCH)
+  if(RESTRIDE_${part} AND NOT (RESTRIDE_GPU AND RESTRIDE_PARSER))
+    message(FATAL_ERROR "RESTRIDE_${part} needs RESTRIDE_GPU and RESTRIDE_PARSER. "
+                        "For the library alone, set RESTRIDE_${part}=OFF.")
+  endif()
+endforeach()
 
 set(thread_library "")
 if(NOT RESTRIDE_THREADS)

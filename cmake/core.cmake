@@ -52,10 +52,6 @@ target_link_libraries(restride_objects PUBLIC restride_private ${core_libraries}
 if(RESTRIDE_COMPACT)
   target_compile_definitions(restride_objects PUBLIC RESTRIDE_COMPACT)
 endif()
-if(EMSCRIPTEN)
-  # No layout spans more than PTRDIFF_MAX bytes, so the kernels' counts and steps fit one.
-  target_compile_options(restride_objects PRIVATE -Wno-shorten-64-to-32)
-endif()
 include(cmake/kernels.cmake)
 
 if(RESTRIDE_GPU)

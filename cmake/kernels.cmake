@@ -6,6 +6,9 @@
 set(kernel_flags)
 if(RESTRIDE_COMPACT OR NOT is_top_level OR NOT CMAKE_BUILD_TYPE MATCHES "^(Debug|None)$")
   gnu_flags(kernel_flags -O2)
+  if(MSVC) # where Debug also forbids inlining
+    list(APPEND kernel_flags /Ob2)
+  endif()
 endif()
 if(RESTRIDE_FUZZ) # the same checks in less code, which takes half as long to compile
   list(APPEND kernel_flags -fsanitize-address-outline-instrumentation -fsanitize-trap=undefined

@@ -79,6 +79,8 @@ endforeach()
 
 get_directory_property(tests TESTS)
 set_tests_properties(${tests} PROPERTIES TIMEOUT 600)
+list(FILTER tests INCLUDE REGEX "chains|choices|layouts|limits|steps|stream")
+set_tests_properties(${tests} PROPERTIES COST 1) # the long ones start first, so that none ends alone
 
 # tests/command loads this into the command. It replaces glibc's malloc, so it cannot go with a
 # sanitizer.

@@ -22,6 +22,7 @@
 #define UNROLL_BY(count) PRAGMA(GCC unroll count)
 
 /* Starts the typedef of a type that may lie at any address, among the bytes of any other. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define UNALIGNED_TYPEDEF(Type) typedef Type __attribute__((aligned(1), may_alias))
 
 /* A function of the C library that is one instruction, even under -fno-builtin. */

@@ -5,16 +5,18 @@
 #define system_caches apple_caches
 #include "os/apple/caches.c" /* NOLINT(bugprone-suspicious-include) */
 
-static const struct Setting {
+typedef struct {
     const char *name;
     int64_t value;
     size_t size;
-} * settings;
+} Setting;
+
+static const Setting *settings;
 
 int sysctlbyname(const char *name, void *value, size_t *size, const void *change,
                  size_t change_size) {
     assert_true(!change && !change_size);
-    for (const struct Setting *setting = settings; setting->name; setting++) {
+    for (const Setting *setting = settings; setting->name; setting++) {
         if (strcmp(setting->name, name) == 0 && *size >= setting->size) {
             memcpy(value, &setting->value, *size = setting->size);
             return 0;
@@ -24,20 +26,22 @@ int sysctlbyname(const char *name, void *value, size_t *size, const void *change
 }
 
 TEST(apple_silicon_shares_the_second_cache_of_its_fast_cores) {
-    settings = (const struct Setting[]){{"hw.l2cachesize", 4 << 20, 8},
-                                        {"hw.perflevel0.l2cachesize", 12 << 20, 4},
-                                        {"hw.perflevel0.cpusperl2", 4, 4},
-                                        {0}};
+    static const Setting mac[] = {{"hw.l2cachesize", 4 << 20, 8},
+                                  {"hw.perflevel0.l2cachesize", 12 << 20, 4},
+                                  {"hw.perflevel0.cpusperl2", 4, 4},
+                                  {0}};
+    settings = mac;
     assert_int_equal(apple_caches().second, 3 << 20);
     assert_int_equal(apple_caches().third, 12 << 20);
 }
 
 TEST(an_intel_mac_has_three_levels) {
-    settings = (const struct Setting[]){{"hw.l2cachesize", 256 << 10, 8},
-                                        {"hw.l3cachesize", 16 << 20, 8},
-                                        {"hw.perflevel0.l2cachesize", 256 << 10, 4},
-                                        {"hw.perflevel0.cpusperl2", 2, 4},
-                                        {0}};
+    static const Setting mac[] = {{"hw.l2cachesize", 256 << 10, 8},
+                                  {"hw.l3cachesize", 16 << 20, 8},
+                                  {"hw.perflevel0.l2cachesize", 256 << 10, 4},
+                                  {"hw.perflevel0.cpusperl2", 2, 4},
+                                  {0}};
+    settings = mac;
     assert_int_equal(apple_caches().second, 256 << 10);
     assert_int_equal(apple_caches().third, 16 << 20);
 }

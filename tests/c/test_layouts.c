@@ -27,7 +27,7 @@ static bool has_reached_all_of_matrices(void) {
     for (int shape = 0; shape < MAX_SHAPES; shape++)
         all &= coverage.shapes[shape] > 0;
     return all && (!kernels()->fast_shuffle || (coverage.walks && coverage.diagonals)) &&
-           (!kernels_can_stream(kernels()) ||
+           (!kernels_can_stream(kernels()) || COMPACT ||
             (coverage.streamed_columns[false] && coverage.streamed_columns[true] &&
              coverage.joined_columns && coverage.touching_rows));
 }

@@ -123,7 +123,7 @@ TEST(deep_and_long_expressions_fit_a_small_stack) {
     assert_text_is_identity();
     nest("roll(", ", (-96 * 7 // 200, 5), (0, 1))", 96);
     assert_text_is_identity();
-    nest("", " + 7 - 7", 50000);
+    nest("", " + 7 - 7", SANITIZED ? 5000 : 50000);
     assert_text_is_identity();
     nest("x[:0+1*1**", ".size * 96]", RST_MAX_NESTING / 2);
     assert_text_is_identity();

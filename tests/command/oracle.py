@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from pathlib import Path
 
 import einops
@@ -10,6 +11,11 @@ import numpy as np
 
 NUMBERS = ["bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
 NUMBERS += ["float16", "float32", "float64", "complex64", "complex128"]
+
+
+def scaled_range(count):
+    """Seeds or batches of random tests, of which TEST_SCALE asks for more or fewer."""
+    return range(math.ceil(count * float(os.environ.get("TEST_SCALE", "1"))))
 
 
 def noise(shape, dtype="float32", seed=0):

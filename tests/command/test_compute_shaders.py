@@ -2,7 +2,6 @@
 of bounds, two invocations that write one word, and what each instruction would cost."""
 
 import ctypes as c
-import os
 import random
 
 import numpy as np
@@ -11,7 +10,7 @@ import pytest
 import gles
 import shader_counts
 from gpu.resident import checked_job
-from oracle import evaluate, noise, with_plain_nans
+from oracle import evaluate, noise, scaled_range, with_plain_nans
 from shaders import interpreter
 from shaders.recorder import Recorder
 
@@ -148,7 +147,7 @@ def random_job(rng):
     return transposed(converted(rearranged("x", shape))), inputs
 
 
-@pytest.mark.parametrize("batch", range(4 * int(os.environ.get("TEST_SCALE", "1"))))
+@pytest.mark.parametrize("batch", scaled_range(4))
 def test_random_layouts(native, batch, monkeypatch):
     monkeypatch.setenv("RESTRIDE_GL_LIMITS", "minimum" if batch % 4 == 3 else "")
     jobs = [random_job(random.Random(10 * batch + i)) for i in range(10)]

@@ -1,19 +1,18 @@
 """The command against NumPy: on random expressions, and on cases that broke other libraries."""
 
-import os
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from oracle import CASES, NUMBERS, case_inputs, evaluate, noise, sample
+from oracle import CASES, NUMBERS, case_inputs, evaluate, noise, sample, scaled_range
 from writer import Writer
 
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("batch", range(20 * int(os.environ.get("TEST_SCALE", "1"))))
+@pytest.mark.parametrize("batch", scaled_range(20))
 def test_random_expressions(restride, batch):
     refused = 0
     for seed in range(100 * batch, 100 * batch + 100):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from oracle import noise
+from oracle import noise, scaled_range
 from peers import assert_same, load, save
 from tiffs import page, write_stack, write_tiff
 
@@ -256,7 +256,7 @@ def random_series(rng, kind, is_tiled):
 
 @pytest.mark.parametrize("kind", ["shaped", "plain", "imagej", "ome"])
 def test_random_files_of_tifffiles(restride, kind):
-    for seed in range(60 * int(os.environ.get("TEST_SCALE", "1"))):
+    for seed in scaled_range(60):
         rng = random.Random(f"{kind} {seed}")
         count = rng.randint(1, 3) if kind in ("ome", "shaped") else 1
         is_tiled = kind != "imagej" and rng.random() < 0.3

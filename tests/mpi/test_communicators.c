@@ -125,6 +125,9 @@ static void assert_errors_are_fatal(void) {
 
 TEST(the_lack_of_a_communicator_is_an_error) {
     static MPI_Comm hoard[MAX_COMMUNICATORS];
+#ifdef OPEN_MPI /* after a failed MPI_Comm_dup, it uses memory that it has freed */
+    skip();
+#endif
     int count = 0;
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     while (MPI_Comm_dup(MPI_COMM_SELF, &hoard[count]) == MPI_SUCCESS)
