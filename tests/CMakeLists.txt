@@ -90,3 +90,9 @@ if(RESTRIDE_COMMAND AND has_libraries AND NOT CMAKE_C_FLAGS MATCHES "-fsanitize"
   target_compile_options(faults PRIVATE -Wno-pedantic -U_FILE_OFFSET_BITS)
   target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
 endif()
+
+# Under ThreadSanitizer, most of the time would go to the reference, which starts no thread.
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=thread")
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/graph/evaluate.c TARGET_DIRECTORY restride_objects
+               APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=thread)
+endif()
