@@ -4,7 +4,7 @@
 #   make demo         rearranges an image batch; INPUT=file.npy uses yours
 #   make test         the tests
 #   make test-core    only the tests of the CPU engine against the reference, in about a minute
-#   make test-systems the builds for Windows, macOS, FreeBSD and musl, from Linux on x86-64
+#   make test-systems the builds for Windows, macOS, FreeBSD, musl and 32-bit Arm, from Linux on x86-64
 #   make check        the linters, and the tests under sanitizers and in other builds
 #   make bench        the benchmark; ARGS='--help' lists its options. Instead, --cliffs looks for
 #                     slow layouts and --losses for jobs that NumPy does faster; --overheads times
