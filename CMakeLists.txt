@@ -14,7 +14,9 @@ project(restride VERSION ${version} LANGUAGES C
 option(RESTRIDE_THREADS "Build the thread pool" ON)
 option(RESTRIDE_GPU "Build the back ends for OpenGL ES" ON)
 option(RESTRIDE_PARSER "Build rst_parse" ON)
-set(RESTRIDE_MAX_ISA "" CACHE STRING "The last instruction set to build kernels for; empty for all")
+if(NOT DEFINED RESTRIDE_MAX_ISA) # as option() does, this leaves a parent's variable alone
+  set(RESTRIDE_MAX_ISA "" CACHE STRING "The last instruction set to have kernels; empty for all")
+endif()
 option(RESTRIDE_COMPACT "Prefer small code to fast code" OFF)
 option(RESTRIDE_INSTALL "Add the rules for installing" ${is_top_level})
 option(RESTRIDE_COMMAND "Build the command" ${is_top_level})

@@ -1,6 +1,7 @@
 # The library for files, and the command on top of it. Neither is for other programs to link.
 
 file(GLOB files_sources CONFIGURE_DEPENDS src/files/*.c src/files/${os_family}/*.c)
+give_file_flags(${files_sources})
 list(FILTER files_sources EXCLUDE REGEX "/(npz_.*|json|safetensors|shards|tiff.*|ome_xml|png|jpeg)\\.c$")
 add_library(restride_files STATIC ${files_sources})
 target_compile_options(restride_files PRIVATE ${strict_warnings})
@@ -48,6 +49,7 @@ add_format(PNG png:png.h SOURCES png.c)
 add_format(JPEG jpeg:jpeglib.h SOURCES jpeg.c)
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c cli/${os_family}/*.c)
+give_file_flags(${command_sources})
 add_executable(restride_command ${command_sources})
 set_target_properties(restride_command PROPERTIES OUTPUT_NAME restride)
 target_compile_options(restride_command PRIVATE ${strict_warnings})

@@ -46,7 +46,7 @@ list(TRANSFORM os_sources PREPEND src/os/)
 list(APPEND core_sources ${os_sources})
 
 add_library(restride_objects OBJECT ${core_sources})
-set_source_files_properties(${core_sources} PROPERTIES COMPILE_OPTIONS "${core_flags}")
+give_file_flags(${core_sources})
 target_compile_options(restride_objects PRIVATE ${strict_warnings})
 target_link_libraries(restride_objects PUBLIC restride_private ${core_libraries})
 if(RESTRIDE_COMPACT)

@@ -67,37 +67,41 @@ if(RESTRIDE_FUZZ)
   add_compile_options("-fsanitize-coverage=inline-8bit-counters,pc-table")
 endif()
 
-# The flags from here on are given to each file of the core. They then come last on the command
-# line, where they overrule any others.
+# The flags from here on are given to each file, by give_file_flags. They then come last on the
+# command line, where they overrule any others.
 
 # Each step rounds once, in its own type, and keeps NaNs and the signs of zeros.
-set(core_flags)
-gnu_flags(core_flags -fno-fast-math -ffp-contract=off)
+set(file_flags)
+gnu_flags(file_flags -fno-fast-math -ffp-contract=off)
 if(CMAKE_C_COMPILER_ID STREQUAL "MSVC")
-  list(APPEND core_flags /fp:precise /GL- /Gy /Gw)
+  list(APPEND file_flags /fp:precise /GL- /Gy /Gw)
 elseif(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-  list(APPEND core_flags -fno-single-precision-constant)
+  list(APPEND file_flags -fno-single-precision-constant)
 endif()
 if(RESTRIDE_FOR_X86_64 OR RESTRIDE_FOR_X86_32)
-  gnu_flags(core_flags -msse2 -mfpmath=sse)
+  gnu_flags(file_flags -msse2 -mfpmath=sse)
 endif()
 
 # Optimised across files, arithmetic could move past the calls that set the floating-point mode,
 # and merged frames could outgrow the stack that restride.h promises. WebAssembly has no modes.
 if(NOT EMSCRIPTEN)
-  gnu_flags(core_flags -fno-lto -ffunction-sections -fdata-sections)
+  gnu_flags(file_flags -fno-lto -ffunction-sections -fdata-sections)
 endif()
 
-# A parent gets optimised code without assertions, unless it asks for Debug. Even then, it gets
+# A parent gets no assertions, and optimised code unless it asks for Debug. Even then, it gets
 # optimised kernels: it is not those that it debugs.
 if(RESTRIDE_COMPACT)
-  gnu_flags(core_flags $<IF:$<C_COMPILER_ID:GNU>,-Os,-Oz>)
+  gnu_flags(file_flags $<IF:$<C_COMPILER_ID:GNU>,-Os,-Oz>)
   if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF") # a tenth of the size, and no exception passes through
-    list(APPEND core_flags -fno-asynchronous-unwind-tables -fno-unwind-tables)
+    list(APPEND file_flags -fno-asynchronous-unwind-tables -fno-unwind-tables)
   endif()
 elseif(NOT is_top_level)
-  gnu_flags(core_flags $<$<NOT:$<OR:$<CONFIG:Debug>,$<CONFIG:MinSizeRel>>>:-O2>)
+  gnu_flags(file_flags $<$<NOT:$<OR:$<CONFIG:Debug>,$<CONFIG:MinSizeRel>>>:-O2>)
 endif()
 if(NOT is_top_level)
-  list(APPEND core_flags -DNDEBUG)
+  list(APPEND file_flags -DNDEBUG)
 endif()
+
+function(give_file_flags)
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "${file_flags}")
+endfunction()

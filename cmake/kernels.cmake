@@ -27,7 +27,7 @@ endif()
 
 # add_kernels(FILE FLAG...). A flag for x86 is kept from the other half of a universal build.
 function(add_kernels file)
-  set(flags ${core_flags})
+  set(flags ${file_flags})
   foreach(flag ${ARGN})
     if(NOT flag MATCHES "^-m")
       list(APPEND flags ${flag})

@@ -196,8 +196,12 @@ need_sanitizers() {
         need g++ has c++ && need_formats
 }
 
+# A sanitizer learns nothing from kernels that this CPU cannot run, and they are slow to compile.
+runnable_kernels=-DRESTRIDE_MAX_ISA=$(grep -qsw avx512bw /proc/cpuinfo || echo avx2)
+
 # shellcheck disable=SC2034
 with_asan=(-DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DRESTRIDE_TESTS=ON -DRESTRIDE_FUZZ=ON
+    "$runnable_kernels"
     "-DCMAKE_C_FLAGS=-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all")
 
 need_core_tests() {

@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "pages.h"
@@ -16,7 +17,7 @@ static double setting(const char *name, double usual) {
 
 void for_seeds(int usual, void (*trial)(void)) {
     long first = (long)setting("TEST_SEED", (double)skipped);
-    long count = (long)(setting("TEST_SCALE", 1) * usual / (SANITIZED ? 4 : 1));
+    long count = (long)ceil(setting("TEST_SCALE", 1) * usual / (SANITIZED ? 4 : 1));
     for (seed = first; seed < first + count; seed++) {
         random_state = (uint64_t)seed << 32;
         trial();

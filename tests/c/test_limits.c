@@ -79,7 +79,8 @@ static void *transpose_each_size(void *unused) {
     return unused;
 }
 
-/* Each kind of phase, and a table in registers with computed indices, also for a window. */
+/* Each kind of phase, and a table in registers with computed indices, also for a window and in a
+ * workspace. */
 static void *run_deepest_paths(void *unused) {
     enum { ROWS = 1009, COLUMNS = 2003 };
     static const char *const texts[] = {"rot90(x) + 1", "roll(x[:, :, None], (400, 9), (0, 1))",
@@ -96,6 +97,12 @@ static void *run_deepest_paths(void *unused) {
         output.data = i < 2 ? data : apart;
         if (plan && !rst_plan_run(plan, &input, &output, &error) && i == 2)
             rst_plan_run_window(plan, &input, 0, &output, (int64_t[3]){0}, output.shape, &error);
+        int64_t size = error.status ? -1 : rst_plan_workspace_size(plan, RST_MAY_OVERLAP, &error);
+        if (size >= 0) {
+            void *workspace = malloc(size);
+            rst_plan_run_with_workspace(plan, &input, &output, workspace, size, &error);
+            free(workspace);
+        }
         rst_plan_free(plan);
         rst_graph_free(graph);
     }

@@ -2,6 +2,7 @@
 
 import io
 import json
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -108,3 +109,15 @@ def test_the_names_of_windows(restride):
     assert np.array_equal(np.load("sub/b.npy"), X.T)
     twice = "-o", "é.npy", "-o", "É.NPY"
     assert b"same file" in restride.refusal("run", "x, x", "sub\\b.npy", *twice, text=False)
+
+
+def test_on_windows_an_open_file_stops_all_outputs(restride):
+    if not restride.path.endswith(".exe"):
+        pytest.skip("an open file can be replaced here")
+    for name in ("a.npy", "held.npy"):
+        np.save(name, X)
+    line = [restride.path.replace("/", "\\"), "run", "x.T,x.T", "a.npy"]
+    line += ["-o", "a.npy", "-o", "held.npy", ">>held.npy"]  # the shell holds it
+    done = subprocess.run([*restride.emulator, "cmd", "/c", *line], capture_output=True)
+    assert b"held.npy: cannot write" in done.stderr
+    assert np.array_equal(np.load("a.npy"), X)

@@ -160,10 +160,15 @@ bool os_status(const char *path, FileStatus *status) {
     return done;
 }
 
-/* So a file that another program has locked is refused now, and not after all the work. */
+/* To replace a file is to delete it, which most programs forbid while they have it open. That is
+ * refused now, and not after other outputs have been replaced. */
 bool os_may_write(const char *path) {
-    int file = is_pipe(path) ? -1 : os_open_to_write(path);
-    return file >= 0 ? os_close(file) : is_pipe(path);
+    FileStatus status;
+    if (is_pipe(path))
+        return true;
+    bool is_replaced = os_status(path, &status) && status.kind == PLAIN_FILE;
+    int file = open_handle(path, GENERIC_WRITE | (is_replaced ? DELETE : 0), OPEN_EXISTING, 0);
+    return file >= 0 && os_close(file);
 }
 
 int64_t os_free_bytes(const char *folder) {
