@@ -2,7 +2,9 @@
 
 import io
 import json
+import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -116,8 +118,9 @@ def test_on_windows_an_open_file_stops_all_outputs(restride):
         pytest.skip("an open file can be replaced here")
     for name in ("a.npy", "held.npy"):
         np.save(name, X)
-    line = [restride.path.replace("/", "\\"), "run", "x.T,x.T", "a.npy"]
-    line += ["-o", "a.npy", "-o", "held.npy", ">>held.npy"]  # the shell holds it
-    done = subprocess.run([*restride.emulator, "cmd", "/c", *line], capture_output=True)
+    python = [*restride.emulator, os.environ.get("WINDOWS_PYTHON", sys.executable)]
+    holder = "import subprocess, sys; held = open('held.npy'); subprocess.run(sys.argv[1:])"
+    line = [restride.path, "run", "x.T, x.T", "a.npy", "-o", "a.npy", "-o", "held.npy"]
+    done = subprocess.run([*python, "-c", holder, *line], input=b"", capture_output=True)
     assert b"held.npy: cannot write" in done.stderr
     assert np.array_equal(np.load("a.npy"), X)
