@@ -3,7 +3,6 @@
 import collections
 import copy
 import enum
-import os
 import random
 import textwrap
 
@@ -12,7 +11,7 @@ import pytest
 import torch
 
 import restride
-from oracle import with_plain_nans
+from oracle import scaled_range, with_plain_nans
 from templates import Filler
 
 
@@ -247,7 +246,7 @@ def outcome(function, x, out):
 def test_random_functions(kind):
     counts, wrong = collections.Counter(), []
     is_plain = kind in (np.ndarray, torch.Tensor)
-    for seed in range((4000 if is_plain else 800) * int(os.environ.get("TEST_SCALE", "1"))):
+    for seed in scaled_range(4000 if is_plain else 800):
         rng = random.Random(seed)
         has_out = rng.random() < 0.15
         source = Writer(rng, TORCH if issubclass(kind, torch.Tensor) else NUMPY).function(has_out)

@@ -4,7 +4,6 @@ import collections
 import functools
 import json
 import math
-import os
 import random
 import textwrap
 
@@ -13,7 +12,7 @@ import pytest
 import torch
 
 import restride
-from oracle import noise
+from oracle import noise, scaled_range
 from strategies import assert_same
 from systems import needs_proc, resident_bytes
 from templates import Filler
@@ -201,7 +200,7 @@ def outcome(function, *arguments):
 @pytest.mark.parametrize("lib", [np, torch], ids=["numpy", "torch"])
 def test_random_uses_of_sizes(lib):
     counts, wrong = collections.Counter(), []
-    for seed in range(300 * int(os.environ.get("TEST_SCALE", "1"))):
+    for seed in scaled_range(300):
         rng = random.Random(seed)
         exec(source := Writer(rng, WORDS).function(), names := {"np": np, "math": math, "lib": lib})
         fused, integer = restride.fuse(names["f"]), rng.choice([int, int, np.int64])

@@ -3,7 +3,6 @@ so that recipes serve some of the calls."""
 
 import collections
 import contextlib
-import os
 import random
 import textwrap
 
@@ -14,6 +13,7 @@ import torch.nn.functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 import restride
+from oracle import scaled_range
 from restride._torch import dispatch
 from templates import Filler
 
@@ -227,7 +227,7 @@ def test_random_programs(monkeypatch):
 
         monkeypatch.setitem(dispatch.OPERATORS, name, noting)
     for kinds, count in PROGRAMS.values():
-        seeds = range(count * int(os.environ.get("TEST_SCALE", "1")))
+        seeds = scaled_range(count)
         wrong += filter(None, (check(seed, kinds, counts) for seed in seeds))
     assert not wrong, f"{len(wrong)} differ:\n" + "\n\n".join(sorted(wrong, key=len)[:12])
     assert not (unused := dispatch.OPERATORS.keys() - used), unused
