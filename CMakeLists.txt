@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.18)
 
 # This comes before project(), which on Windows would choose Debug.
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}" is_top_level)
-if(is_top_level AND NOT CMAKE_BUILD_TYPE AND NOT DEFINED ENV{CMAKE_BUILD_TYPE})
+if(is_top_level AND NOT CMAKE_BUILD_TYPE
+   AND (NOT DEFINED ENV{CMAKE_BUILD_TYPE} OR CMAKE_VERSION VERSION_LESS 3.22)) # which ignores that
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
