@@ -1,7 +1,7 @@
-import os
-
 try:
     from hypothesis import HealthCheck, settings
+
+    from oracle import scaled_range
 except ImportError:  # the environment with the oldest NumPy runs only test_basics.py
     pass
 else:
@@ -10,7 +10,7 @@ else:
         derandomize=True,
         database=None,
         deadline=None,
-        max_examples=100 * int(os.environ.get("TEST_SCALE", "1")),
+        max_examples=len(scaled_range(100)),
         suppress_health_check=list(HealthCheck),
     )
     settings.load_profile("seeded")
