@@ -1,10 +1,10 @@
 try:
     from hypothesis import HealthCheck, settings
-
-    from oracle import scaled_range
 except ImportError:  # the environment with the oldest NumPy runs only test_basics.py
     pass
 else:
+    from oracle import scaled_range
+
     settings.register_profile(
         "seeded",
         derandomize=True,
