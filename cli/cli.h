@@ -1,7 +1,7 @@
 /* What the subcommands share. Functions that return an Exit have reported any failure. */
 #pragma once
 
-#include "files/format.h"
+#include "files/formats/format.h"
 #include "process.h"
 #include "restride_gles.h"
 

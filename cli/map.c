@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "files/mapping.h"
+#include "files/map/mapping.h"
 #include "input.h"
 
 enum { MOST_LISTED = 4 };

@@ -1,8 +1,9 @@
 # The library for files, and the command on top of it. Neither is for other programs to link.
 
-file(GLOB files_sources CONFIGURE_DEPENDS src/files/*.c src/files/${os_family}/*.c)
+file(GLOB files_sources CONFIGURE_DEPENDS src/files/*.c src/files/io/*.c src/files/io/${os_family}/*.c
+     src/files/map/*.c src/files/formats/format.c src/files/formats/numpy/npy_*.c
+     src/files/formats/images/tags.c)
 give_file_flags(${files_sources})
-list(FILTER files_sources EXCLUDE REGEX "/(npz_.*|json|safetensors|shards|tiff.*|ome_xml|png|jpeg)\\.c$")
 add_library(restride_files STATIC ${files_sources})
 target_compile_options(restride_files PRIVATE ${strict_warnings})
 target_link_libraries(restride_files PUBLIC restride::static restride_private)
@@ -32,21 +33,23 @@ function(add_format name)
     list(APPEND libraries ${${key}_LIBRARY})
     list(APPEND folders ${${key}_INCLUDE_DIR})
   endforeach()
-  list(TRANSFORM format_SOURCES PREPEND src/files/)
+  list(TRANSFORM format_SOURCES PREPEND src/files/formats/)
+  give_file_flags(${format_SOURCES})
   target_sources(restride_files PRIVATE ${format_SOURCES})
-  target_compile_definitions(restride_files PRIVATE WITH_${name})
-  target_include_directories(restride_files SYSTEM PRIVATE ${folders})
+  target_compile_definitions(restride_files PUBLIC WITH_${name})
+  target_include_directories(restride_files SYSTEM PUBLIC ${folders})
   target_link_libraries(restride_files PRIVATE ${libraries})
 endfunction()
 
-add_format(ZIP zip:zip.h SOURCES npz_read.c npz_write.c)
-add_format(JSON jansson:jansson.h SOURCES json.c safetensors.c shards.c)
+add_format(ZIP zip:zip.h SOURCES numpy/npz_read.c numpy/npz_write.c)
+add_format(JSON jansson:jansson.h
+  SOURCES checkpoints/json.c checkpoints/safetensors.c checkpoints/shards.c)
 add_format(TIFF tiff:tiffio.h z:zlib.h
-  SOURCES tiff.c tiff_decode.c tiff_deflate.c tiff_description.c tiff_list.c tiff_ome.c tiff_page.c
-          tiff_write.c)
-add_format(XML expat:expat.h SOURCES ome_xml.c)
-add_format(PNG png:png.h SOURCES png.c)
-add_format(JPEG jpeg:jpeglib.h SOURCES jpeg.c)
+  SOURCES tiff/tiff.c tiff/decode.c tiff/deflate.c tiff/description.c tiff/list.c tiff/ome.c
+          tiff/page.c tiff/write.c)
+add_format(XML expat:expat.h SOURCES tiff/ome_xml.c)
+add_format(PNG png:png.h SOURCES images/png.c)
+add_format(JPEG jpeg:jpeglib.h SOURCES images/jpeg.c)
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c cli/${os_family}/*.c)
 give_file_flags(${command_sources})

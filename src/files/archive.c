@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "files/format.h"
+#include "files/formats/format.h"
 
 enum { MOST_LISTED = 6 };
 

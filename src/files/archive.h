@@ -2,7 +2,7 @@
 #pragma once
 
 #include "files/colours.h"
-#include "files/source.h"
+#include "files/io/source.h"
 #include "files/types.h"
 
 typedef struct Format Format;

@@ -1,6 +1,6 @@
 /* Reading boxes of a tensor in a file. */
-#include "files/direct.h"
-#include "files/format.h"
+#include "files/formats/format.h"
+#include "files/io/direct.h"
 
 /* The kernel reads ahead by itself in runs that are longer. */
 enum { LONGEST_EXPECTED = 1 << 20 };

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "files/format.h"
-#include "files/runs.h"
+#include "files/formats/format.h"
+#include "files/io/runs.h"
 
 struct Feed {
     Files *files;

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/arith.h"
 #include "base/text.h"
-#include "files/os.h"
+#include "files/io/os.h"
 
 /* A job may have more inputs than a process may open. */
 enum { MOST_OPEN_SOURCES = 4 };

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "files/disk.h"
-#include "files/format.h"
+#include "files/formats/format.h"
+#include "files/io/disk.h"
 
 const char *item_text(const Item *item) {
     const Product *product = item->product;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "files/archive.h"
-#include "files/output.h"
+#include "files/io/output.h"
 
 typedef struct {
     const char *name;

@@ -1,7 +1,7 @@
 /* Any bytes are refused with a message, or list tensors that can all be read. */
 #pragma once
 
-#include "files/format.h"
+#include "files/formats/format.h"
 #include "fuzz.h"
 
 static void try_archive(const uint8_t *data, size_t size, const Format *format) {

@@ -1,7 +1,7 @@
 /* Any text is refused with a message, or gives tensors with distinct names. */
 #include <string.h>
 
-#include "files/mapping.h"
+#include "files/map/mapping.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

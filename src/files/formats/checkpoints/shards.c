@@ -1,0 +1,160 @@
+/* A sharded checkpoint: files of safetensors, and an index in JSON that says which has what. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "files/formats/checkpoints/json.h"
+#include "files/formats/format.h"
+#include "files/names.h"
+
+/* The one place where a name from a file is opened. So it must be that of a neighbour. */
+static Archive *open_shard(Archive *index, const char *name) {
+    Files *files = index->files;
+    FileStatus status;
+    if (!*name || path_name(name) != name || strchr(name, '\\') || !strcmp(name, "..") ||
+        !strcmp(name, ".")) {
+        file_fail(files, index->source->path,
+                  "names the shard '%.120s', which is not a file in its folder", name);
+        return NULL;
+    }
+    const char *path = path_beside(files, index->source->path, name);
+    path = path && !strcmp(path, "-") ? "./-" : path;
+    if (path && os_status(path, &status) && status.kind != PLAIN_FILE)
+        file_fail(files, path, "is not a plain file, as a shard must be");
+    Source *source = path && !files->error.status ? source_open(files, path, NULL) : NULL;
+    Archive *shard = source ? archive_read(source, &formats[SAFETENSORS]) : NULL;
+    for (int64_t i = 0; shard && i < shard->count; i++)
+        if (!archive_include(index, shard->entries[i]))
+            return NULL;
+    if (shard)
+        shard->index = index;
+    return shard;
+}
+
+typedef struct {
+    const char *tensor, *shard;
+} Place;
+
+static int compare_places(const void *a, const void *b) {
+    return strcmp(((const Place *)a)->shard, ((const Place *)b)->shard);
+}
+
+/* A tensor that the index leaves out is still listed, so that a copy does not lose it. */
+static bool read_index(Archive *index, json_t *root) {
+    Files *files = index->files;
+    json_t *map = json_object_get(root, "weight_map");
+    Place *places = ARENA_NEW(&files->arena, Place, (int64_t)json_object_size(map));
+    if (!places || !metadata_read(index, json_object_get(root, "metadata")))
+        return false;
+    bool is_map = json_is_object(map);
+    size_t count = 0;
+    for (void *at = json_object_iter(map); at; at = json_object_iter_next(map, at), count++) {
+        places[count] =
+            (Place){json_object_iter_key(at), json_string_value(json_object_iter_value(at))};
+        is_map &= places[count].shard != NULL;
+    }
+    if (!is_map)
+        return file_fail(files, index->source->path,
+                         "is JSON, but has no weight_map from tensors to shards");
+    qsort(places, count, sizeof(Place), compare_places);
+    const Archive *shard = NULL;
+    for (const Place *place = places; place < places + count; place++) {
+        if ((!shard || compare_places(place - 1, place)) &&
+            !(shard = open_shard(index, place->shard)))
+            return false;
+        if (!archive_find(shard, place->tensor))
+            return file_fail(files, index->source->path,
+                             "places '%.120s' in %.120s, which does not have it", place->tensor,
+                             place->shard);
+    }
+    return true;
+}
+
+bool index_list(Archive *archive) {
+    char head[3] = "";
+    int64_t size = archive->source->size;
+    if (!source_read(archive->source, 0, head, min64(size, sizeof head)))
+        return false;
+    int64_t mark = memcmp(head, "\xEF\xBB\xBF", sizeof head) ? 0 : sizeof head;
+    return json_read(archive, mark, size - mark, read_index);
+}
+
+static const Archive *shard_of(const Item *item) {
+    return item->from ? item->from->archive : NULL;
+}
+
+static size_t without_suffix(const char *path, const char *suffix) {
+    size_t length = strlen(path), size = strlen(suffix);
+    return size <= length && !strcmp(path + length - size, suffix) ? length - size : length;
+}
+
+bool shards_divide(Shards *shards, const Output *index, const Item *items, int64_t count,
+                   int64_t size) {
+    Files *files = index->files;
+    if (!index->target)
+        return file_refuse(files, index->path,
+                           "is no plain file, so it can have no shards beside it");
+    *shards = (Shards){ARENA_NEW(&files->arena, Output *, count),
+                       ARENA_NEW(&files->arena, int64_t, count + 1), 0};
+    if (!shards->outputs || !shards->starts)
+        return false;
+    for (int64_t i = 0, used = 0; i < count; i++) {
+        int64_t bytes = rst_dtype_size(items[i].tensor.dtype);
+        measure((rst_dims){items[i].tensor.shape, items[i].tensor.rank}, &bytes);
+        if (!i || (size ? bytes > size - used : shard_of(&items[i]) != shard_of(&items[i - 1]))) {
+            shards->starts[shards->count++] = i;
+            used = 0;
+        }
+        used += size ? bytes : 0;
+    }
+    shards->starts[shards->count] = count;
+
+    /* Indices with different names must not name the same shards. */
+    size_t stem = without_suffix(index->path, ".safetensors.index.json");
+    for (int64_t i = 0; i < shards->count; i++) {
+        const char *path = files_print(files, "%.*s-%05" PRId64 "-of-%05" PRId64 ".safetensors",
+                                       (int)stem, index->path, i + 1, shards->count);
+        if (!path || !(shards->outputs[i] = output_find(files, path)))
+            return false;
+    }
+    return true;
+}
+
+typedef struct {
+    const Item *items;
+    int64_t count;
+    Metadata metadata;
+} Index;
+
+static void write_index(Text *text, const void *subject) {
+    const Index *index = subject;
+    int64_t total = 0;
+    for (int64_t i = 0; i < index->count; i++)
+        total = min64(total + index->items[i].bytes, INT64_MAX / 2);
+    text_add(text, "{\n  \"metadata\": {\n");
+    for (int64_t i = 0; i < index->metadata.count; i++) {
+        const Remark *remark = index->metadata.remarks[i];
+        if (!strcmp(remark->key, "total_size"))
+            continue;
+        text_add(text, "    ");
+        text_add_json(text, remark->key);
+        text_add(text, ": %s,\n", remark->json);
+    }
+    text_add(text, "    \"total_size\": %" PRId64 "\n  },\n  \"weight_map\": {", total);
+    for (int64_t i = 0; i < index->count; i++) {
+        text_add(text, "%s\n    ", i ? "," : "");
+        text_add_json(text, index->items[i].name);
+        text_add(text, ": ");
+        text_add_json(text, path_name(index->items[i].product->output->path));
+    }
+    text_add(text, "\n  }\n}\n");
+}
+
+bool index_write(Product *product, const Item *items, int64_t count) {
+    Index index = {items, count, {0}};
+    if (!is_utf8(path_name(product->output->path)))
+        return file_refuse(product->files, product->output->path,
+                           "needs a name in UTF-8, for its shards");
+    return metadata_collect(&index.metadata, product) &&
+           (product->header =
+                files_compose(product->files, write_index, &index, &product->header_size));
+}
