@@ -51,6 +51,9 @@ void report_warning(const char *message);
 Exit report_files(const Files *files);
 Exit report_no_memory(void);
 
+/* From now on, a failed allocation that a library could not survive ends the process cleanly. */
+void memory_watch(Files *files);
+
 /* These print on the standard output: a name from a file, and "float32, shape (4, 5)". */
 void print_name(const char *name);
 void print_json(const char *string);

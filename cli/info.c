@@ -3,20 +3,13 @@
 
 #include "input.h"
 
-/* As an expression sees it. */
-static rst_tensor seen(const Entry *entry) {
-    rst_tensor tensor = entry->tensor;
-    tensor.dtype = entry->turns_native ? type_native(tensor.dtype) : tensor.dtype;
-    return tensor;
-}
-
 static void print_entry(const Entry *entry) {
-    rst_tensor tensor = seen(entry);
+    rst_tensor tensor = entry_seen(entry);
     if (entry->foreign) {
         print_name(entry->foreign);
     } else {
         print_tensor(entry->archive->files, &tensor);
-        printf(", %s order", tensor.strides ? "Fortran" : "C");
+        printf(", %s order", entry->is_fortran ? "Fortran" : tensor.strides ? "permuted" : "C");
     }
     printf(", %s", bytes_text(entry->bytes).text);
 }
@@ -41,11 +34,11 @@ static void print_plainly(const Archive *archive) {
         print_entry(archive->entries[i]);
         printf("\n");
     }
-    for (int64_t i = 0; i < archive->metadata_count; i++) {
+    for (int64_t i = 0; i < archive->metadata.count; i++) {
         printf("  metadata ");
-        print_name(archive->metadata[i].key);
+        print_name(archive->metadata.items[i].key);
         printf(" = ");
-        print_name(archive->metadata[i].json);
+        print_name(archive->metadata.items[i].json);
         printf("\n");
     }
 }
@@ -60,7 +53,7 @@ static void print_member(const char *key, const char *value) {
 }
 
 static void print_entry_as_json(const Entry *entry) {
-    rst_tensor tensor = seen(entry);
+    rst_tensor tensor = entry_seen(entry);
     printf("{");
     print_member("name", entry->name);
     print_member("dtype", entry->foreign ? NULL : type_name(entry->archive->files, tensor.dtype));
@@ -73,7 +66,8 @@ static void print_entry_as_json(const Entry *entry) {
     if (entry->foreign)
         print_member("problem", entry->foreign);
     printf("\"bytes\": %" PRId64 ", \"big_endian\": %s, \"fortran_order\": %s}", entry->bytes,
-           type_is_big_endian(tensor.dtype) ? "true" : "false", tensor.strides ? "true" : "false");
+           type_is_big_endian(tensor.dtype) ? "true" : "false",
+           entry->is_fortran ? "true" : "false");
 }
 
 static void print_as_json(const Archive *archive) {
@@ -81,10 +75,10 @@ static void print_as_json(const Archive *archive) {
     print_member("path", archive->source->path);
     print_member("format", archive->format->name);
     printf("\"metadata\": {");
-    for (int64_t i = 0; i < archive->metadata_count; i++) {
+    for (int64_t i = 0; i < archive->metadata.count; i++) {
         printf("%s", i ? ", " : "");
-        print_json(archive->metadata[i].key);
-        printf(": %s", archive->metadata[i].json);
+        print_json(archive->metadata.items[i].key);
+        printf(": %s", archive->metadata.items[i].json);
     }
     printf("}, \"tensors\": [");
     for (int64_t i = 0; i < archive->count; i++) {

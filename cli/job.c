@@ -75,7 +75,8 @@ Exit job_open(Job *job, const CommandLine *line, Files *files, bool needs_files)
             exit = report(EXIT_WRONG_CALL, "%s: run needs a file, not a type and a shape",
                           inputs.items[i].operand);
     const char *text = line->operands[0];
-    if (!exit && !(job->expression = *text == '@' ? source_text(files, text + 1) : text))
+    if (!exit &&
+        !(job->expression = *text == '@' ? source_text(files, text + 1, RST_MAX_TEXT) : text))
         exit = report_files(files);
     exit = exit ? exit : build_graph(job, inputs, files);
     return exit ? exit : open_device(job, line->device);

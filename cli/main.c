@@ -83,6 +83,7 @@ static Exit run_command(const Command *command, const CommandLine *line) {
     files_open(&files, line->memory, line->tmpdir);
     files.warn = report_warning;
     signals_watch(&files);
+    memory_watch(&files);
     Exit exit = command->run(line, &files);
     files_close(&files);
     return exit;

@@ -11,7 +11,8 @@ static bool read_rules(Rules *rules, const CommandLine *line) {
     for (const RuleOption *option = line->rules; option < line->rules + line->rule_count;
          option++) {
         const Rule *last = rules->last;
-        const char *text = option->is_file ? source_text(rules->files, option->text) : option->text;
+        const char *text =
+            option->is_file ? source_text(rules->files, option->text, LONGEST_TEXT) : option->text;
         if (!text || !(option->is_file ? rules_add_lines(rules, text, option->text)
                                        : rules_add(rules, text)))
             return false;
@@ -21,22 +22,39 @@ static bool read_rules(Rules *rules, const CommandLine *line) {
     return true;
 }
 
-static bool add_inputs(Mapping *mapping, Inputs inputs, const Output *output) {
-    FileStatus old;
-    bool replaces = output->target && os_status(output->target, &old);
-    for (int i = 0; i < inputs.count; i++) {
-        const Archive *archive = input_list(mapping->files, &inputs.items[i]);
-        if (!archive || !mapping_add(mapping, archive))
+static bool find_outputs(Output **outputs, Files *files, const CommandLine *line) {
+    for (int i = 0; i < max64(line->output_count, 1); i++)
+        if (!(outputs[i] = output_find(files, line->output_count ? line->outputs[i] : "-")))
             return false;
-        if (inputs.items[i].pick && replaces && source_is(archive->source, &old))
-            return file_refuse(mapping->files, output->path,
-                               "would lose the tensors that are not picked; give the whole file");
-    }
-    archives_check_sets(mapping->files);
     return true;
 }
 
-/* An archive stays what it is, unless the output says otherwise. */
+static bool spares_unpicked(Files *files, const Archive *archive) {
+    FileStatus old;
+    for (const Output *output = files->outputs; output; output = output->next)
+        if (output->target && os_status(output->target, &old) && source_is(archive->source, &old))
+            return file_refuse(files, output->path,
+                               "would lose the tensors that are not picked; give the whole file");
+    return true;
+}
+
+static bool open_inputs(Mapping *mapping, Inputs inputs) {
+    Files *files = mapping->files;
+    const Archive **archives = ARENA_NEW(&files->arena, const Archive *, inputs.count);
+    if (!archives || (mapping->rules->last_merge && !inputs_check_lists(inputs, files)))
+        return false;
+    for (int i = 0; i < inputs.count; i++)
+        if (!(archives[i] = input_list(files, &inputs.items[i])) ||
+            (inputs.items[i].pick && !spares_unpicked(files, archives[i])))
+            return false;
+    mapping->inputs = archives;
+    mapping->input_count = inputs.count;
+    archives_check_sets(files);
+    return true;
+}
+
+/* An archive stays what it is, unless the output says otherwise. PyTorch's format is not written,
+ * so it becomes safetensors, or is refused for a name such as model.pt. */
 static const Format *choose_format(const CommandLine *line, const Output *output,
                                    const Mapping *mapping) {
     const Format *named =
@@ -44,24 +62,32 @@ static const Format *choose_format(const CommandLine *line, const Output *output
     if (named)
         return named;
     const Format *first = mapping->count ? mapping->tensors[0]->entry->archive->format : NULL;
+    if (first == &formats[PYTORCH] && !path_belies_format(output->path, first))
+        return &formats[SAFETENSORS];
     return first && first->has_names ? first : &formats[NPZ];
 }
 
-static bool add_products(Products *products, Output *output, const Mapping *mapping,
+/* Each output has its own part of what was split, and all of the rest. */
+static bool add_products(Products *products, Output *output, int part, const Mapping *mapping,
                          const CommandLine *line) {
     const Format *format = choose_format(line, output, mapping);
-    Item *items = ARENA_NEW(&mapping->files->arena, Item, mapping->count);
-    for (int64_t i = 0; items && i < mapping->count; i++) {
+    Item *items = NULL;
+    int64_t count = 0;
+    for (int64_t i = 0; i < mapping->count; i++) {
         const Tensor *tensor = mapping->tensors[i];
-        items[i] = (Item){tensor->name,
-                          tensor->tensor,
-                          i,
-                          tensor->entry,
-                          .is_compressed = line->compress || (tensor->entry->is_compressed &&
-                                                              format == &formats[NPZ]),
-                          .colours = tensor_colours(tensor)};
+        if (tensor->part != WHOLE && tensor->part != part)
+            continue;
+        if (!(items = arena_grow(&mapping->files->arena, items, count, sizeof(Item))))
+            return false;
+        items[count++] = (Item){tensor->name,
+                                tensor->tensor,
+                                i,
+                                tensor->entry,
+                                .is_compressed = line->compress || (tensor->entry->is_compressed &&
+                                                                    format == &formats[NPZ]),
+                                .colours = tensor_colours(tensor)};
     }
-    return items && products_add(products, output, format, items, mapping->count);
+    return products_add(products, output, format, items, count);
 }
 
 /* The tensors of the input that it is made from, with the rules on the way. */
@@ -119,29 +145,39 @@ static void print_products(const Products *products, const Mapping *mapping) {
     }
 }
 
-Exit command_map(const CommandLine *line, Files *files) {
-    if (!line->operand_count || line->output_count > 1 || (!line->output_count && !line->dry_run))
+static Exit check_call(const CommandLine *line, const Rules *rules) {
+    if (!line->operand_count || (!line->output_count && !line->dry_run))
         return report(EXIT_WRONG_CALL,
                       "map needs its files and one -o, as in in.npz -r '*.weight: x.T' -o out.npz");
-    if (line->output_count && output_name(line, *line->outputs))
-        return report(EXIT_WRONG_CALL, "%s: map names tensors by its rules, not after the output",
-                      *line->outputs);
+    if (line->output_count > 1 && !rules->splits)
+        return report(EXIT_WRONG_CALL, "map needs its files and one -o; several are for a rule "
+                                       "such as 'split *.weight along 0'");
+    for (int i = 0; i < line->output_count; i++)
+        if (output_name(line, line->outputs[i]))
+            return report(EXIT_WRONG_CALL,
+                          "%s: map names tensors by its rules, not after the output",
+                          line->outputs[i]);
+    return EXIT_OK;
+}
+
+Exit command_map(const CommandLine *line, Files *files) {
+    Rules rules = {files, .part_count = (int)max64(line->output_count, 1)};
     Inputs inputs;
-    Exit exit = inputs_parse(&inputs, files, line->operands, line->operand_count, false);
+    Exit exit = read_rules(&rules, line) ? check_call(line, &rules) : report_files(files);
+    exit = exit ? exit : inputs_parse(&inputs, files, line->operands, line->operand_count, false);
     if (exit)
         return exit;
-    Rules rules = {.files = files};
-    Mapping mapping = {.files = files, .most = USUAL_MOST_TENSORS, .options = RST_OPTIONS_INIT};
+    Mapping mapping = {files, &rules, .most = USUAL_MOST_TENSORS, .options = RST_OPTIONS_INIT};
     mapping.options.threads = line->threads;
-    Output *output = read_rules(&rules, line)
-                         ? output_find(files, line->output_count ? *line->outputs : "-")
-                         : NULL;
-    if (!output || !add_inputs(&mapping, inputs, output) || !mapping_apply(&mapping, &rules))
+    Output **outputs = ARENA_NEW(&files->arena, Output *, rules.part_count);
+    if (!outputs || !find_outputs(outputs, files, line) || !open_inputs(&mapping, inputs) ||
+        !mapping_apply(&mapping))
         return report_error(&files->error, mapping.blamed);
 
-    Products products = {.files = files, .shard_size = line->shard_size};
-    if (!add_products(&products, output, &mapping, line))
-        return report_files(files);
+    Products products = {files, .shard_size = line->shard_size, .metadata = mapping.metadata};
+    for (int i = 0; i < rules.part_count; i++)
+        if (!add_products(&products, outputs[i], i, &mapping, line))
+            return report_files(files);
     exit = write_products(line, &products, (Recipe){.plan = mapping_plan, .context = &mapping});
     if (!exit && line->dry_run)
         print_products(&products, &mapping);

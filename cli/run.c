@@ -72,7 +72,7 @@ static const Archive *find_old(Files *files, const Target *target) {
             return input;
     Archive *old = target->is_named ? archive_open(files, target->output->path) : NULL;
     for (Archive *opened = files->archives; opened != inputs; opened = opened->next)
-        opened->metadata_count = 0;              /* it is no input */
+        opened->metadata.count = 0;              /* it is no input */
     if (files->error.status != RST_ERROR_MEMORY) /* what cannot be read has no tensors to lose */
         files->error.status = RST_OK;
     return old;

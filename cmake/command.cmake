@@ -1,7 +1,7 @@
 # The library for files, and the command on top of it. Neither is for other programs to link.
 
 file(GLOB files_sources CONFIGURE_DEPENDS src/files/*.c src/files/io/*.c src/files/io/${os_family}/*.c
-     src/files/map/*.c src/files/formats/format.c src/files/formats/numpy/npy_*.c
+     src/files/map/*.c src/files/formats/*.c src/files/formats/numpy/npy_*.c
      src/files/formats/images/tags.c)
 give_file_flags(${files_sources})
 add_library(restride_files STATIC ${files_sources})
@@ -41,9 +41,11 @@ function(add_format name)
   target_link_libraries(restride_files PRIVATE ${libraries})
 endfunction()
 
-add_format(ZIP zip:zip.h SOURCES numpy/npz_read.c numpy/npz_write.c)
+add_format(ZIP zip:zip.h
+  SOURCES zip/members.c numpy/npz_read.c numpy/npz_write.c checkpoints/pickle.c
+          checkpoints/torch_list.c checkpoints/torch_tensor.c checkpoints/torch_view.c)
 add_format(JSON jansson:jansson.h
-  SOURCES checkpoints/json.c checkpoints/safetensors.c checkpoints/shards.c)
+  SOURCES checkpoints/json.c checkpoints/metadata.c checkpoints/safetensors.c checkpoints/shards.c)
 add_format(TIFF tiff:tiffio.h z:zlib.h
   SOURCES tiff/tiff.c tiff/decode.c tiff/deflate.c tiff/description.c tiff/list.c tiff/ome.c
           tiff/page.c tiff/write.c)

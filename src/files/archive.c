@@ -41,23 +41,34 @@ const char *entry_text(const Entry *entry) {
     return text ? text : path;
 }
 
-bool entry_describe(Entry *entry, rst_dtype dtype, rst_dims shape, bool is_fortran) {
+/* Whether the axes that have more than one element come by rising numbers, or by falling ones. */
+static bool is_sorted(const uint8_t *order, rst_dims shape, int direction) {
+    const uint8_t *last = NULL;
+    for (const uint8_t *axis = order; axis < order + shape.count; axis++) {
+        if (shape.values[*axis] < 2)
+            continue;
+        if (last && compare64(*axis, *last) != direction)
+            return false;
+        last = axis;
+    }
+    return true;
+}
+
+bool entry_describe(Entry *entry, rst_dtype dtype, rst_dims shape, const uint8_t *order) {
     Files *files = entry->archive->files;
     entry->bytes = rst_dtype_size(dtype);
     if (!measure(shape, &entry->bytes))
         return file_fail(files, entry_text(entry),
                          "the shape in its header overflows the limit of 2^63 - 1 bytes");
-    int64_t *kept = ARENA_NEW(&files->arena, int64_t, shape.count << is_fortran);
-    if (!kept)
-        return false;
-    int64_t *strides = is_fortran ? kept + shape.count : NULL, stride = rst_dtype_size(dtype);
-    for (int i = 0; i < shape.count; stride *= shape.values[i++]) {
-        kept[i] = shape.values[i];
-        if (strides)
-            strides[i] = stride;
-    }
+    order = order && !is_sorted(order, shape, 1) ? order : NULL;
+    entry->is_fortran = order && is_sorted(order, shape, -1);
+    const int64_t *kept = arena_copy(&files->arena, shape.values, shape.count, sizeof *kept);
+    int64_t *strides = order ? ARENA_NEW(&files->arena, int64_t, shape.count) : NULL;
+    for (int64_t i = shape.count, stride = rst_dtype_size(dtype); strides && i--;
+         stride *= shape.values[order[i]])
+        strides[order[i]] = stride;
     entry->tensor = (rst_tensor){NULL, dtype, (int)shape.count, 0, kept, strides, 0};
-    return true;
+    return kept && (strides || !order);
 }
 
 static int compare_names(const void *a, const void *b) {
@@ -123,7 +134,7 @@ static bool list_raw(Archive *archive, rst_tensor tensor, int64_t offset) {
     if (open_axis >= 0 && measure(dims, &slab))
         shape[open_axis] = slab ? available / slab : 0;
     Entry *entry = archive_add(archive, NULL);
-    if (!entry || !entry_describe(entry, tensor.dtype, dims, false))
+    if (!entry || !entry_describe(entry, tensor.dtype, dims, NULL))
         return false;
     entry->offset = max64(offset, 0);
     if (!source_has(source, (uint64_t)entry->offset + (uint64_t)entry->bytes, "its shape"))

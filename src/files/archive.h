@@ -16,13 +16,14 @@ typedef enum {
 typedef struct {
     struct Archive *archive;
     const char *name;  /* NULL if the file has only this tensor, and no names */
-    rst_tensor tensor; /* as it is stored; it has strides only in Fortran order */
+    rst_tensor tensor; /* as it is stored; it has no gaps, and strides unless it is in C order */
     int64_t bytes;
+    bool is_fortran;
     bool turns_native;      /* its byte order is the format's business, and no user's */
     const Colours *colours; /* NULL unless it is an image */
 
-    /* What cannot be a tensor has a reason here. It is listed as bytes, and can only be copied to a
-     * file of the same format, for which `spelling` says what it is. */
+    /* What cannot be a tensor has a reason here. It is listed as bytes. If `spelling` says what it
+     * is, it can be copied to a file of the same format. */
     const char *foreign, *spelling;
 
     Packing packing;
@@ -30,7 +31,8 @@ typedef struct {
     int64_t offset;
     const int64_t *page_offsets; /* in place of that, if it lies in pages of equal size */
     int64_t page_bytes;
-    int64_t index, count; /* the format's own: a member and its size; a first page and how many */
+    int64_t index, count; /* the format's own: a member; or a first page and how many */
+    const void *detail;   /* the format's own too */
     Store unpacked;
     bool was_read;
 } Entry;
@@ -38,6 +40,11 @@ typedef struct {
 typedef struct {
     const char *key, *json; /* the value, as JSON */
 } Remark;
+
+typedef struct {
+    Remark *items;
+    int64_t count;
+} Metadata;
 
 /* The planes that a file has of an image which is spread over several; all 0 for any other. */
 typedef struct {
@@ -53,8 +60,7 @@ typedef struct Archive {
 
     Entry **entries, **by_name;
     int64_t count;
-    Remark *metadata;
-    int64_t metadata_count;
+    Metadata metadata;
     struct Archive *index; /* that names it as a shard */
     SetPart part;
     const void *collector; /* the last to take its metadata */
@@ -83,10 +89,11 @@ void archives_check_sets(Files *files);
 
 void archives_close(Files *files);
 
-/* For the formats: an entry is added, then described. */
+/* For the formats: an entry is added, then described. `order` has its axes from the outermost, or
+ * is NULL for C order. */
 bool archive_include(Archive *archive, Entry *entry);
 Entry *archive_add(Archive *archive, const char *name);
-bool entry_describe(Entry *entry, rst_dtype dtype, rst_dims shape, bool is_fortran);
+bool entry_describe(Entry *entry, rst_dtype dtype, rst_dims shape, const uint8_t *order);
 
 /* "PATH" or "PATH:NAME", for messages. */
 const char *entry_text(const Entry *entry);
@@ -98,6 +105,9 @@ bool measure(rst_dims shape, int64_t *bytes);
 
 /* Fails for what is foreign. */
 bool entry_is_tensor(const Entry *entry);
+
+/* With the type that an expression sees. */
+rst_tensor entry_seen(const Entry *entry);
 
 /* What an expression sees of it: a new input of the graph. */
 rst_value entry_input(const Entry *entry, rst_graph *graph, const char *name);

@@ -10,6 +10,12 @@ bool entry_is_tensor(const Entry *entry) {
            file_fail(entry->archive->files, entry_text(entry), "%s", entry->foreign);
 }
 
+rst_tensor entry_seen(const Entry *entry) {
+    rst_tensor tensor = entry->tensor;
+    tensor.dtype = entry->turns_native ? type_native(tensor.dtype) : tensor.dtype;
+    return tensor;
+}
+
 rst_value entry_input(const Entry *entry, rst_graph *graph, const char *name) {
     const rst_tensor *tensor = &entry->tensor;
     rst_value input =

@@ -23,19 +23,31 @@ struct Feed {
     int64_t unread_size;
 };
 
-bool task_init(Task *task, Entry **inputs, int64_t input_count, rst_value *values,
-               Item *const *items, int64_t count, rst_options options) {
-    Files *files = items[0]->product->files;
+bool task_from_values(Task *task, Files *files, Entry **inputs, int64_t input_count,
+                      const rst_value *values, int64_t count, rst_options options) {
     rst_tensor *tensors = ARENA_NEW(&files->arena, rst_tensor, input_count);
     if (!tensors)
         return false;
     for (int64_t i = 0; i < input_count; i++)
         tensors[i] = inputs[i]->tensor;
-    for (int64_t i = 0; i < count; i++)
-        values[i] = rst_astype(values[i], items[i]->tensor.dtype);
     options.inputs = tensors;
     *task = (Task){rst_plan_new(values, count, &options, &files->error), inputs};
     return task->plan != NULL;
+}
+
+bool task_init(Task *task, Entry **inputs, int64_t input_count, rst_value *values,
+               Item *const *items, int64_t count, rst_options options) {
+    for (int64_t i = 0; i < count; i++)
+        values[i] = rst_astype(values[i], items[i]->tensor.dtype);
+    return task_from_values(task, items[0]->product->files, inputs, input_count, values, count,
+                            options);
+}
+
+void task_free(Task *task) {
+    for (int64_t i = 0; task->plan && i < rst_plan_input_count(task->plan); i++)
+        entry_release(task->inputs[i]);
+    rst_plan_free(task->plan);
+    *task = (Task){0};
 }
 
 /* The stream's error will replace the files' own. */
@@ -97,16 +109,13 @@ static bool begin_task(Feed *feed) {
 }
 
 static void end_task(Feed *feed) {
-    for (int64_t i = 0; i < rst_plan_input_count(feed->task.plan); i++)
-        entry_release(feed->task.inputs[i]);
     feed->items += rst_plan_output_count(feed->task.plan);
     feed->items_left -= rst_plan_output_count(feed->task.plan);
     feed->done += feed->task_bytes;
     store_free(feed->files, &feed->spill);
     rst_stream_free(feed->stream);
-    rst_plan_free(feed->task.plan);
+    task_free(&feed->task);
     feed->stream = NULL;
-    feed->task = (Task){0};
     feed->task_bytes = 0;
 }
 

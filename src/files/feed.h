@@ -10,9 +10,16 @@ typedef struct {
     Entry **inputs;
 } Task;
 
-/* Plans `values` as these items, from `inputs`, which are the graph's. */
+/* Plans `values` from `inputs`, which are the graph's. */
+bool task_from_values(Task *task, Files *files, Entry **inputs, int64_t input_count,
+                      const rst_value *values, int64_t count, rst_options options);
+
+/* The same, after casting them to the types of these items. */
 bool task_init(Task *task, Entry **inputs, int64_t input_count, rst_value *values,
                Item *const *items, int64_t count, rst_options options);
+
+/* Also drops what was unpacked of its inputs. */
+void task_free(Task *task);
 
 typedef struct {
     /* Makes a task for the first of the items, and for as many more as it likes. */

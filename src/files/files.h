@@ -19,6 +19,12 @@ typedef struct Files {
     int64_t memory;     /* for all buffers together */
     const char *tmpdir; /* NULL means beside the first output */
 
+    bool keeps_indices; /* of a palette, where the colours would be looked up */
+
+    /* Is called when memory runs out in a library that cannot go on safely. It does not return.
+     * May be NULL. */
+    void (*abandon)(void);
+
     void (*warn)(const char *message); /* or NULL */
     struct {
         const char *format;

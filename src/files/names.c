@@ -27,6 +27,11 @@ bool is_utf8(const char *string) {
     return true;
 }
 
+size_t length_without(const char *string, const char *suffix) {
+    size_t length = strlen(string), size = strlen(suffix);
+    return size <= length && !strcmp(string + length - size, suffix) ? length - size : length;
+}
+
 /* C0 and C1, the separators of lines, and the marks that turn the direction of writing. */
 static bool is_control(uint32_t code) {
     return code < ' ' || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||

@@ -5,6 +5,9 @@
 
 bool is_utf8(const char *string);
 
+/* Its length, less that of `suffix` if it ends with that. */
+size_t length_without(const char *string, const char *suffix);
+
 /* As a string of JSON. A byte that is not UTF-8 stands for itself in Latin-1. */
 void text_add_json(Text *text, const char *string);
 void text_add_for_json(Text *text, const char *string); /* without the quotes */

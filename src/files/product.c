@@ -27,6 +27,10 @@ static bool admit(Product *product, Item *item) {
     item->product = product;
     item->bytes = rst_dtype_size(item->tensor.dtype);
     measure((rst_dims){item->tensor.shape, item->tensor.rank}, &item->bytes);
+    if (item->from && item->from->foreign && !item->from->spelling)
+        return file_refuse(product->files, entry_text(item->from), "%s; %s", item->from->foreign,
+                           item->from->name ? "the rule 'drop * if not tensor' leaves out all such"
+                                            : "of a model, save its state_dict()");
     if (item->from && item->from->foreign && item->from->archive->format != format)
         return file_refuse(product->files, entry_text(item->from), "%s; drop it, or write %s",
                            item->from->foreign, item->from->archive->format->title);
@@ -43,13 +47,17 @@ static bool add_product(Products *products, Output *output, const Format *format
     Product *product = ARENA_NEW(&files->arena, Product, 1);
     if (!product || !format_is_built(format, files, output->path))
         return false;
-    *product = (Product){NULL, files, output, format, items, count, is_shard, NULL, 0};
+    *product = (Product){NULL,  files, output,   format,
+                         items, count, is_shard, .metadata = products->metadata};
     *(products->last ? &products->last->next : &products->first) = product;
     products->last = product;
     if (format->divide)
         return true;
     if (!format->lay_out && !format->encode)
         return file_refuse(files, output->path, "%s can be read, but not written", format->title);
+    if (products->metadata.count && format != &formats[SAFETENSORS])
+        return file_refuse(files, output->path, "%s holds no metadata; safetensors does",
+                           format->title);
     if (!format->has_names && count != 1)
         return file_refuse(files, output->path,
                            "%s holds one tensor, not %" PRId64 "; .npz and .safetensors hold many",

@@ -26,6 +26,7 @@ typedef struct Product {
     Item *items;
     int64_t count;
     bool is_shard;
+    Metadata metadata; /* besides that of the inputs */
 
     /* If it is laid out: the items follow this, without gaps. */
     const char *header;
@@ -36,6 +37,7 @@ typedef struct {
     Files *files;
     Product *first, *last; /* in the order to write them */
     int64_t shard_size;    /* 0 keeps the shards of the input */
+    Metadata metadata;     /* for each of them */
 } Products;
 
 /* Checks the path and the tensors, and changes nothing. An index brings its shards before it. The

@@ -395,7 +395,7 @@ def test_info(restride):
     names = "m.safetensors.index.json", "c.npz", "d.png"
     pickled = zipfile.ZipFile("c.npz").getinfo("o.npy").file_size
     assert restride("info", *names).stdout.splitlines() == [
-        "m.safetensors.index.json: 2 tensors, 8 B, sharded safetensors",
+        "m.safetensors.index.json: 2 tensors, 8 B, sharded checkpoint",
         "  a\\x1b[2J\\u009b\\u202e" + "\u6e29" * 200 + ": float8_e5m2, shape (2, 3), C order, 6 B",
         "  b: float16, shape (), C order, 2 B",
         "  metadata total_size = 0",

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "files/formats/numpy/npy.h"
-
 static bool no_header(Product *product) {
     (void)product;
     return true;
@@ -16,8 +14,15 @@ const Format formats[FORMAT_COUNT] = {
 
     [NPZ] = {"npz", ".npz", ".npz ", .has_names = true,
 #ifdef WITH_ZIP
-        .list = npz_list, .unpack = npz_unpack, .close = npz_close, .admit = npz_admit,
+        .list = npz_list, .unpack = npz_unpack, .close = members_close, .admit = npz_admit,
         .encode = npz_encode},
+#else
+        .library = "libzip"},
+#endif
+
+    [PYTORCH] = {"pytorch", "PyTorch", "", .has_names = true,
+#ifdef WITH_ZIP
+        .list = torch_list, .unpack = torch_unpack, .close = members_close},
 #else
         .library = "libzip"},
 #endif
@@ -29,7 +34,7 @@ const Format formats[FORMAT_COUNT] = {
         .library = "jansson"},
 #endif
 
-    [INDEX] = {"index", "sharded safetensors", ".index.json ", .has_names = true,
+    [INDEX] = {"index", "sharded checkpoint", ".index.json ", .has_names = true,
 #ifdef WITH_JSON
         .list = index_list, .divide = shards_divide, .list_shards = index_write},
 #else
@@ -58,50 +63,6 @@ const Format formats[FORMAT_COUNT] = {
 #endif
 };
 /* clang-format on */
-
-/* A safetensors file starts with any 8 bytes, so it could look like the others. But none of those
- * has a brace at byte 8 after a number that is so small. */
-static bool is_safetensors(const uint8_t *head, int64_t size, bool surely) {
-    bool is_length = size > 8 && !head[4] && !head[5] && !head[6] && !head[7] && head[3] < 8;
-    return size > 8 && head[8] == '{' && (is_length || !surely);
-}
-
-const Format *format_of_head(const uint8_t *head, int64_t size) {
-    static const struct {
-        const char *bytes;
-        int length, format;
-    } marks[] = {
-        {NPY_MAGIC, NPY_MAGIC_BYTES, NPY}, {"PK\3\4", 4, NPZ},       {"PK\5\6", 4, NPZ},
-        {"II*\0", 4, TIFF_STACK},          {"MM\0*", 4, TIFF_STACK}, {"II+\0", 4, TIFF_STACK},
-        {"MM\0+", 4, TIFF_STACK},          {"\x89PNG", 4, PNG},      {"\xFF\xD8\xFF", 3, JPEG},
-    };
-    size = min64(size, HEAD_BYTES);
-    if (is_safetensors(head, size, true))
-        return &formats[SAFETENSORS];
-    for (int i = 0; size && i < COUNT_OF(marks); i++) /* a file cut short is known by what it has */
-        if (!memcmp(head, marks[i].bytes, (size_t)min64(size, marks[i].length)))
-            return &formats[marks[i].format];
-    int64_t at = size > 3 && !memcmp(head, "\xEF\xBB\xBF", 3) ? 3 : 0;
-    while (at < size && head[at] && strchr(" \t\r\n", head[at]))
-        at++;
-    if (at < size && head[at] == '{')
-        return &formats[INDEX];
-    return is_safetensors(head, size, false) ? &formats[SAFETENSORS] : NULL;
-}
-
-const Format *format_recognize(Source *source) {
-    uint8_t head[HEAD_BYTES];
-    int64_t size = min64(source->size, HEAD_BYTES);
-    if (!source_read(source, 0, head, size))
-        return NULL;
-    const Format *format = format_of_head(head, size);
-    if (!format)
-        file_fail(source->files, source->path, "%s",
-                  size ? "is not a .npy file, nor .npz, safetensors, TIFF, PNG or JPEG; raw binary "
-                         "is given as FILE:TYPE:SHAPE"
-                       : "is empty");
-    return format;
-}
 
 static bool has_extension(const char *path, size_t length, const char *extensions) {
     for (const char *at = extensions; *at; at += strcspn(at, " ") + 1) {
@@ -158,9 +119,10 @@ bool format_is_built(const Format *format, Files *files, const char *path) {
                      format->title, format->library);
 }
 
-bool claim_is_possible(const Entry *entry, int64_t claimed, int64_t stored, int64_t ratio) {
+bool claim_is_possible(Files *files, const char *path, int64_t claimed, int64_t stored,
+                       int64_t ratio) {
     return claimed / ratio <= stored ||
-           file_fail(entry->archive->files, entry_text(entry),
+           file_fail(files, path,
                      "is damaged: it claims %" PRId64 " bytes, which its %" PRId64 " cannot hold",
                      claimed, stored);
 }

@@ -37,14 +37,18 @@ struct Format {
     bool (*list_shards)(Product *product, const Item *items, int64_t count);
 };
 
-enum { NPY, NPZ, SAFETENSORS, INDEX, RAW, TIFF_STACK, PNG, JPEG, FORMAT_COUNT };
+enum { NPY, NPZ, PYTORCH, SAFETENSORS, INDEX, RAW, TIFF_STACK, PNG, JPEG, FORMAT_COUNT };
 extern const Format formats[FORMAT_COUNT];
 
-/* From the first HEAD_BYTES, or as many as there are; NULL for none. */
+/* From the first HEAD_BYTES, or as many as there are; NULL for none. Any zip archive is .npz, until
+ * npz_list finds that it is PyTorch's. */
 const Format *format_of_head(const uint8_t *head, int64_t size);
 
 /* The same, with an error. */
 const Format *format_recognize(Source *source);
+
+/* Safetensors, or for a zip archive PyTorch. */
+const Format *format_recognize_shard(Source *source);
 
 /* By the extension of the first `length` bytes; NULL if that says nothing. */
 const Format *format_of_path(const char *path, size_t length);
@@ -60,17 +64,22 @@ bool format_is_built(const Format *format, Files *files, const char *path);
 /* Deflate can make data no more than this many times smaller. */
 enum { DEFLATE_LIMIT = 1032 };
 
-/* Refuses an entry that claims more than `ratio` times the bytes that it is decoded from. */
-bool claim_is_possible(const Entry *entry, int64_t claimed, int64_t stored, int64_t ratio);
+/* Refuses what claims more than `ratio` times the bytes that it is decoded from. */
+bool claim_is_possible(Files *files, const char *path, int64_t claimed, int64_t stored,
+                       int64_t ratio);
 
 bool npy_list(Archive *archive);
 bool npy_lay_out(Product *product);
 
+void members_close(Archive *archive);
+
 bool npz_list(Archive *archive);
 bool npz_unpack(Entry *entry, Store *store);
-void npz_close(Archive *archive);
 bool npz_admit(Item *item);
 bool npz_encode(Product *product, Feed *feed);
+
+bool torch_list(Archive *archive);
+bool torch_unpack(Entry *entry, Store *store);
 
 bool safetensors_list(Archive *archive);
 bool safetensors_admit(Item *item);

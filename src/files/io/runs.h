@@ -13,12 +13,19 @@ typedef struct {
     int64_t index[RST_MAX_RANK], count[RST_MAX_RANK], stride[RST_MAX_RANK];
 } Runs;
 
-/* `whole` has no gaps: it is in C order, or with strides in Fortran order. */
+/* `whole` has no gaps: it is in C order, or with strides in any order of its axes. */
 static inline Runs runs_of(const rst_tensor *whole, const int64_t *start, const int64_t *extent) {
     Runs runs = {.bytes = rst_dtype_size(whole->dtype), .left = 1};
+    int order[RST_MAX_RANK]; /* from the innermost */
+    for (int done = 0; done < whole->rank; done++) {
+        int i = done, axis = whole->rank - 1 - done;
+        for (; i && whole->strides && whole->strides[order[i - 1]] > whole->strides[axis]; i--)
+            order[i] = order[i - 1];
+        order[i] = axis;
+    }
     int64_t stride = runs.bytes;
     for (int i = 0; i < whole->rank; i++) {
-        int axis = whole->strides ? i : whole->rank - 1 - i;
+        int axis = order[i];
         runs.offset += start[axis] * stride;
         if (runs.bytes == stride) {
             runs.bytes *= extent[axis];

@@ -132,13 +132,13 @@ void source_expect(Source *source, int64_t offset, int64_t size) {
 
 static bool may_be_text(const uint8_t *head, int64_t size) {
     (void)head;
-    return size <= RST_MAX_TEXT;
+    return size <= LONGEST_TEXT;
 }
 
-const char *source_text(Files *files, const char *path) {
+const char *source_text(Files *files, const char *path, int64_t limit) {
     Source *source = source_open(files, path, may_be_text);
-    if (source && source->size > RST_MAX_TEXT)
-        file_refuse(files, path, "is longer than the limit of %d bytes", RST_MAX_TEXT);
+    if (source && source->size > limit)
+        file_refuse(files, path, "is longer than the limit of %" PRId64 " bytes", limit);
     char *text =
         source && !files->error.status ? ARENA_NEW(&files->arena, char, source->size + 1) : NULL;
     if (!text || !source_read(source, 0, text, source->size))

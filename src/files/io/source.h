@@ -45,8 +45,10 @@ void source_expect(Source *source, int64_t offset, int64_t size);
 /* Whether it is this very file. */
 bool source_is(const Source *source, const FileStatus *status);
 
-/* The whole of a text file of at most RST_MAX_TEXT bytes. */
-const char *source_text(Files *files, const char *path);
+enum { LONGEST_TEXT = 64 << 20 };
+
+/* The whole of a text file. `limit` is at most LONGEST_TEXT. */
+const char *source_text(Files *files, const char *path, int64_t limit);
 
 /* Closes the files that are open, until they are next read. */
 void sources_let_go(Files *files);

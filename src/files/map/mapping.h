@@ -3,16 +3,7 @@
 #pragma once
 
 #include "files/feed.h"
-#include "files/map/rules.h"
-
-typedef struct Tensor {
-    const char *name;
-    rst_tensor tensor; /* its type and shape */
-    Entry *entry;      /* that it is; or if it is computed, the first that it comes from */
-    struct Use *use;   /* that computes it, or NULL */
-    int output;        /* of that */
-    int64_t position;  /* in the list */
-} Tensor;
+#include "files/map/catalog.h"
 
 /* A rule's expression, on one set of tensors. */
 typedef struct Use {
@@ -34,20 +25,47 @@ enum { USUAL_MOST_TENSORS = 1 << 20 };
 
 typedef struct {
     Files *files;
-    int64_t most; /* tensors that a split may leave, for splits of splits multiply them */
+    const Rules *rules;
+    const Archive *const *inputs;
+    int input_count;
+    int64_t most;        /* tensors that a split may leave, for splits of splits multiply them */
+    rst_options options; /* for the plans */
+
+    /* These are set. */
     Tensor **tensors;
     int64_t count;
     const char **dropped;
     int64_t dropped_count;
-    rst_options options; /* for the plans */
-    int64_t builds;
+    Metadata metadata;  /* that the rules set. What they drop is taken from the archives too */
     const char *blamed; /* the expression that the error has a place in, if any */
+
+    Catalog catalog;
+    int64_t builds;
 } Mapping;
 
 /* A file's only tensor, if it has no name, is named as the file is without its extension. */
-bool mapping_add(Mapping *mapping, const Archive *archive);
+bool mapping_apply(Mapping *mapping);
 
-bool mapping_apply(Mapping *mapping, const Rules *rules);
-
-/* As Recipe.plan, for items whose origins are positions in the list. */
+/* As Recipe.plan, for items whose origins are places in `tensors`. */
 bool mapping_plan(void *mapping, Item *const *items, int64_t count, Task *task);
+
+/* ---- uses.c */
+
+typedef struct {
+    Tensor *tensor;
+    const Rule *rule;
+    int source;
+    const Capture *captures;
+} Match;
+
+/* Adds the results of a rule's expression on these tensors to the catalog. */
+bool mapping_compute(Mapping *mapping, const Match *matches, int64_t count);
+
+/* ---- copies.c */
+
+/* After the last merge: keeps one of the tensors that still share a name, if they are all equal. */
+bool mapping_drop_copies(Mapping *mapping);
+
+/* ---- edits.c */
+
+bool mapping_edit_metadata(Mapping *mapping, const Rule *rule);

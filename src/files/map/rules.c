@@ -2,29 +2,8 @@
 
 #include <string.h>
 
-#define BLANKS " \t\r\n"
-#define DIGITS "0123456789"
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
-
-typedef struct {
-    Files *files;
-    Rule *rule;
-    const char *at;
-} Reader;
-
-#define refuse_rule(reader, ...) file_refuse((reader)->files, (reader)->rule->place, __VA_ARGS__)
-
-static void skip_blanks(Reader *reader) {
-    while (*(reader->at += strspn(reader->at, BLANKS)) == '#')
-        reader->at += strcspn(reader->at, "\r\n");
-}
-
-static bool accept(Reader *reader, const char *word) {
-    skip_blanks(reader);
-    bool found = !strncmp(reader->at, word, strlen(word));
-    reader->at += found ? strlen(word) : 0;
-    return found;
-}
+#include "files/map/reader.h"
+#include "files/names.h"
 
 /* Names may have colons, as in "kernel:0". */
 static bool ends_pattern(const char *at) {
@@ -32,7 +11,7 @@ static bool ends_pattern(const char *at) {
            (*at == ':' && strchr(BLANKS, at[1]));
 }
 
-static bool read_pattern(Reader *reader, Pattern *pattern, bool is_source) {
+static bool read_pattern(RuleReader *reader, Pattern *pattern, bool is_source) {
     skip_blanks(reader);
     const char *name = reader->at, *equals = name + strspn(name, NAME_CHARACTERS);
     int length = (int)(equals - name);
@@ -49,16 +28,14 @@ static bool read_pattern(Reader *reader, Pattern *pattern, bool is_source) {
             return refuse_rule(reader, "a pattern ends with a backslash");
     }
     if (reader->at == start)
-        return refuse_rule(reader, "expected %s, not %s%.40s%s",
-                           is_source ? "a pattern" : "a new name", *start ? "'" : "the end", start,
-                           *start ? "'" : "");
+        return refuse_word(reader, is_source ? "a pattern" : "a new name");
     pattern->text = files_print(reader->files, "%.*s", (int)(reader->at - start), start);
     return pattern->name && pattern->text &&
            (pattern->stars < MOST_STARS ||
             refuse_rule(reader, "a pattern has at most %d stars", MOST_STARS - 1));
 }
 
-static bool read_patterns(Reader *reader, Pattern **patterns, int *count, bool are_sources) {
+static bool read_patterns(RuleReader *reader, Pattern **patterns, int *count, bool are_sources) {
     do {
         if (!(*patterns = arena_grow(&reader->files->arena, *patterns, *count, sizeof(Pattern))) ||
             !read_pattern(reader, &(*patterns)[(*count)++], are_sources))
@@ -67,7 +44,7 @@ static bool read_patterns(Reader *reader, Pattern **patterns, int *count, bool a
     return true;
 }
 
-static bool count_stars(Reader *reader) {
+static bool count_stars(RuleReader *reader) {
     Rule *rule = reader->rule;
     int wanted = rule->targets->stars, least = MOST_STARS, most = 0;
     for (int i = 0; i < rule->source_count; i++) {
@@ -88,44 +65,131 @@ static bool count_stars(Reader *reader) {
                        rule->targets->text);
 }
 
-/* A tensor may be called "drop". */
-static bool accept_drop(Reader *reader) {
-    Reader ahead = *reader;
-    if (!accept(&ahead, "drop") || !*ahead.at || !strchr(BLANKS, *ahead.at))
+/* A tensor may have the name of a keyword. It is then not followed by another pattern. */
+static bool accept_keyword(RuleReader *reader, const char *word) {
+    RuleReader ahead = *reader;
+    if (!accept(&ahead, word) || !*ahead.at || !strchr(BLANKS, *ahead.at))
         return false;
     skip_blanks(&ahead);
-    if (ends_pattern(ahead.at) || *ahead.at == '=')
+    RuleReader further = ahead;
+    if (ends_pattern(ahead.at) || *ahead.at == '=' ||
+        (strcmp(word, "drop") != 0 && accept(&further, "if ")))
         return false;
     *reader = ahead;
     return true;
 }
 
-static bool read_rule(Reader *reader) {
+static bool read_sources(RuleReader *reader) {
     Rule *rule = reader->rule;
-    bool drops = accept_drop(reader);
-    if (!read_patterns(reader, &rule->sources, &rule->source_count, true) ||
-        (!drops && accept(reader, "->") &&
-         !read_patterns(reader, &rule->targets, &rule->target_count, false)))
+    return read_patterns(reader, &rule->sources, &rule->source_count, true) &&
+           (rule->kind == RULE_DROP_METADATA || !accept_word(reader, "if") ||
+            condition_read(reader, &rule->condition));
+}
+
+static bool read_end(RuleReader *reader, const char *expected) {
+    skip_blanks(reader);
+    return !*reader->at || refuse_word(reader, expected);
+}
+
+static bool accept_expression(RuleReader *reader) {
+    if (accept(reader, ":"))
+        reader->rule->expression = reader->at + strspn(reader->at, BLANKS);
+    return reader->rule->expression != NULL;
+}
+
+static bool read_change(RuleReader *reader) {
+    Rule *rule = reader->rule;
+    if (!read_sources(reader) ||
+        (accept(reader, "->") &&
+         !read_patterns(reader, &rule->targets, &rule->target_count, false)) ||
+        (!accept_expression(reader) && !read_end(reader, "',', '->' or ': '")))
         return false;
-    if (!drops && accept(reader, ":"))
-        rule->expression = reader->at + strspn(reader->at, BLANKS);
-    else if (*reader->at)
-        return refuse_rule(reader, "expected %s, not '%.40s'",
-                           drops ? "',' or the end" : "',', '->' or ': '", reader->at);
-    if (!drops && !rule->targets && !rule->expression)
+    if (!rule->targets && !rule->expression)
         return refuse_rule(
             reader,
             "'%.80s' is no rule; write 'PATTERN: EXPR' with the space, 'PATTERN -> NAME' "
             "or 'drop PATTERN'",
             rule->sources->text);
-    rule->is_for_each = !drops && !rule->targets;
+    rule->is_for_each = !rule->targets;
     for (int i = 1; i < rule->source_count; i++)
         rule->is_for_each &= !strcmp(rule->sources[i].name, rule->sources->name);
-    if (!drops && !rule->targets) {
+    if (!rule->targets) {
         rule->targets = rule->sources;
         rule->target_count = rule->source_count;
     }
-    return drops || rule->is_for_each || count_stars(reader);
+    return rule->is_for_each || count_stars(reader);
+}
+
+/* "along AXIS" is short for an expression. */
+static bool read_split_or_merge(RuleReader *reader, Rules *rules) {
+    Rule *rule = reader->rule;
+    bool splits = rule->kind == RULE_SPLIT;
+    if (splits && rules->part_count < 2)
+        return refuse_rule(reader, "a split needs one -o for each part, and at least two");
+    if (!splits && rules->splits)
+        return refuse_rule(reader, "a merge must come before every split");
+    rules->splits |= splits;
+    rules->last_merge = splits ? rules->last_merge : rule;
+    rule->is_for_each = true;
+    if (!read_sources(reader) || accept_expression(reader))
+        return rule->expression != NULL;
+    int axis;
+    if (!accept_word(reader, "along"))
+        return refuse_word(reader, "',', 'along AXIS' or ': '");
+    if (!read_integer(reader, &axis, -RST_MAX_RANK, "an axis") || !read_end(reader, "the end"))
+        return false;
+    const char *name = rule->sources->name;
+    rule->expression =
+        splits ? files_print(reader->files, "split(%s, %d, axis=%d)", name, rules->part_count, axis)
+               : files_print(reader->files, "concatenate(%s, axis=%d)", name, axis);
+    return rule->expression != NULL;
+}
+
+/* Between quotes, where a backslash makes the next character plain; or else up to one of `stops`,
+ * or to a comment. */
+static const char *read_text(RuleReader *reader, const char *stops, const char *what) {
+    skip_blanks(reader);
+    const char *start = reader->at, *at = start;
+    if (*start != '"' && *start != '\'') {
+        for (; !strchr(stops, *at) && !(*at == '#' && strchr(BLANKS, at[-1])); at++)
+            reader->at = strchr(BLANKS, *at) ? reader->at : at + 1;
+        return reader->at > start
+                   ? files_print(reader->files, "%.*s", (int)(reader->at - start), start)
+                   : (refuse_word(reader, what), NULL);
+    }
+    char *text = ARENA_NEW(&reader->files->arena, char, (int64_t)strlen(start)), *end = text;
+    for (at++; text && *at != *start; *end++ = *at++)
+        if (!*(at += *at == '\\'))
+            return refuse_rule(reader, "a quote is not closed"), NULL;
+    reader->at = at + 1;
+    return text;
+}
+
+static bool read_setting(RuleReader *reader) {
+    Rule *rule = reader->rule;
+    if (!(rule->key = read_text(reader, BLANKS "=", "a key")) ||
+        !(accept(reader, "=") || refuse_word(reader, "'='")) ||
+        !(rule->value = read_text(reader, "\r\n", "a value")))
+        return false;
+    return is_utf8(rule->key) && is_utf8(rule->value)
+               ? read_end(reader, "the end")
+               : refuse_rule(reader, "metadata must be UTF-8");
+}
+
+static bool read_rule(RuleReader *reader, Rules *rules) {
+    Rule *rule = reader->rule;
+    rule->is_optional = accept_keyword(reader, "optional");
+    if (accept_keyword(reader, "drop")) {
+        rule->kind = accept_keyword(reader, "metadata") ? RULE_DROP_METADATA : RULE_DROP;
+        return read_sources(reader) && read_end(reader, "',' or the end");
+    }
+    rule->kind = accept_keyword(reader, "metadata") ? RULE_SET_METADATA
+                 : accept_keyword(reader, "split")  ? RULE_SPLIT
+                 : accept_keyword(reader, "merge")  ? RULE_MERGE
+                                                    : RULE_CHANGE;
+    return rule->kind == RULE_CHANGE         ? read_change(reader)
+           : rule->kind == RULE_SET_METADATA ? read_setting(reader)
+                                             : read_split_or_merge(reader, rules);
 }
 
 static bool add_rule(Rules *rules, const char *text, const char *place) {
@@ -135,7 +199,7 @@ static bool add_rule(Rules *rules, const char *text, const char *place) {
     rule->place = place;
     *(rules->last ? &rules->last->next : &rules->first) = rule;
     rules->last = rule;
-    return read_rule(&(Reader){rules->files, rule, text});
+    return read_rule(&(RuleReader){rules->files, rule, text}, rules);
 }
 
 bool rules_add(Rules *rules, const char *text) {
@@ -168,41 +232,4 @@ bool rules_add_lines(Rules *rules, const char *text, const char *path) {
             return false;
     }
     return true;
-}
-
-/* Going back to the last star is enough, so this is quadratic at worst. */
-bool pattern_match(const Pattern *pattern, const char *name, Capture captures[MOST_STARS]) {
-    const char *at = pattern->text, *resume = NULL;
-    for (int stars = 0; *at || *name;) {
-        Capture *last = stars ? &captures[stars - 1] : NULL;
-        if (*at == '*') {
-            captures[stars++] = (Capture){name, 0};
-            resume = ++at;
-        } else if (*name && at[*at == '\\'] == *name) {
-            at += 1 + (*at == '\\');
-            name++;
-        } else if (last && last->at[last->length]) {
-            name = last->at + ++last->length;
-            at = resume;
-        } else {
-            return false;
-        }
-    }
-    return true;
-}
-
-const char *pattern_fill(Files *files, const Pattern *pattern, const Capture *captures) {
-    int64_t size = (int64_t)strlen(pattern->text) + 1;
-    for (int i = 0; i < pattern->stars; i++)
-        size += captures[i].length;
-    char *name = ARENA_NEW(&files->arena, char, size), *end = name;
-    for (const char *at = pattern->text; name && *at; at++) {
-        if (*at == '*') {
-            end = (char *)memcpy(end, captures->at, (size_t)captures->length) + captures->length;
-            captures++;
-        } else {
-            *end++ = *(at += *at == '\\');
-        }
-    }
-    return name;
 }

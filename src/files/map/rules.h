@@ -1,26 +1,35 @@
-/* The rules of `restride map`, from text (docs/files.md):
+/* The rules of `restride map`, from text (docs/checkpoints.md):
  *
- *     rule     "drop" patterns | sources ("->" patterns)? (": " expression)?
- *     sources  (name "=")? pattern ("," (name "=")? pattern)*   */
+ *     rule     "optional"? action | "metadata" key "=" value
+ *     action   sources ("->" patterns)? (": " expression)?
+ *              | "drop" sources | "drop" "metadata" patterns
+ *              | ("split" | "merge") sources ("along" axis | ": " expression)
+ *     sources  (name "=")? pattern ("," (name "=")? pattern)* ("if" condition)?   */
 #pragma once
 
-#include "files/files.h"
+#include "files/map/condition.h"
+#include "files/map/patterns.h"
 
-enum { MOST_STARS = 16 };
-
-typedef struct {
-    const char *name; /* in the expression */
-    const char *text; /* with its backslashes */
-    int stars;
-} Pattern;
+typedef enum {
+    RULE_CHANGE, /* of names, of elements, or of both */
+    RULE_DROP,
+    RULE_SPLIT, /* of each tensor, among the outputs */
+    RULE_MERGE, /* of the tensors that have one name in the inputs */
+    RULE_SET_METADATA,
+    RULE_DROP_METADATA,
+} RuleKind;
 
 typedef struct Rule {
     struct Rule *next;
     const char *place; /* for messages: "rule 2", "rules.txt, line 7" */
+    RuleKind kind;
+    bool is_optional; /* its patterns may match nothing */
     Pattern *sources, *targets;
-    int source_count, target_count; /* a rule that drops has no targets */
-    bool is_for_each;       /* it has no new names, and its patterns are alternatives for x */
-    const char *expression; /* NULL if it only drops or renames */
+    int source_count, target_count;
+    Condition condition;
+    bool is_for_each;        /* it has no new names, and its patterns are alternatives for x */
+    const char *expression;  /* or NULL */
+    const char *key, *value; /* of metadata that it sets */
 
     /* The first stars, whose text tells one use of the rule from the next. A source with more is a
      * list, and a target with one more takes the number of each output. */
@@ -29,8 +38,12 @@ typedef struct Rule {
 
 typedef struct {
     Files *files;
+    int part_count; /* that a split makes */
+
     Rule *first, *last;
     int count;
+    const Rule *last_merge; /* or NULL */
+    bool splits;
 } Rules;
 
 /* One rule, however many lines it has. */
@@ -38,13 +51,3 @@ bool rules_add(Rules *rules, const char *text);
 
 /* A rule starts on each line that is indented no further than the last rule. */
 bool rules_add_lines(Rules *rules, const char *text, const char *path);
-
-typedef struct {
-    const char *at;
-    int length;
-} Capture;
-
-/* Each star takes as little as it can. */
-bool pattern_match(const Pattern *pattern, const char *name, Capture captures[MOST_STARS]);
-
-const char *pattern_fill(Files *files, const Pattern *pattern, const Capture *captures);

@@ -4,6 +4,7 @@
 
 #include "files/formats/bytes.h"
 #include "files/formats/checkpoints/json.h"
+#include "files/formats/checkpoints/metadata.h"
 #include "files/formats/format.h"
 #include "files/names.h"
 
@@ -84,7 +85,7 @@ static bool describe_bits(Entry *entry, Description description) {
                 files_print(files, "has the type %s, whose elements are less than a byte",
                             description.type->code)) &&
            (entry->spelling = files_compose(files, write_description, &description, NULL)) &&
-           entry_describe(entry, RST_UINT8, RST_DIMS(bits / 8), false);
+           entry_describe(entry, RST_UINT8, RST_DIMS(bits / 8), NULL);
 }
 
 static bool read_tensor(Entry *entry, const json_t *object) {
@@ -102,7 +103,7 @@ static bool read_tensor(Entry *entry, const json_t *object) {
     if (description.type->bits
             ? !describe_bits(entry, description)
             : !entry_describe(entry, type_in_order(description.type->dtype, false),
-                              description.shape, false))
+                              description.shape, NULL))
         return false;
     entry->offset = offsets[0];
     entry->index = entry->archive->count;
@@ -117,7 +118,7 @@ static bool read_metadata(Archive *archive, json_t *object) {
     bool are_strings = json_is_object(object) || json_is_null(object);
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
         are_strings &= json_is_string(json_object_iter_value(at));
-    return are_strings ? metadata_read(archive, object)
+    return are_strings ? json_read_metadata(archive, object)
                        : file_fail(archive->files, archive->source->path,
                                    "its " METADATA_KEY " is not an object of strings");
 }
@@ -209,8 +210,8 @@ static void write_header(Text *text, const void *subject) {
     text_add(text, "%*s{", PREFIX, "");
     for (int64_t i = 0; i < header->metadata.count; i++) {
         text_add(text, i ? "," : "\"" METADATA_KEY "\":{");
-        text_add_json(text, header->metadata.remarks[i]->key);
-        text_add(text, ":%s%s", header->metadata.remarks[i]->json,
+        text_add_json(text, header->metadata.items[i].key);
+        text_add(text, ":%s%s", header->metadata.items[i].json,
                  i + 1 < header->metadata.count ? "" : "}");
     }
     for (int64_t i = 0, offset = 0; i < header->product->count; i++) {

@@ -1,8 +1,10 @@
-/* A sharded checkpoint: files of safetensors, and an index in JSON that says which has what. */
+/* A sharded checkpoint: files of safetensors or of PyTorch, and an index in JSON that says which
+ * has what. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "files/formats/checkpoints/json.h"
+#include "files/formats/checkpoints/metadata.h"
 #include "files/formats/format.h"
 #include "files/names.h"
 
@@ -21,13 +23,22 @@ static Archive *open_shard(Archive *index, const char *name) {
     if (path && os_status(path, &status) && status.kind != PLAIN_FILE)
         file_fail(files, path, "is not a plain file, as a shard must be");
     Source *source = path && !files->error.status ? source_open(files, path, NULL) : NULL;
-    Archive *shard = source ? archive_read(source, &formats[SAFETENSORS]) : NULL;
-    for (int64_t i = 0; shard && i < shard->count; i++)
-        if (!archive_include(index, shard->entries[i]))
-            return NULL;
+    const Format *format = source ? format_recognize_shard(source) : NULL;
+    Archive *shard = format ? archive_read(source, format) : NULL;
     if (shard)
         shard->index = index;
     return shard;
+}
+
+/* Where several shards have a name, the index decides. A tensor that it leaves out is still listed,
+ * so that a copy does not lose it. */
+static bool include_shard(Archive *index, const Archive *shard, const char *name, json_t *map) {
+    for (int64_t i = 0; shard->by_name && i < shard->count; i++) {
+        const char *place = json_string_value(json_object_get(map, shard->entries[i]->name));
+        if ((!place || !strcmp(place, name)) && !archive_include(index, shard->entries[i]))
+            return false;
+    }
+    return true;
 }
 
 typedef struct {
@@ -38,12 +49,11 @@ static int compare_places(const void *a, const void *b) {
     return strcmp(((const Place *)a)->shard, ((const Place *)b)->shard);
 }
 
-/* A tensor that the index leaves out is still listed, so that a copy does not lose it. */
 static bool read_index(Archive *index, json_t *root) {
     Files *files = index->files;
     json_t *map = json_object_get(root, "weight_map");
     Place *places = ARENA_NEW(&files->arena, Place, (int64_t)json_object_size(map));
-    if (!places || !metadata_read(index, json_object_get(root, "metadata")))
+    if (!places || !json_read_metadata(index, json_object_get(root, "metadata")))
         return false;
     bool is_map = json_is_object(map);
     size_t count = 0;
@@ -59,7 +69,8 @@ static bool read_index(Archive *index, json_t *root) {
     const Archive *shard = NULL;
     for (const Place *place = places; place < places + count; place++) {
         if ((!shard || compare_places(place - 1, place)) &&
-            !(shard = open_shard(index, place->shard)))
+            !((shard = open_shard(index, place->shard)) &&
+              include_shard(index, shard, place->shard, map)))
             return false;
         if (!archive_find(shard, place->tensor))
             return file_fail(files, index->source->path,
@@ -80,11 +91,6 @@ bool index_list(Archive *archive) {
 
 static const Archive *shard_of(const Item *item) {
     return item->from ? item->from->archive : NULL;
-}
-
-static size_t without_suffix(const char *path, const char *suffix) {
-    size_t length = strlen(path), size = strlen(suffix);
-    return size <= length && !strcmp(path + length - size, suffix) ? length - size : length;
 }
 
 bool shards_divide(Shards *shards, const Output *index, const Item *items, int64_t count,
@@ -109,7 +115,7 @@ bool shards_divide(Shards *shards, const Output *index, const Item *items, int64
     shards->starts[shards->count] = count;
 
     /* Indices with different names must not name the same shards. */
-    size_t stem = without_suffix(index->path, ".safetensors.index.json");
+    size_t stem = length_without(index->path, ".safetensors.index.json");
     for (int64_t i = 0; i < shards->count; i++) {
         const char *path = files_print(files, "%.*s-%05" PRId64 "-of-%05" PRId64 ".safetensors",
                                        (int)stem, index->path, i + 1, shards->count);
@@ -132,7 +138,7 @@ static void write_index(Text *text, const void *subject) {
         total = min64(total + index->items[i].bytes, INT64_MAX / 2);
     text_add(text, "{\n  \"metadata\": {\n");
     for (int64_t i = 0; i < index->metadata.count; i++) {
-        const Remark *remark = index->metadata.remarks[i];
+        const Remark *remark = &index->metadata.items[i];
         if (!strcmp(remark->key, "total_size"))
             continue;
         text_add(text, "    ");

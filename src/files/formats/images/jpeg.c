@@ -116,8 +116,8 @@ static bool describe(Jpeg *file, const int64_t shape[3]) {
                             .bits = 8, .samples = (uint16_t)shape[2]};
     entry->packing = ENTRY_PACKED;
     return (entry->colours = arena_copy(&source->files->arena, &colours, 1, sizeof colours)) &&
-           entry_describe(entry, RST_UINT8, (rst_dims){shape, shape[2] > 1 ? 3 : 2}, false) &&
-           claim_is_possible(entry, entry->bytes, source->size, JPEG_LIMIT);
+           entry_describe(entry, RST_UINT8, (rst_dims){shape, shape[2] > 1 ? 3 : 2}, NULL) &&
+           claim_is_possible(source->files, source->path, entry->bytes, source->size, JPEG_LIMIT);
 }
 
 static NOINLINE bool read_image(Jpeg *file, Store *store) {

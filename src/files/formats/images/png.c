@@ -129,9 +129,9 @@ static bool read_image(Png *file) {
     Colours colours = colours_plain(file->path, dtype, (int)shape[2]);
     colours.has_colour_key = !colours.alpha && png_get_valid(png, info, PNG_INFO_tRNS);
     return (entry->colours = arena_copy(&file->files->arena, &colours, 1, sizeof colours)) &&
-           entry_describe(entry, dtype, (rst_dims){shape, shape[2] > 1 ? 3 : 2}, false) &&
-           claim_is_possible(entry, deflated * shape[0], entry->archive->source->size,
-                             DEFLATE_LIMIT);
+           entry_describe(entry, dtype, (rst_dims){shape, shape[2] > 1 ? 3 : 2}, NULL) &&
+           claim_is_possible(file->files, file->path, deflated * shape[0],
+                             entry->archive->source->size, DEFLATE_LIMIT);
 }
 
 bool png_unpack(Entry *entry, Store *store) {

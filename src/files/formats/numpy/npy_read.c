@@ -270,8 +270,13 @@ static bool read_header(Reader *reader, const NpyFile *file) {
     rst_dtype dtype = npy.dtype ? npy.dtype
                                 : type_from_descr(entry->archive->files, npy.descr,
                                                   npy.descr_length, is_utf8, npy.size);
-    return dtype &&
-           entry_describe(entry, dtype, (rst_dims){npy.shape, npy.rank}, npy.fortran_order) &&
+    uint8_t order[RST_MAX_RANK];
+    for (int i = 0; i < npy.rank; i++)
+        order[i] = (uint8_t)(npy.fortran_order ? npy.rank - 1 - i : i);
+    bool is_described =
+        dtype && entry_describe(entry, dtype, (rst_dims){npy.shape, npy.rank}, order);
+    entry->is_fortran = npy.fortran_order; /* as the header has it, even where it is C order too */
+    return is_described &&
            has(reader, file, (uint64_t)file->header_size + (uint64_t)entry->bytes, "its shape");
 }
 

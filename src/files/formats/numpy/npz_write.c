@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "files/formats/numpy/npy.h"
-#include "files/formats/numpy/npz.h"
+#include "files/formats/zip/callbacks.h"
 
 enum { LONGEST_NAME = 65535, DEFLATE_LEVEL = 3 };
 
@@ -30,13 +30,13 @@ static zip_int64_t serve_archive(void *context, void *data, zip_uint64_t size,
         output_settle(writer->output, writer->position += (int64_t)size);
         return (zip_int64_t)size;
     case ZIP_SOURCE_SEEK_WRITE:
-        return npz_seek(&writer->position, writer->output->size, data, size, &writer->error);
+        return libzip_seek(&writer->position, writer->output->size, data, size, &writer->error);
     case ZIP_SOURCE_TELL_WRITE:
         return writer->position;
     case ZIP_SOURCE_SUPPORTS:
         return ZIP_SOURCE_SUPPORTS_WRITABLE;
     default:
-        return npz_answer(command, data, size, 0, &writer->error);
+        return libzip_answer(command, data, size, 0, &writer->error);
     }
 }
 
@@ -47,7 +47,7 @@ static zip_int64_t serve_member(void *context, void *data, zip_uint64_t size,
     if (command == ZIP_SOURCE_SUPPORTS)
         return ZIP_SOURCE_SUPPORTS_READABLE;
     if (command != ZIP_SOURCE_READ)
-        return npz_answer(command, data, size, member->size, &writer->error);
+        return libzip_answer(command, data, size, member->size, &writer->error);
     bool in_header = member->position < member->header_size;
     int64_t count =
         min64((int64_t)size, (in_header ? member->header_size : member->size) - member->position);
@@ -97,8 +97,8 @@ bool npz_encode(Product *product, Feed *feed) {
     if (!product->count)
         return output_write(product->output, 0, empty, sizeof empty);
     Writer writer = {.output = product->output, .feed = feed};
-    zip_t *zip = npz_open(product->files, product->output->path, serve_archive, &writer,
-                          ZIP_CREATE | ZIP_TRUNCATE);
+    zip_t *zip = libzip_open(product->files, product->output->path, serve_archive, &writer,
+                             ZIP_CREATE | ZIP_TRUNCATE);
     if (!zip)
         return false;
     int64_t added = 0;
@@ -106,7 +106,7 @@ bool npz_encode(Product *product, Feed *feed) {
         added++;
     if (added == product->count && zip_close(zip) == 0)
         return true;
-    npz_fail(product->files, product->output->path, "write", zip_get_error(zip));
+    libzip_fail(product->files, product->output->path, "write", zip_get_error(zip));
     zip_discard(zip);
     return false;
 }

@@ -78,7 +78,7 @@ static bool add_series(Lister *lister, const Series *series) {
     rst_dtype dtype = first->layout->dtype;
     return entry_describe(entry,
                           is_plain ? type_in_order(dtype, TIFFIsBigEndian(file->tiff)) : dtype,
-                          (rst_dims){series->shape.values, series->shape.count}, false);
+                          (rst_dims){series->shape.values, series->shape.count}, NULL);
 }
 
 /* ---- By descriptions */

@@ -1,0 +1,56 @@
+/* The tensors that the rules have left so far, in their order, by name and by pattern.
+ *
+ * A rule must not look at every tensor, for there may be 100,000 of each. So each pattern gets a
+ * key: that one of its plain texts which the fewest patterns have. A new name is searched once for
+ * all keys, and its tensor becomes a candidate for the patterns of those that it contains. */
+#pragma once
+
+#include "files/archive.h"
+#include "files/map/rules.h"
+#include "files/map/trie.h"
+
+enum { WHOLE = -1 };
+
+typedef struct Tensor {
+    const char *name;
+    rst_tensor tensor; /* its type and shape */
+    Entry *entry;      /* that it is; or if it is computed, the first that it comes from */
+    struct Use *use;   /* that computes it, or NULL */
+    int output;        /* of that */
+    int part;         /* the input that has it before a merge, the output after a split, or WHOLE */
+    int64_t position; /* of its entry, among those of all inputs */
+
+    /* The catalog's own. Both lists go through tensors that are gone. */
+    bool is_gone;
+    struct Tensor *next, *namesake;
+} Tensor;
+
+typedef struct Candidate {
+    Tensor *tensor;
+    struct Candidate *next;
+} Candidate;
+
+typedef struct {
+    Files *files;
+    Tensor head; /* before the first */
+    int64_t count;
+    Trie names, keys;
+} Catalog;
+
+/* For the patterns of these rules. */
+bool catalog_init(Catalog *catalog, const Rules *rules);
+
+/* Adds a copy of `tensor`, next in the order to `before`, which may be gone. Refuses a name that is
+ * taken, except by another part, and then blames `place`. */
+Tensor *catalog_add(Catalog *catalog, Tensor tensor, Tensor *before, const char *place);
+
+void catalog_remove(Catalog *catalog, Tensor *tensor);
+
+/* The next that is not gone, or NULL. */
+Tensor *catalog_next(const Tensor *tensor);
+
+/* The first in a list of all that have its name, some of which may be gone. */
+Tensor *catalog_namesakes(Catalog *catalog, const Tensor *tensor);
+
+/* At least those that match. NULL may also mean a failure. */
+const Candidate *catalog_candidates(Catalog *catalog, const Pattern *pattern);
