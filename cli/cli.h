@@ -17,16 +17,23 @@ typedef struct {
     const char **operands, **outputs;
     RuleOption *rules;
     int operand_count, output_count, rule_count;
-    const char *backend, *tmpdir;
+    const char *backend, *tmpdir, *axes;
     const Format *format;
     int threads;
     int device; /* RST_GLES_BEST if not given */
     int64_t memory, shard_size;
-    bool verbose, compress, dry_run, json;
+    bool verbose, compress, dry_run, json, keeps_indices;
 } CommandLine;
 
 /* Sets of options. */
-enum { FOR_BACKENDS = 1, FOR_THREADS = 2, FOR_OUTPUTS = 4, FOR_RULES = 8, FOR_LISTS = 16 };
+enum {
+    FOR_BACKENDS = 1,
+    FOR_THREADS = 2,
+    FOR_OUTPUTS = 4,
+    FOR_RULES = 8,
+    FOR_LISTS = 16,
+    FOR_INPUTS = 32
+};
 
 /* The lists of `line` have room for every word. */
 Exit line_read(CommandLine *line, const char *command, int sets, char **words);

@@ -23,16 +23,22 @@ static const char help[] =
     "bitwise operators, where, and more: see docs/expressions.md.\n"
     "INPUT is NAME=FILE. A lone FILE is x, and several are the list x. For explain and bench\n"
     "it may be NAME=TYPE:SHAPE instead. The file - is the standard input or output.\n"
-    "FILE is .npy, .npz, safetensors or its index, TIFF, PNG or JPEG. FILE:TENSOR picks a\n"
-    "tensor by its name, and FILE:TYPE:SHAPE[:OFFSET] reads raw binary.\n"
+    "FILE is .npy, .npz, safetensors, PyTorch, an index of shards, TIFF, PNG or JPEG.\n"
+    "FILE:TENSOR picks a tensor by its name, and FILE:TYPE:SHAPE[:OFFSET] reads raw binary.\n"
     "RULE is 'PATTERN: EXPR', 'PATTERN -> NAME', 'drop PATTERN', or to split or join,\n"
     "'a=PATTERN, b=PATTERN -> NAME, NAME: EXPR'. A * matches any text, and carries it over.\n"
+    "Patterns may have a condition, as in '* if float32 and rank > 1: EXPR', and 'optional RULE'\n"
+    "may match nothing. 'split PATTERN along AXIS' divides tensors among several -o, and 'merge\n"
+    "PATTERN along AXIS' joins those of several inputs. There are also 'metadata KEY = VALUE'\n"
+    "and 'drop metadata PATTERN': see docs/checkpoints.md.\n"
     "\n"
     "Options:\n"
     "  -o, --output FILE  appears whole or not at all; FILE:TENSOR names one in an archive\n"
     "  --format NAME      npy, npz, safetensors, index, raw, tiff or png (default: by the\n"
     "                     output's extension, or else npy)\n"
     "  --compress         deflate .npz and TIFF\n"
+    "  --axes LETTERS     name the axes of a TIFF output in OME metadata, such as TZCYX\n"
+    "  --palette-indices  read a PNG's indices into its palette, and not their colours\n"
     "  --shard-size SIZE  for an output that is an index (default: as the input's shards)\n"
     "  --memory SIZE      for buffers, such as 256M (default: a quarter of the limit)\n"
     "  --tmpdir FOLDER    for temporary files (default: TMPDIR, or beside the output)\n"
@@ -66,11 +72,11 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
-    {"run", command_run, FOR_BACKENDS | FOR_THREADS | FOR_OUTPUTS},
-    {"map", command_map, FOR_THREADS | FOR_OUTPUTS | FOR_RULES},
-    {"explain", command_explain, FOR_BACKENDS | FOR_THREADS},
-    {"bench", command_bench, FOR_BACKENDS | FOR_THREADS},
-    {"info", command_info, FOR_LISTS},
+    {"run", command_run, FOR_INPUTS | FOR_BACKENDS | FOR_THREADS | FOR_OUTPUTS},
+    {"map", command_map, FOR_INPUTS | FOR_THREADS | FOR_OUTPUTS | FOR_RULES},
+    {"explain", command_explain, FOR_INPUTS | FOR_BACKENDS | FOR_THREADS},
+    {"bench", command_bench, FOR_INPUTS | FOR_BACKENDS | FOR_THREADS},
+    {"info", command_info, FOR_INPUTS | FOR_LISTS},
     {"devices", command_devices, 0},
     {"tune", command_tune, 0},
 };
@@ -81,6 +87,7 @@ static Exit run_command(const Command *command, const CommandLine *line) {
     if (line->tmpdir && (!os_status(line->tmpdir, &status) || status.kind != FOLDER))
         return report(EXIT_FAILED, "--tmpdir %s: is not a folder", line->tmpdir);
     files_open(&files, line->memory, line->tmpdir);
+    files.keeps_indices = line->keeps_indices;
     files.warn = report_warning;
     signals_watch(&files);
     memory_watch(&files);

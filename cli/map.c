@@ -174,7 +174,8 @@ Exit command_map(const CommandLine *line, Files *files) {
         !mapping_apply(&mapping))
         return report_error(&files->error, mapping.blamed);
 
-    Products products = {files, .shard_size = line->shard_size, .metadata = mapping.metadata};
+    Products products = {files, .shard_size = line->shard_size, .metadata = mapping.metadata,
+                         .axes = line->axes};
     for (int i = 0; i < rules.part_count; i++)
         if (!add_products(&products, outputs[i], i, &mapping, line))
             return report_files(files);

@@ -13,6 +13,7 @@ typedef enum {
     MEMORY,
     TMPDIR,
     SHARD_SIZE,
+    AXES,
     BACKEND,
     DEVICE,
     THREADS,
@@ -23,6 +24,7 @@ typedef enum {
     COMPRESS,
     DRY_RUN,
     JSON,
+    PALETTE_INDICES,
     OPTION_COUNT
 } Option;
 
@@ -35,6 +37,7 @@ static const struct {
     [MEMORY] = {"--memory", "", FOR_OUTPUTS},
     [TMPDIR] = {"--tmpdir", "", FOR_OUTPUTS},
     [SHARD_SIZE] = {"--shard-size", "", FOR_OUTPUTS},
+    [AXES] = {"--axes", "", FOR_OUTPUTS},
     [BACKEND] = {"--backend", "", FOR_BACKENDS},
     [DEVICE] = {"--device", "", FOR_BACKENDS},
     [THREADS] = {"--threads", "", FOR_THREADS},
@@ -44,6 +47,7 @@ static const struct {
     [COMPRESS] = {"--compress", "", FOR_OUTPUTS},
     [DRY_RUN] = {"--dry-run", "-n", FOR_RULES},
     [JSON] = {"--json", "", FOR_LISTS},
+    [PALETTE_INDICES] = {"--palette-indices", "", FOR_INPUTS},
 };
 
 static Exit read_number(int *number, Option option, const char *value, int least, int most) {
@@ -76,6 +80,18 @@ static Exit read_size(int64_t *size, Option option, const char *value, int least
     return EXIT_OK;
 }
 
+static Exit read_axes(CommandLine *line, const char *value) {
+    bool is_right = strchr(value, 'Y') && strchr(value, 'X');
+    for (const char *letter = value; is_right && *letter; letter++)
+        is_right = strchr("TZCYXS", *letter) && !strchr(letter + 1, *letter);
+    line->axes = value;
+    return is_right ? EXIT_OK
+                    : report(EXIT_WRONG_CALL,
+                             "--axes is '%s' but must have Y and X, and may have T, Z, C and S, "
+                             "each once and as a capital: such as TZCYX, or YXS for RGB",
+                             value);
+}
+
 static Exit set_option(CommandLine *line, Option option, const char *value) {
     switch (option) {
     case OUTPUT:
@@ -93,6 +109,8 @@ static Exit set_option(CommandLine *line, Option option, const char *value) {
         return line->tmpdir = value, EXIT_OK;
     case SHARD_SIZE:
         return read_size(&line->shard_size, option, value, 1);
+    case AXES:
+        return read_axes(line, value);
     case BACKEND:
         return line->backend = value, EXIT_OK;
     case DEVICE:
@@ -106,7 +124,8 @@ static Exit set_option(CommandLine *line, Option option, const char *value) {
         *(option == VERBOSE    ? &line->verbose
           : option == COMPRESS ? &line->compress
           : option == DRY_RUN  ? &line->dry_run
-                               : &line->json) = true;
+          : option == JSON     ? &line->json
+                               : &line->keeps_indices) = true;
         return EXIT_OK;
     }
 }

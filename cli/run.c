@@ -149,7 +149,7 @@ Exit command_run(const CommandLine *line, Files *files) {
     Run run = {.line = line, .files = files};
     if (!find_targets(&run)) /* first, so that a pipe is copied to the output's disk */
         return report_files(files);
-    Products products = {.files = files, .shard_size = line->shard_size};
+    Products products = {.files = files, .shard_size = line->shard_size, .axes = line->axes};
     Exit exit = job_open(&run.job, line, files, true);
     exit = exit || add_products(&run, &products) ? exit : report_files(files);
     exit =

@@ -40,11 +40,14 @@ const char *output_name(const CommandLine *line, const char *operand) {
 }
 
 static Exit check_options(const CommandLine *line, const Products *products) {
-    bool compresses = false, has_shards = false;
+    bool compresses = false, has_shards = false, has_tiff = false;
     for (const Product *product = products->first; product; product = product->next) {
         compresses |= product->format->encode != NULL;
         has_shards |= product->format == &formats[INDEX];
+        has_tiff |= product->format == &formats[TIFF_STACK];
     }
+    if (line->axes && !has_tiff)
+        return report(EXIT_WRONG_CALL, "--axes needs an output in TIFF, such as stack.ome.tif");
     if (line->compress && !compresses)
         return report(EXIT_WRONG_CALL, "--compress needs an output in .npz, TIFF or PNG");
     if (line->shard_size && !has_shards)

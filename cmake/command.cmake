@@ -48,7 +48,7 @@ add_format(JSON jansson:jansson.h
   SOURCES checkpoints/json.c checkpoints/metadata.c checkpoints/safetensors.c checkpoints/shards.c)
 add_format(TIFF tiff:tiffio.h z:zlib.h
   SOURCES tiff/tiff.c tiff/decode.c tiff/deflate.c tiff/description.c tiff/list.c tiff/ome.c
-          tiff/page.c tiff/write.c)
+          tiff/ome_write.c tiff/page.c tiff/sparse.c tiff/write.c)
 add_format(XML expat:expat.h SOURCES tiff/ome_xml.c)
 add_format(PNG png:png.h SOURCES images/png.c)
 add_format(JPEG jpeg:jpeglib.h SOURCES images/jpeg.c)

@@ -98,15 +98,19 @@ const Colours *colours_after(Files *files, const Colours *colours, rst_results r
 
 void colours_check(Files *files, const Colours *colours, const char *path, ColourFate fate) {
     bool is_image = fate.is_image;
-    if (!fate.records_model && peculiarity(colours) && (is_image || !colours->is_guess))
+    int whole_bits = colours->bits < 8 ? 8 : 16;
+    bool wants_numbers =
+        colours->is_guess || (colours->model == COLOURS_PALETTE && files->keeps_indices);
+    if (!fate.records_model && peculiarity(colours) && (is_image || !wants_numbers))
         file_warn(files, colours->path,
                   "%s, which %.200s does not record; the numbers are not converted",
                   peculiarity(colours), path);
-    if (is_image && colours->model != COLOURS_PALETTE && colours->bits > 1 && colours->bits < 8)
+    if (is_image && colours->model != COLOURS_PALETTE && colours->bits > 1 && colours->bits % 8)
         file_warn(files, colours->path,
                   "has samples of %d bits, and %.200s has more; multiply by %d for the same "
-                  "brightness in 8 bits",
-                  colours->bits, path, 255 / ((1 << colours->bits) - 1));
+                  "brightness in %d bits",
+                  colours->bits, path, ((1 << whole_bits) - 1) / ((1 << colours->bits) - 1),
+                  whole_bits);
     int own = colours->samples - colours->extras;
     if (!fate.records_model && fate.alpha_sample >= own && fate.alpha_sample &&
         fate.alpha_sample < colours->samples &&

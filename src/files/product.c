@@ -47,8 +47,15 @@ static bool add_product(Products *products, Output *output, const Format *format
     Product *product = ARENA_NEW(&files->arena, Product, 1);
     if (!product || !format_is_built(format, files, output->path))
         return false;
-    *product = (Product){NULL,  files, output,   format,
-                         items, count, is_shard, .metadata = products->metadata};
+    *product = (Product){NULL,
+                         files,
+                         output,
+                         format,
+                         items,
+                         count,
+                         is_shard,
+                         .metadata = products->metadata,
+                         .axes = products->axes};
     *(products->last ? &products->last->next : &products->first) = product;
     products->last = product;
     if (format->divide)

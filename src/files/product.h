@@ -27,6 +27,7 @@ typedef struct Product {
     int64_t count;
     bool is_shard;
     Metadata metadata; /* besides that of the inputs */
+    const char *axes;  /* a letter for each axis of a TIFF, or NULL */
 
     /* If it is laid out: the items follow this, without gaps. */
     const char *header;
@@ -37,7 +38,8 @@ typedef struct {
     Files *files;
     Product *first, *last; /* in the order to write them */
     int64_t shard_size;    /* 0 keeps the shards of the input */
-    Metadata metadata;     /* for each of them */
+    Metadata metadata;     /* for each of them, as are the axes */
+    const char *axes;
 } Products;
 
 /* Checks the path and the tensors, and changes nothing. An index brings its shards before it. The

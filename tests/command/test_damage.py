@@ -11,8 +11,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import checkpoints
+from checkpoints import call, checkpoint
 from oracle import noise
 from peers import png_bytes, safetensors_bytes, save
+from tiffs import page, write_tiff
 
 
 def refusal(restride, content):
@@ -69,13 +72,13 @@ def test_safetensors(restride, content, message):
         ({"a": "pipe"}, "not a plain file"),
         ({"a": "bad"}, "its header needs"),
         ({"b": "s.safetensors"}, "places 'b' in s.safetensors, which does not have it"),
-        ({"a": "s.safetensors", "c": "t.safetensors"}, "two tensors named 'a'"),
+        ({"d": "s.safetensors", "c": "t.safetensors"}, "two tensors named 'a'"),
         ({"a": 1}, "no weight_map"),
         (None, "no weight_map"),
     ],
 )
 def test_indices(restride, places, message):
-    save("s.safetensors", {"a": noise((2,))})
+    save("s.safetensors", {"a": noise((2,)), "d": noise((2,))})
     save("t.safetensors", {"a": noise((2,)), "c": noise((2,))})
     os.mkfifo("pipe")
     assert message in refusal(restride, json.dumps({"weight_map": places}).encode())
@@ -122,6 +125,67 @@ def test_zip(restride, message):
     assert message in refusal(restride, ZIPS[message]())
 
 
+def viewed(shape=(2,), strides=(1,), offset=0, key="0", **options):
+    return checkpoint({"w": checkpoints.tensor(shape, strides, offset, key=key)}, 8, **options)
+
+
+def doubled(first, times):
+    """Each list has the one before it twice."""
+    return checkpoint(first + b"q\x00" + b"](h\x00h\x00eq\x00" * times, 8)
+
+
+def deflated(operations):
+    return checkpoint(operations, method=zipfile.ZIP_DEFLATED)
+
+
+CHECKPOINTS = {
+    "leave its storage of 2 elements": lambda: viewed(offset=1),
+    "its shape (2, 2) and strides": lambda: viewed((2, 2), (2**62, 2**62)),
+    "overflows": lambda: viewed((2**62, 4), (0, 0)),
+    "a shape and strides of at most 64": lambda: viewed((1,) * 65, (1,) * 65),
+    "it lacks a storage": lambda: checkpoint(call("torch._utils._rebuild_tensor_v2", 1, 0, (), ())),
+    "a type, an offset": lambda: viewed(strides=(-1,), offset=1),
+    "its storage data/../version is missing": lambda: viewed(key="../version"),
+    "CRC": lambda: viewed(checksum=1),
+    "CRC ": lambda: viewed((1,), checksum=1),
+    "neither little nor big": lambda: viewed(order="littler"),
+    "ends too soon": lambda: checkpoint(b"X\xff\xff\xff\xff"),
+    "lacks its values": lambda: checkpoint(b"N(R"),
+    "not in its memo": lambda: checkpoint(b"Nq\x01h\x00"),
+    "skips a part of its memo": lambda: checkpoint(b"Nr\xff\xff\xff\x7f"),
+    "what it cannot hold": lambda: checkpoint(b")Na"),
+    "the operation 0x69 at byte 3": lambda: checkpoint(b"(ios\nsystem\n"),
+    "more than 100 deep": lambda: checkpoint(b"N" + b"\x85" * 100_000),
+    "within themselves": lambda: checkpoint(b"]q\x00h\x00a"),
+    "limit of 16777216 values": lambda: doubled(b"N", 60),
+    "limit of 262144 tensors": lambda: doubled(checkpoints.tensor((2,), (1,)), 60),
+    "a name of more than 1000 bytes": lambda: checkpoint({"a" * 1001: None}),
+    "neither an integer nor plain text": lambda: checkpoint({"a\0b": None}),
+    "two tensors named 'a.0'": lambda: checkpoint(
+        {"a.0": 1, "a": [call("torch._utils._rebuild_")]}
+    ),
+    "so many objects": lambda: deflated(b"]" * 20_000_000),
+    "above the limit of 67108864": lambda: deflated(bytes(1 << 26)),
+    "only a pointer of Git LFS": lambda: b"version https://git-lfs.github.com/spec/v1\n",
+    "is a tar archive": lambda: b"././@PaxHeader".ljust(512, b"\0"),
+}
+
+
+@pytest.mark.parametrize("message", CHECKPOINTS)
+def test_pytorch(restride, message):
+    assert message in refusal(restride, CHECKPOINTS[message]())
+
+
+def test_a_view_that_expands_without_bound(restride):
+    Path("a.pt").write_bytes(viewed((2**40,), (0,)))
+    assert "expands 8 B to 4.0 TiB" in restride.refusal("map", "a.pt", "-o", "a.safetensors")
+
+
+def handmade(tags, blocks):
+    write_tiff("made.tif", [page(noise((32, 32), "u1"), tags, blocks)])
+    return Path("made.tif").read_bytes()
+
+
 def tiff_of(width, height, compression, offset, count, pages=1):
     def tags(following):
         fields = {
@@ -164,6 +228,11 @@ IMAGES = {
     "at offset 999999": lambda: tiff_of(10, 10, 1, 999999, 100),
     "its pages overlap": lambda: tiff_of(100, 10, 1, 8, 1000, pages=9),
     "cannot read the TIFF": lambda: tiff_of(100, 100, 8, 8, 1000),
+    "has 4 strips or tiles, but lists 3": lambda: handmade({278: [8]}, [bytes(256)] * 3),
+    "of 34359738368 bytes, above": lambda: handmade({256: [2**31], 278: [16]}, [b"", b""]),
+    "a page claims 512 bytes": lambda: handmade({278: [16]}, [b"", bytes(9)]),
+    "a page claims 1536 bytes": lambda: handmade({258: [12], 278: [16]}, [bytes(512)] * 2),
+    "'none' is no number": lambda: handmade({278: [16], 42113: "none"}, [b"", bytes(512)]),
 }
 
 

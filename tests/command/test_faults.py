@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from checkpoints import checkpoint, tensor
 from oracle import noise
 from peers import save, save_sharded
 
@@ -15,6 +16,7 @@ JOBS = {
     "npy": "run x.T,x[::-1] a.npy -o a.npy -o b.npy --memory 16K",
     "npz": "map a.npz -r a->c -o a.npz",
     "shards": "map m.safetensors.index.json --rules rules -o m.safetensors.index.json",
+    "parts": "map a.pt a.pt --rules parts -o a.safetensors -o b.safetensors",
     "images": "run stack([a,*b,c]),c.T a=a.tif b=a.jp* c=a.png -o a.tif -o a.png --compress",
 }
 
@@ -64,6 +66,11 @@ def start(restride, tmp_path_factory):
     save("a.tif", X, compression="zlib")
     save("a.npz", {"a": X, "b": X[0]}, compress=True)
     save_sharded("m", [{"a": X}, {"b": X, "c": X}], note="kept")
+    views = {"a": tensor((10, 20), (40, 2)), "b": tensor((9,), (1,)), "c": None}
+    Path("a.pt").write_bytes(checkpoint(views, X.data))
+    for name in "ab":
+        save(f"{name}.safetensors", {})
+    Path("parts").write_text("drop c\nmerge a along 0\nsplit a along 1\nmetadata k = v\n")
     Path("rules").write_text("p=a, q=b -> ab: hstack([p, q])\nc: x.T\n")
     return lambda line: Trial(restride, line, tmp_path_factory.mktemp("log") / "calls")
 

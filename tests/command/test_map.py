@@ -18,7 +18,7 @@ def weights(*shape, seed=0):
 
 
 def documented_rules():
-    page = (Path(__file__).parents[2] / "docs" / "files.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "checkpoints.md").read_text()
     return re.search(r"```\n(# convert.rules.*?)```", page, re.S)[1]
 
 

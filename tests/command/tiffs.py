@@ -3,9 +3,11 @@
 import struct
 from pathlib import Path
 
+import numpy as np
+
 
 def page(plane, tags=None, strips=None):
-    """`tags` maps a number to text, to shorts, to (type, count, bytes), or to None for no tag."""
+    """`tags` maps a number to text, to numbers, to (type, count, bytes), or to None for no tag."""
     samples = plane.shape[2] if plane.ndim == 3 else 1
     plain = {
         256: [plane.shape[1]],
@@ -19,6 +21,19 @@ def page(plane, tags=None, strips=None):
     return merged, strips or [plane.tobytes()]
 
 
+def packed(plane, bits):
+    """From the highest bit on, with each row filled up to a byte."""
+    each = plane.reshape(len(plane), -1, 1) >> np.arange(bits)[::-1] & 1
+    return np.packbits(each.reshape(len(plane), -1).astype("u1"), axis=1).tobytes()
+
+
+def tiled(plane):
+    """The tags for tiles of 16 x 16, and those tiles."""
+    whole = np.pad(plane, [(0, -extent % 16) for extent in plane.shape])
+    corners = [(y, x) for y in range(0, whole.shape[0], 16) for x in range(0, whole.shape[1], 16)]
+    return {278: None, 322: [16], 323: [16]}, [whole[y : y + 16, x : x + 16] for y, x in corners]
+
+
 def write_tiff(path, pages, after_pixels=b""):
     """Each page's pixels, then `after_pixels`, its long values and its tags, as in libtiff."""
     data, link = bytearray(b"II*\0\0\0\0\0"), 4
@@ -28,13 +43,16 @@ def write_tiff(path, pages, after_pixels=b""):
             places[273].append(len(data))
             data += strip
         data += after_pixels
+        if 322 in tags:
+            places = {324: places[273], 325: places[279]}
         longs = {key: (4, len(v), struct.pack(f"<{len(v)}I", *v)) for key, v in places.items()}
         entries = b""
         for key, value in sorted((tags | longs).items()):
             if isinstance(value, str):
                 value = 2, len(value) + 1, value.encode("latin-1") + b"\0"
             elif isinstance(value, list):
-                value = 3, len(value), struct.pack(f"<{len(value)}H", *value)
+                kind, code = (3, "H") if max(value) < 1 << 16 else (4, "I")
+                value = kind, len(value), struct.pack(f"<{len(value)}{code}", *value)
             kind, count, body = value
             if len(body) > 4:
                 data += bytes(len(data) % 2)

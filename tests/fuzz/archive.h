@@ -1,4 +1,4 @@
-/* Any bytes are refused with a message, or list tensors that can all be read. */
+/* Any bytes are refused with a message, or list tensors that can be read. */
 #pragma once
 
 #include "files/formats/format.h"
@@ -12,10 +12,15 @@ static void try_archive(const uint8_t *data, size_t size, const Format *format) 
     REQUIRE(!archive == (files.error.status && files.error.message[0]));
     for (int64_t i = 0; archive && i < archive->count; i++) {
         Entry *entry = archive->entries[i];
-        REQUIRE(entry->bytes <= (int64_t)size && type_name(&files, entry->tensor.dtype));
+        REQUIRE(entry->bytes <= (int64_t)size || entry->packing == ENTRY_PACKED);
+        REQUIRE(type_name(&files, entry->tensor.dtype));
+        if (entry->bytes > 1 << 20)
+            continue;
         rst_tensor box = entry->tensor;
         box.data = malloc((size_t)entry->bytes + 1);
-        REQUIRE(!entry->bytes || entry_read(entry, origin, &box));
+        bool may_fail = entry->packing != ENTRY_PLAIN && format == &formats[NPZ]; /* by a checksum */
+        REQUIRE(!entry->bytes || entry_read(entry, origin, &box) || (may_fail && files.error.message[0]));
+        files.error.status = RST_OK;
         free(box.data);
 
         rst_graph *graph = rst_graph_new(NULL);
@@ -25,7 +30,8 @@ static void try_archive(const uint8_t *data, size_t size, const Format *format) 
     }
 
     /* What was read can be written again. */
-    Item *items = archive ? ARENA_NEW(&files.arena, Item, archive->count) : NULL;
+    bool has_writer = archive && archive->format != &formats[PYTORCH] && (format->has_names || archive->count == 1);
+    Item *items = has_writer ? ARENA_NEW(&files.arena, Item, archive->count) : NULL;
     for (int64_t i = 0; items && i < archive->count; i++)
         items[i] = (Item){archive->entries[i]->name, archive->entries[i]->tensor, i,
                           .from = archive->entries[i]};

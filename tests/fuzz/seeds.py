@@ -2,12 +2,15 @@
 
 import io
 import json
+import pickle
 import re
+import runpy
 import sys
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
+import tifffile
 
 ROOT = Path(__file__).parents[2]
 
@@ -39,6 +42,43 @@ def npy():
     return seeds, ["'descr'", "'shape'", "True", "9223372036854775807", "4294967295", "'|O'", "[("]
 
 
+def npz():
+    seeds, words = npy()
+    for write in (np.savez, np.savez_compressed):
+        write(file := io.BytesIO(), a=np.zeros((2, 3), "f4"), b=np.array([None]))
+        seeds.append(file.getvalue())
+    return seeds, words
+
+
+def pytorch():
+    made = runpy.run_path(ROOT / "tests" / "command" / "checkpoints.py")
+    call, name, tensor = made["call"], made["name"], made["tensor"]
+    x, rebuild = tensor((2, 3), (1, 4), 2), "torch._utils._rebuild_"
+    arguments = x[len(name(rebuild + "tensor_v2")) : -2]
+    roots = [
+        {"a": x, 1: [tensor((3, 2, 2), (0, 1, 1), dtype="uint8"), tensor((0,), (1,), key="1")]},
+        call(rebuild + "parameter", x, True, None) + b"q\0" + b"h\0\x86",
+        name(rebuild + "tensor_v3") + arguments + name("torch.uint16") + b"}tR",
+        call("torch._tensor._rebuild_from_type_v2", name(rebuild + "tensor"), name("torch.Tensor"), arguments + b"t", {}),
+        call("collections.OrderedDict") + made["pickled"]("k") + x + b"s}b",
+    ]
+    seeds = [b"\x80\2" + made["pickled"](root) + b"." for root in roots]
+    seeds += [pickle.dumps({"a": [{1}, 2.5, b"", 2**70, Path("p")]}, protocol) for protocol in (2, 5)]
+    return seeds, ["storage", "torch.", "\\xff\\xff\\xff\\xff\\xff\\xff\\xff\\x7f"]
+
+
+def tiff():
+    texts = []
+    for kind in ("shaped", "imagej", "ome"):
+        file = io.BytesIO()
+        tifffile.imwrite(file, np.zeros((3, 2, 2, 4), "u1"), photometric="minisblack", metadata={"axes": "ZCYX"}, **{kind: True})
+        file.seek(0)
+        texts.append(tifffile.tiffcomment(file))
+    texts.append(texts[-1].replace('PlaneCount="6"/>', 'FirstZ="1"><UUID FileName="b">u</UUID></TiffData>'))
+    words = {*re.findall(r"[a-zA-Z]{4,}=?", " ".join(texts)), "order=", "frames=", "2147483647"}
+    return [bytes([first]) + text.encode() for text in texts for first in (0, 5, 0x35)], words
+
+
 def safetensors_():
     tensors = {"a": np.zeros((2, 3), "f4"), "b.c": np.zeros((), "i8"), "e": np.zeros((0, 2), "?")}
     seeds = [safetensors.numpy.save(tensors, metadata) for metadata in (None, {"k": "v\n"})]
@@ -59,11 +99,13 @@ def rules():
         "q=*.w, k=*.b -> *.all: concatenate([q.ravel(), k])",
         "*.w -> *.p, *.q: split(x, 2)\n*.p -> p: stack(x)",
         "a.w -> \\*.*: unstack(x)",
+        "merge *.w along 1\nsplit a.* if integer and rank > 1 along 0\noptional split *: split(x, 2)",
+        "metadata 'k' = v # none\ndrop metadata *\noptional drop * if not tensor or float32",
     ]
     return [seed.encode() for seed in seeds], ["drop ", " -> ", ": ", "*"]
 
 
-for make in (expression, planner, npy, safetensors_, rules):
+for make in (expression, planner, npy, npz, safetensors_, pytorch, tiff, rules):
     folder = Path(sys.argv[1]) / make.__name__.rstrip("_")
     folder.mkdir(parents=True, exist_ok=True)
     seeds, words = make()

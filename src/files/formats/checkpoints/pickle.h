@@ -4,7 +4,7 @@
 
 #include "files/files.h"
 
-enum { PICKLE_MAX_BYTES = 64 << 20, PICKLE_MAX_MEMORY = 256 << 20 };
+enum { PICKLE_MAX_BYTES = 64 << 20, PICKLE_MAX_MEMORY = 192 << 20 };
 
 typedef enum {
     PICKLED_MARK, /* only while it is read */

@@ -100,6 +100,21 @@ static bool read_rows(Png *file, int passes) {
     return true;
 }
 
+static bool read_palette(const Png *file, Colours *colours) {
+    const size_t length = PNG_MAX_PALETTE_LENGTH;
+    png_colorp given = NULL;
+    int count = 0;
+    png_get_PLTE(file->png, file->info, &given, &count);
+    uint16_t *palette = ARENA_NEW(&file->files->arena, uint16_t, 3 * (int64_t)length);
+    for (size_t i = 0; palette && i < (size_t)count; i++) {
+        palette[i] = (uint16_t)(given[i].red * 0x101);
+        palette[length + i] = (uint16_t)(given[i].green * 0x101);
+        palette[2 * length + i] = (uint16_t)(given[i].blue * 0x101);
+    }
+    colours->model = COLOURS_PALETTE;
+    return (colours->palette = palette) != NULL;
+}
+
 static bool read_image(Png *file) {
     png_structp png = file->png;
     png_infop info = file->info;
@@ -113,7 +128,11 @@ static bool read_image(Png *file) {
                        png_get_channels(png, info)};
     int64_t deflated = (int64_t)png_get_rowbytes(png, info);
     int depth = png_get_bit_depth(png, info);
-    if (png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE) {
+    bool has_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE,
+         gives_indices = has_palette && file->files->keeps_indices;
+    if (gives_indices) {
+        png_set_packing(png);
+    } else if (has_palette) {
         png_set_palette_to_rgb(png);
         shape[2] = png_get_valid(png, info, PNG_INFO_tRNS) ? 4 : 3;
     } else if (depth < 8) {
@@ -128,7 +147,10 @@ static bool read_image(Png *file) {
     rst_dtype dtype = depth == 16 ? type_in_order(RST_UINT16, true) : RST_UINT8;
     Colours colours = colours_plain(file->path, dtype, (int)shape[2]);
     colours.has_colour_key = !colours.alpha && png_get_valid(png, info, PNG_INFO_tRNS);
-    return (entry->colours = arena_copy(&file->files->arena, &colours, 1, sizeof colours)) &&
+    if (file->files->keeps_indices && !has_palette && shape[2] > 2)
+        file_warn(file->files, file->path, "has no palette, so its colours are read");
+    return (!gives_indices || read_palette(file, &colours)) &&
+           (entry->colours = arena_copy(&file->files->arena, &colours, 1, sizeof colours)) &&
            entry_describe(entry, dtype, (rst_dims){shape, shape[2] > 1 ? 3 : 2}, NULL) &&
            claim_is_possible(file->files, file->path, deflated * shape[0],
                              entry->archive->source->size, DEFLATE_LIMIT);

@@ -11,7 +11,7 @@ uint64_t tag_count(TagStyle style, const uint8_t *directory) {
 Tag tag_parse(TagStyle style, const uint8_t *bytes) {
     static const uint8_t sizes[] = {1, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 1, 1, 8, 8, 8};
     bool is_big = style.is_big_endian;
-    int64_t word = style.is_bigtiff ? 8 : 4;
+    int64_t word = tag_value_bytes(style);
     uint64_t type = integer_at(bytes + 2, 2, is_big), count = integer_at(bytes + 4, word, is_big);
     const uint8_t *value = bytes + 4 + word;
     bool is_inline = count <= (uint64_t)word / sizes[type < sizeof sizes ? type : 0];

@@ -19,8 +19,13 @@ static inline int64_t tag_count_bytes(TagStyle style) {
     return style.is_bigtiff ? 8 : 2;
 }
 
+/* A tag ends with a count and a value of this size each. */
+static inline int64_t tag_value_bytes(TagStyle style) {
+    return style.is_bigtiff ? 8 : 4;
+}
+
 static inline int64_t tag_bytes(TagStyle style) {
-    return style.is_bigtiff ? 20 : 12;
+    return 4 + 2 * tag_value_bytes(style);
 }
 
 uint64_t tag_count(TagStyle style, const uint8_t *directory);

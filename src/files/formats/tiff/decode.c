@@ -4,41 +4,68 @@
 
 #include "files/formats/tiff/deflate.h"
 
-enum { LARGEST_STRIP = 4 << 20 }; /* a larger one is decoded row by row */
+enum {
+    LARGEST_STRIP = 4 << 20, /* a larger one is decoded row by row */
+    LARGEST_BAND = 16 << 20,
+    OVERREAD = 2, /* by unpack_row */
+};
 
-/* A page is decoded in bands: a row of tiles, a strip, or one row of a large strip. */
+/* A page is decoded in bands: some tiles side by side, a strip, or one row of a large strip. */
 typedef struct {
-    TIFF *tiff;
+    Tiff *file;
     PageLayout layout;
     bool is_tiled, by_rows, is_deflated;
     uint32_t width, height; /* of a block */
     int64_t pixel_bytes, block_row_bytes;
+    int64_t band_width;
     uint8_t *block, *band;
     DeflateCheck check;
+    bool knows_no_data;
+    uint8_t no_data[LARGEST_SAMPLE];
 } Decoder;
 
-static void copy_row(const Decoder *decoder, uint8_t *dst, const uint8_t *src, int64_t bytes) {
-    int bits = decoder->layout.bits;
-    if (bits >= 8)
+/* Samples that are not whole bytes start with their highest bit, in either byte order. */
+static void unpack_row(const PageLayout *layout, uint8_t *dst, const uint8_t *src, int64_t bytes) {
+    int bits = layout->bits;
+    if (bits % 8 == 0) {
         memcpy(dst, src, (size_t)bytes);
-    for (int64_t i = 0; bits < 8 && i < bytes; i++)
-        dst[i] = (uint8_t)(src[i * bits / 8] >> (8 - bits - i * bits % 8) & ((1 << bits) - 1));
+        return;
+    }
+    for (int64_t done = 0, bit = 0; done < bytes; done += 1 + (bits > 8), bit += bits) {
+        const uint8_t *at = src + (bit >> 3);
+        uint32_t window = (uint32_t)at[0] << 24 | (uint32_t)at[1] << 16 | (uint32_t)at[2] << 8;
+        uint16_t sample = (uint16_t)(window << (bit & 7) >> (32 - bits));
+        if (bits > 8)
+            memcpy(dst + done, &sample, sizeof sample);
+        else
+            dst[done] = (uint8_t)sample;
+    }
+}
+
+static bool fill_row(Decoder *decoder, uint8_t *dst, int64_t bytes) {
+    if (!decoder->knows_no_data &&
+        !sparse_read_sample(decoder->file, decoder->layout.dtype, decoder->no_data))
+        return false;
+    decoder->knows_no_data = true;
+    int64_t size = rst_dtype_size(decoder->layout.dtype);
+    memcpy(dst, decoder->no_data, (size_t)size);
+    for (int64_t done = size; done < bytes; done *= 2)
+        memcpy(dst + done, dst, (size_t)min64(done, bytes - done));
+    return true;
 }
 
 /* Returns the rows that it read, or -1. */
 static int64_t read_block(const Decoder *decoder, uint32_t number, uint32_t top, uint16_t plane) {
     if (decoder->by_rows)
-        return TIFFReadScanline(decoder->tiff, decoder->block, top, plane);
+        return TIFFReadScanline(decoder->file->tiff, decoder->block, top, plane);
     tmsize_t bytes = (decoder->is_tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
-        decoder->tiff, number, decoder->block, -1);
+        decoder->file->tiff, number, decoder->block, -1);
     return bytes < 0 ? -1 : bytes / decoder->block_row_bytes;
 }
 
-static bool decode_block(Decoder *decoder, uint32_t left, uint32_t top, uint16_t plane,
+static bool decode_block(Decoder *decoder, uint32_t number, uint32_t top, uint16_t plane,
                          int64_t rows) {
-    TIFF *tiff = decoder->tiff;
-    uint32_t number = decoder->is_tiled ? TIFFComputeTile(tiff, left, top, 0, plane)
-                                        : TIFFComputeStrip(tiff, top, plane);
+    TIFF *tiff = decoder->file->tiff;
     int64_t count = read_block(decoder, number, top, plane);
     if (count < rows || !decoder->is_deflated)
         return count >= rows;
@@ -56,15 +83,45 @@ static bool decode_block(Decoder *decoder, uint32_t left, uint32_t top, uint16_t
     return verdict != DEFLATE_FAILED;
 }
 
-static bool decode_band(Decoder *decoder, uint16_t plane, uint32_t top, int64_t rows) {
-    int64_t width = decoder->layout.width;
-    for (int64_t left = 0; left < width; left += decoder->width) {
-        if (!decode_block(decoder, (uint32_t)left, top, plane, rows))
+typedef struct {
+    uint16_t plane;
+    int64_t top, left, rows, columns;
+} TiffBand;
+
+static bool decode_band(Decoder *decoder, TiffBand band) {
+    TIFF *tiff = decoder->file->tiff;
+    uint32_t top = (uint32_t)band.top;
+    for (int64_t left = 0; left < band.columns; left += decoder->width) {
+        uint32_t number = decoder->is_tiled ? TIFFComputeTile(tiff, (uint32_t)(band.left + left),
+                                                              top, 0, band.plane)
+                                            : TIFFComputeStrip(tiff, top, band.plane);
+        bool is_left_out = !TIFFGetStrileByteCount(tiff, number);
+        if (!is_left_out && !decode_block(decoder, number, top, band.plane, band.rows))
             return false;
-        for (int64_t row = 0; row < rows; row++)
-            copy_row(decoder, decoder->band + (row * width + left) * decoder->pixel_bytes,
-                     decoder->block + row * decoder->block_row_bytes,
-                     min64(decoder->width, width - left) * decoder->pixel_bytes);
+        int64_t bytes = min64(decoder->width, band.columns - left) * decoder->pixel_bytes;
+        for (int64_t row = 0; row < band.rows; row++) {
+            uint8_t *dst = decoder->band + (row * band.columns + left) * decoder->pixel_bytes;
+            if (!is_left_out)
+                unpack_row(&decoder->layout, dst, decoder->block + row * decoder->block_row_bytes,
+                           bytes);
+            else if (!fill_row(decoder, dst, bytes))
+                return false;
+        }
+    }
+    return !decoder->file->files->error.status;
+}
+
+/* `offset` is that of the page. */
+static bool store_band(const Decoder *decoder, TiffBand band, Store *store, int64_t offset) {
+    const PageLayout *layout = &decoder->layout;
+    int64_t runs = band.columns < layout->width ? band.rows : 1,
+            bytes = band.rows / runs * band.columns * decoder->pixel_bytes;
+    for (int64_t i = 0; i < runs; i++) {
+        int64_t row = (int64_t)band.plane * layout->height + band.top + i;
+        if (!store_write(decoder->file->files, store,
+                         offset + (row * layout->width + band.left) * decoder->pixel_bytes,
+                         decoder->band + i * bytes, bytes))
+            return false;
     }
     return true;
 }
@@ -75,7 +132,7 @@ static bool decoder_init(Decoder *decoder, Tiff *file, PageLayout layout) {
     uint16_t compression = short_field(tiff, TIFFTAG_COMPRESSION);
     bool is_tiled = TIFFIsTiled(tiff), by_rows = !is_tiled && TIFFStripSize64(tiff) > LARGEST_STRIP;
     *decoder = (Decoder){
-        tiff,
+        file,
         layout,
         is_tiled,
         by_rows,
@@ -90,9 +147,11 @@ static bool decoder_init(Decoder *decoder, Tiff *file, PageLayout layout) {
                                      : TIFFStripSize(tiff);
     if (block_bytes < 1 || decoder->block_row_bytes < 1 || !decoder->width || !decoder->height)
         return false;
-    decoder->block = calloc((size_t)block_bytes, 1);
-    decoder->band = malloc(
-        (size_t)(min64(decoder->height, layout.height) * layout.width * decoder->pixel_bytes));
+    int64_t column_bytes = min64(decoder->height, layout.height) * decoder->pixel_bytes;
+    decoder->band_width = min64(
+        max64(LARGEST_BAND / column_bytes / decoder->width, 1) * decoder->width, layout.width);
+    decoder->block = calloc((size_t)block_bytes + OVERREAD, 1);
+    decoder->band = malloc((size_t)(decoder->band_width * column_bytes));
     if (decoder->is_deflated) {
         decoder->check = deflate_check_new(file, &layout, decoder->block_row_bytes);
         decoder->check.row = calloc(2, (size_t)decoder->block_row_bytes);
@@ -107,14 +166,14 @@ static bool decode_page(Tiff *file, const Entry *entry, Store *store, int64_t of
         return false;
     Decoder decoder;
     bool ok = decoder_init(&decoder, file, layout);
-    int64_t row_bytes = layout.width * decoder.pixel_bytes;
     file->is_decoding = true;
-    for (uint16_t plane = 0; plane < layout.planes; plane++) {
-        for (int64_t top = 0, rows; ok && top < layout.height;
-             top += rows, offset += rows * row_bytes) {
-            rows = min64(decoder.height, layout.height - top);
-            ok = decode_band(&decoder, plane, (uint32_t)top, rows) && !file->files->error.status &&
-                 store_write(file->files, store, offset, decoder.band, rows * row_bytes);
+    for (TiffBand band = {0}; band.plane < layout.planes; band.plane++) {
+        for (band.top = 0; ok && band.top < layout.height; band.top += band.rows) {
+            band.rows = min64(decoder.height, layout.height - band.top);
+            for (band.left = 0; ok && band.left < layout.width; band.left += band.columns) {
+                band.columns = min64(decoder.band_width, layout.width - band.left);
+                ok = decode_band(&decoder, band) && store_band(&decoder, band, store, offset);
+            }
         }
     }
     file->is_decoding = false;

@@ -266,7 +266,7 @@ static bool list_tensors(Tiff *file, void *context) {
 }
 
 bool tiff_list(Archive *archive) {
-    Tiff file = {.source = archive->source};
+    Tiff file = {.source = archive->source, .is_listing = true};
     Lister lister = {archive,
                      .pages = {.file = &file, .arena = arena_new(NULL, &archive->files->error)}};
     bool done = tiff_use(&file, TIFF_READ_MODE, list_tensors, &lister);

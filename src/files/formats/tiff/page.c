@@ -7,6 +7,7 @@
 enum {
     COMPRESSION_LIMIT = 1 << 16, /* a ratio above any that its codecs reach */
     METAMORPH_UIC2 = 33629,      /* a tag with a value for each plane */
+    GDAL_NO_DATA = 42113,
 };
 
 uint16_t short_field(TIFF *tiff, uint32_t tag) {
@@ -36,8 +37,10 @@ bool page_layout_read(Tiff *file, PageLayout *layout) {
     layout->format = layout->format == SAMPLEFORMAT_VOID ? SAMPLEFORMAT_UINT : layout->format;
     layout->planes =
         short_field(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? layout->samples : 1;
+    bool is_packed = layout->format == SAMPLEFORMAT_UINT && layout->bits > 1 && layout->bits < 16;
+    int bits = is_packed ? 8 * (int)ceil_div(layout->bits, 8) : layout->bits;
     const TiffType *type = tiff_types;
-    while (type->dtype && (type->format != layout->format || type->bits != layout->bits))
+    while (type->dtype && (type->format != layout->format || type->bits != bits))
         type++;
     if (!(layout->dtype = type->dtype))
         return tiff_fail(file, "has samples of %d bits in format %d, which are not supported",
@@ -64,7 +67,7 @@ bool page_layouts_are_equal(const PageLayout *a, const PageLayout *b) {
            a->samples == b->samples && a->bits == b->bits && a->planes == b->planes;
 }
 
-/* Adds the bytes that it has in the file to `*total`. */
+/* Adds the bytes that it has in the file to `*total`, and one for each block that is left out. */
 static bool read_place(Tiff *file, Page *page, int64_t *total) {
     TIFF *tiff = file->tiff;
     const PageLayout *layout = page->layout;
@@ -72,15 +75,18 @@ static bool read_place(Tiff *file, Page *page, int64_t *total) {
          is_plain = short_field(tiff, TIFFTAG_COMPRESSION) == COMPRESSION_NONE;
     uint32_t count = is_tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
     uint64_t first = TIFFGetStrileOffset(tiff, 0), size = (uint64_t)file->source->size, stored = 0;
-    bool is_run = is_plain && !is_tiled && layout->bits >= 8 &&
+    bool is_run = is_plain && !is_tiled && layout->bits % 8 == 0 &&
                   short_field(tiff, TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB;
+    uint64_t left_out = 0, block = is_tiled ? TIFFTileSize64(tiff) : TIFFStripSize64(tiff);
     page->start = INT64_MAX;
     for (uint32_t i = 0; i < count; i++) {
         uint64_t offset = TIFFGetStrileOffset(tiff, i), bytes = TIFFGetStrileByteCount(tiff, i);
-        if (!bytes || !offset)
-            return tiff_fail(file,
-                             "has a strip or a tile with no data; sparse files are not supported");
-        if (offset > size || bytes > size - offset || bytes > size - stored)
+        if (!bytes) {
+            if (!left_out++ && !sparse_check(file, page, count, block))
+                return false;
+            continue;
+        }
+        if (!offset || offset > size || bytes > size - offset || bytes > size - stored)
             return tiff_fail(file,
                              "is truncated or damaged: it has %" PRIu64
                              " bytes, but claims %" PRIu64 " at offset %" PRIu64,
@@ -90,15 +96,17 @@ static bool read_place(Tiff *file, Page *page, int64_t *total) {
         page->start = min64(page->start, (int64_t)offset);
         page->end = max64(page->end, (int64_t)(offset + bytes));
     }
-    page->offset = is_run && stored == (uint64_t)layout->bytes ? (int64_t)first : 0;
-    uint64_t claimed = (uint64_t)layout->bytes / (layout->bits < 8 ? 8 : 1),
-             tile = is_tiled ? TIFFTileSize64(tiff) : 0;
-    claimed = tile > claimed ? tile : claimed;
+    page->offset = is_run && !left_out && stored == (uint64_t)layout->bytes ? (int64_t)first : 0;
+    uint64_t claimed = (uint64_t)(layout->bits % 8 ? layout->bytes / rst_dtype_size(layout->dtype) /
+                                                         8 * layout->bits
+                                                   : layout->bytes);
+    claimed -= claimed < left_out * block ? claimed : left_out * block;
+    claimed = is_tiled && !left_out && block > claimed ? block : claimed;
     if (claimed / (is_plain ? 1 : COMPRESSION_LIMIT) > stored)
         return tiff_fail(
             file, "is damaged: a page claims %" PRIu64 " bytes, which its %" PRIu64 " cannot hold",
             claimed, stored);
-    return (*total += (int64_t)stored) <= file->source->size ||
+    return (*total += (int64_t)(stored + left_out)) <= file->source->size ||
            tiff_fail(file, "is damaged: its pages overlap");
 }
 
@@ -229,12 +237,17 @@ bool pages_read(Pages *pages) {
     return !file->files->error.status;
 }
 
+static bool lists_blocks(int tag) {
+    return tag == TIFFTAG_STRIPOFFSETS || tag == TIFFTAG_STRIPBYTECOUNTS ||
+           tag == TIFFTAG_TILEOFFSETS || tag == TIFFTAG_TILEBYTECOUNTS;
+}
+
 bool page_raw_tags(Tiff *file, const Page *page, RawTags *tags) {
     enum { BATCH = 64 };
     TagStyle style = {TIFFIsBigEndian(file->tiff), TIFFIsBigTIFF(file->tiff)};
     uint8_t bytes[BATCH * 20];
     int64_t at = page->directory + tag_count_bytes(style), size = tag_bytes(style);
-    *tags = (RawTags){file->source->size, 0};
+    *tags = (RawTags){file->source->size, .listed_blocks = UINT64_MAX};
     if (!source_read(file->source, page->directory, bytes, tag_count_bytes(style)))
         return false;
     for (int64_t left = (uint16_t)tag_count(style, bytes); left > 0; left -= BATCH) {
@@ -246,6 +259,13 @@ bool page_raw_tags(Tiff *file, const Page *page, RawTags *tags) {
                 tags->next_value = (int64_t)tag.offset;
             if (tag.number == METAMORPH_UIC2 && tag.count <= INT32_MAX)
                 tags->stk_planes = (int64_t)tag.count;
+            if (lists_blocks(tag.number) && tag.count < tags->listed_blocks)
+                tags->listed_blocks = tag.count;
+            if (tag.number == GDAL_NO_DATA && (tag.count | tag.offset) <= INT64_MAX) {
+                tags->no_data_at =
+                    tag.offset ? (int64_t)tag.offset : at + size - tag_value_bytes(style);
+                tags->no_data_size = (int64_t)tag.count;
+            }
         }
     }
     return true;

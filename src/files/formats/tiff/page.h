@@ -65,9 +65,21 @@ typedef struct {
     int64_t next_value; /* the least offset of a tag's values from the page's end on, or the file's
                            size */
     int64_t stk_planes; /* 0 unless MetaMorph counts them */
+    uint64_t listed_blocks;           /* the strips or tiles that have both an offset and a size */
+    int64_t no_data_at, no_data_size; /* the text of GDAL's value for no data */
 } RawTags;
 
 bool page_raw_tags(Tiff *file, const Page *page, RawTags *tags);
+
+/* ---- sparse.c */
+
+enum { LARGEST_SAMPLE = 16 };
+
+/* For a page that leaves out some of its strips or tiles. */
+bool sparse_check(Tiff *file, const Page *page, uint32_t blocks, uint64_t block_bytes);
+
+/* What those hold in the current page: GDAL's value for no data, or else 0. */
+bool sparse_read_sample(Tiff *file, rst_dtype dtype, uint8_t sample[LARGEST_SAMPLE]);
 
 /* ---- description.c */
 

@@ -7,8 +7,6 @@
 const TiffType tiff_types[] = {
     {RST_BOOL, SAMPLEFORMAT_UINT, 1},
     {RST_UINT8, SAMPLEFORMAT_UINT, 8},
-    {RST_UINT8, SAMPLEFORMAT_UINT, 2},
-    {RST_UINT8, SAMPLEFORMAT_UINT, 4},
     {RST_UINT16, SAMPLEFORMAT_UINT, 16},
     {RST_UINT32, SAMPLEFORMAT_UINT, 32},
     {RST_UINT64, SAMPLEFORMAT_UINT, 64},
@@ -24,31 +22,60 @@ const TiffType tiff_types[] = {
     {0, 0, 0},
 };
 
-/* Before version 4.5, handlers are the process's and are not always told the file. */
-static Tiff *current;
-
-PRINTF_LIKE(2, 0)
-static void on_error(const char *module, const char *format, va_list arguments) {
-    char cause[200];
-    (void)module;
-    if (errno == ENOMEM) { /* libtiff would go on, and crash. What it holds is given up */
-        files_out_of_memory(current->files);
-        longjmp(current->escape, 1);
-    }
-    vsnprintf(cause, sizeof cause, format, arguments);
-    file_fail(current->files, current->path, "cannot %s the TIFF: %s",
-              current->source ? "read" : "write", cause);
-}
-
 static bool mentions(const char *text, const char *const *phrases) {
     while (*phrases && !strstr(text, *phrases))
         phrases++;
     return *phrases != NULL;
 }
 
+/* libtiff goes on without a tag that it cannot take. */
+static bool is_about_tag(const char *module) {
+    return module && (strstr(module, "SetField") || !strcmp(module, "TIFFFetchNormalTag"));
+}
+
+/* By the ends of their names: the tags without which we would give other numbers. */
+static bool names_needed_tag(const char *cause) {
+    static const char *const needed[] = {"Width\"",
+                                         "ImageLength\"",
+                                         "TileLength\"",
+                                         "Depth\"",
+                                         "BitsPerSample\"",
+                                         "Compression\"",
+                                         "Photometric",
+                                         "FillOrder\"",
+                                         "SamplesPerPixel\"",
+                                         "RowsPerStrip\"",
+                                         "PlanarConfig",
+                                         "Predictor\"",
+                                         "SampleFormat\"",
+                                         "DataType\"",
+                                         "ExtraSamples\"",
+                                         "JPEGTables\"",
+                                         "Group3Options\"",
+                                         "YCbCrSubsampling\"",
+                                         NULL};
+    return mentions(cause, needed);
+}
+
+/* A message that comes without its file is followed by a failure of the call. */
+PRINTF_LIKE(3, 0)
+static void on_error(thandle_t handle, const char *module, const char *format, va_list arguments) {
+    const Tiff *file = handle;
+    char cause[200];
+    if (!file)
+        return;
+    if (errno == ENOMEM && file->files->abandon)
+        file->files->abandon();
+    vsnprintf(cause, sizeof cause, format, arguments);
+    if (file->output || !is_about_tag(module) || names_needed_tag(cause))
+        file_fail(file->files, file->path, "cannot %s the TIFF: %s",
+                  file->source ? "read" : "write", cause);
+}
+
 /* Codecs only warn where they make up or drop pixels. Their words are all that tells the cause. */
-PRINTF_LIKE(2, 0)
-static void on_warning(const char *module, const char *format, va_list arguments) {
+PRINTF_LIKE(3, 0)
+static void on_warning(thandle_t handle, const char *module, const char *format,
+                       va_list arguments) {
     static const char *const harmless[] = {
         "Old-style LZW",      "old-style JPEG", "progressive mode",
         "strip size exceeds", "JFIF revision",  NULL,
@@ -59,15 +86,17 @@ static void on_warning(const char *module, const char *format, va_list arguments
         "Improper JPEG strip", "Bad code",    "Line length", "marker 0xd0",    "marker 0xd1",
         "marker 0xd2",         "marker 0xd3", "marker 0xd4", "marker 0xd5",    "marker 0xd6",
         "marker 0xd7",         "marker 0xd9", NULL};
+    const Tiff *file = handle;
     char cause[200];
-    (void)module;
-    if (!current->is_decoding)
+    if (!file)
         return;
     vsnprintf(cause, sizeof cause, format, arguments);
-    if (mentions(cause, damage))
-        file_fail(current->files, current->path, "is damaged: %s", cause);
-    else if (!mentions(cause, harmless))
-        file_warn(current->files, current->path, "may be damaged: %s", cause);
+    if (file->is_decoding && mentions(cause, damage))
+        file_fail(file->files, file->path, "is damaged: %s", cause);
+    else if (file->is_decoding
+                 ? !mentions(cause, harmless)
+                 : file->is_listing && is_about_tag(module) && names_needed_tag(cause))
+        file_warn(file->files, file->path, "may be damaged: %s", cause);
 }
 
 static int64_t size_of(const Tiff *file) {
@@ -108,30 +137,19 @@ static int on_close(thandle_t handle) {
     return 0;
 }
 
-static NOINLINE bool attempt(Tiff *file, const char *mode, bool (*work)(Tiff *, void *),
-                             void *context) {
-    if (setjmp(file->escape))
-        return false;
-    errno = 0;
-    file->tiff =
-        TIFFClientOpen("", mode, file, on_read, on_write, on_seek, on_close, on_size, NULL, NULL);
-    if (!file->tiff)
-        return false;
-    bool done = work(file, context);
-    TIFFClose(file->tiff);
-    return done;
-}
-
-/* One may be read while another is written. */
 bool tiff_use(Tiff *file, const char *mode, bool (*work)(Tiff *, void *), void *context) {
     file->files = file->source ? file->source->files : file->output->files;
     file->path = file->source ? file->source->path : file->output->path;
-    TIFFSetErrorHandler(on_error);
-    TIFFSetWarningHandler(on_warning);
-    Tiff *outer = current;
-    current = file;
-    bool done = attempt(file, mode, work, context);
-    current = outer;
+    TIFFSetErrorHandler(NULL); /* these two would print */
+    TIFFSetWarningHandler(NULL);
+    TIFFSetErrorHandlerExt(on_error);
+    TIFFSetWarningHandlerExt(on_warning);
+    errno = 0;
+    file->tiff =
+        TIFFClientOpen("", mode, file, on_read, on_write, on_seek, on_close, on_size, NULL, NULL);
+    bool done = file->tiff && work(file, context);
+    if (file->tiff)
+        TIFFClose(file->tiff);
     return done ? !file->files->error.status
                 : file_fail(file->files, file->path, "cannot %s the TIFF",
                             file->source ? "read" : "write");

@@ -1,7 +1,6 @@
 /* libtiff, on our own files and with our own errors. */
 #pragma once
 
-#include <setjmp.h>
 #include <tiffio.h>
 
 #include "files/formats/format.h"
@@ -14,11 +13,11 @@ typedef struct {
     const char *path;
     int64_t position;
     TIFF *tiff;
-    bool is_decoding; /* pixels, so that libtiff's warnings count */
-    jmp_buf escape;
+    bool is_listing, is_decoding; /* so that libtiff's warnings count: about tags, about pixels */
 } Tiff;
 
-/* Opens it, calls `work`, and closes it. Any error of libtiff's meanwhile is a failure. */
+/* Opens it, calls `work`, and closes it. An error of libtiff's meanwhile is a failure, unless it
+ * is about a tag that does not matter. */
 bool tiff_use(Tiff *file, const char *mode, bool (*work)(Tiff *file, void *context), void *context);
 
 typedef struct {

@@ -1,7 +1,9 @@
-/* A tensor as a stack of pages, with its shape in the description as tifffile has it. */
+/* A tensor as a stack of pages, with its shape in the description as tifffile has it, or with OME's
+ * XML there if its axes have names. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "files/formats/tiff/ome_write.h"
 #include "files/formats/tiff/tiff.h"
 #include "files/names.h"
 
@@ -21,19 +23,34 @@ typedef struct {
     int64_t row_bytes, strip_rows;
 } Stack;
 
-/* Without colours to record, a last axis of 3 or 4 is RGB or RGBA. */
-static int plain_samples(const rst_tensor *tensor) {
+/* Without names for the axes or colours to record, a last axis of 3 or 4 is RGB or RGBA. */
+static int plain_samples(const Item *item) {
+    const rst_tensor *tensor = &item->tensor;
     int64_t last = tensor->rank >= 3 ? tensor->shape[tensor->rank - 1] : 1;
-    return tensor->dtype != RST_BOOL && (last == 3 || last == 4) ? (int)last : 1;
+    return item->product->axes                                     ? (int)ome_extent(item, 'S')
+           : tensor->dtype != RST_BOOL && (last == 3 || last == 4) ? (int)last
+                                                                   : 1;
 }
 
-static bool is_planar(const Colours *colours, const rst_tensor *tensor) {
-    return colours->is_planar && tensor->shape[tensor->rank - 3] == colours->samples;
+static Colours plain_colours(const Item *item) {
+    int samples = plain_samples(item);
+    bool is_rgb = samples == 3 || samples == 4;
+    Colours colours = colours_plain(NULL, item->tensor.dtype, is_rgb ? samples : 1);
+    colours.extras = (uint16_t)(colours.extras + samples - colours.samples);
+    colours.samples = (uint16_t)samples;
+    return colours;
+}
+
+static bool is_planar(const Colours *colours, const Item *item) {
+    return item->product->axes ? strstr(item->product->axes, "SY") != NULL
+                               : colours->is_planar &&
+                                     item->tensor.shape[item->tensor.rank - 3] == colours->samples;
 }
 
 /* The result must still have an axis for the samples. Some models depend on the type too, and a
  * cast of three or four bands is most likely meant for a viewer. */
-static bool can_record(const Colours *colours, const rst_tensor *tensor) {
+static bool can_record(const Colours *colours, const Item *item) {
+    const rst_tensor *tensor = &item->tensor;
     bool keeps_type = colours->dtype == tensor->dtype;
     bool is_bands = colours->model == COLOURS_GREY && colours->samples > 2;
     if (colours->is_recomputed || (!keeps_type && (colours->is_guess || is_bands)))
@@ -41,24 +58,22 @@ static bool can_record(const Colours *colours, const rst_tensor *tensor) {
     if (colours->model > COLOURS_RGB && colours->model != COLOURS_CMYK &&
         !(keeps_type && (colours->palette || colours->model == COLOURS_LAB)))
         return false;
-    if (colours->samples < 2)
-        return colours->samples == plain_samples(tensor);
+    if (colours->samples < 2 || item->product->axes)
+        return colours->samples == plain_samples(item);
     return tensor->dtype != RST_BOOL && tensor->rank >= 3 &&
-           (is_planar(colours, tensor) || tensor->shape[tensor->rank - 1] == colours->samples);
+           (is_planar(colours, item) || tensor->shape[tensor->rank - 1] == colours->samples);
 }
 
 static Stack stack_of(const Item *item) {
     const rst_tensor *tensor = &item->tensor;
-    Stack stack = {tiff_types,
-                   item->fate.records_model
-                       ? *item->colours
-                       : colours_plain(NULL, tensor->dtype, plain_samples(tensor)),
+    Stack stack = {tiff_types, item->fate.records_model ? *item->colours : plain_colours(item),
                    .pages = 1};
     while (stack.type->dtype && stack.type->dtype != tensor->dtype)
         stack.type++;
     int64_t samples = stack.colours.samples;
-    stack.planes = is_planar(&stack.colours, tensor) ? samples : 1;
-    int axis = tensor->rank - 1 - (samples > stack.planes);
+    stack.planes = is_planar(&stack.colours, item) ? max64(samples, 1) : 1;
+    const char *axes = item->product->axes;
+    int axis = axes ? (int)strcspn(axes, "X") : tensor->rank - 1 - (samples > stack.planes);
     stack.width = axis >= 0 ? tensor->shape[axis--] : 1;
     stack.height = axis >= 0 ? tensor->shape[axis--] : 1;
     for (axis -= stack.planes > 1; axis >= 0; axis--)
@@ -70,8 +85,13 @@ static Stack stack_of(const Item *item) {
 
 bool tiff_admit(Item *item) {
     item->tensor.dtype = type_native(item->tensor.dtype);
-    item->fate = (ColourFate){true, item->colours && can_record(item->colours, &item->tensor),
-                              plain_samples(&item->tensor) == 4 ? 3 : 0};
+    const char *path = item->product->output->path;
+    if (item->product->axes && !ome_admit(item))
+        return false;
+    if (!item->product->axes && strstr(path_name(path), ".ome."))
+        file_warn(item->product->files, path, "gets no OME metadata unless --axes names its axes");
+    item->fate = (ColourFate){true, item->colours && can_record(item->colours, item),
+                              plain_samples(item) == 4 ? 3 : 0};
     Stack stack = stack_of(item);
     /* tifffile takes plain pages to have no tags between them, if those are longer than the rest.
      */
@@ -84,7 +104,7 @@ bool tiff_admit(Item *item) {
 }
 
 static void write_description(Text *text, const void *subject) {
-    const rst_tensor *tensor = subject;
+    const rst_tensor *tensor = &((const Item *)subject)->tensor;
     text_add(text, "{\"shape\": [");
     for (int i = 0; i < tensor->rank; i++)
         text_add(text, "%s%" PRId64, i ? ", " : "", tensor->shape[i]);
@@ -174,7 +194,8 @@ static bool write_pages(Tiff *file, void *context) {
     const Writing *writing = context;
     const Item *item = writing->item;
     Stack stack = stack_of(item);
-    const char *description = files_compose(file->files, write_description, &item->tensor, NULL);
+    const char *description =
+        files_compose(file->files, item->product->axes ? ome_write : write_description, item, NULL);
     bool ok = description && TIFFSetField(file->tiff, TIFFTAG_IMAGEDESCRIPTION, description);
     for (int64_t page = 0; ok && page < stack.pages; page++)
         ok = set_tags(file, &stack, item->is_compressed) &&

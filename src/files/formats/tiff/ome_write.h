@@ -1,0 +1,14 @@
+/* The XML that gives the axes of a stack their names: T, Z, C, Y, X, and S for the samples of a
+ * pixel. */
+#pragma once
+
+#include "files/product.h"
+
+/* The extent of the axis with this letter, or 1 if there is none. */
+int64_t ome_extent(const Item *item, char letter);
+
+/* Refuses axes or a type that OME does not have. */
+bool ome_admit(const Item *item);
+
+/* As files_compose needs it. */
+void ome_write(Text *text, const void *item);
