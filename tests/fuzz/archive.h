@@ -18,8 +18,10 @@ static void try_archive(const uint8_t *data, size_t size, const Format *format) 
             continue;
         rst_tensor box = entry->tensor;
         box.data = malloc((size_t)entry->bytes + 1);
-        bool may_fail = entry->packing != ENTRY_PLAIN && format == &formats[NPZ]; /* by a checksum */
-        REQUIRE(!entry->bytes || entry_read(entry, origin, &box) || (may_fail && files.error.message[0]));
+        bool may_fail =
+            entry->packing != ENTRY_PLAIN && format == &formats[NPZ]; /* by a checksum */
+        REQUIRE(!entry->bytes || entry_read(entry, origin, &box) ||
+                (may_fail && files.error.message[0]));
         files.error.status = RST_OK;
         free(box.data);
 
@@ -30,7 +32,8 @@ static void try_archive(const uint8_t *data, size_t size, const Format *format) 
     }
 
     /* What was read can be written again. */
-    bool has_writer = archive && archive->format != &formats[PYTORCH] && (format->has_names || archive->count == 1);
+    bool has_writer = archive && archive->format != &formats[PYTORCH] &&
+                      (format->has_names || archive->count == 1);
     Item *items = has_writer ? ARENA_NEW(&files.arena, Item, archive->count) : NULL;
     for (int64_t i = 0; items && i < archive->count; i++)
         items[i] = (Item){archive->entries[i]->name, archive->entries[i]->tensor, i,

@@ -35,7 +35,8 @@ typedef struct {
 static inline uint32_t checksum(const Content *content) {
     uint32_t crc = ~0U;
     for (size_t bit = 0; bit < 8 * content->size; bit++)
-        crc = crc >> 1 ^ ((crc ^ ((const uint8_t *)content->bytes)[bit / 8] >> bit % 8) & 1) * 0xEDB88320;
+        crc = crc >> 1 ^
+              ((crc ^ ((const uint8_t *)content->bytes)[bit / 8] >> bit % 8) & 1) * 0xEDB88320;
     return ~crc;
 }
 
@@ -45,7 +46,8 @@ static inline void try_zipped(Content *contents, int count, const Format *format
     file.size = 0;
     for (Content *at = contents; at < contents + count; at++) {
         at->offset = file.size;
-        PUT(&file, "4284444", 0x04034B50, 20, 0, checksum(at), at->size, at->size, strlen(at->name));
+        PUT(&file, "4284444", 0x04034B50, 20, 0, checksum(at), at->size, at->size,
+            strlen(at->name));
         put_bytes(&file, at->name, strlen(at->name));
         put_bytes(&file, at->bytes, at->size);
     }

@@ -59,11 +59,19 @@ def pytorch():
         {"a": x, 1: [tensor((3, 2, 2), (0, 1, 1), dtype="uint8"), tensor((0,), (1,), key="1")]},
         call(rebuild + "parameter", x, True, None) + b"q\0" + b"h\0\x86",
         name(rebuild + "tensor_v3") + arguments + name("torch.uint16") + b"}tR",
-        call("torch._tensor._rebuild_from_type_v2", name(rebuild + "tensor"), name("torch.Tensor"), arguments + b"t", {}),
+        call(
+            "torch._tensor._rebuild_from_type_v2",
+            name(rebuild + "tensor"),
+            name("torch.Tensor"),
+            arguments + b"t",
+            {},
+        ),
         call("collections.OrderedDict") + made["pickled"]("k") + x + b"s}b",
     ]
     seeds = [b"\x80\2" + made["pickled"](root) + b"." for root in roots]
-    seeds += [pickle.dumps({"a": [{1}, 2.5, b"", 2**70, Path("p")]}, protocol) for protocol in (2, 5)]
+    seeds += [
+        pickle.dumps({"a": [{1}, 2.5, b"", 2**70, Path("p")]}, protocol) for protocol in (2, 5)
+    ]
     return seeds, ["storage", "torch.", "\\xff\\xff\\xff\\xff\\xff\\xff\\xff\\x7f"]
 
 
@@ -71,10 +79,18 @@ def tiff():
     texts = []
     for kind in ("shaped", "imagej", "ome"):
         file = io.BytesIO()
-        tifffile.imwrite(file, np.zeros((3, 2, 2, 4), "u1"), photometric="minisblack", metadata={"axes": "ZCYX"}, **{kind: True})
+        tifffile.imwrite(
+            file,
+            np.zeros((3, 2, 2, 4), "u1"),
+            photometric="minisblack",
+            metadata={"axes": "ZCYX"},
+            **{kind: True},
+        )
         file.seek(0)
         texts.append(tifffile.tiffcomment(file))
-    texts.append(texts[-1].replace('PlaneCount="6"/>', 'FirstZ="1"><UUID FileName="b">u</UUID></TiffData>'))
+    texts.append(
+        texts[-1].replace('PlaneCount="6"/>', 'FirstZ="1"><UUID FileName="b">u</UUID></TiffData>')
+    )
     words = {*re.findall(r"[a-zA-Z]{4,}=?", " ".join(texts)), "order=", "frames=", "2147483647"}
     return [bytes([first]) + text.encode() for text in texts for first in (0, 5, 0x35)], words
 

@@ -4,62 +4,81 @@
 
 /* A plain text of some patterns. */
 typedef struct {
-    int64_t patterns;
-    bool is_key;
-    Candidate *candidates;
+    int64_t patterns;      /* that have it */
+    Trie partners;         /* the second texts of the keys that start with it */
+    Candidate *candidates; /* if it is such a second text */
+    const Tensor *last;    /* that was found to contain it */
 } PatternText;
 
-/* Adds `more` to the count of each of a pattern's texts, and returns the rarest. */
-static PatternText *count_texts(Catalog *catalog, const Pattern *pattern, int more) {
+static PatternText *text_in(Catalog *catalog, Trie *texts, const char *piece) {
     Arena *arena = &catalog->files->arena;
+    void **place = trie_place(texts, piece, arena);
+    return !place ? NULL : *place ? *place : (*place = ARENA_NEW(arena, PatternText, 1));
+}
+
+static bool count_texts(Catalog *catalog, const Pattern *pattern) {
     const char *piece = pattern_pieces(catalog->files, pattern);
-    PatternText *best = NULL;
-    size_t best_length = 0;
     for (int i = 0; piece && i <= pattern->stars; i++, piece += strlen(piece) + 1) {
-        void **place = trie_place(&catalog->keys, piece, arena);
-        if (!place || !(*place || (*place = ARENA_NEW(arena, PatternText, 1))))
-            return NULL;
-        PatternText *text = *place;
-        text->patterns += more;
-        size_t length = strlen(piece);
-        if (!best_length ||
-            (length && (text->patterns == best->patterns ? length > best_length
-                                                         : text->patterns < best->patterns)))
-            best = text, best_length = length;
+        PatternText *text = text_in(catalog, &catalog->texts, piece);
+        if (!text)
+            return false;
+        text->patterns++;
     }
-    return best;
+    return piece != NULL;
+}
+
+/* The second text of a pattern's key. The empty text stands in for one that it lacks. */
+static PatternText *find_key(Catalog *catalog, const Pattern *pattern) {
+    struct {
+        const char *piece;
+        int64_t patterns;
+    } rarest[2] = {{"", INT64_MAX}, {"", INT64_MAX}};
+    const char *piece = pattern_pieces(catalog->files, pattern);
+    for (int i = 0; piece && i <= pattern->stars; i++, piece += strlen(piece) + 1) {
+        int64_t patterns = *piece ? text_in(catalog, &catalog->texts, piece)->patterns : INT64_MAX;
+        int rank = (patterns >= rarest[0].patterns) + (patterns >= rarest[1].patterns);
+        if (!rank)
+            rarest[1] = rarest[0];
+        if (rank < 2)
+            rarest[rank].piece = piece, rarest[rank].patterns = patterns;
+    }
+    PatternText *first = piece ? text_in(catalog, &catalog->texts, rarest[0].piece) : NULL;
+    return first ? text_in(catalog, &first->partners, rarest[1].piece) : NULL;
 }
 
 bool catalog_init(Catalog *catalog, const Rules *rules) {
     *catalog = (Catalog){.files = rules->files};
-    for (int is_counting = 1; is_counting >= 0; is_counting--) {
-        for (const Rule *rule = rules->first; rule; rule = rule->next) {
-            for (int i = 0; i < rule->source_count; i++) {
-                PatternText *rarest = count_texts(catalog, &rule->sources[i], is_counting);
-                if (!rarest)
-                    return false;
-                rarest->is_key = !is_counting;
-            }
-        }
-    }
+    for (const Rule *rule = rules->first; rule; rule = rule->next)
+        for (int i = 0; i < rule->source_count; i++)
+            if (!count_texts(catalog, &rule->sources[i]))
+                return false;
+    for (const Rule *rule = rules->first; rule; rule = rule->next)
+        for (int i = 0; i < rule->source_count; i++)
+            if (!find_key(catalog, &rule->sources[i]))
+                return false;
     return true;
 }
 
-static bool offer(Catalog *catalog, PatternText *text, Tensor *tensor) {
-    if (!text || !text->is_key || (text->candidates && text->candidates->tensor == tensor))
-        return true;
-    Candidate candidate = {tensor, text->candidates};
-    return (text->candidates = arena_copy(&catalog->files->arena, &candidate, 1, sizeof candidate));
-}
-
-static bool offer_to_all(Catalog *catalog, Tensor *tensor) {
-    for (const char *start = tensor->name; *start; start++) {
+/* Finds these texts in a tensor's name, and then their partners. */
+/* NOLINTNEXTLINE(misc-no-recursion): a key has two texts */
+static bool offer(Catalog *catalog, const Trie *texts, Tensor *tensor) {
+    const char *start = tensor->name;
+    do {
         const char *rest = start;
-        for (const Trie *node = &catalog->keys; (node = trie_follow(node, &rest));)
-            if (!offer(catalog, node->value, tensor))
+        for (const Trie *node = texts; node; node = trie_follow(node, &rest)) {
+            PatternText *text = node->value;
+            if (!text || text->last == tensor)
+                continue;
+            text->last = tensor;
+            Candidate candidate = {tensor, text->candidates};
+            if (texts == &catalog->texts
+                    ? !offer(catalog, &text->partners, tensor)
+                    : !(text->candidates =
+                            arena_copy(&catalog->files->arena, &candidate, 1, sizeof candidate)))
                 return false;
-    }
-    return offer(catalog, catalog->keys.value, tensor);
+        }
+    } while (texts->child && *start++);
+    return true;
 }
 
 Tensor *catalog_add(Catalog *catalog, Tensor tensor, Tensor *before, const char *place) {
@@ -82,7 +101,7 @@ Tensor *catalog_add(Catalog *catalog, Tensor tensor, Tensor *before, const char 
     added->next = before->next;
     *first = before->next = added;
     catalog->count++;
-    return offer_to_all(catalog, added) ? added : NULL;
+    return offer(catalog, &catalog->texts, added) ? added : NULL;
 }
 
 void catalog_remove(Catalog *catalog, Tensor *tensor) {
@@ -102,7 +121,7 @@ Tensor *catalog_namesakes(Catalog *catalog, const Tensor *tensor) {
 }
 
 const Candidate *catalog_candidates(Catalog *catalog, const Pattern *pattern) {
-    PatternText *key = count_texts(catalog, pattern, 0);
+    PatternText *key = find_key(catalog, pattern);
     if (!key)
         return NULL;
     for (Candidate **link = &key->candidates; *link;) {

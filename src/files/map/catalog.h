@@ -1,8 +1,8 @@
 /* The tensors that the rules have left so far, in their order, by name and by pattern.
  *
  * A rule must not look at every tensor, for there may be 100,000 of each. So each pattern gets a
- * key: that one of its plain texts which the fewest patterns have. A new name is searched once for
- * all keys, and its tensor becomes a candidate for the patterns of those that it contains. */
+ * key: those two of its plain texts which the fewest patterns have. A new name is searched for all
+ * keys at once, and its tensor becomes a candidate for the patterns of those that it contains. */
 #pragma once
 
 #include "files/archive.h"
@@ -34,7 +34,7 @@ typedef struct {
     Files *files;
     Tensor head; /* before the first */
     int64_t count;
-    Trie names, keys;
+    Trie names, texts;
 } Catalog;
 
 /* For the patterns of these rules. */
