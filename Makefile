@@ -10,8 +10,8 @@
 #                     slow layouts and --losses for jobs that NumPy does faster; --overheads times
 #                     small calls, --python the package, --idioms fused NumPy and PyTorch code,
 #                     --in-place outputs that replace their input, --files the command on large
-#                     files, and --mpi the library for MPI; --shaders counts the instructions and
-#                     memory accesses of the GPU's shaders
+#                     files, --large-chains random jobs in little memory, and --mpi the library for
+#                     MPI; --shaders counts the instructions and memory accesses of the GPU's shaders
 #   make bench-peers  the race against NumPy, PyTorch, XLA, ONNX Runtime, OpenCV, oneDNN and libyuv,
 #                     which it installs. It writes a table and a chart to build/race/, and
 #                     ARGS='--against COMMIT' adds a build of that commit

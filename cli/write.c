@@ -81,9 +81,12 @@ Exit write_products(const CommandLine *line, const Products *products, Recipe re
     if (!written || !products_publish(products))
         return report_files(products->files);
     if (line->verbose)
-        report(EXIT_OK, "took %.2f s within %s of memory, in %s%s", now() - bar.start,
+        report(EXIT_OK, "took %.2f s within %s of memory, in %s%s%s", now() - bar.start,
                bytes_text(products->files->memory).text,
-               recipe.most_spilled ? "two passes through a temporary file of " : "one pass",
+               recipe.takes_many_passes ? "several passes"
+               : recipe.most_spilled    ? "two passes"
+                                        : "one pass",
+               recipe.most_spilled ? " through a temporary file of " : "",
                recipe.most_spilled ? bytes_text(recipe.most_spilled).text : "");
     return EXIT_OK;
 }

@@ -37,8 +37,8 @@ typedef struct rst_stream_options {
     rst_status (*read)(void *context, int64_t input, const int64_t *start, const rst_tensor *box,
                        rst_error *error);
 
-    /* A temporary store of RST_STREAM_SPILL_BYTES. With one, a job takes two passes if it cannot
-     * have long runs at both ends in one. Both may be NULL. */
+    /* A temporary store of RST_STREAM_SPILL_BYTES. With one, a job takes two or more passes if it
+     * cannot have long runs at both ends in one. Both may be NULL. */
     rst_status (*spill)(void *context, int64_t offset, const void *bytes, size_t size,
                         rst_error *error);
     rst_status (*unspill)(void *context, int64_t offset, void *bytes, size_t size,
@@ -72,7 +72,7 @@ RST_API void rst_stream_free(rst_stream *stream);
 
 /* A box of an output, which lasts until the next call. Each element is in exactly one. */
 typedef struct rst_piece {
-    int64_t output;       /* -1 after a step of a first pass, which has nothing to give */
+    int64_t output;       /* -1 after a step of an earlier pass, which has nothing to give */
     const int64_t *start; /* the index of its first element */
     rst_tensor tensor;    /* in C order with no gaps, and never empty */
 } rst_piece;
@@ -82,7 +82,7 @@ RST_API int rst_stream_next(rst_stream *stream, rst_piece *piece, rst_error *err
 
 typedef enum rst_stream_property {
     RST_STREAM_SPILL_BYTES = 1, /* 0 for a job of one pass */
-    RST_STREAM_WORK = 2,        /* the bytes of the outputs, once for each pass that they take */
+    RST_STREAM_WORK = 2,        /* the bytes that all the passes write */
     RST_STREAM_WORK_DONE = 3,
 } rst_stream_property;
 

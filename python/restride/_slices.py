@@ -1,6 +1,7 @@
 """Arrays that are reached only through slices, and that may give other things than they declare."""
 
 import operator
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,9 +30,24 @@ def layout_of(role: str, array: Any, method: str) -> "Layout":
     return code, shape, dense_strides(shape, code >> 32)
 
 
-def chunks_of(array: Any, is_output: bool) -> "Shape | None":
-    """Zarr reads a shard in chunks, but writes it whole. Dask lists the chunks of each axis."""
+def _stored_chunks(array: Any, is_output: bool) -> Any:
+    """Zarr reads a shard in chunks, but writes it whole. xarray has chunks of its own only with
+    Dask, and otherwise remembers the file's, by axes that may since have been moved or dropped."""
     chunks = (is_output and getattr(array, "shards", None)) or getattr(array, "chunks", None)
+    if isinstance(chunks, tuple | list):
+        return chunks
+    if callable(chunking := getattr(array, "chunking", None)):
+        return chunking()
+    if not isinstance(encoding := getattr(array, "encoding", None), Mapping):
+        return None
+    if by_name := encoding.get("preferred_chunks"):
+        return [by_name.get(name, n) for name, n in zip(array.dims, array.shape, strict=True)]
+    return encoding.get("chunksizes") or encoding.get("chunks")
+
+
+def chunks_of(array: Any, is_output: bool) -> "Shape | None":
+    """Dask lists the chunks of each axis."""
+    chunks = _stored_chunks(array, is_output)
     if not isinstance(chunks, tuple | list) or len(chunks) != len(array.shape):
         return None
     return tuple(max(int(np.max(extent)), 1) for extent in chunks)

@@ -122,7 +122,7 @@ def stream(
 
     >>> restride.stream("x.transpose(2, 0, 1)", {"x": h5["volume"]}, zarr_array, memory="1G")
 
-    An array needs only `shape`, `dtype` and slicing; windows follow its `chunks` if it has any.
+    An array needs only `shape`, `dtype` and slicing; windows follow its chunks if it has any.
     `out` has the result's shape and type, and is a tuple for several results. `memory` is in bytes
     or like "256M": by default a quarter of what the process may use. Where it is cheaper, the
     result goes through a temporary file in `tmpdir`.

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/runs.h"
 #include "files/formats/format.h"
-#include "files/io/runs.h"
 
 struct Feed {
     Files *files;
@@ -104,6 +104,8 @@ static bool begin_task(Feed *feed) {
         return false;
     int64_t spilled = rst_stream_get(feed->stream, RST_STREAM_SPILL_BYTES);
     recipe->most_spilled = max64(recipe->most_spilled, spilled);
+    recipe->takes_many_passes |=
+        rst_stream_get(feed->stream, RST_STREAM_WORK) / 2 > feed->task_bytes;
     return !spilled ||
            store_new(files, &feed->spill, spilled, "the temporary file of a second pass");
 }

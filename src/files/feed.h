@@ -26,7 +26,8 @@ typedef struct {
     bool (*plan)(void *context, Item *const *items, int64_t count, Task *task);
     void *context;
     void (*progress)(int64_t done, int64_t total); /* in bytes; may be NULL */
-    int64_t most_spilled; /* is set: the largest temporary file of a second pass */
+    int64_t most_spilled;   /* is set: the largest temporary file of a later pass */
+    bool takes_many_passes; /* is set: some task does more than twice the work of one */
 } Recipe;
 
 /* Writes and syncs them all. */

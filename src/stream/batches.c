@@ -8,8 +8,6 @@
 
 enum { SMALL_JOB = 4 << 20 }; /* bytes, up to which one window needs no search */
 
-static const double GOOD_COST = 3; /* for each byte of the result; two passes cost at least 4 */
-
 /* How to compute a batch. */
 typedef struct {
     Batch batch;
@@ -17,26 +15,20 @@ typedef struct {
     double cost;
 } Way;
 
-static int64_t batch_bytes(const Batch *batch) {
-    int64_t bytes = 0;
-    for (int i = 0; i < batch->count; i++)
-        bytes += batch->targets[i].layout.high;
-    return bytes;
-}
-
 static Batch batch_of(const rst_stream *stream, int first, int count) {
     const Layout *layout = &stream->job.outputs[first].layout;
     return (Batch){.first = first,
                    .count = count,
                    .targets = &stream->job.outputs[first],
                    .storages = &stream->outputs[first],
+                   .in_order = stream->options.in_order,
                    .rank = layout->rank,
                    .shape = layout->shape};
 }
 
 /* Outputs that must be given in order take the second pass one at a time. */
-static int turns_of(const rst_stream *stream, const Batch *batch) {
-    return stream->options.in_order ? batch->count : 1;
+static int turns_of(const Batch *batch) {
+    return batch->in_order ? batch->count : 1;
 }
 
 static bool is_good(const Way *way) {
@@ -45,7 +37,7 @@ static bool is_good(const Way *way) {
 
 static bool try_two_passes(Way *way, rst_stream *stream, Batch batch) {
     Way two = {.batch = batch};
-    int turns = turns_of(stream, &batch), widest = 0;
+    int turns = turns_of(&batch), widest = 0;
     batch.role = FIRST_PASS;
     if (!stream->options.spill || !shape_choose(&two.first, stream, &batch))
         return !stream->options.spill;
@@ -77,7 +69,8 @@ static bool try_regrouping(Way *way, rst_stream *stream, Batch batch) {
     const Node *const *result = &batch.targets->node, *node = *result;
     while (node->kind == NODE_STEP)
         node = node->operands[0];
-    if (node->kind != NODE_RESHAPE || batch.count > 1 || batch.storages->chunks)
+    if (node->kind != NODE_RESHAPE || batch.count > 1 || batch.storages->chunks ||
+        batch.intermediate)
         return true;
     struct {
         Node node;
@@ -86,7 +79,7 @@ static bool try_regrouping(Way *way, rst_stream *stream, Batch batch) {
     } *other = arena_array(&stream->arena, 1, sizeof *other);
     if (!other)
         return false;
-    batch.is_regrouped = true;
+    batch.is_regrouped = batch.in_order = true;
     batch.rank = node->operands[0]->rank;
     batch.shape = node->operands[0]->shape;
     other->node = (Node){.kind = NODE_RESHAPE,
@@ -100,14 +93,12 @@ static bool try_regrouping(Way *way, rst_stream *stream, Batch batch) {
     other->target.node = &other->node;
     batch.targets = &other->target;
     batch.storages = &other->storage;
-    rst_tensor tensor = rst_value_tensor(&other->node);
-    return layout_init(&other->target.layout, &tensor, "stream", &stream->arena) &&
-           storage_init(&other->storage, &other->target.layout, false, NULL, &stream->arena) &&
+    return storage_for_node(&other->storage, &other->target.layout, &other->node, &stream->arena) &&
            try_passes(way, stream, batch);
 }
 
 static bool find_way(Way *way, rst_stream *stream, Batch batch) {
-    *way = (Way){.batch = batch, .cost = HUGE_VAL};
+    *way = (Way){.batch = batch, .cost = batch.rank ? HUGE_VAL : 0};
     for (int i = 0; i < batch.rank; i++)
         way->last.extent[i] = 1;
     return !batch.rank ||
@@ -115,11 +106,12 @@ static bool find_way(Way *way, rst_stream *stream, Batch batch) {
 }
 
 static bool add_batch(rst_stream *stream, Batch batch) {
-    if (!(stream->batches =
-              arena_grow(&stream->arena, stream->batches, stream->batch_count, sizeof batch)))
+    Passes *passes = &stream->passes;
+    if (!(passes->batches =
+              arena_grow(&stream->arena, passes->batches, passes->count, sizeof batch)))
         return false;
-    stream->batches[stream->batch_count++] = batch;
-    stream->work += batch_bytes(&batch);
+    passes->batches[passes->count++] = batch;
+    passes->work += batch_bytes(&batch);
     return true;
 }
 
@@ -129,14 +121,15 @@ static bool add_way(rst_stream *stream, const Way *way) {
     const int64_t *first = arena_copy(&stream->arena, way->first.extent, batch.rank, sizeof *first);
     if (!last || !first)
         return false;
+    stream->passes.cost += way->cost;
     batch.role = way->first.fits ? FIRST_PASS : ONE_PASS;
     batch.window = way->first.fits ? first : last;
     batch.other_window = last;
     if (!add_batch(stream, batch) || batch.role == ONE_PASS)
         return !stream->error.status;
 
-    stream->spill_bytes = max64(stream->spill_bytes, batch_bytes(&batch));
-    int turns = turns_of(stream, &batch);
+    stream->passes.cell_bytes = max64(stream->passes.cell_bytes, batch_bytes(&batch));
+    int turns = turns_of(&batch);
     batch.role = SECOND_PASS;
     batch.window = last;
     batch.other_window = first;
@@ -152,7 +145,7 @@ static bool add_way(rst_stream *stream, const Way *way) {
  * all in judging whether that pays. */
 static bool add_outputs(rst_stream *stream, int first, int count) {
     Batch all = batch_of(stream, first, count);
-    int turns = turns_of(stream, &all);
+    int turns = turns_of(&all);
     Way way;
     for (int i = 0; i < turns; i++) {
         if (!find_way(&way, stream, batch_of(stream, first + i, count / turns)))
@@ -186,8 +179,32 @@ static bool same_shape(const Layout *a, const Layout *b) {
     return a->rank == b->rank && !memcmp(a->shape, b->shape, (size_t)a->rank * sizeof(int64_t));
 }
 
-bool batches_choose(rst_stream *stream) {
+bool batches_add_outputs(rst_stream *stream) {
     const Target *outputs = stream->job.outputs;
+    int count = stream->job.output_count;
+    for (int first = 0, stop; first < count; first = stop) {
+        for (stop = first + 1;
+             stop < count && same_shape(&outputs[first].layout, &outputs[stop].layout);)
+            stop++;
+        if (outputs[first].layout.elements && !add_outputs(stream, first, stop - first))
+            return false;
+    }
+    return true;
+}
+
+bool batches_add_intermediate(rst_stream *stream, const Intermediate *intermediate) {
+    const Layout *layout = &intermediate->target.layout;
+    Batch batch = {.count = 1,
+                   .targets = &intermediate->target,
+                   .storages = &intermediate->storage,
+                   .intermediate = intermediate,
+                   .rank = layout->rank,
+                   .shape = layout->shape};
+    Way way;
+    return find_way(&way, stream, batch) && add_way(stream, &way);
+}
+
+bool batches_choose(rst_stream *stream) {
     Batch all = batch_of(stream, 0, stream->job.output_count);
     all.rank = 0;
     bool whole;
@@ -195,12 +212,8 @@ bool batches_choose(rst_stream *stream) {
         return false;
     if (whole)
         return add_batch(stream, all);
-    for (int first = 0, stop; first < all.count; first = stop) {
-        for (stop = first + 1;
-             stop < all.count && same_shape(&outputs[first].layout, &outputs[stop].layout);)
-            stop++;
-        if (outputs[first].layout.elements && !add_outputs(stream, first, stop - first))
-            return false;
-    }
-    return true;
+    return batches_add_outputs(stream) &&
+           (!stream->options.spill ||
+            stream->passes.cost <= FAIR_COST * (double)batch_bytes(&all) ||
+            intermediates_choose(stream));
 }

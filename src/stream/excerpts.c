@@ -6,7 +6,7 @@
 #include "base/sort.h"
 #include "lower/branches.h"
 
-enum { ALIGNMENT = 64, MOST_COMPARED = 8 };
+enum { ALIGNMENT = 64, MOST_COMPARED = 8, MOST_LEAPS = 64 };
 
 /* A box of an input, which one branch of a region reads. */
 typedef struct Claim {
@@ -129,6 +129,39 @@ static bool read_excerpt(Lowering *lowering, const Node *input, const Bundles *b
                          (Placement){index, origin, strides});
 }
 
+/* A loop of two steps that moves along several axes of the input, or -1. */
+static int find_leap(const Region *region, const Node *input, int axes) {
+    for (int i = region->route.lookups; i < region->loops; i++) {
+        const Loop *loop = region_loop(region, i);
+        for (int branch = loop->count == 2 ? branches_wanting(region, input) : 0; branch--;) {
+            int moved = 0;
+            for (int axis = 0; axis < axes; axis++)
+                moved += loop->stride[region_source_form(region) - branch * axes + axis] != 0;
+            if (moved > 1)
+                return i;
+        }
+    }
+    return -1;
+}
+
+/* Any two places make a loop, even the end of one slab and the start of the next. A box around both
+ * would hold both slabs, so they become two regions. */
+static bool cut_leaps(Lowering *lowering, const Node *input, int axes) {
+    RegionList *waiting = &lowering->waiting[input->id];
+    int64_t most = waiting->count + MOST_LEAPS;
+    for (Region *region = waiting->top; region; region = region->next) {
+        for (int loop; waiting->count < most && (loop = find_leap(region, input, axes)) >= 0;) {
+            Region *rest = region_cut(&lowering->pool, region, loop, 1);
+            if (!rest)
+                return false;
+            rest->next = region->next;
+            region->next = rest;
+            waiting->count++;
+        }
+    }
+    return true;
+}
+
 static bool read_input(InputReader *reader, Lowering *lowering, const Node *input) {
     Excerpts *excerpts = (Excerpts *)reader;
     const Storage *storage = &excerpts->inputs[input->input.index];
@@ -136,6 +169,8 @@ static bool read_input(InputReader *reader, Lowering *lowering, const Node *inpu
     Arena *arena = lowering->pool.arena;
     Bundles bundles;
     lowering_bundles(lowering, input, &bundles);
+    if (!cut_leaps(lowering, input, bundles.count))
+        return false;
 
     int64_t count = 0, made = 0;
     for (const Region *region = waiting->top; region; region = region->next)

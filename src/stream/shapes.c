@@ -3,9 +3,8 @@
 #include "base/arith.h"
 #include "stream/stream.h"
 
-enum { SAMPLES = 3, MOST_PERIODS = 12 };
+enum { SAMPLES = 3, AUDITS = 8, MOST_PERIODS = 12 };
 
-static const double WINDOW_COST = 256 << 10; /* of planning one, and of the calls around it */
 static const double MEMORY_COST = 2; /* of a byte of buffer, whose pages must be faulted in */
 static const double LEAST_RATE = 0.03, LEAST_LEAP = 0.1;
 
@@ -136,28 +135,62 @@ static bool try_leaping(Step *step, const Search *search, int axis) {
     return true;
 }
 
+static bool is_in_order(const Batch *batch) {
+    return batch->in_order && batch->role != FIRST_PASS;
+}
+
 static bool try_axes(Step *step, const Search *search,
                      bool (*try_axis)(Step *, const Search *, int)) {
-    bool in_order = (search->stream->options.in_order || search->batch->is_regrouped) &&
-                    search->batch->role != FIRST_PASS;
     for (int axis = search->batch->rank; axis--;) {
         if (step->from->extent[axis] == search->batch->shape[axis])
             continue;
         if (!try_axis(step, search, axis))
             return false;
-        if (in_order)
+        if (is_in_order(search->batch))
             break;
     }
     return true;
 }
 
-static bool grow(Shape *shape, const Search *search) {
+/* The samples are few, and their places are special. So the shape that was chosen answers for what
+ * some scattered windows cost beyond them. */
+static bool audit(Shape *shape, const Search *search) {
     const Batch *batch = search->batch;
+    double windows = count_windows(batch, shape->extent), mean = 0, cost;
+    int64_t allowed = search->stream->options.memory - results_bytes(batch, shape->extent);
+    uint64_t random = 1;
+    Demand sampled;
+    if (batch->role == SECOND_PASS || !shape->fits || windows <= SAMPLES)
+        return true;
+    for (int sample = 0; sample < AUDITS; sample++) {
+        Box box = {0};
+        for (int i = 0; i < batch->rank; i++) {
+            random = random * UINT64_C(6364136223846793005) + 1;
+            box.start[i] =
+                (int64_t)(random >> 16) % (batch->shape[i] / shape->extent[i]) * shape->extent[i];
+            box.stop[i] = box.start[i] + shape->extent[i];
+        }
+        if (!window_estimate(&cost, search->stream, &search->job, batch, box, allowed))
+            return false;
+        mean += cost / (double)AUDITS;
+    }
+    if (!sample_reads(&sampled, search, shape->extent))
+        return false;
+    double excess = mean - WINDOW_COST - sampled.cost;
+    shape->cost += excess > 0 ? windows * excess : 0;
+    return true;
+}
 
+/* From one element; or unless `first_axis` is -1, from as much of that axis as there is memory for.
+ */
+static bool grow(Shape *shape, const Search *search, int first_axis) {
+    const Batch *batch = search->batch;
     for (int i = 0; i < batch->rank; i++)
         shape->extent[i] = 1;
-    if (!assess(shape, search))
+    Step start = {.from = shape};
+    if (!assess(shape, search) || (first_axis >= 0 && !try_leaping(&start, search, first_axis)))
         return false;
+    *shape = start.to.fits ? start.to : *shape;
     for (bool grows = true; grows;) {
         Step step = {.from = shape}, leap = step;
         if (!try_axes(&step, search, try_doubling))
@@ -172,6 +205,23 @@ static bool grow(Shape *shape, const Search *search) {
         shape->cost -= store_cost(batch, shape->extent);
     for (int i = 0; i < batch->rank && !search->period_count; i++) /* no sliver at the end */
         shape->extent[i] = ceil_div(batch->shape[i], ceil_div(batch->shape[i], shape->extent[i]));
+    return audit(shape, search);
+}
+
+/* Growth may fill the memory along the wrong axis, before it finds that the right one pays only
+ * when it is whole, as that of a take does. */
+static bool search_widely(Shape *shape, const Search *search) {
+    const Batch *batch = search->batch;
+    if (!grow(shape, search, -1))
+        return false;
+    for (int axis = 0; axis < batch->rank && !is_in_order(batch) &&
+                       shape->cost > FAIR_COST * (double)batch_bytes(batch);
+         axis++) {
+        Shape other;
+        if (!grow(&other, search, axis))
+            return false;
+        *shape = other.fits && other.cost < shape->cost ? other : *shape;
+    }
     return true;
 }
 
@@ -204,7 +254,7 @@ bool shape_choose(Shape *shape, rst_stream *stream, const Batch *batch) {
     Arena arena = arena_new(&stream->arena.allocator, &stream->error);
     Search search = {.stream = stream, .batch = batch};
     find_periods(&search);
-    bool done = batch_job_init(&search.job, stream, batch, &arena) && grow(shape, &search);
+    bool done = batch_job_init(&search.job, stream, batch, &arena) && search_widely(shape, &search);
     arena_free(&arena);
     return done;
 }

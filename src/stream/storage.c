@@ -30,6 +30,12 @@ bool storage_init(Storage *storage, Layout *layout, bool keeps_order, const int6
     return layout_init(layout, &packed, "stream", arena);
 }
 
+bool storage_for_node(Storage *storage, Layout *layout, const Node *node, Arena *arena) {
+    rst_tensor tensor = rst_value_tensor(node);
+    return layout_init(layout, &tensor, "stream", arena) &&
+           storage_init(storage, layout, false, NULL, arena);
+}
+
 int64_t storage_pack(const Storage *storage, const int64_t *extent, int64_t *strides) {
     int64_t bytes = dtype_size(storage->layout->dtype);
     for (int i = storage->layout->rank; i--; bytes *= extent[storage->order[i]])

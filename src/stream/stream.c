@@ -162,8 +162,8 @@ static bool advance(rst_stream *stream) {
         window->start[axis - 1] = window->stop[axis - 1];
         return true;
     }
-    int next = batch ? (int)(batch - stream->batches) + 1 : 0;
-    return next < stream->batch_count && begin_batch(stream, &stream->batches[next]);
+    int next = batch ? (int)(batch - stream->passes.batches) + 1 : 0;
+    return next < stream->passes.count && begin_batch(stream, &stream->passes.batches[next]);
 }
 
 static bool fill_window(rst_stream *stream) {
@@ -175,9 +175,10 @@ static bool fill_window(rst_stream *stream) {
     int64_t bytes = window_lay_out(stream);
     stream->work_done += bytes;
     stream->computed += bytes / dtype_size(batch->targets->layout.dtype);
-    stream->waiting = batch->role == FIRST_PASS ? 0 : batch->count;
+    stream->waiting = batch->role == FIRST_PASS || batch->intermediate ? 0 : batch->count;
     return (batch->role == SECOND_PASS || window_compute(stream)) &&
-           (batch->role == ONE_PASS || window_exchange(stream));
+           (batch->role == ONE_PASS || window_exchange(stream)) &&
+           (batch->role == FIRST_PASS || !batch->intermediate || intermediate_write(stream));
 }
 
 /* The largest box of the output itself that begins what is left of the window. */
@@ -205,7 +206,7 @@ static bool next_piece(rst_stream *stream, rst_piece *piece) {
         if (!stream->waiting && !(advance(stream) && fill_window(stream)))
             return false;
         const Batch *batch = stream->batch;
-        if (batch->role == FIRST_PASS)
+        if (batch->role == FIRST_PASS || batch->intermediate)
             return true;
         int index = batch->count - stream->waiting--;
         if (batch->is_regrouped)
@@ -229,9 +230,10 @@ int rst_stream_next(rst_stream *stream, rst_piece *piece, rst_error *error) {
 }
 
 int64_t rst_stream_get(const rst_stream *stream, rst_stream_property property) {
-    return !stream                              ? -1
-           : property == RST_STREAM_SPILL_BYTES ? stream->spill_bytes
-           : property == RST_STREAM_WORK        ? stream->work
-           : property == RST_STREAM_WORK_DONE   ? stream->work_done
-                                                : -1;
+    return !stream ? -1
+           : property == RST_STREAM_SPILL_BYTES
+               ? stream->passes.stored_bytes + stream->passes.cell_bytes
+           : property == RST_STREAM_WORK      ? stream->passes.work
+           : property == RST_STREAM_WORK_DONE ? stream->work_done
+                                              : -1;
 }

@@ -7,6 +7,14 @@
 
 typedef enum { ONE_PASS, FIRST_PASS, SECOND_PASS } Role;
 
+/* A value within the graph, which the temporary store holds for later passes. */
+typedef struct {
+    Target target;
+    Storage storage;
+    int64_t offset;  /* in the store */
+    int64_t skipped; /* bytes at the value's start, which nothing needs and the target leaves out */
+} Intermediate;
+
 /* A pass over neighbouring outputs that share their windows, and so read their inputs once. Either
  * they have one shape, or they are computed whole and the batch has rank 0. */
 typedef struct {
@@ -14,12 +22,23 @@ typedef struct {
     int first, count;
     const Target *targets;
     const Storage *storages;
+    const Intermediate *intermediate; /* that it computes in place of outputs, or NULL */
+    bool in_order;
     bool is_regrouped; /* it is one output in another shape, whose windows are ranges of it */
     int rank;
     const int64_t *shape;
     const int64_t *window, *other_window; /* their shapes; the second is that of the other pass */
     int64_t spill_offset;
 } Batch;
+
+typedef struct {
+    Batch *batches;
+    int count;
+    int64_t stored_bytes; /* of the intermediates, which come first in the temporary store */
+    int64_t cell_bytes;   /* the most that a first pass puts after them */
+    int64_t work;
+    double cost;
+} Passes;
 
 /* Memory that is kept from window to window. */
 typedef struct {
@@ -40,9 +59,9 @@ struct rst_stream {
     Job job; /* the plan's, with layouts that have no gaps */
     Storage *inputs, *outputs;
     const int64_t *const *indices;
-    Batch *batches;
-    int batch_count;
-    int64_t spill_bytes, work, work_done;
+    const Intermediate **intermediates; /* the job's inputs that follow the plan's own */
+    Passes passes;
+    int64_t work_done;
 
     /* Where it has got to. */
     const Batch *batch;      /* NULL before the first */
@@ -71,6 +90,9 @@ void block_clear(Block *block);
 /* The job of a batch's outputs, whole. */
 bool batch_job_init(Job *job, const rst_stream *stream, const Batch *batch, Arena *arena);
 
+/* Of its outputs, whole. */
+int64_t batch_bytes(const Batch *batch);
+
 /* The memory for a window of each output. */
 int64_t results_bytes(const Batch *batch, const int64_t *extent);
 
@@ -83,6 +105,10 @@ typedef struct {
 bool window_measure(Demand *demand, rst_stream *stream, const Job *job, const Batch *batch,
                     const Box *box);
 
+/* What computing a box costs in all, when it has to be halved until it needs only `allowed`. */
+bool window_estimate(double *cost, rst_stream *stream, const Job *job, const Batch *batch, Box box,
+                     int64_t allowed);
+
 /* Sets `tensors` for the current window, and returns their bytes. */
 int64_t window_lay_out(rst_stream *stream);
 
@@ -93,6 +119,11 @@ bool window_compute(rst_stream *stream);
 rst_tensor *inputs_read_whole(rst_stream *stream, const bool *wanted, Arena *arena);
 
 /* ---- shapes.c */
+
+/* For each byte of the result. Two passes cost at least 4. Above a fair cost, a wider search pays.
+ */
+#define GOOD_COST 3.0
+#define FAIR_COST 6.0
 
 typedef struct {
     int64_t extent[RST_MAX_RANK];
@@ -107,7 +138,22 @@ bool shape_choose(Shape *shape, rst_stream *stream, const Batch *batch);
 
 bool batches_choose(rst_stream *stream);
 
+/* These add the cheapest passes that are found. */
+bool batches_add_outputs(rst_stream *stream);
+bool batches_add_intermediate(rst_stream *stream, const Intermediate *intermediate);
+
+/* ---- intermediates.c */
+
+/* Replaces the passes, if it is cheaper to go by way of some intermediates. */
+bool intermediates_choose(rst_stream *stream);
+
 /* ---- spill.c */
 
 /* Moves the current window to the temporary store in a first pass, and from it in a second. */
 bool window_exchange(rst_stream *stream);
+
+/* Stores the current window of an intermediate. */
+bool intermediate_write(rst_stream *stream);
+
+/* Fills a box of the job's input that stands for one. */
+bool intermediate_read(rst_stream *stream, int input, const int64_t *start, const rst_tensor *box);

@@ -18,6 +18,13 @@ bool batch_job_init(Job *job, const rst_stream *stream, const Batch *batch, Aren
     return job_collect_nodes(job, arena);
 }
 
+int64_t batch_bytes(const Batch *batch) {
+    int64_t bytes = 0;
+    for (int i = 0; i < batch->count; i++)
+        bytes += batch->targets[i].layout.high;
+    return bytes;
+}
+
 static int64_t result_bytes(const Target *output, const Batch *batch, const int64_t *extent) {
     int64_t bytes = batch->rank ? dtype_size(output->layout.dtype) : output->layout.high;
     for (int i = 0; i < batch->rank; i++)
@@ -88,6 +95,8 @@ bool window_measure(Demand *demand, rst_stream *stream, const Job *whole, const 
 }
 
 static bool read_box(rst_stream *stream, int input, const int64_t *start, const rst_tensor *box) {
+    if (input >= stream->plan->job.input_count)
+        return intermediate_read(stream, input, start, box);
     return stream_heard(
         stream, stream->options.read(stream->options.context, input, start, box, &stream->error));
 }
@@ -146,25 +155,53 @@ static Attempt try_box(rst_stream *stream, const Box *box, bool may_refuse,
                : FAILED;
 }
 
-/* The axis along which the first half of a box needs the least memory; -1 on failure. */
-static int axis_to_halve(rst_stream *stream, Box *box) {
-    const Batch *batch = stream->batch;
-    int best = -1;
+typedef struct {
+    int axis;
+    int64_t middle;
+    Demand demands[2];
+} Halves;
+
+/* Those that need the least memory together. False for one element, and on failure. */
+static bool find_halves(Halves *best, rst_stream *stream, const Job *job, const Batch *batch,
+                        Box *box) {
     int64_t least = INT64_MAX;
     for (int axis = 0; axis < batch->rank; axis++) {
-        int64_t stop = box->stop[axis];
-        if (stop - box->start[axis] == 1)
-            continue;
-        Demand demand;
-        box->stop[axis] -= (stop - box->start[axis]) / 2;
-        bool measured = window_measure(&demand, stream, &stream->batch_job, batch, box);
-        box->stop[axis] = stop;
-        if (!measured)
-            return -1;
-        if (best < 0 || demand.memory < least)
-            best = axis, least = demand.memory;
+        int64_t start = box->start[axis], stop = box->stop[axis], memory = 0;
+        Halves halves = {axis, .middle = stop - (stop - start) / 2};
+        for (int i = 0; i < 2 && halves.middle < stop; i++) {
+            (i ? box->start : box->stop)[axis] = halves.middle;
+            bool measured = window_measure(&halves.demands[i], stream, job, batch, box);
+            box->start[axis] = start;
+            box->stop[axis] = stop;
+            if (!measured)
+                return false;
+            memory += halves.demands[i].memory / 4;
+        }
+        if (halves.middle < stop && memory < least)
+            *best = halves, least = memory;
     }
-    return best;
+    return least < INT64_MAX;
+}
+
+/* Where both halves are too large, the first stands for both. */
+bool window_estimate(double *cost, rst_stream *stream, const Job *job, const Batch *batch, Box box,
+                     int64_t allowed) {
+    Demand demand;
+    double boxes = 1;
+    *cost = 0;
+    if (!window_measure(&demand, stream, job, batch, &box))
+        return false;
+    for (Halves halves;
+         demand.memory > allowed && find_halves(&halves, stream, job, batch, &box);) {
+        bool takes_second = halves.demands[0].memory <= allowed;
+        Demand other = halves.demands[!takes_second];
+        demand = halves.demands[takes_second];
+        (takes_second ? box.start : box.stop)[halves.axis] = halves.middle;
+        *cost += boxes * (WINDOW_COST + (other.memory > allowed ? 0 : WINDOW_COST + other.cost));
+        boxes *= other.memory > allowed ? 2 : 1;
+    }
+    *cost += boxes * (WINDOW_COST + demand.cost);
+    return !stream->error.status;
 }
 
 /* Shapes are chosen from a few samples, so a window may need more than there is: at the seam of a
@@ -177,11 +214,13 @@ static bool compute_box(rst_stream *stream, Box *box, const rst_tensor *results)
     Arena arena = arena_new(&stream->arena.allocator, &stream->error);
     Attempt attempt = try_box(stream, box, can_halve, results, &arena);
     arena_free(&arena);
-    int axis = attempt == TOO_LARGE ? axis_to_halve(stream, box) : -1;
-    if (axis < 0)
+    Halves halves;
+    if (attempt != TOO_LARGE ||
+        !find_halves(&halves, stream, &stream->batch_job, stream->batch, box))
         return attempt == COMPUTED;
 
-    int64_t start = box->start[axis], stop = box->stop[axis], middle = stop - (stop - start) / 2;
+    int axis = halves.axis;
+    int64_t start = box->start[axis], stop = box->stop[axis], middle = halves.middle;
     box->stop[axis] = middle;
     bool done = compute_box(stream, box, results);
     box->start[axis] = middle;

@@ -117,6 +117,33 @@ TEST(inputs_are_read_about_once_within_the_memory) {
     }
 }
 
+/* The number of reads stands for the time. */
+TEST(chains_with_several_shapes_are_cut) {
+    enum { ROWS = 3000, COLUMNS = 6001, MEMORY = 1 << 19, PLANS = 200 << 10 };
+    static const struct {
+        const char *text;
+        double most_read, most_stored; /* as shares of the input */
+    } jobs[] = {
+        {"x.T.ravel()[7:]", 1, 2},
+        {"x.T.ravel()[6000000:9000000]", 0.2, 0.4},
+        {"roll(x.T, 5).T", 1, 2},
+        {"concatenate([x.T.ravel(), x[::-1].T.ravel()])", 2, 3},
+        {"take(pad(x, 3, 'reflect'), arange(3006) * 7919 % 3006, 0)", 1.01, 1.01},
+    };
+    for (int i = 0; i < COUNT_OF(jobs); i++) {
+        Meter meter = {0};
+        rst_error error;
+        int64_t stored =
+            measure(&meter, jobs[i].text, RST_DIMS(ROWS, COLUMNS), MEMORY, true, &error);
+        if (stored < 0 || (double)stored > jobs[i].most_stored * ROWS * COLUMNS ||
+            (double)meter.read > jobs[i].most_read * ROWS * COLUMNS || meter.reads > 500 ||
+            meter.most_held > MEMORY + PLANS)
+            fail_msg("%s: stored %" PRId64 ", read %" PRId64 " in %" PRId64 ", held %" PRId64
+                     "; %s",
+                     jobs[i].text, stored, meter.read, meter.reads, meter.most_held, error.message);
+    }
+}
+
 TEST(a_second_pass_is_for_short_runs_only) {
     const int64_t side = 1 << 20, memory = 256 << 20;
     Meter meter = {0};
@@ -129,13 +156,12 @@ TEST(a_second_pass_is_for_short_runs_only) {
     assert_int_equal(meter.reads, 0);
 }
 
-TEST(each_allocation_and_each_call_may_fail) {
+static void fail_in_turn(const char *text, int64_t side, int64_t memory) {
     int refusals = 0;
     rst_error error;
     for (int64_t countdown = 1;; countdown += 1 + countdown / 50) {
         Meter meter = {.countdown = countdown};
-        int64_t store =
-            measure(&meter, "x.T, x[x[0, :3]]", RST_DIMS(300, 300), 20000, true, &error);
+        int64_t store = measure(&meter, text, RST_DIMS(side, side), memory, true, &error);
         if (meter.countdown) {
             assert_true(store > 0 && refusals > 0);
             break;
@@ -144,6 +170,11 @@ TEST(each_allocation_and_each_call_may_fail) {
         assert_error(error, error.status == RST_ERROR_SYSTEM ? RST_ERROR_SYSTEM : RST_ERROR_MEMORY,
                      error.status == RST_ERROR_SYSTEM ? "the disk is gone" : "out of memory");
     }
+}
+
+TEST(each_allocation_and_each_call_may_fail) {
+    fail_in_turn("x.T, x[x[0, :3]]", 300, 20000);
+    fail_in_turn("x.T.ravel()[7:], x.T[x[0, :3]]", 600, 1 << 16);
 }
 
 TEST(wrong_calls_are_refused) {
@@ -173,6 +204,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_graphs_match_the_reference),
         cmocka_unit_test(inputs_are_read_about_once_within_the_memory),
+        cmocka_unit_test(chains_with_several_shapes_are_cut),
         cmocka_unit_test(a_second_pass_is_for_short_runs_only),
         cmocka_unit_test(each_allocation_and_each_call_may_fail),
         cmocka_unit_test(wrong_calls_are_refused),

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import random
 import re
 import resource
 import subprocess
@@ -9,7 +10,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from oracle import noise
+from large_chains import random_job
+from oracle import noise, scaled_range
 from peers import assert_same, load, save
 
 X = noise((96, 100, 110), "u2")
@@ -28,6 +30,10 @@ X = noise((96, 100, 110), "u2")
         "x[x[0, 0, :50].astype('uint8').astype('int8').clip(-96, 95)]",
         "x.view('uint8').T",
         "x.T.reshape(11, 64, 1500).astype('int32')",
+        "x.T.ravel()[7:]",
+        "x.T.ravel()[400001:900000:3] ^ x.swapaxes(0, 1).ravel()[:166667]",
+        "np.roll(x.T, 12345).T.reshape(960, -1).T.ravel()[::-1]",
+        "np.take(np.pad(x, 2, 'reflect'), np.arange(90) * 37 % 90 + 9, 1)",
     ],
 )
 def test_windows_give_numpys_bytes(restride, expression, output):
@@ -47,6 +53,14 @@ def test_an_input_that_is_not_in_the_cache(restride, expression):
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     restride("run", expression, "x.npy", "-o", "out.npy", "--memory", "6M")
     assert_same(load("out.npy"), eval(expression))
+
+
+@pytest.mark.parametrize("seed", scaled_range(60))
+def test_random_chains(restride, seed):
+    expression, shape, dtype = random_job(random.Random(seed), 1 << 20)
+    save("x.npy", x := np.random.default_rng(seed).integers(0, 256, shape).astype(dtype))
+    restride("run", expression, "x.npy", "-o", "out.npy", "--memory", "32K")
+    assert_same(load("out.npy"), eval(expression, {"np": np, "x": x}))
 
 
 def test_many_outputs_in_windows(restride):

@@ -24,11 +24,10 @@ class Counted:
 
     def __init__(self, array, chunks=None):
         self.array, self.shape, self.dtype, self.chunks = array, array.shape, array.dtype, chunks
-        self.touched = collections.Counter()
+        self.grid, self.touched = chunks or self.shape, collections.Counter()
 
     def count(self, box):
-        chunks = self.chunks or self.shape
-        ranges = (range(s.start // c, -(-s.stop // c)) for s, c in zip(box, chunks, strict=True))
+        ranges = (range(s.start // c, -(-s.stop // c)) for s, c in zip(box, self.grid, strict=True))
         self.touched.update(itertools.product(*ranges))
 
     def __getitem__(self, box):
@@ -73,6 +72,43 @@ def test_each_chunk_is_touched_once(read, written, tmp_path):
     assert out.array.tobytes() == X.T.tobytes()
     assert max(source.touched.values()) == max(out.touched.values()) == 1
     assert not list(tmp_path.iterdir())
+
+
+class Watched(Counted):
+    """Says no more of its chunks than the array does."""
+
+    def __init__(self, array, grid):
+        self.array, self.grid, self.touched = array, grid, collections.Counter()
+
+    def __getattr__(self, name):
+        return getattr(self.array, name)
+
+
+@pytest.mark.parametrize("way", ["netCDF4", "xarray", "transposed", "Variable", "zarr"])
+def test_chunks_of_netcdf_and_xarray(way, tmp_path):
+    x, chunks = np.arange(X.size, dtype="f4").reshape(X.shape), (60, 7, 8)
+    dataset = xarray.Dataset({"v": (("t", "y", "x"), x)})
+    dataset.to_netcdf(tmp_path / "a.nc", encoding={"v": {"chunksizes": chunks, "zlib": True}})
+    dataset.to_zarr(tmp_path / "a.zarr", encoding={"v": {"chunks": chunks}}, consolidated=False)
+    with (
+        netCDF4.Dataset(tmp_path / "a.nc") as plain,
+        xarray.open_dataset(tmp_path / "a.nc") as lazy,
+        xarray.open_zarr(tmp_path / "a.zarr", chunks=None, consolidated=False) as stored,
+        netCDF4.Dataset(tmp_path / "b.nc", "w") as new,
+    ):
+        source, x, chunks = {
+            "netCDF4": (plain["v"], x, chunks),
+            "xarray": (lazy["v"], x, chunks),
+            "transposed": (lazy["v"].T, x.T, chunks[::-1]),
+            "Variable": (lazy["v"].variable, x, chunks),
+            "zarr": (stored["v"], x, chunks),
+        }[way]
+        axes = [new.createDimension(name, n) for name, n in zip("abc", x.shape, strict=True)]
+        variable = new.createVariable("v", "f4", axes, zlib=True, chunksizes=(20, 35, 10))
+        source, out = Watched(source, chunks), Watched(variable, (20, 35, 10))
+        restride.stream("x + 1", {"x": source}, out, memory="1M", tmpdir=tmp_path)
+        assert np.array_equal(variable[:], x + 1)
+    assert max(source.touched.values()) == max(out.touched.values()) == 1
 
 
 def test_what_counts_as_the_same_array(tmp_path, monkeypatch):

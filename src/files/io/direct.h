@@ -3,8 +3,8 @@
  * Only Linux has this, and not for every file. */
 #pragma once
 
+#include "base/runs.h"
 #include "files/files.h"
-#include "files/io/runs.h"
 
 /* Shorter runs share too much of their first and last blocks with their neighbours. */
 enum { SHORTEST_DIRECT = 8 << 10 };

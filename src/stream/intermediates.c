@@ -1,0 +1,310 @@
+/* Windows suit one shape, so a chain such as x.T.ravel()[7:], which has long runs only in two
+ * different shapes, is slow in any number of passes. It is then cut at some reshapes. The operand
+ * of each goes to the temporary store in C order, and the rest reads it as an input of the new
+ * shape. A chain is also cut before a take, whose operand is stored so that each index is one run.
+ *
+ * The search cuts in all those places, and then joins each cut again if that costs less. */
+#include <string.h>
+
+#include "base/arith.h"
+#include "base/dtype.h"
+#include "stream/excerpts.h"
+#include "stream/stream.h"
+
+/* The search lowers the whole graph some hundred times for each cut. */
+enum { MAX_CUTS = 256, MAX_CUTS_TIMES_NODES = 1 << 16 };
+
+static const int64_t LARGEST_INTERMEDIATE = INT64_C(1) << 50;
+
+typedef struct {
+    Node *place;         /* in our copy of the graph. It holds one of the next two */
+    Node joined, input;  /* the first is a reshape, or before a take a view that changes nothing */
+    int outer_axis;      /* of its operand, in the store */
+    Node slice;          /* of that operand: the rows that are needed, with that axis first */
+    int64_t first, stop; /* the bytes that are needed */
+    Intermediate intermediate;
+} Cut;
+
+typedef struct {
+    rst_stream *stream;
+    Cut *cuts;
+    int count;
+    double *costs, *trial_costs; /* of each cut's passes, and last of those of the outputs */
+} CutSearch;
+
+static int64_t node_bytes(const Node *node) {
+    return node->elements * dtype_size(node->dtype);
+}
+
+static bool may_cut(const Node *node, int64_t least_bytes) {
+    if (!node || (node->kind != NODE_RESHAPE && node->kind != NODE_TAKE))
+        return false;
+    const Node *operand = node->operands[0];
+    return !operand->is_constant && operand->elements > 1 && node_bytes(operand) >= least_bytes &&
+           node_bytes(operand) <= LARGEST_INTERMEDIATE;
+}
+
+/* Counts the largest cuts that the search can afford, and returns their least size. */
+static int64_t count_cuts(CutSearch *search) {
+    const Job *job = &search->stream->job;
+    int64_t most = min64(MAX_CUTS, MAX_CUTS_TIMES_NODES / job->node_count), least_bytes = 1;
+    do {
+        least_bytes *= 2;
+        search->count = 0;
+        for (int id = 0; id < job->node_count; id++)
+            search->count += may_cut(job->nodes[id], least_bytes);
+    } while (search->count > most);
+    return least_bytes;
+}
+
+static bool is_cut(const Cut *cut) {
+    return cut->place->kind == NODE_INPUT;
+}
+
+static void set_cut(Cut *cut, bool cuts) {
+    *cut->place = cuts ? cut->input : cut->joined;
+}
+
+/* Axis `i` of a tensor whose axis `outer` has been moved to the front. */
+static int moved_axis(int i, int outer) {
+    return i ? i - (i <= outer) : outer;
+}
+
+/* Makes `view` one of its operand, with the axis `outer` first. */
+static bool set_view(Node *view, int outer, Arena *arena) {
+    const Node *operand = view->operands[0];
+    int64_t *shape = ARENA_NEW(arena, int64_t, operand->rank);
+    ViewAxis *axes = ARENA_NEW(arena, ViewAxis, operand->rank);
+    for (int i = 0; shape && axes && i < operand->rank; i++) {
+        shape[i] = operand->shape[moved_axis(i, outer)];
+        axes[i] = (ViewAxis){UINT64_C(1) << moved_axis(i, outer), 1};
+    }
+    *view = (Node){.kind = NODE_VIEW,
+                   .id = view->id,
+                   .dtype = operand->dtype,
+                   .rank = operand->rank,
+                   .shape = shape,
+                   .elements = operand->elements,
+                   .operand_count = 1,
+                   .operands = view->operands,
+                   .depth = operand->depth,
+                   .view = {axes, ARENA_NEW(arena, int64_t, operand->rank)}};
+    return !arena->error->status;
+}
+
+/* `node` is in our copy, and the node before it is free. */
+static bool add_cut(Cut *cut, rst_stream *stream, Node *node, const Node **operands,
+                    Layout *layout) {
+    Arena *arena = &stream->arena;
+    *cut = (Cut){node, .first = node_bytes(*operands)};
+    if (node->kind == NODE_TAKE) {
+        cut->outer_axis = node->take.axis;
+        cut->place = node - 1;
+        *cut->place =
+            (Node){.id = node->id - 1, .operands = arena_copy(arena, operands, 1, sizeof(Node *))};
+        *operands = cut->place;
+        if (!cut->place->operands || !set_view(cut->place, 0, arena))
+            return false;
+    }
+    cut->input = cut->joined = cut->slice = *cut->place;
+    cut->input.kind = NODE_INPUT;
+    cut->input.operand_count = 0;
+    cut->input.input.index = stream->job.input_count++;
+    set_cut(cut, true);
+
+    int64_t strides[RST_MAX_RANK], stride = dtype_size(node->dtype);
+    rst_tensor tensor = rst_value_tensor(cut->place);
+    for (int i = tensor.rank; i--; stride *= tensor.shape[moved_axis(i, cut->outer_axis)])
+        strides[moved_axis(i, cut->outer_axis)] = stride;
+    tensor.strides = strides;
+    return layout_init(layout, &tensor, "stream", arena) &&
+           storage_init(&stream->inputs[cut->input.input.index], layout, true, NULL, arena);
+}
+
+/* Gives the stream a graph of its own, in which a cut changes one node, and an input for each. Ids
+ * are doubled, to make room before the takes. */
+static bool copy_graph(CutSearch *search, int64_t least_bytes) {
+    rst_stream *stream = search->stream;
+    Arena *arena = &stream->arena;
+    Job *job = &stream->job;
+    int count = job->input_count + search->count;
+    Node *nodes = ARENA_NEW(arena, Node, 2 * (int64_t)job->node_count);
+    Target *outputs = arena_copy(arena, job->outputs, job->output_count, sizeof(Target));
+    Layout *layouts = ARENA_NEW(arena, Layout, count);
+    Storage *storages = ARENA_NEW(arena, Storage, count);
+    if (!nodes || !outputs || !layouts || !storages)
+        return false;
+    job->inputs = memcpy(layouts, job->inputs, (size_t)job->input_count * sizeof(Layout));
+    stream->inputs = memcpy(storages, stream->inputs, (size_t)job->input_count * sizeof(Storage));
+    for (int i = 0; i < job->output_count; i++)
+        outputs[i].node = &nodes[(ptrdiff_t)2 * outputs[i].node->id];
+    job->outputs = outputs;
+
+    Cut *cut = search->cuts;
+    for (int id = 0; id < job->node_count; id++) {
+        const Node *node = job->nodes[id];
+        if (!node)
+            continue;
+        const Node **operands = ARENA_NEW(arena, const Node *, node->operand_count);
+        if (!operands)
+            return false;
+        for (int i = 0; i < node->operand_count; i++)
+            operands[i] = &nodes[(ptrdiff_t)2 * node->operands[i]->id];
+        Node *copy = &nodes[(ptrdiff_t)2 * id];
+        *copy = *node;
+        copy->id = 2 * id;
+        copy->operands = operands;
+        if (may_cut(node, least_bytes) &&
+            !add_cut(cut++, stream, copy, operands, &layouts[job->input_count]))
+            return false;
+    }
+    return true;
+}
+
+/* ---- How much of each is needed */
+
+/* With `outer` moved to the front: the first place whose extent is not 1, and the bytes of a row.
+ */
+static int find_rows(const Node *node, int outer, int64_t *row_bytes) {
+    int i = 0;
+    while (node->shape[moved_axis(i, outer)] == 1)
+        i++;
+    *row_bytes = node_bytes(node) / node->shape[moved_axis(i, outer)];
+    return i;
+}
+
+/* For a number past the cuts, the outputs. */
+static Batch batch_for(const CutSearch *search, int number) {
+    const Job *job = &search->stream->job;
+    return number < search->count
+               ? (Batch){.count = 1, .targets = &search->cuts[number].intermediate.target}
+               : (Batch){.count = job->output_count, .targets = job->outputs};
+}
+
+static bool note_needs(CutSearch *search, int reader) {
+    rst_stream *stream = search->stream;
+    Arena arena = arena_new(&stream->arena.allocator, &stream->error);
+    Excerpts excerpts = excerpts_new(stream->inputs, stream->indices);
+    Batch batch = batch_for(search, reader);
+    Job job;
+    bool done = batch_job_init(&job, stream, &batch, &arena);
+    job.reader = &excerpts.reader;
+    done = done && lower(&(Schedule){0}, &job, 0, &arena);
+    for (int i = 0; done && i < excerpts.count; i++) {
+        const Excerpt *excerpt = &excerpts.items[i];
+        int number = excerpt->input - stream->plan->job.input_count;
+        if (number < 0)
+            continue;
+        Cut *cut = &search->cuts[number];
+        int64_t row_bytes;
+        int axis = moved_axis(find_rows(cut->place, cut->outer_axis, &row_bytes), cut->outer_axis);
+        cut->first = min64(cut->first, excerpt->start[axis] * row_bytes);
+        cut->stop = max64(cut->stop, (excerpt->start[axis] + excerpt->extent[axis]) * row_bytes);
+    }
+    arena_free(&arena);
+    return done;
+}
+
+static bool slice_operand(Cut *cut, Arena *arena) {
+    Node *slice = &cut->slice;
+    if (!set_view(slice, cut->outer_axis, arena))
+        return false;
+    int64_t row_bytes;
+    int axis = find_rows(slice, 0, &row_bytes);
+    int64_t first = cut->stop ? cut->first / row_bytes : 0,
+            rows = max64(ceil_div(cut->stop, row_bytes) - first, 1);
+    ((int64_t *)slice->view.origin)[moved_axis(axis, cut->outer_axis)] = first;
+    ((int64_t *)slice->shape)[axis] = rows;
+    slice->elements = rows * row_bytes / dtype_size(slice->dtype);
+    Intermediate *intermediate = &cut->intermediate;
+    intermediate->target.node = slice;
+    intermediate->skipped = first * row_bytes;
+    return storage_for_node(&intermediate->storage, &intermediate->target.layout, slice, arena);
+}
+
+/* ---- Which cuts pay */
+
+static bool add_passes(const CutSearch *search, int number) {
+    return number < search->count
+               ? batches_add_intermediate(search->stream, &search->cuts[number].intermediate)
+               : batches_add_outputs(search->stream);
+}
+
+static bool measure_cost(const CutSearch *search, int number, double *cost) {
+    search->stream->passes = (Passes){0};
+    bool done = add_passes(search, number);
+    *cost = search->stream->passes.cost;
+    return done;
+}
+
+static bool reaches(const CutSearch *search, int reader, const Node *node) {
+    Arena arena = arena_new(&search->stream->arena.allocator, &search->stream->error);
+    Batch batch = batch_for(search, reader);
+    Job job;
+    bool found = batch_job_init(&job, search->stream, &batch, &arena) &&
+                 node->id < job.node_count && job.nodes[node->id];
+    arena_free(&arena);
+    return found;
+}
+
+static bool try_joining(CutSearch *search, int number) {
+    Cut *cut = &search->cuts[number];
+    double *costs = search->costs, *trial = search->trial_costs, saved = costs[number];
+    set_cut(cut, false);
+    for (int reader = number + 1; reader <= search->count; reader++) {
+        trial[reader] = costs[reader];
+        if (reaches(search, reader, cut->place) && !measure_cost(search, reader, &trial[reader]))
+            return false;
+        saved += costs[reader] - trial[reader];
+    }
+    set_cut(cut, saved < 0);
+    trial[number] = 0;
+    for (int i = number; !is_cut(cut) && i <= search->count; i++)
+        costs[i] = trial[i];
+    return !search->stream->error.status;
+}
+
+static bool find_cuts(CutSearch *search, double *cost) {
+    for (int i = search->count; i >= 0; i--)
+        if ((i < search->count && !slice_operand(&search->cuts[i], &search->stream->arena)) ||
+            !note_needs(search, i) || !measure_cost(search, i, &search->costs[i]))
+            return false;
+    for (int i = 0; i < search->count; i++)
+        if (!try_joining(search, i))
+            return false;
+    for (int i = 0; i <= search->count; i++)
+        *cost += search->costs[i];
+    return true;
+}
+
+bool intermediates_choose(rst_stream *stream) {
+    CutSearch search = {.stream = stream};
+    int64_t least_bytes = count_cuts(&search);
+    if (!search.count)
+        return true;
+    Arena *arena = &stream->arena;
+    Passes direct = stream->passes;
+    double cost = 0;
+    search.cuts = ARENA_NEW(arena, Cut, search.count);
+    search.costs = ARENA_NEW(arena, double, search.count + 1);
+    search.trial_costs = ARENA_NEW(arena, double, search.count + 1);
+    stream->intermediates = ARENA_NEW(arena, const Intermediate *, search.count);
+    if (stream->error.status || !copy_graph(&search, least_bytes) || !find_cuts(&search, &cost))
+        return false;
+    if (cost >= direct.cost) { /* those passes have the plan's own graph */
+        stream->passes = direct;
+        return true;
+    }
+    stream->passes = (Passes){0};
+    for (int i = 0; i < search.count; i++) {
+        Intermediate *intermediate = &search.cuts[i].intermediate;
+        stream->intermediates[i] = intermediate;
+        intermediate->offset = stream->passes.stored_bytes;
+        stream->passes.stored_bytes +=
+            is_cut(&search.cuts[i]) ? intermediate->target.layout.high : 0;
+    }
+    for (int i = 0; i <= search.count; i++)
+        if ((i == search.count || is_cut(&search.cuts[i])) && !add_passes(&search, i))
+            return false;
+    return true;
+}
