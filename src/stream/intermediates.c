@@ -280,7 +280,7 @@ static bool find_cuts(CutSearch *search, double *cost) {
 bool intermediates_choose(rst_stream *stream) {
     CutSearch search = {.stream = stream};
     int64_t least_bytes = count_cuts(&search);
-    if (!search.count)
+    if (!search.count || stream->passes.cost < SEARCH_COST * search.count)
         return true;
     Arena *arena = &stream->arena;
     Passes direct = stream->passes;

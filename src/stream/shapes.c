@@ -215,7 +215,7 @@ static bool search_widely(Shape *shape, const Search *search) {
     if (!grow(shape, search, -1))
         return false;
     for (int axis = 0; axis < batch->rank && !is_in_order(batch) &&
-                       shape->cost > FAIR_COST * (double)batch_bytes(batch);
+                       shape->cost > SEARCH_COST * batch->rank + FAIR_COST * (double)batch_bytes(batch);
          axis++) {
         Shape other;
         if (!grow(&other, search, axis))

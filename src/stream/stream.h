@@ -125,6 +125,9 @@ rst_tensor *inputs_read_whole(rst_stream *stream, const bool *wanted, Arena *are
 #define GOOD_COST 3.0
 #define FAIR_COST 6.0
 
+/* Of choosing the windows of one pass. A job that costs little more is not worth another search. */
+#define SEARCH_COST (200 * WINDOW_COST)
+
 typedef struct {
     int64_t extent[RST_MAX_RANK];
     bool fits;
