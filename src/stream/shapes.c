@@ -214,8 +214,9 @@ static bool search_widely(Shape *shape, const Search *search) {
     const Batch *batch = search->batch;
     if (!grow(shape, search, -1))
         return false;
-    for (int axis = 0; axis < batch->rank && !is_in_order(batch) &&
-                       shape->cost > SEARCH_COST * batch->rank + FAIR_COST * (double)batch_bytes(batch);
+    for (int axis = 0;
+         axis < batch->rank && !is_in_order(batch) &&
+         shape->cost > SEARCH_COST * batch->rank + FAIR_COST * (double)batch_bytes(batch);
          axis++) {
         Shape other;
         if (!grow(&other, search, axis))

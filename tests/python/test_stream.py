@@ -94,7 +94,6 @@ def test_chunks_of_netcdf_and_xarray(way, tmp_path):
         netCDF4.Dataset(tmp_path / "a.nc") as plain,
         xarray.open_dataset(tmp_path / "a.nc") as lazy,
         xarray.open_zarr(tmp_path / "a.zarr", chunks=None, consolidated=False) as stored,
-        netCDF4.Dataset(tmp_path / "b.nc", "w") as new,
     ):
         source, x, chunks = {
             "netCDF4": (plain["v"], x, chunks),
@@ -103,12 +102,19 @@ def test_chunks_of_netcdf_and_xarray(way, tmp_path):
             "Variable": (lazy["v"].variable, x, chunks),
             "zarr": (stored["v"], x, chunks),
         }[way]
-        axes = [new.createDimension(name, n) for name, n in zip("abc", x.shape, strict=True)]
-        variable = new.createVariable("v", "f4", axes, zlib=True, chunksizes=(20, 35, 10))
-        source, out = Watched(source, chunks), Watched(variable, (20, 35, 10))
-        restride.stream("x + 1", {"x": source}, out, memory="1M", tmpdir=tmp_path)
-        assert np.array_equal(variable[:], x + 1)
-    assert max(source.touched.values()) == max(out.touched.values()) == 1
+        source, out = Watched(source, chunks), np.empty_like(x)
+        restride.stream("x[::-1]", {"x": source}, out, memory="1M", tmpdir=tmp_path)
+    assert np.array_equal(out, x[::-1])
+    assert max(source.touched.values()) == 1
+
+
+def test_chunks_of_an_output_of_netcdf(tmp_path):
+    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+        axes = [file.createDimension(name, n) for name, n in zip("tyx", X.shape, strict=True)]
+        out = Watched(file.createVariable("v", "i4", axes, chunksizes=(60, 7, 8)), (60, 7, 8))
+        restride.stream("x", {"x": X.view("i4")}, out, memory="1M", tmpdir=tmp_path)
+        assert np.array_equal(file["v"][:], X.view("i4"))
+    assert max(out.touched.values()) == 1
 
 
 def test_what_counts_as_the_same_array(tmp_path, monkeypatch):
