@@ -75,7 +75,10 @@ static bool set_view(Node *view, int outer, Arena *arena) {
     const Node *operand = view->operands[0];
     int64_t *shape = ARENA_NEW(arena, int64_t, operand->rank);
     ViewAxis *axes = ARENA_NEW(arena, ViewAxis, operand->rank);
-    for (int i = 0; shape && axes && i < operand->rank; i++) {
+    const int64_t *origin = ARENA_NEW(arena, int64_t, operand->rank);
+    if (!shape || !axes || !origin)
+        return false;
+    for (int i = 0; i < operand->rank; i++) {
         shape[i] = operand->shape[moved_axis(i, outer)];
         axes[i] = (ViewAxis){UINT64_C(1) << moved_axis(i, outer), 1};
     }
@@ -88,8 +91,8 @@ static bool set_view(Node *view, int outer, Arena *arena) {
                    .operand_count = 1,
                    .operands = view->operands,
                    .depth = operand->depth,
-                   .view = {axes, ARENA_NEW(arena, int64_t, operand->rank)}};
-    return !arena->error->status;
+                   .view = {axes, origin}};
+    return true;
 }
 
 /* `node` is in our copy, and the node before it is free. */

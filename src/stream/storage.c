@@ -84,6 +84,8 @@ static double cost_in_chunks(const Storage *storage, const int64_t *start, const
             chunk == layout->shape[axis] || (chunk % length == 0 && start[axis] % length == 0);
         touched *= covers || divides ? (double)ceil_div(length, chunk)
                                      : 1 + (double)(length - 1) / (double)chunk;
+        if (chunk == layout->shape[axis]) /* a short last box reads as much as the others */
+            touched *= (double)(ceil_div(chunk, length) * length) / (double)chunk;
         bytes *= (double)chunk;
         are_whole &= covers;
     }

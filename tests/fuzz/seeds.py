@@ -115,7 +115,8 @@ def rules():
         "q=*.w, k=*.b -> *.all: concatenate([q.ravel(), k])",
         "*.w -> *.p, *.q: split(x, 2)\n*.p -> p: stack(x)",
         "a.w -> \\*.*: unstack(x)",
-        "merge *.w along 1\nsplit a.* if integer and rank > 1 along 0\noptional split *: split(x, 2)",
+        "merge *.w along 1\nsplit a.* if integer and rank > 1 along 0",
+        "optional split *: split(x, 2)",
         "metadata 'k' = v # none\ndrop metadata *\noptional drop * if not tensor or float32",
     ]
     return [seed.encode() for seed in seeds], ["drop ", " -> ", ": ", "*"]

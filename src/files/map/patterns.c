@@ -41,7 +41,7 @@ const char *pattern_fill(Files *files, const Pattern *pattern, const Capture *ca
 
 const char *pattern_pieces(Files *files, const Pattern *pattern) {
     Capture ends[MOST_STARS];
-    for (int i = 0; i < pattern->stars; i++)
+    for (int i = 0; i < MOST_STARS; i++)
         ends[i] = (Capture){"", 1};
     return pattern_fill(files, pattern, ends);
 }

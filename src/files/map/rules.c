@@ -133,7 +133,7 @@ static bool read_split_or_merge(RuleReader *reader, Rules *rules) {
     rule->is_for_each = true;
     if (!read_sources(reader) || accept_expression(reader))
         return rule->expression != NULL;
-    int axis;
+    int axis = 0;
     if (!accept_word(reader, "along"))
         return refuse_word(reader, "',', 'along AXIS' or ': '");
     if (!read_integer(reader, &axis, -RST_MAX_RANK, "an axis") || !read_end(reader, "the end"))

@@ -46,10 +46,11 @@ bool metadata_collect(Metadata *metadata, const Product *product) {
     if (!add_candidates(&candidates, &count, product->metadata, arena))
         return false;
     *metadata = (Metadata){ARENA_NEW(arena, Remark, count), 0};
-    if (candidates)
-        qsort(candidates, (size_t)count, sizeof(RankedRemark), compare_candidates);
-    for (int64_t i = 0; metadata->items && i < count; i++)
+    if (!candidates || !metadata->items)
+        return metadata->items != NULL;
+    qsort(candidates, (size_t)count, sizeof(RankedRemark), compare_candidates);
+    for (int64_t i = 0; i < count; i++)
         if (!i || strcmp(candidates[i - 1].remark.key, candidates[i].remark.key) != 0)
             metadata->items[metadata->count++] = candidates[i].remark;
-    return metadata->items != NULL;
+    return true;
 }
