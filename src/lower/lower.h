@@ -28,6 +28,7 @@ typedef struct {
     RegionList regions;
     const Node *staged;    /* the node that this pass puts into scratch; NULL for the outputs */
     const char *reason;    /* for that, in words */
+    bool serves_take;      /* the reason is that its indices could cross a seam */
     int64_t offset, bytes; /* of what it writes in scratch */
 } Pass;
 
@@ -41,7 +42,16 @@ typedef struct {
 struct Lowering;
 typedef struct InputReader {
     bool (*read)(struct InputReader *reader, struct Lowering *lowering, const Node *input);
+    const int64_t *const *indices; /* as in Operands */
 } InputReader;
+
+typedef struct {
+    int64_t low, high;
+} Span;
+
+/* What a loop of a region runs over. With a reader, a take's loop runs over only the indices that
+ * it meets. */
+Span loop_span(const Region *region, int loop, const InputReader *reader);
 
 /* A node that takes work, and whose elements are each read several times, is staged if it has at
  * most `max_reused` bytes. */

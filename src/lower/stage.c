@@ -45,6 +45,21 @@ static int take_slot(Lowering *lowering, int64_t bytes, int last_reader) {
     return queue->last = slot;
 }
 
+Span loop_span(const Region *region, int loop, const InputReader *reader) {
+    if (!reader || loop >= region->route.lookups)
+        return (Span){0, region_loop(region, loop)->count - 1};
+    const Visit *take = region->route.takes;
+    for (int i = region->route.lookups - 1; i > loop; i--)
+        take = take->next;
+    Span used = {0, 0}, span = {INT64_MAX, 0};
+    if (take->form)
+        region_range(region, take->form, &used.low, &used.high);
+    const int64_t *table = take_indices(take->node, reader->indices);
+    for (int64_t i = used.low; i <= used.high; i++)
+        span = (Span){min64(span.low, table[i]), max64(span.high, table[i])};
+    return span;
+}
+
 /* The least range that holds one coordinate of all the branches that wait for a node. */
 static void find_range(const Lowering *lowering, const Node *node, int bundle, int64_t *first,
                        int64_t *stop) {
@@ -53,8 +68,14 @@ static void find_range(const Lowering *lowering, const Node *node, int bundle, i
     for (const Region *region = lowering->waiting[node->id].top; region; region = region->next) {
         int current = region_source_form(region);
         for (int i = branches_wanting(region, node); i--;) {
-            int64_t low, high;
-            region_range(region, current - i * (region->forms - current) + bundle, &low, &high);
+            int form = current - i * (region->forms - current) + bundle;
+            int64_t low = region_base(region)[form], high = low;
+            for (int loop = 0; loop < region->loops; loop++) {
+                int64_t step = region_loop(region, loop)->stride[form];
+                Span span = step ? loop_span(region, loop, lowering->job->reader) : (Span){0, 0};
+                low += step * (step < 0 ? span.high : span.low);
+                high += step * (step < 0 ? span.low : span.high);
+            }
             *first = min64(*first, low);
             *stop = max64(*stop, high + 1);
         }
@@ -108,8 +129,10 @@ bool stage_node(Lowering *lowering, const Node *node, Division cause) {
         loop->stride[FORM_DST] = strides[i] = bytes;
         bytes *= loop->count;
     }
-    return add_stage(lowering, (Stage){.node = node, .reason = reasons[cause]}, filler, node,
-                     origin, strides);
+    return add_stage(
+        lowering,
+        (Stage){.node = node, .reason = reasons[cause], .serves_take = cause == CUTS_A_LOOKUP},
+        filler, node, origin, strides);
 }
 
 /* Both nodes have one bundle, or none if they have one element. */
@@ -170,6 +193,7 @@ bool stage_schedule(Lowering *lowering, Schedule *schedule) {
     for (int i = 1; i < count; i++)
         schedule->passes[count - 1 - i] = (Pass){.staged = lowering->stages[i].node,
                                                  .reason = lowering->stages[i].reason,
+                                                 .serves_take = lowering->stages[i].serves_take,
                                                  .offset = stage_offset(lowering, i),
                                                  .bytes = lowering->stages[i].bytes};
     for (Region *region; (region = region_pop(&lowering->finished));) {

@@ -16,26 +16,6 @@ typedef struct Claim {
     int excerpt;                /* that it becomes, if it holds itself */
 } Claim;
 
-typedef struct {
-    int64_t low, high;
-} Span;
-
-/* What each loop of a region runs over. For a take's loop, that is the indices which it meets. */
-static Span loop_span(const Region *region, int loop, const int64_t *const *indices) {
-    if (loop >= region->route.lookups)
-        return (Span){0, region_loop(region, loop)->count - 1};
-    const Visit *take = region->route.takes;
-    for (int i = region->route.lookups - 1; i > loop; i--)
-        take = take->next;
-    Span used = {0, 0}, span = {INT64_MAX, 0};
-    if (take->form)
-        region_range(region, take->form, &used.low, &used.high);
-    const int64_t *table = take_indices(take->node, indices);
-    for (int64_t i = used.low; i <= used.high; i++)
-        span = (Span){min64(span.low, table[i]), max64(span.high, table[i])};
-    return span;
-}
-
 /* For the coordinates from form `first` on. */
 static bool claim_init(Claim *claim, const Region *region, int first, const Bundles *bundles,
                        const Storage *storage, const Excerpts *excerpts, Arena *arena) {
@@ -46,7 +26,7 @@ static bool claim_init(Claim *claim, const Region *region, int first, const Bund
     for (int axis = 0; axis < rank; axis++)
         claim->extent[axis] = 1;
     for (int i = -1; i < region->loops; i++) {
-        Span span = i < 0 ? (Span){1, 1} : loop_span(region, i, excerpts->indices);
+        Span span = i < 0 ? (Span){1, 1} : loop_span(region, i, &excerpts->reader);
         for (int bundle = 0; bundle < bundles->count; bundle++) {
             int64_t step = region_loop(region, i)->stride[first + bundle];
             claim->start[bundles->end[bundle]] += step * (step < 0 ? span.high : span.low);
@@ -194,5 +174,5 @@ static bool read_input(InputReader *reader, Lowering *lowering, const Node *inpu
 }
 
 Excerpts excerpts_new(const Storage *inputs, const int64_t *const *indices) {
-    return (Excerpts){.reader = {read_input}, .inputs = inputs, .indices = indices};
+    return (Excerpts){.reader = {read_input, indices}, .inputs = inputs};
 }

@@ -15,7 +15,6 @@ typedef struct {
 typedef struct {
     InputReader reader; /* for the job */
     const Storage *inputs;
-    const int64_t *const *indices; /* as in Operands */
     Excerpt *items;
     int count;
     int64_t bytes; /* of that memory; INT64_MAX if it overflows */

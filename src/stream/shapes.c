@@ -16,10 +16,10 @@ typedef struct {
     int period_count;
 } Search;
 
-/* The most memory, and the mean cost, of windows from along the diagonal. */
+/* The most memory, the mean cost and the least `take_bytes` of windows from along the diagonal. */
 static bool sample_reads(Demand *result, const Search *search, const int64_t *extent) {
     const Batch *batch = search->batch;
-    *result = (Demand){0};
+    *result = (Demand){.take_bytes = INT64_MAX};
     Demand demand = {0};
     Box box = {0};
     for (int sample = 0; sample < SAMPLES; sample++) {
@@ -33,6 +33,7 @@ static bool sample_reads(Demand *result, const Search *search, const int64_t *ex
         if (is_new && !window_measure(&demand, search->stream, &search->job, batch, &box))
             return false;
         result->memory = max64(result->memory, demand.memory);
+        result->take_bytes = min64(result->take_bytes, demand.take_bytes);
         result->cost += demand.cost / (double)SAMPLES;
     }
     return true;
@@ -159,7 +160,7 @@ static bool audit(Shape *shape, const Search *search) {
     double windows = count_windows(batch, shape->extent), mean = 0, cost;
     int64_t allowed = search->stream->options.memory - results_bytes(batch, shape->extent);
     uint64_t random = 1;
-    Demand sampled;
+    Demand sampled, whole;
     if (batch->role == SECOND_PASS || !shape->fits || windows <= SAMPLES)
         return true;
     for (int sample = 0; sample < AUDITS; sample++) {
@@ -174,8 +175,13 @@ static bool audit(Shape *shape, const Search *search) {
             return false;
         mean += cost / (double)AUDITS;
     }
-    if (!sample_reads(&sampled, search, shape->extent))
+    if (!sample_reads(&sampled, search, shape->extent) ||
+        !window_measure(&whole, search->stream, &search->job, batch, NULL))
         return false;
+    /* Where a take meets a seam, no halving may help until single elements are left. If only some
+     * windows do, the samples are likely to miss them. */
+    if (whole.take_bytes > allowed && !sampled.take_bytes)
+        shape->cost += WINDOW_COST * (double)batch->targets->layout.elements / windows;
     double excess = mean - WINDOW_COST - sampled.cost;
     shape->cost += excess > 0 ? windows * excess : 0;
     return true;

@@ -100,8 +100,10 @@ int64_t results_bytes(const Batch *batch, const int64_t *extent);
 typedef struct {
     int64_t memory;
     double cost;
+    int64_t take_bytes; /* that are staged, because the indices of a take could cross a seam */
 } Demand;
 
+/* A box of NULL means all of the outputs. */
 bool window_measure(Demand *demand, rst_stream *stream, const Job *job, const Batch *batch,
                     const Box *box);
 

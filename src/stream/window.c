@@ -56,7 +56,7 @@ int64_t window_lay_out(rst_stream *stream) {
 
 /* Narrows a job to `box`, and lets it write into tensors that hold only `window`. */
 static bool narrow(Job *job, const Batch *batch, const Box *window, const Box *box, Arena *arena) {
-    if (!batch->rank)
+    if (!batch->rank || !box)
         return true;
     Target *targets = arena_copy(arena, job->outputs, batch->count, sizeof(Target));
     int64_t *strides =
@@ -89,7 +89,10 @@ bool window_measure(Demand *demand, rst_stream *stream, const Job *whole, const 
     Schedule schedule = {0};
     bool done = narrow(&job, batch, box, box, &arena) && lower(&schedule, &job, 0, &arena);
     *demand = (Demand){memory_for(&excerpts, schedule.scratch_bytes),
-                       excerpts.cost + (double)schedule.scratch_bytes / 2};
+                       excerpts.cost + (double)schedule.scratch_bytes / 2, 0};
+    for (int i = 0; done && i < schedule.pass_count; i++)
+        if (schedule.passes[i].serves_take)
+            demand->take_bytes = max64(demand->take_bytes, schedule.passes[i].bytes);
     arena_free(&arena);
     return done;
 }

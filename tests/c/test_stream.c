@@ -128,7 +128,7 @@ TEST(chains_with_several_shapes_are_cut) {
         {"x.T.ravel()[6000000:9000000]", 0.2, 0.4},
         {"roll(x.T, 5).T", 1, 2},
         {"concatenate([x.T.ravel(), x[::-1].T.ravel()])", 2, 3},
-        {"take(pad(x, 3, 'reflect'), arange(3006) * 7919 % 3006, 0)", 1.01, 1.01},
+        {"roll(take(roll(x.reshape(30, 100, -1), 99), arange(100) * 37 % 100, 1), 23)", 1.1, 2},
     };
     for (int i = 0; i < COUNT_OF(jobs); i++) {
         Meter meter = {0};
