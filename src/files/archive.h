@@ -60,6 +60,7 @@ typedef struct Archive {
 
     Entry **entries, **by_name;
     int64_t count;
+    int64_t unlisted_bytes; /* of tensors that lie within its foreign entries */
     Metadata metadata;
     struct Archive *index; /* that names it as a shard */
     SetPart part;

@@ -61,7 +61,8 @@ static bool add_product(Products *products, Output *output, const Format *format
     if (format->divide)
         return true;
     if (!format->lay_out && !format->encode)
-        return file_refuse(files, output->path, "%s can be read, but not written", format->title);
+        return file_refuse(files, output->path, "%s can be read, but not written%s", format->title,
+                           format->has_names ? "; write .safetensors instead" : "");
     if (products->metadata.count && format != &formats[SAFETENSORS])
         return file_refuse(files, output->path, "%s holds no metadata; safetensors does",
                            format->title);

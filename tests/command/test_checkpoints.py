@@ -56,6 +56,8 @@ def test_names_and_what_is_no_tensor(restride):
         7: {"state": {0: x}, "groups": [{"rate": 1}]},
         "trap": call("os.system", "touch trapped"),
         "changed": x + pickled({}) + b"b",
+        "a\0b": x,
+        "easy": call("easydict.EasyDict") + pickled("w") + x + b"s",
     }
     Path("m.pt").write_bytes(checkpoint(root, X.data))
     (listed,) = json.loads(restride("info", "--json", "m.pt").stdout)
@@ -69,12 +71,20 @@ def test_names_and_what_is_no_tensor(restride):
         "7.groups": "is no tensor, but a list",
         "trap": "is no tensor, but an object that needs os.system",
         "changed": "is a tensor that the pickle changes after making it",
+        "<4>": "has a key that is neither an integer nor plain text",
+        "easy.w": None,
     }
     assert "'drop * if not tensor'" in restride.refusal("map", "m.pt", "-o", "out.safetensors")
-    restride("map", "m.pt", "-r", "drop * if not tensor", "-o", "out", "-r", "drop model.*")
+    restride("map", "m.pt", "-r", "drop * if not tensor", "-o", "out", "-r", "drop model.*, easy.*")
     assert_same(load(Path("out").rename("out.safetensors")), {"7.state.0": X[:6].reshape(3, 2).T})
     assert not Path("trapped").exists()
     assert "PyTorch can be read, but not written" in restride.refusal("map", "m.pt", "-o", "m.pt")
+
+
+def test_tensors_within_what_is_dropped(restride):
+    root = {"w": tensor((2,), (1,)), "pair": call("m.Pair", tensor((2,), (1,), key="1"))}
+    Path("m.pt").write_bytes(checkpoint(root, X.data, X.data))
+    restride("map", "m.pt", "-r", "drop * if not tensor", "-o", "out", warns="96 B of tensors lie")
 
 
 def test_a_checksum_of_zero_is_none(restride):

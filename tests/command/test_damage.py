@@ -160,7 +160,7 @@ CHECKPOINTS = {
     "limit of 16777216 values": lambda: doubled(b"N", 60),
     "limit of 262144 tensors": lambda: doubled(checkpoints.tensor((2,), (1,)), 60),
     "a name of more than 1000 bytes": lambda: checkpoint({"a" * 1001: None}),
-    "neither an integer nor plain text": lambda: checkpoint({"a\0b": None}),
+    "probably truncated": lambda: viewed()[:200],
     "two tensors named 'a.0'": lambda: checkpoint(
         {"a.0": 1, "a": [call("torch._utils._rebuild_")]}
     ),

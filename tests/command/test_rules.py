@@ -188,6 +188,7 @@ def test_a_missing_file_among_the_parts(restride):
     for i in (0, 1, 3, 4):
         save(f"{i}.npz", {"w": noise((2,))})
     restride("map", "*.npz", "-r", "merge w along 0", "-o", "out", warns="*.npz")
+    restride("map", "0.npz", "-r", "merge w along 0", "-o", "out", warns="nothing to merge it with")
 
 
 # ---- Metadata
@@ -231,6 +232,12 @@ def test_metadata_of_shards_and_their_index(restride):
         (["* if rank = 2: x"], 1, "expected ==, !="),
         (["* if rank > two: x"], 1, "expected a rank, not 'two: x'"),
         (["* if bool and"], 1, "not the end"),
+        (["mask -> new if bool"], 1, "the condition must come before"),
+        (
+            ["split matrix along 0", "a=matrix, b=codes -> c: a"],
+            2,
+            "all or none of them are in parts",
+        ),
         (["* if int8: x"], 1, "for one, does not meet the condition"),
         (["optional a=mask, b=none -> c: a"], 1, "nothing to go with it for 'none'"),
         (["split matrix along 0"], 1, "one -o for each part"),

@@ -75,6 +75,13 @@ def test_strips_that_are_left_out(restride, compress, width):
     assert_same(load("out.npy"), x)
 
 
+def test_a_strip_that_lost_its_size(restride):
+    write_tiff("in.tif", [page(noise((2, 7), "u1"), {278: [1]}, [bytes(7)] * 2)])
+    sizes = struct.pack("<II", 7, 7)
+    Path("in.tif").write_bytes(Path("in.tif").read_bytes().replace(sizes, struct.pack("<II", 0, 7)))
+    restride("run", "x", "in.tif", "-o", "out.npy", warns="has a place but no size")
+
+
 def test_a_wide_sparse_file_of_tifffile(restride):
     x = np.zeros((600, 70_000), "u1")
     tiles = [None] * (2 * 137)

@@ -121,6 +121,14 @@ static bool has_all_parts(const Mapping *mapping, const Match *matches, int64_t 
 }
 
 static bool drop(Mapping *mapping, const Tensor *tensor) {
+    Archive *archive = tensor->entry->archive;
+    if (tensor->entry->foreign && archive->unlisted_bytes) {
+        file_warn(mapping->files, archive->source->path,
+                  "%s of tensors lie within what counts as no tensor, and are dropped with it; "
+                  "restride info lists those objects",
+                  bytes_text(archive->unlisted_bytes).text);
+        archive->unlisted_bytes = 0;
+    }
     const char **names =
         arena_grow(&mapping->files->arena, mapping->dropped, mapping->dropped_count, sizeof *names);
     if (names)
@@ -161,6 +169,9 @@ static bool apply_rule(Mapping *mapping, const Rule *rule) {
 
 bool mapping_apply(Mapping *mapping) {
     Catalog *catalog = &mapping->catalog;
+    if (mapping->rules->last_merge && mapping->input_count == 1)
+        file_warn(mapping->files, mapping->inputs[0]->source->path,
+                  "is the only input, so there is nothing to merge it with");
     bool ok = catalog_init(catalog, mapping->rules) && add_inputs(mapping);
     for (const Rule *rule = mapping->rules->first; ok && rule; rule = rule->next)
         ok = apply_rule(mapping, rule);

@@ -101,8 +101,11 @@ static bool read_change(RuleReader *reader) {
     Rule *rule = reader->rule;
     if (!read_sources(reader) ||
         (accept(reader, "->") &&
-         !read_patterns(reader, &rule->targets, &rule->target_count, false)) ||
-        (!accept_expression(reader) && !read_end(reader, "',', '->' or ': '")))
+         !read_patterns(reader, &rule->targets, &rule->target_count, false)))
+        return false;
+    if (rule->targets && accept_word(reader, "if"))
+        return refuse_rule(reader, "the condition must come before '->'");
+    if (!accept_expression(reader) && !read_end(reader, "',', '->' or ': '"))
         return false;
     if (!rule->targets && !rule->expression)
         return refuse_rule(

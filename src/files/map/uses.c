@@ -6,7 +6,9 @@
 
 enum { DEEPEST = 200 };
 
-static Use *use_new(Files *files, const Match *matches, int count) {
+static Use *use_new(const Mapping *mapping, const Match *matches, int count) {
+    Files *files = mapping->files;
+    bool has_parts = mapping->rules->splits || mapping->rules->last_merge;
     const Rule *rule = matches->rule;
     Use use = {.rule = rule,
                .inputs = ARENA_NEW(&files->arena, Tensor *, count),
@@ -29,8 +31,10 @@ static Use *use_new(Files *files, const Match *matches, int count) {
             return NULL;
     }
     if (!rule->is_for_each && found < rule->source_count)
-        file_refuse(files, rule->place, "there is '%.120s', but nothing to go with it for '%.120s'",
-                    matches->tensor->name, rule->sources[found].text);
+        file_refuse(files, rule->place,
+                    "there is '%.120s', but nothing to go with it for '%.120s'%s",
+                    matches->tensor->name, rule->sources[found].text,
+                    has_parts ? "; tensors join only if all or none of them are in parts" : "");
     if (use.depth > DEEPEST)
         file_refuse(files, rule->place, "more than %d rules work on '%.120s'", DEEPEST,
                     matches->tensor->name);
@@ -115,7 +119,7 @@ static bool add_results(Mapping *mapping, Use *use, const Match *first) {
 
 bool mapping_compute(Mapping *mapping, const Match *matches, int64_t count) {
     Files *files = mapping->files;
-    Use *use = use_new(files, matches, (int)min64(count, RST_MAX_TENSORS + 1));
+    Use *use = use_new(mapping, matches, (int)min64(count, RST_MAX_TENSORS + 1));
     if (!use)
         return false;
     Build build = build_new(mapping, true);

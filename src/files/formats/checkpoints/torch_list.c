@@ -21,11 +21,12 @@ typedef struct {
     file_fail((walk)->checkpoint.archive->files, (walk)->checkpoint.archive->source->path,         \
               __VA_ARGS__)
 
+/* An object that was given items is of a subclass, such as EasyDict. */
 static bool is_dict(Pickled value) {
     if (value.kind != PICKLED_CALL)
         return value.kind == PICKLED_DICT;
     const Pickled *call = value.object->call;
-    return pickled_is(call[0], PICKLED_NAME, "collections.defaultdict") ||
+    return (value.object->count && !torch_is_tensor(value)) ||
            (pickled_is(call[0], PICKLED_NAME, "collections.OrderedDict") &&
             call[1].kind == PICKLED_TUPLE && !call[1].object->count);
 }
@@ -78,30 +79,33 @@ static const char *describe_other(Files *files, Pickled value) {
                              kinds[is_dict(value) ? PICKLED_DICT : value.kind]);
 }
 
-static bool add_entry(Walk *walk, Pickled value, bool has_name) {
+/* With a `problem`, the value is not looked at. */
+static bool add_entry(Walk *walk, Pickled value, bool has_name, const char *problem) {
     Archive *archive = walk->checkpoint.archive;
     if (archive->count == MAX_ENTRIES)
         return walk_fail(walk, "has more than the limit of %d tensors", MAX_ENTRIES);
     Entry *entry = archive_add(archive, has_name ? walk->name : NULL);
-    return entry &&
-           (torch_is_tensor(value)
-                ? torch_describe(&walk->checkpoint, entry, value)
-                : (entry->foreign = describe_other(archive->files, value)) != NULL) &&
-           (!entry->foreign || entry_describe(entry, RST_UINT8, RST_DIMS(0), NULL));
+    if (!entry)
+        return false;
+    if (problem || !torch_is_tensor(value))
+        entry->foreign = problem ? problem : describe_other(archive->files, value);
+    else if (!torch_describe(&walk->checkpoint, entry, value))
+        return false;
+    return entry->foreign ? entry_describe(entry, RST_UINT8, RST_DIMS(0), NULL)
+                          : !archive->files->error.status;
 }
 
-static bool extend_name(Walk *walk, Text *name, Pickled key, int depth) {
-    const char *dot = depth ? "." : "";
-    if (key.kind == PICKLED_INTEGER)
-        text_add(name, "%s%" PRId64, dot, key.integer);
-    else if (key.kind == PICKLED_TEXT && !memchr(key.text, 0, (size_t)key.length))
-        text_add(name, "%s%.*s", dot, key.length, key.text);
+/* False for a key that makes no name. Its item is then named by its place. */
+static bool extend_name(Text *name, Pickled key, int64_t place) {
+    bool is_text =
+        key.kind == PICKLED_TEXT && !memchr(key.text, 0, (size_t)min64(key.length, MAX_NAME + 1));
+    if (is_text)
+        text_add(name, "%.*s", (int)min64(key.length, MAX_NAME + 1), key.text);
+    else if (key.kind == PICKLED_INTEGER)
+        text_add(name, "%" PRId64, key.integer);
     else
-        return walk_fail(walk,
-                         "has a key that is neither an integer nor plain text, after '%.120s'",
-                         walk->name);
-    return name->length <= MAX_NAME ||
-           walk_fail(walk, "has a name of more than %d bytes: '%.80s...'", MAX_NAME, walk->name);
+        text_add(name, "<%" PRId64 ">", place);
+    return is_text || key.kind == PICKLED_INTEGER;
 }
 
 /* An inner dict or list with no tensor in it is one entry. */
@@ -111,13 +115,19 @@ static bool add_value(Walk *walk, Pickled value, Text name, int depth) {
     if (!find_tensor(walk, value, depth, &has_tensors))
         return false;
     if (!spacing || (depth && !has_tensors))
-        return add_entry(walk, value, depth > 0);
+        return add_entry(walk, value, depth > 0, NULL);
     const Pickled *items = value.object->items;
     for (int64_t i = 0; i < value.object->count; i += spacing) {
         Text inner = name;
         Pickled key = spacing > 1 ? items[i] : (Pickled){PICKLED_INTEGER, .integer = i};
-        if (!extend_name(walk, &inner, key, depth) ||
-            !add_value(walk, items[i + spacing - 1], inner, depth + 1))
+        text_add(&inner, "%s", depth ? "." : "");
+        bool is_named = extend_name(&inner, key, i / spacing);
+        if (inner.length > MAX_NAME)
+            return walk_fail(walk, "has a name of more than %d bytes: '%.80s...'", MAX_NAME,
+                             walk->name);
+        if (!(is_named ? add_value(walk, items[i + spacing - 1], inner, depth + 1)
+                       : add_entry(walk, key, true,
+                                   "has a key that is neither an integer nor plain text")))
             return false;
     }
     return true;
@@ -171,6 +181,21 @@ static bool read_pickle(Walk *walk, ZipMember *member) {
     return done;
 }
 
+/* Those of the storages that no entry reads. */
+static bool count_unlisted_bytes(const Checkpoint *checkpoint) {
+    Archive *archive = checkpoint->archive;
+    const Zip *zip = checkpoint->zip;
+    bool *is_read = ARENA_NEW(&archive->files->arena, bool, zip->count);
+    for (int64_t i = 0; is_read && i < archive->count; i++)
+        is_read[archive->entries[i]->index] |= archive->entries[i]->detail != NULL;
+    for (int64_t i = 0; is_read && i < zip->count; i++) {
+        const char *slash = strchr(zip->members[i].name, '/');
+        if (!is_read[i] && slash && !strncmp(slash, "/data/", strlen("/data/")))
+            archive->unlisted_bytes += zip->members[i].size;
+    }
+    return is_read != NULL;
+}
+
 bool torch_list(Archive *archive) {
     /* Transformers expects this of a file of safetensors. */
     static const Remark origin = {"format", "\"pt\""};
@@ -186,5 +211,6 @@ bool torch_list(Archive *archive) {
     for (int64_t i = 0; i < zip->count; i++) /* torch.save can be told to leave checksums at 0 */
         zip->members[i].is_trusted = !zip->members[i].has_checksum;
     Walk walk = {.checkpoint = {archive, zip, pickle, false}};
-    return read_byte_order(&walk.checkpoint) && read_pickle(&walk, pickle);
+    return read_byte_order(&walk.checkpoint) && read_pickle(&walk, pickle) &&
+           count_unlisted_bytes(&walk.checkpoint);
 }

@@ -84,6 +84,9 @@ static bool read_place(Tiff *file, Page *page, int64_t *total) {
         if (!bytes) {
             if (!left_out++ && !sparse_check(file, page, count, block))
                 return false;
+            if (offset && i + 1 < count && TIFFGetStrileOffset(tiff, i + 1) > offset)
+                tiff_warn(file, "may be damaged: a strip or a tile has a place but no size, and "
+                                "is taken as left out");
             continue;
         }
         if (!offset || offset > size || bytes > size - offset || bytes > size - stored)

@@ -43,11 +43,9 @@ bool sparse_read_sample(Tiff *file, rst_dtype dtype, uint8_t sample[LARGEST_SAMP
     if (end[strspn(end, " \t\r\n")] || tags.no_data_size > LONGEST_NUMBER)
         return tiff_fail(
             file, "leaves out strips or tiles, but its no-data value '%.40s' is no number", text);
-    bool is_exact = dtype == RST_INT64 || (dtype == RST_UINT64 && number > 0);
-    uint64_t bits =
-        dtype == RST_INT64 ? (uint64_t)strtoll(text, &end, 10) : strtoull(text, &end, 10);
-    if (!is_exact || *end)
+    uint64_t integer = *text == '-' ? (uint64_t)strtoll(text, &end, 10) : strtoull(text, &end, 10);
+    if (*end || (dtype != RST_INT64 && (dtype != RST_UINT64 || number < 0)))
         return cast(file->files, number, dtype, sample);
-    memcpy(sample, &bits, sizeof bits);
+    memcpy(sample, &integer, sizeof integer); /* which a double would round */
     return true;
 }

@@ -7,7 +7,9 @@
 
 static inline bool libzip_fail(Files *files, const char *path, const char *action,
                                zip_error_t *error) {
-    const char *cause = zip_error_strerror(error);
+    const char *cause = zip_error_code_zip(error) == ZIP_ER_NOZIP
+                            ? "it lacks the directory at its end, so it is probably truncated"
+                            : zip_error_strerror(error);
     return file_fail(files, path, "cannot %s the zip archive: %s", action,
                      cause ? cause : "out of memory");
 }
