@@ -28,7 +28,6 @@ typedef struct {
     RegionList regions;
     const Node *staged;    /* the node that this pass puts into scratch; NULL for the outputs */
     const char *reason;    /* for that, in words */
-    bool serves_take;      /* the reason is that its indices could cross a seam */
     int64_t offset, bytes; /* of what it writes in scratch */
 } Pass;
 

@@ -9,7 +9,6 @@
 /* A pass, numbered as it is found: the outputs are 0, and a stage runs before all lower numbers. */
 typedef struct {
     const Node *node;
-    bool serves_take;
     const char *reason;
     int64_t bytes;
     int slot; /* the part of scratch that it fills */

@@ -129,10 +129,8 @@ bool stage_node(Lowering *lowering, const Node *node, Division cause) {
         loop->stride[FORM_DST] = strides[i] = bytes;
         bytes *= loop->count;
     }
-    return add_stage(
-        lowering,
-        (Stage){.node = node, .reason = reasons[cause], .serves_take = cause == CUTS_A_LOOKUP},
-        filler, node, origin, strides);
+    return add_stage(lowering, (Stage){.node = node, .reason = reasons[cause]}, filler, node,
+                     origin, strides);
 }
 
 /* Both nodes have one bundle, or none if they have one element. */
@@ -193,7 +191,6 @@ bool stage_schedule(Lowering *lowering, Schedule *schedule) {
     for (int i = 1; i < count; i++)
         schedule->passes[count - 1 - i] = (Pass){.staged = lowering->stages[i].node,
                                                  .reason = lowering->stages[i].reason,
-                                                 .serves_take = lowering->stages[i].serves_take,
                                                  .offset = stage_offset(lowering, i),
                                                  .bytes = lowering->stages[i].bytes};
     for (Region *region; (region = region_pop(&lowering->finished));) {

@@ -1,7 +1,7 @@
 /* Windows suit one shape, so a chain such as x.T.ravel()[7:], which has long runs only in two
  * different shapes, is slow in any number of passes. It is then cut at some reshapes. The operand
  * of each goes to the temporary store in C order, and the rest reads it as an input of the new
- * shape. A chain is also cut before a take, whose operand is stored so that each index is one run.
+ * shape. A chain is also cut before a take, whose operand is stored in C order, or so that each index is one run.
  *
  * The search cuts in all those places, and then joins each cut again if that costs less. */
 #include <string.h>
@@ -10,6 +10,8 @@
 #include "base/dtype.h"
 #include "stream/excerpts.h"
 #include "stream/stream.h"
+
+enum { ID_SPACING = 3 }; /* in our copy of the graph, to make room for two cuts before a take */
 
 /* The search lowers the whole graph some hundred times for each cut. */
 enum { MAX_CUTS = 256, MAX_CUTS_TIMES_NODES = 1 << 16 };
@@ -36,12 +38,13 @@ static int64_t node_bytes(const Node *node) {
     return node->elements * dtype_size(node->dtype);
 }
 
-static bool may_cut(const Node *node, int64_t least_bytes) {
+static int cuts_at(const Node *node, int64_t least_bytes) {
     if (!node || (node->kind != NODE_RESHAPE && node->kind != NODE_TAKE))
-        return false;
+        return 0;
     const Node *operand = node->operands[0];
-    return !operand->is_constant && operand->elements > 1 && node_bytes(operand) >= least_bytes &&
-           node_bytes(operand) <= LARGEST_INTERMEDIATE;
+    bool may_cut = !operand->is_constant && operand->elements > 1 &&
+                   node_bytes(operand) >= least_bytes && node_bytes(operand) <= LARGEST_INTERMEDIATE;
+    return !may_cut ? 0 : node->kind == NODE_TAKE && node->take.axis ? 2 : 1;
 }
 
 /* Counts the largest cuts that the search can afford, and returns their least size. */
@@ -52,7 +55,7 @@ static int64_t count_cuts(CutSearch *search) {
         least_bytes *= 2;
         search->count = 0;
         for (int id = 0; id < job->node_count; id++)
-            search->count += may_cut(job->nodes[id], least_bytes);
+            search->count += cuts_at(job->nodes[id], least_bytes);
     } while (search->count > most);
     return least_bytes;
 }
@@ -95,27 +98,23 @@ static bool set_view(Node *view, int outer, Arena *arena) {
     return true;
 }
 
-/* `node` is in our copy, and the node before it is free. */
-static bool add_cut(Cut *cut, rst_stream *stream, Node *node, const Node **operands,
-                    Layout *layout) {
+/* Puts a view that changes nothing into a free `place`, between a take and its operand. */
+static bool insert_view(Node *place, int id, const Node **operand, Arena *arena) {
+    *place = (Node){.id = id, .operands = arena_copy(arena, operand, 1, sizeof(Node *))};
+    *operand = place;
+    return place->operands && set_view(place, 0, arena);
+}
+
+static bool add_cut(Cut *cut, rst_stream *stream, Node *place, int outer_axis, Layout *layout) {
     Arena *arena = &stream->arena;
-    *cut = (Cut){node, .first = node_bytes(*operands)};
-    if (node->kind == NODE_TAKE) {
-        cut->outer_axis = node->take.axis;
-        cut->place = node - 1;
-        *cut->place =
-            (Node){.id = node->id - 1, .operands = arena_copy(arena, operands, 1, sizeof(Node *))};
-        *operands = cut->place;
-        if (!cut->place->operands || !set_view(cut->place, 0, arena))
-            return false;
-    }
+    *cut = (Cut){place, .outer_axis = outer_axis, .first = node_bytes(place)};
     cut->input = cut->joined = cut->slice = *cut->place;
     cut->input.kind = NODE_INPUT;
     cut->input.operand_count = 0;
     cut->input.input.index = stream->job.input_count++;
     set_cut(cut, true);
 
-    int64_t strides[RST_MAX_RANK], stride = dtype_size(node->dtype);
+    int64_t strides[RST_MAX_RANK], stride = dtype_size(place->dtype);
     rst_tensor tensor = rst_value_tensor(cut->place);
     for (int i = tensor.rank; i--; stride *= tensor.shape[moved_axis(i, cut->outer_axis)])
         strides[moved_axis(i, cut->outer_axis)] = stride;
@@ -124,14 +123,13 @@ static bool add_cut(Cut *cut, rst_stream *stream, Node *node, const Node **opera
            storage_init(&stream->inputs[cut->input.input.index], layout, true, NULL, arena);
 }
 
-/* Gives the stream a graph of its own, in which a cut changes one node, and an input for each. Ids
- * are doubled, to make room before the takes. */
+/* Gives the stream a graph of its own, in which a cut changes one node, and an input for each. */
 static bool copy_graph(CutSearch *search, int64_t least_bytes) {
     rst_stream *stream = search->stream;
     Arena *arena = &stream->arena;
     Job *job = &stream->job;
     int count = job->input_count + search->count;
-    Node *nodes = ARENA_NEW(arena, Node, 2 * (int64_t)job->node_count);
+    Node *nodes = ARENA_NEW(arena, Node, ID_SPACING * (int64_t)job->node_count);
     Target *outputs = arena_copy(arena, job->outputs, job->output_count, sizeof(Target));
     Layout *layouts = ARENA_NEW(arena, Layout, count);
     Storage *storages = ARENA_NEW(arena, Storage, count);
@@ -140,7 +138,7 @@ static bool copy_graph(CutSearch *search, int64_t least_bytes) {
     job->inputs = memcpy(layouts, job->inputs, (size_t)job->input_count * sizeof(Layout));
     stream->inputs = memcpy(storages, stream->inputs, (size_t)job->input_count * sizeof(Storage));
     for (int i = 0; i < job->output_count; i++)
-        outputs[i].node = &nodes[(ptrdiff_t)2 * outputs[i].node->id];
+        outputs[i].node = &nodes[(ptrdiff_t)ID_SPACING * outputs[i].node->id];
     job->outputs = outputs;
 
     Cut *cut = search->cuts;
@@ -152,14 +150,17 @@ static bool copy_graph(CutSearch *search, int64_t least_bytes) {
         if (!operands)
             return false;
         for (int i = 0; i < node->operand_count; i++)
-            operands[i] = &nodes[(ptrdiff_t)2 * node->operands[i]->id];
-        Node *copy = &nodes[(ptrdiff_t)2 * id];
+            operands[i] = &nodes[(ptrdiff_t)ID_SPACING * node->operands[i]->id];
+        Node *copy = &nodes[(ptrdiff_t)ID_SPACING * id];
         *copy = *node;
-        copy->id = 2 * id;
+        copy->id = ID_SPACING * id;
         copy->operands = operands;
-        if (may_cut(node, least_bytes) &&
-            !add_cut(cut++, stream, copy, operands, &layouts[job->input_count]))
-            return false;
+        for (int i = 0, cuts = cuts_at(node, least_bytes); i < cuts; i++) {
+            int before = node->kind == NODE_TAKE ? cuts - i : 0;
+            if ((before && !insert_view(copy - before, copy->id - before, operands, arena)) ||
+                !add_cut(cut++, stream, copy - before, i ? node->take.axis : 0, &layouts[job->input_count]))
+                return false;
+        }
     }
     return true;
 }
@@ -227,15 +228,20 @@ static bool slice_operand(Cut *cut, Arena *arena) {
 
 /* ---- Which cuts pay */
 
+static bool has_passes(const CutSearch *search, int number) {
+    return number == search->count || is_cut(&search->cuts[number]);
+}
+
 static bool add_passes(const CutSearch *search, int number) {
     return number < search->count
                ? batches_add_intermediate(search->stream, &search->cuts[number].intermediate)
                : batches_add_outputs(search->stream);
 }
 
-static bool measure_cost(const CutSearch *search, int number, double *cost) {
+/* It is audited unless it is above `bound` anyway. */
+static bool measure_cost(const CutSearch *search, int number, double bound, double *cost) {
     search->stream->passes = (Passes){0};
-    bool done = add_passes(search, number);
+    bool done = add_passes(search, number) && batches_audit(search->stream, bound);
     *cost = search->stream->passes.cost;
     return done;
 }
@@ -256,7 +262,8 @@ static bool try_joining(CutSearch *search, int number) {
     set_cut(cut, false);
     for (int reader = number + 1; reader <= search->count; reader++) {
         trial[reader] = costs[reader];
-        if (reaches(search, reader, cut->place) && !measure_cost(search, reader, &trial[reader]))
+        if (has_passes(search, reader) && reaches(search, reader, cut->place) &&
+            !measure_cost(search, reader, costs[reader] + saved, &trial[reader]))
             return false;
         saved += costs[reader] - trial[reader];
     }
@@ -270,21 +277,23 @@ static bool try_joining(CutSearch *search, int number) {
 static bool find_cuts(CutSearch *search, double *cost) {
     for (int i = search->count; i >= 0; i--)
         if ((i < search->count && !slice_operand(&search->cuts[i], &search->stream->arena)) ||
-            !note_needs(search, i) || !measure_cost(search, i, &search->costs[i]))
+            !note_needs(search, i) || !measure_cost(search, i, 0, &search->costs[i]))
             return false;
-    for (int i = 0; i < search->count; i++)
-        if (!try_joining(search, i))
-            return false;
+    for (int round = 0; round < 2; round++) /* first those that move an axis */
+        for (int i = 0; i < search->count; i++)
+            if ((search->cuts[i].outer_axis == 0) == round && !try_joining(search, i))
+                return false;
     for (int i = 0; i <= search->count; i++)
         *cost += search->costs[i];
     return true;
 }
 
-bool intermediates_choose(rst_stream *stream) {
+bool intermediates_choose(rst_stream *stream, int64_t output_bytes) {
     CutSearch search = {.stream = stream};
     int64_t least_bytes = count_cuts(&search);
-    if (!search.count || stream->passes.cost < SEARCH_COST * search.count)
-        return true;
+    double fair = FAIR_COST * (double)output_bytes + SEARCH_COST * search.count;
+    if (!search.count || !batches_audit(stream, fair) || stream->passes.cost < fair)
+        return !stream->error.status;
     Arena *arena = &stream->arena;
     Passes direct = stream->passes;
     double cost = 0;
@@ -294,10 +303,9 @@ bool intermediates_choose(rst_stream *stream) {
     stream->intermediates = ARENA_NEW(arena, const Intermediate *, search.count);
     if (stream->error.status || !copy_graph(&search, least_bytes) || !find_cuts(&search, &cost))
         return false;
-    if (cost >= direct.cost) { /* those passes have the plan's own graph */
-        stream->passes = direct;
-        return true;
-    }
+    stream->passes = direct; /* whose batches still have the plan's own graph */
+    if (!batches_audit(stream, cost) || stream->passes.cost < cost)
+        return !stream->error.status;
     stream->passes = (Passes){0};
     for (int i = 0; i < search.count; i++) {
         Intermediate *intermediate = &search.cuts[i].intermediate;
@@ -307,7 +315,7 @@ bool intermediates_choose(rst_stream *stream) {
             is_cut(&search.cuts[i]) ? intermediate->target.layout.high : 0;
     }
     for (int i = 0; i <= search.count; i++)
-        if ((i == search.count || is_cut(&search.cuts[i])) && !add_passes(&search, i))
+        if (has_passes(&search, i) && !add_passes(&search, i))
             return false;
     return true;
 }

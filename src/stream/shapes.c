@@ -3,7 +3,7 @@
 #include "base/arith.h"
 #include "stream/stream.h"
 
-enum { SAMPLES = 3, AUDITS = 8, MOST_PERIODS = 12 };
+enum { SAMPLES = 3, MOST_PERIODS = 12 };
 
 static const double MEMORY_COST = 2; /* of a byte of buffer, whose pages must be faulted in */
 static const double LEAST_RATE = 0.03, LEAST_LEAP = 0.1;
@@ -16,10 +16,10 @@ typedef struct {
     int period_count;
 } Search;
 
-/* The most memory, the mean cost and the least `take_bytes` of windows from along the diagonal. */
+/* The most memory, and the mean cost, of windows from along the diagonal. */
 static bool sample_reads(Demand *result, const Search *search, const int64_t *extent) {
     const Batch *batch = search->batch;
-    *result = (Demand){.take_bytes = INT64_MAX};
+    *result = (Demand){0};
     Demand demand = {0};
     Box box = {0};
     for (int sample = 0; sample < SAMPLES; sample++) {
@@ -33,7 +33,6 @@ static bool sample_reads(Demand *result, const Search *search, const int64_t *ex
         if (is_new && !window_measure(&demand, search->stream, &search->job, batch, &box))
             return false;
         result->memory = max64(result->memory, demand.memory);
-        result->take_bytes = min64(result->take_bytes, demand.take_bytes);
         result->cost += demand.cost / (double)SAMPLES;
     }
     return true;
@@ -153,40 +152,6 @@ static bool try_axes(Step *step, const Search *search,
     return true;
 }
 
-/* The samples are few, and their places are special. So the shape that was chosen answers for what
- * some scattered windows cost beyond them. */
-static bool audit(Shape *shape, const Search *search) {
-    const Batch *batch = search->batch;
-    double windows = count_windows(batch, shape->extent), mean = 0, cost;
-    int64_t allowed = search->stream->options.memory - results_bytes(batch, shape->extent);
-    uint64_t random = 1;
-    Demand sampled, whole;
-    if (batch->role == SECOND_PASS || !shape->fits || windows <= SAMPLES)
-        return true;
-    for (int sample = 0; sample < AUDITS; sample++) {
-        Box box = {0};
-        for (int i = 0; i < batch->rank; i++) {
-            random = random * UINT64_C(6364136223846793005) + 1;
-            box.start[i] =
-                (int64_t)(random >> 16) % (batch->shape[i] / shape->extent[i]) * shape->extent[i];
-            box.stop[i] = box.start[i] + shape->extent[i];
-        }
-        if (!window_estimate(&cost, search->stream, &search->job, batch, box, allowed))
-            return false;
-        mean += cost / (double)AUDITS;
-    }
-    if (!sample_reads(&sampled, search, shape->extent) ||
-        !window_measure(&whole, search->stream, &search->job, batch, NULL))
-        return false;
-    /* Where a take meets a seam, no halving may help until single elements are left. If only some
-     * windows do, the samples are likely to miss them. */
-    if (whole.take_bytes > allowed && !sampled.take_bytes)
-        shape->cost += WINDOW_COST * (double)batch->targets->layout.elements / windows;
-    double excess = mean - WINDOW_COST - sampled.cost;
-    shape->cost += excess > 0 ? windows * excess : 0;
-    return true;
-}
-
 /* From one element; or unless `first_axis` is -1, from as much of that axis as there is memory for.
  */
 static bool grow(Shape *shape, const Search *search, int first_axis) {
@@ -211,7 +176,7 @@ static bool grow(Shape *shape, const Search *search, int first_axis) {
         shape->cost -= store_cost(batch, shape->extent);
     for (int i = 0; i < batch->rank && !search->period_count; i++) /* no sliver at the end */
         shape->extent[i] = ceil_div(batch->shape[i], ceil_div(batch->shape[i], shape->extent[i]));
-    return audit(shape, search);
+    return true;
 }
 
 /* Growth may fill the memory along the wrong axis, before it finds that the right one pays only

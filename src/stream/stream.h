@@ -100,16 +100,15 @@ int64_t results_bytes(const Batch *batch, const int64_t *extent);
 typedef struct {
     int64_t memory;
     double cost;
-    int64_t take_bytes; /* that are staged, because the indices of a take could cross a seam */
 } Demand;
 
-/* A box of NULL means all of the outputs. */
 bool window_measure(Demand *demand, rst_stream *stream, const Job *job, const Batch *batch,
                     const Box *box);
 
-/* What computing a box costs in all, when it has to be halved until it needs only `allowed`. */
-bool window_estimate(double *cost, rst_stream *stream, const Job *job, const Batch *batch, Box box,
-                     int64_t allowed);
+/* Adds to the cost of the passes what it takes to halve so many windows like this one, if they do
+ * not fit. */
+bool window_add_halving(rst_stream *stream, const Job *job, const Batch *batch, Box box,
+                        double boxes);
 
 /* Sets `tensors` for the current window, and returns their bytes. */
 int64_t window_lay_out(rst_stream *stream);
@@ -147,10 +146,15 @@ bool batches_choose(rst_stream *stream);
 bool batches_add_outputs(rst_stream *stream);
 bool batches_add_intermediate(rst_stream *stream, const Intermediate *intermediate);
 
+/* A shape is chosen from a few samples, but one window on a seam may have to be halved down to
+ * single elements. This looks at all windows, and raises the cost of the passes until it reaches
+ * `bound`. */
+bool batches_audit(rst_stream *stream, double bound);
+
 /* ---- intermediates.c */
 
 /* Replaces the passes, if it is cheaper to go by way of some intermediates. */
-bool intermediates_choose(rst_stream *stream);
+bool intermediates_choose(rst_stream *stream, int64_t output_bytes);
 
 /* ---- spill.c */
 

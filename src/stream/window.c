@@ -56,7 +56,7 @@ int64_t window_lay_out(rst_stream *stream) {
 
 /* Narrows a job to `box`, and lets it write into tensors that hold only `window`. */
 static bool narrow(Job *job, const Batch *batch, const Box *window, const Box *box, Arena *arena) {
-    if (!batch->rank || !box)
+    if (!batch->rank)
         return true;
     Target *targets = arena_copy(arena, job->outputs, batch->count, sizeof(Target));
     int64_t *strides =
@@ -89,10 +89,7 @@ bool window_measure(Demand *demand, rst_stream *stream, const Job *whole, const 
     Schedule schedule = {0};
     bool done = narrow(&job, batch, box, box, &arena) && lower(&schedule, &job, 0, &arena);
     *demand = (Demand){memory_for(&excerpts, schedule.scratch_bytes),
-                       excerpts.cost + (double)schedule.scratch_bytes / 2, 0};
-    for (int i = 0; done && i < schedule.pass_count; i++)
-        if (schedule.passes[i].serves_take)
-            demand->take_bytes = max64(demand->take_bytes, schedule.passes[i].bytes);
+                       excerpts.cost + (double)schedule.scratch_bytes / 2};
     arena_free(&arena);
     return done;
 }
@@ -187,13 +184,13 @@ static bool find_halves(Halves *best, rst_stream *stream, const Job *job, const 
 }
 
 /* Where both halves are too large, the first stands for both. */
-bool window_estimate(double *cost, rst_stream *stream, const Job *job, const Batch *batch, Box box,
-                     int64_t allowed) {
+bool window_add_halving(rst_stream *stream, const Job *job, const Batch *batch, Box box,
+                        double boxes) {
+    int64_t allowed = stream->options.memory - results_bytes(batch, batch->window);
+    double *cost = &stream->passes.cost;
     Demand demand;
-    double boxes = 1;
-    *cost = 0;
-    if (!window_measure(&demand, stream, job, batch, &box))
-        return false;
+    if (!window_measure(&demand, stream, job, batch, &box) || demand.memory <= allowed)
+        return !stream->error.status;
     for (Halves halves;
          demand.memory > allowed && find_halves(&halves, stream, job, batch, &box);) {
         bool takes_second = halves.demands[0].memory <= allowed;
