@@ -6,7 +6,6 @@
 #include "cpu/cpu.h"
 #include "stream/stream.h"
 
-enum { MOST_AUDITED = 1 << 16 };
 enum { SMALL_JOB = 4 << 20 }; /* bytes, up to which one window needs no search */
 
 /* How to compute a batch. */
@@ -203,39 +202,6 @@ bool batches_add_intermediate(rst_stream *stream, const Intermediate *intermedia
                    .shape = layout->shape};
     Way way;
     return find_way(&way, stream, batch) && add_way(stream, &way);
-}
-
-/* Of very many windows, it looks at evenly spaced ones. */
-static bool audit_batch(rst_stream *stream, const Batch *batch, double bound, Arena *arena) {
-    Job job;
-    int64_t windows = 1;
-    for (int i = 0; i < batch->rank; i++)
-        windows *= ceil_div(batch->shape[i], batch->window[i]);
-    int64_t spacing = ceil_div(windows, MOST_AUDITED);
-    bool ok = batch_job_init(&job, stream, batch, arena);
-    for (int64_t number = 0; ok && number < windows && stream->passes.cost < bound;
-         number += spacing) {
-        Box box = {0};
-        for (int64_t i = batch->rank, rest = number; i--;) {
-            int64_t count = ceil_div(batch->shape[i], batch->window[i]);
-            box.start[i] = rest % count * batch->window[i];
-            box.stop[i] = min64(box.start[i] + batch->window[i], batch->shape[i]);
-            rest /= count;
-        }
-        ok = window_add_halving(stream, &job, batch, box, (double)spacing);
-    }
-    return ok;
-}
-
-bool batches_audit(rst_stream *stream, double bound) {
-    Arena arena = arena_new(&stream->arena.allocator, &stream->error);
-    const Passes *passes = &stream->passes;
-    bool ok = true;
-    for (int i = 0; ok && i < passes->count; i++)
-        ok = passes->batches[i].role == SECOND_PASS ||
-             audit_batch(stream, &passes->batches[i], bound, &arena);
-    arena_free(&arena);
-    return ok;
 }
 
 bool batches_choose(rst_stream *stream) {

@@ -1,7 +1,8 @@
 /* Windows suit one shape, so a chain such as x.T.ravel()[7:], which has long runs only in two
  * different shapes, is slow in any number of passes. It is then cut at some reshapes. The operand
  * of each goes to the temporary store in C order, and the rest reads it as an input of the new
- * shape. A chain is also cut before a take, whose operand is stored in C order, or so that each index is one run.
+ * shape. A chain is also cut around a take, whose operand is stored in C order, or so that each
+ * index is one run.
  *
  * The search cuts in all those places, and then joins each cut again if that costs less. */
 #include <string.h>
@@ -11,7 +12,7 @@
 #include "stream/excerpts.h"
 #include "stream/stream.h"
 
-enum { ID_SPACING = 3 }; /* in our copy of the graph, to make room for two cuts before a take */
+enum { ID_SPACING = 4 }; /* in our copy of the graph, to make room for the cuts around a take */
 
 /* The search lowers the whole graph some hundred times for each cut. */
 enum { MAX_CUTS = 256, MAX_CUTS_TIMES_NODES = 1 << 16 };
@@ -20,7 +21,7 @@ static const int64_t LARGEST_INTERMEDIATE = INT64_C(1) << 50;
 
 typedef struct {
     Node *place;         /* in our copy of the graph. It holds one of the next two */
-    Node joined, input;  /* the first is a reshape, or before a take a view that changes nothing */
+    Node joined, input;  /* the first is a reshape, or around a take a view that changes nothing */
     int outer_axis;      /* of its operand, in the store */
     Node slice;          /* of that operand: the rows that are needed, with that axis first */
     int64_t first, stop; /* the bytes that are needed */
@@ -38,13 +39,17 @@ static int64_t node_bytes(const Node *node) {
     return node->elements * dtype_size(node->dtype);
 }
 
+static bool is_storable(const Node *node, int64_t least_bytes) {
+    return !node->is_constant && node->elements > 1 && node_bytes(node) >= least_bytes &&
+           node_bytes(node) <= LARGEST_INTERMEDIATE;
+}
+
+/* A take has one before it, another with its axis outermost, and one after it. */
 static int cuts_at(const Node *node, int64_t least_bytes) {
-    if (!node || (node->kind != NODE_RESHAPE && node->kind != NODE_TAKE))
+    if (!node || (node->kind != NODE_RESHAPE && node->kind != NODE_TAKE) ||
+        !is_storable(node, least_bytes) || !is_storable(node->operands[0], least_bytes))
         return 0;
-    const Node *operand = node->operands[0];
-    bool may_cut = !operand->is_constant && operand->elements > 1 &&
-                   node_bytes(operand) >= least_bytes && node_bytes(operand) <= LARGEST_INTERMEDIATE;
-    return !may_cut ? 0 : node->kind == NODE_TAKE && node->take.axis ? 2 : 1;
+    return node->kind == NODE_TAKE ? 3 : 1;
 }
 
 /* Counts the largest cuts that the search can afford, and returns their least size. */
@@ -98,11 +103,22 @@ static bool set_view(Node *view, int outer, Arena *arena) {
     return true;
 }
 
-/* Puts a view that changes nothing into a free `place`, between a take and its operand. */
+/* Puts a view that changes nothing into a free `place`, in front of an operand. */
 static bool insert_view(Node *place, int id, const Node **operand, Arena *arena) {
     *place = (Node){.id = id, .operands = arena_copy(arena, operand, 1, sizeof(Node *))};
     *operand = place;
     return place->operands && set_view(place, 0, arena);
+}
+
+/* Fills the places up to `last`, which has a take, with two views, that take, and a third view. */
+static bool surround_take(Node *last, const Node **operands, Arena *arena) {
+    Node *take = last - 1;
+    const Node *result = take;
+    *take = *last;
+    take->id--;
+    return insert_view(take - 2, take->id - 2, operands, arena) &&
+           insert_view(take - 1, take->id - 1, operands, arena) &&
+           insert_view(last, last->id, &result, arena);
 }
 
 static bool add_cut(Cut *cut, rst_stream *stream, Node *place, int outer_axis, Layout *layout) {
@@ -155,12 +171,13 @@ static bool copy_graph(CutSearch *search, int64_t least_bytes) {
         *copy = *node;
         copy->id = ID_SPACING * id;
         copy->operands = operands;
-        for (int i = 0, cuts = cuts_at(node, least_bytes); i < cuts; i++) {
-            int before = node->kind == NODE_TAKE ? cuts - i : 0;
-            if ((before && !insert_view(copy - before, copy->id - before, operands, arena)) ||
-                !add_cut(cut++, stream, copy - before, i ? node->take.axis : 0, &layouts[job->input_count]))
+        int cuts = cuts_at(node, least_bytes);
+        if (cuts > 1 && !surround_take(copy, operands, arena))
+            return false;
+        for (int i = 0; i < cuts; i++)
+            if (!add_cut(cut++, stream, i < cuts - 1 ? copy - (ID_SPACING - 1) + i : copy,
+                         i == 1 ? node->take.axis : 0, &layouts[job->input_count]))
                 return false;
-        }
     }
     return true;
 }
@@ -241,7 +258,7 @@ static bool add_passes(const CutSearch *search, int number) {
 /* It is audited unless it is above `bound` anyway. */
 static bool measure_cost(const CutSearch *search, int number, double bound, double *cost) {
     search->stream->passes = (Passes){0};
-    bool done = add_passes(search, number) && batches_audit(search->stream, bound);
+    bool done = add_passes(search, number) && passes_audit(search->stream, bound);
     *cost = search->stream->passes.cost;
     return done;
 }
@@ -292,7 +309,7 @@ bool intermediates_choose(rst_stream *stream, int64_t output_bytes) {
     CutSearch search = {.stream = stream};
     int64_t least_bytes = count_cuts(&search);
     double fair = FAIR_COST * (double)output_bytes + SEARCH_COST * search.count;
-    if (!search.count || !batches_audit(stream, fair) || stream->passes.cost < fair)
+    if (!search.count || !passes_audit(stream, fair) || stream->passes.cost < fair)
         return !stream->error.status;
     Arena *arena = &stream->arena;
     Passes direct = stream->passes;
@@ -304,7 +321,7 @@ bool intermediates_choose(rst_stream *stream, int64_t output_bytes) {
     if (stream->error.status || !copy_graph(&search, least_bytes) || !find_cuts(&search, &cost))
         return false;
     stream->passes = direct; /* whose batches still have the plan's own graph */
-    if (!batches_audit(stream, cost) || stream->passes.cost < cost)
+    if (!passes_audit(stream, cost) || stream->passes.cost < cost)
         return !stream->error.status;
     stream->passes = (Passes){0};
     for (int i = 0; i < search.count; i++) {

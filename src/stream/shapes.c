@@ -1,9 +1,11 @@
 /* Choosing windows. A shape grows from one element, each time along the axis that saves the most,
  * until memory is full or little is left to save. What it reads is measured by lowering it. */
+#include <math.h>
+
 #include "base/arith.h"
 #include "stream/stream.h"
 
-enum { SAMPLES = 3, MOST_PERIODS = 12 };
+enum { SAMPLES = 3, AUDITED = 16, MOST_PERIODS = 12 };
 
 static const double MEMORY_COST = 2; /* of a byte of buffer, whose pages must be faulted in */
 static const double LEAST_RATE = 0.03, LEAST_LEAP = 0.1;
@@ -176,7 +178,9 @@ static bool grow(Shape *shape, const Search *search, int first_axis) {
         shape->cost -= store_cost(batch, shape->extent);
     for (int i = 0; i < batch->rank && !search->period_count; i++) /* no sliver at the end */
         shape->extent[i] = ceil_div(batch->shape[i], ceil_div(batch->shape[i], shape->extent[i]));
-    return true;
+    Batch chosen = *batch;
+    chosen.window = shape->extent;
+    return !shape->fits || batch_audit(&shape->cost, search->stream, &chosen, AUDITED, HUGE_VAL);
 }
 
 /* Growth may fill the memory along the wrong axis, before it finds that the right one pays only

@@ -105,10 +105,14 @@ typedef struct {
 bool window_measure(Demand *demand, rst_stream *stream, const Job *job, const Batch *batch,
                     const Box *box);
 
-/* Adds to the cost of the passes what it takes to halve so many windows like this one, if they do
- * not fit. */
-bool window_add_halving(rst_stream *stream, const Job *job, const Batch *batch, Box box,
-                        double boxes);
+typedef struct {
+    int axis;
+    int64_t middle;
+    Demand demands[2];
+} Halves;
+
+/* Those that need the least memory together. False for one element, and on failure. */
+bool window_halve(Halves *best, rst_stream *stream, const Job *job, const Batch *batch, Box *box);
 
 /* Sets `tensors` for the current window, and returns their bytes. */
 int64_t window_lay_out(rst_stream *stream);
@@ -146,10 +150,14 @@ bool batches_choose(rst_stream *stream);
 bool batches_add_outputs(rst_stream *stream);
 bool batches_add_intermediate(rst_stream *stream, const Intermediate *intermediate);
 
-/* A shape is chosen from a few samples, but one window on a seam may have to be halved down to
- * single elements. This looks at all windows, and raises the cost of the passes until it reaches
- * `bound`. */
-bool batches_audit(rst_stream *stream, double bound);
+/* ---- audit.c */
+
+/* Adds to `*cost` what it takes to halve the windows that do not fit, judged by up to `most` of
+ * them. It stops at `bound`. */
+bool batch_audit(double *cost, rst_stream *stream, const Batch *batch, int64_t most, double bound);
+
+/* The same for all the passes, and as far as possible by every window. */
+bool passes_audit(rst_stream *stream, double bound);
 
 /* ---- intermediates.c */
 

@@ -155,15 +155,7 @@ static Attempt try_box(rst_stream *stream, const Box *box, bool may_refuse,
                : FAILED;
 }
 
-typedef struct {
-    int axis;
-    int64_t middle;
-    Demand demands[2];
-} Halves;
-
-/* Those that need the least memory together. False for one element, and on failure. */
-static bool find_halves(Halves *best, rst_stream *stream, const Job *job, const Batch *batch,
-                        Box *box) {
+bool window_halve(Halves *best, rst_stream *stream, const Job *job, const Batch *batch, Box *box) {
     int64_t least = INT64_MAX;
     for (int axis = 0; axis < batch->rank; axis++) {
         int64_t start = box->start[axis], stop = box->stop[axis], memory = 0;
@@ -183,27 +175,6 @@ static bool find_halves(Halves *best, rst_stream *stream, const Job *job, const 
     return least < INT64_MAX;
 }
 
-/* Where both halves are too large, the first stands for both. */
-bool window_add_halving(rst_stream *stream, const Job *job, const Batch *batch, Box box,
-                        double boxes) {
-    int64_t allowed = stream->options.memory - results_bytes(batch, batch->window);
-    double *cost = &stream->passes.cost;
-    Demand demand;
-    if (!window_measure(&demand, stream, job, batch, &box) || demand.memory <= allowed)
-        return !stream->error.status;
-    for (Halves halves;
-         demand.memory > allowed && find_halves(&halves, stream, job, batch, &box);) {
-        bool takes_second = halves.demands[0].memory <= allowed;
-        Demand other = halves.demands[!takes_second];
-        demand = halves.demands[takes_second];
-        (takes_second ? box.start : box.stop)[halves.axis] = halves.middle;
-        *cost += boxes * (WINDOW_COST + (other.memory > allowed ? 0 : WINDOW_COST + other.cost));
-        boxes *= other.memory > allowed ? 2 : 1;
-    }
-    *cost += boxes * (WINDOW_COST + demand.cost);
-    return !stream->error.status;
-}
-
 /* Shapes are chosen from a few samples, so a window may need more than there is: at the seam of a
  * roll, or where indices scatter. It is then computed in halves. */
 /* NOLINTNEXTLINE(misc-no-recursion): each level halves the box */
@@ -216,7 +187,7 @@ static bool compute_box(rst_stream *stream, Box *box, const rst_tensor *results)
     arena_free(&arena);
     Halves halves;
     if (attempt != TOO_LARGE ||
-        !find_halves(&halves, stream, &stream->batch_job, stream->batch, box))
+        !window_halve(&halves, stream, &stream->batch_job, stream->batch, box))
         return attempt == COMPUTED;
 
     int axis = halves.axis;

@@ -34,6 +34,8 @@ X = noise((96, 100, 110), "u2")
         "x.T.ravel()[400001:900000:3] ^ x.swapaxes(0, 1).ravel()[:166667]",
         "np.roll(x.T, 12345).T.reshape(960, -1).T.ravel()[::-1]",
         "np.take(np.pad(x, 2, 'reflect'), np.arange(90) * 37 % 90 + 9, 1)",
+        "np.roll(np.take(np.roll(x, 99), np.arange(100) * 37 % 67 + 33, 1), 23)",
+        "np.take(np.hstack([x, x[::-1]]), np.arange(200) * 37 % 200, 1).transpose(2, 0, 1)",
     ],
 )
 def test_windows_give_numpys_bytes(restride, expression, output):
