@@ -1,7 +1,8 @@
 /* Windows suit one shape, so a chain such as x.T.ravel()[7:], which has long runs only in two
  * different shapes, is slow in any number of passes. It is then cut at some reshapes. The operand
  * of each goes to the temporary store in C order, and the rest reads it as an input of the new
- * shape. A chain is also cut on both sides of a take, whose operand may be stored so that each index is one run.
+ * shape. A chain is also cut on both sides of a take, whose operand may be stored so that each
+ * index is one run.
  *
  * The search cuts in all those places, and then joins each cut again if that costs less. */
 #include <string.h>
