@@ -48,9 +48,8 @@ typedef struct {
     int64_t low, high;
 } Span;
 
-/* What a loop of a region runs over. With a reader, a take's loop runs over only the indices that
- * it meets. */
-Span loop_span(const Region *region, int loop, const InputReader *reader);
+/* As region_range. But with a reader, a take's loop runs over only the indices that it meets. */
+Span form_span(const Region *region, int form, const InputReader *reader);
 
 /* A node that takes work, and whose elements are each read several times, is staged if it has at
  * most `max_reused` bytes. */

@@ -45,7 +45,8 @@ static int take_slot(Lowering *lowering, int64_t bytes, int last_reader) {
     return queue->last = slot;
 }
 
-Span loop_span(const Region *region, int loop, const InputReader *reader) {
+/* What a loop of a region runs over. */
+static Span loop_span(const Region *region, int loop, const InputReader *reader) {
     if (!reader || loop >= region->route.lookups)
         return (Span){0, region_loop(region, loop)->count - 1};
     const Visit *take = region->route.takes;
@@ -60,6 +61,17 @@ Span loop_span(const Region *region, int loop, const InputReader *reader) {
     return span;
 }
 
+Span form_span(const Region *region, int form, const InputReader *reader) {
+    Span values = {region_base(region)[form], region_base(region)[form]};
+    for (int loop = 0; loop < region->loops; loop++) {
+        int64_t step = region_loop(region, loop)->stride[form];
+        Span span = step ? loop_span(region, loop, reader) : (Span){0, 0};
+        values.low += step * (step < 0 ? span.high : span.low);
+        values.high += step * (step < 0 ? span.low : span.high);
+    }
+    return values;
+}
+
 /* The least range that holds one coordinate of all the branches that wait for a node. */
 static void find_range(const Lowering *lowering, const Node *node, int bundle, int64_t *first,
                        int64_t *stop) {
@@ -69,15 +81,9 @@ static void find_range(const Lowering *lowering, const Node *node, int bundle, i
         int current = region_source_form(region);
         for (int i = branches_wanting(region, node); i--;) {
             int form = current - i * (region->forms - current) + bundle;
-            int64_t low = region_base(region)[form], high = low;
-            for (int loop = 0; loop < region->loops; loop++) {
-                int64_t step = region_loop(region, loop)->stride[form];
-                Span span = step ? loop_span(region, loop, lowering->job->reader) : (Span){0, 0};
-                low += step * (step < 0 ? span.high : span.low);
-                high += step * (step < 0 ? span.low : span.high);
-            }
-            *first = min64(*first, low);
-            *stop = max64(*stop, high + 1);
+            Span span = form_span(region, form, lowering->job->reader);
+            *first = min64(*first, span.low);
+            *stop = max64(*stop, span.high + 1);
         }
     }
 }

@@ -25,13 +25,10 @@ static bool claim_init(Claim *claim, const Region *region, int first, const Bund
     claim->extent = claim->start + rank;
     for (int axis = 0; axis < rank; axis++)
         claim->extent[axis] = 1;
-    for (int i = -1; i < region->loops; i++) {
-        Span span = i < 0 ? (Span){1, 1} : loop_span(region, i, &excerpts->reader);
-        for (int bundle = 0; bundle < bundles->count; bundle++) {
-            int64_t step = region_loop(region, i)->stride[first + bundle];
-            claim->start[bundles->end[bundle]] += step * (step < 0 ? span.high : span.low);
-            claim->extent[bundles->end[bundle]] += abs64(step) * (span.high - span.low);
-        }
+    for (int bundle = 0; bundle < bundles->count; bundle++) {
+        Span span = form_span(region, first + bundle, &excerpts->reader);
+        claim->start[bundles->end[bundle]] = span.low;
+        claim->extent[bundles->end[bundle]] = span.high - span.low + 1;
     }
     storage_widen(storage, claim->start, claim->extent);
     claim->cost = storage_cost(storage, claim->start, claim->extent, false);
