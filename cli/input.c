@@ -4,10 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "files/names.h"
 #include "files/numbering.h"
-
-#define DIGITS "0123456789"
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
 
 /* Extents with commas between them, and none for rank 0. Those of raw data may have one -1, and end
  * at the colon before an offset. */

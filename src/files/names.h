@@ -3,6 +3,10 @@
 
 #include "files/files.h"
 
+#define BLANKS " \t\r\n"
+#define DIGITS "0123456789"
+#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
+
 bool is_utf8(const char *string);
 
 /* Its length, less that of `suffix` if it ends with that. */

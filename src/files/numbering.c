@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DIGITS "0123456789"
+#include "files/names.h"
 
 enum {
     LARGEST_COUNTER = 999999, /* a larger number in a file's name is likely a date or a time */

@@ -3,12 +3,13 @@
 
 #include "files/formats/format.h"
 #include "files/formats/numpy/npy.h"
+#include "files/names.h"
 
 #define CONVERSION                                                                                 \
     "To convert it, run in Python: torch.save(torch.load(OLD, map_location='cpu'), NEW)"
 
 static bool is_blank(uint8_t byte) {
-    return byte && strchr(" \t\r\n", byte);
+    return byte && strchr(BLANKS, byte);
 }
 
 /* A safetensors file starts with any 8 bytes, so it could look like the others. But none of those

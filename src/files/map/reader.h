@@ -5,10 +5,7 @@
 #include <string.h>
 
 #include "files/map/rules.h"
-
-#define BLANKS " \t\r\n"
-#define DIGITS "0123456789"
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
+#include "files/names.h"
 
 typedef struct RuleReader {
     Files *files;

@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "files/formats/tiff/page.h"
-
-#define BLANKS " \t\r\n"
+#include "files/names.h"
 
 static bool starts_with(const char *text, const char *start) {
     return !strncmp(text, start, strlen(start));

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "files/formats/tiff/page.h"
+#include "files/names.h"
 
 enum { LARGEST_LEFT_OUT = 64 << 20, LONGEST_NUMBER = 400 };
 
@@ -40,7 +41,7 @@ bool sparse_read_sample(Tiff *file, rst_dtype dtype, uint8_t sample[LARGEST_SAMP
         !source_read(file->source, tags.no_data_at, text, min64(tags.no_data_size, LONGEST_NUMBER)))
         return false;
     double number = strtod(text, &end);
-    if (end[strspn(end, " \t\r\n")] || tags.no_data_size > LONGEST_NUMBER)
+    if (end[strspn(end, BLANKS)] || tags.no_data_size > LONGEST_NUMBER)
         return tiff_fail(
             file, "leaves out strips or tiles, but its no-data value '%.40s' is no number", text);
     uint64_t integer = *text == '-' ? (uint64_t)strtoll(text, &end, 10) : strtoull(text, &end, 10);
