@@ -21,8 +21,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    int threads; /* of a plain copy; 0 for the plan */
-    bool streaming;
+    int threads;  /* of a plain copy; 0 for the plan */
+    bool is_ours; /* a plain copy by streaming stores or a shader, not by memcpy or the driver */
     long calls;
     double best; /* seconds for one call */
 } Contender;
@@ -30,13 +30,15 @@ typedef struct {
 static rst_status call(const Bench *bench, const Contender *contender, rst_error *error) {
     const Job *job = bench->job;
     const Resident *resident = bench->resident;
+    if (resident && !contender->threads)
+        return rst_plan_run(job->plan, resident->inputs, resident->outputs, error);
     if (resident)
-        return contender->threads
-                   ? rst_gles_transfer(job->gles, &resident->dst, &resident->src, error)
-                   : rst_plan_run(job->plan, resident->inputs, resident->outputs, error);
+        return contender->is_ours
+                   ? rst_plan_run(resident->copy, &resident->src, &resident->dst, error)
+                   : rst_gles_transfer(job->gles, &resident->dst, &resident->src, error);
     if (!contender->threads)
         return rst_plan_run(job->plan, job->tensors, bench->outputs, error);
-    plain_copy(bench->dst, bench->src, bench->bytes, contender->streaming, contender->threads);
+    plain_copy(bench->dst, bench->src, bench->bytes, contender->is_ours, contender->threads);
     return RST_OK;
 }
 
@@ -63,14 +65,16 @@ static void print_time(const char *name, double seconds, size_t bytes) {
 }
 
 static Exit race(const Bench *bench, int threads) {
+    const Resident *resident = bench->resident;
     Contender contenders[] = {
         {"restride", 0, false, 1, INFINITY},
-        {bench->resident ? "from buffer to buffer" : "memcpy", 1, false, 1, INFINITY},
-        {"streaming stores", 1, true, 1, INFINITY},
+        {resident ? "from buffer to buffer, by the driver" : "memcpy", 1, false, 1, INFINITY},
+        {resident ? "from buffer to buffer, by a shader" : "streaming stores", 1, true, 1,
+         INFINITY},
         {"memcpy", threads, false, 1, INFINITY},
         {"streaming stores", threads, true, 1, INFINITY},
     };
-    int count = bench->resident ? 2 : threads > 1 ? 5 : 3;
+    int count = resident ? 2 + (resident->copy != NULL) : threads > 1 ? 5 : 3;
     rst_error error;
     for (int round = 0; round < ROUNDS; round++)
         for (int i = 0; i < count * SAMPLES; i++)
@@ -81,7 +85,7 @@ static Exit race(const Bench *bench, int threads) {
     for (int i = 2; i < count; i++)
         limit = contenders[i].best < limit->best ? &contenders[i] : limit;
     fputs(bytes_text(2 * (int64_t)bench->bytes).text, stdout);
-    if (bench->resident)
+    if (resident)
         printf(" read and written, on %s; equal to the reference\n",
                rst_gles_description(bench->job->gles));
     else

@@ -18,6 +18,20 @@ static bool upload(const Job *job, const rst_tensor *dst, const rst_tensor *src,
                          : rst_gles_transfer(job->gles, dst, src, error)) == RST_OK;
 }
 
+/* A driver's own copy can be far slower than a shader's. */
+static bool plan_copy(Resident *resident, const Job *job, rst_error *error) {
+    if (rst_gles_get(job->gles, RST_GLES_HAS_COMPUTE) != 1)
+        return true;
+    rst_options options = RST_OPTIONS_INIT;
+    options.backend = "gles";
+    options.gles = job->gles;
+    rst_graph *graph = rst_graph_new(NULL);
+    rst_value x = rst_input(graph, "x", RST_UINT8, (rst_dims){&resident->bytes, 1});
+    resident->copy = rst_plan_new(&x, 1, &options, error);
+    rst_graph_free(graph);
+    return resident->copy != NULL;
+}
+
 Exit resident_open(Resident *resident, const Job *job, const rst_tensor *outputs, int64_t bytes) {
     *resident = (Resident){
         .inputs = calloc((size_t)job->input_count + (size_t)job->results.count, sizeof(rst_tensor)),
@@ -31,7 +45,8 @@ Exit resident_open(Resident *resident, const Job *job, const rst_tensor *outputs
     rst_tensor plain = {.dtype = RST_UINT8, .rank = 1, .shape = &resident->bytes};
     rst_error error;
     bool done = place(job, RST_MEMORY_GL_BUFFER, &resident->dst, plain, &error) &&
-                place(job, RST_MEMORY_GL_BUFFER, &resident->src, plain, &error);
+                place(job, RST_MEMORY_GL_BUFFER, &resident->src, plain, &error) &&
+                plan_copy(resident, job, &error);
     for (int i = 0; done && i < job->input_count; i++)
         done = place(job, memory, &resident->inputs[i], job->tensors[i], &error) &&
                upload(job, &resident->inputs[i], &job->tensors[i], &error);
@@ -48,5 +63,6 @@ void resident_close(Resident *resident, const Job *job) {
         rst_gles_tensor_free(job->gles, &resident->inputs[i]);
     rst_gles_tensor_free(job->gles, &resident->dst);
     rst_gles_tensor_free(job->gles, &resident->src);
+    rst_plan_free(resident->copy);
     free(resident->inputs);
 }

@@ -6,7 +6,8 @@
 typedef struct {
     rst_tensor *inputs, *outputs;
     rst_tensor dst, src;
-    int64_t bytes; /* in each of those two */
+    int64_t bytes;  /* in each of those two */
+    rst_plan *copy; /* from one to the other, if the device has compute shaders */
 } Resident;
 
 /* Uploads the inputs, runs the plan, and downloads its results into `outputs`. The caller closes

@@ -13,9 +13,10 @@ CALLS_TO_JUDGE = 2  # a copy that is shorter than so many empty calls times the 
 
 METHOD = """\
 Figures are GB/s, read and written, with the tensors on the device. Each is the best of up to 7
-samples that last at least 20 ms and end with a wait for the device. `copy` is the driver's copy of
-as many bytes from buffer to buffer, `share` is `gles` over that, and `fragment` is `gles-fragment`
-on packed textures. The targets are for `gles`, on inputs above 4 MiB.
+samples that last at least 20 ms and end with a wait for the device. `copy` moves as many bytes
+from buffer to buffer, by the driver or by a shader, whichever is faster. `share` is `gles` over
+that, and `fragment` is `gles-fragment` on packed textures. The targets are for `gles`, on inputs
+above 4 MiB.
 
 A copy of 16 bytes takes {microseconds:.1f} us. So that such a cost does not hide the shader's, a
 job with a target may have its first axis multiplied, as `x2` shows. It is not judged if its copy

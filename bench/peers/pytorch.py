@@ -84,7 +84,8 @@ def translate_fresh(node: Node, operands: list[Call], array: Array | None) -> Ca
 
 def forms(workload: Workload, threads: int) -> Iterator[Call]:
     torch.set_num_threads(threads)
-    if workload.outputs[0].dtype.kind == "V":  # NumPy cannot read such a tensor
+    out = workload.outputs[0]
+    if isinstance(out, np.ndarray) and out.dtype.kind == "V":  # NumPy cannot read such a tensor
         yield in_turn([compose(workload, translate)], workload.outputs)
         return
     yield compose(workload, translate)

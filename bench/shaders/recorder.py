@@ -187,10 +187,12 @@ class Recorder:
     def glBufferSubData(self, target: int, offset: int, size: int, data: int) -> None:
         c.memmove(self.glMapBufferRange(target, offset), data, size)
 
-    def glCopyBufferSubData(self) -> None:
-        raise NotImplementedError("only the work of compute shaders can be counted")
+    @takes("iippp")
+    def glCopyBufferSubData(self, src: int, dst: int, start: int, offset: int, size: int) -> None:
+        self.glBufferSubData(dst, offset, size, self.glMapBufferRange(src, start))
 
-    glDrawArrays = glCopyBufferSubData
+    def glDrawArrays(self) -> None:
+        raise NotImplementedError("only the work of compute shaders can be counted")
 
     @takes("iiipp")
     def glBindBufferRange(

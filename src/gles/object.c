@@ -6,6 +6,8 @@
 
 static const int64_t LARGEST_BUFFER = PTRDIFF_MAX / 2; /* leaves room to round up */
 
+enum { DOWNLOAD_CHUNK = 4 << 20 }; /* bytes; a larger staging buffer takes longer to allocate */
+
 static int64_t buffer_size(const Gl *gl, GLuint name) {
     int64_t size = 0;
     gl->BindBuffer(GL_COPY_WRITE_BUFFER, name);
@@ -158,23 +160,42 @@ bool object_upload(Gpu *gpu, Object object, const DeviceTensor *tensor, const ui
     return gl_check(gl, "uploading", error);
 }
 
+/* Mapping the tensor's own buffer would be simpler. But NVIDIA's driver then moves that buffer to
+ * the host's memory for good, where shaders reach it 25 times more slowly. */
+static bool download_buffer(const Gl *gl, GLuint name, ptrdiff_t offset, int64_t size,
+                            uint8_t *bytes, rst_error *error) {
+    GLuint staging;
+    gl->GenBuffers(1, &staging);
+    gl->BindBuffer(GL_COPY_READ_BUFFER, name);
+    gl->BindBuffer(GL_COPY_WRITE_BUFFER, staging);
+    gl->BufferData(GL_COPY_WRITE_BUFFER, (ptrdiff_t)min64(size, DOWNLOAD_CHUNK), NULL,
+                   GL_STREAM_READ);
+    bool done = gl_check(gl, "downloading", error);
+    for (int64_t at = 0; done && at < size; at += DOWNLOAD_CHUNK) {
+        ptrdiff_t chunk = (ptrdiff_t)min64(size - at, DOWNLOAD_CHUNK);
+        gl->CopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, offset + (ptrdiff_t)at, 0,
+                              chunk);
+        const void *mapped = gl->MapBufferRange(GL_COPY_WRITE_BUFFER, 0, chunk, GL_MAP_READ_BIT);
+        done = gl_check(gl, "downloading", error);
+        if (done && mapped)
+            memcpy(bytes + at, mapped, (size_t)chunk);
+        bool intact = mapped && gl->UnmapBuffer(GL_COPY_WRITE_BUFFER);
+        done = done && (intact || gl_fail(GL_CONTEXT_LOST, "downloading", error));
+    }
+    gl->DeleteBuffers(1, &staging);
+    return done;
+}
+
 bool object_download(Gpu *gpu, Object object, const DeviceTensor *tensor, uint8_t *bytes,
                      rst_error *error) {
     rst_gles *gles = gles_of(gpu);
-    const Gl *gl = &gles->gl;
     if (!tensor->bytes)
         return true;
     gles->has_read = true;
-    if (!tensor_is_buffer(tensor))
-        return texture_download(gles, object.name, &tensor->grid, bytes, error);
-    gl->BindBuffer(GL_COPY_READ_BUFFER, object.name);
-    const void *mapped = gl->MapBufferRange(GL_COPY_READ_BUFFER, first_offset(object, tensor),
-                                            (ptrdiff_t)tensor->bytes, GL_MAP_READ_BIT);
-    bool done = gl_check(gl, "downloading", error);
-    if (done && mapped)
-        memcpy(bytes, mapped, (size_t)tensor->bytes);
-    bool intact = mapped && gl->UnmapBuffer(GL_COPY_READ_BUFFER);
-    return done && (intact || gl_fail(GL_CONTEXT_LOST, "downloading", error));
+    return tensor_is_buffer(tensor)
+               ? download_buffer(&gles->gl, object.name, first_offset(object, tensor),
+                                 tensor->bytes, bytes, error)
+               : texture_download(gles, object.name, &tensor->grid, bytes, error);
 }
 
 void object_copy(Gpu *gpu, Object dst, const DeviceTensor *dst_tensor, Object src,

@@ -110,6 +110,9 @@ static void ReadPixels(GLint x, GLint y, GLsizei width, GLsizei height, GLenum f
 
 static void *MapBufferRange(GLenum target, GLintptr offset, GLsizeiptr size, GLbitfield access) {
     static char zeros[1 << 16];
+    GLint usage;
+    glGetBufferParameteriv(target, GL_BUFFER_USAGE, &usage);
+    spy.mapped_tensors += usage != GL_STREAM_READ;
     bool is_intact = !is_dropped() || spy.loss == READS_OLD;
     if (!is_intact && (spy.loss == RAISES_FLAGS || spy.loss == READS_NOTHING))
         return NULL;

@@ -26,6 +26,7 @@ extern struct Spy {
     int commands_left;   /* launches, clears and reads before it; negative after it */
     GLenum reset_status; /* given once */
     int largest_group;   /* in invocations */
+    int mapped_tensors;  /* mappings of buffers that were not made to be read by the host */
     int barriers, flushed_barriers;
     int unflushed, most_unflushed; /* work groups, or rows that were drawn */
 

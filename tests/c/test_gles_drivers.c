@@ -171,6 +171,22 @@ TEST(adreno_gets_a_flush_after_each_barrier) {
     }
 }
 
+/* NVIDIA's driver moves a buffer that was mapped to the host's memory. */
+TEST(a_download_does_not_map_the_tensor) {
+    static uint8_t sent[(9 << 20) + 3], received[sizeof sent];
+    for (size_t i = 0; i < sizeof sent; i++)
+        sent[i] = (uint8_t)(i % 251);
+    rst_tensor host = {sent, RST_UINT8, 1, RST_MEMORY_HOST, (int64_t[]){sizeof sent}, NULL, 0};
+    rst_tensor resident = host;
+    assert_int_equal(rst_gles_tensor_new(gles, RST_MEMORY_GL_BUFFER, &resident, NULL), RST_OK);
+    assert_int_equal(rst_gles_transfer(gles, &resident, &host, NULL), RST_OK);
+    host.data = received;
+    assert_int_equal(rst_gles_transfer(gles, &host, &resident, NULL), RST_OK);
+    rst_gles_tensor_free(gles, &resident);
+    assert_memory_equal(received, sent, sizeof sent);
+    assert_int_equal(spy.mapped_tensors, 0);
+}
+
 /* Afterwards the spy has the counts of that one run. */
 static void run_within(const char *limits, const char *backend, const char *text) {
     setenv("RESTRIDE_GL_LIMITS", limits, true);
@@ -206,6 +222,7 @@ int main(void) {
         BORROWING(a_driver_without_robustness_is_not_asked),
         BORROWING(mali_gets_no_readonly_buffers_and_small_groups),
         BORROWING(powervr_gets_at_most_13_textures),
+        BORROWING(a_download_does_not_map_the_tensor),
         BORROWING(the_work_in_one_submission_is_bounded),
         BORROWING(adreno_gets_a_flush_after_each_barrier),
     };

@@ -23,7 +23,7 @@ static char lines_seen[1 << 20];
 static void remember_explanation(void) {
     char line[512];
     size_t length = 0;
-    for (const char *c = explanation; *c && *c != '/'; c++) { /* up to any shader */
+    for (const char *c = explanation; *c && strncmp(c, "//", 2) != 0; c++) { /* up to any shader */
         if ((*c < '0' || *c > '9') && length + 2 < sizeof line)
             line[length++] = *c;
         if (*c != '\n')

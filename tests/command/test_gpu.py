@@ -203,6 +203,6 @@ def test_float64_arithmetic_is_refused(restride):
 @pytest.mark.parametrize("backend", ["gles", "gles-fragment"])
 def test_bench(restride, backend):
     text = restride("bench", "x.T, x[::-1]", "float16:31,41", "--backend", backend).stdout
-    assert "(from buffer to buffer)" in text
+    assert re.search(r"\(from buffer to buffer, by (the driver|a shader)\)", text)
     assert re.search(r"share of a plain copy: \d+\.\d\d\n", text)
     assert ("note: a software renderer" in text) == ("llvmpipe" in text)
