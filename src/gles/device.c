@@ -38,8 +38,12 @@ bool device_attach(rst_gles *gles, rst_error *error) {
 }
 
 void device_detach(rst_gles *gles) {
-    if (!gles->is_borrowed)
-        egl_bind(&gles->displaced, &gles->context, &(rst_error){0});
+    if (gles->is_borrowed)
+        return;
+    if (gles->gl.Flush) /* releasing our context may not do that */
+        gles->gl.Flush();
+    gles->unflushed = 0;
+    egl_bind(&gles->displaced, &gles->context, &(rst_error){0});
 }
 
 /* Clears the error flags, and returns the chief one. A loss, however it was reported, is kept. */

@@ -5,7 +5,9 @@
 #include "os/threads.h"
 
 enum {
+    EGL_CONTEXT_RELEASE_BEHAVIOR_NONE_KHR = 0,
     EGL_OPENGL_ES3_BIT = 0x00000040,
+    EGL_CONTEXT_RELEASE_BEHAVIOR_KHR = 0x2097,
     EGL_SURFACE_TYPE = 0x3033,
     EGL_NONE = 0x3038,
     EGL_RENDERABLE_TYPE = 0x3040,
@@ -135,17 +137,25 @@ bool egl_context_new(EglBinding *binding, int device, rst_error *error) {
     GLint count = 0;
     egl.ChooseConfig(binding->display, needs, &config, 1, &count);
 
-    /* Without the second pair, a reset of the GPU could go unnoticed. */
-    GLint wanted[] = {EGL_CONTEXT_MAJOR_VERSION, 3,
+    /* Without the second pair, a reset of the GPU could go unnoticed. But with it, NVIDIA's driver
+     * waits for the GPU whenever the context is released, unless the third pair is there too. */
+    GLint wanted[] = {EGL_CONTEXT_MAJOR_VERSION,
+                      3,
                       EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT,
-                      EGL_LOSE_CONTEXT_ON_RESET_EXT, EGL_NONE};
+                      EGL_LOSE_CONTEXT_ON_RESET_EXT,
+                      EGL_CONTEXT_RELEASE_BEHAVIOR_KHR,
+                      EGL_CONTEXT_RELEASE_BEHAVIOR_NONE_KHR,
+                      EGL_NONE};
+    ptrdiff_t pairs = !has_extension(binding->display, "EGL_EXT_create_context_robustness") ? 1
+                      : !has_extension(binding->display, "EGL_KHR_context_flush_control")   ? 2
+                                                                                            : 3;
     GLenum api = egl.QueryAPI();
     egl.BindAPI(binding->api);
-    if (has_extension(binding->display, "EGL_EXT_create_context_robustness"))
+    for (; pairs && !binding->context; pairs--) {
+        wanted[2 * pairs] = EGL_NONE;
         binding->context = egl.CreateContext(binding->display, config, NULL, wanted);
-    wanted[2] = EGL_NONE;
-    if (!binding->context &&
-        !(binding->context = egl.CreateContext(binding->display, config, NULL, wanted)))
+    }
+    if (!binding->context)
         error_set(error, RST_ERROR_SYSTEM,
                   "gles: device %d offers no OpenGL ES 3 context (error 0x%04X)", device,
                   (GLuint)egl.GetError());

@@ -10,6 +10,10 @@
  * instructions a second, and lets one dispatch move 256 MiB of words. */
 #define SAFE_WORK (INT64_C(1) << 31)
 
+/* The same at 1.7 * 10^11, for NVIDIA's GPUs. On an H100, flushing after each SAFE_WORK would take
+ * a good part of the time. */
+#define FAST_WORK (INT64_C(1) << 35)
+
 static const struct {
     const char *name;
     size_t offset;
@@ -61,6 +65,8 @@ static void query(Limits *limits, const Gl *gl) {
 
 static void allow_for(Limits *limits, const Quirks *quirks) {
     limits->rejects_readonly = quirks->rejects_readonly;
+    if (quirks->is_fast)
+        limits->work = FAST_WORK;
     if (quirks->invocations)
         limits->invocations = min64(limits->invocations, quirks->invocations);
     if (quirks->textures)

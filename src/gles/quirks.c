@@ -22,6 +22,8 @@ static const struct {
 
     /* As in Chromium's list of driver bugs, entry 491. */
     {"powervr", {.textures = 13}},
+
+    {"nvidia", {.is_fast = true}},
 };
 
 Quirks quirks_find(const char *renderer) {

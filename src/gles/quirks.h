@@ -6,6 +6,7 @@
 
 typedef struct {
     bool is_software;
+    bool is_fast;                  /* one submission may hold more work */
     bool rejects_readonly;         /* as in Limits */
     bool needs_barrier_flush;      /* glFlush must follow each glMemoryBarrier */
     int64_t invocations, textures; /* caps on those limits, or 0 */
