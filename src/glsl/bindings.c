@@ -18,6 +18,12 @@ LaneReader texture_reader(const ShaderWriter *writer, int tensor) {
     return binding_reader(writer, batch_binding(&writer->launch->batch, tensor));
 }
 
+LaneReader constants_reader(const ShaderWriter *writer) {
+    return writer->launch->shared_constants
+               ? (LaneReader){"read_constants", WORD}
+               : texture_reader(writer, constants_tensor(writer->plan));
+}
+
 LaneReader chosen_reader(const ShaderWriter *writer, int binding) {
     LaneReader reader = binding_reader(writer, binding);
     snprintf(reader.name, sizeof reader.name, "read_source%d", reader.lane);

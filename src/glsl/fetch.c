@@ -52,8 +52,7 @@ static void emit_value(ShaderWriter *writer, const Piece *piece, LaneReader sour
     if (piece->palette) {
         Phrase address = phrase("(%s + at)", emit_palette(writer, piece).text);
         emit(writer, "value = ");
-        emit_read(writer, texture_reader(writer, constants_tensor(writer->plan)), address.text,
-                  grain, grain);
+        emit_read(writer, constants_reader(writer), address.text, grain, grain);
     } else {
         emit(writer, "value = x%d%s", last, size > WORD ? "[at / 4u]" : "");
         if (grain < min64(size, WORD))

@@ -13,6 +13,29 @@ void emit_shared_array(ShaderWriter *writer, int number) {
     emit(writer, ") & %du; }\n", BANK_ROW / side->slot - 1);
 }
 
+/* The reader clamps, since a block beyond a tile's edge may look up a channel that is not there. */
+void emit_shared_constants(ShaderWriter *writer) {
+    int64_t words = writer->launch->shared_constants;
+    if (!words)
+        return;
+    emit(writer, "shared uint constants[%" PRId64 "];\n", words);
+    emit(writer, "uint %s(uint lane) { return constants[min(lane, %s)]; }\n",
+         constants_reader(writer).name, constant_text(words - 1).text);
+}
+
+/* Returns whether there are any. */
+static bool emit_constants_copy(ShaderWriter *writer) {
+    int64_t words = writer->launch->shared_constants, lanes = writer->launch->tile->invocations;
+    if (!words)
+        return false;
+    emit(writer, "for (uint i = 0u; i < %s; i += %s) {\n", constant_text(words).text,
+         constant_text(lanes).text);
+    emit(writer, "if (i + id < %s) constants[i + id] = %s(i + id);\n", constant_text(words).text,
+         texture_reader(writer, constants_tensor(writer->plan)).name);
+    emit(writer, "}\n");
+    return true;
+}
+
 Phrase slot_text(const GroupTile *tile, int number, const char *index, int64_t offset) {
     Phrase slot = phrase("%s%s", index, offset_text(offset).text);
     return tile->sides[number].swizzle[0]
@@ -50,7 +73,7 @@ static void emit_barrier(ShaderWriter *writer) {
 
 void emit_staging(ShaderWriter *writer, bool is_dst) {
     const GroupTile *tile = writer->launch->tile;
-    bool any = false;
+    bool any = !is_dst && emit_constants_copy(writer);
     for (int i = 0; i < tile->side_count; i++) {
         const TileSide *side = &tile->sides[i];
         if (!side->is_staged || side->is_dst != is_dst)

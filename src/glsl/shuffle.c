@@ -36,8 +36,8 @@ void emit_conversions(ShaderWriter *writer) {
         if (piece->palette) {
             Phrase address = emit_palette(writer, piece);
             emit(writer, "return ");
-            emit_read(writer, texture_reader(writer, constants_tensor(writer->plan)), address.text,
-                      (int)piece_size(piece), piece_size(piece));
+            emit_read(writer, constants_reader(writer), address.text, (int)piece_size(piece),
+                      piece_size(piece));
             emit(writer, ";\n");
         } else {
             emit(writer, "return x%d;\n", piece->steps);

@@ -220,8 +220,8 @@ static void emit_step_constant(ShaderWriter *writer, const Visit *visit, int num
     int64_t size = dtype_size(step_operand_type(visit->node));
     if (visit->form) {
         emit(writer, "%s c%d = ", type_text(size), number);
-        emit_read(writer, texture_reader(writer, constants_tensor(writer->plan)),
-                  phrase("table%d", visit->form).text, (int)size, size);
+        emit_read(writer, constants_reader(writer), phrase("table%d", visit->form).text, (int)size,
+                  size);
         emit(writer, ";\n");
         return;
     }

@@ -249,6 +249,7 @@ void emit_tiles(ShaderWriter *writer) {
         if (tile->sides[i].is_unaligned)
             (tile->sides[i].is_dst ? emit_unaligned_writers : emit_unaligned_reader)(writer, i);
     }
+    emit_shared_constants(writer);
     emit_conversions(writer);
 
     emit(writer, "\nvoid main() {\n");

@@ -50,11 +50,14 @@ void close_round(ShaderWriter *writer, bool opened);
 
 void emit_shared_array(ShaderWriter *writer, int number);
 
+/* Declares the launch's copy of the constants, if it has one, and the reader for it. */
+void emit_shared_constants(ShaderWriter *writer);
+
 /* A slot of a staged side. */
 Phrase slot_text(const GroupTile *tile, int number, const char *index, int64_t offset);
 
-/* Moves the runs of the staged sources into shared memory, or those of the destinations out of it.
- * It brings the barrier. */
+/* Moves the constants and the runs of the staged sources into shared memory, or the runs of the
+ * destinations out of it. It brings the barrier. */
 void emit_staging(ShaderWriter *writer, bool is_dst);
 
 /* The same for one round of a team's blocks, the other way. */

@@ -58,6 +58,9 @@ typedef struct {
 LaneReader binding_reader(const ShaderWriter *writer, int binding);
 LaneReader texture_reader(const ShaderWriter *writer, int tensor);
 
+/* Of the constants, from shared memory if the launch copies them there. */
+LaneReader constants_reader(const ShaderWriter *writer);
+
 /* In a generic fetch: the reader for the binding that the variable `source` names. */
 LaneReader chosen_reader(const ShaderWriter *writer, int binding);
 

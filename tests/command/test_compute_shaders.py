@@ -175,9 +175,17 @@ def counts(native, text, *specs):
 def test_whole_tiles_move_vectors_without_branches(native, text, specs):
     row = counts(native, text, *specs)
     assert row["branches"] == 0
-    assert row["memory"] == pytest.approx(2)
+    is_by_halves = specs == ["uint8:512,768"]  # which an H100 runs faster than staged stores
+    assert row["memory"] == pytest.approx(3 if is_by_halves else 2)
     for share in "launches", "loads", "stores", "traffic", "conflicts":
         assert row[share] == pytest.approx(1), share
+
+
+@pytest.mark.parametrize(("channels", "is_shared"), [(3, True), (5, False)])
+def test_a_small_palette_is_copied_to_shared_memory(native, channels, is_shared):
+    text = f"(x.astype('float32') * array({list(range(1, channels + 1))}, 'float32')).T"
+    (dispatch,) = check(native, text, {"x": noise((2001, channels), "uint8")})
+    assert ("shared uint constants" in dispatch.source) == is_shared
 
 
 def test_a_narrow_split_reads_its_input_once(native):

@@ -13,6 +13,7 @@ enum {
     LEAST_TRANSPOSED = 16 << 10, /* for which a transpose gets a launch, however many there are */
     LEAST_TRIMMED = 256 << 10,   /* for which wider accesses are worth a launch for the rest */
     MAX_IDLE = 4 << 20,          /* that a gather may pass over, to save a launch */
+    MAX_SHARED_CONSTANTS = 4 << 10, /* that each work group copies */
 };
 
 typedef struct {
@@ -98,6 +99,16 @@ static bool trim(Scheduler *scheduler, GroupTile *tile, const PieceGroup *group)
     return true;
 }
 
+/* Neighbours look up unrelated entries of a palette, which shared memory serves faster than a
+ * texture does. */
+static bool shares_constants(const LaunchPlan *plan, const GroupTile *tile) {
+    bool has_palette = false;
+    for (int i = 0; i < tile->member_count; i++)
+        has_palette |= tile->members[i].piece->palette != 0;
+    return has_palette && plan->constants.size <= MAX_SHARED_CONSTANTS &&
+           tile_shared_bytes(tile) + plan->constants.size <= plan->limits->shared;
+}
+
 static bool add_tiles(Scheduler *scheduler, GroupTile *tile) {
     const LaunchPlan *plan = scheduler->plan;
     Arena *arena = scheduler->pool->arena;
@@ -109,6 +120,7 @@ static bool add_tiles(Scheduler *scheduler, GroupTile *tile) {
         !(launch->tile = arena_copy(arena, tile, 1, sizeof *tile)))
         return false;
     launch->extent = tile_count(tile);
+    launch->shared_constants = shares_constants(plan, tile) ? plan->constants.size / WORD : 0;
     launch->work = tile_bytes(tile, true) * work_per_byte(&launch->batch);
     for (int i = 0; i < tile->side_count; i++)
         launch->merges |= tile->sides[i].is_dst && tile->sides[i].is_unaligned;

@@ -13,8 +13,8 @@ enum {
     MAX_INLINED = 32,   /* steps in the text of a shader, for all its elements */
 };
 
-/* In accesses to shared memory by one warp. */
-enum { ACCESS_COST = 5, RUN_COST = 2, START_COST = 4, BARRIER_COST = 2 };
+/* In accesses to shared memory by one warp. The first was tuned on an H100. */
+enum { ACCESS_COST = 3, RUN_COST = 2, START_COST = 4, BARRIER_COST = 2 };
 
 typedef struct {
     int widths[2];  /* of a block's accesses to a source and to a destination */
