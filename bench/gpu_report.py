@@ -25,7 +25,6 @@ PARTS = {"exactness": 2, "race": 8, "rivals": 4, "c-tests": 1}  # their shares o
 LONGEST_OPENING = 60  # seconds, for a device
 # test_gles_context is left out: it needs GL's headers, and Mesa's surfaceless platform.
 C_TESTS = "test_gles_tensors", "test_gles_steps", "test_gles_chains"
-C_TESTS_SCALE = "0.1"
 LAST_JOB = 0.2  # of a part's time, in which it starts no job
 
 
@@ -112,7 +111,7 @@ class Report:
     def c_tests(self) -> None:
         for name in C_TESTS:
             program = self.folder / "tests" / name
-            passed = self.step(name, [program], self.seconds_left, TEST_SCALE=C_TESTS_SCALE)
+            passed = self.step(name, [program], self.seconds_left)
             self.journal.add("test", [name, "both back ends", "passed" if passed else "failed"])
 
     def gather(self) -> None:
