@@ -5,7 +5,10 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "mpi/fingerprint.h"
 #include "mpi/schedule.h"
+
+enum { BOX_WORDS = 9, RANK_WORDS = 2 * BOX_WORDS }; /* the starts, stops and strides of 3 axes */
 
 typedef struct {
     const char *name, *text;
@@ -38,26 +41,27 @@ static void divide(int64_t *box, rst_value value, const int *axes, int ranks, in
         rst_mpi_slab(shape, axes[0], ranks, rank, box, box + 3, NULL);
     else
         rst_mpi_pencil(shape, axes[0], axes[1], ranks, rank, box, box + 3, NULL);
+    for (int64_t i = 3, stride = dtype_size(value->dtype); i--; stride *= box[3 + i] - box[i])
+        box[6 + i] = stride;
 }
 
 /* Gives the time, or NaN. */
-static double plan(rst_value y, World world, int rank, Queue *sends) {
-    const int64_t *own = world.boxes + (ptrdiff_t)12 * rank;
-    rst_mpi_box held = {own, own + 3, NULL}, wanted = {own + 6, own + 9, NULL};
+static double plan(rst_value y, World world, int rank, MessageQueue *sends) {
+    const int64_t *own = world.boxes + (ptrdiff_t)RANK_WORDS * rank;
+    rst_mpi_box held = {own, own + 3, NULL}, wanted = {own + BOX_WORDS, own + BOX_WORDS + 3, NULL};
     rst_error error;
     Arena arena = arena_new(&(rst_allocator){allocate, release, NULL}, &error);
-    allocated = (size_t)world.ranks * 12 * sizeof *own;
+    allocated = (size_t)world.ranks * RANK_WORDS * sizeof *own;
     MpiJob job;
     Fingerprint print;
-    Schedule schedule = {0};
+    ExchangePlan schedule = {0};
     double start = milliseconds();
-    bool done = job_init(&job, &y, 1, &held, &wanted, &(rst_mpi_options)RST_MPI_OPTIONS_INIT,
-                         &arena, &arena) &&
-                (job_fingerprint(&print, &job),
-                 schedule_init(&schedule, &job, world, rank, &arena, &arena));
+    bool done =
+        mpi_job_init(&job, &y, 1, &held, &wanted, &(rst_mpi_options)RST_MPI_OPTIONS_INIT, &arena) &&
+        (fingerprint_init(&print, &job),
+         schedule_init(&schedule, &job, world, rank, &arena, &arena));
     double time = milliseconds() - start;
     *sends = schedule.queues[SENDS];
-    copies_free(&schedule.copies);
     arena_free(&arena);
     return done ? time : NAN;
 }
@@ -66,12 +70,12 @@ static bool measure(const Case *c, int ranks) {
     rst_graph *graph = rst_graph_new(NULL);
     rst_value x = rst_input(graph, "x", RST_FLOAT64, (rst_dims){c->shape, 3}),
               y = *rst_parse(graph, c->text).values;
-    int64_t(*boxes)[12] = calloc((size_t)ranks, sizeof *boxes);
+    int64_t(*boxes)[RANK_WORDS] = calloc((size_t)ranks, sizeof *boxes);
     for (int r = 0; boxes && r < ranks; r++) {
         divide(boxes[r], x, c->divided[0], ranks, r);
-        divide(boxes[r] + 6, y, c->divided[1], ranks, r);
+        divide(boxes[r] + BOX_WORDS, y, c->divided[1], ranks, r);
     }
-    Queue sends = {0};
+    MessageQueue sends = {0};
     double best = NAN;
     for (int round = 0; boxes && round < 5; round++)
         best = fmin(best, plan(y, (World){*boxes, ranks}, ranks / 3, &sends));

@@ -84,9 +84,9 @@ typedef struct rst_mpi_plan rst_mpi_plan;
  * is an RST_ERROR_SYSTEM. To learn of that, the call sets MPI_ERRORS_RETURN on `communicator` for a
  * moment, and then restores its error handler.
  *
- * Arithmetic, takes (an uneven repeat is one) and views as a type of another size are an
- * RST_ERROR_UNSUPPORTED. A reshape is planned row by row, and past some 300,000 rows is an
- * RST_ERROR_LIMIT. */
+ * A take whose indices come from an input is an RST_ERROR_UNSUPPORTED. For any other take, a step
+ * between two tensors, or a view as a type of another size, a rank holds a copy of the boxes of the
+ * inputs that it reads, besides `buffer_bytes`. */
 RST_API rst_mpi_plan *rst_mpi_plan_new(MPI_Comm communicator, const rst_value *outputs,
                                        int64_t count, const rst_mpi_box *held,
                                        const rst_mpi_box *wanted, const rst_mpi_options *options,

@@ -12,7 +12,7 @@ typedef struct rst_node Node;
 typedef enum {
     NODE_FAILED,      /* stands for every result after an error */
     NODE_INPUT,       /* a tensor that arrives with the run */
-    NODE_CONSTANT,    /* a table in C order, with a vector's worth of bytes to spare */
+    NODE_CONSTANT,    /* a table in C order */
     NODE_VIEW,        /* the operand, at coordinates that are an affine function of ours */
     NODE_RESHAPE,     /* the operand's elements in C order */
     NODE_CONCAT,      /* two or more operands, none of extent 0 on the axis */
@@ -39,6 +39,8 @@ typedef struct {
     const uint8_t *data; /* NULL if there is none, or if a take's indices arrive with each run */
     const int64_t *strides;
 } Table;
+
+enum { TABLE_SPARE_BYTES = 16 }; /* after a constant, which kernels read by whole vectors */
 
 typedef struct {
     const char *who;

@@ -89,14 +89,14 @@ const Node *node_input(rst_graph *graph, const char *name, rst_dtype dtype, rst_
 
 Node *node_constant(rst_graph *graph, const char *who, rst_dtype dtype, rst_dims shape,
                     uint8_t **data) {
-    enum { SPARE_BYTES = 16 };
     Node *node = node_new(graph, who, NODE_CONSTANT, dtype, shape);
     if (!node)
         return &graph->failed;
     int64_t strides[RST_MAX_RANK], bytes = dtype_size(dtype);
     for (int i = node->rank; i--; bytes *= shape.values[i])
         strides[i] = bytes;
-    *data = ARENA_NEW(&graph->arena, uint8_t, min64(bytes, INT64_MAX - SPARE_BYTES) + SPARE_BYTES);
+    *data = ARENA_NEW(&graph->arena, uint8_t,
+                      min64(bytes, INT64_MAX - TABLE_SPARE_BYTES) + TABLE_SPARE_BYTES);
     set_table(node, (Table){*data, strides});
     node->is_constant = true;
     return node;

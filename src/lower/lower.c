@@ -88,6 +88,7 @@ static bool lower_nodes(Lowering *lowering) {
         int64_t limit = visits_left > 0
                             ? FREE_REGIONS + GROWTH * min64(waiting + node->operand_count, width)
                             : (int64_t)GROWTH * node->operand_count;
+        limit = max64(limit, job->reader ? job->reader->max_regions : 0);
         visits_left -= waiting;
         Division division =
             repeats_work(lowering, node) ? REPEATS_WORK : rule_apply(lowering, node, limit);

@@ -42,6 +42,7 @@ struct Lowering;
 typedef struct InputReader {
     bool (*read)(struct InputReader *reader, struct Lowering *lowering, const Node *input);
     const int64_t *const *indices; /* as in Operands */
+    int64_t max_regions; /* that a node may make before it is staged; 0 for the usual limits */
 } InputReader;
 
 typedef struct {

@@ -1,27 +1,18 @@
-/* The core's plans for packing, unpacking and what stays on a rank. Among thousands of peers there
- * are few shapes, so each is planned once. */
+/* The programs that pack, unpack and move what stays on a rank. Among thousands of peers there are
+ * few shapes, so each is planned once. */
 #pragma once
 
-#include "mpi/pieces.h"
-
-/* A strided copy through some hops. */
-typedef struct {
-    int rank;
-    rst_dtype dtype; /* of the source */
-    const Hop *first_hop, *stop_hop;
-    const int64_t *shape, *from, *to; /* the last two are strides */
-} Shape;
+#include "graph/backend.h"
+#include "region/region.h"
 
 typedef struct {
-    struct Entry **buckets;
-    int64_t threads;
+    struct CachedCopy **buckets;
+    const Job *job;
     Arena *arena;
-} Copies;
+} CopyCache;
 
-bool copies_init(Copies *copies, int64_t threads, Arena *arena);
+bool copies_init(CopyCache *copies, const Job *job, Arena *arena);
 
-/* NULL on failure. */
-const rst_plan *copies_find(Copies *copies, const Shape *shape);
-
-/* Before the arena. All zero is ignored. */
-void copies_free(Copies *copies);
+/* For a finished region from input 0 to output 0, of which only the first `route.step_count` steps
+ * count. NULL on failure. */
+const Program *copies_find(CopyCache *copies, const Region *region);

@@ -24,6 +24,14 @@ static bool box_add(BoxList *list, const int64_t *box, Arena *arena) {
     return true;
 }
 
+/* A box of `rank` axes is its starts, then its stops. */
+static bool box_is_empty(const int64_t *box, int rank) {
+    for (int i = 0; i < rank; i++)
+        if (box[i] >= box[rank + i])
+            return true;
+    return false;
+}
+
 static bool boxes_meet(const int64_t *a, const int64_t *b, int rank) {
     for (int i = 0; i < rank; i++)
         if (a[i] >= b[rank + i] || b[i] >= a[rank + i])
@@ -112,7 +120,7 @@ bool cover_init(Cover *cover, const MpiJob *job, int tensor, World world, Arena 
            fail(arena->error, RST_ERROR_VALUE,
                 "mpi: the boxes leave a hole in %s, of shape %s: no rank has the elements from %s "
                 "up to %s",
-                job_tensor_text(job, tensor).text, tuple_text(global->shape, rank).text,
+                mpi_tensor_text(job, tensor).text, tuple_text(global->shape, rank).text,
                 tuple_text(open.words, rank).text, tuple_text(open.words + rank, rank).text);
 }
 

@@ -3,16 +3,6 @@
 
 #include "mpi/job.h"
 
-/* The boxes of all ranks. */
-typedef struct {
-    const int64_t *boxes; /* each rank's MpiJob.boxes, end to end */
-    int ranks;
-} World;
-
-static inline const int64_t *world_box(World world, const MpiJob *job, int rank, int tensor) {
-    return world.boxes + rank * job->box_words + job->tensors[tensor].place;
-}
-
 /* The ranks that have one box, and the parts of it that no earlier box has. */
 typedef struct {
     const int64_t *ranks; /* rising */

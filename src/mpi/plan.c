@@ -4,14 +4,16 @@
 #include <string.h>
 
 #include "base/sized.h"
+#include "cpu/sys/machine.h"
 #include "mpi/agree.h"
+#include "mpi/fingerprint.h"
 
 typedef struct {
     const rst_value *outputs;
     int64_t count;
     const rst_mpi_box *held, *wanted;
     const rst_mpi_options *options;
-} Request;
+} PlanRequest;
 
 /* What cannot be agreed on, for lack of a communicator. */
 static bool communicator_check(MPI_Comm communicator, rst_error *error) {
@@ -51,7 +53,7 @@ static bool outputs_check(const rst_value *outputs, int64_t count, rst_error *er
 }
 
 /* On one rank. `arena` is for what only planning needs. */
-static rst_mpi_plan *describe(const Request *request, Arena *arena) {
+static rst_mpi_plan *describe(const PlanRequest *request, Arena *arena) {
     rst_mpi_options options = RST_MPI_OPTIONS_INIT;
     if (!outputs_check(request->outputs, request->count, arena->error) ||
         !sized_read(&options, request->options, sizeof options, "RST_MPI_OPTIONS_INIT",
@@ -64,15 +66,15 @@ static rst_mpi_plan *describe(const Request *request, Arena *arena) {
     if (!plan)
         return NULL;
     plan->arena = kept;
-    plan->channel = NULL;
-    job_init(&plan->job, request->outputs, request->count, request->held, request->wanted, &options,
-             &plan->arena, arena);
+    machine_add_steps();
+    mpi_job_init(&plan->job, request->outputs, request->count, request->held, request->wanted,
+                 &options, &plan->arena);
     return plan;
 }
 
 static bool compare_jobs(const MpiJob *job, MPI_Comm communicator, rst_error *error) {
     Fingerprint ours, first;
-    job_fingerprint(&ours, job);
+    fingerprint_init(&ours, job);
     first = ours;
     return mpi_check(MPI_Bcast(&first, sizeof first, MPI_BYTE, 0, communicator), "MPI_Bcast",
                      error) &&
@@ -109,7 +111,7 @@ rst_mpi_plan *rst_mpi_plan_new(MPI_Comm communicator, const rst_value *outputs, 
         return NULL;
 
     Arena arena = arena_new(NULL, error);
-    rst_mpi_plan *plan = describe(&(Request){outputs, count, held, wanted, options}, &arena);
+    rst_mpi_plan *plan = describe(&(PlanRequest){outputs, count, held, wanted, options}, &arena);
     MPI_Comm own = channel->communicator;
     bool done = agree(own, error) && plan && complete(plan, own, &arena);
     arena_free(&arena);
@@ -126,27 +128,27 @@ void rst_mpi_plan_free(rst_mpi_plan *plan) {
     if (!plan)
         return;
     channel_close(plan->channel);
-    copies_free(&plan->schedule.copies);
     Arena arena = plan->arena;
     arena_free(&arena);
 }
 
 rst_tensor rst_mpi_plan_input(const rst_mpi_plan *plan, int64_t index) {
-    return plan && index >= 0 && index < plan->job.input_count ? plan->job.tensors[index].local
-                                                               : (rst_tensor){0};
+    return plan && index >= 0 && index < plan->job.input_count
+               ? layout_tensor(&plan->job.tensors[index].local, NULL)
+               : (rst_tensor){0};
 }
 
 rst_tensor rst_mpi_plan_output(const rst_mpi_plan *plan, int64_t index) {
     return plan && index >= 0 && index < plan->job.tensor_count - plan->job.input_count
-               ? plan->job.tensors[plan->job.input_count + index].local
+               ? layout_tensor(&plan->job.tensors[plan->job.input_count + index].local, NULL)
                : (rst_tensor){0};
 }
 
 int64_t rst_mpi_plan_get(const rst_mpi_plan *plan, rst_mpi_count count) {
     if (!plan || (unsigned)count > RST_MPI_BUFFER_BYTES)
         return -1;
-    const Queue *sends = &plan->schedule.queues[SENDS],
-                *receives = &plan->schedule.queues[RECEIVES];
+    const MessageQueue *sends = &plan->schedule.queues[SENDS],
+                       *receives = &plan->schedule.queues[RECEIVES];
     const int64_t counts[] = {[RST_MPI_BYTES_SENT] = sends->bytes,
                               [RST_MPI_BYTES_RECEIVED] = receives->bytes,
                               [RST_MPI_MESSAGES_SENT] = sends->count,

@@ -6,6 +6,6 @@
 struct rst_mpi_plan {
     Arena arena; /* it lies in this */
     Channel *channel;
-    MpiJob job; /* only its tensors */
-    Schedule schedule;
+    MpiJob job;
+    ExchangePlan schedule;
 };

@@ -1,5 +1,5 @@
 /* At turn k, a rank sends to the rank k after it and receives from the rank k before it. Both ends
- * of a message derive it from the same pieces and boxes, in the same order. */
+ * of a message derive it from the same regions and boxes, in the same order. */
 #include "mpi/schedule.h"
 
 #include <string.h>
@@ -9,95 +9,95 @@
 enum { LONGEST_MESSAGE = 1 << 30, FEWEST_SLOTS = 2 };
 
 typedef struct {
-    Schedule *schedule;
+    ExchangePlan *plan;
     const MpiJob *job;
     World world;
     int rank;
     const Cover *covers;
-    int64_t longest;           /* message */
-    const uint8_t **constants; /* by node: the schedule's own copy, if there is one yet */
+    int64_t longest; /* message */
+    CopyCache copies;
+    RegionPool pool; /* for one turn */
     Arena *kept;
-} Planner;
+} ExchangePlanner;
 
-/* A box of a piece on its way from one rank to another. */
+/* A region on its way from one rank to another. */
 typedef struct {
-    const Piece *piece;
+    const Region *region;
     int from, to;
-    const Hop *received; /* the first hop that is left to the receiver */
-    rst_dtype on_wire;
-    uint64_t varying; /* the axes along which the source moves; the others are sent once */
+    int sent_steps;    /* that the sender applies; the receiver applies the rest */
+    int64_t wire_size; /* of an element in the message */
 } Transfer;
 
 /* ---- Moves ---- */
 
-/* Where a box of a piece starts in this rank's source, and its strides there. */
-static bool find_source(Planner *planner, const Piece *piece, const int64_t *box, Place *place,
-                        int64_t *strides) {
-    const Node *node = piece->node;
-    const int64_t *start = NULL, *theirs;
-    int64_t packed[RST_MAX_RANK], bytes = rst_dtype_size(node->dtype);
-    if (node->kind == NODE_INPUT) {
-        *place = (Place){node->input.index, 0, NULL};
-        start = world_box(planner->world, planner->job, planner->rank, place->tensor);
-        theirs = planner->job->tensors[place->tensor].local.strides;
-    } else {
-        for (int a = node->rank; a--; bytes *= node->shape[a])
-            packed[a] = bytes;
-        const uint8_t **constant = &planner->constants[node->id];
-        if (!*constant && !(*constant = arena_copy(planner->kept, node->table.data, bytes, 1)))
-            return false;
-        *place = (Place){IN_CONSTANT, 0, *constant};
-        theirs = packed;
+/* A finished region with the loops of `region`, and `count` of its steps from number `first` on.
+ * Its destination is the region's, and its source is not yet set. NULL when out of memory. */
+static Region *part_of_work(RegionPool *pool, const Region *region, int first, int count,
+                            int64_t size) {
+    Region *part = region_like(pool, region, 1);
+    if (!part)
+        return NULL;
+    const Visit *step = region->route.steps;
+    part->route = (Route){.size = size, .tables = region->route.tables, .step_count = count};
+    for (int i = 0; step; i++, step = step->next) {
+        part->route.steps = i == first ? step : part->route.steps;
+        for (int loop = -1; step->form && (i < first || i >= first + count) && loop < part->loops;
+             loop++)
+            region_loop(part, loop)->stride[step->form] = 0;
     }
-    memset(strides, 0, (size_t)piece->rank * sizeof *strides);
-    for (int a = 0; a < node->rank; a++) {
-        Coordinate c = piece->coordinates[a];
-        place->offset += (coordinate_at(c, box) - (start ? start[a] : 0)) * theirs[a];
-        if (c.step && box[piece->rank + c.axis] - box[c.axis] > 1)
-            strides[c.axis] += c.step * theirs[a];
-    }
-    return true;
+    return part;
 }
 
-static const int64_t *find_destination(const Planner *planner, const Piece *piece,
-                                       const int64_t *box, Place *place) {
-    *place = (Place){planner->job->input_count + piece->output, 0, NULL};
-    const int64_t *start = world_box(planner->world, planner->job, planner->rank, place->tensor);
-    const int64_t *strides = planner->job->tensors[place->tensor].local.strides;
-    for (int i = 0; i < piece->rank; i++)
-        place->offset += (box[i] - start[i]) * strides[i];
-    return strides;
+/* Sets the source of `part` to where the coordinates of `region` lie in this rank's input. */
+static void read_own_input(const ExchangePlanner *planner, Region *part, const Region *region) {
+    const DistributedTensor *input = &planner->job->tensors[region->route.src];
+    const int64_t *start = planner->job->boxes + input->place;
+    int source = region_source_form(region);
+    for (int axis = 0, form = source; axis < input->global->rank; axis++) {
+        if (input->global->shape[axis] == 1)
+            continue;
+        for (int i = -1; i < region->loops; i++)
+            region_loop(part, i)->stride[source] +=
+                (region_loop(region, i)->stride[form] - (i < 0 ? start[axis] : 0)) *
+                input->local.strides[axis];
+        form++;
+    }
 }
 
-static bool add_move(Planner *planner, MoveList *moves, const Shape *shape, Place from, Place to) {
-    const rst_plan *plan = copies_find(&planner->schedule->copies, shape);
-    if (!plan ||
-        !(moves->items = arena_grow(planner->kept, moves->items, moves->count, sizeof(Move))))
+static int destination_of(const ExchangePlanner *planner, const Region *region) {
+    return region->route.dst == SCRATCH ? IN_INPUT_BOXES
+                                        : planner->job->input_count + region->route.dst;
+}
+
+/* The bases go into the move, so that the program serves any offsets. Consumes the region. */
+static bool add_move(ExchangePlanner *planner, MoveList *moves, Region *part, int from, int to) {
+    int64_t *base = region_base(part), source = region_source_form(part);
+    Move move = {.from = {from, base[source]}, .to = {to, base[FORM_DST]}};
+    base[source] = base[FORM_DST] = 0;
+    region_simplify(part);
+    if (!(move.program = copies_find(&planner->copies, part)) ||
+        !(moves->items = arena_grow(planner->kept, moves->items, moves->count, sizeof move)))
         return false;
-    moves->items[moves->count++] = (Move){plan, from, to};
+    moves->items[moves->count++] = move;
+    region_release(&planner->pool, part);
     return true;
 }
 
-static bool add_local(Planner *planner, const Piece *piece, const int64_t *box) {
-    int64_t extents[RST_MAX_RANK], strides[RST_MAX_RANK];
-    for (int i = 0; i < piece->rank; i++)
-        extents[i] = box[piece->rank + i] - box[i];
-    Place from, to;
-    Shape shape = {piece->rank,
-                   piece->node->dtype,
-                   piece->hops,
-                   NULL,
-                   extents,
-                   strides,
-                   find_destination(planner, piece, box, &to)};
-    return find_source(planner, piece, box, &from, strides) &&
-           add_move(planner, &planner->schedule->local, &shape, from, to);
+static bool add_local(ExchangePlanner *planner, const Region *region) {
+    Region *part =
+        part_of_work(&planner->pool, region, 0, region->route.step_count, region->route.size);
+    if (!part)
+        return false;
+    read_own_input(planner, part, region);
+    return add_move(planner, &planner->plan->local, part, region->route.src,
+                    destination_of(planner, region));
 }
 
 /* ---- Messages ---- */
 
 /* The last message if it goes to `peer` and has room for `bytes`, or else a new one; or NULL. */
-static Message *message_for(Planner *planner, Queue *queue, int peer, int64_t bytes) {
+static Message *message_for(ExchangePlanner *planner, MessageQueue *queue, int peer,
+                            int64_t bytes) {
     Message *last = queue->count ? &queue->messages[queue->count - 1] : NULL;
     if (last && last->peer == peer && last->bytes + bytes <= planner->longest)
         return last;
@@ -108,63 +108,66 @@ static Message *message_for(Planner *planner, Queue *queue, int peer, int64_t by
     return &queue->messages[queue->count++];
 }
 
-static bool is_plain_run(const Shape *shape) {
-    for (int i = 0; i < shape->rank; i++)
-        if (shape->shape[i] > 1 && shape->from[i] != shape->to[i])
-            return false;
-    return shape->first_hop == shape->stop_hop;
+/* What the other loops repeat is sent once. */
+static bool moves_source(const Region *region, int loop) {
+    int64_t moves = 0;
+    for (int form = region_source_form(region); form < region->forms; form++)
+        moves |= region_loop(region, loop)->stride[form];
+    return moves != 0;
 }
 
-/* A box that fits a message. It travels in the output's order, so the sender transposes. */
-static bool add_chunk(Planner *planner, const Transfer *transfer, const int64_t *box) {
-    const Piece *piece = transfer->piece;
-    bool sends = transfer->from == planner->rank;
-    int64_t extents[RST_MAX_RANK], wire[RST_MAX_RANK], source[RST_MAX_RANK],
-        bytes = rst_dtype_size(transfer->on_wire);
-    for (int i = piece->rank; i--;) {
-        int64_t extent = box[piece->rank + i] - box[i];
-        bool varies = transfer->varying >> i & 1;
-        extents[i] = varies || !sends ? extent : 1;
-        wire[i] = varies ? bytes : 0;
-        bytes *= varies ? extent : 1;
+static bool is_plain_run(const Region *part) {
+    for (int i = 0; i < part->loops; i++) {
+        const Loop *loop = region_loop(part, i);
+        if (loop->count > 1 && loop->stride[FORM_DST] != loop->stride[region_source_form(part)])
+            return false;
     }
-    Queue *queue = &planner->schedule->queues[sends ? SENDS : RECEIVES];
+    return !part->route.step_count;
+}
+
+/* A region that fits a message. It travels in the output's order, so the sender transposes. */
+static bool add_chunk(ExchangePlanner *planner, const Transfer *transfer, const Region *chunk) {
+    bool sends = transfer->from == planner->rank;
+    int steps = transfer->sent_steps, wire = sends ? FORM_DST : region_source_form(chunk);
+    Region *part = sends ? part_of_work(&planner->pool, chunk, 0, steps, transfer->wire_size)
+                         : part_of_work(&planner->pool, chunk, steps,
+                                        chunk->route.step_count - steps, chunk->route.size);
+    if (!part)
+        return false;
+    if (sends)
+        read_own_input(planner, part, chunk);
+    int64_t bytes = transfer->wire_size;
+    for (int i = part->loops; i--;) {
+        Loop *loop = region_loop(part, i);
+        bool is_repeat = !moves_source(chunk, i);
+        loop->stride[wire] = is_repeat ? 0 : bytes;
+        bytes *= is_repeat ? 1 : loop->count;
+        loop->count = is_repeat && sends ? 1 : loop->count;
+    }
+    MessageQueue *queue = &planner->plan->queues[sends ? SENDS : RECEIVES];
     Message *message = message_for(planner, queue, sends ? transfer->to : transfer->from, bytes);
     if (!message)
         return false;
-    Place packed = {IN_MESSAGE, message->bytes, NULL}, own;
-    if (sends && !find_source(planner, piece, box, &own, source))
-        return false;
-    Shape shape = sends ? (Shape){piece->rank, piece->node->dtype,
-                                  piece->hops, transfer->received,
-                                  extents,     source,
-                                  wire}
-                        : (Shape){piece->rank,
-                                  transfer->on_wire,
-                                  transfer->received,
-                                  NULL,
-                                  extents,
-                                  wire,
-                                  find_destination(planner, piece, box, &own)};
-    message->is_direct = !message->move_count++ && is_plain_run(&shape);
+    region_base(part)[wire] = message->bytes;
+    message->is_direct = !message->move_count++ && is_plain_run(part);
     message->bytes += (int)bytes;
     queue->bytes += bytes;
-    return add_move(planner, &queue->moves, &shape, sends ? own : packed, sends ? packed : own);
+    return add_move(planner, &queue->moves, part, sends ? chunk->route.src : IN_MESSAGE,
+                    sends ? IN_MESSAGE : destination_of(planner, chunk));
 }
 
-/* Halves the longest axis until a chunk fits, which keeps runs long at both ends of a transpose. */
-static bool choose_chunk(const Planner *planner, const Transfer *transfer, const int64_t *box,
-                         int64_t *chunk) {
-    int rank = transfer->piece->rank;
-    for (int i = 0; i < rank; i++)
-        chunk[i] = box[rank + i] - box[i];
+/* Halves the longest loop until a chunk fits, which keeps runs long at both ends of a transpose. */
+static bool choose_chunk(const ExchangePlanner *planner, const Transfer *transfer, int64_t *chunk) {
+    const Region *region = transfer->region;
+    for (int i = 0; i < region->loops; i++)
+        chunk[i] = region_loop(region, i)->count;
     for (;;) {
-        int64_t bytes = rst_dtype_size(transfer->on_wire);
+        int64_t bytes = transfer->wire_size;
         int longest = -1;
-        for (int i = 0; i < rank; i++) {
-            if (!(transfer->varying >> i & 1) || chunk[i] == 1)
+        for (int i = 0; i < region->loops; i++) {
+            if (!moves_source(region, i) || chunk[i] == 1)
                 continue;
-            bytes *= chunk[i];
+            bytes = checked_mul(bytes, chunk[i], &bytes) ? bytes : INT64_MAX;
             longest = longest < 0 || chunk[i] > chunk[longest] ? i : longest;
         }
         if (bytes <= planner->longest)
@@ -179,113 +182,135 @@ static bool choose_chunk(const Planner *planner, const Transfer *transfer, const
     }
 }
 
+/* Whether a step gives different results for an element that the region repeats. */
+static bool tells_repeats_apart(const Region *region, const Visit *step) {
+    for (int i = 0; step->form && i < region->loops; i++)
+        if (region_loop(region, i)->stride[step->form] && !moves_source(region, i))
+            return true;
+    return false;
+}
+
 /* Elements travel in the narrowest type that they pass through. */
-static bool add_transfer(Planner *planner, const Piece *piece, int from, int to,
-                         const int64_t *box) {
-    Transfer transfer = {piece, from, to, piece->hops, piece->node->dtype, 0};
-    for (const Hop *hop = piece->hops; hop; hop = hop->next) {
-        if (rst_dtype_size(hop->dtype) <= rst_dtype_size(transfer.on_wire)) {
-            transfer.received = hop->next;
-            transfer.on_wire = hop->dtype;
+static Transfer transfer_new(const Region *region, int from, int to) {
+    Transfer transfer = {region, from, to, 0, route_source_size(&region->route)};
+    const Visit *step = region->route.steps;
+    for (int done = 1; step && !tells_repeats_apart(region, step); done++, step = step->next) {
+        if (dtype_size(step->node->dtype) <= transfer.wire_size) {
+            transfer.sent_steps = done;
+            transfer.wire_size = dtype_size(step->node->dtype);
         }
     }
-    for (const Coordinate *c = piece->coordinates; c < piece->coordinates + piece->node->rank; c++)
-        transfer.varying |= (uint64_t)(c->step != 0) << c->axis;
+    return transfer;
+}
 
-    int rank = piece->rank;
-    int64_t chunk[RST_MAX_RANK], part[2 * RST_MAX_RANK];
-    if (!choose_chunk(planner, &transfer, box, chunk))
-        return false;
-    memcpy(part, box, (size_t)rank * sizeof *box);
-    for (int axis = 0; axis >= 0;) {
-        for (int i = 0; i < rank; i++)
-            part[rank + i] = part[i] + min64(chunk[i], box[rank + i] - part[i]);
-        if (!add_chunk(planner, &transfer, part))
+static bool add_transfer(ExchangePlanner *planner, const Region *region, int from, int to) {
+    Transfer transfer = transfer_new(region, from, to);
+    int64_t extent[RST_MAX_RANK], start[RST_MAX_RANK] = {0};
+    Region *chunk =
+        choose_chunk(planner, &transfer, extent) ? region_clone(&planner->pool, region) : NULL;
+    for (int loop = 0; chunk && loop >= 0;) {
+        memcpy(region_base(chunk), region_base(region), (size_t)region->forms * sizeof(int64_t));
+        for (int i = 0; i < region->loops; i++) {
+            const Loop *whole = region_loop(region, i);
+            region_loop(chunk, i)->count = min64(extent[i], whole->count - start[i]);
+            for (int form = 0; form < region->forms; form++)
+                region_base(chunk)[form] += start[i] * whole->stride[form];
+        }
+        if (!add_chunk(planner, &transfer, chunk))
             return false;
-        for (axis = rank - 1; axis >= 0 && (part[axis] = part[rank + axis]) == box[rank + axis];
-             axis--)
-            part[axis] = box[axis];
+        for (loop = region->loops - 1;
+             loop >= 0 && (start[loop] += extent[loop]) >= region_loop(region, loop)->count; loop--)
+            start[loop] = 0;
     }
-    return true;
+    if (chunk)
+        region_release(&planner->pool, chunk);
+    return chunk != NULL;
 }
 
 /* ---- Pairs of ranks ---- */
 
-/* The part of a piece that a rank wants and, if `held` is not NULL, that lies in that box of the
- * source. False if there is none. */
-static bool clip(int64_t *box, const Piece *piece, const int64_t *wanted, const int64_t *held) {
-    int rank = piece->rank, theirs = piece->node->rank;
-    for (int i = 0; i < rank; i++) {
-        box[i] = max64(piece->box[i], wanted[i]);
-        box[rank + i] = min64(piece->box[rank + i], wanted[rank + i]);
-    }
-    bool any = !box_is_empty(box, rank);
-    for (int a = 0; any && held && a < theirs; a++)
-        any = box_confine(box, rank, piece->coordinates[a], held[a], held[theirs + a]);
-    return any;
-}
-
-static bool add_piece(Planner *planner, const Piece *piece, int from, int to) {
-    const int64_t *wanted =
-        world_box(planner->world, planner->job, to, planner->job->input_count + piece->output);
-    int64_t box[2 * RST_MAX_RANK];
-    if (piece->node->kind == NODE_CONSTANT)
-        return from != to || !clip(box, piece, wanted, NULL) || add_local(planner, piece, box);
-
-    const Cover *cover = &planner->covers[piece->node->input.index];
+/* Adds the parts of a region of the rank `to` that the rank `from` answers for. */
+static bool add_region(ExchangePlanner *planner, const Region *region, int from, int to) {
+    const Node *input = planner->job->tensors[region->route.src].global;
+    const Cover *cover = &planner->covers[region->route.src];
     const Holding *holding = cover->holdings[from];
     if (!holding || holding_sender(holding, to) != from)
         return true;
-    for (int64_t p = holding->first_part; p < holding->first_part + holding->part_count; p++)
-        if (clip(box, piece, wanted, cover->parts + p * 2 * piece->node->rank) &&
-            !(from == to ? add_local(planner, piece, box)
-                         : add_transfer(planner, piece, from, to, box)))
+    for (int64_t p = holding->first_part; p < holding->first_part + holding->part_count; p++) {
+        RegionList parts;
+        if (!reads_clip(&parts, region, input, cover->parts + p * 2 * input->rank, &planner->pool))
             return false;
+        for (const Region *part = parts.top; part; part = part->next)
+            if (!(from == to ? add_local(planner, part) : add_transfer(planner, part, from, to)))
+                return false;
+        region_release_all(&planner->pool, &parts);
+    }
     return true;
 }
 
-static bool add_pair(Planner *planner, int from, int to) {
-    for (int64_t i = 0; i < planner->job->pieces.count; i++)
-        if (!add_piece(planner, &planner->job->pieces.items[i], from, to))
-            return false;
-    return true;
+static bool add_pair(ExchangePlanner *planner, int from, int to) {
+    int64_t seed[1024];
+    Arena arena = arena_new(&planner->kept->allocator, planner->kept->error);
+    arena_seed(&arena, seed, sizeof seed);
+    planner->pool = (RegionPool){.arena = &arena};
+    RankReads reads = planner->plan->reads;
+    bool done =
+        to == planner->rank || reads_find(&reads, planner->job, planner->world, to, false, &arena);
+    for (const Region *region = reads.regions.top; done && region; region = region->next)
+        done = add_region(planner, region, from, to);
+    planner->pool = (RegionPool){0};
+    arena_free(&arena);
+    return done;
 }
 
 /* Each direction has half of the buffer. Direct messages need none. */
-static void choose_slots(Queue *queue, int64_t bytes) {
+static void choose_slots(MessageQueue *queue, int64_t bytes) {
     for (const Message *m = queue->messages; m && m < queue->messages + queue->count; m++)
         queue->slot_bytes = max64(queue->slot_bytes, m->is_direct ? 0 : m->bytes);
     queue->slot_count =
-        min64(min64(bytes / max64(queue->slot_bytes, 1), MOST_IN_FLIGHT), queue->count);
+        min64(min64(bytes / max64(queue->slot_bytes, 1), MAX_IN_FLIGHT), queue->count);
 }
 
-bool schedule_init(Schedule *schedule, const MpiJob *job, World world, int rank, Arena *kept,
+bool schedule_init(ExchangePlan *plan, const MpiJob *job, World world, int rank, Arena *kept,
                    Arena *arena) {
     Cover *covers = ARENA_NEW(arena, Cover, job->tensor_count);
     for (int i = 0; covers && i < job->tensor_count; i++)
         if (!cover_init(&covers[i], job, i, world, arena))
             return false;
-    Planner planner = {schedule, job,
-                       world,    rank,
-                       covers,   min64(job->buffer_bytes / 2 / FEWEST_SLOTS, LONGEST_MESSAGE),
-                       NULL,     kept};
-    int nodes = job->tensors[job->input_count].global->graph->node_count;
-    if (!covers || !(planner.constants = ARENA_NEW(arena, const uint8_t *, nodes)) ||
-        !copies_init(&schedule->copies, job->threads, kept) || !add_pair(&planner, rank, rank))
+    ExchangePlanner planner = {.plan = plan,
+                               .job = job,
+                               .world = world,
+                               .rank = rank,
+                               .covers = covers,
+                               .longest =
+                                   min64(job->buffer_bytes / 2 / FEWEST_SLOTS, LONGEST_MESSAGE),
+                               .kept = kept};
+    if (!covers || !copies_init(&planner.copies, &job->global, kept) ||
+        !reads_find(&plan->reads, job, world, rank, true, kept) || !add_pair(&planner, rank, rank))
         return false;
     for (int64_t turn = 1; turn < world.ranks; turn++)
         if (!add_pair(&planner, rank, (int)((rank + turn) % world.ranks)) ||
             !add_pair(&planner, (int)floor_mod(rank - turn, world.ranks), rank))
             return false;
     for (int i = SENDS; i <= RECEIVES; i++)
-        choose_slots(&schedule->queues[i], job->buffer_bytes / 2);
+        choose_slots(&plan->queues[i], job->buffer_bytes / 2);
     return true;
 }
 
-bool schedule_allocate(Schedule *schedule, Arena *kept) {
-    for (Queue *queue = schedule->queues; queue <= schedule->queues + RECEIVES; queue++)
+bool schedule_allocate(ExchangePlan *plan, Arena *kept) {
+    for (MessageQueue *queue = plan->queues; queue <= plan->queues + RECEIVES; queue++)
         if (queue->slot_bytes &&
             !(queue->slots = arena_buffer(kept, queue->slot_count * queue->slot_bytes)))
             return false;
+    const InputBoxes *boxes = &plan->reads.boxes;
+    const Program *rest = plan->reads.rest;
+    rest->backend->count_memory(rest, &plan->scratch.size);
+    rst_tensor *tensors = ARENA_NEW(kept, rst_tensor, boxes->count);
+    if (!(plan->boxes = tensors) ||
+        (boxes->bytes && !(plan->box_memory = arena_buffer(kept, boxes->bytes))) ||
+        (plan->scratch.size && !(plan->scratch.buffer = arena_buffer(kept, plan->scratch.size))))
+        return false;
+    for (int i = 0; i < boxes->count; i++)
+        tensors[i].data = plan->box_memory + boxes->items[i].offset;
     return true;
 }

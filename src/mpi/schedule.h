@@ -1,23 +1,24 @@
 /* What one rank sends, receives and keeps, worked out without a word to the others. */
 #pragma once
 
+#include "base/bump.h"
 #include "mpi/copies.h"
 #include "mpi/cover.h"
+#include "mpi/reads.h"
 
-enum { MOST_IN_FLIGHT = 32 }; /* messages in each direction */
+enum { MAX_IN_FLIGHT = 32 }; /* messages in each direction */
 
 /* Where a move reads or writes. */
 typedef struct {
     int tensor; /* or one of the two below */
     int64_t offset;
-    const uint8_t *constant;
-} Place;
+} MoveEnd;
 
-enum { IN_MESSAGE = -1, IN_CONSTANT = -2 };
+enum { IN_MESSAGE = -1, IN_INPUT_BOXES = -2 };
 
 typedef struct {
-    const rst_plan *plan;
-    Place from, to;
+    const Program *program;
+    MoveEnd from, to;
 } Move;
 
 typedef struct {
@@ -38,19 +39,24 @@ typedef struct {
     MoveList moves;
     uint8_t *slots;
     int64_t slot_count, slot_bytes;
-} Queue;
+} MessageQueue;
 
 enum { SENDS, RECEIVES };
 
 typedef struct {
-    Queue queues[2];
+    MessageQueue queues[2];
     MoveList local;
-    Copies copies;
-} Schedule;
+    RankReads reads; /* this rank's */
 
-/* `schedule` starts as all zero. What the runs need goes into `kept`. */
-bool schedule_init(Schedule *schedule, const MpiJob *job, World world, int rank, Arena *kept,
+    /* For reads.rest. */
+    uint8_t *box_memory;
+    const rst_tensor *boxes;
+    Bump scratch;
+} ExchangePlan;
+
+/* `plan` starts as all zero. What the runs need goes into `kept`. */
+bool schedule_init(ExchangePlan *plan, const MpiJob *job, World world, int rank, Arena *kept,
                    Arena *arena);
 
-/* Allocates the slots. */
-bool schedule_allocate(Schedule *schedule, Arena *kept);
+/* Allocates the slots, the input boxes and the scratch. */
+bool schedule_allocate(ExchangePlan *plan, Arena *kept);

@@ -9,7 +9,7 @@
 
 #include "base/arith.h"
 #include "base/dtype.h"
-#include "stream/excerpts.h"
+#include "stream/input_boxes.h"
 #include "stream/stream.h"
 
 enum { ID_SPACING = 4 }; /* in our copy of the graph, to make room for the cuts around a take */
@@ -205,22 +205,22 @@ static Batch batch_for(const CutSearch *search, int number) {
 static bool note_needs(CutSearch *search, int reader) {
     rst_stream *stream = search->stream;
     Arena arena = arena_new(&stream->arena.allocator, &stream->error);
-    Excerpts excerpts = excerpts_new(stream->inputs, stream->indices);
+    InputBoxes boxes = input_boxes_new(stream->inputs, stream->indices);
     Batch batch = batch_for(search, reader);
     Job job;
     bool done = batch_job_init(&job, stream, &batch, &arena);
-    job.reader = &excerpts.reader;
+    job.reader = &boxes.reader;
     done = done && lower(&(Schedule){0}, &job, 0, &arena);
-    for (int i = 0; done && i < excerpts.count; i++) {
-        const Excerpt *excerpt = &excerpts.items[i];
-        int number = excerpt->input - stream->plan->job.input_count;
+    for (int i = 0; done && i < boxes.count; i++) {
+        const InputBox *box = &boxes.items[i];
+        int number = box->input - stream->plan->job.input_count;
         if (number < 0)
             continue;
         Cut *cut = &search->cuts[number];
         int64_t row_bytes;
         int axis = moved_axis(find_rows(cut->place, cut->outer_axis, &row_bytes), cut->outer_axis);
-        cut->first = min64(cut->first, excerpt->start[axis] * row_bytes);
-        cut->stop = max64(cut->stop, (excerpt->start[axis] + excerpt->extent[axis]) * row_bytes);
+        cut->first = min64(cut->first, box->start[axis] * row_bytes);
+        cut->stop = max64(cut->stop, (box->start[axis] + box->extent[axis]) * row_bytes);
     }
     arena_free(&arena);
     return done;

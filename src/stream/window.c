@@ -1,11 +1,11 @@
-/* Computing a window of a batch from excerpts of the inputs. */
+/* Computing a window of a batch from input boxes of the inputs. */
 #include <string.h>
 
 #include "api/execute.h"
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "cpu/cpu.h"
-#include "stream/excerpts.h"
+#include "stream/input_boxes.h"
 #include "stream/stream.h"
 
 enum { ALIGNMENT = 64 };
@@ -75,21 +75,21 @@ static bool narrow(Job *job, const Batch *batch, const Box *window, const Box *b
     return strides != NULL;
 }
 
-static int64_t memory_for(const Excerpts *excerpts, int64_t scratch_bytes) {
+static int64_t memory_for(const InputBoxes *boxes, int64_t scratch_bytes) {
     int64_t memory;
-    return checked_add(excerpts->bytes, scratch_bytes, &memory) ? memory : INT64_MAX;
+    return checked_add(boxes->bytes, scratch_bytes, &memory) ? memory : INT64_MAX;
 }
 
 bool window_measure(Demand *demand, rst_stream *stream, const Job *whole, const Batch *batch,
                     const Box *box) {
     Arena arena = arena_new(&stream->arena.allocator, &stream->error);
-    Excerpts excerpts = excerpts_new(stream->inputs, stream->indices);
+    InputBoxes boxes = input_boxes_new(stream->inputs, stream->indices);
     Job job = *whole;
-    job.reader = &excerpts.reader;
+    job.reader = &boxes.reader;
     Schedule schedule = {0};
     bool done = narrow(&job, batch, box, box, &arena) && lower(&schedule, &job, 0, &arena);
-    *demand = (Demand){memory_for(&excerpts, schedule.scratch_bytes),
-                       excerpts.cost + (double)schedule.scratch_bytes / 2};
+    *demand = (Demand){memory_for(&boxes, schedule.scratch_bytes),
+                       boxes.cost + (double)schedule.scratch_bytes / 2};
     arena_free(&arena);
     return done;
 }
@@ -115,17 +115,18 @@ rst_tensor *inputs_read_whole(rst_stream *stream, const bool *wanted, Arena *are
     return tensors;
 }
 
-static const rst_tensor *read_excerpts(rst_stream *stream, const Excerpts *excerpts, Arena *arena) {
-    rst_tensor *tensors = ARENA_NEW(arena, rst_tensor, excerpts->count);
-    if (!tensors || !block_reserve(&stream->room, excerpts->bytes))
+static const rst_tensor *read_input_boxes(rst_stream *stream, const InputBoxes *boxes,
+                                          Arena *arena) {
+    rst_tensor *tensors = ARENA_NEW(arena, rst_tensor, boxes->count);
+    if (!tensors || !block_reserve(&stream->room, boxes->bytes))
         return NULL;
-    for (int i = excerpts->count; i--;) { /* lowering met the inputs from the last */
-        const Excerpt *excerpt = &excerpts->items[i];
+    for (int i = boxes->count; i--;) { /* lowering met the inputs from the last */
+        const InputBox *box = &boxes->items[i];
         tensors[i] =
-            layout_tensor(&stream->job.inputs[excerpt->input], stream->room.data + excerpt->offset);
-        tensors[i].shape = excerpt->extent;
-        tensors[i].strides = excerpt->strides;
-        if (!read_box(stream, excerpt->input, excerpt->start, &tensors[i]))
+            layout_tensor(&stream->job.inputs[box->input], stream->room.data + box->offset);
+        tensors[i].shape = box->extent;
+        tensors[i].strides = box->strides;
+        if (!read_box(stream, box->input, box->start, &tensors[i]))
             return NULL;
     }
     return tensors;
@@ -136,20 +137,20 @@ typedef enum { COMPUTED, TOO_LARGE, FAILED } Attempt;
 static Attempt try_box(rst_stream *stream, const Box *box, bool may_refuse,
                        const rst_tensor *results, Arena *arena) {
     const Resources *resources = &stream->plan->resources;
-    Excerpts excerpts = excerpts_new(stream->inputs, stream->indices);
+    InputBoxes boxes = input_boxes_new(stream->inputs, stream->indices);
     Job job = stream->batch_job;
-    job.reader = &excerpts.reader;
+    job.reader = &boxes.reader;
     const Program *program = narrow(&job, stream->batch, &stream->window, box, arena)
                                  ? cpu_backend.prepare(&job, resources, arena)
                                  : NULL;
     if (!program)
         return FAILED;
     int64_t allowed = stream->options.memory - stream->results.size;
-    if (may_refuse && memory_for(&excerpts, program->scratch_bytes) > allowed)
+    if (may_refuse && memory_for(&boxes, program->scratch_bytes) > allowed)
         return TOO_LARGE;
     if (program->scratch_bytes > allowed - stream->room.size)
         block_clear(&stream->room);
-    Operands operands = {read_excerpts(stream, &excerpts, arena), results, stream->indices, false};
+    Operands operands = {read_input_boxes(stream, &boxes, arena), results, stream->indices, false};
     return operands.inputs && cpu_backend.run(program, resources, &operands, &stream->error)
                ? COMPUTED
                : FAILED;
@@ -201,7 +202,7 @@ static bool compute_box(rst_stream *stream, Box *box, const rst_tensor *results)
     return done;
 }
 
-/* Only the CPU's regions can be pointed at excerpts. */
+/* Only the CPU's regions can be pointed at input boxes. */
 static bool compute_whole(rst_stream *stream, const rst_tensor *results, Arena *arena) {
     const rst_plan *plan = stream->plan;
     const rst_tensor *inputs = inputs_read_whole(stream, NULL, arena);

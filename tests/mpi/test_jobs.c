@@ -49,6 +49,34 @@ static rst_value random_pad(rst_graph *graph, rst_value x, int64_t axis) {
                    has_value ? rst_integer(graph, 7) : NULL);
 }
 
+/* In integers, where no NaN can differ: with a scalar, a table, a second tensor or indices. */
+static rst_value random_arithmetic(rst_graph *graph, rst_value x, int64_t axis) {
+    x = rst_astype(x, (rst_dtype)PICK(RST_INT16, RST_INT32));
+    rst_tensor tensor = rst_value_tensor(x);
+    int64_t numbers[40], extent = tensor.shape[axis], count = random_in(1, COUNT_OF(numbers));
+    for (int i = 0; i < COUNT_OF(numbers); i++)
+        numbers[i] = random_in(0, max64(extent, 1) - 1);
+    int64_t shape[MOST_AXES] = {extent <= COUNT_OF(numbers) ? extent : 1, 1, 1, 1, 1, 1};
+    rst_tensor table = {numbers, RST_INT64, tensor.rank - (int)axis, .shape = shape};
+    rst_tensor indices = {numbers, RST_INT64, 1, .shape = &count};
+    switch (random_in(0, 5)) {
+    case 0:
+        return rst_add(x, rst_flip(x, RST_DIMS(axis)));
+    case 1:
+        return rst_subtract(x, new_input(graph, tensor.dtype, tensor.shape + axis, table.rank));
+    case 2:
+        return extent && elements_of(tensor) < MOST_ELEMENTS
+                   ? rst_take(x, rst_constant(graph, &indices), axis)
+                   : x;
+    case 3:
+        return rst_view(x, RST_UINT8);
+    case 4:
+        return rst_multiply(x, rst_integer(graph, 3));
+    default:
+        return rst_astype(rst_add(x, rst_constant(graph, &table)), tensor.dtype);
+    }
+}
+
 static rst_value random_step(rst_graph *graph, rst_value x) {
     rst_tensor tensor = rst_value_tensor(x);
     if (!tensor.rank)
@@ -57,7 +85,7 @@ static rst_value random_step(rst_graph *graph, rst_value x) {
     bool may_grow = elements_of(tensor) && elements_of(tensor) < MOST_ELEMENTS;
     bool is_number = strcmp(rst_dtype_name(tensor.dtype), "opaque") != 0;
     random_permutation(axes, tensor.rank);
-    switch (random_in(0, 12)) {
+    switch (random_in(0, 14)) {
     case 0:
         return rst_flip(x, RST_DIMS(axis));
     case 1:
@@ -84,6 +112,9 @@ static rst_value random_step(rst_graph *graph, rst_value x) {
         return elements_of(tensor) && elements_of(tensor) % 6 == 0
                    ? rst_reshape(x, RST_DIMS(3, -1, 2))
                    : x;
+    case 10:
+    case 11:
+        return is_number ? random_arithmetic(graph, x, axis) : x;
     default:
         return rst_transpose(x, (rst_dims){axes, tensor.rank});
     }

@@ -49,9 +49,24 @@ TEST(ranks_must_agree) {
     assert_refused(RST_ERROR_VALUE, "rank 1: mpi: the ranks disagree: its operations differ");
     job_init(rank ? "pad(x, 1, constant_values=2)" : "pad(x, 1)", ROWS);
     assert_refused(RST_ERROR_VALUE, "its operations differ");
+    job_init(rank ? "x.T * 2" : "x.T * 3", ROWS);
+    assert_refused(RST_ERROR_VALUE, "its operations differ");
+    job_init(rank ? "x[[1, 7, 2, 9, 3, 3, 8, 0, 11, 4]]" : "x[[1, 7, 2, 9, 3, 3, 8, 0, 11, 5]]",
+             ROWS);
+    assert_refused(RST_ERROR_VALUE, "its operations differ");
     job_init("x.T", ROWS);
     job.options.buffer_bytes = rank ? 1000 : 0;
     assert_refused(RST_ERROR_VALUE, "on buffer_bytes: it has 1000, and rank 0 has 67108864");
+}
+
+TEST(nodes_that_no_output_needs_may_differ) {
+    job_init(rank ? "x" : "x.T * 2", ROWS);
+    job.y = *rst_parse(job.graph, "x * 3").values;
+    for (int i = 0; i < 2; i++)
+        job.boxes[i] = (rst_mpi_box){job.start[0], job.stop[0], NULL};
+    rst_mpi_plan *plan = job_plan();
+    assert_error(error, RST_OK, "");
+    rst_mpi_plan_free(plan);
 }
 
 TEST(boxes_must_cover_and_fit) {
@@ -86,17 +101,9 @@ TEST(one_ranks_mistake_is_everyones_error) {
     assert_error(error, RST_ERROR_VALUE, "MPI_COMM_NULL");
 }
 
-TEST(what_is_not_offered_is_named) {
-    static const char *const cases[][2] = {{"x * 2", "arithmetic"},
-
-                                           {"x[[1, 7, 2, 9, 3, 3, 8, 0, 11, 4, 6]]", "a take"},
-                                           {"x.view('u1')", "a type of another size"}};
-    for (int i = 0; i < COUNT_OF(cases); i++) {
-        job_init(cases[i][0], ROWS);
-        assert_refused(RST_ERROR_UNSUPPORTED, cases[i][1]);
-    }
-    job_init("x.reshape(-1, 20)", 4000000);
-    assert_refused(RST_ERROR_LIMIT, "output 0 falls into too many pieces");
+TEST(indices_from_an_input_are_refused) {
+    job_init("x[x[:, 0].astype('i4')]", ROWS);
+    assert_refused(RST_ERROR_UNSUPPORTED, "those of shape (12,) come from an input");
 }
 
 TEST(a_wrong_run_writes_nothing_anywhere) {
@@ -137,14 +144,14 @@ static void release(void *context, void *memory) {
     free(memory);
 }
 
-TEST(any_allocation_may_fail_on_one_rank) {
+static void fail_each_allocation(const char *text) {
     rst_mpi_plan *plan = NULL;
     int call = 0;
     while (!plan) {
         heap.calls = 0;
         call++;
         heap.failing_call = rank == 1 ? call : 0;
-        job_init("pad(roll(x, 5, 0), 2).T.astype('f2')", ROWS);
+        job_init(text, ROWS);
         job.boxes[0].strides = (const int64_t[]){4, 40};
         job.options.allocator = &(rst_allocator){allocate, release, NULL};
         if (!(plan = job_plan()))
@@ -152,7 +159,12 @@ TEST(any_allocation_may_fail_on_one_rank) {
         rst_mpi_plan_free(plan);
         assert_int_equal(heap.alive, 0);
     }
-    assert_true(call > 10);
+    assert_true(call > 3);
+}
+
+TEST(any_allocation_may_fail_on_one_rank) {
+    fail_each_allocation("pad(roll(x, 5, 0), 2).T.astype('f2')");
+    fail_each_allocation("(x + flip(x, 0)).view('u1')");
 }
 
 static void assert_sends(const char *text, int64_t bytes, int64_t messages) {
@@ -175,6 +187,11 @@ TEST(only_what_must_travel_does_and_in_its_narrowest_type) {
     assert_sends("x.T.astype('bfloat16')", moving * 2, 6);
     assert_sends("x.astype('f8').T", moving * 4, 6);
     assert_sends("x.astype('u1').T.astype('f8')", moving, 6);
+    assert_sends("(x.T * 0.5 + 1).astype('f2')", moving * 2, 6);
+    assert_sends("x.astype('f2').T.astype('f8') / 3", moving * 2, 6);
+    assert_sends("x.reshape(-1, 20)", 0, 0);
+    assert_sends("x + flip(x, 1)", 0, 0);
+    assert_sends("x[0] * array([[1], [2], [3], [4], [5], [6]], 'f4')", (int64_t)2 * COLUMNS * 4, 2);
     assert_sends("broadcast_to(x[0], (999, 30))", (int64_t)2 * COLUMNS * 4, 2);
 }
 
@@ -239,9 +256,10 @@ int main(void) {
     start_mpi(MPI_THREAD_SINGLE);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_must_agree),
+        cmocka_unit_test(nodes_that_no_output_needs_may_differ),
         cmocka_unit_test(boxes_must_cover_and_fit),
         cmocka_unit_test(one_ranks_mistake_is_everyones_error),
-        cmocka_unit_test(what_is_not_offered_is_named),
+        cmocka_unit_test(indices_from_an_input_are_refused),
         cmocka_unit_test(a_wrong_run_writes_nothing_anywhere),
         cmocka_unit_test(any_allocation_may_fail_on_one_rank),
         cmocka_unit_test(only_what_must_travel_does_and_in_its_narrowest_type),

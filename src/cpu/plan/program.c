@@ -137,6 +137,15 @@ const Program *program_plan(const Job *job, const Machine *machine, Arena *arena
                : NULL;
 }
 
+const Program *program_plan_region(Region *region, const Job *job, Arena *arena) {
+    Pass pass = {0};
+    region_push(&pass.regions, region);
+    const Machine *machine = machine_get(arena->error);
+    CpuProgram *program =
+        machine ? prepare_schedule(&(Schedule){&pass, 1, 0}, job, false, machine, arena) : NULL;
+    return program ? &program->base : NULL;
+}
+
 const Program *program_plan_in_place(const Schedule *schedule, const CpuProgram *usual,
                                      Arena *arena) {
     CpuProgram *program = prepare_schedule(schedule, usual->base.job, true, usual->machine, arena);

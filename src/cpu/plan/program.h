@@ -29,6 +29,9 @@ enum { MAX_REUSED = 8 << 20 };
 
 const Program *program_plan(const Job *job, const Machine *machine, Arena *arena);
 
+/* For one finished region, which may be of any job that has these nodes. */
+const Program *program_plan_region(Region *region, const Job *job, Arena *arena);
+
 /* For another schedule of a program's job, whose regions read the output only where they write it.
  */
 const Program *program_plan_in_place(const Schedule *schedule, const CpuProgram *usual,

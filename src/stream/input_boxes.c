@@ -1,4 +1,4 @@
-#include "stream/excerpts.h"
+#include "stream/input_boxes.h"
 
 #include <string.h>
 
@@ -13,12 +13,12 @@ typedef struct Claim {
     int64_t *start, *extent;
     double cost;
     const struct Claim *holder; /* itself, or the claim that has absorbed it */
-    int excerpt;                /* that it becomes, if it holds itself */
+    int box;                    /* that it becomes, if it holds itself */
 } Claim;
 
 /* For the coordinates from form `first` on. */
 static bool claim_init(Claim *claim, const Region *region, int first, const Bundles *bundles,
-                       const Storage *storage, const Excerpts *excerpts, Arena *arena) {
+                       const Storage *storage, const InputBoxes *boxes, Arena *arena) {
     int rank = storage->layout->rank;
     if (!(claim->start = ARENA_NEW(arena, int64_t, 2 * (int64_t)rank)))
         return false;
@@ -26,7 +26,7 @@ static bool claim_init(Claim *claim, const Region *region, int first, const Bund
     for (int axis = 0; axis < rank; axis++)
         claim->extent[axis] = 1;
     for (int bundle = 0; bundle < bundles->count; bundle++) {
-        Span span = form_span(region, first + bundle, &excerpts->reader);
+        Span span = form_span(region, first + bundle, &boxes->reader);
         claim->start[bundles->end[bundle]] = span.low;
         claim->extent[bundles->end[bundle]] = span.high - span.low + 1;
     }
@@ -79,28 +79,28 @@ static int64_t merge_claims(Claim **claims, int64_t count, const Storage *storag
     return kept;
 }
 
-static bool add_excerpt(Excerpts *excerpts, Claim *claim, const Node *input, Arena *arena) {
-    Excerpt excerpt = {input->input.index, claim->start, claim->extent,
-                       ARENA_NEW(arena, int64_t, input->rank), excerpts->bytes};
-    excerpts->items = arena_grow(arena, excerpts->items, excerpts->count, sizeof(Excerpt));
-    if (!excerpt.strides || !excerpts->items)
+static bool add_box(InputBoxes *boxes, Claim *claim, const Node *input, Arena *arena) {
+    InputBox box = {input->input.index, claim->start, claim->extent,
+                    ARENA_NEW(arena, int64_t, input->rank), boxes->bytes};
+    boxes->items = arena_grow(arena, boxes->items, boxes->count, sizeof(InputBox));
+    if (!box.strides || !boxes->items)
         return false;
-    int64_t bytes = storage_pack(&excerpts->inputs[excerpt.input], claim->extent, excerpt.strides);
+    int64_t bytes = storage_pack(&boxes->inputs[box.input], claim->extent, box.strides);
     if (!checked_add(bytes, floor_mod(-bytes, ALIGNMENT), &bytes) ||
-        !checked_add(excerpts->bytes, bytes, &excerpts->bytes))
-        excerpts->bytes = INT64_MAX;
-    excerpts->cost += claim->cost;
-    excerpts->items[claim->excerpt = excerpts->count++] = excerpt;
+        !checked_add(boxes->bytes, bytes, &boxes->bytes))
+        boxes->bytes = INT64_MAX;
+    boxes->cost += claim->cost;
+    boxes->items[claim->box = boxes->count++] = box;
     return true;
 }
 
 /* For the first region that waits. If it wants the input again, it is the first again. */
-static bool read_excerpt(Lowering *lowering, const Node *input, const Bundles *bundles,
-                         const Excerpts *excerpts, int index) {
+static bool point_at_box(Lowering *lowering, const Node *input, const Bundles *bundles,
+                         const InputBoxes *boxes, int index) {
     int64_t origin[RST_MAX_RANK], strides[RST_MAX_RANK];
     for (int i = 0; i < bundles->count; i++) {
-        origin[i] = excerpts->items[index].start[bundles->end[i]];
-        strides[i] = excerpts->items[index].strides[bundles->end[i]];
+        origin[i] = boxes->items[index].start[bundles->end[i]];
+        strides[i] = boxes->items[index].strides[bundles->end[i]];
     }
     return rule_read_one(lowering, region_pop(&lowering->waiting[input->id]), input,
                          (Placement){index, origin, strides});
@@ -140,8 +140,8 @@ static bool cut_leaps(Lowering *lowering, const Node *input, int axes) {
 }
 
 static bool read_input(InputReader *reader, Lowering *lowering, const Node *input) {
-    Excerpts *excerpts = (Excerpts *)reader;
-    const Storage *storage = &excerpts->inputs[input->input.index];
+    InputBoxes *boxes = (InputBoxes *)reader;
+    const Storage *storage = &boxes->inputs[input->input.index];
     RegionList *waiting = &lowering->waiting[input->id];
     Arena *arena = lowering->pool.arena;
     Bundles bundles;
@@ -159,17 +159,17 @@ static bool read_input(InputReader *reader, Lowering *lowering, const Node *inpu
         for (int i = 0, branches = branches_wanting(region, input); i < branches; i++, made++)
             if (!claim_init(holders[made] = &claims[made], region,
                             region_source_form(region) - i * bundles.count, &bundles, storage,
-                            excerpts, arena))
+                            boxes, arena))
                 return false;
     for (int64_t i = 0, kept = merge_claims(holders, count, storage); i < kept; i++)
-        if (!add_excerpt(excerpts, holders[i], input, arena))
+        if (!add_box(boxes, holders[i], input, arena))
             return false;
     for (int64_t i = 0; i < count; i++)
-        if (!read_excerpt(lowering, input, &bundles, excerpts, claims[i].holder->excerpt))
+        if (!point_at_box(lowering, input, &bundles, boxes, claims[i].holder->box))
             return false;
     return true;
 }
 
-Excerpts excerpts_new(const Storage *inputs, const int64_t *const *indices) {
-    return (Excerpts){.reader = {read_input, indices}, .inputs = inputs};
+InputBoxes input_boxes_new(const Storage *inputs, const int64_t *const *indices) {
+    return (InputBoxes){.reader = {read_input, indices, 0}, .inputs = inputs};
 }

@@ -10,15 +10,15 @@ typedef struct {
     int input;
     int64_t *start, *extent, *strides;
     int64_t offset; /* in the memory that all share */
-} Excerpt;
+} InputBox;
 
 typedef struct {
     InputReader reader; /* for the job */
     const Storage *inputs;
-    Excerpt *items;
+    InputBox *items;
     int count;
     int64_t bytes; /* of that memory; INT64_MAX if it overflows */
     double cost;   /* of reading all */
-} Excerpts;
+} InputBoxes;
 
-Excerpts excerpts_new(const Storage *inputs, const int64_t *const *indices);
+InputBoxes input_boxes_new(const Storage *inputs, const int64_t *const *indices);
