@@ -23,7 +23,7 @@ LOSS = 0.95
 
 
 @dataclass
-class Result:
+class LossResult:
     seed: int
     size: int
     operations: list[str]
@@ -57,7 +57,7 @@ def race(ours: Call, numpys: Call) -> float:
     return best[1] / best[0]
 
 
-def measure(case: Case, explains: bool) -> Result:
+def measure(case: Case, explains: bool) -> LossResult:
     plan, arrays = restride.plan(case.text, case.inputs, threads=1), list(case.inputs.values())
     out = None
     if case.out_step:
@@ -74,10 +74,10 @@ def measure(case: Case, explains: bool) -> Result:
     into = f", into out[..., ::{case.out_step}]" if case.out_step else ""
     ratio = race(ours, numpy_call(case, out))
     size = loss_cases.size_of(case)
-    return Result(case.seed, size, case.operations, f"{text} of {operands}{into}", ratio)
+    return LossResult(case.seed, size, case.operations, f"{text} of {operands}{into}", ratio)
 
 
-def print_summary(groups: Iterable[tuple[str, list[Result]]]) -> None:
+def print_summary(groups: Iterable[tuple[str, list[LossResult]]]) -> None:
     print(f"\n{'':24}{'cases':>6}{'mean':>7}{'least':>7}  reach {LOSS}")
     for name, members in groups:
         if ratios := [result.ratio for result in members]:
@@ -85,7 +85,7 @@ def print_summary(groups: Iterable[tuple[str, list[Result]]]) -> None:
             print(f"{name:24}{figures}{np.mean(np.array(ratios) >= LOSS):12.1%}")
 
 
-def report(results: list[Result], worst: int) -> None:
+def report(results: list[LossResult], worst: int) -> None:
     large = sorted((r for r in results if r.size >= 16 << 10), key=lambda result: result.ratio)
     for result in (large or results)[:worst]:
         print(f"{result.ratio:5.2f} seed {result.seed:<5}{result.size >> 10:6} KiB", end=" ")

@@ -50,7 +50,7 @@ class Results(c.Structure):
     _fields_ = (("values", c.c_void_p), ("count", c.c_int32), ("is_sequence", c.c_int32))
 
 
-class Options(c.Structure):
+class COptions(c.Structure):
     _fields_ = (
         ("size", c.c_size_t),
         ("backend", c.c_char_p),
@@ -64,7 +64,7 @@ class Error(c.Structure):
     _fields_ = (("status", c.c_int), ("place", c.c_int32 * 2), ("message", c.c_char * 500))
 
 
-class Device(c.Structure):
+class CDevice(c.Structure):
     _fields_ = (("backend", c.c_char * 32), ("description", c.c_char * 472), ("threads", c.c_int64))
 
 
@@ -93,7 +93,7 @@ class Native:
         self.library.rst_plan_input.restype = self.library.rst_plan_output.restype = Tensor
 
     def description(self) -> str:
-        device, error = Device(), Error()
+        device, error = CDevice(), Error()
         if self.library.rst_device_get(c.c_int64(0), c.byref(device), c.byref(error)):
             raise SystemExit(error.message.decode())
         return str(device.description.decode())
@@ -127,7 +127,7 @@ class Native:
             shape = Dims((c.c_int64 * len(spec["shape"]))(*spec["shape"]), len(spec["shape"]))
             self.library.rst_input(graph, name.encode(), dtype, shape)
         results = self.library.rst_parse(graph, text.encode())
-        options, error = Options(c.sizeof(Options), backend.encode(), threads, gles=gles), Error()
+        options, error = COptions(c.sizeof(COptions), backend.encode(), threads, gles=gles), Error()
         plan = self.library.rst_plan_new(
             c.c_void_p(results.values), c.c_int64(results.count), c.byref(options), c.byref(error)
         )

@@ -13,7 +13,7 @@ import numpy as np
 
 import workloads
 from native import Call, Native, RefusedError
-from peers import UnsupportedError
+from peers import PeerLacksError
 from peers.eager import in_turn
 from variations import Case
 
@@ -97,7 +97,7 @@ def check(workload: workloads.Workload, call: Call) -> bool:
 def forms_of(peer: str, workload: workloads.Workload, threads: int) -> list[Call]:
     try:
         return list(importlib.import_module("peers." + peer).forms(workload, threads))
-    except UnsupportedError:
+    except PeerLacksError:
         return []
 
 

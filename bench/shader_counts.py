@@ -12,7 +12,7 @@ import gles
 import workloads
 from native import Native, RefusedError, build_commit
 from shaders import ShaderError, interpreter
-from shaders.recorder import Recorder
+from shaders.recorder import RecordingDriver
 from variations import Case
 
 LEGEND = """\
@@ -76,7 +76,7 @@ def summarise(totals: dict[str, float], output_bytes: int, copy_bytes: int) -> R
 
 
 def count(native: Native, case: Case, sample: int, seed: int) -> Row:
-    recorder = Recorder()
+    recorder = RecordingDriver()
     device = gles.Gles(native, gles.CURRENT, recorder.get_function)
     try:
         with (

@@ -67,10 +67,11 @@ void print_json(const char *string);
 void print_tensor(const Files *files, const rst_tensor *tensor);
 
 /* The format of an output with the first `length` bytes of this path. */
-const Format *output_format(const CommandLine *line, const char *path, size_t length);
+const Format *atomic_file_format(const CommandLine *line, const char *path, size_t length);
 
 /* The colon in an output that is given as FILE:TENSOR, or NULL. */
-const char *output_name(const CommandLine *line, const char *operand);
+const char *atomic_file_name(const CommandLine *line, const char *operand);
 
 /* Writes and publishes them, with a progress bar on a terminal. */
-Exit write_products(const CommandLine *line, const Products *products, Recipe recipe);
+Exit write_output_files(const CommandLine *line, const OutputFiles *output_files,
+                        OutputPlanner recipe);

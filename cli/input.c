@@ -74,10 +74,10 @@ typedef struct {
     Files *files;
     Input input;
     Exit exit;
-} Matches;
+} InputMatches;
 
 static bool add_match(void *context, const char *path) {
-    Matches *matches = context;
+    InputMatches *matches = context;
     return !(matches->exit = add_input(matches->inputs, matches->files, matches->input, path));
 }
 
@@ -99,7 +99,7 @@ static Exit try_path(Inputs *inputs, Files *files, Input input, const char *text
         return exit ? exit : add_input(inputs, files, input, path);
     input.is_item = true;
     int first = inputs->count;
-    Matches matches = {inputs, files, input, EXIT_OK};
+    InputMatches matches = {inputs, files, input, EXIT_OK};
     if (!path_match(path, add_match, &matches))
         return matches.exit ? matches.exit : report_no_memory();
     if (inputs->count > first)

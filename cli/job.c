@@ -9,7 +9,7 @@ static const char *name_of(const Input *input, int unnamed, Files *files) {
                                                            : name;
 }
 
-static bool add_input(Job *job, const Input *input, rst_named_value *named, Files *files) {
+static bool add_input(CommandJob *job, const Input *input, rst_named_value *named, Files *files) {
     int index = job->input_count++;
     rst_tensor *tensor = &job->tensors[index];
     if (!input->path) {
@@ -27,7 +27,7 @@ static bool add_input(Job *job, const Input *input, rst_named_value *named, File
     return entry != NULL;
 }
 
-static Exit build_graph(Job *job, Inputs inputs, Files *files) {
+static Exit build_graph(CommandJob *job, Inputs inputs, Files *files) {
     rst_named_value *named = ARENA_NEW(&files->arena, rst_named_value, inputs.count);
     job->entries = ARENA_NEW(&files->arena, Entry *, inputs.count);
     job->tensors = ARENA_NEW(&files->arena, rst_tensor, inputs.count);
@@ -51,7 +51,7 @@ static Exit build_graph(Job *job, Inputs inputs, Files *files) {
 }
 
 /* A back end that is named always runs, however small the job. */
-static Exit open_device(Job *job, int device) {
+static Exit open_device(CommandJob *job, int device) {
     if (strcmp(job->backend, "gles") != 0 && strcmp(job->backend, "gles-fragment") != 0)
         return device == RST_GLES_BEST
                    ? EXIT_OK
@@ -63,8 +63,8 @@ static Exit open_device(Job *job, int device) {
     return (job->gles = rst_gles_open(&options, &error)) ? EXIT_OK : report_error(&error, NULL);
 }
 
-Exit job_open(Job *job, const CommandLine *line, Files *files, bool needs_files) {
-    *job = (Job){.backend = line->backend ? line->backend : "cpu"};
+Exit job_open(CommandJob *job, const CommandLine *line, Files *files, bool needs_files) {
+    *job = (CommandJob){.backend = line->backend ? line->backend : "cpu"};
     if (line->operand_count < 1)
         return report(EXIT_WRONG_CALL,
                       "an expression and its inputs are needed, as in 'flip(x, 0)' x=in.npy");
@@ -82,7 +82,7 @@ Exit job_open(Job *job, const CommandLine *line, Files *files, bool needs_files)
     return exit ? exit : open_device(job, line->device);
 }
 
-rst_options job_options(const Job *job, const char *backend, int threads) {
+rst_options job_options(const CommandJob *job, const char *backend, int threads) {
     rst_options options = RST_OPTIONS_INIT;
     options.backend = backend;
     options.threads = threads;
@@ -91,14 +91,14 @@ rst_options job_options(const Job *job, const char *backend, int threads) {
     return options;
 }
 
-Exit job_plan(const Job *job, const char *backend, int threads, rst_plan **plan) {
+Exit job_plan(const CommandJob *job, const char *backend, int threads, rst_plan **plan) {
     rst_options options = job_options(job, backend, threads);
     rst_error error;
     *plan = rst_plan_new(job->results.values, job->results.count, &options, &error);
     return *plan ? EXIT_OK : report_error(&error, job->expression);
 }
 
-void job_close(Job *job) {
+void job_close(CommandJob *job) {
     rst_plan_free(job->plan);
     rst_gles_close(job->gles);
     rst_graph_free(job->graph);

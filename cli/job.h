@@ -13,12 +13,12 @@ typedef struct {
     const char *backend;
     rst_gles *gles; /* NULL unless the back end is a GPU's */
     rst_plan *plan; /* for the caller to set */
-} Job;
+} CommandJob;
 
 /* Reads no data. The caller closes the job, whether this fails or not. */
-Exit job_open(Job *job, const CommandLine *line, Files *files, bool needs_files);
+Exit job_open(CommandJob *job, const CommandLine *line, Files *files, bool needs_files);
 
-rst_options job_options(const Job *job, const char *backend, int threads);
-Exit job_plan(const Job *job, const char *backend, int threads, rst_plan **plan);
+rst_options job_options(const CommandJob *job, const char *backend, int threads);
+Exit job_plan(const CommandJob *job, const char *backend, int threads, rst_plan **plan);
 
-void job_close(Job *job);
+void job_close(CommandJob *job);

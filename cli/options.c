@@ -5,7 +5,7 @@
 
 #include "cli.h"
 
-enum { MOST_DEVICES = 64, LEAST_MEMORY = 4096 };
+enum { MAX_DEVICES = 64, LEAST_MEMORY = 4096 };
 
 typedef enum {
     OUTPUT,
@@ -114,7 +114,7 @@ static Exit set_option(CommandLine *line, Option option, const char *value) {
     case BACKEND:
         return line->backend = value, EXIT_OK;
     case DEVICE:
-        return read_number(&line->device, option, value, 0, MOST_DEVICES - 1);
+        return read_number(&line->device, option, value, 0, MAX_DEVICES - 1);
     case THREADS:
         return read_number(&line->threads, option, value, 1, RST_MAX_THREADS);
     case RULE:

@@ -24,27 +24,28 @@ static void draw_bar(int64_t done, int64_t total) {
             seconds / 60, (int)(seconds % 60));
 }
 
-const Format *output_format(const CommandLine *line, const char *path, size_t length) {
+const Format *atomic_file_format(const CommandLine *line, const char *path, size_t length) {
     const Format *format = line->format ? line->format : format_of_path(path, length);
     return format ? format : &formats[NPY];
 }
 
-const char *output_name(const CommandLine *line, const char *operand) {
+const char *atomic_file_name(const CommandLine *line, const char *operand) {
     for (const char *colon = strchr(operand, ':'); colon; colon = strchr(colon + 1, ':')) {
         size_t length = (size_t)(colon - operand);
         if ((format_of_path(operand, length) || !strncmp(operand, "-:", 2)) &&
-            output_format(line, operand, length)->has_names)
+            atomic_file_format(line, operand, length)->has_names)
             return colon;
     }
     return NULL;
 }
 
-static Exit check_options(const CommandLine *line, const Products *products) {
+static Exit check_options(const CommandLine *line, const OutputFiles *output_files) {
     bool compresses = false, has_shards = false, has_tiff = false;
-    for (const Product *product = products->first; product; product = product->next) {
-        compresses |= product->format->encode != NULL;
-        has_shards |= product->format == &formats[INDEX];
-        has_tiff |= product->format == &formats[TIFF_STACK];
+    for (const OutputFile *output_file = output_files->first; output_file;
+         output_file = output_file->next) {
+        compresses |= output_file->format->encode != NULL;
+        has_shards |= output_file->format == &formats[INDEX];
+        has_tiff |= output_file->format == &formats[TIFF_STACK];
     }
     if (line->axes && !has_tiff)
         return report(EXIT_WRONG_CALL, "--axes needs an output in TIFF, such as stack.ome.tif");
@@ -53,36 +54,38 @@ static Exit check_options(const CommandLine *line, const Products *products) {
     if (line->shard_size && !has_shards)
         return report(EXIT_WRONG_CALL,
                       "--shard-size needs an output such as model.safetensors.index.json");
-    return products_check(products) ? EXIT_OK : report_files(products->files);
+    return output_files_check(output_files) ? EXIT_OK : report_files(output_files->files);
 }
 
-static void check_extensions(const CommandLine *line, const Products *products) {
-    for (const Product *product = products->first; product; product = product->next)
-        if (!line->format && path_belies_format(product->output->path, product->format))
-            file_warn(products->files, product->output->path,
+static void check_extensions(const CommandLine *line, const OutputFiles *output_files) {
+    for (const OutputFile *output_file = output_files->first; output_file;
+         output_file = output_file->next)
+        if (!line->format && path_belies_format(output_file->output->path, output_file->format))
+            file_warn(output_files->files, output_file->output->path,
                       "is written as %s, which its extension does not mean; rename it, or choose "
                       "with --format",
-                      product->format->title);
+                      output_file->format->title);
 }
 
-Exit write_products(const CommandLine *line, const Products *products, Recipe recipe) {
-    Exit exit = check_options(line, products);
+Exit write_output_files(const CommandLine *line, const OutputFiles *output_files,
+                        OutputPlanner recipe) {
+    Exit exit = check_options(line, output_files);
     if (!exit)
-        check_extensions(line, products);
+        check_extensions(line, output_files);
     if (exit || line->dry_run)
         return exit;
     bar.start = now();
     recipe.progress = terminal_columns() ? draw_bar : NULL;
-    bool written = products_write(products, &recipe);
+    bool written = output_files_write(output_files, &recipe);
     if (bar.drawn > 0)
         fputs("\r\033[K", stderr);
     if (written)
         signals_ignore();
-    if (!written || !products_publish(products))
-        return report_files(products->files);
+    if (!written || !output_files_publish(output_files))
+        return report_files(output_files->files);
     if (line->verbose)
         report(EXIT_OK, "took %.2f s within %s of memory, in %s%s%s", now() - bar.start,
-               bytes_text(products->files->memory).text,
+               bytes_text(output_files->files->memory).text,
                recipe.takes_many_passes ? "several passes"
                : recipe.most_spilled    ? "two passes"
                                         : "one pass",

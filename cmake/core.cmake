@@ -1,12 +1,12 @@
 # The core, compiled once: restride::restride (shared) and restride::static.
 
-set(folders base graph reference region lower kernels cpu cpu/plan cpu/exec cpu/sys api registry
-            stream)
+set(folders base base/numbers base/layouts graph graph/ops reference region lower kernels cpu cpu/sys
+            cpu/plan cpu/plan/* cpu/exec api registry stream)
 if(RESTRIDE_PARSER)
-  list(APPEND folders expr)
+  list(APPEND folders expr expr/functions)
 endif()
 if(RESTRIDE_GPU)
-  list(APPEND folders gpu/plan gpu/exec glsl gles)
+  list(APPEND folders gpu/plan gpu/plan/* gpu/exec glsl gles gles/driver)
 endif()
 if(NOT EMSCRIPTEN)
   list(APPEND folders cpu/in_place)
@@ -15,8 +15,8 @@ list(TRANSFORM folders REPLACE "(.+)" "src/\\1/*.c")
 file(GLOB core_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folders})
 
 if(EMSCRIPTEN)
-  list(REMOVE_ITEM core_sources src/gles/loader.c)
-  list(TRANSFORM core_sources REPLACE "/gles/egl\\.c$" "/gles/web/webgl.c")
+  list(REMOVE_ITEM core_sources src/gles/driver/loader.c)
+  list(TRANSFORM core_sources REPLACE "/driver/egl\\.c$" "/driver/web/webgl.c")
   set(os_sources web/system.c)
 elseif(WIN32)
   set(os_sources windows/system.c)

@@ -4,7 +4,7 @@
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS C)
 
-file(GLOB mpi_sources CONFIGURE_DEPENDS src/mpi/*.c)
+file(GLOB_RECURSE mpi_sources CONFIGURE_DEPENDS src/mpi/*.c)
 give_file_flags(${mpi_sources})
 add_library(restride_mpi_objects OBJECT ${mpi_sources})
 target_compile_options(restride_mpi_objects PRIVATE ${strict_warnings})

@@ -1,4 +1,4 @@
-# Each c/test_*.c is a program. They link the core's objects, so they can reach its insides.
+# Each test_*.c in c/ is a program. They link the core's objects, so they can reach its insides.
 
 # Only Linux with glibc is sure to have cmocka and Mesa.
 include(CheckSymbolExists)
@@ -12,13 +12,14 @@ else()
 endif()
 find_package(Threads REQUIRED)
 
-add_library(test_support STATIC c/support.c c/trial.c c/coverage.c c/chains.c c/layouts.c c/numbers.c
-            c/pages.c c/random_steps.c c/resident.c c/streamed.c)
+file(GLOB support_sources CONFIGURE_DEPENDS c/support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC c)
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(test_support PUBLIC restride_objects ${CMOCKA_LIBRARY} Threads::Threads
                       $<$<NOT:$<BOOL:${WIN32}>>:m>)
 
-file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c)
+file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c c/gles/test_*.c)
 if(NOT RESTRIDE_THREADS)
   list(FILTER test_sources EXCLUDE REGEX "/test_pool\\.c$")
 endif()
@@ -48,11 +49,10 @@ if(has_libraries)
   include(gles.cmake)
 endif()
 
-# tests/spread starts these under mpirun.
+# tests/run-mpi starts these under mpirun.
 if(RESTRIDE_MPI)
   foreach(name test_communicators test_jobs test_plans)
     add_executable(${name} mpi/${name}.c)
-    target_include_directories(${name} PRIVATE c)
     target_link_libraries(${name} PRIVATE restride_mpi_objects restride_objects test_support)
   endforeach()
 endif()

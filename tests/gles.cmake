@@ -1,5 +1,5 @@
 # These play a caller with a context of its own.
-add_library(test_spy STATIC c/borrowed.c c/spy.c)
+add_library(test_spy STATIC c/gles/borrowed.c c/gles/spy.c)
 target_link_libraries(test_spy PUBLIC test_support EGL GLESv2)
 target_link_libraries(test_gles_context PRIVATE test_spy)
 target_link_libraries(test_gles_drivers PRIVATE test_spy)
@@ -8,7 +8,7 @@ target_link_libraries(test_gles_drivers PRIVATE test_spy)
 set(fake_driver ${CMAKE_CURRENT_BINARY_DIR}/fake_driver)
 foreach(name EGL GLESv2)
   string(TOLOWER fake_${name} target)
-  add_library(${target} MODULE c/${target}.c)
+  add_library(${target} MODULE c/gles/${target}.c)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} C_VISIBILITY_PRESET default
                         LIBRARY_OUTPUT_DIRECTORY ${fake_driver})
   target_link_libraries(${target} PRIVATE EGL GLESv2)

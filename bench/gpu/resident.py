@@ -18,7 +18,7 @@ WAYS = {
 }
 
 
-class MismatchError(Exception):
+class WrongBitsError(Exception):
     """The device and NumPy disagree."""
 
 
@@ -56,7 +56,7 @@ def checked_job(
         for index, (got, wanted) in enumerate(zip(results, expected, strict=True)):
             device.transfer(got, outputs[index])
             if (wrong := as_bytes(normalise(got)) != as_bytes(normalise(wanted))).any():
-                raise MismatchError(
+                raise WrongBitsError(
                     f"output {index} differs from NumPy's in {np.count_nonzero(wrong)} of"
                     f" {wrong.size} bytes, from byte {wrong.argmax()}"
                 )

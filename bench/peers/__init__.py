@@ -1,5 +1,5 @@
 """Each peer's module has `forms(workload, threads)`: the ways in which it can do the job, as calls
-that return the results. It raises UnsupportedError if it has none."""
+that return the results. It raises PeerLacksError if it has none."""
 
 NAMES = {
     "numpy": "NumPy",
@@ -12,5 +12,5 @@ NAMES = {
 }
 
 
-class UnsupportedError(Exception):
+class PeerLacksError(Exception):
     """The peer cannot express the job."""

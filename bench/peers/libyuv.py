@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from native import Array, Call
-from peers import UnsupportedError
+from peers import PeerLacksError
 from peers.eager import in_turn
 from tree import Node, merged_transpose, without_last_reshapes
 from workloads import Workload
@@ -51,7 +51,7 @@ def mirror(node: Node, x: Array, out: Array) -> Call:
     axis = changed[0]
     width, pixel = x.shape[axis], x.strides[axis]
     if len(changed) > 1 or node.args[axis] != range(width)[::-1] or pixel not in MIRRORS:
-        raise UnsupportedError
+        raise PeerLacksError
     height = math.prod(x.shape[:axis])
     return call(MIRRORS[pixel], [x.reshape(height, -1), out.reshape(height, -1)], width, height)
 
@@ -59,7 +59,7 @@ def mirror(node: Node, x: Array, out: Array) -> Call:
 def calls_for(node: Node, out: Array) -> list[Call]:
     xs = [operand.value for operand in node.operands]
     if any(operand.kind != "input" for operand in node.operands):
-        raise UnsupportedError
+        raise PeerLacksError
     if node.kind == "index":
         return [mirror(node, xs[0], out)]
     if node.kind == "concatenate" and out.itemsize == 1 and len(xs) in PLANES:
@@ -71,7 +71,7 @@ def calls_for(node: Node, out: Array) -> list[Call]:
             rows, columns = shape[-2:]
             images = xs[0].reshape(-1, rows, columns), out.reshape(-1, columns, rows)
             return list(map(transpose, *images))
-    raise UnsupportedError
+    raise PeerLacksError
 
 
 def forms(workload: Workload, threads: int) -> Iterator[Call]:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from native import Array, Call
-from peers import UnsupportedError
+from peers import PeerLacksError
 from peers.eager import in_turn
 from peers.views import copies
 from workloads import Workload
@@ -36,7 +36,7 @@ class Argument(c.Structure):
 def create(kind: str, *arguments: Any) -> c.c_void_p:
     handle = c.c_void_p()
     if getattr(dnnl, "dnnl_" + kind)(c.byref(handle), *arguments):
-        raise UnsupportedError
+        raise PeerLacksError
     return handle
 
 
@@ -46,7 +46,7 @@ stream = create("stream_create", engine, IN_ORDER)
 
 def describe(array: Array) -> c.c_void_p:
     if array.ndim > MAX_RANK or min(array.strides) <= 0 or array.dtype.name not in TYPES:
-        raise UnsupportedError
+        raise PeerLacksError
     extents = c.c_int64 * MAX_RANK
     shape, strides = extents(*array.shape), extents(*(s // array.itemsize for s in array.strides))
     kind = TYPES[array.dtype.name]
@@ -57,7 +57,7 @@ def reorder(dst: Array, src: Array) -> Call:
     if dst.dtype == src.dtype:
         dst, src = (x[..., None].view(MOVABLE[x.itemsize]).squeeze() for x in (dst, src))
     elif np.uint16 in (dst.dtype, src.dtype):
-        raise UnsupportedError
+        raise PeerLacksError
     layouts = describe(src), describe(dst)
     choice = create("reorder_primitive_desc_create", layouts[0], engine, layouts[1], engine, None)
     arguments = (Argument * 2)()

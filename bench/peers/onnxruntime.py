@@ -10,7 +10,7 @@ import onnx
 import onnxruntime
 
 from native import Array, Call
-from peers import UnsupportedError
+from peers import PeerLacksError
 from tree import Node
 from workloads import Workload
 
@@ -57,7 +57,7 @@ class Graph:
         if node in self.names:
             return self.names[node]
         if kind in ("repeat", "conjugate") or value.dtype.kind == "V":
-            raise UnsupportedError
+            raise PeerLacksError
         xs = list(map(self.visit, node.operands))
         if kind == "bitwise_or":  # ONNX does not promote
             xs = [self.add("Cast", x, to=type_of(value)) for x in xs]
@@ -112,7 +112,7 @@ def forms(workload: Workload, threads: int) -> Iterator[Call]:
     try:
         session = onnxruntime.InferenceSession(model.SerializeToString(), options)
     except onnxruntime.capi.onnxruntime_pybind11_state.NotImplemented:  # for one of its types
-        raise UnsupportedError from None
+        raise PeerLacksError from None
     binding = session.io_binding()
     for bind, side in (binding.bind_input, inputs), (binding.bind_output, outputs):
         for name, x in side.items():

@@ -11,14 +11,14 @@ import cv2
 import numpy as np
 
 from native import Array, Call
-from peers import UnsupportedError
+from peers import PeerLacksError
 from peers.eager import always, compose
 from tree import Node, as_slices, merged_transpose
 from workloads import Workload
 
 VERSION = cv2.__version__
 MOVABLE = {1: np.uint8, 2: np.uint16, 4: np.float32, 8: np.float64}
-MOST_PLANES, LARGEST_PIXEL = 16, 32
+MAX_PLANES, LARGEST_PIXEL = 16, 32
 
 
 def view(array: Array, *shape: int) -> Array:
@@ -28,9 +28,9 @@ def view(array: Array, *shape: int) -> Array:
 def transpose_images(x: Array, y: Array, batch: int, rows: int, columns: int, depth: int) -> None:
     images = view(x, batch, rows, columns, depth), view(y, batch, columns, rows, depth)
     for src, dst in zip(*images, strict=True):
-        if depth == 1 and columns <= MOST_PLANES:
+        if depth == 1 and columns <= MAX_PLANES:
             cv2.split(src.reshape(1, rows, columns), list(dst.reshape(columns, 1, rows)))
-        elif depth == 1 and rows <= MOST_PLANES:
+        elif depth == 1 and rows <= MAX_PLANES:
             cv2.merge(list(src.reshape(rows, 1, columns)), dst.reshape(1, columns, rows))
         else:
             cv2.transpose(src, dst)
@@ -78,13 +78,13 @@ def operation(node: Node, operands: list[Call], out: Array) -> Call:
         shape = node.operands[0].value.shape
         changed = [axis for axis, r in enumerate(node.args) if r != range(shape[axis])]
         if not changed:
-            raise UnsupportedError
+            raise PeerLacksError
         axis = changed[0]
         if len(changed) == 1 and node.args[axis] == range(shape[axis])[::-1]:
             return flip(operands[0], axis, out)
         if len(changed) == 1 and as_slices(node.args)[axis].step == 1:
             return crop(node, operands[0], axis, out)
-    raise UnsupportedError
+    raise PeerLacksError
 
 
 def translate(node: Node, operands: list[Call], out: Any) -> Call:

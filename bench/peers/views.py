@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from native import Array
-from peers import UnsupportedError
+from peers import PeerLacksError
 from tree import Node, without_last_reshapes
 from workloads import Workload
 
@@ -32,7 +32,7 @@ def copies_into(out: Array, node: Node) -> Iterator[tuple[Array, Array]]:
         for room, part in zip(np.split(out, stops[:-1], node.args[0]), node.operands, strict=True):
             yield from copies_into(room, part)
     else:
-        raise UnsupportedError
+        raise PeerLacksError
 
 
 def copies(workload: Workload) -> Iterator[tuple[Array, Array]]:

@@ -52,7 +52,7 @@ def array_at(address: int, kind: Any, count: int) -> Array:
     return np.frombuffer((kind * count).from_address(address), kind)
 
 
-class Recorder:
+class RecordingDriver:
     """A GL function that is not a method here does nothing, and returns 0."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../cli.h"
+#include "cli.h"
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, USUAL_COLUMNS = 80 };
 

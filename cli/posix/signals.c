@@ -2,7 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../cli.h"
+#include "cli.h"
 
 static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU};
 static const Files *watched;

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <windows.h>
 
-#include "../cli.h"
+#include "cli.h"
 #include "os/threads.h"
 
 enum { CACHE_LINE = 64 };

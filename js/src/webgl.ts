@@ -1,4 +1,4 @@
-// The OpenGL ES functions that src/gles/web/webgl.c imports, on WebGL 2. GL names its objects by
+// The OpenGL ES functions that src/gles/driver/web/webgl.c imports, on WebGL 2. GL names its objects by
 // numbers and passes pointers, where WebGL has objects and arrays.
 import type { Address, Memory } from './memory.js';
 

@@ -4,16 +4,16 @@
 #include "recipe.h"
 #include "threads.h"
 
-enum { MOST_PLANS = 256 };
+enum { MAX_PLANS = 256 };
 
-/* What a thread has used last. Comparing with one key is faster than hashing, and the lane lends
+/* What a thread has used last. Comparing with one key is faster than hashing, and the shard lends
  * its entry for the whole call, so threads do not even share a count of references. */
 typedef struct {
-    Claim claim;
+    ShardLock claim;
     PyObject *key, *entry;  /* or NULL */
     unsigned version;       /* of the cache, when that had the entry */
     ATOMIC(long long) hits; /* it needs no claim */
-} Lane;
+} CacheShard;
 
 typedef struct {
     PyObject ob_base;
@@ -21,13 +21,13 @@ typedef struct {
     PyObject *families; /* by their key, lists of recipes, which Python fills */
     ATOMIC(long long) misses;
     ATOMIC(unsigned) era, version; /* the second counts how often it has forgotten all */
-    Lane lanes[LANES];
-} Cache;
+    CacheShard shards[SHARDS];
+} PlanCache;
 
 typedef struct {
     PyObject *fixed, *args, *keywords, *out; /* `keywords` may be NULL */
     PyObject *start, *stop;                  /* of a window, or NULL */
-} Request;
+} CallRequest;
 
 static ATOMIC(unsigned) era;
 
@@ -42,7 +42,7 @@ PyObject *forget_plans(PyObject *module, PyObject *unused) {
 static void evict(PyObject *entries) {
     PyObject *key, *entry;
     for (Py_ssize_t at = 0;
-         PyDict_Size(entries) >= MOST_PLANS && PyDict_Next(entries, &at, &key, &entry); at = 0) {
+         PyDict_Size(entries) >= MAX_PLANS && PyDict_Next(entries, &at, &key, &entry); at = 0) {
         Py_INCREF(key), Py_INCREF(entry);
         bool stays = PyList_GetItem(entry, ENTRY_WAS_USED) == Py_True;
         PyList_SetItem(entry, ENTRY_WAS_USED, Py_NewRef(Py_False));
@@ -64,7 +64,7 @@ static PyObject *entry_from(PyObject *fields) {
 }
 
 /* NULL without an exception, if the recipe does not hold for the call. */
-static PyObject *entry_by_recipe(PyObject *recipe, const Call *call, size_t inputs) {
+static PyObject *entry_by_recipe(PyObject *recipe, const ParsedCall *call, size_t inputs) {
     PyObject *integers, *plan = recipe_follow(recipe, call, inputs, &integers);
     if (!plan)
         return NULL;
@@ -78,7 +78,8 @@ static PyObject *entry_by_recipe(PyObject *recipe, const Call *call, size_t inpu
     return entry;
 }
 
-static PyObject *make_entry(Cache *self, const Request *request, Call *call, size_t inputs) {
+static PyObject *make_entry(PlanCache *self, const CallRequest *request, ParsedCall *call,
+                            size_t inputs) {
     PyObject *family_key = call_family_key(call), *entry = NULL;
     if (!family_key)
         return NULL;
@@ -101,8 +102,8 @@ static PyObject *make_entry(Cache *self, const Request *request, Call *call, siz
     return entry;
 }
 
-static PyObject *add_entry(Cache *self, PyObject *key, const Request *request, Call *call,
-                           size_t inputs) {
+static PyObject *add_entry(PlanCache *self, PyObject *key, const CallRequest *request,
+                           ParsedCall *call, size_t inputs) {
     PyObject *entry = make_entry(self, request, call, inputs);
     if (!entry)
         return NULL;
@@ -116,39 +117,39 @@ static PyObject *add_entry(Cache *self, PyObject *key, const Request *request, C
 }
 
 /* Takes the key and the entry. */
-static void remember(Lane *lane, PyObject *key, PyObject *entry) {
-    PyObject *old_key = lane->key, *old_entry = lane->entry;
-    lane->key = key;
-    lane->entry = entry;
+static void remember(CacheShard *shard, PyObject *key, PyObject *entry) {
+    PyObject *old_key = shard->key, *old_entry = shard->entry;
+    shard->key = key;
+    shard->entry = entry;
     Py_XDECREF(old_key);
     Py_XDECREF(old_entry);
 }
 
-/* A lane that is in use can tell by the version, which changes only once the entries are gone. */
-static void forget(Cache *self) {
+/* A shard that is in use can tell by the version, which changes only once the entries are gone. */
+static void forget(PlanCache *self) {
     PyDict_Clear(self->families);
     PyDict_Clear(self->entries);
     self->version++;
-    for (Lane *lane = self->lanes; lane < self->lanes + LANES; lane++) {
-        if (claim_take(&lane->claim)) {
-            remember(lane, NULL, NULL);
-            claim_give(&lane->claim);
+    for (CacheShard *shard = self->shards; shard < self->shards + SHARDS; shard++) {
+        if (claim_take(&shard->claim)) {
+            remember(shard, NULL, NULL);
+            claim_give(&shard->claim);
         }
     }
 }
 
-static PyObject *find_entry(Cache *self, Lane *lane, PyObject *key, const Request *request,
-                            Call *call, size_t inputs) {
+static PyObject *find_entry(PlanCache *self, CacheShard *shard, PyObject *key,
+                            const CallRequest *request, ParsedCall *call, size_t inputs) {
     PyObject *entry = dict_get(self->entries, key);
     if (!entry)
         return PyErr_Occurred() ? NULL : add_entry(self, key, request, call, inputs);
-    lane->hits++;
+    shard->hits++;
     if (PyList_GetItem(entry, ENTRY_WAS_USED) != Py_True)
         PyList_SetItem(entry, ENTRY_WAS_USED, Py_NewRef(Py_True));
     return entry;
 }
 
-static bool read_arguments(Call *call, const Request *request, size_t *inputs) {
+static bool read_arguments(ParsedCall *call, const CallRequest *request, size_t *inputs) {
     if (!call_add(call, request->fixed, AS_CONSTANTS) ||
         !call_add(call, request->args, AS_INPUTS) || !call_add_keywords(call, request->keywords))
         return false;
@@ -156,7 +157,8 @@ static bool read_arguments(Call *call, const Request *request, size_t *inputs) {
     return call_add(call, request->out, AS_OUTPUTS);
 }
 
-static bool passes_check(PyObject *check, const Request *request, const Call *call, size_t inputs) {
+static bool passes_check(PyObject *check, const CallRequest *request, const ParsedCall *call,
+                         size_t inputs) {
     if (check == Py_None)
         return true;
     PyObject *answer = PyObject_CallFunction(check, "OON", request->args,
@@ -166,21 +168,22 @@ static bool passes_check(PyObject *check, const Request *request, const Call *ca
     return answer != NULL;
 }
 
-static PyObject *run_checked(PyObject *entry, const Request *request, Call *call, size_t inputs) {
+static PyObject *run_checked(PyObject *entry, const CallRequest *request, ParsedCall *call,
+                             size_t inputs) {
     return passes_check(PyList_GetItem(entry, ENTRY_CHECK), request, call, inputs)
                ? entry_run(entry, call, inputs, request->start, request->stop)
                : NULL;
 }
 
-static PyObject *run_by_key(Cache *self, Lane *lane, bool is_claimed, const Request *request,
-                            Call *call, size_t inputs) {
+static PyObject *run_by_key(PlanCache *self, CacheShard *shard, bool is_claimed,
+                            const CallRequest *request, ParsedCall *call, size_t inputs) {
     unsigned version = self->version;
     PyObject *key = call_key(call);
-    PyObject *entry = key ? find_entry(self, lane, key, request, call, inputs) : NULL;
+    PyObject *entry = key ? find_entry(self, shard, key, request, call, inputs) : NULL;
     PyObject *result = entry ? run_checked(entry, request, call, inputs) : NULL;
     if (is_claimed && entry && PyBytes_CheckExact(key)) {
-        lane->version = version;
-        remember(lane, key, entry);
+        shard->version = version;
+        remember(shard, key, entry);
     } else {
         Py_XDECREF(key);
         Py_XDECREF(entry);
@@ -188,7 +191,7 @@ static PyObject *run_by_key(Cache *self, Lane *lane, bool is_claimed, const Requ
     return result;
 }
 
-static PyObject *serve_call(Cache *self, const Request *request, Call *call) {
+static PyObject *serve_call(PlanCache *self, const CallRequest *request, ParsedCall *call) {
     size_t inputs;
     if (!read_arguments(call, request, &inputs))
         return NULL;
@@ -202,27 +205,27 @@ static PyObject *serve_call(Cache *self, const Request *request, Call *call) {
         forget(self);
         self->era = now;
     }
-    Lane *lane = &self->lanes[lane_number()];
-    if (!claim_take(&lane->claim))
-        return run_by_key(self, lane, false, request, call, inputs);
+    CacheShard *shard = &self->shards[shard_number()];
+    if (!claim_take(&shard->claim))
+        return run_by_key(self, shard, false, request, call, inputs);
     PyObject *result;
-    if (lane->key && lane->version == self->version && call_has_key(call, lane->key)) {
-        lane->hits++;
-        result = run_checked(lane->entry, request, call, inputs);
+    if (shard->key && shard->version == self->version && call_has_key(call, shard->key)) {
+        shard->hits++;
+        result = run_checked(shard->entry, request, call, inputs);
     } else {
-        result = run_by_key(self, lane, true, request, call, inputs);
+        result = run_by_key(self, shard, true, request, call, inputs);
     }
-    if (lane->version != self->version)
-        remember(lane, NULL, NULL);
-    claim_give(&lane->claim);
+    if (shard->version != self->version)
+        remember(shard, NULL, NULL);
+    claim_give(&shard->claim);
     return result;
 }
 
 PyObject *run_recipe(PyObject *module, PyObject *args) {
     (void)module;
-    Request request = {.fixed = Py_None, .out = Py_None};
+    CallRequest request = {.fixed = Py_None, .out = Py_None};
     PyObject *recipe, *entry = NULL, *result = NULL;
-    Call call;
+    ParsedCall call;
     call_init(&call);
     size_t inputs = 0;
     if (PyArg_ParseTuple(args, "O!OO!", &PyTuple_Type, &recipe, &request.args, &PyDict_Type,
@@ -238,73 +241,73 @@ PyObject *run_recipe(PyObject *module, PyObject *args) {
     return result;
 }
 
-static PyObject *serve(Cache *self, const Request *request) {
-    Call call;
+static PyObject *serve(PlanCache *self, const CallRequest *request) {
+    ParsedCall call;
     call_init(&call);
     PyObject *result = serve_call(self, request, &call);
     call_free(&call);
     return result;
 }
 
-static PyObject *cache_call(Cache *self, PyObject *args, PyObject *keywords) {
+static PyObject *cache_call(PlanCache *self, PyObject *args, PyObject *keywords) {
     PyObject *out = keywords ? dict_get(keywords, hooks.out_name) : NULL;
     PyObject *result =
-        serve(self, &(Request){Py_None, args, keywords, out ? out : Py_None, NULL, NULL});
+        serve(self, &(CallRequest){Py_None, args, keywords, out ? out : Py_None, NULL, NULL});
     Py_XDECREF(out);
     return result;
 }
 
-static PyObject *cache_run(Cache *self, PyObject *const *args, Py_ssize_t count) {
+static PyObject *cache_run(PlanCache *self, PyObject *const *args, Py_ssize_t count) {
     if (count != 3 && count != 5)
         return PyErr_Format(PyExc_TypeError, "_run takes 3 or 5 arguments, not %zd", count);
-    return serve(self, &(Request){args[0], args[1], NULL, args[2], count > 3 ? args[3] : NULL,
-                                  count > 3 ? args[4] : NULL});
+    return serve(self, &(CallRequest){args[0], args[1], NULL, args[2], count > 3 ? args[3] : NULL,
+                                      count > 3 ? args[4] : NULL});
 }
 
-static PyObject *cache_counts(Cache *self, PyObject *unused) {
+static PyObject *cache_counts(PlanCache *self, PyObject *unused) {
     (void)unused;
     long long hits = 0, misses = self->misses;
-    for (int i = 0; i < LANES; i++)
-        hits += self->lanes[i].hits;
-    return Py_BuildValue("LLin", hits, misses, MOST_PLANS,
+    for (int i = 0; i < SHARDS; i++)
+        hits += self->shards[i].hits;
+    return Py_BuildValue("LLin", hits, misses, MAX_PLANS,
                          self->era == era ? PyDict_Size(self->entries) : 0);
 }
 
-static PyObject *cache_families(Cache *self, PyObject *unused) {
+static PyObject *cache_families(PlanCache *self, PyObject *unused) {
     (void)unused;
     return Py_NewRef(self->families);
 }
 
-static PyObject *cache_clear(Cache *self, PyObject *unused) {
+static PyObject *cache_clear(PlanCache *self, PyObject *unused) {
     (void)unused;
     self->misses = 0;
-    for (int i = 0; i < LANES; i++)
-        self->lanes[i].hits = 0;
+    for (int i = 0; i < SHARDS; i++)
+        self->shards[i].hits = 0;
     forget(self);
     return none();
 }
 
 static PyObject *cache_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    Cache *self = (Cache *)PyType_GenericNew(type, args, keywords);
+    PlanCache *self = (PlanCache *)PyType_GenericNew(type, args, keywords);
     if (self && (!(self->entries = PyDict_New()) || !(self->families = PyDict_New())))
         Py_CLEAR(self);
     return (PyObject *)self;
 }
 
-static int cache_traverse(Cache *self, visitproc visit, void *arg) {
+static int cache_traverse(PlanCache *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE((PyObject *)self));
     Py_VISIT(self->entries);
     Py_VISIT(self->families);
-    for (int i = 0; i < LANES; i++)
-        Py_VISIT(self->lanes[i].entry);
+    for (int i = 0; i < SHARDS; i++)
+        Py_VISIT(self->shards[i].entry);
     return 0;
 }
 
-static void cache_free(Cache *self) {
+static void cache_free(PlanCache *self) {
     PyTypeObject *type = Py_TYPE((PyObject *)self);
     PyObject_GC_UnTrack(self);
-    for (int i = 0; i < LANES; i++)
-        remember(&self->lanes[i], NULL, NULL);
+    for (int i = 0; i < SHARDS; i++)
+        remember(&self->shards[i], NULL, NULL);
     Py_XDECREF(self->entries);
     Py_XDECREF(self->families);
     PyObject_GC_Del(self);
@@ -323,5 +326,5 @@ static PyType_Slot slots[] = {{Py_tp_new, cache_new},           {Py_tp_dealloc, 
                               {Py_tp_traverse, cache_traverse}, {Py_tp_call, cache_call},
                               {Py_tp_methods, methods},         {0}};
 
-PyType_Spec cache_spec = {"restride._core.Cache", sizeof(Cache), 0,
+PyType_Spec cache_spec = {"restride._core.Cache", sizeof(PlanCache), 0,
                           Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots};

@@ -27,7 +27,7 @@ bool hide_from_torch(void) {
     return answer != NULL;
 }
 
-void call_init(Call *call) {
+void call_init(ParsedCall *call) {
     call->words = call->few_words;
     call->arrays = call->few_arrays;
     call->word_count = call->array_count = 0;
@@ -37,7 +37,7 @@ void call_init(Call *call) {
     call->is_traced = false;
 }
 
-void call_free(Call *call) {
+void call_free(ParsedCall *call) {
     for (size_t i = 0; i < call->array_count; i++) {
         Py_DECREF(call->arrays[i].object);
         Py_DECREF(call->arrays[i].keeper);
@@ -63,7 +63,7 @@ static void *grow(void *items, const void *few, size_t count, size_t needed, siz
 }
 
 /* Returns the room for `extra` words after these two. */
-static int64_t *add_words(Call *call, int64_t tag, int64_t value, size_t extra) {
+static int64_t *add_words(ParsedCall *call, int64_t tag, int64_t value, size_t extra) {
     size_t needed = call->word_count + 2 + extra;
     int64_t *words = needed <= call->word_capacity
                          ? call->words
@@ -79,12 +79,13 @@ static int64_t *add_words(Call *call, int64_t tag, int64_t value, size_t extra) 
     return words + 2;
 }
 
-static bool add_object(Call *call, PyObject *object) {
+static bool add_object(ParsedCall *call, PyObject *object) {
     return (call->objects || (call->objects = Py_BuildValue("[O]", Py_None))) &&
            PyList_Append(call->objects, object) == 0 && add_words(call, TAG_OBJECT, 0, 0);
 }
 
-bool call_add_array(Call *call, PyObject *object, PyObject *carrier, Kind kind, Role role) {
+bool call_add_array(ParsedCall *call, PyObject *object, PyObject *carrier, ObjectKind kind,
+                    ArrayRole role) {
     Array *arrays = call->array_count < call->array_capacity
                         ? call->arrays
                         : grow(call->arrays, call->few_arrays, call->array_count, call->array_count,
@@ -92,7 +93,7 @@ bool call_add_array(Call *call, PyObject *object, PyObject *carrier, Kind kind, 
     if (!arrays)
         return false;
     call->arrays = arrays;
-    View view;
+    ArrayView view;
     if (!view_init(&view, carrier))
         return false;
     arrays[call->array_count++] =
@@ -115,7 +116,7 @@ static size_t words_for_text(int64_t length) {
     return (size_t)length / sizeof(int64_t) + 1;
 }
 
-static bool add_text(Call *call, PyObject *text) {
+static bool add_text(ParsedCall *call, PyObject *text) {
     Py_ssize_t length;
     const char *bytes = PyUnicode_AsUTF8AndSize(text, &length);
     size_t count = bytes ? words_for_text(length) : 0;
@@ -141,14 +142,14 @@ static bool dict_next(PyObject *dict, Py_ssize_t *at, PyObject **key, PyObject *
 
 /* Another thread could change a container, and so could the Python code that adapts an item. So
  * these two hold each item meanwhile. */
-static bool add_list_item(Call *call, PyObject *list, Py_ssize_t index, Role role) {
+static bool add_list_item(ParsedCall *call, PyObject *list, Py_ssize_t index, ArrayRole role) {
     PyObject *item = list_get(list, index);
     bool added = item && call_add(call, item, role);
     Py_XDECREF(item);
     return added;
 }
 
-static bool add_pairs(Call *call, PyObject *dict, PyObject *except, Role role) {
+static bool add_pairs(ParsedCall *call, PyObject *dict, PyObject *except, ArrayRole role) {
     PyObject *key, *value;
     for (Py_ssize_t at = 0; dict && dict_next(dict, &at, &key, &value);) {
         bool is_skipped = except && (key == except || PyUnicode_Compare(key, except) == 0);
@@ -161,11 +162,11 @@ static bool add_pairs(Call *call, PyObject *dict, PyObject *except, Role role) {
     return add_words(call, TAG_DICT, -1, 0) != NULL;
 }
 
-bool call_add_keywords(Call *call, PyObject *keywords) {
+bool call_add_keywords(ParsedCall *call, PyObject *keywords) {
     return add_pairs(call, keywords, hooks.out_name, AS_INPUTS);
 }
 
-static bool add_container(Call *call, PyObject *container, Role role) {
+static bool add_container(ParsedCall *call, PyObject *container, ArrayRole role) {
     if (Py_EnterRecursiveCall(" while reading the arguments"))
         return false;
     bool is_tuple = PyTuple_CheckExact(container), is_dict = PyDict_CheckExact(container);
@@ -183,7 +184,7 @@ static bool add_container(Call *call, PyObject *container, Role role) {
     return added;
 }
 
-static bool add_adapted(Call *call, PyObject *object, Role role) {
+static bool add_adapted(ParsedCall *call, PyObject *object, ArrayRole role) {
     if (!hide_from_torch())
         return false;
     PyObject *answer = PyObject_CallFunction(hooks.adapt, "Oi", object, role);
@@ -198,12 +199,12 @@ static bool add_adapted(Call *call, PyObject *object, Role role) {
         added = call_add(call, carrier, role);
     else if (added)
         added = kind == KIND_VALUE ? add_object(call, carrier)
-                                   : call_add_array(call, object, carrier, (Kind)kind, role);
+                                   : call_add_array(call, object, carrier, (ObjectKind)kind, role);
     Py_XDECREF(answer);
     return added;
 }
 
-bool call_add(Call *call, PyObject *argument, Role role) {
+bool call_add(ParsedCall *call, PyObject *argument, ArrayRole role) {
     if ((PyObject *)Py_TYPE(argument) == hooks.ndarray && role != AS_CONSTANTS)
         return call_add_array(call, argument, argument, KIND_ARRAY, role);
     if (PyTuple_CheckExact(argument) || PyList_CheckExact(argument) || PyDict_CheckExact(argument))
@@ -233,19 +234,19 @@ bool call_add(Call *call, PyObject *argument, Role role) {
 
 /* NOLINTEND(misc-no-recursion) */
 
-static PyObject *words_as_bytes(const Call *call) {
+static PyObject *words_as_bytes(const ParsedCall *call) {
     return PyBytes_FromStringAndSize((const char *)call->words,
                                      (Py_ssize_t)(call->word_count * sizeof *call->words));
 }
 
 /* Takes `bytes`. */
-static PyObject *with_objects(Call *call, PyObject *bytes) {
+static PyObject *with_objects(ParsedCall *call, PyObject *bytes) {
     if (!bytes || !call->objects)
         return bytes;
     return PyList_SetItem(call->objects, 0, bytes) == 0 ? PyList_AsTuple(call->objects) : NULL;
 }
 
-PyObject *call_key(Call *call) {
+PyObject *call_key(ParsedCall *call) {
     return with_objects(call, words_as_bytes(call));
 }
 
@@ -260,7 +261,7 @@ static bool is_input_integer(const int64_t *value) {
     return value[0] == TAG_INPUT_INT || value[0] == TAG_INPUT_INT64;
 }
 
-PyObject *call_family_key(Call *call) {
+PyObject *call_family_key(ParsedCall *call) {
     PyObject *bytes = words_as_bytes(call);
     char *words = bytes ? PyBytes_AsString(bytes) : NULL;
     for (size_t at = 0, length; words && at < call->word_count; at += length) {
@@ -272,7 +273,7 @@ PyObject *call_family_key(Call *call) {
     return with_objects(call, bytes);
 }
 
-size_t call_integers(const Call *call, int64_t *integers) {
+size_t call_integers(const ParsedCall *call, int64_t *integers) {
     size_t count = 0;
     for (size_t at = 0; at < call->word_count; at += length_of(call->words + at)) {
         if (integers && is_input_integer(call->words + at))
@@ -282,13 +283,13 @@ size_t call_integers(const Call *call, int64_t *integers) {
     return count;
 }
 
-bool call_has_key(const Call *call, PyObject *key) {
+bool call_has_key(const ParsedCall *call, PyObject *key) {
     size_t size = call->word_count * sizeof *call->words;
     return !call->objects && (size_t)Py_SIZE(key) == size &&
            memcmp(PyBytes_AsString(key), call->words, size) == 0;
 }
 
-rst_tensor call_tensor(const Call *call, size_t index) {
+rst_tensor call_tensor(const ParsedCall *call, size_t index) {
     const Array *array = &call->arrays[index];
     const int64_t *words = call->words + array->layout;
     return (rst_tensor){array->data,
@@ -300,7 +301,7 @@ rst_tensor call_tensor(const Call *call, size_t index) {
                         0};
 }
 
-PyObject *call_describe(const Call *call, size_t first, size_t stop) {
+PyObject *call_describe(const ParsedCall *call, size_t first, size_t stop) {
     PyObject *list = PyList_New((Py_ssize_t)(stop - first));
     for (size_t i = first; list && i < stop; i++) {
         rst_tensor tensor = call_tensor(call, i);

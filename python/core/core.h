@@ -32,7 +32,7 @@ extern Hooks hooks;
 PyObject *raise_error(const rst_error *error);
 
 /* What `adapt` says that an object is. */
-typedef enum { KIND_VALUE, KIND_ARRAY, KIND_TORCH, KIND_TRACED, KIND_BRANCH } Kind;
+typedef enum { KIND_VALUE, KIND_ARRAY, KIND_TORCH, KIND_TRACED, KIND_BRANCH } ObjectKind;
 
 /* An array's memory, for as long as `keeper` lives. */
 typedef struct {
@@ -42,15 +42,15 @@ typedef struct {
     int rank;
     bool is_writable;
     int64_t shape[RST_MAX_RANK], strides[RST_MAX_RANK]; /* a stride that never counts is 0 */
-} View;
+} ArrayView;
 
 /* Of an exact ndarray, or of a DLPack capsule. The caller releases `keeper`. */
-bool view_init(View *view, PyObject *carrier);
+bool view_init(ArrayView *view, PyObject *carrier);
 
 /* As np.empty, without the parsing of its arguments. */
 PyObject *array_new(PyObject *dtype, const int64_t *shape, int rank);
 
-static inline rst_tensor view_tensor(const View *view) {
+static inline rst_tensor view_tensor(const ArrayView *view) {
     return (rst_tensor){view->data,  view->dtype,   view->rank, RST_MEMORY_HOST,
                         view->shape, view->strides, 0};
 }

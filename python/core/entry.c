@@ -27,14 +27,14 @@ static void ask_for_huge_pages(rst_tensor fresh) {
 #endif
 }
 
-static bool add_fresh_array(Call *call, PyObject *dtype, const rst_tensor *wanted) {
+static bool add_fresh_array(ParsedCall *call, PyObject *dtype, const rst_tensor *wanted) {
     PyObject *array = array_new(dtype, wanted->shape, wanted->rank);
     bool added = array && call_add_array(call, array, array, KIND_ARRAY, AS_OUTPUTS);
     Py_XDECREF(array);
     return added;
 }
 
-static bool add_fresh_tensor(Call *call, PyObject *maker, const rst_tensor *wanted) {
+static bool add_fresh_tensor(ParsedCall *call, PyObject *maker, const rst_tensor *wanted) {
     PyObject *shape = tuple_of(wanted->shape, wanted->rank), *tensor, *carrier;
     PyObject *pair = shape ? PyObject_CallFunctionObjArgs(maker, shape, NULL) : NULL;
     bool added = pair && PyArg_UnpackTuple(pair, "maker", 2, 2, &tensor, &carrier) &&
@@ -47,7 +47,7 @@ static bool add_fresh_tensor(Call *call, PyObject *maker, const rst_tensor *want
 }
 
 /* A maker is NumPy's dtype, or a function from a shape to a torch tensor and its carrier. */
-static bool make_outputs(Call *call, const rst_plan *plan, PyObject *makers) {
+static bool make_outputs(ParsedCall *call, const rst_plan *plan, PyObject *makers) {
     for (Py_ssize_t i = 0; i < Py_SIZE(makers); i++) {
         PyObject *maker = PyTuple_GetItem(makers, i);
         rst_tensor wanted = rst_plan_output(plan, i);
@@ -59,7 +59,7 @@ static bool make_outputs(Call *call, const rst_plan *plan, PyObject *makers) {
 }
 
 /* The plan's inputs are the call's, and then the constants that plans share. */
-static bool run_plan(const rst_plan *plan, PyObject *entry, const Call *call, size_t inputs,
+static bool run_plan(const rst_plan *plan, PyObject *entry, const ParsedCall *call, size_t inputs,
                      const int64_t *start, const int64_t *stop) {
     PyObject *shared = PyList_GetItem(entry, ENTRY_SHARED);
     size_t sources = inputs + (size_t)Py_SIZE(shared), outputs = call->array_count - inputs;
@@ -96,7 +96,7 @@ static bool run_plan(const rst_plan *plan, PyObject *entry, const Call *call, si
 }
 
 /* `finish` gets one list: the outputs, and then the integers. */
-static PyObject *give_result(PyObject *entry, const Call *call, size_t inputs) {
+static PyObject *give_result(PyObject *entry, const ParsedCall *call, size_t inputs) {
     PyObject *finish = PyList_GetItem(entry, ENTRY_FINISH);
     if (finish == Py_None)
         return Py_NewRef(call->arrays[inputs].object);
@@ -112,7 +112,8 @@ static PyObject *give_result(PyObject *entry, const Call *call, size_t inputs) {
     return result;
 }
 
-PyObject *entry_run(PyObject *entry, Call *call, size_t inputs, PyObject *start, PyObject *stop) {
+PyObject *entry_run(PyObject *entry, ParsedCall *call, size_t inputs, PyObject *start,
+                    PyObject *stop) {
     const rst_plan *plan = plan_of(PyList_GetItem(entry, ENTRY_PLAN));
     int64_t box[2][RST_MAX_RANK];
     bool is_ready =

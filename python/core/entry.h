@@ -18,4 +18,5 @@ enum {
 
 /* Makes the outputs if the call has none after its `inputs` arrays, and gives the call's result.
  * `start` and `stop` are those of a window, or NULL. */
-PyObject *entry_run(PyObject *entry, Call *call, size_t inputs, PyObject *start, PyObject *stop);
+PyObject *entry_run(PyObject *entry, ParsedCall *call, size_t inputs, PyObject *start,
+                    PyObject *stop);

@@ -69,7 +69,7 @@ static PyObject *graph_input(Graph *self, PyObject *args) {
 }
 
 static PyObject *graph_constant(Graph *self, PyObject *carrier) {
-    View view;
+    ArrayView view;
     if (!view_init(&view, carrier))
         return NULL;
     rst_tensor tensor = view_tensor(&view);
@@ -89,7 +89,7 @@ static PyObject *keep_results(Graph *self, rst_results results) {
 }
 
 static PyObject *graph_parse(Graph *self, PyObject *args) {
-    typedef char Name[24];
+    typedef char RecipeName[24];
     const char *text;
     PyObject *places = NULL, *results = NULL;
     if (!PyArg_ParseTuple(args, "s|O!", &text, &PyList_Type, &places))
@@ -97,12 +97,12 @@ static PyObject *graph_parse(Graph *self, PyObject *args) {
     if (!places)
         return keep_results(self, rst_parse(self->graph, text));
     Py_ssize_t count = PyList_Size(places), done = 0;
-    rst_named_value *named = PyMem_Calloc((size_t)count + 1, sizeof *named + sizeof(Name));
+    rst_named_value *named = PyMem_Calloc((size_t)count + 1, sizeof *named + sizeof(RecipeName));
     if (!named)
         return PyErr_NoMemory();
-    for (Name *names = (Name *)(named + count);
+    for (RecipeName *names = (RecipeName *)(named + count);
          done < count && (named[done].value = value_at(self, places, done)); done++) {
-        snprintf(names[done], sizeof(Name), "_%zd", done);
+        snprintf(names[done], sizeof(RecipeName), "_%zd", done);
         named[done].name = names[done];
     }
     if (done == count)

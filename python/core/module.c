@@ -78,7 +78,7 @@ static PyObject *opaque_code(PyObject *module, PyObject *args) {
 
 static PyObject *layout_of(PyObject *module, PyObject *carrier) {
     (void)module;
-    View view;
+    ArrayView view;
     if (!view_init(&view, carrier))
         return NULL;
     Py_DECREF(view.keeper);
@@ -88,7 +88,7 @@ static PyObject *layout_of(PyObject *module, PyObject *carrier) {
 
 static PyObject *contents(PyObject *module, PyObject *carrier) {
     (void)module;
-    View view;
+    ArrayView view;
     if (!view_init(&view, carrier))
         return NULL;
     rst_tensor source = view_tensor(&view), copy = source;

@@ -15,16 +15,16 @@ typedef enum {
     OP_SHARED,
     OP_PARSE,
     OP_RETURN,
-} Op;
+} RecipeOp;
 
 enum { ANY_EXTENT = -1, NUMBER_MARK = 1, MAX_DIGITS = 20 };
 
 /* The code starts with the room that it needs. */
 typedef struct {
     int64_t integers, numbers, values, shared, names, text;
-} Room;
+} RecipeSizes;
 
-typedef char Name[MAX_DIGITS + 4];
+typedef char RecipeName[MAX_DIGITS + 4];
 
 typedef struct {
     const int64_t *next;
@@ -34,24 +34,24 @@ typedef struct {
     rst_value *values, *free_value;
     rst_tensor *tensors, *free_tensor; /* the call's inputs, then the shared constants */
     rst_named_value *named;
-    Name *names;
+    RecipeName *names;
     char *text;
-} Follower;
+} RecipeInterpreter;
 
-static int64_t next_word(Follower *follower) {
+static int64_t next_word(RecipeInterpreter *follower) {
     return *follower->next++;
 }
 
-static int64_t next_number(Follower *follower) {
+static int64_t next_number(RecipeInterpreter *follower) {
     return follower->numbers[next_word(follower)];
 }
 
-static char *next_blob(Follower *follower) {
+static char *next_blob(RecipeInterpreter *follower) {
     return PyBytes_AsString(PyTuple_GetItem(follower->blobs, (Py_ssize_t)next_word(follower)));
 }
 
 /* A type, a rank and the extents. */
-static rst_tensor next_tensor(Follower *follower) {
+static rst_tensor next_tensor(RecipeInterpreter *follower) {
     rst_tensor tensor = {.dtype = (rst_dtype)next_word(follower)};
     tensor.rank = (int32_t)next_word(follower);
     tensor.shape = follower->next;
@@ -60,7 +60,7 @@ static rst_tensor next_tensor(Follower *follower) {
 }
 
 /* As Python's integers, as far as 64 bits go. */
-static bool compute(Op op, int64_t a, int64_t b, int64_t *result) {
+static bool compute(RecipeOp op, int64_t a, int64_t b, int64_t *result) {
     switch (op) {
     case OP_ADD:
         return checked_add(a, b, result);
@@ -82,7 +82,7 @@ static bool compute(Op op, int64_t a, int64_t b, int64_t *result) {
 }
 
 /* Compares a tensor with the one that comes next in the code. Its free extents become numbers. */
-static bool matches(Follower *follower, rst_tensor found) {
+static bool matches(RecipeInterpreter *follower, rst_tensor found) {
     rst_tensor wanted = next_tensor(follower);
     if (found.dtype != wanted.dtype || found.rank != wanted.rank)
         return false;
@@ -95,11 +95,11 @@ static bool matches(Follower *follower, rst_tensor found) {
     return true;
 }
 
-static rst_graph *graph_of(Follower *follower) {
+static rst_graph *graph_of(RecipeInterpreter *follower) {
     return follower->graph ? follower->graph : (follower->graph = rst_graph_new(NULL));
 }
 
-static void add_input(Follower *follower, rst_tensor tensor) {
+static void add_input(RecipeInterpreter *follower, rst_tensor tensor) {
     *follower->free_tensor++ = tensor;
     *follower->free_value++ =
         rst_input(graph_of(follower), NULL, tensor.dtype, (rst_dims){tensor.shape, tensor.rank});
@@ -119,7 +119,7 @@ static char *put_number(char *text, int64_t number) {
     return text;
 }
 
-static bool parse(Follower *follower) {
+static bool parse(RecipeInterpreter *follower) {
     char *end = follower->text;
     for (const char *from = next_blob(follower); *from; from++) {
         if (*from == NUMBER_MARK)
@@ -144,8 +144,8 @@ static bool parse(Follower *follower) {
 }
 
 /* Stops after OP_RETURN, or at the first expectation that is not met. */
-static bool build_graph(Follower *follower, const Call *call) {
-    for (Op op; (op = (Op)next_word(follower)) != OP_RETURN;) {
+static bool build_graph(RecipeInterpreter *follower, const ParsedCall *call) {
+    for (RecipeOp op; (op = (RecipeOp)next_word(follower)) != OP_RETURN;) {
         bool holds = true;
         if (op == OP_NUMBER) {
             *follower->free_number++ = next_word(follower);
@@ -175,8 +175,8 @@ static bool build_graph(Follower *follower, const Call *call) {
     return true;
 }
 
-static PyObject *plan_results(Follower *follower, PyObject *recipe, const Call *call, size_t inputs,
-                              PyObject **returned) {
+static PyObject *plan_results(RecipeInterpreter *follower, PyObject *recipe, const ParsedCall *call,
+                              size_t inputs, PyObject **returned) {
     int64_t count = next_word(follower);
     size_t given = call->array_count - inputs;
     if (given && (int64_t)given != count)
@@ -209,25 +209,27 @@ static void *carve(char **memory, int64_t count, size_t size) {
     return start;
 }
 
-PyObject *recipe_follow(PyObject *recipe, const Call *call, size_t inputs, PyObject **returned) {
-    const Room *room = (const Room *)PyBytes_AsString(PyTuple_GetItem(recipe, RECIPE_CODE));
+PyObject *recipe_follow(PyObject *recipe, const ParsedCall *call, size_t inputs,
+                        PyObject **returned) {
+    const RecipeSizes *room =
+        (const RecipeSizes *)PyBytes_AsString(PyTuple_GetItem(recipe, RECIPE_CODE));
     if ((size_t)room->integers != call_integers(call, NULL))
         return NULL;
     char *memory = PyMem_Malloc(
         ((size_t)room->shared + call->array_count) * sizeof(rst_tensor) +
         (size_t)room->numbers * sizeof(int64_t) + (size_t)room->values * sizeof(rst_value) +
-        (size_t)room->names * (sizeof(rst_named_value) + sizeof(Name)) + (size_t)room->text);
+        (size_t)room->names * (sizeof(rst_named_value) + sizeof(RecipeName)) + (size_t)room->text);
     if (!memory)
         return PyErr_NoMemory();
-    Follower follower = {.next = (const int64_t *)(room + 1),
-                         .blobs = PyTuple_GetItem(recipe, RECIPE_BLOBS)};
+    RecipeInterpreter follower = {.next = (const int64_t *)(room + 1),
+                                  .blobs = PyTuple_GetItem(recipe, RECIPE_BLOBS)};
     char *rest = memory;
     follower.tensors = follower.free_tensor =
         carve(&rest, room->shared + (int64_t)call->array_count, sizeof(rst_tensor));
     follower.numbers = carve(&rest, room->numbers, sizeof(int64_t));
     follower.values = follower.free_value = carve(&rest, room->values, sizeof(rst_value));
     follower.named = carve(&rest, room->names, sizeof(rst_named_value));
-    follower.names = carve(&rest, room->names, sizeof(Name));
+    follower.names = carve(&rest, room->names, sizeof(RecipeName));
     follower.text = rest;
     follower.free_number = follower.numbers + call_integers(call, follower.numbers);
 

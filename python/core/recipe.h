@@ -1,5 +1,5 @@
 /* A recipe builds a traced function's graph again for other extents, strides and integers, without
- * Python. restride/_recipe.py writes it, and describes its instructions. */
+ * Python. restride/_tracing/recipe.py writes it, and describes its instructions. */
 #pragma once
 
 #include "call.h"
@@ -10,4 +10,5 @@ enum { RECIPE_CODE, RECIPE_BLOBS, RECIPE_BACKEND, RECIPE_THREADS, RECIPE_DEVICE,
 /* Plans a call of the recipe's family, whose first `inputs` arrays are inputs. Gives the plan's
  * capsule, and in `returned` a tuple of the integers among the function's results. Gives NULL if
  * the recipe does not hold for the call, and sets no exception for that. */
-PyObject *recipe_follow(PyObject *recipe, const Call *call, size_t inputs, PyObject **returned);
+PyObject *recipe_follow(PyObject *recipe, const ParsedCall *call, size_t inputs,
+                        PyObject **returned);

@@ -6,11 +6,11 @@
 typedef struct {
     PyObject *port;
     PyThreadState *thread;
-} Link;
+} StreamPort;
 
-static rst_status copy_with(Link *link, PyObject *array, const rst_tensor *ours,
+static rst_status copy_with(StreamPort *link, PyObject *array, const rst_tensor *ours,
                             bool is_ours_read) {
-    View view;
+    ArrayView view;
     rst_status status = RST_ERROR_SYSTEM;
     if (array && view_init(&view, array)) {
         rst_tensor theirs = view_tensor(&view);
@@ -30,7 +30,7 @@ static rst_status copy_with(Link *link, PyObject *array, const rst_tensor *ours,
 
 static rst_status read_box(void *context, int64_t input, const int64_t *start,
                            const rst_tensor *box, rst_error *error) {
-    Link *link = context;
+    StreamPort *link = context;
     (void)error;
     PyEval_RestoreThread(link->thread);
     PyObject *array =
@@ -43,7 +43,7 @@ static rst_status read_box(void *context, int64_t input, const int64_t *start,
 }
 
 /* The method releases the view, which takes it from any traceback that has it. */
-static rst_status move_bytes(Link *link, const char *method, int64_t offset, void *bytes,
+static rst_status move_bytes(StreamPort *link, const char *method, int64_t offset, void *bytes,
                              size_t size) {
     PyEval_RestoreThread(link->thread);
     PyObject *view = PyMemoryView_FromMemory(bytes, (Py_ssize_t)size, PyBUF_WRITE);
@@ -67,7 +67,7 @@ static rst_status unspill(void *context, int64_t offset, void *bytes, size_t siz
     return move_bytes(context, "unspill", offset, bytes, size);
 }
 
-static bool deliver(Link *link, const rst_piece *piece) {
+static bool deliver(StreamPort *link, const rst_piece *piece) {
     const rst_tensor *box = &piece->tensor;
     PyObject *array = PyObject_CallMethod(link->port, "empty", "LN", (long long)piece->output,
                                           tuple_of(box->shape, box->rank));
@@ -81,7 +81,7 @@ static bool deliver(Link *link, const rst_piece *piece) {
     return result != NULL;
 }
 
-static bool run(Link *link, const rst_plan *plan, const rst_stream_options *options) {
+static bool run(StreamPort *link, const rst_plan *plan, const rst_stream_options *options) {
     rst_error error;
     link->thread = PyEval_SaveThread();
     rst_stream *stream = rst_stream_new(plan, options, &error);
@@ -122,7 +122,7 @@ static const int64_t **chunks_of(PyObject *list, Py_ssize_t count) {
 
 PyObject *stream(PyObject *module, PyObject *args) {
     (void)module;
-    Link link;
+    StreamPort link;
     PyObject *capsule, *list;
     long long memory;
     if (!PyArg_ParseTuple(args, "OLO!O", &capsule, &memory, &PyList_Type, &list, &link.port))

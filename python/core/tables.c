@@ -29,7 +29,7 @@ static PyObject *subscript(PyObject *table, PyObject *index) {
                       : original(table, index);
 }
 
-/* _converters.py holds its lock. */
+/* _numpy/converters.py holds its lock. */
 PyObject *hook_tables(PyObject *module, PyObject *args) {
     (void)module;
     PyObject *type, *function;

@@ -4,8 +4,9 @@
 #include "core.h"
 
 /* A small cache that every call writes would keep the cores from running side by side. So it has
- * a lane for each thread, as far as they go round. A thread claims its lane before it uses it, and
- * does without if that fails. None ever waits, so a claim may be held while Python code runs. */
+ * a shard for each thread, as far as they go round. A thread claims its shard before it uses it,
+ * and does without if that fails. None ever waits, so a claim may be held while Python code runs.
+ */
 #ifdef Py_GIL_DISABLED
 
 #include <stdatomic.h>
@@ -13,22 +14,22 @@
 #define ATOMIC(Type) _Atomic(Type)
 #define PER_THREAD _Thread_local
 
-enum { LANES = 32, CACHE_LINE = 64 };
+enum { SHARDS = 32, CACHE_LINE = 64 };
 
-/* It comes first in a lane, and keeps that out of the cache lines of the one before. */
+/* It comes first in a shard, and keeps that out of the cache lines of the one before. */
 typedef struct {
     char gap[CACHE_LINE];
     atomic_bool is_taken;
-} Claim;
+} ShardLock;
 
 /* That of the calling thread. */
-unsigned lane_number(void);
+unsigned shard_number(void);
 
-static inline bool claim_take(Claim *claim) {
+static inline bool claim_take(ShardLock *claim) {
     return !atomic_exchange_explicit(&claim->is_taken, true, memory_order_acquire);
 }
 
-static inline void claim_give(Claim *claim) {
+static inline void claim_give(ShardLock *claim) {
     atomic_store_explicit(&claim->is_taken, false, memory_order_release);
 }
 
@@ -52,21 +53,21 @@ static inline PyObject *list_get(PyObject *list, Py_ssize_t index) {
 #define ATOMIC(Type) Type
 #define PER_THREAD
 
-enum { LANES = 1 };
+enum { SHARDS = 1 };
 
 typedef struct {
     bool is_taken;
-} Claim;
+} ShardLock;
 
-static inline unsigned lane_number(void) {
+static inline unsigned shard_number(void) {
     return 0;
 }
 
-static inline bool claim_take(Claim *claim) {
+static inline bool claim_take(ShardLock *claim) {
     return !claim->is_taken && (claim->is_taken = true);
 }
 
-static inline void claim_give(Claim *claim) {
+static inline void claim_give(ShardLock *claim) {
     claim->is_taken = false;
 }
 

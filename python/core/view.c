@@ -17,7 +17,7 @@ typedef struct {
     void *data;
     int32_t device_type, device_id, rank;
     uint8_t code, bits;
-    uint16_t lanes;
+    uint16_t shards;
     const int64_t *shape, *strides; /* strides count elements; NULL means C order */
     uint64_t byte_offset;
 } DlpackTensor;
@@ -40,7 +40,7 @@ enum {
 };
 
 /* Consumes `key`. */
-static bool look_up_dtype(View *view, PyObject *key) {
+static bool look_up_dtype(ArrayView *view, PyObject *key) {
     PyObject *code = key ? PyObject_GetItem(hooks.codes, key) : NULL;
     if (code)
         view->dtype = PyLong_AsUnsignedLongLong(code);
@@ -51,40 +51,40 @@ static bool look_up_dtype(View *view, PyObject *key) {
 
 /* A call's inputs mostly have one type and its outputs another, so two are kept. */
 typedef struct {
-    Claim claim;
+    ShardLock claim;
     struct {
         PyObject *key;
         rst_dtype dtype;
     } kept[2];
-} DtypeLane;
+} DtypeShard;
 
-static bool find_in_lane(View *view, DtypeLane *lane, PyObject *key) {
+static bool find_in_shard(ArrayView *view, DtypeShard *shard, PyObject *key) {
     for (int i = 0; i < 2; i++)
-        if (key == lane->kept[i].key)
-            return view->dtype = lane->kept[i].dtype, true;
+        if (key == shard->kept[i].key)
+            return view->dtype = shard->kept[i].dtype, true;
     PyObject *dropped = Py_NewRef(key);
     bool found = look_up_dtype(view, Py_NewRef(key));
     if (found) {
-        dropped = lane->kept[1].key;
-        lane->kept[1] = lane->kept[0];
-        lane->kept[0].key = key;
-        lane->kept[0].dtype = view->dtype;
+        dropped = shard->kept[1].key;
+        shard->kept[1] = shard->kept[0];
+        shard->kept[0].key = key;
+        shard->kept[0].dtype = view->dtype;
     }
     Py_XDECREF(dropped);
     return found;
 }
 
-static bool find_numpy_dtype(View *view, PyObject *key) {
-    static DtypeLane lanes[LANES];
-    DtypeLane *lane = &lanes[lane_number()];
-    if (!claim_take(&lane->claim))
+static bool find_numpy_dtype(ArrayView *view, PyObject *key) {
+    static DtypeShard shards[SHARDS];
+    DtypeShard *shard = &shards[shard_number()];
+    if (!claim_take(&shard->claim))
         return look_up_dtype(view, Py_NewRef(key));
-    bool found = find_in_lane(view, lane, key);
-    claim_give(&lane->claim);
+    bool found = find_in_shard(view, shard, key);
+    claim_give(&shard->claim);
     return found;
 }
 
-static bool set_rank(View *view, int rank) {
+static bool set_rank(ArrayView *view, int rank) {
     view->rank = rank;
     if (rank < 0 || rank > RST_MAX_RANK)
         PyErr_Format(PyExc_ValueError, "rank %d is above the limit of %d", rank, RST_MAX_RANK);
@@ -92,7 +92,7 @@ static bool set_rank(View *view, int rank) {
 }
 
 /* The highest flag marks a result of np.broadcast_arrays, which is not meant to be written. */
-static bool view_array(View *view, PyObject *array) {
+static bool view_array(ArrayView *view, PyObject *array) {
     const NumpyArray *found = (const NumpyArray *)array;
     if (!find_numpy_dtype(view, found->dtype) || !set_rank(view, found->rank))
         return false;
@@ -118,7 +118,7 @@ PyObject *array_new(PyObject *dtype, const int64_t *shape, int rank) {
                                                              extents, NULL, NULL, 0, NULL);
 }
 
-static const DlpackTensor *open_capsule(View *view, PyObject *capsule) {
+static const DlpackTensor *open_capsule(ArrayView *view, PyObject *capsule) {
     view->is_writable = true;
     if (!PyCapsule_IsValid(capsule, "dltensor_versioned"))
         return PyCapsule_GetPointer(capsule, "dltensor");
@@ -132,17 +132,17 @@ static const DlpackTensor *open_capsule(View *view, PyObject *capsule) {
 }
 
 /* It makes no key for a type that has been seen lately. */
-static bool find_dlpack_dtype(View *view, const DlpackTensor *tensor) {
+static bool find_dlpack_dtype(ArrayView *view, const DlpackTensor *tensor) {
     enum { SLOTS = 29 };
     static PER_THREAD struct {
         uint32_t key;
         rst_dtype dtype;
     } kept[SLOTS];
-    uint32_t key = tensor->code | (uint32_t)tensor->bits << 8 | (uint32_t)tensor->lanes << 16;
+    uint32_t key = tensor->code | (uint32_t)tensor->bits << 8 | (uint32_t)tensor->shards << 16;
     unsigned slot = key % SLOTS;
     if (kept[slot].dtype && kept[slot].key == key)
         return view->dtype = kept[slot].dtype, true;
-    if (!look_up_dtype(view, Py_BuildValue("iii", tensor->code, tensor->bits, tensor->lanes)))
+    if (!look_up_dtype(view, Py_BuildValue("iii", tensor->code, tensor->bits, tensor->shards)))
         return false;
     kept[slot].key = key;
     kept[slot].dtype = view->dtype;
@@ -150,7 +150,7 @@ static bool find_dlpack_dtype(View *view, const DlpackTensor *tensor) {
 }
 
 /* The capsule keeps its name, and so frees the tensor when it goes. */
-static bool view_dlpack(View *view, PyObject *capsule) {
+static bool view_dlpack(ArrayView *view, PyObject *capsule) {
     const DlpackTensor *found = open_capsule(view, capsule);
     if (!found || !set_rank(view, found->rank) || !find_dlpack_dtype(view, found))
         return false;
@@ -172,7 +172,7 @@ static bool view_dlpack(View *view, PyObject *capsule) {
     return true;
 }
 
-bool view_init(View *view, PyObject *carrier) {
+bool view_init(ArrayView *view, PyObject *carrier) {
     view->keeper = NULL;
     if (!((PyObject *)Py_TYPE(carrier) == hooks.ndarray ? view_array : view_dlpack)(view,
                                                                                     carrier)) {

@@ -14,7 +14,7 @@ from ._classes import class_of
 from ._containers import attributes_of, is_dataclass, is_named_tuple, is_open_dataclass
 from ._dynamo import uncompiled
 from ._errors import UnsupportedError
-from ._sizes import Size, is_free, number_of
+from ._tracing.sizes import Size, is_free, number_of
 
 VALUE, ARRAY, TORCH, TRACED, BRANCH = range(5)  # as Kind, in core.h
 _AS_CONSTANTS, _AS_INPUTS, _AS_OUTPUTS = range(3)  # as Role, in call.h

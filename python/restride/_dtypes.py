@@ -23,7 +23,7 @@ _DLPACK_BYTES = {
     13: "float8_e5m2fnuz",
     14: "float8_e8m0fnu",
 }
-_MOST_TAGS = 1 << 16
+_MAX_TAGS = 1 << 16
 
 
 class _Codes(dict[Any, int]):
@@ -63,9 +63,9 @@ class _Codes(dict[Any, int]):
     def tagged(self, key: Any, size: int) -> int:
         with self.lock:
             if (type(key), key) not in self.opaque:
-                if len(opaque_names) == _MOST_TAGS:
+                if len(opaque_names) == _MAX_TAGS:
                     raise ValueError(
-                        f"{key} is one more than the limit of {_MOST_TAGS} opaque types"
+                        f"{key} is one more than the limit of {_MAX_TAGS} opaque types"
                     )
                 code = _core.opaque_code(size, len(opaque_names))
                 opaque_names.append(str(key))  # first, since a fork may leave out the rest

@@ -10,12 +10,12 @@ from ._arrays import tracers_in
 from ._cache import Cached, Entry
 from ._classes import BARE
 from ._dynamo import uncompiled
-from ._job import Found, Job
-from ._numpy import apply, on_tensors
+from ._numpy.functions import apply, on_tensors
+from ._numpy.writes import store
 from ._options import Options
-from ._trace import Symbol, Trace, symbol_of
-from ._tracer import make_tracer
-from ._writes import store
+from ._tracing.job import Found, Job
+from ._tracing.trace import Symbol, Trace, symbol_of
+from ._tracing.tracer import make_tracer
 
 Axes: TypeAlias = int | Sequence[int] | np.ndarray[Any, Any]
 

@@ -17,14 +17,14 @@ from ._threads import ThreadVariable
 _AxisError: type[Exception] = getattr(np, "exceptions", np).AxisError
 
 
-class Remarks(NamedTuple):
+class TraceEvents(NamedTuple):
     """What happened while a user's function was traced, and would leave no other sign."""
 
     refusals: list[Exception]  # which it may have caught
     draws: list[str]
 
 
-remarks = ThreadVariable[Remarks]("remarks")
+trace_events = ThreadVariable[TraceEvents]("trace_events")
 
 
 class Mode(enum.Enum):
@@ -44,7 +44,7 @@ class UnsupportedError(TypeError, NotImplementedError):
 
     def __init__(self, *args: object) -> None:
         super().__init__(*args)
-        if found := remarks.get():
+        if found := trace_events.get():
             found.refusals.append(self)
 
 
@@ -103,11 +103,15 @@ def call_model(
     return model(*args, **keywords)
 
 
+def _package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
 def warn(message: str) -> None:
     """Points at the user's call."""
     level = 1
     frame: FrameType | None = sys._getframe()
-    while frame and frame.f_globals.get("__package__") == __package__:
+    while frame and _package_of(frame) == "restride":
         level, frame = level + 1, frame.f_back
     warnings.warn(f"restride: {message}", RuntimeWarning, level)
 
@@ -118,7 +122,7 @@ _LIBRARIES = {"einops", "numpy", "restride", "torch", "contextlib", "functools",
 def users_line(error: BaseException) -> str:
     """The last that ran before the error, outside the libraries of arrays; or ""."""
     for frame, line in [*traceback.walk_tb(error.__traceback__)][::-1]:
-        if str(frame.f_globals.get("__name__")).partition(".")[0] not in _LIBRARIES:
+        if _package_of(frame) not in _LIBRARIES:
             place = traceback.FrameSummary(frame.f_code.co_filename, line, frame.f_code.co_name)
             return f"{place.filename}:{line}, in {place.name}" + (
                 f": {place.line}" if place.line else ""
@@ -170,7 +174,7 @@ def make_error(status: int, message: str, line: int, column: int) -> Exception:
     for reset in after_device_failure if kind is RuntimeError else ():
         reset()
     error = kind(message)
-    if kind is ExpressionError and (found := remarks.get()):  # such as an unknown keyword
+    if kind is ExpressionError and (found := trace_events.get()):  # such as an unknown keyword
         found.refusals.append(error)
     error.restride_place = line, column  # type: ignore[attr-defined]
     return error

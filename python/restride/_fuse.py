@@ -8,20 +8,20 @@ from collections.abc import Callable, Iterator
 from typing import Any, overload
 
 from ._cache import Cached, Entry
-from ._check import make_check
 from ._classes import has_own_arithmetic
 from ._containers import leaves_of
-from ._draws import Generators
 from ._dynamo import uncompiled
-from ._effects import Attributes
-from ._errors import MismatchError, Mode, UnsupportedError, add_line, remarks, warn
-from ._families import Families, Family
-from ._function import doubts_about, keywords_of
-from ._job import Found, Job, check_out
+from ._errors import MismatchError, Mode, UnsupportedError, add_line, trace_events, warn
+from ._numpy.writes import store
 from ._options import Options
 from ._out import call_instead, call_plainly, may_take_out, own_keywords, trace_call
-from ._trace import Settings
-from ._writes import store
+from ._tracing.check import make_check
+from ._tracing.draws import Generators
+from ._tracing.effects import Attributes
+from ._tracing.families import Families, Family
+from ._tracing.function import doubts_about, keywords_of
+from ._tracing.job import Found, Job, check_out
+from ._tracing.trace import Settings
 
 _HINT = "if the plain function works, restride.fuse(function, fallback=True) runs that instead"
 _MAX_FAILURES = 8
@@ -187,7 +187,7 @@ class _WithFallback(Fused):
         except _Untraced as untraced:
             family, reason = untraced.family, untraced.reason
         except Exception as error:  # an argument, or an index in a run
-            if isinstance(error, MismatchError) or remarks.get():  # within another's trace
+            if isinstance(error, MismatchError) or trace_events.get():  # within another's trace
                 raise
             reason = _reason(error)
         # If this raises, the call was wrong, and nothing is remembered.

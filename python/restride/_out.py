@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Traced, find_array
-from ._check import difference, duplicate
 from ._classes import class_of
 from ._containers import is_dataclass, leaves_of, map_leaves
 from ._core import layout_of
-from ._draws import Generators, describe_draw
 from ._eager import copy
 from ._errors import UnwrittenError, warn
-from ._function import Function, keywords_of, parameters_of, trace_function
-from ._job import Found, Job
-from ._trace import UNWRITTEN, Memory, Settings, Symbol, Trace, Value, symbol_of
+from ._tracing.check import difference, duplicate
+from ._tracing.draws import Generators, describe_draw
+from ._tracing.function import Function, keywords_of, parameters_of, trace_function
+from ._tracing.job import Found, Job
+from ._tracing.trace import UNWRITTEN, Memory, Settings, Symbol, Trace, Value, symbol_of
 
 
 def own_keywords(keywords: dict[str, Any] | None) -> dict[str, Any]:

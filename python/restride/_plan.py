@@ -8,17 +8,17 @@ import numpy as np
 from . import _core
 from ._arrays import ARRAY, TORCH, find_array
 from ._cache import Cached, Entry
-from ._check import make_check
 from ._classes import NDARRAY, ArrayClass, class_of, plain_tensor
 from ._dtypes import code_of, name_of, numpy_dtype
 from ._dynamo import uncompiled
 from ._errors import Mode, point_at, refuse, warn
-from ._function import doubts_about, keywords_of, parameters_of
-from ._job import Found, Job, StandIn
 from ._options import Options
 from ._out import call_plainly, trace_call
-from ._trace import Settings, Trace, Value
-from ._tracer import make_tracer
+from ._tracing.check import make_check
+from ._tracing.function import doubts_about, keywords_of, parameters_of
+from ._tracing.job import Found, Job, StandIn
+from ._tracing.trace import Settings, Trace, Value
+from ._tracing.tracer import make_tracer
 
 if TYPE_CHECKING:
     from ._core import Layout

@@ -9,7 +9,7 @@ import numpy as np
 from . import _core
 from ._dtypes import code_of, numpy_dtype
 from ._errors import warn
-from ._trace import dense_strides
+from ._tracing.trace import dense_strides
 
 if TYPE_CHECKING:
     from ._core import Layout, Shape

@@ -17,12 +17,12 @@ from ._arrays import ARRAY
 from ._classes import NDARRAY, class_of, is_foreign
 from ._dtypes import numpy_dtype
 from ._errors import warn
-from ._function import doubts_about
 from ._options import Options
 from ._plan import Plan, check_request
 from ._slices import box, chunks_of, layout_of, read_slice
 from ._targets import check_targets
-from ._trace import Value
+from ._tracing.function import doubts_about
+from ._tracing.trace import Value
 
 if TYPE_CHECKING:
     from ._core import Shape

@@ -11,7 +11,7 @@ from ._classes import class_of
 from ._dtypes import name_of, numpy_dtype
 from ._errors import warn
 from ._slices import layout_of
-from ._trace import Value
+from ._tracing.trace import Value
 
 
 def _place(array: Any) -> object:

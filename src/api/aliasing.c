@@ -2,7 +2,7 @@
 
 #include "base/arith.h"
 #include "base/bump.h"
-#include "base/overlap.h"
+#include "base/layouts/overlap.h"
 #include "base/sort.h"
 #include "restride_gles.h"
 
@@ -16,7 +16,7 @@ typedef struct {
     const Layout *layout;
     const void *data;
     int64_t index;
-} Span;
+} AddressRange;
 
 bool output_layout_check(const Layout *layout, int index, rst_error *error) {
     if (layout_overlaps_itself(layout))
@@ -26,22 +26,23 @@ bool output_layout_check(const Layout *layout, int index, rst_error *error) {
     return true;
 }
 
-static Span span_of(const Layout *layout, const rst_tensor *tensor, int index) {
+static AddressRange span_of(const Layout *layout, const rst_tensor *tensor, int index) {
     uintptr_t at = (uintptr_t)tensor->data, high = at + (uintptr_t)layout->high;
     uint64_t space =
         !tensor->memory ? 0 : tensor->handle << 1 | (tensor->memory == RST_MEMORY_GL_BUFFER);
-    return (Span){space, at + (uintptr_t)layout->low, high, high, layout, tensor->data, index};
+    return (AddressRange){space, at + (uintptr_t)layout->low, high, high, layout, tensor->data,
+                          index};
 }
 
 static int compare_spans(const void *first, const void *second, const void *context) {
     (void)context;
-    const Span *a = first, *b = second;
+    const AddressRange *a = first, *b = second;
     if (a->space != b->space)
         return a->space < b->space ? -1 : 1;
     return (a->low > b->low) - (a->low < b->low);
 }
 
-static NOINLINE bool share_a_byte(const Span *a, const Span *b) {
+static NOINLINE bool share_a_byte(const AddressRange *a, const AddressRange *b) {
     Footprint first, second;
     footprint_init(&first, a->layout, a->data);
     footprint_init(&second, b->layout, b->data);
@@ -49,7 +50,8 @@ static NOINLINE bool share_a_byte(const Span *a, const Span *b) {
 }
 
 /* The one of `count` sorted spans that shares a byte with `span`, or NULL. */
-static const Span *find_overlap(const Span *sorted, int64_t count, const Span *span) {
+static const AddressRange *find_overlap(const AddressRange *sorted, int64_t count,
+                                        const AddressRange *span) {
     int64_t below = 0; /* ends as the number that start below the top of `span` */
     while (below < count) {
         int64_t middle = (below + count) / 2;
@@ -67,7 +69,7 @@ static const Span *find_overlap(const Span *sorted, int64_t count, const Span *s
 
 /* Many outputs may interleave, as the columns of one matrix do. While they fit one pattern, a hull
  * stands for all so far, and spares the test of each pair. */
-static NOINLINE bool check_apart(Span *spans, int64_t count, rst_error *error) {
+static NOINLINE bool check_apart(AddressRange *spans, int64_t count, rst_error *error) {
     Footprint hull, next;
     bool has_hull = false;
     for (int64_t i = 1; i < count; i++) {
@@ -80,9 +82,9 @@ static NOINLINE bool check_apart(Span *spans, int64_t count, rst_error *error) {
             has_hull = true;
         }
         footprint_init(&next, spans[i].layout, spans[i].data);
-        const Span *other = has_hull && !footprints_overlap(&hull, &next)
-                                ? NULL
-                                : find_overlap(spans, i, &spans[i]);
+        const AddressRange *other = has_hull && !footprints_overlap(&hull, &next)
+                                        ? NULL
+                                        : find_overlap(spans, i, &spans[i]);
         if (other)
             return fail(error, RST_ERROR_VALUE, "outputs %" PRId64 " and %" PRId64 " overlap",
                         min64(other->index, spans[i].index), max64(other->index, spans[i].index));
@@ -91,13 +93,13 @@ static NOINLINE bool check_apart(Span *spans, int64_t count, rst_error *error) {
     return true;
 }
 
-static bool check_spans(Span *spans, const Job *job, const rst_tensor *inputs,
+static bool check_spans(AddressRange *spans, const Job *job, const rst_tensor *inputs,
                         const rst_tensor *outputs, int *input, rst_error *error) {
     int64_t count = 0;
     for (int i = 0; i < job->output_count; i++)
         if (job->outputs[i].layout.elements)
             spans[count++] = span_of(&job->outputs[i].layout, &outputs[i], i);
-    sort(spans, count, sizeof(Span), compare_spans, NULL);
+    sort(spans, count, sizeof(AddressRange), compare_spans, NULL);
     for (int64_t first = 0, stop = 0; first < count; first = stop) {
         while (stop < count && spans[stop].space == spans[first].space)
             stop++;
@@ -106,7 +108,7 @@ static bool check_spans(Span *spans, const Job *job, const rst_tensor *inputs,
     }
     *input = -1;
     for (int i = 0; i < job->input_count && *input < 0; i++) {
-        Span span = span_of(&job->inputs[i], &inputs[i], i);
+        AddressRange span = span_of(&job->inputs[i], &inputs[i], i);
         if (job->inputs[i].elements && find_overlap(spans, count, &span))
             *input = i;
     }
@@ -115,11 +117,11 @@ static bool check_spans(Span *spans, const Job *job, const rst_tensor *inputs,
 
 bool aliasing_check(const Job *job, const rst_tensor *inputs, const rst_tensor *outputs,
                     const rst_allocator *allocator, int *input, rst_error *error) {
-    Span few[SPANS_ON_STACK];
+    AddressRange few[SPANS_ON_STACK];
     if (job->output_count <= SPANS_ON_STACK)
         return check_spans(few, job, inputs, outputs, input, error);
     Arena arena = arena_new(allocator, error);
-    Span *many = ARENA_NEW(&arena, Span, job->output_count);
+    AddressRange *many = ARENA_NEW(&arena, AddressRange, job->output_count);
     bool apart = many && check_spans(many, job, inputs, outputs, input, error);
     arena_free(&arena);
     return apart;
@@ -127,7 +129,7 @@ bool aliasing_check(const Job *job, const rst_tensor *inputs, const rst_tensor *
 
 void aliasing_count_memory(const Job *job, int64_t *used) {
     if (job->output_count > SPANS_ON_STACK)
-        bump_count(used, job->output_count, sizeof(Span));
+        bump_count(used, job->output_count, sizeof(AddressRange));
 }
 
 bool overlaps_buffer(const Layout *layout, const rst_tensor *tensor, void *buffer, int64_t size) {
@@ -138,7 +140,7 @@ bool overlaps_buffer(const Layout *layout, const rst_tensor *tensor, void *buffe
                     .strides = &stride,
                     .elements = size,
                     .high = size};
-    Span ours = span_of(layout, tensor, 0),
-         theirs = span_of(&bytes, &(rst_tensor){.data = buffer}, 0);
+    AddressRange ours = span_of(layout, tensor, 0),
+                 theirs = span_of(&bytes, &(rst_tensor){.data = buffer}, 0);
     return layout->elements && size && find_overlap(&theirs, 1, &ours);
 }

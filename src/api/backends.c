@@ -5,7 +5,7 @@
 
 #include "cpu/cpu.h"
 #include "gles/backend.h"
-#include "gpu/plan/device_tensor.h"
+#include "gpu/plan/pieces/device_tensor.h"
 #include "reference/reference.h"
 
 static const Backend *const backends[] = {

@@ -2,7 +2,7 @@
 #include "api/aliasing.h"
 #include "api/execute.h"
 #include "api/options.h"
-#include "base/shape.h"
+#include "base/layouts/shape.h"
 
 static bool permute(Layout *layout, const int64_t *axes, Arena *arena) {
     int order[RST_MAX_RANK];

@@ -15,63 +15,64 @@ typedef struct {
     Job job;
     const Program *program, **copies;
     rst_tensor *temporaries; /* without their data */
-} Detour;
+} IndirectJob;
 
-static bool detour_plan(Detour *detour, const Program *direct, const Resources *resources,
-                        Arena *arena) {
+static bool indirect_plan(IndirectJob *indirect, const Program *direct, const Resources *resources,
+                          Arena *arena) {
     const Backend *backend = direct->backend;
     const Job *job = direct->job;
     int count = job->output_count;
     Target *targets = ARENA_NEW(arena, Target, count);
-    if (!targets || !(detour->temporaries = ARENA_NEW(arena, rst_tensor, count)) ||
-        !(detour->copies = ARENA_NEW(arena, const Program *, count)))
+    if (!targets || !(indirect->temporaries = ARENA_NEW(arena, rst_tensor, count)) ||
+        !(indirect->copies = ARENA_NEW(arena, const Program *, count)))
         return false;
     for (int i = 0; i < count; i++) {
         Layout *layout = &targets[i].layout;
         targets[i].node = job->outputs[i].node;
-        detour->temporaries[i] = rst_value_tensor(targets[i].node);
-        if (!layout_init(layout, &detour->temporaries[i], "a temporary", arena) ||
-            !(detour->copies[i] =
+        indirect->temporaries[i] = rst_value_tensor(targets[i].node);
+        if (!layout_init(layout, &indirect->temporaries[i], "a temporary", arena) ||
+            !(indirect->copies[i] =
                   prepare_copy(backend, resources, &job->outputs[i].layout, layout, arena)))
             return false;
     }
-    detour->job = *job;
-    detour->job.outputs = targets;
-    return (detour->program = backend->prepare(&detour->job, resources, arena)) != NULL;
+    indirect->job = *job;
+    indirect->job.outputs = targets;
+    return (indirect->program = backend->prepare(&indirect->job, resources, arena)) != NULL;
 }
 
 /* All that can fail comes first. */
-static bool detour_run(const Program *direct, const Resources *resources, Operands operands,
-                       Arena *arena) {
-    Detour detour;
-    if (!detour_plan(&detour, direct, resources, arena))
+static bool indirect_run(const Program *direct, const Resources *resources, Operands operands,
+                         Arena *arena) {
+    IndirectJob indirect;
+    if (!indirect_plan(&indirect, direct, resources, arena))
         return false;
-    for (int i = 0; i < detour.job.output_count; i++)
-        if (!(detour.temporaries[i].data = arena_buffer(arena, detour.job.outputs[i].layout.high)))
+    for (int i = 0; i < indirect.job.output_count; i++)
+        if (!(indirect.temporaries[i].data =
+                  arena_buffer(arena, indirect.job.outputs[i].layout.high)))
             return false;
     const Backend *backend = direct->backend;
     const rst_tensor *outputs = operands.outputs;
-    operands.outputs = detour.temporaries;
-    bool done = backend->run(detour.program, resources, &operands, arena->error);
-    for (int i = 0; done && i < detour.job.output_count; i++)
-        done = backend->run(detour.copies[i], resources,
-                            &(Operands){.inputs = &detour.temporaries[i], .outputs = &outputs[i]},
+    operands.outputs = indirect.temporaries;
+    bool done = backend->run(indirect.program, resources, &operands, arena->error);
+    for (int i = 0; done && i < indirect.job.output_count; i++)
+        done = backend->run(indirect.copies[i], resources,
+                            &(Operands){.inputs = &indirect.temporaries[i], .outputs = &outputs[i]},
                             arena->error);
     return done;
 }
 
 /* What planning takes is found by planning. The copies allocate nothing. */
-static int64_t detour_memory(const Program *direct, Resources resources, rst_error *error) {
+static int64_t indirect_memory(const Program *direct, Resources resources, rst_error *error) {
     const rst_allocator lender = resources.allocator;
     Bump trial = {.size = INT64_MAX, .lender = &lender};
     resources.allocator = bump_allocator(&trial);
     Arena arena = arena_new(&resources.allocator, error);
-    Detour detour;
-    bool is_planned = detour_plan(&detour, direct, &resources, &arena);
-    for (int i = 0; is_planned && i < detour.job.output_count; i++)
-        bump_count(&trial.used, detour.job.outputs[i].layout.high, 1);
+    IndirectJob indirect;
+    bool is_planned = indirect_plan(&indirect, direct, &resources, &arena);
+    for (int i = 0; is_planned && i < indirect.job.output_count; i++)
+        bump_count(&trial.used, indirect.job.outputs[i].layout.high, 1);
     if (is_planned)
-        direct->backend->count_memory(detour.program, &trial.used);
+        direct->backend->count_memory(indirect.program, &trial.used);
     arena_free(&arena);
     return is_planned ? trial.used : -1;
 }
@@ -82,8 +83,8 @@ int64_t execute_memory(const Program *program, const Resources *resources, bool 
     int64_t checking = 0, running = 0;
     aliasing_count_memory(program->job, &checking);
     program->backend->count_memory(program, &running);
-    int64_t detour = may_overlap ? detour_memory(program, *resources, error) : 0;
-    return detour < 0 ? -1 : max64(max64(checking, running), detour);
+    int64_t indirect = may_overlap ? indirect_memory(program, *resources, error) : 0;
+    return indirect < 0 ? -1 : max64(max64(checking, running), indirect);
 }
 
 static bool all_on_host(const rst_tensor *tensors, int count) {
@@ -116,11 +117,11 @@ static NOINLINE bool execute_with_care(const Program *program, const Resources *
         backend->run_in_place && backend->run_in_place(program, resources, &operands, &arena);
     arena_free(&arena);
     if (error->status == RST_ERROR_MEMORY && is_bump(&resources->allocator))
-        error_begin(error, NULL); /* a workspace is only sure to have room for the detour */
+        error_begin(error, NULL); /* a workspace is only sure to have room for the temporaries */
     if (done || error->status != RST_OK)
         return done;
     arena = arena_new(&resources->allocator, error);
-    done = detour_run(program, resources, operands, &arena);
+    done = indirect_run(program, resources, operands, &arena);
     arena_free(&arena);
     return done;
 }

@@ -3,10 +3,10 @@
 
 #include "api/aliasing.h"
 #include "api/options.h"
-#include "base/dtype.h"
+#include "base/numbers/dtype.h"
 #include "cpu/sys/machine.h"
 
-enum { MOST_LISTED = 8 };
+enum { MAX_LISTED = 8 };
 
 static bool check_outputs(const rst_value *outputs, int64_t count, rst_error *error) {
     if (!outputs || count < 1)
@@ -151,14 +151,14 @@ size_t rst_plan_explain(const rst_plan *plan, char *data, size_t capacity) {
     if (!plan)
         return 0;
     const Job *job = &plan->job;
-    for (int i = 0; i < job->input_count && i < MOST_LISTED; i++)
+    for (int i = 0; i < job->input_count && i < MAX_LISTED; i++)
         explain_tensor(job->input_names[i] ? job->input_names[i] : tensor_text("input", i).text,
                        &job->inputs[i], &text);
-    if (job->input_count > MOST_LISTED)
+    if (job->input_count > MAX_LISTED)
         text_add(&text, "(%d inputs in all)\n", job->input_count);
-    for (int i = 0; i < job->output_count && i < MOST_LISTED; i++)
+    for (int i = 0; i < job->output_count && i < MAX_LISTED; i++)
         explain_tensor(tensor_text("output", i).text, &job->outputs[i].layout, &text);
-    if (job->output_count > MOST_LISTED)
+    if (job->output_count > MAX_LISTED)
         text_add(&text, "(%d outputs in all)\n", job->output_count);
     plan->program->backend->explain(plan->program, &plan->resources, &text);
     explain_promotion(job, &text);

@@ -11,14 +11,14 @@ static const Function *const tables[] = {axis_functions, part_functions, element
         for (const Function *function = tables[table]; function->name; function++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-const Function *function_find(Style style, Word name) {
+const Function *function_find(CallStyle style, Word name) {
     FOR_FUNCTIONS (function)
         if (function->traits & style && word_is(name, function->name))
             return function;
     return NULL;
 }
 
-bool function_refuse(Source *source, Style style, Word name) {
+bool function_refuse(SourceText *source, CallStyle style, Word name) {
     if (style != FUNCTION && function_find(FUNCTION, name))
         return source_fail(source, name.at, RST_ERROR_SYNTAX,
                            "%.*s is a function, not a method: write %.*s(x, ...)", WORD_TEXT(name),
@@ -113,7 +113,7 @@ static const char *place_of_error(const Call *call, const char *at) {
     return count == 1 && call->source->graph->error.status == RST_ERROR_AXIS ? blamed->at : at;
 }
 
-bool function_call(Source *source, const Function *function, Style style, const char *at,
+bool function_call(SourceText *source, const Function *function, CallStyle style, const char *at,
                    const Arguments *arguments, Value *value) {
     const Value self = *value;
     Call call = {source, function, {NULL}, {.kind = VALUE_TUPLE, .at = at}};

@@ -7,7 +7,7 @@ enum { MAX_PARAMETERS = 5 };
 
 /* A call whose arguments have found their parameters. */
 typedef struct {
-    Source *source;
+    SourceText *source;
     const struct Function *function;
     const Value *arguments[MAX_PARAMETERS]; /* NULL where none was given */
     Value other_keywords;                   /* as in Arguments */
@@ -17,7 +17,7 @@ typedef enum {
     FUNCTION = 1,  /* f(x), np.f(x) */
     METHOD = 2,    /* x.f(), where x is the first argument */
     ATTRIBUTE = 4, /* x.f */
-} Style;
+} CallStyle;
 
 enum {
     PACKS = 8, /* as a method, several arguments make up the second: x.reshape(2, 3) */
@@ -42,11 +42,11 @@ typedef struct {
 } Arguments;
 
 /* NULL if there is none. */
-const Function *function_find(Style style, Word name);
+const Function *function_find(CallStyle style, Word name);
 
 /* Fails, and names the nearest that there is. */
-bool function_refuse(Source *source, Style style, Word name);
+bool function_refuse(SourceText *source, CallStyle style, Word name);
 
 /* For a method or an attribute, `value` is the array on entry. */
-bool function_call(Source *source, const Function *function, Style style, const char *at,
+bool function_call(SourceText *source, const Function *function, CallStyle style, const char *at,
                    const Arguments *arguments, Value *value);

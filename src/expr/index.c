@@ -3,7 +3,7 @@
 #include "expr/value.h"
 #include "graph/ops.h"
 
-static bool to_slice(Source *source, const Value *value, Slice *slice) {
+static bool to_slice(SourceText *source, const Value *value, Slice *slice) {
     const Value *start = value->items, *stop = start + 1, *step = start + 2;
     for (const Value *item = start; item <= step; item++)
         if (item->kind != VALUE_NONE && item->kind != VALUE_INTEGER)
@@ -25,7 +25,8 @@ static bool is_advanced(const Value *item) {
 }
 
 /* Counts the axes that `items` use up, and checks that each is of a kind that may index. */
-static bool count_axes(Source *source, const Value *items, int count, const Node *x, int *used) {
+static bool count_axes(SourceText *source, const Value *items, int count, const Node *x,
+                       int *used) {
     bool has_ellipsis = false, has_advanced = false;
     *used = 0;
     for (const Value *item = items; item < items + count; item++) {
@@ -52,7 +53,7 @@ static bool count_axes(Source *source, const Value *items, int count, const Node
     return true;
 }
 
-static bool add_item(Source *source, ViewBuilder *view, int axis, const Value *item) {
+static bool add_item(SourceText *source, ViewBuilder *view, int axis, const Value *item) {
     int64_t position;
     Slice slice = {0, INT64_MAX, 1};
     if (item->kind == VALUE_INTEGER)
@@ -76,7 +77,8 @@ static bool stand_together(const Value *items, int count) {
     return groups == 1;
 }
 
-static bool take_along(Source *source, Value *value, const Value *item, int axis, bool in_place) {
+static bool take_along(SourceText *source, Value *value, const Value *item, int axis,
+                       bool in_place) {
     const Node *indices;
     if (!value_indices(source, item, "index", &indices))
         return false;
@@ -90,7 +92,7 @@ static bool take_along(Source *source, Value *value, const Value *item, int axis
            source_blame(source, item->at);
 }
 
-static bool index_array(Source *source, Value *value, const Value *index) {
+static bool index_array(SourceText *source, Value *value, const Value *index) {
     const Node *x = value->array;
     const Value *items = index->kind == VALUE_TUPLE ? index->items : index, *advanced = NULL;
     int count = index->kind == VALUE_TUPLE ? index->count : 1, used, axis = 0, taken_axis = 0;
@@ -119,7 +121,7 @@ static bool index_array(Source *source, Value *value, const Value *index) {
            take_along(source, value, advanced, taken_axis, stand_together(items, count));
 }
 
-static bool index_sequence(Source *source, Value *value, const Value *index) {
+static bool index_sequence(SourceText *source, Value *value, const Value *index) {
     const Value whole = *value;
     if (index->kind == VALUE_SLICE) {
         Slice slice;
@@ -142,7 +144,7 @@ static bool index_sequence(Source *source, Value *value, const Value *index) {
     return true;
 }
 
-bool value_index(Source *source, Value *value, const Value *index) {
+bool value_index(SourceText *source, Value *value, const Value *index) {
     if (value->kind == VALUE_ARRAY)
         return index_array(source, value, index);
     if (is_sequence(value))
@@ -155,7 +157,7 @@ bool value_index(Source *source, Value *value, const Value *index) {
                        value_kind_text(value));
 }
 
-bool value_assign(Source *source, Value *result, const Node *x, const Value *index,
+bool value_assign(SourceText *source, Value *result, const Node *x, const Value *index,
                   const Node *values) {
     const Value *items = index->kind == VALUE_TUPLE ? index->items : index;
     int count = index->kind == VALUE_TUPLE ? index->count : 1, used, axis = 0;

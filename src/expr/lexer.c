@@ -44,7 +44,7 @@ static const char *copy_digits(const char *at, char **to) {
 }
 
 /* strtod gets the digits and a power of ten, because its decimal point follows the locale. */
-static bool read_real(Token *token, Source *source) {
+static bool read_real(Token *token, SourceText *source) {
     const char *start = token->word.at;
     char *digits = ARENA_NEW(&source->arena, char, token->word.length + 32), *end = digits;
     if (!digits)
@@ -65,7 +65,7 @@ static bool read_real(Token *token, Source *source) {
     return true;
 }
 
-static bool read_number(Token *token, Source *source) {
+static bool read_number(Token *token, SourceText *source) {
     const char *at = token->word.at, *end = at;
     while (is_name_character(*end) || *end == '.')
         end++;
@@ -93,7 +93,7 @@ static bool read_number(Token *token, Source *source) {
     return true;
 }
 
-static bool read_string(Token *token, Source *source) {
+static bool read_string(Token *token, SourceText *source) {
     const char *at = token->word.at, stops[] = {*at, '\\', '\n', '\0'};
     const char *end = at + 1 + strcspn(at + 1, stops);
     if (*end == '\\')
@@ -104,7 +104,7 @@ static bool read_string(Token *token, Source *source) {
     return true;
 }
 
-static bool refuse_character(Source *source, const char *at) {
+static bool refuse_character(SourceText *source, const char *at) {
     unsigned lead = (uint8_t)*at;
     int length = lead >= 0xF5 ? 0 : lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC2 ? 2 : 0;
     unsigned code = lead & 0xFFU >> (length + 1);
@@ -120,7 +120,7 @@ static bool refuse_character(Source *source, const char *at) {
     return source_fail(source, at, RST_ERROR_SYNTAX, "unexpected byte 0x%02X", lead);
 }
 
-bool token_read(Token *token, Source *source, const char *at) {
+bool token_read(Token *token, SourceText *source, const char *at) {
     at = skip_blanks(at);
     *token = (Token){.kind = TOKEN_END, .word = {at, 0}};
     if (!*at)

@@ -21,7 +21,7 @@ typedef struct {
 } Token;
 
 /* Reads the first token at or after `at`. */
-bool token_read(Token *token, Source *source, const char *at);
+bool token_read(Token *token, SourceText *source, const char *at);
 
 static inline const char *token_end(const Token *token) {
     return token->word.at + token->word.length;

@@ -1,6 +1,6 @@
 /* Numbers and nested lists of them, as constants of the graph. */
 #include "base/arith.h"
-#include "base/element.h"
+#include "base/numbers/element.h"
 #include "expr/value.h"
 #include "graph/constants.h"
 #include "graph/ops.h"
@@ -13,7 +13,7 @@ static rst_dtype python_type(const Value *value) {
                                           : 0;
 }
 
-static bool read_number(Source *source, const Value *value, const char *who, uint8_t *element) {
+static bool read_number(SourceText *source, const Value *value, const char *who, uint8_t *element) {
     if (!python_type(value))
         return source_fail(
             source, value->at, RST_ERROR_TYPE, "%s: needs an array or a number, not %s", who,
@@ -35,7 +35,7 @@ typedef struct {
 } Nesting;
 
 /* The number at nesting->index, which then moves on; or NULL if the lists are ragged. */
-static const Value *next_leaf(Source *source, const Value *value, const char *who,
+static const Value *next_leaf(SourceText *source, const Value *value, const char *who,
                               Nesting *nesting) {
     int depth = 0;
     for (; depth < nesting->rank && is_sequence(value) && value->count == nesting->shape[depth];
@@ -50,7 +50,8 @@ static const Value *next_leaf(Source *source, const Value *value, const char *wh
     return value;
 }
 
-const Node *value_literal(Source *source, const Value *value, const char *who, rst_dtype dtype) {
+const Node *value_literal(SourceText *source, const Value *value, const char *who,
+                          rst_dtype dtype) {
     rst_graph *graph = source->graph;
     Nesting nesting = {0};
     int64_t count = 1;
@@ -86,7 +87,7 @@ const Node *value_literal(Source *source, const Value *value, const char *who, r
     return graph_ok(graph) ? node : NULL;
 }
 
-bool value_operand(Source *source, const Value *value, const char *who, const Node **operand) {
+bool value_operand(SourceText *source, const Value *value, const char *who, const Node **operand) {
     uint8_t element[LARGEST_NUMBER];
     if (value->kind == VALUE_ARRAY)
         *operand = value->array;
@@ -99,7 +100,7 @@ bool value_operand(Source *source, const Value *value, const char *who, const No
     return node_ok(*operand) || source_blame(source, value->at);
 }
 
-bool value_indices(Source *source, const Value *value, const char *who, const Node **indices) {
+bool value_indices(SourceText *source, const Value *value, const char *who, const Node **indices) {
     if (!value_operand(source, value, who, indices) || !*indices)
         return false;
     if (is_sequence(value) && !(*indices)->elements) /* an empty list has no reason to be floats */

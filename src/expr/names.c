@@ -4,32 +4,32 @@
 #include "base/sort.h"
 #include "expr/types.h"
 
-typedef struct Name {
+typedef struct NamedValue {
     _Alignas(8) const char *text;
     const Node *input;
     int length;   /* without the brackets that make it an item of a list */
     int position; /* as given */
-} Name;
+} NamedValue;
 
-static bool is_item(const Name *name) {
+static bool is_item(const NamedValue *name) {
     return name->text[name->length] != '\0';
 }
 
-static int compare_with(const Name *name, const char *text, int length) {
+static int compare_with(const NamedValue *name, const char *text, int length) {
     int order = memcmp(name->text, text, (size_t)min64(name->length, length));
     return order ? order : compare64(name->length, length);
 }
 
 static int compare_names(const void *a, const void *b, const void *context) {
-    const Name *first = a, *second = b;
+    const NamedValue *first = a, *second = b;
     int order = compare_with(first, second->text, second->length);
     (void)context;
     return order ? order : compare64(first->position, second->position);
 }
 
-bool names_init(Names *names, Source *source, const rst_named_value *values, int64_t count) {
+bool names_init(Names *names, SourceText *source, const rst_named_value *values, int64_t count) {
     rst_graph *graph = source->graph;
-    *names = (Names){ARENA_NEW(&source->arena, Name, count), 0};
+    *names = (Names){ARENA_NEW(&source->arena, NamedValue, count), 0};
     if (!names->sorted)
         return false;
     for (int i = 0; i < count; i++) {
@@ -42,10 +42,10 @@ bool names_init(Names *names, Source *source, const rst_named_value *values, int
             continue;
         int length = (int)strnlen(given.name, RST_MAX_TEXT);
         length -= length > 2 && !strcmp(given.name + length - 2, "[]") ? 2 : 0;
-        names->sorted[names->count++] = (Name){given.name, given.value, length, i};
+        names->sorted[names->count++] = (NamedValue){given.name, given.value, length, i};
     }
-    sort(names->sorted, names->count, sizeof(Name), compare_names, NULL);
-    for (const Name *name = names->sorted + 1; name < names->sorted + names->count; name++)
+    sort(names->sorted, names->count, sizeof(NamedValue), compare_names, NULL);
+    for (const NamedValue *name = names->sorted + 1; name < names->sorted + names->count; name++)
         if (!compare_with(name - 1, name->text, name->length) &&
             !(is_item(name - 1) && is_item(name)))
             return fail(&graph->error, RST_ERROR_VALUE, "two inputs are named '%.*s'",
@@ -53,7 +53,7 @@ bool names_init(Names *names, Source *source, const rst_named_value *values, int
     return true;
 }
 
-const Name *names_find(const Names *names, Word word) {
+const NamedValue *names_find(const Names *names, Word word) {
     int low = 0, high = names->count;
     while (low < high) {
         int middle = (low + high) / 2;
@@ -62,11 +62,11 @@ const Name *names_find(const Names *names, Word word) {
         else
             high = middle;
     }
-    const Name *name = &names->sorted[low];
+    const NamedValue *name = &names->sorted[low];
     return low < names->count && !compare_with(name, word.at, word.length) ? name : NULL;
 }
 
-bool names_value(const Names *names, const Name *name, Source *source, Value *value) {
+bool names_value(const Names *names, const NamedValue *name, SourceText *source, Value *value) {
     if (!is_item(name))
         return value_set_array(value, name->input);
     int count = 1;
@@ -80,7 +80,7 @@ bool names_value(const Names *names, const Name *name, Source *source, Value *va
     return true;
 }
 
-bool names_refuse(const Names *names, Source *source, Word name) {
+bool names_refuse(const Names *names, SourceText *source, Word name) {
     Speller speller = {.wanted = name};
     for (int i = 0; i < names->count; i++)
         speller_offer(&speller, names->sorted[i].text);

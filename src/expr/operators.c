@@ -1,6 +1,6 @@
 /* Python's arithmetic on numbers, tuples and lists, and NumPy's on arrays. */
 #include "base/arith.h"
-#include "base/dtype.h"
+#include "base/numbers/dtype.h"
 #include "expr/value.h"
 #include "graph/ops.h"
 
@@ -41,12 +41,12 @@ int operator_precedence(Word symbol) {
     return found ? found->precedence : 0;
 }
 
-static bool refuse_overflow(Source *source, Word symbol) {
+static bool refuse_overflow(SourceText *source, Word symbol) {
     return source_fail(source, symbol.at, RST_ERROR_LIMIT,
                        "this %.*s overflows the limit of 2^63 - 1", WORD_TEXT(symbol));
 }
 
-static bool divide(Source *source, int64_t *left, Word symbol, int64_t right) {
+static bool divide(SourceText *source, int64_t *left, Word symbol, int64_t right) {
     if (!right)
         return source_fail(source, symbol.at, RST_ERROR_VALUE, "%" PRId64 " %.*s 0 divides by zero",
                            *left, WORD_TEXT(symbol));
@@ -58,7 +58,7 @@ static bool divide(Source *source, int64_t *left, Word symbol, int64_t right) {
     return true;
 }
 
-static bool shift(Source *source, int64_t *left, Word symbol, int64_t count) {
+static bool shift(SourceText *source, int64_t *left, Word symbol, int64_t count) {
     if (count < 0)
         return source_fail(source, symbol.at, RST_ERROR_VALUE,
                            "the count %" PRId64 " of this shift is negative", count);
@@ -69,7 +69,7 @@ static bool shift(Source *source, int64_t *left, Word symbol, int64_t count) {
     return true;
 }
 
-static bool combine_integers(Source *source, int64_t *left, Word symbol, int64_t right) {
+static bool combine_integers(SourceText *source, int64_t *left, Word symbol, int64_t right) {
     if (word_is(symbol, "<<") || word_is(symbol, ">>"))
         return shift(source, left, symbol, right);
     if (strchr("&|^", *symbol.at)) {
@@ -100,7 +100,7 @@ static double real_of(const Value *value) {
 }
 
 /* Only where every product is exact, so that the result is that of Python's pow(). */
-static bool raise_real(Source *source, Value *left, Word symbol, const Value *right) {
+static bool raise_real(SourceText *source, Value *left, Word symbol, const Value *right) {
     double base = real_of(left), power = real_of(right), result = 1;
     bool exact = base >= 1 && base < 0x1p53 && base == (double)(int64_t)base && power > -1000 &&
                  power < 1000 && power == (int)power;
@@ -114,7 +114,7 @@ static bool raise_real(Source *source, Value *left, Word symbol, const Value *ri
     return true;
 }
 
-static bool combine_reals(Source *source, Value *left, Word symbol, const Value *right) {
+static bool combine_reals(SourceText *source, Value *left, Word symbol, const Value *right) {
     if (word_is(symbol, "**"))
         return raise_real(source, left, symbol, right);
     double a = real_of(left), b = real_of(right);
@@ -131,7 +131,7 @@ static bool combine_reals(Source *source, Value *left, Word symbol, const Value 
     return true;
 }
 
-static bool combine_arrays(Source *source, Value *left, Word symbol, const Value *right) {
+static bool combine_arrays(SourceText *source, Value *left, Word symbol, const Value *right) {
     if (word_is(symbol, "**"))
         return source_fail(source, symbol.at, RST_ERROR_UNSUPPORTED,
                            "** is not supported on arrays; for a square, write x * x");
@@ -146,7 +146,7 @@ static bool is_number(const Value *value) {
     return value->kind == VALUE_INTEGER || value->kind == VALUE_REAL;
 }
 
-static bool join(Source *source, Value *result, Value first, const Value *second) {
+static bool join(SourceText *source, Value *result, Value first, const Value *second) {
     if (!sequence_new(source, result, first.kind, (int64_t)first.count + second->count))
         return false;
     for (int i = 0; i < result->count; i++)
@@ -154,7 +154,7 @@ static bool join(Source *source, Value *result, Value first, const Value *second
     return true;
 }
 
-static bool repeat(Source *source, Value *result, Value sequence, int64_t times) {
+static bool repeat(SourceText *source, Value *result, Value sequence, int64_t times) {
     if (!sequence_new(source, result, sequence.kind, sequence.count * clamp64(times, 0, INT32_MAX)))
         return false;
     for (int i = 0; i < result->count; i++)
@@ -162,7 +162,7 @@ static bool repeat(Source *source, Value *result, Value sequence, int64_t times)
     return true;
 }
 
-bool value_combine(Source *source, Value *left, Word symbol, const Value *right) {
+bool value_combine(SourceText *source, Value *left, Word symbol, const Value *right) {
     if (left->huge || right->huge)
         return refuse_overflow(source, symbol);
     if (left->kind == VALUE_ARRAY || right->kind == VALUE_ARRAY)
@@ -192,7 +192,7 @@ static const Node *sign_array(const Node *x, bool negative) {
     return negative ? rst_negative(x) : as_native("positive", x);
 }
 
-bool value_sign(Source *source, Value *value, const char *at, bool negative) {
+bool value_sign(SourceText *source, Value *value, const char *at, bool negative) {
     value->at = at;
     if (value->kind == VALUE_ARRAY && value->array->dtype != RST_BOOL)
         return value_set_array(value, sign_array(value->array, negative)) ||
@@ -207,7 +207,7 @@ bool value_sign(Source *source, Value *value, const char *at, bool negative) {
     return true;
 }
 
-bool value_invert(Source *source, Value *value, const char *at) {
+bool value_invert(SourceText *source, Value *value, const char *at) {
     value->at = at;
     if (value->kind == VALUE_ARRAY)
         return value_set_array(value, rst_invert(value->array)) || source_blame(source, at);

@@ -11,7 +11,7 @@
  * Only brackets and powers recurse, so their limit bounds the stack. */
 #include <math.h>
 
-#include "base/floats.h"
+#include "base/numbers/floats.h"
 #include "expr/call.h"
 #include "expr/lexer.h"
 #include "expr/names.h"
@@ -22,27 +22,27 @@
 enum { MAX_ITEMS = 4 * RST_MAX_NODES };
 
 /* An operator that waits for what follows it. These lie in the arena, to keep frames small. */
-typedef struct Waiting {
-    struct Waiting *below;
+typedef struct PendingOperator {
+    struct PendingOperator *below;
     Word symbol;
     Value left;    /* if it has two operands */
     bool negative; /* if it stands for a run of signs */
-} Waiting;
+} PendingOperator;
 
 typedef struct {
-    Source source;
+    SourceText source;
     Names names;
     Token token; /* the next to be used */
     int depth;
 } Parser;
 
-typedef enum { IN_SEQUENCE, IN_CALL, IN_SUBSCRIPT } Setting;
+typedef enum { IN_SEQUENCE, IN_CALL, IN_SUBSCRIPT } BracketContext;
 
 /* What stands between two brackets. */
 typedef struct {
     Arguments arguments;
     bool is_tuple; /* it has a comma or a star, so it is not just its one item */
-} Items;
+} BracketedItems;
 
 static bool parse_value(Parser *parser, Value *value);
 
@@ -109,8 +109,8 @@ INLINE bool parse_subscript(Parser *parser, Value *value) {
     return true;
 }
 
-INLINE bool parse_item(Parser *parser, Setting setting, Items *items) {
-    Source *source = &parser->source;
+INLINE bool parse_item(Parser *parser, BracketContext setting, BracketedItems *items) {
+    SourceText *source = &parser->source;
     Value *positional = &items->arguments.positional, *keywords = &items->arguments.keywords, item;
     if (setting == IN_CALL && sees_keyword(parser))
         return add_keyword(parser, keywords) && parse_value(parser, &item) &&
@@ -136,9 +136,9 @@ static NOINLINE bool enter(Parser *parser) {
 }
 
 /* From an opening bracket to past its `closer`. The whole text counts as one, closed by "". */
-static Items *parse_items(Parser *parser, Setting setting, const char *closer) {
-    Source *source = &parser->source;
-    Items *items = enter(parser) ? ARENA_NEW(&source->arena, Items, 1) : NULL;
+static BracketedItems *parse_items(Parser *parser, BracketContext setting, const char *closer) {
+    SourceText *source = &parser->source;
+    BracketedItems *items = enter(parser) ? ARENA_NEW(&source->arena, BracketedItems, 1) : NULL;
     if (!items || !advance(parser))
         return NULL;
     items->arguments.positional.at = parser->token.word.at;
@@ -161,13 +161,14 @@ static Items *parse_items(Parser *parser, Setting setting, const char *closer) {
     return advance(parser) ? items : NULL;
 }
 
-static const Value *one_or_tuple(const Items *items) {
+static const Value *one_or_tuple(const BracketedItems *items) {
     const Value *tuple = &items->arguments.positional;
     return tuple->count == 1 && !items->is_tuple ? tuple->items : tuple;
 }
 
 /* np.float32(3) */
-static NOINLINE bool call_type(Parser *parser, Word name, const Items *items, Value *value) {
+static NOINLINE bool call_type(Parser *parser, Word name, const BracketedItems *items,
+                               Value *value) {
     const Value *positional = &items->arguments.positional;
     if (positional->count != 1 || items->arguments.keywords.count)
         return source_fail(&parser->source, name.at, RST_ERROR_TYPE, "%.*s takes one argument",
@@ -183,14 +184,14 @@ static NOINLINE bool is_numpy_type(Word name) {
 }
 
 /* After the name of a function, method or attribute. */
-INLINE bool parse_call(Parser *parser, Style style, Word name, Value *value) {
-    static const Items nothing;
+INLINE bool parse_call(Parser *parser, CallStyle style, Word name, Value *value) {
+    static const BracketedItems nothing;
     const Function *function = function_find(style, name);
     if (!function && !(style == FUNCTION && is_numpy_type(name)))
         return function_refuse(&parser->source, style, name);
     if (style != ATTRIBUTE && !sees(parser, "("))
         return refuse_token(parser, "'('");
-    const Items *items = style == ATTRIBUTE ? &nothing : parse_items(parser, IN_CALL, ")");
+    const BracketedItems *items = style == ATTRIBUTE ? &nothing : parse_items(parser, IN_CALL, ")");
     return items && (function ? function_call(&parser->source, function, style, name.at,
                                               &items->arguments, value)
                               : call_type(parser, name, items, value));
@@ -230,7 +231,8 @@ static bool set_constant(Value *value, Word word) {
 /* Reads a constant or an input, or else leaves the name of a function in `name`. */
 static NOINLINE bool parse_name(Parser *parser, Value *value, Word *name) {
     Word word = parser->token.word;
-    const struct Name *input = word_is(word, "None") ? NULL : names_find(&parser->names, word);
+    const struct NamedValue *input =
+        word_is(word, "None") ? NULL : names_find(&parser->names, word);
     bool prefixed = false;
     if (!advance(parser))
         return false;
@@ -278,7 +280,7 @@ INLINE bool parse_atom(Parser *parser, Value *value) {
     bool is_list = sees(parser, "[");
     if (!is_list && !sees(parser, "("))
         return parse_literal(parser, value);
-    const Items *items = parse_items(parser, IN_SEQUENCE, is_list ? "]" : ")");
+    const BracketedItems *items = parse_items(parser, IN_SEQUENCE, is_list ? "]" : ")");
     if (!items)
         return false;
     *value = is_list ? items->arguments.positional : *one_or_tuple(items);
@@ -289,7 +291,7 @@ INLINE bool parse_atom(Parser *parser, Value *value) {
 
 INLINE bool parse_suffix(Parser *parser, Value *value) {
     if (sees(parser, "[")) {
-        const Items *items = parse_items(parser, IN_SUBSCRIPT, "]");
+        const BracketedItems *items = parse_items(parser, IN_SUBSCRIPT, "]");
         return items && value_index(&parser->source, value, one_or_tuple(items));
     }
     Word name;
@@ -311,16 +313,16 @@ static NOINLINE bool parse_power(Parser *parser, Value *value) {
 }
 
 /* Puts the current token on a stack, and moves past it. */
-static NOINLINE bool push_operator(Parser *parser, Waiting **top, const Value *left) {
-    Waiting *waiting = ARENA_NEW(&parser->source.arena, Waiting, 1);
+static NOINLINE bool push_operator(Parser *parser, PendingOperator **top, const Value *left) {
+    PendingOperator *waiting = ARENA_NEW(&parser->source.arena, PendingOperator, 1);
     if (!waiting)
         return false;
-    *waiting = (Waiting){*top, parser->token.word, *left, sees(parser, "-")};
+    *waiting = (PendingOperator){*top, parser->token.word, *left, sees(parser, "-")};
     *top = waiting;
     return advance(parser);
 }
 
-static NOINLINE bool parse_prefixes(Parser *parser, Waiting **top) {
+static NOINLINE bool parse_prefixes(Parser *parser, PendingOperator **top) {
     while (sees(parser, "-") || sees(parser, "+") || sees(parser, "~")) {
         bool continues_signs = *top && !word_is((*top)->symbol, "~") && !sees(parser, "~");
         if (continues_signs)
@@ -332,7 +334,7 @@ static NOINLINE bool parse_prefixes(Parser *parser, Waiting **top) {
 }
 
 static NOINLINE bool parse_factor(Parser *parser, Value *value) {
-    Waiting *prefix = NULL;
+    PendingOperator *prefix = NULL;
     if (!parse_prefixes(parser, &prefix) || !parse_atom(parser, value))
         return false;
     while (sees(parser, ".") || sees(parser, "["))
@@ -349,7 +351,7 @@ static NOINLINE bool parse_factor(Parser *parser, Value *value) {
 }
 
 /* Applies the waiting operators that bind at least as tightly as the current token. */
-static NOINLINE bool apply_waiting(Parser *parser, Waiting **top, Value *value) {
+static NOINLINE bool apply_waiting(Parser *parser, PendingOperator **top, Value *value) {
     int next = operator_precedence(parser->token.word);
     for (; *top && operator_precedence((*top)->symbol) >= next; *top = (*top)->below) {
         if (next == COMPARISON && operator_precedence((*top)->symbol) == COMPARISON)
@@ -364,7 +366,7 @@ static NOINLINE bool apply_waiting(Parser *parser, Waiting **top, Value *value) 
 }
 
 static NOINLINE bool parse_value(Parser *parser, Value *value) {
-    for (Waiting *top = NULL;;) {
+    for (PendingOperator *top = NULL;;) {
         if (!parse_factor(parser, value) || !apply_waiting(parser, &top, value))
             return false;
         if (!operator_precedence(parser->token.word))
@@ -376,7 +378,7 @@ static NOINLINE bool parse_value(Parser *parser, Value *value) {
 
 /* NOLINTEND(misc-no-recursion) */
 
-static bool collect_results(Source *source, const Value *value, rst_results *results) {
+static bool collect_results(SourceText *source, const Value *value, rst_results *results) {
     const Value *items = is_sequence(value) ? value->items : value;
     int count = is_sequence(value) ? value->count : 1;
     if (!count)
@@ -394,7 +396,7 @@ static bool collect_results(Source *source, const Value *value, rst_results *res
 
 static bool parse_text(Parser *parser, const rst_named_value *values, int64_t count,
                        rst_results *results) {
-    Source *source = &parser->source;
+    SourceText *source = &parser->source;
     if (!source->text)
         return fail(&source->graph->error, RST_ERROR_VALUE, "the expression is NULL");
     if (strnlen(source->text, RST_MAX_TEXT + 1) > RST_MAX_TEXT)
@@ -403,9 +405,9 @@ static bool parse_text(Parser *parser, const rst_named_value *values, int64_t co
     if (strncmp(source->text, "\xEF\xBB\xBF", 3) == 0) /* some editors start files with this mark */
         source->text += 3;
     parser->token.word.at = source->text;
-    const Items *items = names_init(&parser->names, source, values, count)
-                             ? parse_items(parser, IN_SEQUENCE, "")
-                             : NULL;
+    const BracketedItems *items = names_init(&parser->names, source, values, count)
+                                      ? parse_items(parser, IN_SEQUENCE, "")
+                                      : NULL;
     return items && collect_results(source, one_or_tuple(items), results);
 }
 

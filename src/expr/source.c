@@ -1,6 +1,6 @@
 #include "expr/source.h"
 
-bool source_blame(Source *source, const char *at) {
+bool source_blame(SourceText *source, const char *at) {
     rst_error *error = &source->graph->error;
     if (error->line)
         return false;

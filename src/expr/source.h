@@ -10,7 +10,7 @@ typedef struct {
     const char *text;
     Arena arena;        /* for what lasts only while reading */
     int64_t items_left; /* that lists and tuples may still have, in all */
-} Source;
+} SourceText;
 
 /* A piece of the text. */
 typedef struct {
@@ -27,7 +27,7 @@ static inline bool word_is(Word word, const char *text) {
 #define WORD_TEXT(word) ((word).length < 60 ? (word).length : 60), (word).at
 
 /* Points the graph's error at a place, unless it has one. Returns false. */
-bool source_blame(Source *source, const char *at);
+bool source_blame(SourceText *source, const char *at);
 
 /* `return source_fail(source, at, status, ...)` from a function that returns false on failure. */
 #define source_fail(source, at, ...)                                                               \

@@ -1,6 +1,6 @@
 #include "expr/types.h"
 
-#include "base/dtype.h"
+#include "base/numbers/dtype.h"
 
 static const struct {
     rst_dtype dtype;
@@ -48,7 +48,7 @@ static rst_dtype type_coded(Word code) {
     return 0;
 }
 
-bool value_dtype(Source *source, const Value *value, const char *who, rst_dtype *dtype) {
+bool value_dtype(SourceText *source, const Value *value, const char *who, rst_dtype *dtype) {
     if (value->kind == VALUE_DTYPE) {
         *dtype = value->dtype;
         return true;

@@ -10,4 +10,4 @@ rst_dtype type_named(Word name);
 void types_offer(Speller *speller);
 
 /* From such a name, or a string that holds one or a code such as '>f4'. */
-bool value_dtype(Source *source, const Value *value, const char *who, rst_dtype *dtype);
+bool value_dtype(SourceText *source, const Value *value, const char *who, rst_dtype *dtype);

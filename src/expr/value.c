@@ -1,6 +1,6 @@
 #include "expr/value.h"
 
-#include "base/dtype.h"
+#include "base/numbers/dtype.h"
 #include "graph/constants.h"
 #include "graph/ops.h"
 
@@ -11,7 +11,7 @@ const char *value_kind_text(const Value *value) {
     return texts[value->kind];
 }
 
-static bool spend_items(Source *source, const Value *sequence, int64_t count) {
+static bool spend_items(SourceText *source, const Value *sequence, int64_t count) {
     if (count > source->items_left)
         return source_fail(source, sequence->at, RST_ERROR_LIMIT,
                            "the lists and tuples of this expression have too many items");
@@ -19,7 +19,7 @@ static bool spend_items(Source *source, const Value *sequence, int64_t count) {
     return true;
 }
 
-bool sequence_new(Source *source, Value *sequence, ValueKind kind, int64_t count) {
+bool sequence_new(SourceText *source, Value *sequence, ValueKind kind, int64_t count) {
     if (!spend_items(source, sequence, count))
         return false;
     *sequence = (Value){.kind = kind, .at = sequence->at};
@@ -30,7 +30,7 @@ bool sequence_new(Source *source, Value *sequence, ValueKind kind, int64_t count
     return sequence->items != NULL;
 }
 
-bool sequence_add(Source *source, Value *sequence, const Value *item) {
+bool sequence_add(SourceText *source, Value *sequence, const Value *item) {
     if (!spend_items(source, sequence, 1) ||
         !(sequence->items =
               arena_grow(&source->arena, sequence->items, sequence->count, sizeof(Value))))
@@ -44,7 +44,7 @@ bool value_set_array(Value *value, const Node *node) {
     return node_ok(node);
 }
 
-bool value_integer(Source *source, const Value *value, const char *who, const char *what,
+bool value_integer(SourceText *source, const Value *value, const char *who, const char *what,
                    int64_t *integer) {
     if (value->kind != VALUE_INTEGER)
         return source_fail(source, value->at, RST_ERROR_TYPE, "%s: %s needs an integer, not %s",
@@ -56,7 +56,7 @@ bool value_integer(Source *source, const Value *value, const char *who, const ch
     return true;
 }
 
-bool value_dims(Source *source, const Value *value, const char *who, const char *what,
+bool value_dims(SourceText *source, const Value *value, const char *who, const char *what,
                 rst_dims *dims) {
     const Node *array = value->kind == VALUE_ARRAY ? value->array : NULL;
     if (array && array->is_constant && array->rank <= 1 && dtype_is_integer(array->dtype)) {

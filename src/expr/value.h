@@ -44,28 +44,28 @@ static inline bool is_sequence(const Value *value) {
 const char *value_kind_text(const Value *value);
 
 /* These two count against the source's limit on items. */
-bool sequence_new(Source *source, Value *sequence, ValueKind kind, int64_t count);
-bool sequence_add(Source *source, Value *sequence, const Value *item);
+bool sequence_new(SourceText *source, Value *sequence, ValueKind kind, int64_t count);
+bool sequence_add(SourceText *source, Value *sequence, const Value *item);
 
 /* Gives the result of an operation, or false if it failed. */
 bool value_set_array(Value *value, const Node *node);
 
 /* These convert an argument of the operation `who`, or fail at it. */
-bool value_integer(Source *source, const Value *value, const char *who, const char *what,
+bool value_integer(SourceText *source, const Value *value, const char *who, const char *what,
                    int64_t *integer);
 
 /* An array; or as a constant, a number or nested lists of them. */
-bool value_operand(Source *source, const Value *value, const char *who, const Node **operand);
-bool value_indices(Source *source, const Value *value, const char *who, const Node **indices);
+bool value_operand(SourceText *source, const Value *value, const char *who, const Node **operand);
+bool value_indices(SourceText *source, const Value *value, const char *who, const Node **indices);
 
 /* np.array(value, dtype), where the type may be 0. The first is for numbers and lists, and may give
  * NULL. */
-const Node *value_literal(Source *source, const Value *value, const char *who, rst_dtype dtype);
-bool value_convert(Source *source, const Value *value, const char *who, rst_dtype dtype,
+const Node *value_literal(SourceText *source, const Value *value, const char *who, rst_dtype dtype);
+bool value_convert(SourceText *source, const Value *value, const char *who, rst_dtype dtype,
                    Value *result);
 
 /* An integer, or a sequence or constant array of them. */
-bool value_dims(Source *source, const Value *value, const char *who, const char *what,
+bool value_dims(SourceText *source, const Value *value, const char *who, const char *what,
                 rst_dims *dims);
 
 /* How tightly a symbol binds two operands, from 1 for a comparison; 0 if it is no such operator, or
@@ -74,13 +74,13 @@ enum { COMPARISON = 1 };
 int operator_precedence(Word symbol);
 
 /* left = left `symbol` right; value = -value or +value; and value = ~value. */
-bool value_combine(Source *source, Value *left, Word symbol, const Value *right);
-bool value_sign(Source *source, Value *value, const char *at, bool negative);
-bool value_invert(Source *source, Value *value, const char *at);
+bool value_combine(SourceText *source, Value *left, Word symbol, const Value *right);
+bool value_sign(SourceText *source, Value *value, const char *at, bool negative);
+bool value_invert(SourceText *source, Value *value, const char *at);
 
 /* value = value[index]. */
-bool value_index(Source *source, Value *value, const Value *index);
+bool value_index(SourceText *source, Value *value, const Value *index);
 
 /* What x would be after x[index] = values. */
-bool value_assign(Source *source, Value *result, const Node *x, const Value *index,
+bool value_assign(SourceText *source, Value *result, const Node *x, const Value *index,
                   const Node *values);

@@ -5,7 +5,7 @@
 
 #include "files/formats/format.h"
 
-enum { MOST_LISTED = 6 };
+enum { MAX_LISTED = 6 };
 
 bool measure(rst_dims shape, int64_t *bytes) {
     bool is_empty = false;
@@ -169,12 +169,12 @@ Entry *archive_pick(const Archive *archive, const char *name) {
         return entry_is_tensor(entry) ? entry : NULL;
     char list[300];
     Text text = text_over(list, sizeof list);
-    for (int i = 0; archive->by_name && i < archive->count && i < MOST_LISTED; i++)
+    for (int i = 0; archive->by_name && i < archive->count && i < MAX_LISTED; i++)
         text_add(&text, "%s%.40s", i ? ", " : "", archive->by_name[i]->name);
     text_add(&text, "%s",
-             !archive->by_name              ? "none with a name"
-             : archive->count > MOST_LISTED ? ", ..."
-                                            : "");
+             !archive->by_name             ? "none with a name"
+             : archive->count > MAX_LISTED ? ", ..."
+                                           : "");
     if (name)
         file_refuse(archive->files, archive->source->path, "has no tensor '%.80s'; it has %s", name,
                     list);

@@ -33,16 +33,16 @@ typedef struct {
     int64_t page_bytes;
     int64_t index, count; /* the format's own: a member; or a first page and how many */
     const void *detail;   /* the format's own too */
-    Store unpacked;
+    TemporaryStore unpacked;
     bool was_read;
 } Entry;
 
 typedef struct {
     const char *key, *json; /* the value, as JSON */
-} Remark;
+} MetadataField;
 
 typedef struct {
-    Remark *items;
+    MetadataField *items;
     int64_t count;
 } Metadata;
 

@@ -96,12 +96,12 @@ const Colours *colours_after(Files *files, const Colours *colours, rst_results r
     return after;
 }
 
-void colours_check(Files *files, const Colours *colours, const char *path, ColourFate fate) {
-    bool is_image = fate.is_image;
+void colours_check(Files *files, const Colours *colours, const char *path, ColourSupport support) {
+    bool is_image = support.is_image;
     int whole_bits = colours->bits < 8 ? 8 : 16;
     bool wants_numbers =
         colours->is_guess || (colours->model == COLOURS_PALETTE && files->keeps_indices);
-    if (!fate.records_model && peculiarity(colours) && (is_image || !wants_numbers))
+    if (!support.records_model && peculiarity(colours) && (is_image || !wants_numbers))
         file_warn(files, colours->path,
                   "%s, which %.200s does not record; the numbers are not converted",
                   peculiarity(colours), path);
@@ -112,11 +112,11 @@ void colours_check(Files *files, const Colours *colours, const char *path, Colou
                   colours->bits, path, ((1 << whole_bits) - 1) / ((1 << colours->bits) - 1),
                   whole_bits);
     int own = colours->samples - colours->extras;
-    if (!fate.records_model && fate.alpha_sample >= own && fate.alpha_sample &&
-        fate.alpha_sample < colours->samples &&
-        !(colours->alpha && own + colours->alpha_at == fate.alpha_sample))
+    if (!support.records_model && support.alpha_sample >= own && support.alpha_sample &&
+        support.alpha_sample < colours->samples &&
+        !(colours->alpha && own + colours->alpha_at == support.alpha_sample))
         file_warn(files, colours->path, "its sample %d is not alpha, but %.200s makes it so",
-                  fate.alpha_sample, path);
+                  support.alpha_sample, path);
     if (is_image && colours->has_colour_key)
         file_warn(files, colours->path,
                   "has a colour that stands for transparency, which %.200s does not record", path);

@@ -50,10 +50,10 @@ typedef struct {
     bool is_image;
     bool records_model;
     int alpha_sample; /* the last, if it marks that as alpha without being told; otherwise 0 */
-} ColourFate;
+} ColourSupport;
 
 /* Warns of what the output at `path` loses. */
-void colours_check(Files *files, const Colours *colours, const char *path, ColourFate fate);
+void colours_check(Files *files, const Colours *colours, const char *path, ColourSupport support);
 
 /* Warns unless an Orientation, of TIFF or EXIF, leaves the image as it is stored. */
 void orientation_check(Files *files, const char *path, int orientation);

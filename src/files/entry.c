@@ -43,17 +43,17 @@ static bool read_run(Entry *entry, int64_t offset, uint8_t *bytes, int64_t size)
     return true;
 }
 
-static Warmth warmth_at(const Entry *entry, int64_t offset) {
-    return source_warmth(entry->archive->source, locate(entry, offset, &(int64_t){1}));
+static PageCacheState cache_state_at(const Entry *entry, int64_t offset) {
+    return source_cache_state(entry->archive->source, locate(entry, offset, &(int64_t){1}));
 }
 
 /* Judged by the ends of the first and last run. */
-static Warmth warmth_of(const Entry *entry, const Runs *runs) {
+static PageCacheState cache_state_of(const Entry *entry, const Runs *runs) {
     int64_t end = runs->offset + runs->bytes - 1;
-    Warmth first = warmth_at(entry, end);
+    PageCacheState first = cache_state_at(entry, end);
     for (int i = 0; i < runs->rank; i++)
         end += (runs->count[i] - 1) * runs->stride[i];
-    return first == WARM ? warmth_at(entry, end) : first;
+    return first == WARM ? cache_state_at(entry, end) : first;
 }
 
 static bool read_past_cache(const Entry *entry, Runs runs, uint8_t *bytes) {
@@ -85,7 +85,7 @@ bool entry_read(Entry *entry, const int64_t *start, const rst_tensor *box) {
     Runs runs = runs_of(&entry->tensor, start, box->shape);
     /* What is wanted whole is most likely wanted once. If not, it is kept the second time. */
     if (runs.bytes == entry->bytes && entry->packing != ENTRY_PLAIN && !entry->was_read) {
-        Store store = store_over(box->data, entry->bytes);
+        TemporaryStore store = store_over(box->data, entry->bytes);
         entry->was_read = true;
         return entry->archive->format->unpack(entry, &store);
     }
@@ -94,10 +94,10 @@ bool entry_read(Entry *entry, const int64_t *start, const rst_tensor *box) {
         return false;
     /* A disk that is asked for all the runs at once is many times faster. */
     if (entry->packing != ENTRY_PACKED && runs.left > 1 && runs.bytes <= LONGEST_EXPECTED) {
-        Warmth warmth = warmth_of(entry, &runs);
-        if (warmth == COLD && read_past_cache(entry, runs, box->data))
+        PageCacheState cache_state = cache_state_of(entry, &runs);
+        if (cache_state == COLD && read_past_cache(entry, runs, box->data))
             return true;
-        if (warmth != WARM)
+        if (cache_state != WARM)
             expect_runs(entry, runs);
     }
     for (uint8_t *at = box->data; runs.left; at += runs.bytes, runs_next(&runs))

@@ -2,28 +2,28 @@
 
 #include <string.h>
 
-#include "base/runs.h"
+#include "base/layouts/runs.h"
 #include "files/formats/format.h"
 
 struct Feed {
     Files *files;
-    Recipe *recipe;
+    OutputPlanner *recipe;
     bool in_order;
-    Item **items; /* from the first of the task */
+    OutputTensor **items; /* from the first of the task */
     int64_t items_left;
     int64_t done, total; /* bytes, before the task and in all */
 
-    Task task;
+    OutputPlan task;
     int64_t task_bytes;
     rst_stream *stream;
-    Store spill;
+    TemporaryStore spill;
 
     rst_piece piece;
     const uint8_t *unread; /* of the piece */
     int64_t unread_size;
 };
 
-bool task_from_values(Task *task, Files *files, Entry **inputs, int64_t input_count,
+bool task_from_values(OutputPlan *task, Files *files, Entry **inputs, int64_t input_count,
                       const rst_value *values, int64_t count, rst_options options) {
     rst_tensor *tensors = ARENA_NEW(&files->arena, rst_tensor, input_count);
     if (!tensors)
@@ -31,23 +31,23 @@ bool task_from_values(Task *task, Files *files, Entry **inputs, int64_t input_co
     for (int64_t i = 0; i < input_count; i++)
         tensors[i] = inputs[i]->tensor;
     options.inputs = tensors;
-    *task = (Task){rst_plan_new(values, count, &options, &files->error), inputs};
+    *task = (OutputPlan){rst_plan_new(values, count, &options, &files->error), inputs};
     return task->plan != NULL;
 }
 
-bool task_init(Task *task, Entry **inputs, int64_t input_count, rst_value *values,
-               Item *const *items, int64_t count, rst_options options) {
+bool task_init(OutputPlan *task, Entry **inputs, int64_t input_count, rst_value *values,
+               OutputTensor *const *items, int64_t count, rst_options options) {
     for (int64_t i = 0; i < count; i++)
         values[i] = rst_astype(values[i], items[i]->tensor.dtype);
-    return task_from_values(task, items[0]->product->files, inputs, input_count, values, count,
+    return task_from_values(task, items[0]->output_file->files, inputs, input_count, values, count,
                             options);
 }
 
-void task_free(Task *task) {
+void task_free(OutputPlan *task) {
     for (int64_t i = 0; task->plan && i < rst_plan_input_count(task->plan); i++)
         entry_release(task->inputs[i]);
     rst_plan_free(task->plan);
-    *task = (Task){0};
+    *task = (OutputPlan){0};
 }
 
 /* The stream's error will replace the files' own. */
@@ -88,7 +88,7 @@ static int64_t stream_memory(const Feed *feed) {
 
 static bool begin_task(Feed *feed) {
     Files *files = feed->files;
-    Recipe *recipe = feed->recipe;
+    OutputPlanner *recipe = feed->recipe;
     if (!recipe->plan(recipe->context, feed->items, feed->items_left, &feed->task))
         return false;
     for (int64_t i = 0; i < rst_plan_output_count(feed->task.plan); i++)
@@ -167,27 +167,28 @@ bool feed_read(Feed *feed, void *bytes, int64_t size) {
     return true;
 }
 
-static int64_t laid_out_size(const Product *product) {
-    const Item *last = product->count ? &product->items[product->count - 1] : NULL;
-    return last ? last->offset + last->bytes : product->header_size;
+static int64_t laid_out_size(const OutputFile *output_file) {
+    const OutputTensor *last =
+        output_file->count ? &output_file->items[output_file->count - 1] : NULL;
+    return last ? last->offset + last->bytes : output_file->header_size;
 }
 
-static bool begin_laid_out(const Product *product) {
-    return output_begin(product->output, laid_out_size(product), false) &&
-           output_write(product->output, 0, product->header, product->header_size);
+static bool begin_laid_out(const OutputFile *output_file) {
+    return atomic_file_begin(output_file->output, laid_out_size(output_file), false) &&
+           atomic_file_write(output_file->output, 0, output_file->header, output_file->header_size);
 }
 
-static bool write_in_order(Feed *feed, Product *product) {
-    Output *output = product->output;
-    if (product->format->encode)
-        return output_begin(output, 0, true) && product->format->encode(product, feed);
-    if (!begin_laid_out(product))
+static bool write_in_order(Feed *feed, OutputFile *output_file) {
+    AtomicFile *output = output_file->output;
+    if (output_file->format->encode)
+        return atomic_file_begin(output, 0, true) && output_file->format->encode(output_file, feed);
+    if (!begin_laid_out(output_file))
         return false;
-    for (int64_t size; (size = laid_out_size(product) - output->size);) {
+    for (int64_t size; (size = laid_out_size(output_file) - output->size);) {
         const uint8_t *bytes = take_bytes(feed, &size);
-        if (!bytes || !output_write(output, output->size, bytes, size))
+        if (!bytes || !atomic_file_write(output, output->size, bytes, size))
             return false;
-        output_settle(output, output->size);
+        atomic_file_settle(output, output->size);
     }
     return true;
 }
@@ -204,49 +205,52 @@ static bool completes_band(const rst_tensor *whole, const rst_piece *piece) {
 
 static bool write_piece(const Feed *feed) {
     const rst_piece *piece = &feed->piece;
-    const Item *item = feed->items[piece->output];
-    Output *output = item->product->output;
+    const OutputTensor *item = feed->items[piece->output];
+    AtomicFile *output = item->output_file->output;
     const uint8_t *at = piece->tensor.data;
     for (Runs runs = runs_of(&item->tensor, piece->start, piece->tensor.shape); runs.left;
          at += runs.bytes, runs_next(&runs))
-        if (!output_write(output, item->offset + runs.offset, at, runs.bytes))
+        if (!atomic_file_write(output, item->offset + runs.offset, at, runs.bytes))
             return false;
     if (completes_band(&item->tensor, piece))
-        output_settle(output, output->last_end);
+        atomic_file_settle(output, output->last_end);
     return true;
 }
 
-static bool write_products(Feed *feed, Product *first) {
+static bool write_output_files(Feed *feed, OutputFile *first) {
     if (feed->items_left && !begin_task(feed)) /* which may refuse before a pipe has had a byte */
         return false;
-    for (Product *product = first; product; product = product->next)
-        if (!(feed->in_order ? write_in_order(feed, product) && output_sync(product->output)
-                             : begin_laid_out(product)))
+    for (OutputFile *output_file = first; output_file; output_file = output_file->next)
+        if (!(feed->in_order
+                  ? write_in_order(feed, output_file) && atomic_file_sync(output_file->output)
+                  : begin_laid_out(output_file)))
             return false;
     while (next_piece(feed))
         if (!write_piece(feed))
             return false;
-    for (Product *product = first; product && !feed->in_order; product = product->next)
-        if (feed->files->error.status || !output_sync(product->output))
+    for (OutputFile *output_file = first; output_file && !feed->in_order;
+         output_file = output_file->next)
+        if (feed->files->error.status || !atomic_file_sync(output_file->output))
             return false;
     return !feed->files->error.status;
 }
 
-bool products_write(const Products *products, Recipe *recipe) {
-    Feed feed = {.files = products->files, .recipe = recipe};
+bool output_files_write(const OutputFiles *output_files, OutputPlanner *recipe) {
+    Feed feed = {.files = output_files->files, .recipe = recipe};
     int64_t open = 0;
-    for (Product *product = products->first; product; product = product->next) {
-        feed.in_order |=
-            product->format->encode || !product->output->target || ++open >= outputs_most_open();
-        for (int64_t i = 0; i < product->count; i++) {
-            if (!(feed.items =
-                      arena_grow(&feed.files->arena, feed.items, feed.items_left, sizeof(Item *))))
+    for (OutputFile *output_file = output_files->first; output_file;
+         output_file = output_file->next) {
+        feed.in_order |= output_file->format->encode || !output_file->output->target ||
+                         ++open >= outputs_most_open();
+        for (int64_t i = 0; i < output_file->count; i++) {
+            if (!(feed.items = arena_grow(&feed.files->arena, feed.items, feed.items_left,
+                                          sizeof(OutputTensor *))))
                 return false;
-            feed.items[feed.items_left++] = &product->items[i];
-            feed.total = min64(feed.total + product->items[i].bytes, INT64_MAX / 2);
+            feed.items[feed.items_left++] = &output_file->items[i];
+            feed.total = min64(feed.total + output_file->items[i].bytes, INT64_MAX / 2);
         }
     }
-    bool done = write_products(&feed, products->first);
+    bool done = write_output_files(&feed, output_files->first);
     if (feed.task.plan)
         end_task(&feed);
     return done;

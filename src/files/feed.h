@@ -1,37 +1,37 @@
-/* Computing the items of some products, and writing them. */
+/* Computing the items of some output files, and writing them. */
 #pragma once
 
-#include "files/product.h"
+#include "files/output_file.h"
 #include "restride_stream.h"
 
 /* One plan, whose outputs are some items that follow each other. */
 typedef struct {
     rst_plan *plan;
     Entry **inputs;
-} Task;
+} OutputPlan;
 
 /* Plans `values` from `inputs`, which are the graph's. */
-bool task_from_values(Task *task, Files *files, Entry **inputs, int64_t input_count,
+bool task_from_values(OutputPlan *task, Files *files, Entry **inputs, int64_t input_count,
                       const rst_value *values, int64_t count, rst_options options);
 
 /* The same, after casting them to the types of these items. */
-bool task_init(Task *task, Entry **inputs, int64_t input_count, rst_value *values,
-               Item *const *items, int64_t count, rst_options options);
+bool task_init(OutputPlan *task, Entry **inputs, int64_t input_count, rst_value *values,
+               OutputTensor *const *items, int64_t count, rst_options options);
 
 /* Also drops what was unpacked of its inputs. */
-void task_free(Task *task);
+void task_free(OutputPlan *task);
 
 typedef struct {
     /* Makes a task for the first of the items, and for as many more as it likes. */
-    bool (*plan)(void *context, Item *const *items, int64_t count, Task *task);
+    bool (*plan)(void *context, OutputTensor *const *items, int64_t count, OutputPlan *task);
     void *context;
     void (*progress)(int64_t done, int64_t total); /* in bytes; may be NULL */
     int64_t most_spilled;   /* is set: the largest temporary file of a later pass */
     bool takes_many_passes; /* is set: some task does more than twice the work of one */
-} Recipe;
+} OutputPlanner;
 
 /* Writes and syncs them all. */
-bool products_write(const Products *products, Recipe *recipe);
+bool output_files_write(const OutputFiles *output_files, OutputPlanner *recipe);
 
 /* For a format that encodes: the bytes of its items, one after the other. */
 typedef struct Feed Feed;

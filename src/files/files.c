@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "files/archive.h"
+#include "files/io/atomic_file.h"
 #include "files/io/direct.h"
-#include "files/io/output.h"
 #include "restride_stream.h"
 
 enum { LONGEST_PATH = 240 }; /* a longer one loses its start, to leave room for the cause */

@@ -8,7 +8,7 @@
 #include "files/io/os.h"
 
 /* A job may have more inputs than a process may open. */
-enum { MOST_OPEN_SOURCES = 4 };
+enum { MAX_OPEN_SOURCES = 4 };
 
 enum { MAX_WARNING_KINDS = 32 };
 
@@ -33,15 +33,15 @@ typedef struct Files {
 
     /* Each of these belongs to the file of its name. */
     struct Archive *archives;
-    struct Output *outputs;
-    struct Source *sources, *open_sources[MOST_OPEN_SOURCES];
+    struct AtomicFile *outputs;
+    struct Source *sources, *open_sources[MAX_OPEN_SOURCES];
     int next_to_close;
     struct Opaque *opaques;
     int opaque_count;
     struct Disk *disks;
     int disk_count;
     const char *nameable_folder; /* the last in which an unnamed output proved to get its name */
-    struct Queue *queue;         /* of direct.c, as is the next */
+    struct ReadQueue *queue;     /* of direct.c, as is the next */
     bool needs_cache;
     struct {
         int64_t held; /* by stores in memory */

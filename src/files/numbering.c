@@ -28,18 +28,18 @@ typedef struct {
     const char *a, *b;
     int order; /* 0 if they never do */
     bool is_number;
-} Difference;
+} NameDifference;
 
-static Difference find_difference(const char *a, const char *b) {
+static NameDifference find_difference(const char *a, const char *b) {
     while (*a || *b) {
         bool is_number = is_digit(*a) && is_digit(*b);
         int order = is_number ? compare_numbers(a, b) : (uint8_t)*a - (uint8_t)*b;
         if (order)
-            return (Difference){a, b, order, is_number};
+            return (NameDifference){a, b, order, is_number};
         a += is_number ? strspn(a, DIGITS) : 1;
         b += is_number ? strspn(b, DIGITS) : 1;
     }
-    return (Difference){a, b, 0, false};
+    return (NameDifference){a, b, 0, false};
 }
 
 int compare_naturally(const char *a, const char *b) {
@@ -53,12 +53,12 @@ static int64_t value_at(const char *digits) {
 }
 
 /* How far the number moves from one name to the other; 0 if they differ in something else. */
-static int64_t step_of(Difference found) {
+static int64_t step_of(NameDifference found) {
     return found.is_number ? value_at(found.b) - value_at(found.a) : 0;
 }
 
 /* As in t0.5 and t0.25, or in z-1 and z0. */
-static bool may_be_real(const char *name, Difference found) {
+static bool may_be_real(const char *name, NameDifference found) {
     if (!found.is_number)
         return *found.a == '-' && is_digit(found.a[1]) && is_digit(*found.b);
     return found.a - name >= 2 && found.a[-1] == '.' && is_digit(found.a[-2]) &&
@@ -68,7 +68,7 @@ static bool may_be_real(const char *name, Difference found) {
 static bool check_order(Files *files, NameList list, bool may_hold_reals) {
     for (int64_t i = 1; i < list.count; i++) {
         const char *a = list.names[i - 1], *b = list.names[i];
-        Difference found = find_difference(a, b);
+        NameDifference found = find_difference(a, b);
         if (found.is_number && found.order > 0)
             file_warn(files, list.place,
                       "'%.120s' comes before '%.120s', as they were given; for numeric order, put "
@@ -104,7 +104,7 @@ static void check_steps(Files *files, NameList list, int64_t usual) {
 static int64_t usual_step(NameList list) {
     int64_t least = INT64_MAX, count = 0, span = 0;
     for (int64_t i = 1; i < list.count; i++) {
-        Difference found = find_difference(list.names[i - 1], list.names[i]);
+        NameDifference found = find_difference(list.names[i - 1], list.names[i]);
         if (!found.is_number || value_at(found.b) > LARGEST_COUNTER)
             continue;
         int64_t step = step_of(found);
@@ -134,7 +134,7 @@ void numbering_check_tensors(Files *files, NameList list, const char *first_numb
 
 /* What tells an item from its neighbour. */
 static const char *own_number(NameList list, int64_t i) {
-    Difference found = find_difference(list.names[i], list.names[i ? i - 1 : 1]);
+    NameDifference found = find_difference(list.names[i], list.names[i ? i - 1 : 1]);
     return found.is_number ? found.a : NULL;
 }
 

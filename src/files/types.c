@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_TAGS = 1 << 16, IS_BIG_ENDIAN = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
+enum { MAX_TAGS = 1 << 16, IS_BIG_ENDIAN = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
 
 rst_dtype type_from_descr(Files *files, const char *descr, int length, bool is_utf8, int64_t size) {
     int index = 0;
@@ -13,7 +13,7 @@ rst_dtype type_from_descr(Files *files, const char *descr, int length, bool is_u
             !known->descr[length])
             return RST_OPAQUE(size, index);
     }
-    if (index == MOST_TAGS)
+    if (index == MAX_TAGS)
         return fail(&files->error, RST_ERROR_SYSTEM, "the files have more than %d types", index);
     Opaque *opaques = arena_grow(&files->arena, files->opaques, index, sizeof(Opaque));
     const char *text = opaques ? files_print(files, "%.*s", length, descr) : NULL;

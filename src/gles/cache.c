@@ -5,12 +5,12 @@
 #include "base/hash.h"
 #include "base/text.h"
 
-static void count_idle(Cache *cache, const CacheEntry *entry, int change) {
+static void count_idle(ProgramCache *cache, const CacheEntry *entry, int change) {
     cache->idle_entries += change;
     cache->idle_bytes += change * (int64_t)entry->size;
 }
 
-CacheEntry *cache_pin(Cache *cache, bool is_program, const void *key, size_t size,
+CacheEntry *cache_pin(ProgramCache *cache, bool is_program, const void *key, size_t size,
                       rst_error *error) {
     uint64_t hash = hash_bytes(key, size);
     CacheEntry **link = &cache->entries, *entry;
@@ -34,12 +34,12 @@ CacheEntry *cache_pin(Cache *cache, bool is_program, const void *key, size_t siz
     return cache->entries = entry;
 }
 
-void cache_unpin(Cache *cache, CacheEntry *entry) {
+void cache_unpin(ProgramCache *cache, CacheEntry *entry) {
     if (entry)
         count_idle(cache, entry, !--entry->pins);
 }
 
-void cache_trim(Cache *cache, const Gl *gl, bool all) {
+void cache_trim(ProgramCache *cache, const Gl *gl, bool all) {
     cache->idle_entries = cache->idle_bytes = 0;
     for (CacheEntry **link = &cache->entries, *entry; (entry = *link);) {
         count_idle(cache, entry, !entry->pins);

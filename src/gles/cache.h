@@ -3,7 +3,7 @@
  * bounded, and the least recently used go first. The caller holds the device's lock. */
 #pragma once
 
-#include "gles/gl.h"
+#include "gles/driver/gl.h"
 
 enum { MAX_IDLE_ENTRIES = 128, MAX_IDLE_BYTES = 16 << 20 };
 
@@ -22,18 +22,18 @@ typedef struct {
     rst_allocator allocator;
     CacheEntry *entries; /* the most recently used first */
     int64_t idle_entries, idle_bytes;
-} Cache;
+} ProgramCache;
 
 /* Finds or adds an entry. NULL when out of memory. */
-CacheEntry *cache_pin(Cache *cache, bool is_program, const void *key, size_t size,
+CacheEntry *cache_pin(ProgramCache *cache, bool is_program, const void *key, size_t size,
                       rst_error *error);
 
 /* NULL is ignored. */
-void cache_unpin(Cache *cache, CacheEntry *entry);
+void cache_unpin(ProgramCache *cache, CacheEntry *entry);
 
-static inline bool cache_overflows(const Cache *cache) {
+static inline bool cache_overflows(const ProgramCache *cache) {
     return cache->idle_entries > MAX_IDLE_ENTRIES || cache->idle_bytes > MAX_IDLE_BYTES;
 }
 
 /* Drops the entries past the bound, or all. `gl` is NULL if their context is out of reach. */
-void cache_trim(Cache *cache, const Gl *gl, bool all);
+void cache_trim(ProgramCache *cache, const Gl *gl, bool all);

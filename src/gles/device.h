@@ -4,10 +4,10 @@
 #include <stdatomic.h>
 
 #include "gles/cache.h"
-#include "gles/canary.h"
-#include "gles/egl.h"
-#include "gles/quirks.h"
-#include "gles/state.h"
+#include "gles/driver/canary.h"
+#include "gles/driver/egl.h"
+#include "gles/driver/quirks.h"
+#include "gles/driver/state.h"
 #include "gpu/exec/gpu.h"
 #include "os/threads.h"
 
@@ -29,8 +29,8 @@ struct rst_gles {
     Canary canary;
     bool has_read;     /* since it was entered: what it read counts only if the canary is alive */
     int64_t unflushed; /* work that was launched since the last flush */
-    State state;
-    Cache cache;
+    GlState state;
+    ProgramCache cache;
 };
 
 static inline rst_gles *gles_of(Gpu *gpu) {

@@ -11,7 +11,7 @@ typedef struct {
 } LaunchCall;
 
 /* Returns how far below the binding's `low` it had to start. */
-static GLuint bind_buffer(rst_gles *gles, const Binding *binding, Object object) {
+static GLuint bind_buffer(rst_gles *gles, const Binding *binding, DeviceObject object) {
     int64_t low = object.shift + binding->low, start = low - low % gles->gpu.limits.alignment;
     int64_t stop = ceil_div(object.shift + binding->high, WORD) * WORD;
     state_use_block(&gles->state, &gles->gl, binding->slot);
@@ -20,7 +20,7 @@ static GLuint bind_buffer(rst_gles *gles, const Binding *binding, Object object)
     return (GLuint)(low - start);
 }
 
-static void bind_all(LaunchCall *call, const LaunchPlan *plan, const Object *objects) {
+static void bind_all(LaunchCall *call, const LaunchPlan *plan, const DeviceObject *objects) {
     const Launch *launch = call->launch;
     GLuint slack[MAX_BINDINGS] = {0};
     for (int i = 0; i < launch->batch.binding_count; i++) {
@@ -85,8 +85,8 @@ static void draw(LaunchCall *call, GLuint texture, const Grid *grid) {
     }
 }
 
-bool launch_pass(Gpu *gpu, const LaunchPlan *plan, const LaunchPass *pass, const Loaded *loaded,
-                 const Object *objects, rst_error *error) {
+bool launch_pass(Gpu *gpu, const LaunchPlan *plan, const LaunchPass *pass,
+                 const LoadedPrograms *loaded, const DeviceObject *objects, rst_error *error) {
     rst_gles *gles = gles_of(gpu);
     for (int64_t i = 0; i < pass->launch_count; i++) {
         const Launch *launch = &pass->launches[i];

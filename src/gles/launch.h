@@ -2,5 +2,5 @@
 
 #include "gles/object.h"
 
-bool launch_pass(Gpu *gpu, const LaunchPlan *plan, const LaunchPass *pass, const Loaded *loaded,
-                 const Object *objects, rst_error *error);
+bool launch_pass(Gpu *gpu, const LaunchPlan *plan, const LaunchPass *pass,
+                 const LoadedPrograms *loaded, const DeviceObject *objects, rst_error *error);

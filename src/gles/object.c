@@ -37,10 +37,10 @@ static void make_texture(rst_gles *gles, GLuint name, const Grid *grid) {
     gl->TexParameteri(target, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
 }
 
-bool object_make(Gpu *gpu, Object *object, const DeviceTensor *tensor, rst_error *error) {
+bool object_make(Gpu *gpu, DeviceObject *object, const DeviceTensor *tensor, rst_error *error) {
     rst_gles *gles = gles_of(gpu);
     const Gl *gl = &gles->gl;
-    *object = (Object){.is_ours = tensor->bytes > 0};
+    *object = (DeviceObject){.is_ours = tensor->bytes > 0};
     if (!tensor->bytes)
         return true;
     bool made = true;
@@ -110,13 +110,13 @@ static bool check_texture(rst_gles *gles, GLuint name, const Grid *grid, const c
     return true;
 }
 
-bool object_adopt(Gpu *gpu, Object *object, const DeviceTensor *tensor, const Layout *layout,
+bool object_adopt(Gpu *gpu, DeviceObject *object, const DeviceTensor *tensor, const Layout *layout,
                   const rst_tensor *given, const char *who, rst_error *error) {
     rst_gles *gles = gles_of(gpu);
     const Gl *gl = &gles->gl;
     int64_t offset = (intptr_t)given->data;
     bool is_buffer = tensor_is_buffer(tensor);
-    *object = (Object){.name = (GLuint)given->handle};
+    *object = (DeviceObject){.name = (GLuint)given->handle};
     if (!tensor->bytes)
         return true;
     if (object->name != given->handle || !(is_buffer ? gl->IsBuffer : gl->IsTexture)(object->name))
@@ -133,18 +133,18 @@ bool object_adopt(Gpu *gpu, Object *object, const DeviceTensor *tensor, const La
     return true;
 }
 
-void object_drop(Gpu *gpu, Object *object, const DeviceTensor *tensor) {
+void object_drop(Gpu *gpu, DeviceObject *object, const DeviceTensor *tensor) {
     const Gl *gl = &gles_of(gpu)->gl;
     if (object->is_ours)
         (tensor_is_buffer(tensor) ? gl->DeleteBuffers : gl->DeleteTextures)(1, &object->name);
-    *object = (Object){0};
+    *object = (DeviceObject){0};
 }
 
-static ptrdiff_t first_offset(Object object, const DeviceTensor *tensor) {
+static ptrdiff_t first_offset(DeviceObject object, const DeviceTensor *tensor) {
     return (ptrdiff_t)(object.shift + tensor->first);
 }
 
-bool object_upload(Gpu *gpu, Object object, const DeviceTensor *tensor, const uint8_t *bytes,
+bool object_upload(Gpu *gpu, DeviceObject object, const DeviceTensor *tensor, const uint8_t *bytes,
                    rst_error *error) {
     rst_gles *gles = gles_of(gpu);
     const Gl *gl = &gles->gl;
@@ -186,7 +186,7 @@ static bool download_buffer(const Gl *gl, GLuint name, ptrdiff_t offset, int64_t
     return done;
 }
 
-bool object_download(Gpu *gpu, Object object, const DeviceTensor *tensor, uint8_t *bytes,
+bool object_download(Gpu *gpu, DeviceObject object, const DeviceTensor *tensor, uint8_t *bytes,
                      rst_error *error) {
     rst_gles *gles = gles_of(gpu);
     if (!tensor->bytes)
@@ -198,7 +198,7 @@ bool object_download(Gpu *gpu, Object object, const DeviceTensor *tensor, uint8_
                : texture_download(gles, object.name, &tensor->grid, bytes, error);
 }
 
-void object_copy(Gpu *gpu, Object dst, const DeviceTensor *dst_tensor, Object src,
+void object_copy(Gpu *gpu, DeviceObject dst, const DeviceTensor *dst_tensor, DeviceObject src,
                  const DeviceTensor *src_tensor) {
     rst_gles *gles = gles_of(gpu);
     const Gl *gl = &gles->gl;

@@ -3,15 +3,15 @@
 
 #include "gles/device.h"
 
-bool object_make(Gpu *gpu, Object *object, const DeviceTensor *tensor, rst_error *error);
-bool object_adopt(Gpu *gpu, Object *object, const DeviceTensor *tensor, const Layout *layout,
+bool object_make(Gpu *gpu, DeviceObject *object, const DeviceTensor *tensor, rst_error *error);
+bool object_adopt(Gpu *gpu, DeviceObject *object, const DeviceTensor *tensor, const Layout *layout,
                   const rst_tensor *given, const char *who, rst_error *error);
-void object_drop(Gpu *gpu, Object *object, const DeviceTensor *tensor);
-bool object_upload(Gpu *gpu, Object object, const DeviceTensor *tensor, const uint8_t *bytes,
+void object_drop(Gpu *gpu, DeviceObject *object, const DeviceTensor *tensor);
+bool object_upload(Gpu *gpu, DeviceObject object, const DeviceTensor *tensor, const uint8_t *bytes,
                    rst_error *error);
-bool object_download(Gpu *gpu, Object object, const DeviceTensor *tensor, uint8_t *bytes,
+bool object_download(Gpu *gpu, DeviceObject object, const DeviceTensor *tensor, uint8_t *bytes,
                      rst_error *error);
-void object_copy(Gpu *gpu, Object dst, const DeviceTensor *dst_tensor, Object src,
+void object_copy(Gpu *gpu, DeviceObject dst, const DeviceTensor *dst_tensor, DeviceObject src,
                  const DeviceTensor *src_tensor);
 
 /* Binds a texture to a unit, and leaves that active. Returns its target. */

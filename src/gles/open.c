@@ -4,7 +4,7 @@
 
 #include "base/sized.h"
 #include "gles/device.h"
-#include "gles/limits.h"
+#include "gles/driver/limits.h"
 
 /* With the context current. */
 static bool set_up(rst_gles *gles, int64_t index, FindFunction *find, rst_error *error) {

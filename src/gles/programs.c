@@ -66,13 +66,14 @@ static CacheEntry *pin(rst_gles *gles, void **held, bool is_program, const void 
     return *held = *held ? *held : cache_pin(&gles->cache, is_program, key, (size_t)size, error);
 }
 
-static bool load_constants(Gpu *gpu, const LaunchPlan *plan, Loaded *loaded, rst_error *error) {
+static bool load_constants(Gpu *gpu, const LaunchPlan *plan, LoadedPrograms *loaded,
+                           rst_error *error) {
     const DeviceTensor *tensor = &plan->tensors[constants_tensor(plan)];
     CacheEntry *entry = pin(gles_of(gpu), &loaded->constants, false, plan->constants.bytes,
                             plan->constants.size, error);
     if (!entry)
         return false;
-    Object object = {.name = entry->name};
+    DeviceObject object = {.name = entry->name};
     if (!entry->name && !(object_make(gpu, &object, tensor, error) &&
                           object_upload(gpu, object, tensor, plan->constants.bytes, error))) {
         object_drop(gpu, &object, tensor);
@@ -82,7 +83,7 @@ static bool load_constants(Gpu *gpu, const LaunchPlan *plan, Loaded *loaded, rst
     return true;
 }
 
-bool programs_load(Gpu *gpu, const LaunchPlan *plan, Loaded *loaded, rst_error *error) {
+bool programs_load(Gpu *gpu, const LaunchPlan *plan, LoadedPrograms *loaded, rst_error *error) {
     rst_gles *gles = gles_of(gpu);
     for (int i = 0; i < plan->shader_count; i++) {
         const Shader *shader = &plan->shaders[i];
@@ -94,8 +95,8 @@ bool programs_load(Gpu *gpu, const LaunchPlan *plan, Loaded *loaded, rst_error *
     return !plan->constants.size || load_constants(gpu, plan, loaded, error);
 }
 
-void programs_unload(Gpu *gpu, const LaunchPlan *plan, Loaded *loaded) {
-    Cache *cache = &gles_of(gpu)->cache;
+void programs_unload(Gpu *gpu, const LaunchPlan *plan, LoadedPrograms *loaded) {
+    ProgramCache *cache = &gles_of(gpu)->cache;
     for (int i = 0; i < plan->shader_count; i++)
         cache_unpin(cache, loaded->programs[i]);
     cache_unpin(cache, loaded->constants);

@@ -3,5 +3,5 @@
 
 #include "gles/device.h"
 
-bool programs_load(Gpu *gpu, const LaunchPlan *plan, Loaded *loaded, rst_error *error);
-void programs_unload(Gpu *gpu, const LaunchPlan *plan, Loaded *loaded);
+bool programs_load(Gpu *gpu, const LaunchPlan *plan, LoadedPrograms *loaded, rst_error *error);
+void programs_unload(Gpu *gpu, const LaunchPlan *plan, LoadedPrograms *loaded);

@@ -1,5 +1,5 @@
 /* The public calls on tensors of a device. */
-#include "base/overlap.h"
+#include "base/layouts/overlap.h"
 #include "gles/object.h"
 #include "gpu/exec/staging.h"
 
@@ -22,7 +22,7 @@ static bool place_tensor(DeviceTensor *device_tensor, const rst_gles *gles,
     Layout layout;
     return memory_check(tensor, allowed, "the tensor", error) &&
            layout_init(&layout, tensor, "the tensor", &arena) &&
-           device_tensor_for_caller(device_tensor, (Home){tensor->memory, 0}, &layout,
+           device_tensor_for_caller(device_tensor, (Location){tensor->memory, 0}, &layout,
                                     &gles->gpu.limits, "the tensor", error);
 }
 
@@ -51,7 +51,7 @@ rst_status rst_gles_tensor_new(rst_gles *gles, int32_t memory, rst_tensor *tenso
     rst_tensor made = *tensor;
     made.memory = memory;
     DeviceTensor device_tensor;
-    Object object;
+    DeviceObject object;
     if (place_tensor(&device_tensor, gles, &made, ON_DEVICE, error) && device_enter(gles, error) &&
         device_leave(gles, object_make(&gles->gpu, &object, &device_tensor, error),
                      "making a tensor", error)) {
@@ -70,7 +70,7 @@ void rst_gles_tensor_free(rst_gles *gles, rst_tensor *tensor) {
         !device_lock(gles, &ignored))
         return;
     if (device_attach(gles, &ignored)) {
-        object_drop(&gles->gpu, &(Object){.name = (GLuint)tensor->handle, .is_ours = true},
+        object_drop(&gles->gpu, &(DeviceObject){.name = (GLuint)tensor->handle, .is_ours = true},
                     &(DeviceTensor){.memory = tensor->memory});
         device_detach(gles);
         tensor->handle = 0;
@@ -94,7 +94,7 @@ typedef struct {
     const char *who;
     Layout layout;
     DeviceTensor device_tensor;
-    Object object;
+    DeviceObject object;
 } TransferEnd;
 
 static bool end_init(TransferEnd *end, const rst_gles *gles, Arena *arena) {
@@ -108,7 +108,7 @@ static bool end_init(TransferEnd *end, const rst_gles *gles, Arena *arena) {
         return fail(error, RST_ERROR_VALUE,
                     "%s has strides %s but must be in C order; rst_copy takes any", end->who,
                     tuple_text(end->layout.strides, end->layout.rank).text);
-    return device_tensor_for_caller(&end->device_tensor, end->layout.home, &end->layout,
+    return device_tensor_for_caller(&end->device_tensor, end->layout.location, &end->layout,
                                     &gles->gpu.limits, end->who, error);
 }
 

@@ -38,23 +38,23 @@ typedef struct {
     uint8_t *texels;
     int64_t channel_bytes, texel_bytes;
     int64_t most_rows, layer, top, rows;
-} Strip;
+} TexelRows;
 
-static bool strip_init(Strip *strip, const Grid *grid, int64_t channel_bytes, int64_t texel_bytes,
-                       Arena *arena) {
+static bool strip_init(TexelRows *strip, const Grid *grid, int64_t channel_bytes,
+                       int64_t texel_bytes, Arena *arena) {
     int64_t rows = clamp64(STRIP / (grid->width * texel_bytes), 1, grid->height);
-    *strip = (Strip){grid,
-                     arena_buffer(arena, rows * grid->width * texel_bytes),
-                     channel_bytes,
-                     texel_bytes,
-                     rows,
-                     0,
-                     0,
-                     0};
+    *strip = (TexelRows){grid,
+                         arena_buffer(arena, rows * grid->width * texel_bytes),
+                         channel_bytes,
+                         texel_bytes,
+                         rows,
+                         0,
+                         0,
+                         0};
     return strip->texels != NULL;
 }
 
-static bool strip_next(Strip *strip) {
+static bool strip_next(TexelRows *strip) {
     if ((strip->top += strip->rows) == strip->grid->height) {
         strip->top = 0;
         strip->layer++;
@@ -80,7 +80,7 @@ static void move_any_lanes(uint8_t *dst, int64_t dst_step, const uint8_t *src, i
 }
 
 /* Moves the strip's lanes from the tensor, or to it. One of the two pointers is NULL. */
-static void strip_exchange(const Strip *strip, const uint8_t *from, uint8_t *to) {
+static void strip_exchange(const TexelRows *strip, const uint8_t *from, uint8_t *to) {
     const Grid *grid = strip->grid;
     int64_t first = (strip->layer * grid->height + strip->top) * grid->width;
     int64_t stop = min64(first + strip->rows * grid->width, grid->texels);
@@ -118,7 +118,7 @@ bool texture_upload(rst_gles *gles, GLuint name, const Grid *grid, const uint8_t
                   : grid->lane == 2 ? GL_UNSIGNED_SHORT
                                     : GL_UNSIGNED_INT;
     Arena arena = arena_new(&gles->cache.allocator, error);
-    Strip strip;
+    TexelRows strip;
     bool done = strip_init(&strip, grid, grid->lane, grid->channels * grid->lane, &arena);
     while (done && strip_next(&strip)) {
         memset(strip.texels, 0, (size_t)(strip.rows * grid->width * strip.texel_bytes));
@@ -138,7 +138,7 @@ bool texture_download(rst_gles *gles, GLuint name, const Grid *grid, uint8_t *by
                       rst_error *error) {
     const Gl *gl = &gles->gl;
     Arena arena = arena_new(&gles->cache.allocator, error);
-    Strip strip;
+    TexelRows strip;
     bool done = strip_init(&strip, grid, READ_CHANNEL, READ_TEXEL, &arena);
     while (done && strip_next(&strip)) {
         texture_attach(gl, name, grid, strip.layer);

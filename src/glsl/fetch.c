@@ -49,8 +49,8 @@ static void emit_value(ShaderWriter *writer, const Piece *piece, LaneReader sour
 
     int grain = writer->launch->fetch.grain, last = piece->steps;
     int64_t size = piece_size(piece);
-    if (piece->palette) {
-        Phrase address = phrase("(%s + at)", emit_palette(writer, piece).text);
+    if (piece->lut) {
+        Phrase address = phrase("(%s + at)", emit_lut(writer, piece).text);
         emit(writer, "value = ");
         emit_read(writer, constants_reader(writer), address.text, grain, grain);
     } else {

@@ -1,6 +1,6 @@
 /* A block, from the registers that hold its source to those that hold its destination. */
 #include "base/arith.h"
-#include "base/element.h"
+#include "base/numbers/element.h"
 #include "glsl/transfer.h"
 
 /* Where a byte is: in a register of a side, or in the result of a conversion. */
@@ -33,8 +33,8 @@ void emit_conversions(ShaderWriter *writer) {
                 emit(writer, ", uint table%d", form);
         emit(writer, ") {\n");
         emit_steps(writer, piece);
-        if (piece->palette) {
-            Phrase address = emit_palette(writer, piece);
+        if (piece->lut) {
+            Phrase address = emit_lut(writer, piece);
             emit(writer, "return ");
             emit_read(writer, constants_reader(writer), address.text, (int)piece_size(piece),
                       piece_size(piece));

@@ -213,7 +213,7 @@ int64_t table_start(const ShaderWriter *writer, const Piece *piece, int form) {
     for (int i = 0; i < piece->steps; i++, visit = visit->next)
         if (visit->form == form)
             return constants_address(&writer->plan->constants, visit->node);
-    return form == piece->palette ? 0 : -1;
+    return form == piece->lut ? 0 : -1;
 }
 
 static void emit_step_constant(ShaderWriter *writer, const Visit *visit, int number) {
@@ -246,8 +246,8 @@ void emit_steps(ShaderWriter *writer, const Piece *piece) {
     }
 }
 
-Phrase emit_palette(ShaderWriter *writer, const Piece *piece) {
-    emit(writer, "table%d += x%d * %s;\n", piece->palette, piece->steps,
+Phrase emit_lut(ShaderWriter *writer, const Piece *piece) {
+    emit(writer, "table%d += x%d * %s;\n", piece->lut, piece->steps,
          constant_text(piece_size(piece)).text);
-    return phrase("table%d", piece->palette);
+    return phrase("table%d", piece->lut);
 }

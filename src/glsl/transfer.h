@@ -3,7 +3,7 @@
 #pragma once
 
 #include "glsl/writer.h"
-#include "gpu/plan/walk.h"
+#include "gpu/plan/tiles/walk.h"
 
 /* Some units of a side for each index of a walk, and the array of registers that holds them. */
 typedef struct {

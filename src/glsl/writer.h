@@ -73,7 +73,8 @@ void emit_read(ShaderWriter *writer, LaneReader reader, const char *address, int
 
 /* ---- Steps ---------------------------------------------------------------------------------- */
 
-/* What to add to a form to get an address among the constants; -1 if no step or palette reads it.
+/* What to add to a form to get an address among the constants; -1 if no step or lookup table reads
+ * it.
  */
 int64_t table_start(const ShaderWriter *writer, const Piece *piece, int form);
 
@@ -81,8 +82,8 @@ int64_t table_start(const ShaderWriter *writer, const Piece *piece, int form);
  * knows, a variable table<form> holds the address. */
 void emit_steps(ShaderWriter *writer, const Piece *piece);
 
-/* After those, moves the palette's address on to the result, and returns its name. */
-Phrase emit_palette(ShaderWriter *writer, const Piece *piece);
+/* After those, moves the lookup table's address on to the result, and returns its name. */
+Phrase emit_lut(ShaderWriter *writer, const Piece *piece);
 
 /* ---- Shaders -------------------------------------------------------------------------------- */
 

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "base/element.h"
-#include "base/floats.h"
+#include "base/numbers/element.h"
+#include "base/numbers/floats.h"
 #include "graph/evaluate.h"
 #include "graph/ops.h"
 

@@ -4,22 +4,22 @@
 
 #include "base/arith.h"
 #include "base/bump.h"
-#include "base/element.h"
-#include "base/floats.h"
+#include "base/numbers/element.h"
+#include "base/numbers/floats.h"
 
-typedef struct Pending {
+typedef struct PendingNode {
     const Node *node;
     const uint8_t *constant;
     int64_t flat; /* its index, if it has several operands */
     int known;    /* of those */
     uint8_t values[MAX_STEP_OPERANDS - 1][LARGEST_NUMBER];
-} Pending;
+} PendingNode;
 
-typedef struct Recent {
+typedef struct RecentValue {
     const Node *node;
     int64_t flat;
     uint8_t value[LARGEST_NUMBER];
-} Recent;
+} RecentValue;
 
 static int64_t recent_count(Depth depth) {
     enum { FEW_FORKS = 4, MAX_RECENT_BITS = 12 };
@@ -28,19 +28,19 @@ static int64_t recent_count(Depth depth) {
 
 void evaluator_count_memory(Depth depth, int64_t *used) {
     if (depth.steps)
-        bump_count(used, depth.steps, sizeof(Pending));
+        bump_count(used, depth.steps, sizeof(PendingNode));
     if (recent_count(depth))
-        bump_count(used, recent_count(depth), sizeof(Recent));
+        bump_count(used, recent_count(depth), sizeof(RecentValue));
 }
 
 bool evaluator_reserve(Evaluator *evaluator, Depth depth, Arena *arena) {
     evaluator->recent_count = (uint64_t)recent_count(depth);
-    return (!depth.steps || (evaluator->pending = ARENA_NEW(arena, Pending, depth.steps))) &&
+    return (!depth.steps || (evaluator->pending = ARENA_NEW(arena, PendingNode, depth.steps))) &&
            (!evaluator->recent_count ||
-            (evaluator->recent = ARENA_NEW(arena, Recent, (int64_t)evaluator->recent_count)));
+            (evaluator->recent = ARENA_NEW(arena, RecentValue, (int64_t)evaluator->recent_count)));
 }
 
-static Recent *recent_slot(const Evaluator *evaluator, const Node *node, int64_t flat) {
+static RecentValue *recent_slot(const Evaluator *evaluator, const Node *node, int64_t flat) {
     uint64_t hash = ((uint64_t)node->id * 0x9E3779B1 + (uint64_t)flat) * 0x9E3779B97F4A7C15;
     return evaluator->recent ? &evaluator->recent[(hash >> 32) % evaluator->recent_count] : NULL;
 }
@@ -92,14 +92,14 @@ static const Node *descend(const Evaluator *evaluator, const Node *node, int64_t
 /* Some bytes of an element. */
 typedef struct {
     int64_t first, count;
-} Bytes;
+} ByteRange;
 
 /* NOLINTBEGIN(misc-no-recursion): MAX_NESTED_VIEWS bounds it */
 
-static void evaluate_bytes(Evaluator evaluator, const Node *node, int64_t *index, Bytes bytes,
+static void evaluate_bytes(Evaluator evaluator, const Node *node, int64_t *index, ByteRange bytes,
                            uint8_t *result);
 
-static void read_source(Evaluator evaluator, const Node *node, int64_t *index, Bytes bytes,
+static void read_source(Evaluator evaluator, const Node *node, int64_t *index, ByteRange bytes,
                         uint8_t *result) {
     const uint8_t *element = NULL;
     if (node->kind == NODE_INPUT)
@@ -114,8 +114,8 @@ static void read_source(Evaluator evaluator, const Node *node, int64_t *index, B
     int64_t size = dtype_size(node->operands[0]->dtype);
     int64_t first = flatten(node, index) * dtype_size(node->dtype) + bytes.first;
     for (int64_t done = 0; done < bytes.count;) {
-        Bytes piece = {(first + done) % size,
-                       min64(size - (first + done) % size, bytes.count - done)};
+        ByteRange piece = {(first + done) % size,
+                           min64(size - (first + done) % size, bytes.count - done)};
         unflatten(node->operands[0], (first + done) / size, index);
         evaluate_bytes(evaluator, node->operands[0], index, piece, result + done);
         done += piece.count;
@@ -124,27 +124,28 @@ static void read_source(Evaluator evaluator, const Node *node, int64_t *index, B
 
 /* Follows first operands down to a source or a recent result, and notes the steps on the way. */
 static const Node *go_down(Evaluator *evaluator, const Node *node, int64_t *index,
-                           const Recent **found) {
+                           const RecentValue **found) {
     *found = NULL;
     for (; node->operand_count && node->kind != NODE_REINTERPRET;
          node = descend(evaluator, node, index)) {
         if (!node_applies_step(node))
             continue;
         int64_t flat = node->operand_count > 1 ? flatten(node, index) : 0;
-        const Recent *recent = node->operand_count > 1 ? recent_slot(evaluator, node, flat) : NULL;
+        const RecentValue *recent =
+            node->operand_count > 1 ? recent_slot(evaluator, node, flat) : NULL;
         if (recent && recent->node == node && recent->flat == flat) {
             *found = recent;
             break;
         }
         const uint8_t *table = node->table.data;
-        *evaluator->pending++ = (Pending){
+        *evaluator->pending++ = (PendingNode){
             node, table ? table + dot(index, node->table.strides, node->rank) : NULL, .flat = flat};
     }
     return node;
 }
 
 /* Replaces the step's last operand by its result. */
-static void apply_step(const Evaluator *evaluator, Pending *step, uint8_t *element) {
+static void apply_step(const Evaluator *evaluator, PendingNode *step, uint8_t *element) {
     const Node *node = step->node;
     if (node->operand_count == 1) {
         element_step(element, node->step, step_operand_type(node), node->dtype, step->constant);
@@ -153,18 +154,18 @@ static void apply_step(const Evaluator *evaluator, Pending *step, uint8_t *eleme
     if (node->step != STEP_WHERE)
         element_step(step->values[0], node->step, step_operand_type(node), node->dtype, element);
     memcpy(element, step->values[node->step == STEP_WHERE && !*element], LARGEST_NUMBER);
-    Recent *recent = recent_slot(evaluator, node, step->flat);
+    RecentValue *recent = recent_slot(evaluator, node, step->flat);
     if (recent) {
-        *recent = (Recent){node, .flat = step->flat};
+        *recent = (RecentValue){node, .flat = step->flat};
         memcpy(recent->value, element, LARGEST_NUMBER);
     }
 }
 
 /* Applies the steps down to `first` until one needs another operand, which it returns; or NULL. */
-static const Node *go_up(Evaluator *evaluator, const Pending *first, uint8_t *element,
+static const Node *go_up(Evaluator *evaluator, const PendingNode *first, uint8_t *element,
                          int64_t *index) {
     for (; evaluator->pending != first; evaluator->pending--) {
-        Pending *step = evaluator->pending - 1;
+        PendingNode *step = evaluator->pending - 1;
         if (step->known + 1 < step->node->operand_count) {
             memcpy(step->values[step->known++], element, LARGEST_NUMBER);
             unflatten(step->node, step->flat, index);
@@ -176,17 +177,17 @@ static const Node *go_up(Evaluator *evaluator, const Pending *first, uint8_t *el
 }
 
 /* Uses `index` up. */
-static void evaluate_bytes(Evaluator evaluator, const Node *node, int64_t *index, Bytes bytes,
+static void evaluate_bytes(Evaluator evaluator, const Node *node, int64_t *index, ByteRange bytes,
                            uint8_t *result) {
-    const Pending *first = evaluator.pending;
+    const PendingNode *first = evaluator.pending;
     uint8_t element[LARGEST_NUMBER] = {0};
     do {
-        const Recent *recent;
+        const RecentValue *recent;
         node = go_down(&evaluator, node, index, &recent);
         if (recent) {
             memcpy(element, recent->value, sizeof element);
         } else if (evaluator.pending != first) {
-            read_source(evaluator, node, index, (Bytes){0, dtype_size(node->dtype)}, element);
+            read_source(evaluator, node, index, (ByteRange){0, dtype_size(node->dtype)}, element);
         } else { /* it may be of any size */
             read_source(evaluator, node, index, bytes, result);
             return;
@@ -200,7 +201,7 @@ static void evaluate_bytes(Evaluator evaluator, const Node *node, int64_t *index
 void evaluate(const Evaluator *evaluator, const Node *node, const int64_t *index, uint8_t *result) {
     int64_t moving[RST_MAX_RANK];
     memcpy(moving, index, (size_t)node->rank * sizeof *index);
-    evaluate_bytes(*evaluator, node, moving, (Bytes){0, dtype_size(node->dtype)}, result);
+    evaluate_bytes(*evaluator, node, moving, (ByteRange){0, dtype_size(node->dtype)}, result);
 }
 
 void evaluate_all(const Evaluator *evaluator, const Node *node, uint8_t *result) {

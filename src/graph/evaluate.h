@@ -2,7 +2,7 @@
  * back end is this, and so is the reading of constants and of indices. */
 #pragma once
 
-#include "base/layout.h"
+#include "base/layouts/layout.h"
 #include "graph/graph.h"
 
 /* What a run is given. */
@@ -15,11 +15,11 @@ typedef struct {
 typedef struct {
     const Layout *layouts; /* of the inputs */
     const Operands *operands;
-    struct Pending *pending; /* the steps that wait for their operands */
+    struct PendingNode *pending; /* the steps that wait for their operands */
 
     /* Recent results of steps with several operands. Without them, a value that is used twice at
      * each of n levels would be evaluated 2^n times. */
-    struct Recent *recent;
+    struct RecentValue *recent;
     uint64_t recent_count;
 } Evaluator;
 

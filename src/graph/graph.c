@@ -30,12 +30,12 @@ bool same_graph(const char *who, const Node *a, const Node *b) {
 }
 
 bool graph_spend(rst_graph *graph, const char *who, int64_t work) {
-    enum { MOST_WORK = 1 << 25 };
-    if (work > MOST_WORK - graph->work_done)
+    enum { MAX_WORK = 1 << 25 };
+    if (work > MAX_WORK - graph->work_done)
         return fail(
             &graph->error, RST_ERROR_LIMIT,
             "%s: computing the graph's constants passes the limit of %d operations on elements",
-            who, MOST_WORK);
+            who, MAX_WORK);
     graph->work_done += work;
     return true;
 }

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/bits.h"
-#include "base/steps.h"
+#include "base/numbers/steps.h"
 
 typedef struct rst_node Node;
 

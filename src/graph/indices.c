@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/bump.h"
-#include "base/element.h"
+#include "base/numbers/element.h"
 
 /* From the end, so that no integer is overwritten before it is read. */
 static void widen(int64_t *table, const uint8_t *integers, rst_dtype dtype, int64_t count) {

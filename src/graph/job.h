@@ -1,7 +1,7 @@
 /* What a back end is asked for: boxes of some nodes, between tensors of known layouts. */
 #pragma once
 
-#include "base/layout.h"
+#include "base/layouts/layout.h"
 #include "graph/graph.h"
 
 typedef struct {

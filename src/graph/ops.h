@@ -1,7 +1,7 @@
 /* What the operations share with each other and with expressions. */
 #pragma once
 
-#include "base/dtype.h"
+#include "base/numbers/dtype.h"
 #include "graph/graph.h"
 
 /* A view under construction. Axes are added in order; an operand axis that none of them moves along

@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "base/dtype.h"
-#include "base/shape.h"
+#include "base/layouts/shape.h"
+#include "base/numbers/dtype.h"
 #include "graph/graph.h"
 
 /* Returns NULL on failure. */

@@ -10,8 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/float8.h"
-#include "base/steps.h"
+#include "base/numbers/float8.h"
+#include "base/numbers/steps.h"
 #include "kernels/indices.h"
 #include "kernels/write_buffer.h"
 

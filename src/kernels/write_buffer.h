@@ -10,7 +10,7 @@
 
 #include "kernels/prefetcher.h"
 
-enum { MAX_SCRAPS = 16 };
+enum { MAX_PARTIAL_LINES = 16 };
 
 /* Part of a line, at the very start or end of a run. It takes an ordinary store, which would hold
  * up the streaming ones behind it if it missed the cache. So it waits while its line is fetched. */
@@ -18,15 +18,15 @@ typedef struct {
     uint8_t *dst;
     ptrdiff_t bytes;
     uint8_t data[CACHE_LINE];
-} Scrap;
+} PartialLine;
 
 typedef struct {
     /* For each slot, the start of the line in which its run ends so far, and where that is or NULL.
      * There is one more line, which is read but not used. */
     uint8_t (*carried)[CACHE_LINE], **ends;
     ptrdiff_t slots, slot; /* the second is for the next piece */
-    size_t scraps_made;
-    Scrap scraps[MAX_SCRAPS]; /* a ring */
+    size_t partial_lines_made;
+    PartialLine partial_lines[MAX_PARTIAL_LINES]; /* a ring */
 } WriteBuffer;
 
 /* Some pieces of equal length. Each takes the next slot. A line before the source of each and two
@@ -47,7 +47,7 @@ static inline void write_buffer_init(WriteBuffer *buffer, void *memory, ptrdiff_
     buffer->ends = (uint8_t **)(void *)(buffer->carried + slots + 1);
     buffer->slots = slots;
     buffer->slot = 0;
-    buffer->scraps_made = 0;
+    buffer->partial_lines_made = 0;
     for (ptrdiff_t i = 0; i < slots; i++)
         buffer->ends[i] = NULL;
 }

@@ -1,5 +1,5 @@
 /* From a finished region that has forked to its formula. */
-#include "base/dtype.h"
+#include "base/numbers/dtype.h"
 #include "lower/branches.h"
 
 /* Gives `read` the region's loop or base `from` as its own `to`. */

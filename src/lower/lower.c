@@ -1,6 +1,6 @@
 /* Works backwards from the outputs, so that only what they need is visited. */
 #include "base/arith.h"
-#include "base/dtype.h"
+#include "base/numbers/dtype.h"
 #include "lower/branches.h"
 
 /* What keeps planning linear in the size of the graph. Its width is the number of outputs and parts
@@ -17,10 +17,10 @@ static bool start_target(Lowering *lowering, int index) {
     if (target_is_empty(target))
         return true;
     const Node *node = target->node;
-    Bundles bundles;
-    lowering_bundles(lowering, node, &bundles);
+    MergedAxes merged;
+    lowering_merged_axes(lowering, node, &merged);
     Route route = {.dst = index, .size = dtype_size(node->dtype)};
-    Region *region = region_new(&lowering->pool, route, node->rank, FORM_TABLES + bundles.count);
+    Region *region = region_new(&lowering->pool, route, node->rank, FORM_TABLES + merged.count);
     if (!region)
         return false;
     for (int axis = 0; axis < node->rank; axis++) {
@@ -30,8 +30,8 @@ static bool start_target(Lowering *lowering, int index) {
         loop->stride[FORM_DST] = target->layout.strides[axis];
         base[FORM_DST] +=
             (start - (target->origin ? target->origin[axis] : 0)) * loop->stride[FORM_DST];
-        bundles_move(&bundles, UINT64_C(1) << axis, 1, loop->stride + FORM_TABLES);
-        bundles_move(&bundles, UINT64_C(1) << axis, start, base + FORM_TABLES);
+        merged_axes_move(&merged, UINT64_C(1) << axis, 1, loop->stride + FORM_TABLES);
+        merged_axes_move(&merged, UINT64_C(1) << axis, start, base + FORM_TABLES);
     }
     region_simplify(region);
     region_push(&lowering->waiting[node->id], region);
@@ -106,7 +106,7 @@ bool lower(Schedule *schedule, const Job *job, int64_t max_reused, Arena *arena)
     Lowering lowering = {.job = job,
                          .max_reused = max_reused,
                          .pool = {.arena = arena},
-                         .ends = bundles_find(job, arena),
+                         .ends = merged_axes_find(job, arena),
                          .waiting = ARENA_NEW(arena, RegionList, job->node_count),
                          .stages = arena_grow(arena, NULL, 0, sizeof(Stage)),
                          .stage_count = 1};

@@ -1,7 +1,7 @@
 /* Lowering turns a job into strided copies. */
 #pragma once
 
-#include "base/dtype.h"
+#include "base/numbers/dtype.h"
 #include "graph/job.h"
 #include "region/region.h"
 

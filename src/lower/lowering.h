@@ -1,9 +1,9 @@
 /* The state that the files of lowering share. Each node has a list of regions that wait to read it,
- * whose forms are a destination and a coordinate for each of the node's bundles. */
+ * whose forms are a destination and a coordinate for each of the node's merged axes. */
 #pragma once
 
-#include "lower/bundles.h"
 #include "lower/lower.h"
+#include "lower/merged_axes.h"
 #include "region/divide.h"
 
 /* A pass, numbered as it is found: the outputs are 0, and a stage runs before all lower numbers. */
@@ -30,7 +30,7 @@ typedef struct Lowering {
     const Job *job;
     int64_t max_reused; /* as lower() is given it */
     RegionPool pool;
-    const BundleEnds *ends; /* by node id */
+    const MergedEnds *ends; /* by node id */
     RegionList *waiting;    /* by node id */
     RegionList finished;    /* their offsets in scratch are within the slots of their stages */
     Stage *stages;
@@ -39,8 +39,9 @@ typedef struct Lowering {
     int stage_count, slot_count;
 } Lowering;
 
-static inline void lowering_bundles(const Lowering *lowering, const Node *node, Bundles *bundles) {
-    bundles_expand(bundles, node, lowering->ends[node->id]);
+static inline void lowering_merged_axes(const Lowering *lowering, const Node *node,
+                                        MergedAxes *merged) {
+    merged_axes_expand(merged, node, lowering->ends[node->id]);
 }
 
 /* Moves the regions that wait for `node` on to its operands. Leaves them waiting if that would make
@@ -51,7 +52,7 @@ Division rule_apply(Lowering *lowering, const Node *node, int64_t limit);
 typedef struct {
     int src;                /* SCRATCH stands for the stage that is about to be added */
     const int64_t *origin;  /* the coordinates at offset 0; NULL for zeros */
-    const int64_t *strides; /* for the node's bundles */
+    const int64_t *strides; /* for the node's merged axes */
 } Placement;
 
 /* Lets a region that waited for `node` read it. It may then wait for the same node again. */

@@ -1,7 +1,7 @@
 /* Staging: a node that would shatter the regions is computed into scratch, in a pass of its own. */
 #include "base/arith.h"
 #include "base/bits.h"
-#include "base/dtype.h"
+#include "base/numbers/dtype.h"
 #include "lower/branches.h"
 
 enum { SLOT_ALIGNMENT = 64, QUEUES = 64 };
@@ -73,14 +73,14 @@ Span form_span(const Region *region, int form, const InputReader *reader) {
 }
 
 /* The least range that holds one coordinate of all the branches that wait for a node. */
-static void find_range(const Lowering *lowering, const Node *node, int bundle, int64_t *first,
+static void find_range(const Lowering *lowering, const Node *node, int coordinate, int64_t *first,
                        int64_t *stop) {
     *first = INT64_MAX;
     *stop = 0;
     for (const Region *region = lowering->waiting[node->id].top; region; region = region->next) {
         int current = region_source_form(region);
         for (int i = branches_wanting(region, node); i--;) {
-            int form = current - i * (region->forms - current) + bundle;
+            int form = current - i * (region->forms - current) + coordinate;
             Span span = form_span(region, form, lowering->job->reader);
             *first = min64(*first, span.low);
             *stop = max64(*stop, span.high + 1);
@@ -139,7 +139,7 @@ bool stage_node(Lowering *lowering, const Node *node, Division cause) {
                      origin, strides);
 }
 
-/* Both nodes have one bundle, or none if they have one element. */
+/* Both nodes have one merged axis, or none if they have one element. */
 bool stage_bytes(Lowering *lowering, const Node *node) {
     const Node *operand = node->operands[0];
     int64_t size = dtype_size(node->dtype), operand_size = dtype_size(operand->dtype), first = 0,

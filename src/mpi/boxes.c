@@ -8,7 +8,7 @@
 typedef struct {
     const int64_t *axes, *parts;
     int64_t count;
-} Division;
+} AxisPartition;
 
 static bool shape_check(const char *who, rst_dims shape, const int64_t *start, const int64_t *stop,
                         rst_error *error) {
@@ -37,7 +37,8 @@ static bool axis_find(const char *who, int64_t *axis, rst_dims shape, rst_error 
     return true;
 }
 
-static void divide(rst_dims shape, Division division, int64_t rank, int64_t *start, int64_t *stop) {
+static void divide(rst_dims shape, AxisPartition division, int64_t rank, int64_t *start,
+                   int64_t *stop) {
     for (int i = 0; i < shape.count; i++) {
         start[i] = 0;
         stop[i] = shape.values[i];
@@ -70,7 +71,7 @@ rst_status rst_mpi_block(rst_dims shape, rst_dims grid, int rank, int64_t *start
     rst_error spare;
     error = error_begin(error, &spare);
     if (shape_check("block", shape, start, stop, error) && grid_check(shape, grid, rank, error))
-        divide(shape, (Division){NULL, grid.values, grid.count}, rank, start, stop);
+        divide(shape, (AxisPartition){NULL, grid.values, grid.count}, rank, start, stop);
     return error->status;
 }
 
@@ -80,7 +81,7 @@ rst_status rst_mpi_slab(rst_dims shape, int64_t axis, int ranks, int rank, int64
     error = error_begin(error, &spare);
     if (shape_check("slab", shape, start, stop, error) && axis_find("slab", &axis, shape, error) &&
         rank_check("slab", ranks, rank, error))
-        divide(shape, (Division){&axis, (const int64_t[]){ranks}, 1}, rank, start, stop);
+        divide(shape, (AxisPartition){&axis, (const int64_t[]){ranks}, 1}, rank, start, stop);
     return error->status;
 }
 
@@ -98,7 +99,7 @@ rst_status rst_mpi_pencil(rst_dims shape, int64_t first_axis, int64_t second_axi
     if (axes[0] == axes[1])
         error_set(error, RST_ERROR_VALUE, "pencil: axis %" PRId64 " is named twice", *axes);
     else
-        divide(shape, (Division){axes, (const int64_t[]){ranks / fewer, fewer}, 2}, rank, start,
-               stop);
+        divide(shape, (AxisPartition){axes, (const int64_t[]){ranks / fewer, fewer}, 2}, rank,
+               start, stop);
     return error->status;
 }

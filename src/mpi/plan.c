@@ -6,7 +6,7 @@
 #include "base/sized.h"
 #include "cpu/sys/machine.h"
 #include "mpi/agree.h"
-#include "mpi/fingerprint.h"
+#include "mpi/schedule/fingerprint.h"
 
 typedef struct {
     const rst_value *outputs;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mpi/channel.h"
-#include "mpi/schedule.h"
+#include "mpi/schedule/schedule.h"
 
 struct rst_mpi_plan {
     Arena arena; /* it lies in this */

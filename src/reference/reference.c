@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "base/floats.h"
+#include "base/numbers/floats.h"
 #include "graph/indices.h"
 
 /* Moves to the next index of the window in C order; false after the last. */

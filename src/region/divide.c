@@ -12,34 +12,33 @@ typedef struct {
     enum { WHOLE, CUT, SPLIT } action;
     int loop;
     int64_t count;
-} Verdict;
+} DivisionPoint;
 
 /* May finish the region when it finds it WHOLE. */
-typedef Verdict Judge(Region *region, const void *context);
+typedef DivisionPoint DivisionRule(Region *region, const void *context);
 
-static Division divide(RegionPool *pool, RegionList *list, int64_t limit, Judge *judge,
+static Division divide(RegionPool *pool, RegionList *list, int64_t limit, DivisionRule *rule,
                        const void *context) {
     RegionList open = *list;
     *list = (RegionList){0};
     while (open.top && open.count + list->count <= limit) {
         Region *region = region_pop(&open);
-        Verdict verdict = judge(region, context);
-        if (verdict.action == WHOLE) {
+        DivisionPoint point = rule(region, context);
+        if (point.action == WHOLE) {
             region_push(list, region);
             continue;
         }
-        if (verdict.loop < region->route.lookups) {
+        if (point.loop < region->route.lookups) {
             region_push(&open, region);
             region_release_all(pool, &open);
             return CUTS_A_LOOKUP;
         }
-        Region *made = verdict.action == CUT
-                           ? region_cut(pool, region, verdict.loop, verdict.count)
-                           : region_split(pool, region, verdict.loop, verdict.count);
+        Region *made = point.action == CUT ? region_cut(pool, region, point.loop, point.count)
+                                           : region_split(pool, region, point.loop, point.count);
         if (!made)
             return OUT_OF_MEMORY;
         region_push(&open, made);
-        if (verdict.action == CUT)
+        if (point.action == CUT)
             region_push(&open, region);
     }
     if (!open.top)
@@ -51,9 +50,9 @@ static Division divide(RegionPool *pool, RegionList *list, int64_t limit, Judge 
 /* For a form that starts inside [low, high): cuts the loop with the largest stride where the form
  * first leaves. If even one index of that loop leaves, it is cut off, for the next loop to handle.
  */
-static Verdict first_exit(const Region *region, const Form *form, int64_t low, int64_t high) {
+static DivisionPoint first_exit(const Region *region, const Form *form, int64_t low, int64_t high) {
     if (region->loops == 0)
-        return (Verdict){WHOLE, 0, 0};
+        return (DivisionPoint){WHOLE, 0, 0};
     int widest = 0;
     for (int i = 1; i < region->loops; i++)
         if (abs64(form->stride[i]) > abs64(form->stride[widest]))
@@ -66,12 +65,13 @@ static Verdict first_exit(const Region *region, const Form *form, int64_t low, i
         int64_t reach, *room = form->stride[i] < 0 ? &below : &above;
         if (!checked_mul(abs64(form->stride[i]), region_loop(region, i)->count - 1, &reach) ||
             reach > *room)
-            return (Verdict){CUT, widest, 1};
+            return (DivisionPoint){CUT, widest, 1};
         *room -= reach;
     }
     int64_t stride = form->stride[widest];
     int64_t inside = stride ? (stride < 0 ? below : above) / abs64(stride) + 1 : INT64_MAX;
-    return (Verdict){inside < region_loop(region, widest)->count ? CUT : WHOLE, widest, inside};
+    return (DivisionPoint){inside < region_loop(region, widest)->count ? CUT : WHOLE, widest,
+                           inside};
 }
 
 typedef struct {
@@ -80,7 +80,7 @@ typedef struct {
     const void *context;
 } Cells;
 
-static Verdict judge_cells(Region *region, const void *context) {
+static DivisionPoint divide_by_cells(Region *region, const void *context) {
     const Cells *cells = context;
     Form form;
     int index = region_source_form(region) + cells->form;
@@ -94,7 +94,7 @@ static Verdict judge_cells(Region *region, const void *context) {
 
 Division confine(RegionPool *pool, RegionList *list, int64_t limit, int form, CellFinder *find_cell,
                  const void *context) {
-    return divide(pool, list, limit, judge_cells, &(Cells){form, find_cell, context});
+    return divide(pool, list, limit, divide_by_cells, &(Cells){form, find_cell, context});
 }
 
 typedef struct {
@@ -104,7 +104,7 @@ typedef struct {
 
 /* A loop that outlasts the period of its remainder is split at that period. It is cut first, so
  * that it starts where the remainder wraps and lasts whole periods. */
-static Verdict split_at_period(const Region *region, const Form *remainder, int64_t divisor) {
+static DivisionPoint split_at_period(const Region *region, const Form *remainder, int64_t divisor) {
     for (int i = 0; i < region->loops; i++) {
         int64_t count = region_loop(region, i)->count, step = abs64(remainder->stride[i]);
         int64_t period = divisor / gcd64(divisor, step);
@@ -112,15 +112,15 @@ static Verdict split_at_period(const Region *region, const Form *remainder, int6
             continue;
         int64_t room = remainder->stride[i] < 0 ? remainder->base : divisor - 1 - remainder->base;
         if (divisor % step == 0 && room / step + 1 < period)
-            return (Verdict){CUT, i, room / step + 1};
+            return (DivisionPoint){CUT, i, room / step + 1};
         if (count % period)
-            return (Verdict){CUT, i, count - count % period};
-        return (Verdict){SPLIT, i, period};
+            return (DivisionPoint){CUT, i, count - count % period};
+        return (DivisionPoint){SPLIT, i, period};
     }
-    return (Verdict){WHOLE, 0, 0};
+    return (DivisionPoint){WHOLE, 0, 0};
 }
 
-static Verdict judge_modulus(Region *region, const void *context) {
+static DivisionPoint divide_by_modulus(Region *region, const void *context) {
     const Modulus *modulus = context;
     int form = region_source_form(region) + modulus->form;
     int64_t divisor = modulus->divisor;
@@ -132,7 +132,7 @@ static Verdict judge_modulus(Region *region, const void *context) {
         remainder.stride[i] =
             floor_mod(remainder.base + region_loop(region, i)->stride[form], divisor) -
             remainder.base;
-    Verdict exit = first_exit(region, &remainder, 0, divisor);
+    DivisionPoint exit = first_exit(region, &remainder, 0, divisor);
     if (exit.action == WHOLE) {
         for (int i = -1; i < region->loops; i++) {
             int64_t *stride = region_loop(region, i)->stride;
@@ -147,14 +147,14 @@ static Verdict judge_modulus(Region *region, const void *context) {
     for (int i = 0; i < region->loops; i++)
         if (abs64(remainder.stride[i]) > divisor / 2)
             remainder.stride[i] += remainder.stride[i] < 0 ? divisor : -divisor;
-    Verdict verdict = split_at_period(region, &remainder, divisor);
-    return verdict.action == WHOLE ? first_exit(region, &remainder, 0, divisor) : verdict;
+    DivisionPoint point = split_at_period(region, &remainder, divisor);
+    return point.action == WHOLE ? first_exit(region, &remainder, 0, divisor) : point;
 }
 
 Division unravel(RegionPool *pool, RegionList *list, int64_t limit, const int64_t *extents,
                  int rank) {
     Division division = DIVIDED;
     for (int axis = rank - 1; axis > 0 && division == DIVIDED; axis--)
-        division = divide(pool, list, limit, judge_modulus, &(Modulus){axis, extents[axis]});
+        division = divide(pool, list, limit, divide_by_modulus, &(Modulus){axis, extents[axis]});
     return division;
 }

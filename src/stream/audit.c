@@ -3,19 +3,19 @@
 #include "base/arith.h"
 #include "stream/stream.h"
 
-enum { MOST_AUDITED = 1 << 16 };
+enum { MAX_AUDITED = 1 << 16 };
 
 /* For so many windows like this one. Where both halves are too large, the first stands for both. */
 static bool add_halving(double *cost, rst_stream *stream, const Job *job, const Batch *batch,
-                        Box box, double boxes) {
+                        WindowBox box, double boxes) {
     int64_t allowed = stream->options.memory - results_bytes(batch, batch->window);
-    Demand demand;
+    WindowCost demand;
     if (!window_measure(&demand, stream, job, batch, &box) || demand.memory <= allowed)
         return !stream->error.status;
-    for (Halves halves;
+    for (WindowHalves halves;
          demand.memory > allowed && window_halve(&halves, stream, job, batch, &box);) {
         bool takes_second = halves.demands[0].memory <= allowed;
-        Demand other = halves.demands[!takes_second];
+        WindowCost other = halves.demands[!takes_second];
         demand = halves.demands[takes_second];
         (takes_second ? box.start : box.stop)[halves.axis] = halves.middle;
         *cost += boxes * (WINDOW_COST + (other.memory > allowed ? 0 : WINDOW_COST + other.cost));
@@ -26,8 +26,8 @@ static bool add_halving(double *cost, rst_stream *stream, const Job *job, const 
 }
 
 /* In the order in which they are computed. */
-static Box window_at(const Batch *batch, int64_t number) {
-    Box box = {0};
+static WindowBox window_at(const Batch *batch, int64_t number) {
+    WindowBox box = {0};
     for (int i = batch->rank; i--;) {
         int64_t count = ceil_div(batch->shape[i], batch->window[i]);
         box.start[i] = number % count * batch->window[i];
@@ -59,6 +59,6 @@ bool passes_audit(rst_stream *stream, double bound) {
     Passes *passes = &stream->passes;
     bool ok = true;
     for (int i = 0; ok && i < passes->count; i++)
-        ok = batch_audit(&passes->cost, stream, &passes->batches[i], MOST_AUDITED, bound);
+        ok = batch_audit(&passes->cost, stream, &passes->batches[i], MAX_AUDITED, bound);
     return ok;
 }

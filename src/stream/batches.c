@@ -11,9 +11,9 @@ enum { SMALL_JOB = 4 << 20 }; /* bytes, up to which one window needs no search *
 /* How to compute a batch. */
 typedef struct {
     Batch batch;
-    Shape last, first; /* the first pass does not fit if there is none */
+    WindowShape last, first; /* the first pass does not fit if there is none */
     double cost;
-} Way;
+} BatchStrategy;
 
 static Batch batch_of(const rst_stream *stream, int first, int count) {
     const Layout *layout = &stream->job.outputs[first].layout;
@@ -31,12 +31,12 @@ static int turns_of(const Batch *batch) {
     return batch->in_order ? batch->count : 1;
 }
 
-static bool is_good(const Way *way) {
+static bool is_good(const BatchStrategy *way) {
     return way->cost <= GOOD_COST * (double)batch_bytes(&way->batch);
 }
 
-static bool try_two_passes(Way *way, rst_stream *stream, Batch batch) {
-    Way two = {.batch = batch};
+static bool try_two_passes(BatchStrategy *way, rst_stream *stream, Batch batch) {
+    BatchStrategy two = {.batch = batch};
     int turns = turns_of(&batch), widest = 0;
     batch.role = FIRST_PASS;
     if (!stream->options.spill || !shape_choose(&two.first, stream, &batch))
@@ -54,8 +54,8 @@ static bool try_two_passes(Way *way, rst_stream *stream, Batch batch) {
     return true;
 }
 
-static bool try_passes(Way *way, rst_stream *stream, Batch batch) {
-    Way one = {.batch = batch};
+static bool try_passes(BatchStrategy *way, rst_stream *stream, Batch batch) {
+    BatchStrategy one = {.batch = batch};
     if (!shape_choose(&one.last, stream, &batch))
         return false;
     if ((one.cost = one.last.cost) < way->cost)
@@ -65,7 +65,7 @@ static bool try_passes(Way *way, rst_stream *stream, Batch batch) {
 
 /* No box of x.T.ravel() reads long runs, but one of x.T does. So a result whose axes were merged
  * may be computed in the shape that it had before. */
-static bool try_regrouping(Way *way, rst_stream *stream, Batch batch) {
+static bool try_regrouping(BatchStrategy *way, rst_stream *stream, Batch batch) {
     const Node *const *result = &batch.targets->node, *node = *result;
     while (node->kind == NODE_STEP)
         node = node->operands[0];
@@ -97,8 +97,8 @@ static bool try_regrouping(Way *way, rst_stream *stream, Batch batch) {
            try_passes(way, stream, batch);
 }
 
-static bool find_way(Way *way, rst_stream *stream, Batch batch) {
-    *way = (Way){.batch = batch, .cost = batch.rank ? HUGE_VAL : 0};
+static bool find_way(BatchStrategy *way, rst_stream *stream, Batch batch) {
+    *way = (BatchStrategy){.batch = batch, .cost = batch.rank ? HUGE_VAL : 0};
     for (int i = 0; i < batch.rank; i++)
         way->last.extent[i] = 1;
     return !batch.rank ||
@@ -115,7 +115,7 @@ static bool add_batch(rst_stream *stream, Batch batch) {
     return true;
 }
 
-static bool add_way(rst_stream *stream, const Way *way) {
+static bool add_way(rst_stream *stream, const BatchStrategy *way) {
     Batch batch = way->batch;
     const int64_t *last = arena_copy(&stream->arena, way->last.extent, batch.rank, sizeof *last);
     const int64_t *first = arena_copy(&stream->arena, way->first.extent, batch.rank, sizeof *first);
@@ -146,12 +146,12 @@ static bool add_way(rst_stream *stream, const Way *way) {
 static bool add_outputs(rst_stream *stream, int first, int count) {
     Batch all = batch_of(stream, first, count);
     int turns = turns_of(&all);
-    Way way;
+    BatchStrategy way;
     for (int i = 0; i < turns; i++) {
         if (!find_way(&way, stream, batch_of(stream, first + i, count / turns)))
             return false;
         if (!i && turns > 1 && all.rank && !is_good(&way)) {
-            Way shared = {.cost = turns * way.cost};
+            BatchStrategy shared = {.cost = turns * way.cost};
             if (!try_two_passes(&shared, stream, all) || shared.first.fits)
                 return shared.first.fits && add_way(stream, &shared);
         }
@@ -168,7 +168,7 @@ static bool is_one_window(bool *result, rst_stream *stream, const Batch *all) {
         all->count > 1 ? stream->options.memory : min64(stream->options.memory, SMALL_JOB);
     if (*result || batch_bytes(all) > most)
         return true;
-    Demand demand;
+    WindowCost demand;
     if (!window_measure(&demand, stream, &stream->job, all, NULL))
         return false;
     *result = demand.memory <= most - results_bytes(all, NULL);
@@ -200,7 +200,7 @@ bool batches_add_intermediate(rst_stream *stream, const Intermediate *intermedia
                    .intermediate = intermediate,
                    .rank = layout->rank,
                    .shape = layout->shape};
-    Way way;
+    BatchStrategy way;
     return find_way(&way, stream, batch) && add_way(stream, &way);
 }
 

@@ -6,101 +6,103 @@
 #include "base/sort.h"
 #include "lower/branches.h"
 
-enum { ALIGNMENT = 64, MOST_COMPARED = 8, MOST_LEAPS = 64 };
+enum { ALIGNMENT = 64, MAX_COMPARED = 8, MAX_LEAPS = 64 };
 
 /* A box of an input, which one branch of a region reads. */
-typedef struct Claim {
+typedef struct BoxRequest {
     int64_t *start, *extent;
     double cost;
-    const struct Claim *holder; /* itself, or the claim that has absorbed it */
-    int box;                    /* that it becomes, if it holds itself */
-} Claim;
+    const struct BoxRequest *holder; /* itself, or the request that has absorbed it */
+    int box;                         /* that it becomes, if it holds itself */
+} BoxRequest;
 
 /* For the coordinates from form `first` on. */
-static bool claim_init(Claim *claim, const Region *region, int first, const Bundles *bundles,
-                       const Storage *storage, const InputBoxes *boxes, Arena *arena) {
+static bool request_init(BoxRequest *request, const Region *region, int first,
+                         const MergedAxes *merged, const Storage *storage, const InputBoxes *boxes,
+                         Arena *arena) {
     int rank = storage->layout->rank;
-    if (!(claim->start = ARENA_NEW(arena, int64_t, 2 * (int64_t)rank)))
+    if (!(request->start = ARENA_NEW(arena, int64_t, 2 * (int64_t)rank)))
         return false;
-    claim->extent = claim->start + rank;
+    request->extent = request->start + rank;
     for (int axis = 0; axis < rank; axis++)
-        claim->extent[axis] = 1;
-    for (int bundle = 0; bundle < bundles->count; bundle++) {
-        Span span = form_span(region, first + bundle, &boxes->reader);
-        claim->start[bundles->end[bundle]] = span.low;
-        claim->extent[bundles->end[bundle]] = span.high - span.low + 1;
+        request->extent[axis] = 1;
+    for (int coordinate = 0; coordinate < merged->count; coordinate++) {
+        Span span = form_span(region, first + coordinate, &boxes->reader);
+        request->start[merged->end[coordinate]] = span.low;
+        request->extent[merged->end[coordinate]] = span.high - span.low + 1;
     }
-    storage_widen(storage, claim->start, claim->extent);
-    claim->cost = storage_cost(storage, claim->start, claim->extent, false);
-    claim->holder = claim;
+    storage_widen(storage, request->start, request->extent);
+    request->cost = storage_cost(storage, request->start, request->extent, false);
+    request->holder = request;
     return true;
 }
 
-static int compare_claims(const void *a, const void *b, const void *context) {
+static int compare_requests(const void *a, const void *b, const void *context) {
     const Storage *storage = context;
     int order = 0;
     for (int i = 0; i < storage->layout->rank && !order; i++)
-        order = compare64((*(Claim *const *)a)->start[storage->order[i]],
-                          (*(Claim *const *)b)->start[storage->order[i]]);
+        order = compare64((*(BoxRequest *const *)a)->start[storage->order[i]],
+                          (*(BoxRequest *const *)b)->start[storage->order[i]]);
     return order;
 }
 
-/* Moves `other` into `claim`, if one box around both is no dearer than the two. */
-static bool claim_absorb(Claim *claim, Claim *other, const Storage *storage) {
+/* Moves `other` into `request`, if one box around both is no dearer than the two. */
+static bool request_absorb(BoxRequest *request, BoxRequest *other, const Storage *storage) {
     int64_t start[RST_MAX_RANK], extent[RST_MAX_RANK];
     int rank = storage->layout->rank;
     for (int i = 0; i < rank; i++) {
-        start[i] = min64(claim->start[i], other->start[i]);
-        extent[i] = max64(claim->start[i] + claim->extent[i], other->start[i] + other->extent[i]) -
-                    start[i];
+        start[i] = min64(request->start[i], other->start[i]);
+        extent[i] =
+            max64(request->start[i] + request->extent[i], other->start[i] + other->extent[i]) -
+            start[i];
     }
     storage_widen(storage, start, extent);
     double cost = storage_cost(storage, start, extent, false);
-    if (cost > claim->cost + other->cost)
+    if (cost > request->cost + other->cost)
         return false;
-    memcpy(claim->start, start, (size_t)rank * sizeof *start);
-    memcpy(claim->extent, extent, (size_t)rank * sizeof *extent);
-    claim->cost = cost;
-    other->holder = claim;
+    memcpy(request->start, start, (size_t)rank * sizeof *start);
+    memcpy(request->extent, extent, (size_t)rank * sizeof *extent);
+    request->cost = cost;
+    other->holder = request;
     return true;
 }
 
 /* Returns how many are left. */
-static int64_t merge_claims(Claim **claims, int64_t count, const Storage *storage) {
-    sort(claims, count, sizeof(Claim *), compare_claims, storage);
+static int64_t merge_requests(BoxRequest **requests, int64_t count, const Storage *storage) {
+    sort(requests, count, sizeof(BoxRequest *), compare_requests, storage);
     int64_t kept = 0;
     for (int64_t i = 0; i < count; i++) {
         bool absorbed = false;
-        for (int64_t j = kept - 1; j >= max64(kept - MOST_COMPARED, 0) && !absorbed; j--)
-            absorbed = claim_absorb(claims[j], claims[i], storage);
+        for (int64_t j = kept - 1; j >= max64(kept - MAX_COMPARED, 0) && !absorbed; j--)
+            absorbed = request_absorb(requests[j], requests[i], storage);
         if (!absorbed)
-            claims[kept++] = claims[i];
+            requests[kept++] = requests[i];
     }
     return kept;
 }
 
-static bool add_box(InputBoxes *boxes, Claim *claim, const Node *input, Arena *arena) {
-    InputBox box = {input->input.index, claim->start, claim->extent,
+static bool add_box(InputBoxes *boxes, BoxRequest *request, const Node *input, Arena *arena) {
+    InputBox box = {input->input.index, request->start, request->extent,
                     ARENA_NEW(arena, int64_t, input->rank), boxes->bytes};
     boxes->items = arena_grow(arena, boxes->items, boxes->count, sizeof(InputBox));
     if (!box.strides || !boxes->items)
         return false;
-    int64_t bytes = storage_pack(&boxes->inputs[box.input], claim->extent, box.strides);
+    int64_t bytes = storage_pack(&boxes->inputs[box.input], request->extent, box.strides);
     if (!checked_add(bytes, floor_mod(-bytes, ALIGNMENT), &bytes) ||
         !checked_add(boxes->bytes, bytes, &boxes->bytes))
         boxes->bytes = INT64_MAX;
-    boxes->cost += claim->cost;
-    boxes->items[claim->box = boxes->count++] = box;
+    boxes->cost += request->cost;
+    boxes->items[request->box = boxes->count++] = box;
     return true;
 }
 
 /* For the first region that waits. If it wants the input again, it is the first again. */
-static bool point_at_box(Lowering *lowering, const Node *input, const Bundles *bundles,
+static bool point_at_box(Lowering *lowering, const Node *input, const MergedAxes *merged,
                          const InputBoxes *boxes, int index) {
     int64_t origin[RST_MAX_RANK], strides[RST_MAX_RANK];
-    for (int i = 0; i < bundles->count; i++) {
-        origin[i] = boxes->items[index].start[bundles->end[i]];
-        strides[i] = boxes->items[index].strides[bundles->end[i]];
+    for (int i = 0; i < merged->count; i++) {
+        origin[i] = boxes->items[index].start[merged->end[i]];
+        strides[i] = boxes->items[index].strides[merged->end[i]];
     }
     return rule_read_one(lowering, region_pop(&lowering->waiting[input->id]), input,
                          (Placement){index, origin, strides});
@@ -125,7 +127,7 @@ static int find_leap(const Region *region, const Node *input, int axes) {
  * would hold both slabs, so they become two regions. */
 static bool cut_leaps(Lowering *lowering, const Node *input, int axes) {
     RegionList *waiting = &lowering->waiting[input->id];
-    int64_t most = waiting->count + MOST_LEAPS;
+    int64_t most = waiting->count + MAX_LEAPS;
     for (Region *region = waiting->top; region; region = region->next) {
         for (int loop; waiting->count < most && (loop = find_leap(region, input, axes)) >= 0;) {
             Region *rest = region_cut(&lowering->pool, region, loop, 1);
@@ -144,28 +146,29 @@ static bool read_input(InputReader *reader, Lowering *lowering, const Node *inpu
     const Storage *storage = &boxes->inputs[input->input.index];
     RegionList *waiting = &lowering->waiting[input->id];
     Arena *arena = lowering->pool.arena;
-    Bundles bundles;
-    lowering_bundles(lowering, input, &bundles);
-    if (!cut_leaps(lowering, input, bundles.count))
+    MergedAxes merged;
+    lowering_merged_axes(lowering, input, &merged);
+    if (!cut_leaps(lowering, input, merged.count))
         return false;
 
     int64_t count = 0, made = 0;
     for (const Region *region = waiting->top; region; region = region->next)
         count += branches_wanting(region, input);
-    Claim *claims = ARENA_NEW(arena, Claim, count), **holders = ARENA_NEW(arena, Claim *, count);
-    if (!claims || !holders)
+    BoxRequest *requests = ARENA_NEW(arena, BoxRequest, count),
+               **holders = ARENA_NEW(arena, BoxRequest *, count);
+    if (!requests || !holders)
         return false;
     for (const Region *region = waiting->top; region; region = region->next)
         for (int i = 0, branches = branches_wanting(region, input); i < branches; i++, made++)
-            if (!claim_init(holders[made] = &claims[made], region,
-                            region_source_form(region) - i * bundles.count, &bundles, storage,
-                            boxes, arena))
+            if (!request_init(holders[made] = &requests[made], region,
+                              region_source_form(region) - i * merged.count, &merged, storage,
+                              boxes, arena))
                 return false;
-    for (int64_t i = 0, kept = merge_claims(holders, count, storage); i < kept; i++)
+    for (int64_t i = 0, kept = merge_requests(holders, count, storage); i < kept; i++)
         if (!add_box(boxes, holders[i], input, arena))
             return false;
     for (int64_t i = 0; i < count; i++)
-        if (!point_at_box(lowering, input, &bundles, boxes, claims[i].holder->box))
+        if (!point_at_box(lowering, input, &merged, boxes, requests[i].holder->box))
             return false;
     return true;
 }

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "base/dtype.h"
+#include "base/numbers/dtype.h"
 #include "stream/input_boxes.h"
 #include "stream/stream.h"
 
@@ -26,11 +26,11 @@ typedef struct {
     Node slice;          /* of that operand: the rows that are needed, with that axis first */
     int64_t first, stop; /* the bytes that are needed */
     Intermediate intermediate;
-} Cut;
+} GraphCut;
 
 typedef struct {
     rst_stream *stream;
-    Cut *cuts;
+    GraphCut *cuts;
     int count;
     double *costs, *trial_costs; /* of each cut's passes, and last of those of the outputs */
 } CutSearch;
@@ -65,11 +65,11 @@ static int64_t count_cuts(CutSearch *search) {
     return least_bytes;
 }
 
-static bool is_cut(const Cut *cut) {
+static bool is_cut(const GraphCut *cut) {
     return cut->place->kind == NODE_INPUT;
 }
 
-static void set_cut(Cut *cut, bool cuts) {
+static void set_cut(GraphCut *cut, bool cuts) {
     *cut->place = cuts ? cut->input : cut->joined;
 }
 
@@ -121,9 +121,10 @@ static bool surround_take(Node *last, const Node **operands, Arena *arena) {
            insert_view(last, last->id, &result, arena);
 }
 
-static bool add_cut(Cut *cut, rst_stream *stream, Node *place, int outer_axis, Layout *layout) {
+static bool add_cut(GraphCut *cut, rst_stream *stream, Node *place, int outer_axis,
+                    Layout *layout) {
     Arena *arena = &stream->arena;
-    *cut = (Cut){place, .outer_axis = outer_axis, .first = node_bytes(place)};
+    *cut = (GraphCut){place, .outer_axis = outer_axis, .first = node_bytes(place)};
     cut->input = cut->joined = cut->slice = *cut->place;
     cut->input.kind = NODE_INPUT;
     cut->input.operand_count = 0;
@@ -157,7 +158,7 @@ static bool copy_graph(CutSearch *search, int64_t least_bytes) {
         outputs[i].node = &nodes[(ptrdiff_t)ID_SPACING * outputs[i].node->id];
     job->outputs = outputs;
 
-    Cut *cut = search->cuts;
+    GraphCut *cut = search->cuts;
     for (int id = 0; id < job->node_count; id++) {
         const Node *node = job->nodes[id];
         if (!node)
@@ -216,7 +217,7 @@ static bool note_needs(CutSearch *search, int reader) {
         int number = box->input - stream->plan->job.input_count;
         if (number < 0)
             continue;
-        Cut *cut = &search->cuts[number];
+        GraphCut *cut = &search->cuts[number];
         int64_t row_bytes;
         int axis = moved_axis(find_rows(cut->place, cut->outer_axis, &row_bytes), cut->outer_axis);
         cut->first = min64(cut->first, box->start[axis] * row_bytes);
@@ -226,7 +227,7 @@ static bool note_needs(CutSearch *search, int reader) {
     return done;
 }
 
-static bool slice_operand(Cut *cut, Arena *arena) {
+static bool slice_operand(GraphCut *cut, Arena *arena) {
     Node *slice = &cut->slice;
     if (!set_view(slice, cut->outer_axis, arena))
         return false;
@@ -274,7 +275,7 @@ static bool reaches(const CutSearch *search, int reader, const Node *node) {
 }
 
 static bool try_joining(CutSearch *search, int number) {
-    Cut *cut = &search->cuts[number];
+    GraphCut *cut = &search->cuts[number];
     double *costs = search->costs, *trial = search->trial_costs, saved = costs[number];
     set_cut(cut, false);
     for (int reader = number + 1; reader <= search->count; reader++) {
@@ -314,7 +315,7 @@ bool intermediates_choose(rst_stream *stream, int64_t output_bytes) {
     Arena *arena = &stream->arena;
     Passes direct = stream->passes;
     double cost = 0;
-    search.cuts = ARENA_NEW(arena, Cut, search.count);
+    search.cuts = ARENA_NEW(arena, GraphCut, search.count);
     search.costs = ARENA_NEW(arena, double, search.count + 1);
     search.trial_costs = ARENA_NEW(arena, double, search.count + 1);
     stream->intermediates = ARENA_NEW(arena, const Intermediate *, search.count);

@@ -5,7 +5,7 @@
 #include "base/arith.h"
 #include "stream/stream.h"
 
-enum { SAMPLES = 3, AUDITED = 16, MOST_PERIODS = 12 };
+enum { SAMPLES = 3, AUDITED = 16, MAX_PERIODS = 12 };
 
 static const double MEMORY_COST = 2; /* of a byte of buffer, whose pages must be faulted in */
 static const double LEAST_RATE = 0.03, LEAST_LEAP = 0.1;
@@ -14,16 +14,16 @@ typedef struct {
     rst_stream *stream;
     const Batch *batch;
     Job job;
-    int64_t periods[MOST_PERIODS]; /* the extents of chunks, which windows may do well to keep to */
+    int64_t periods[MAX_PERIODS]; /* the extents of chunks, which windows may do well to keep to */
     int period_count;
-} Search;
+} WindowSearch;
 
 /* The most memory, and the mean cost, of windows from along the diagonal. */
-static bool sample_reads(Demand *result, const Search *search, const int64_t *extent) {
+static bool sample_reads(WindowCost *result, const WindowSearch *search, const int64_t *extent) {
     const Batch *batch = search->batch;
-    *result = (Demand){0};
-    Demand demand = {0};
-    Box box = {0};
+    *result = (WindowCost){0};
+    WindowCost demand = {0};
+    WindowBox box = {0};
     for (int sample = 0; sample < SAMPLES; sample++) {
         bool is_new = !sample;
         for (int i = 0; i < batch->rank; i++) {
@@ -40,7 +40,7 @@ static bool sample_reads(Demand *result, const Search *search, const int64_t *ex
     return true;
 }
 
-static double write_cost(const Search *search, const int64_t *extent) {
+static double write_cost(const WindowSearch *search, const int64_t *extent) {
     static const int64_t origin[RST_MAX_RANK];
     double cost = 0;
     for (int i = 0; i < search->batch->count; i++)
@@ -69,10 +69,10 @@ static double store_cost(const Batch *batch, const int64_t *extent) {
     return 2 * (bytes + cells * RUN_COST);
 }
 
-static bool assess(Shape *shape, const Search *search) {
+static bool assess(WindowShape *shape, const WindowSearch *search) {
     const Batch *batch = search->batch;
     int64_t memory = search->stream->options.memory, results = results_bytes(batch, shape->extent);
-    Demand demand = {0};
+    WindowCost demand = {0};
     if (results <= memory && batch->role != SECOND_PASS &&
         !sample_reads(&demand, search, shape->extent))
         return false;
@@ -88,14 +88,15 @@ static bool assess(Shape *shape, const Search *search) {
 
 /* The best step from a shape so far. */
 typedef struct {
-    const Shape *from;
-    Shape to;
+    const WindowShape *from;
+    WindowShape to;
     double rate; /* what it saves, for how much it grows */
-} Step;
+} GrowthStep;
 
 /* `*fits` is left alone unless the extent is new and fits. */
-static bool try_step(Step *step, const Search *search, int axis, int64_t extent, bool *fits) {
-    Shape shape = *step->from;
+static bool try_step(GrowthStep *step, const WindowSearch *search, int axis, int64_t extent,
+                     bool *fits) {
+    WindowShape shape = *step->from;
     extent = min64(extent, search->batch->shape[axis]);
     if (extent <= shape.extent[axis])
         return true;
@@ -111,7 +112,7 @@ static bool try_step(Step *step, const Search *search, int axis, int64_t extent,
 }
 
 /* About twice the extent, or as much as there is memory for. */
-static bool try_doubling(Step *step, const Search *search, int axis) {
+static bool try_doubling(GrowthStep *step, const WindowSearch *search, int axis) {
     int64_t extent = step->from->extent[axis];
     bool fits = false;
     for (int64_t more = extent; !fits && more && more >= extent / 8; more /= 2) {
@@ -128,7 +129,7 @@ static bool try_doubling(Step *step, const Search *search, int axis) {
 
 /* As far as memory allows. Scattered indices read a whole axis, which pays only if many share it.
  */
-static bool try_leaping(Step *step, const Search *search, int axis) {
+static bool try_leaping(GrowthStep *step, const WindowSearch *search, int axis) {
     bool fits = false;
     for (int64_t extent = search->batch->shape[axis];
          !fits && extent / 2 > step->from->extent[axis]; extent /= 2)
@@ -141,8 +142,8 @@ static bool is_in_order(const Batch *batch) {
     return batch->in_order && batch->role != FIRST_PASS;
 }
 
-static bool try_axes(Step *step, const Search *search,
-                     bool (*try_axis)(Step *, const Search *, int)) {
+static bool try_axes(GrowthStep *step, const WindowSearch *search,
+                     bool (*try_axis)(GrowthStep *, const WindowSearch *, int)) {
     for (int axis = search->batch->rank; axis--;) {
         if (step->from->extent[axis] == search->batch->shape[axis])
             continue;
@@ -156,16 +157,16 @@ static bool try_axes(Step *step, const Search *search,
 
 /* From one element; or unless `first_axis` is -1, from as much of that axis as there is memory for.
  */
-static bool grow(Shape *shape, const Search *search, int first_axis) {
+static bool grow(WindowShape *shape, const WindowSearch *search, int first_axis) {
     const Batch *batch = search->batch;
     for (int i = 0; i < batch->rank; i++)
         shape->extent[i] = 1;
-    Step start = {.from = shape};
+    GrowthStep start = {.from = shape};
     if (!assess(shape, search) || (first_axis >= 0 && !try_leaping(&start, search, first_axis)))
         return false;
     *shape = start.to.fits ? start.to : *shape;
     for (bool grows = true; grows;) {
-        Step step = {.from = shape}, leap = step;
+        GrowthStep step = {.from = shape}, leap = step;
         if (!try_axes(&step, search, try_doubling))
             return false;
         grows = step.to.fits && (!shape->fits || step.rate > LEAST_RATE);
@@ -185,7 +186,7 @@ static bool grow(Shape *shape, const Search *search, int first_axis) {
 
 /* Growth may fill the memory along the wrong axis, before it finds that the right one pays only
  * when it is whole, as that of a take does. */
-static bool search_widely(Shape *shape, const Search *search) {
+static bool search_widely(WindowShape *shape, const WindowSearch *search) {
     const Batch *batch = search->batch;
     if (!grow(shape, search, -1))
         return false;
@@ -193,7 +194,7 @@ static bool search_widely(Shape *shape, const Search *search) {
          axis < batch->rank && !is_in_order(batch) &&
          shape->cost > SEARCH_COST * batch->rank + FAIR_COST * (double)batch_bytes(batch);
          axis++) {
-        Shape other;
+        WindowShape other;
         if (!grow(&other, search, axis))
             return false;
         *shape = other.fits && other.cost < shape->cost ? other : *shape;
@@ -201,14 +202,14 @@ static bool search_widely(Shape *shape, const Search *search) {
     return true;
 }
 
-static void add_period(Search *search, int64_t period) {
+static void add_period(WindowSearch *search, int64_t period) {
     for (int i = 0; i < search->period_count; i++)
         period = search->periods[i] == period ? 1 : period;
-    if (period > 1 && search->period_count < MOST_PERIODS)
+    if (period > 1 && search->period_count < MAX_PERIODS)
         search->periods[search->period_count++] = period;
 }
 
-static void find_periods(Search *search) {
+static void find_periods(WindowSearch *search) {
     const rst_stream *stream = search->stream;
     int output_count = search->batch->count;
     for (int i = 0; i < output_count + stream->job.input_count; i++) {
@@ -226,9 +227,9 @@ static void find_periods(Search *search) {
     }
 }
 
-bool shape_choose(Shape *shape, rst_stream *stream, const Batch *batch) {
+bool shape_choose(WindowShape *shape, rst_stream *stream, const Batch *batch) {
     Arena arena = arena_new(&stream->arena.allocator, &stream->error);
-    Search search = {.stream = stream, .batch = batch};
+    WindowSearch search = {.stream = stream, .batch = batch};
     find_periods(&search);
     bool done = batch_job_init(&search.job, stream, batch, &arena) && search_widely(shape, &search);
     arena_free(&arena);

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "base/dtype.h"
-#include "base/runs.h"
+#include "base/layouts/runs.h"
+#include "base/numbers/dtype.h"
 #include "stream/stream.h"
 
 /* Gives the cell that begins at `start` its extents, and returns how many elements precede it. */
@@ -29,7 +29,7 @@ static bool move_cell(rst_stream *stream, int index, const int64_t *start, const
     const rst_stream_options *options = &stream->options;
     const Storage *storage = &stream->batch->storages[index];
     int64_t strides[RST_MAX_RANK], bytes = storage_pack(storage, extent, strides);
-    if (!block_reserve(&stream->room, bytes))
+    if (!buffer_reserve(&stream->room, bytes))
         return false;
     rst_tensor in_window = stream->tensors[index];
     in_window.shape = extent;
@@ -57,7 +57,7 @@ static bool move_cell(rst_stream *stream, int index, const int64_t *start, const
 
 bool window_exchange(rst_stream *stream) {
     const Batch *batch = stream->batch;
-    const Box *window = &stream->window;
+    const WindowBox *window = &stream->window;
     int64_t start[RST_MAX_RANK], extent[RST_MAX_RANK];
     for (int i = 0; i < batch->rank; i++)
         start[i] = window->start[i];

@@ -1,7 +1,7 @@
 #include "stream/storage.h"
 
 #include "base/arith.h"
-#include "base/dtype.h"
+#include "base/numbers/dtype.h"
 
 enum { SHORT_GAP = 4096 };
 

@@ -2,7 +2,7 @@
  * start a transfer is given as the bytes that could have been moved meanwhile. */
 #pragma once
 
-#include "base/layout.h"
+#include "base/layouts/layout.h"
 #include "graph/graph.h"
 
 /* Of starting a run in a file. A solid-state disk with a full queue takes about this long. */

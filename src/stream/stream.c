@@ -2,7 +2,7 @@
 #include "stream/stream.h"
 
 #include "base/arith.h"
-#include "base/dtype.h"
+#include "base/numbers/dtype.h"
 #include "base/sized.h"
 #include "graph/indices.h"
 #include "os/system.h"
@@ -16,18 +16,18 @@ bool stream_heard(rst_stream *stream, rst_status status) {
     return !status;
 }
 
-void block_clear(Block *block) {
-    arena_free(&block->arena);
-    *block = (Block){.arena = arena_new(&block->arena.allocator, block->arena.error)};
+void buffer_clear(ReusedBuffer *buffer) {
+    arena_free(&buffer->arena);
+    *buffer = (ReusedBuffer){.arena = arena_new(&buffer->arena.allocator, buffer->arena.error)};
 }
 
-bool block_reserve(Block *block, int64_t size) {
-    if (block->data && size <= block->size)
+bool buffer_reserve(ReusedBuffer *buffer, int64_t size) {
+    if (buffer->data && size <= buffer->size)
         return true;
-    block_clear(block);
-    block->data = arena_buffer(&block->arena, size);
-    block->size = block->data ? size : 0;
-    return block->data != NULL;
+    buffer_clear(buffer);
+    buffer->data = arena_buffer(&buffer->arena, size);
+    buffer->size = buffer->data ? size : 0;
+    return buffer->data != NULL;
 }
 
 int64_t rst_stream_default_memory(void) {
@@ -140,21 +140,21 @@ void rst_stream_free(rst_stream *stream) {
 
 static bool begin_batch(rst_stream *stream, const Batch *batch) {
     stream->batch = batch;
-    stream->window = (Box){0};
+    stream->window = (WindowBox){0};
     stream->given = stream->computed = 0;
     arena_free(&stream->batch_arena);
     stream->batch_arena = arena_new(&stream->arena.allocator, &stream->error);
-    block_clear(&stream->results);
-    block_clear(&stream->room);
+    buffer_clear(&stream->results);
+    buffer_clear(&stream->room);
     return (batch->role == SECOND_PASS ||
             batch_job_init(&stream->batch_job, stream, batch, &stream->batch_arena)) &&
-           block_reserve(&stream->results, results_bytes(batch, batch->window));
+           buffer_reserve(&stream->results, results_bytes(batch, batch->window));
 }
 
 /* Moves to the next window. False at the end too. */
 static bool advance(rst_stream *stream) {
     const Batch *batch = stream->batch;
-    Box *window = &stream->window;
+    WindowBox *window = &stream->window;
     int axis = batch ? batch->rank : 0;
     while (axis && window->stop[axis - 1] == batch->shape[axis - 1])
         window->start[--axis] = 0;

@@ -5,7 +5,7 @@
 #include "restride_stream.h"
 #include "stream/storage.h"
 
-typedef enum { ONE_PASS, FIRST_PASS, SECOND_PASS } Role;
+typedef enum { ONE_PASS, FIRST_PASS, SECOND_PASS } PassRole;
 
 /* A value within the graph, which the temporary store holds for later passes. */
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
 /* A pass over neighbouring outputs that share their windows, and so read their inputs once. Either
  * they have one shape, or they are computed whole and the batch has rank 0. */
 typedef struct {
-    Role role;
+    PassRole role;
     int first, count;
     const Target *targets;
     const Storage *storages;
@@ -45,11 +45,11 @@ typedef struct {
     Arena arena;
     uint8_t *data;
     int64_t size;
-} Block;
+} ReusedBuffer;
 
 typedef struct {
     int64_t start[RST_MAX_RANK], stop[RST_MAX_RANK];
-} Box;
+} WindowBox;
 
 struct rst_stream {
     Arena arena; /* holds the stream itself */
@@ -70,10 +70,10 @@ struct rst_stream {
     int64_t piece_start[RST_MAX_RANK], piece_extent[RST_MAX_RANK]; /* likewise */
     Arena batch_arena;
     Job batch_job;
-    Box window;
+    WindowBox window;
     int64_t extent[RST_MAX_RANK];
-    rst_tensor *tensors; /* the window of each output of the batch */
-    Block results, room; /* for those; for what they are made from */
+    rst_tensor *tensors;        /* the window of each output of the batch */
+    ReusedBuffer results, room; /* for those; for what they are made from */
 };
 
 /* ---- stream.c */
@@ -82,8 +82,8 @@ struct rst_stream {
 bool stream_heard(rst_stream *stream, rst_status status);
 
 /* Its contents are lost if it has to grow. */
-bool block_reserve(Block *block, int64_t size);
-void block_clear(Block *block);
+bool buffer_reserve(ReusedBuffer *buffer, int64_t size);
+void buffer_clear(ReusedBuffer *buffer);
 
 /* ---- window.c */
 
@@ -100,19 +100,20 @@ int64_t results_bytes(const Batch *batch, const int64_t *extent);
 typedef struct {
     int64_t memory;
     double cost;
-} Demand;
+} WindowCost;
 
-bool window_measure(Demand *demand, rst_stream *stream, const Job *job, const Batch *batch,
-                    const Box *box);
+bool window_measure(WindowCost *demand, rst_stream *stream, const Job *job, const Batch *batch,
+                    const WindowBox *box);
 
 typedef struct {
     int axis;
     int64_t middle;
-    Demand demands[2];
-} Halves;
+    WindowCost demands[2];
+} WindowHalves;
 
 /* Those that need the least memory together. False for one element, and on failure. */
-bool window_halve(Halves *best, rst_stream *stream, const Job *job, const Batch *batch, Box *box);
+bool window_halve(WindowHalves *best, rst_stream *stream, const Job *job, const Batch *batch,
+                  WindowBox *box);
 
 /* Sets `tensors` for the current window, and returns their bytes. */
 int64_t window_lay_out(rst_stream *stream);
@@ -137,10 +138,10 @@ typedef struct {
     int64_t extent[RST_MAX_RANK];
     bool fits;
     double cost; /* of the whole pass */
-} Shape;
+} WindowShape;
 
 /* The cheapest window that is found for a batch in its role. A second pass knows the first's. */
-bool shape_choose(Shape *shape, rst_stream *stream, const Batch *batch);
+bool shape_choose(WindowShape *shape, rst_stream *stream, const Batch *batch);
 
 /* ---- batches.c */
 

@@ -3,7 +3,7 @@
 
 #include "api/execute.h"
 #include "base/arith.h"
-#include "base/dtype.h"
+#include "base/numbers/dtype.h"
 #include "cpu/cpu.h"
 #include "stream/input_boxes.h"
 #include "stream/stream.h"
@@ -55,7 +55,8 @@ int64_t window_lay_out(rst_stream *stream) {
 }
 
 /* Narrows a job to `box`, and lets it write into tensors that hold only `window`. */
-static bool narrow(Job *job, const Batch *batch, const Box *window, const Box *box, Arena *arena) {
+static bool narrow(Job *job, const Batch *batch, const WindowBox *window, const WindowBox *box,
+                   Arena *arena) {
     if (!batch->rank)
         return true;
     Target *targets = arena_copy(arena, job->outputs, batch->count, sizeof(Target));
@@ -80,16 +81,16 @@ static int64_t memory_for(const InputBoxes *boxes, int64_t scratch_bytes) {
     return checked_add(boxes->bytes, scratch_bytes, &memory) ? memory : INT64_MAX;
 }
 
-bool window_measure(Demand *demand, rst_stream *stream, const Job *whole, const Batch *batch,
-                    const Box *box) {
+bool window_measure(WindowCost *demand, rst_stream *stream, const Job *whole, const Batch *batch,
+                    const WindowBox *box) {
     Arena arena = arena_new(&stream->arena.allocator, &stream->error);
     InputBoxes boxes = input_boxes_new(stream->inputs, stream->indices);
     Job job = *whole;
     job.reader = &boxes.reader;
     Schedule schedule = {0};
     bool done = narrow(&job, batch, box, box, &arena) && lower(&schedule, &job, 0, &arena);
-    *demand = (Demand){memory_for(&boxes, schedule.scratch_bytes),
-                       boxes.cost + (double)schedule.scratch_bytes / 2};
+    *demand = (WindowCost){memory_for(&boxes, schedule.scratch_bytes),
+                           boxes.cost + (double)schedule.scratch_bytes / 2};
     arena_free(&arena);
     return done;
 }
@@ -118,7 +119,7 @@ rst_tensor *inputs_read_whole(rst_stream *stream, const bool *wanted, Arena *are
 static const rst_tensor *read_input_boxes(rst_stream *stream, const InputBoxes *boxes,
                                           Arena *arena) {
     rst_tensor *tensors = ARENA_NEW(arena, rst_tensor, boxes->count);
-    if (!tensors || !block_reserve(&stream->room, boxes->bytes))
+    if (!tensors || !buffer_reserve(&stream->room, boxes->bytes))
         return NULL;
     for (int i = boxes->count; i--;) { /* lowering met the inputs from the last */
         const InputBox *box = &boxes->items[i];
@@ -132,10 +133,10 @@ static const rst_tensor *read_input_boxes(rst_stream *stream, const InputBoxes *
     return tensors;
 }
 
-typedef enum { COMPUTED, TOO_LARGE, FAILED } Attempt;
+typedef enum { COMPUTED, TOO_LARGE, FAILED } BoxOutcome;
 
-static Attempt try_box(rst_stream *stream, const Box *box, bool may_refuse,
-                       const rst_tensor *results, Arena *arena) {
+static BoxOutcome try_box(rst_stream *stream, const WindowBox *box, bool may_refuse,
+                          const rst_tensor *results, Arena *arena) {
     const Resources *resources = &stream->plan->resources;
     InputBoxes boxes = input_boxes_new(stream->inputs, stream->indices);
     Job job = stream->batch_job;
@@ -149,18 +150,19 @@ static Attempt try_box(rst_stream *stream, const Box *box, bool may_refuse,
     if (may_refuse && memory_for(&boxes, program->scratch_bytes) > allowed)
         return TOO_LARGE;
     if (program->scratch_bytes > allowed - stream->room.size)
-        block_clear(&stream->room);
+        buffer_clear(&stream->room);
     Operands operands = {read_input_boxes(stream, &boxes, arena), results, stream->indices, false};
     return operands.inputs && cpu_backend.run(program, resources, &operands, &stream->error)
                ? COMPUTED
                : FAILED;
 }
 
-bool window_halve(Halves *best, rst_stream *stream, const Job *job, const Batch *batch, Box *box) {
+bool window_halve(WindowHalves *best, rst_stream *stream, const Job *job, const Batch *batch,
+                  WindowBox *box) {
     int64_t least = INT64_MAX;
     for (int axis = 0; axis < batch->rank; axis++) {
         int64_t start = box->start[axis], stop = box->stop[axis], memory = 0;
-        Halves halves = {axis, .middle = stop - (stop - start) / 2};
+        WindowHalves halves = {axis, .middle = stop - (stop - start) / 2};
         for (int i = 0; i < 2 && halves.middle < stop; i++) {
             (i ? box->start : box->stop)[axis] = halves.middle;
             bool measured = window_measure(&halves.demands[i], stream, job, batch, box);
@@ -179,14 +181,14 @@ bool window_halve(Halves *best, rst_stream *stream, const Job *job, const Batch 
 /* Shapes are chosen from a few samples, so a window may need more than there is: at the seam of a
  * roll, or where indices scatter. It is then computed in halves. */
 /* NOLINTNEXTLINE(misc-no-recursion): each level halves the box */
-static bool compute_box(rst_stream *stream, Box *box, const rst_tensor *results) {
+static bool compute_box(rst_stream *stream, WindowBox *box, const rst_tensor *results) {
     bool can_halve = false;
     for (int i = 0; i < stream->batch->rank; i++)
         can_halve |= box->stop[i] - box->start[i] > 1;
     Arena arena = arena_new(&stream->arena.allocator, &stream->error);
-    Attempt attempt = try_box(stream, box, can_halve, results, &arena);
+    BoxOutcome attempt = try_box(stream, box, can_halve, results, &arena);
     arena_free(&arena);
-    Halves halves;
+    WindowHalves halves;
     if (attempt != TOO_LARGE ||
         !window_halve(&halves, stream, &stream->batch_job, stream->batch, box))
         return attempt == COMPUTED;
@@ -215,7 +217,7 @@ static bool compute_whole(rst_stream *stream, const rst_tensor *results, Arena *
 
 bool window_compute(rst_stream *stream) {
     Arena arena = arena_new(&stream->arena.allocator, &stream->error);
-    Box box = stream->window;
+    WindowBox box = stream->window;
     bool done = stream->plan->program->backend == &cpu_backend
                     ? compute_box(stream, &box, stream->tensors)
                     : compute_whole(stream, stream->tensors, &arena);

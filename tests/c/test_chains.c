@@ -1,7 +1,7 @@
 /* Random chains on the CPU. */
-#include "coverage.h"
-#include "graphs.h"
 #include "os/threads.h"
+#include "support/coverage.h"
+#include "support/graphs.h"
 
 TEST(short_chains_match_the_reference) {
     for_seeds(5000, try_short_chain);

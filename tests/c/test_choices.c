@@ -1,8 +1,8 @@
 /* Every combination of a task's choices, each forced on a layout that suits its body. */
 #include <stdio.h>
 
-#include "coverage.h"
-#include "trial.h"
+#include "support/coverage.h"
+#include "support/trial.h"
 
 /* Of x, which has the shape (rows, columns, 3). */
 static const struct {

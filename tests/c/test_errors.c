@@ -1,7 +1,7 @@
 /* What the C interface refuses. tests/command has the errors that an expression can reach. */
 #include <stdlib.h>
 
-#include "support.h"
+#include "support/support.h"
 
 static rst_error error;
 

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "api/plan.h"
-#include "coverage.h"
 #include "cpu/in_place/in_place.h"
-#include "trial.h"
+#include "support/coverage.h"
+#include "support/trial.h"
 
 enum { MAX_AXES = 5 };
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "kernels/kernels.h"
-#include "support.h"
+#include "support/support.h"
 
 enum { LONGEST_SIDE = 140 };
 
@@ -426,10 +426,10 @@ static void check_stream_transpose(void) {
 typedef struct {
     void (*check)(void);
     int trials;
-} Family;
+} KernelFamily;
 
 static void check_family(void **state) {
-    const Family *family = *state;
+    const KernelFamily *family = *state;
     kernels_init(&kernels[0], 0);
     kernels_add_steps(&kernels[0], 0);
     for (int isa = 0; isa <= isa_select(NULL); isa++) {
@@ -449,7 +449,7 @@ TEST(a_cap_limits_the_instruction_set) {
 
 #define FAMILY(check, trials)                                                                      \
     {                                                                                              \
-#check, check_family, NULL, NULL, &(Family) {                                              \
+#check, check_family, NULL, NULL, &(KernelFamily) {                                        \
             check, trials                                                                          \
         }                                                                                          \
     }

@@ -1,6 +1,6 @@
 /* Each class of layout on the CPU. */
-#include "coverage.h"
-#include "graphs.h"
+#include "support/coverage.h"
+#include "support/graphs.h"
 
 static const Kernels *kernels(void) {
     return &machine_get(NULL)->kernels;
@@ -23,7 +23,7 @@ TEST(stacked_planes_with_steps) {
 }
 
 static bool has_reached_all_of_matrices(void) {
-    bool all = coverage.strided && coverage.panels_of_tiles && coverage.long_sweeps;
+    bool all = coverage.strided && coverage.panels_of_tiles && coverage.long_micropanels;
     for (int shape = 0; shape < MAX_SHAPES; shape++)
         all &= coverage.shapes[shape] > 0;
     return all && (!kernels()->fast_shuffle || (coverage.walks && coverage.diagonals)) &&

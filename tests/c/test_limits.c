@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "coverage.h"
-#include "trial.h"
+#include "support/coverage.h"
+#include "support/trial.h"
 
 static rst_error error;
 static char text[RST_MAX_TEXT + 2];

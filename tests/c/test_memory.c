@@ -3,8 +3,8 @@
 
 #include "api/execute.h"
 #include "api/options.h"
-#include "coverage.h"
-#include "trial.h"
+#include "support/coverage.h"
+#include "support/trial.h"
 
 static struct { int calls, failing_call, alive; } heap;
 
@@ -24,7 +24,7 @@ static void release(void *context, void *memory) {
 
 static const rst_allocator allocator = {allocate, release, &heap};
 
-enum { ROWS = 200, COLUMNS = 201, MOST_OUTPUTS = 40 };
+enum { ROWS = 200, COLUMNS = 201, MAX_OUTPUTS = 40 };
 static uint16_t from[ROWS * COLUMNS], to[ROWS * COLUMNS];
 
 /* The outputs lie one after the other in `to`, which is also the input if `in_place`. */
@@ -36,7 +36,7 @@ static rst_status run_text(const char *text, bool in_place, bool window, rst_err
     rst_graph_free(graph);
     if (!plan)
         return error->status;
-    rst_tensor input = rst_plan_input(plan, 0), outputs[MOST_OUTPUTS] = {{0}};
+    rst_tensor input = rst_plan_input(plan, 0), outputs[MAX_OUTPUTS] = {{0}};
     input.data = in_place ? to : from;
     int64_t count = rst_plan_output_count(plan);
     for (int i = 0; i < count; i++) {

@@ -1,18 +1,18 @@
 /* Tensors that share a buffer, against a count of the bytes that each touches. */
-#include "trial.h"
+#include "support/trial.h"
 
-enum { BUFFER = 400, MOST_VIEWS = 4, MOST_BYTES = 4 * 4 * 4 * 3 };
+enum { BUFFER = 400, MAX_VIEWS = 4, MAX_BYTES = 4 * 4 * 4 * 3 };
 
 typedef struct {
     int64_t shape[3], strides[3];
     rst_tensor tensor;
-    int offsets[MOST_BYTES], bytes; /* of each byte, in C order */
-} View;
+    int offsets[MAX_BYTES], bytes; /* of each byte, in C order */
+} RandomView;
 
 static uint8_t buffer[BUFFER];
 
 /* With the shape and type of `like`, and its strides too if `parallel`; or with new ones. */
-static void view_init(View *view, const View *like, bool parallel) {
+static void view_init(RandomView *view, const RandomView *like, bool parallel) {
     int size = (int)(like ? rst_dtype_size(like->tensor.dtype) : random_in(1, 3));
     for (int i = 0; i < 3; i++) {
         view->shape[i] = like ? like->shape[i] : random_in(1, 4);
@@ -30,9 +30,9 @@ static void view_init(View *view, const View *like, bool parallel) {
     }
 }
 
-static bool any_byte_twice(const View *views, int count) {
+static bool any_byte_twice(const RandomView *views, int count) {
     bool touched[BUFFER] = {false};
-    for (const View *view = views; view < views + count; view++) {
+    for (const RandomView *view = views; view < views + count; view++) {
         for (int i = 0; i < view->bytes; i++) {
             if (touched[view->offsets[i]])
                 return true;
@@ -42,7 +42,7 @@ static bool any_byte_twice(const View *views, int count) {
     return false;
 }
 
-static bool share_a_byte(const View *a, const View *b) {
+static bool share_a_byte(const RandomView *a, const RandomView *b) {
     for (int i = 0; i < a->bytes * b->bytes; i++)
         if (a->offsets[i % a->bytes] == b->offsets[i / a->bytes])
             return true;
@@ -52,13 +52,13 @@ static bool share_a_byte(const View *a, const View *b) {
 static int refusals, reads_first;
 
 static void try_views(void) {
-    View input, outputs[MOST_VIEWS];
-    int count = (int)random_in(1, MOST_VIEWS);
+    RandomView input, outputs[MAX_VIEWS];
+    int count = (int)random_in(1, MAX_VIEWS);
     view_init(&input, NULL, false);
     rst_graph *graph = rst_graph_new(NULL);
-    rst_value values[MOST_VIEWS],
+    rst_value values[MAX_VIEWS],
         x = rst_input(graph, NULL, input.tensor.dtype, (rst_dims){input.shape, 3});
-    rst_tensor tensors[MOST_VIEWS];
+    rst_tensor tensors[MAX_VIEWS];
     for (int i = 0; i < count; i++) {
         view_init(&outputs[i], i ? outputs : &input, i && !one_in(4));
         tensors[i] = outputs[i].tensor;

@@ -8,10 +8,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "coverage.h"
 #include "cpu/sys/pool.h"
 #include "os/system.h"
-#include "trial.h"
+#include "support/coverage.h"
+#include "support/trial.h"
 
 enum { SIDE = 200, CALLERS = 4 };
 static uint32_t from[SIDE][SIDE];
@@ -116,11 +116,11 @@ TEST(a_failed_start_means_fewer_threads) {
 
 typedef struct {
     atomic_int arrived, blocking, cpus;
-} Meeting;
+} Rendezvous;
 
 /* Returns only once three threads are in it. */
 static void meet(void *argument) {
-    Meeting *meeting = argument;
+    Rendezvous *meeting = argument;
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     meeting->blocking += sigismember(&blocked, SIGINT) && sigismember(&blocked, SIGTERM);
@@ -132,7 +132,7 @@ static void meet(void *argument) {
 TEST(workers_last_and_block_signals) {
     int after_first = 0;
     for (int i = 0; i < 20; i++) {
-        Meeting meeting = {0};
+        Rendezvous meeting = {0};
         pool_run(3, meet, &meeting);
         assert_int_equal(meeting.blocking, 2);
         after_first = i ? after_first : thread_count();
@@ -147,7 +147,7 @@ TEST(workers_run_where_the_caller_may) {
     one.bits[cpu / 64] = UINT64_C(1) << cpu % 64;
     for (int pinned = 1; pinned >= 0; pinned--) {
         system_set_affinity(pinned ? &one : &all);
-        Meeting meeting = {0};
+        Rendezvous meeting = {0};
         pool_run(3, meet, &meeting);
         assert_int_equal(meeting.cpus, 3 * system_cpus());
     }
@@ -161,7 +161,7 @@ static void *run_often(void *plan) {
 }
 
 static bool runs_on_new_workers(const rst_plan *plan) {
-    Meeting meeting = {0};
+    Rendezvous meeting = {0};
     pool_run(3, meet, &meeting);
     return runs_right(plan);
 }

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "resident.h"
 #include "restride_registry.h"
+#include "support/resident.h"
 
 enum { MOST = 6, BYTES = 8192 };
 
@@ -21,7 +21,7 @@ typedef struct {
     const char *inputs[3]; /* "name=expression", over the x below */
     rst_attribute attributes[8];
     const char *meaning; /* an expression; or "!" and part of the error's message */
-} Case;
+} RegistryCase;
 
 /* Tensors with their own memory. */
 typedef struct {
@@ -29,10 +29,10 @@ typedef struct {
     int64_t shapes[MOST][8];
     uint8_t bytes[MOST][BYTES];
     int count;
-} Tensors;
+} RegistryTensors;
 
 static void *give_output(void *context, int64_t index, const rst_tensor *tensor) {
-    Tensors *outputs = context;
+    RegistryTensors *outputs = context;
     assert_int_equal(index, outputs->count++);
     outputs->tensors[index] = *tensor;
     outputs->tensors[index].shape = outputs->shapes[index];
@@ -42,7 +42,7 @@ static void *give_output(void *context, int64_t index, const rst_tensor *tensor)
 }
 
 /* x is int32, of shape (2, 4, 6, 8), and counts up. */
-static void compute(const char *text, Tensors *outputs) {
+static void compute(const char *text, RegistryTensors *outputs) {
     static int32_t counting[2 * 4 * 6 * 8];
     for (int i = 0; i < COUNT_OF(counting); i++)
         counting[i] = i;
@@ -63,13 +63,13 @@ static void compute(const char *text, Tensors *outputs) {
     rst_graph_free(graph);
 }
 
-static void check_case(const rst_registry *registry, const Case *test, const char *backend,
+static void check_case(const rst_registry *registry, const RegistryCase *test, const char *backend,
                        rst_gles *gles) {
     rst_options options = RST_OPTIONS_INIT;
     options.gles = gles;
     int64_t launched = rst_gles_get(gles, RST_GLES_LAUNCHED);
-    static Tensors inputs, expected, actual;
-    inputs = expected = actual = (Tensors){0};
+    static RegistryTensors inputs, expected, actual;
+    inputs = expected = actual = (RegistryTensors){0};
     char names[3][16];
     rst_named_tensor named[3];
     rst_call call = {sizeof call, named, 0, test->attributes, 0, give_output, &actual, &options};
@@ -106,7 +106,7 @@ static void check_case(const rst_registry *registry, const Case *test, const cha
 }
 
 TEST(kernels_have_tensorflows_meaning) {
-    const Case cases[] = {
+    const RegistryCase cases[] = {
         {"Transpose", {"x=x"}, {INTS("perm", 2, 0, 3, 1)}, "x.transpose(2, 0, 3, 1)"},
         {"Transpose", {"x=x"}, {INTS("perm", 0, 1, 2, -1)}, "!has an entry below 0"},
         {"Transpose", {"x=x"}, {INTS("perm", 0, 1, 2, 2)}, "!repeated"},
@@ -221,7 +221,7 @@ TEST(kernels_have_tensorflows_meaning) {
         int entries = 0;
         for (; (kernel = rst_registry_get(registry, entries)); entries++) {
             int tried = 0;
-            for (const Case *test = cases; test < cases + COUNT_OF(cases); test++)
+            for (const RegistryCase *test = cases; test < cases + COUNT_OF(cases); test++)
                 if (strcmp(test->kernel, kernel->name) == 0 && ++tried)
                     check_case(registry, test, kernel->backend,
                                strstr(kernel->backend, "gles") ? gles : NULL);
@@ -259,7 +259,7 @@ TEST(kernels_can_be_added_replaced_and_removed) {
     assert_int_equal(rst_registry_remove(registry, "Reverse", "cpu", NULL), RST_ERROR_UNSUPPORTED);
     assert_non_null(rst_registry_find(registry, "Reverse", "reference"));
     rst_registry_add(registry, &builtin, NULL);
-    check_case(registry, &(Case){"Reverse", {"x=x"}, {{0}}, "flip(x)"}, "cpu", NULL);
+    check_case(registry, &(RegistryCase){"Reverse", {"x=x"}, {{0}}, "flip(x)"}, "cpu", NULL);
     rst_registry_free(registry);
 }
 

@@ -3,13 +3,13 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/element.h"
-#include "base/floats.h"
-#include "base/promote.h"
-#include "coverage.h"
+#include "base/numbers/element.h"
+#include "base/numbers/floats.h"
+#include "base/numbers/promote.h"
 #include "kernels/kernels.h"
-#include "numbers.h"
-#include "trial.h"
+#include "support/coverage.h"
+#include "support/numbers.h"
+#include "support/trial.h"
 
 static Kernels kernels;
 

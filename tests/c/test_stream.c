@@ -1,8 +1,8 @@
 /* Streams: random graphs against the reference, the windows of large jobs, and failures. */
 #include <stdlib.h>
 
-#include "graphs.h"
-#include "streamed.h"
+#include "support/graphs.h"
+#include "support/streamed.h"
 
 TEST(random_graphs_match_the_reference) {
     trials_use_streams(true);

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "os/linux/sysfs.h"
-#include "support.h"
+#include "support/support.h"
 
 static char root[64];
 

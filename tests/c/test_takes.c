@@ -1,9 +1,9 @@
 /* Indices that arrive with a run: where they are read from, and what wrong ones do. */
 #include <stdlib.h>
 
-#include "base/element.h"
-#include "coverage.h"
+#include "base/numbers/element.h"
 #include "graph/graph.h"
+#include "support/coverage.h"
 
 static const rst_dtype index_types[] = {RST_BOOL,  RST_INT8,   RST_UINT8, RST_INT16, RST_UINT16,
                                         RST_INT32, RST_UINT32, RST_INT64, RST_UINT64};

@@ -2,8 +2,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "coverage.h"
 #include "cpu/sys/pool.h"
+#include "support/coverage.h"
 
 enum { ROWS = 720, COLUMNS = 801, ELEMENTS = ROWS * COLUMNS, MAX_OUTPUTS = 40, CALLERS = 4 };
 static uint16_t from[ELEMENTS], expected[ELEMENTS], to[CALLERS][ELEMENTS];

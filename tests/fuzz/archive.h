@@ -34,11 +34,12 @@ static void try_archive(const uint8_t *data, size_t size, const Format *format) 
     /* What was read can be written again. */
     bool has_writer = archive && archive->format != &formats[PYTORCH] &&
                       (format->has_names || archive->count == 1);
-    Item *items = has_writer ? ARENA_NEW(&files.arena, Item, archive->count) : NULL;
+    OutputTensor *items = has_writer ? ARENA_NEW(&files.arena, OutputTensor, archive->count) : NULL;
     for (int64_t i = 0; items && i < archive->count; i++)
-        items[i] = (Item){archive->entries[i]->name, archive->entries[i]->tensor, i,
-                          .from = archive->entries[i]};
-    REQUIRE(!items || products_add(&(Products){.files = &files}, output_find(&files, "-"), format,
-                                   items, archive->count));
+        items[i] = (OutputTensor){archive->entries[i]->name, archive->entries[i]->tensor, i,
+                                  .from = archive->entries[i]};
+    REQUIRE(!items ||
+            output_files_add(&(OutputFiles){.files = &files}, atomic_file_find(&files, "-"), format,
+                             items, archive->count));
     files_close(&files);
 }

@@ -2,17 +2,11 @@
  * then give the reference's bytes, unless it computes with floats. */
 #include <string.h>
 
-#include "base/dtype.h"
+#include "base/numbers/dtype.h"
 #include "fuzz.h"
 #include "graph/graph.h"
 
-enum {
-    INPUTS = 5,
-    MOST_OUTPUTS = 8,
-    MOST_BYTES = 1 << 14,
-    MOST_WORK = 200,
-    LARGEST_BLOCK = 8 << 20
-};
+enum { INPUTS = 5, MAX_OUTPUTS = 8, MAX_BYTES = 1 << 14, MAX_WORK = 200, LARGEST_BLOCK = 8 << 20 };
 
 /* Text can ask for constants of any size. */
 static void *allocate(void *context, size_t size) {
@@ -26,17 +20,17 @@ static void release(void *context, void *memory) {
 }
 
 static rst_status run(rst_results results, const char *backend, const rst_tensor *inputs,
-                      uint8_t (*bytes)[MOST_BYTES]) {
+                      uint8_t (*bytes)[MAX_BYTES]) {
     rst_options options = RST_OPTIONS_INIT;
     options.backend = backend;
     rst_error error;
     rst_plan *plan = rst_plan_new(results.values, results.count, &options, &error);
     char text[256];
     rst_plan_explain(plan, text, sizeof text);
-    rst_tensor outputs[MOST_OUTPUTS];
+    rst_tensor outputs[MAX_OUTPUTS];
     for (int i = 0; plan && bytes && i < results.count; i++) {
         outputs[i] = rst_plan_output(plan, i);
-        outputs[i].data = memset(bytes[i], 0, MOST_BYTES);
+        outputs[i].data = memset(bytes[i], 0, MAX_BYTES);
     }
     if (plan && bytes)
         rst_plan_run(plan, inputs, outputs, &error);
@@ -66,7 +60,7 @@ static bool computes_floats(rst_results results, const rst_graph *graph) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const char *const names[INPUTS] = {"x", "y", "i", "z[]", "z[]"};
     static int8_t numbers[1024];
-    static uint8_t expected[MOST_OUTPUTS][MOST_BYTES], actual[MOST_OUTPUTS][MOST_BYTES];
+    static uint8_t expected[MAX_OUTPUTS][MAX_BYTES], actual[MAX_OUTPUTS][MAX_BYTES];
     for (size_t i = 0; i < sizeof numbers; i++)
         numbers[i] = (int8_t)(i < 3 ? i : i * 37 % 101);
     const rst_tensor inputs[INPUTS] = {
@@ -83,16 +77,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     char *text = strndup((const char *)data, size);
     rst_results results = rst_parse(graph, text);
 
-    bool is_small = !rst_graph_status(graph, NULL) && results.count <= MOST_OUTPUTS;
+    bool is_small = !rst_graph_status(graph, NULL) && results.count <= MAX_OUTPUTS;
     for (int i = 0; is_small && i < results.count; i++)
         is_small =
-            results.values[i]->depth.work <= MOST_WORK &&
-            results.values[i]->elements <= MOST_BYTES / rst_dtype_size(results.values[i]->dtype);
+            results.values[i]->depth.work <= MAX_WORK &&
+            results.values[i]->elements <= MAX_BYTES / rst_dtype_size(results.values[i]->dtype);
     rst_status status = run(results, "cpu", inputs, is_small ? actual : NULL);
     if (is_small && status != RST_ERROR_MEMORY && status != RST_ERROR_LIMIT) {
         REQUIRE(run(results, "reference", inputs, expected) == status);
         for (int i = 0; !status && !computes_floats(results, graph) && i < results.count; i++)
-            REQUIRE(!memcmp(actual[i], expected[i], MOST_BYTES));
+            REQUIRE(!memcmp(actual[i], expected[i], MAX_BYTES));
     }
     rst_graph_free(graph);
     free(text);

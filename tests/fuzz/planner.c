@@ -1,7 +1,7 @@
 /* The fuzzer makes the choices of the random tests: the graph, its layouts, the machine and the
  * windows. Whole runs, windows and streams must all give the reference's bytes. */
 #include "fuzz.h"
-#include "graphs.h"
+#include "support/graphs.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     follow_choices(data, size);

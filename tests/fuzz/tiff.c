@@ -1,14 +1,14 @@
 /* The data is the description of a stack, after a byte that gives its pages and their samples. */
 #include "container.h"
 
-enum { WIDTH = 4, HEIGHT = 2, MOST_PAGES = 16, MOST_SAMPLES = 3, TEXT = 2, LONG = 4, HEADER = 8 };
+enum { WIDTH = 4, HEIGHT = 2, MAX_PAGES = 16, MAX_SAMPLES = 3, TEXT = 2, LONG = 4, HEADER = 8 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const uint8_t pixels[MOST_PAGES * HEIGHT * WIDTH * MOST_SAMPLES];
+    static const uint8_t pixels[MAX_PAGES * HEIGHT * WIDTH * MAX_SAMPLES];
     static Container file;
     if (size < 6 || size > LONGEST_CONTENT) /* a shorter text would lie in its tag */
         return 0;
-    uint64_t pages = 1 + data[0] % MOST_PAGES, samples = data[0] & 0x10 ? MOST_SAMPLES : 1,
+    uint64_t pages = 1 + data[0] % MAX_PAGES, samples = data[0] & 0x10 ? MAX_SAMPLES : 1,
              bytes = samples * HEIGHT * WIDTH, described = data[0] & 0x20 ? pages : 1;
     file.size = 0;
     PUT(&file, "44", 0x2A4949, HEADER + sizeof pixels + size);

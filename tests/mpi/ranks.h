@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "restride_mpi.h"
-#include "support.h"
+#include "support/support.h"
 
 static int rank, ranks;
 

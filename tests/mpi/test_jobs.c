@@ -1,11 +1,11 @@
 /* Random jobs on random boxes, against the reference on one process. */
 #include "ranks.h"
 
-enum { MOST_AXES = 6, MOST_RANKS = 8, MOST_TENSORS = 64, MOST_ELEMENTS = 6000 };
+enum { MAX_AXES = 6, MAX_RANKS = 8, MAX_TENSORS = 64, MAX_ELEMENTS = 6000 };
 
 /* ---- Graphs ---- */
 
-static rst_value inputs[MOST_TENSORS];
+static rst_value inputs[MAX_TENSORS];
 static int input_count;
 
 static int64_t elements_of(rst_tensor tensor) {
@@ -27,9 +27,9 @@ static rst_value new_input(rst_graph *graph, rst_dtype dtype, const int64_t *sha
 
 static rst_value random_join(rst_graph *graph, rst_value x, int64_t axis) {
     rst_tensor tensor = rst_value_tensor(x);
-    int64_t shape[MOST_AXES];
+    int64_t shape[MAX_AXES];
     memcpy(shape, tensor.shape, tensor.rank * sizeof *shape);
-    bool stacks = tensor.rank < MOST_AXES && one_in(4);
+    bool stacks = tensor.rank < MAX_AXES && one_in(4);
     shape[axis] = stacks ? shape[axis] : random_in(0, 5);
     rst_value parts[] = {one_in(4) ? rst_zeros(graph, (rst_dims){shape, tensor.rank}, tensor.dtype)
                                    : new_input(graph, tensor.dtype, shape, tensor.rank),
@@ -39,7 +39,7 @@ static rst_value random_join(rst_graph *graph, rst_value x, int64_t axis) {
 
 static rst_value random_pad(rst_graph *graph, rst_value x, int64_t axis) {
     rst_tensor tensor = rst_value_tensor(x);
-    int64_t widths[2 * MOST_AXES] = {0};
+    int64_t widths[2 * MAX_AXES] = {0};
     widths[2 * axis] = random_in(0, PICK(2, 3 * tensor.shape[axis]));
     widths[2 * random_in(0, tensor.rank - 1) + 1] = random_in(0, 3);
     rst_pad_mode mode = (rst_pad_mode)random_in(0, RST_PAD_WRAP);
@@ -56,7 +56,7 @@ static rst_value random_arithmetic(rst_graph *graph, rst_value x, int64_t axis) 
     int64_t numbers[40], extent = tensor.shape[axis], count = random_in(1, COUNT_OF(numbers));
     for (int i = 0; i < COUNT_OF(numbers); i++)
         numbers[i] = random_in(0, max64(extent, 1) - 1);
-    int64_t shape[MOST_AXES] = {extent <= COUNT_OF(numbers) ? extent : 1, 1, 1, 1, 1, 1};
+    int64_t shape[MAX_AXES] = {extent <= COUNT_OF(numbers) ? extent : 1, 1, 1, 1, 1, 1};
     rst_tensor table = {numbers, RST_INT64, tensor.rank - (int)axis, .shape = shape};
     rst_tensor indices = {numbers, RST_INT64, 1, .shape = &count};
     switch (random_in(0, 5)) {
@@ -65,7 +65,7 @@ static rst_value random_arithmetic(rst_graph *graph, rst_value x, int64_t axis) 
     case 1:
         return rst_subtract(x, new_input(graph, tensor.dtype, tensor.shape + axis, table.rank));
     case 2:
-        return extent && elements_of(tensor) < MOST_ELEMENTS
+        return extent && elements_of(tensor) < MAX_ELEMENTS
                    ? rst_take(x, rst_constant(graph, &indices), axis)
                    : x;
     case 3:
@@ -81,8 +81,8 @@ static rst_value random_step(rst_graph *graph, rst_value x) {
     rst_tensor tensor = rst_value_tensor(x);
     if (!tensor.rank)
         return rst_expand_dims(x, RST_DIMS(0));
-    int64_t axis = random_in(0, tensor.rank - 1), extent = tensor.shape[axis], axes[MOST_AXES];
-    bool may_grow = elements_of(tensor) && elements_of(tensor) < MOST_ELEMENTS;
+    int64_t axis = random_in(0, tensor.rank - 1), extent = tensor.shape[axis], axes[MAX_AXES];
+    bool may_grow = elements_of(tensor) && elements_of(tensor) < MAX_ELEMENTS;
     bool is_number = strcmp(rst_dtype_name(tensor.dtype), "opaque") != 0;
     random_permutation(axes, tensor.rank);
     switch (random_in(0, 14)) {
@@ -107,7 +107,7 @@ static rst_value random_step(rst_graph *graph, rst_value x) {
     case 8:
         return one_in(2) ? rst_ravel(x) : may_grow ? rst_tile(x, RST_DIMS(2)) : x;
     case 9:
-        if (tensor.rank < MOST_AXES && may_grow && one_in(2))
+        if (tensor.rank < MAX_AXES && may_grow && one_in(2))
             return rst_sliding_window_view(x, RST_DIMS(min64(extent, 2)), RST_DIMS(axis));
         return elements_of(tensor) && elements_of(tensor) % 6 == 0
                    ? rst_reshape(x, RST_DIMS(3, -1, 2))
@@ -122,7 +122,7 @@ static rst_value random_step(rst_graph *graph, rst_value x) {
 
 /* Returns the number of outputs. */
 static int random_graph(rst_graph *graph, rst_value *outputs) {
-    int64_t shape[MOST_AXES], axes = random_in(0, 4);
+    int64_t shape[MAX_AXES], axes = random_in(0, 4);
     for (int i = 0; i < axes; i++)
         shape[i] = one_in(60) ? 0 : random_in(1, axes < 3 ? 40 : 9);
     input_count = 0;
@@ -140,15 +140,15 @@ static int random_graph(rst_graph *graph, rst_value *outputs) {
 /* ---- Boxes ---- */
 
 typedef struct {
-    int64_t start[MOST_AXES], stop[MOST_AXES];
-} Box;
+    int64_t start[MAX_AXES], stop[MAX_AXES];
+} RankBox;
 
 /* Each rank in turn takes a part, which may be empty, of an earlier one's box; or all of it too. */
-static void cut_at_random(Box *boxes, rst_tensor global) {
+static void cut_at_random(RankBox *boxes, rst_tensor global) {
     for (int i = 0; i < global.rank; i++)
         boxes->stop[i] = global.shape[i];
     for (int r = 1; r < ranks && global.rank; r++) {
-        Box *earlier = &boxes[random_in(0, r - 1)];
+        RankBox *earlier = &boxes[random_in(0, r - 1)];
         int64_t axis = random_in(0, global.rank - 1),
                 cut = random_in(earlier->start[axis], earlier->stop[axis]);
         boxes[r] = *earlier;
@@ -157,10 +157,10 @@ static void cut_at_random(Box *boxes, rst_tensor global) {
     }
 }
 
-static Box random_box(rst_tensor global) {
-    Box boxes[MOST_RANKS] = {0};
+static RankBox random_box(rst_tensor global) {
+    RankBox boxes[MAX_RANKS] = {0};
     rst_dims shape = {global.shape, global.rank};
-    int64_t order[MOST_RANKS], axes[MOST_AXES], grid[MOST_AXES],
+    int64_t order[MAX_RANKS], axes[MAX_AXES], grid[MAX_AXES],
         kind = global.rank < 2 ? 0 : random_in(0, 4);
     random_permutation(order, ranks);
     random_permutation(axes, global.rank);
@@ -168,7 +168,7 @@ static Box random_box(rst_tensor global) {
         grid[i] = random_in(1, left);
     cut_at_random(boxes, global);
     int place = (int)order[rank];
-    Box box = boxes[place];
+    RankBox box = boxes[place];
     if (kind == 1)
         assert_int_equal(rst_mpi_slab(shape, *axes, ranks, place, box.start, box.stop, NULL),
                          RST_OK);
@@ -192,59 +192,59 @@ static Box random_box(rst_tensor global) {
 /* A global tensor, and this rank's box of it: as a view of that, and in memory of its own. */
 typedef struct {
     rst_tensor global, view, local;
-    Box box;
-    int64_t shape[MOST_AXES], view_strides[MOST_AXES], strides[MOST_AXES];
+    RankBox box;
+    int64_t shape[MAX_AXES], view_strides[MAX_AXES], strides[MAX_AXES];
     uint8_t *memory;
     int64_t bytes, origin;
-} Spread;
+} TestTensor;
 
 /* With its axes in any order and direction, and with gaps. */
-static void lay_out(Spread *spread) {
-    int64_t order[MOST_AXES];
+static void lay_out(TestTensor *tested) {
+    int64_t order[MAX_AXES];
     bool is_plain = one_in(2);
-    random_permutation(order, spread->global.rank);
-    spread->bytes = rst_dtype_size(spread->global.dtype);
-    spread->origin = 0;
-    for (int i = spread->global.rank; i--;) {
+    random_permutation(order, tested->global.rank);
+    tested->bytes = rst_dtype_size(tested->global.dtype);
+    tested->origin = 0;
+    for (int i = tested->global.rank; i--;) {
         int64_t axis = is_plain ? i : order[i], gap = PICK(0, 0, 3), backwards = one_in(4);
-        int64_t stride = spread->bytes + (is_plain ? 0 : gap),
-                reach = stride * max64(spread->shape[axis] - 1, 0);
-        spread->strides[axis] = backwards && !is_plain ? -stride : stride;
-        spread->origin += spread->strides[axis] < 0 ? reach : 0;
-        spread->bytes += reach;
+        int64_t stride = tested->bytes + (is_plain ? 0 : gap),
+                reach = stride * max64(tested->shape[axis] - 1, 0);
+        tested->strides[axis] = backwards && !is_plain ? -stride : stride;
+        tested->origin += tested->strides[axis] < 0 ? reach : 0;
+        tested->bytes += reach;
     }
-    spread->memory = calloc(spread->bytes, 1);
-    spread->local = spread->view;
-    spread->local.data = spread->memory + spread->origin;
-    spread->local.strides = is_plain ? NULL : spread->strides;
+    tested->memory = calloc(tested->bytes, 1);
+    tested->local = tested->view;
+    tested->local.data = tested->memory + tested->origin;
+    tested->local.strides = is_plain ? NULL : tested->strides;
 }
 
-static rst_mpi_box spread_init(Spread *spread, rst_value value) {
+static rst_mpi_box test_tensor_init(TestTensor *tested, rst_value value) {
     rst_tensor global = rst_value_tensor(value);
     int64_t stride = rst_dtype_size(global.dtype), offset = 0;
     global.data = malloc(elements_of(global) * stride + 1);
     random_bytes(global.data, elements_of(global) * stride);
-    spread->box = random_box(global);
+    tested->box = random_box(global);
     for (int i = global.rank; i--; stride *= global.shape[i]) {
-        spread->shape[i] = spread->box.stop[i] - spread->box.start[i];
-        spread->view_strides[i] = stride;
-        offset += spread->box.start[i] * stride;
+        tested->shape[i] = tested->box.stop[i] - tested->box.start[i];
+        tested->view_strides[i] = stride;
+        offset += tested->box.start[i] * stride;
     }
-    spread->global = spread->view = global;
-    spread->view.shape = spread->shape;
-    spread->view.strides = spread->view_strides;
-    spread->view.data = (uint8_t *)global.data + (elements_of(spread->view) ? offset : 0);
-    lay_out(spread);
-    return (rst_mpi_box){spread->box.start, spread->box.stop, spread->local.strides};
+    tested->global = tested->view = global;
+    tested->view.shape = tested->shape;
+    tested->view.strides = tested->view_strides;
+    tested->view.data = (uint8_t *)global.data + (elements_of(tested->view) ? offset : 0);
+    lay_out(tested);
+    return (rst_mpi_box){tested->box.start, tested->box.stop, tested->local.strides};
 }
 
 /* Compares the gaps too. */
-static void assert_holds_its_box(const Spread *spread) {
-    uint8_t *expected = calloc(spread->bytes, 1);
-    rst_tensor tensor = spread->local;
-    tensor.data = expected + spread->origin;
-    assert_int_equal(rst_copy(&tensor, &spread->view, NULL, NULL, NULL), RST_OK);
-    if (memcmp(expected, spread->memory, spread->bytes) != 0)
+static void assert_holds_its_box(const TestTensor *tested) {
+    uint8_t *expected = calloc(tested->bytes, 1);
+    rst_tensor tensor = tested->local;
+    tensor.data = expected + tested->origin;
+    assert_int_equal(rst_copy(&tensor, &tested->view, NULL, NULL, NULL), RST_OK);
+    if (memcmp(expected, tested->memory, tested->bytes) != 0)
         fail_msg("seed %ld: rank %d of %d has a wrong result", current_seed(), rank, ranks);
     free(expected);
 }
@@ -264,18 +264,20 @@ static void run_on_one_process(const rst_value *outputs, int count, const rst_te
 }
 
 static void try_job(void) {
-    static Spread spreads[MOST_TENSORS];
+    static TestTensor tensors_of_job[MAX_TENSORS];
     rst_graph *graph = rst_graph_new(NULL);
     rst_value outputs[3];
     int count = random_graph(graph, outputs), total = input_count + count;
-    rst_mpi_box boxes[MOST_TENSORS];
-    rst_tensor globals[MOST_TENSORS], locals[MOST_TENSORS];
+    rst_mpi_box boxes[MAX_TENSORS];
+    rst_tensor globals[MAX_TENSORS], locals[MAX_TENSORS];
     for (int i = 0; i < total; i++) {
-        boxes[i] = spread_init(&spreads[i], i < input_count ? inputs[i] : outputs[i - input_count]);
-        globals[i] = spreads[i].global;
-        locals[i] = spreads[i].local;
+        boxes[i] = test_tensor_init(&tensors_of_job[i],
+                                    i < input_count ? inputs[i] : outputs[i - input_count]);
+        globals[i] = tensors_of_job[i].global;
+        locals[i] = tensors_of_job[i].local;
         if (i < input_count)
-            assert_int_equal(rst_copy(&locals[i], &spreads[i].view, NULL, NULL, NULL), RST_OK);
+            assert_int_equal(rst_copy(&locals[i], &tensors_of_job[i].view, NULL, NULL, NULL),
+                             RST_OK);
     }
     run_on_one_process(outputs, count, globals);
 
@@ -289,22 +291,22 @@ static void try_job(void) {
         if (!plan || rst_mpi_plan_run(plan, locals, locals + input_count, &error))
             fail_msg("seed %ld: %s", current_seed(), error.message);
         for (int i = 0; i < total; i++)
-            assert_holds_its_box(&spreads[i]);
+            assert_holds_its_box(&tensors_of_job[i]);
         for (int i = input_count; i < total; i++)
-            memset(spreads[i].memory, 0, spreads[i].bytes);
+            memset(tensors_of_job[i].memory, 0, tensors_of_job[i].bytes);
     }
     assert_true(!options.buffer_bytes ||
                 rst_mpi_plan_get(plan, RST_MPI_BUFFER_BYTES) <= options.buffer_bytes);
     messages += rst_mpi_plan_get(plan, RST_MPI_MESSAGES_RECEIVED);
     rst_mpi_plan_free(plan);
     for (int i = 0; i < total; i++) {
-        free(spreads[i].global.data);
-        free(spreads[i].memory);
+        free(tensors_of_job[i].global.data);
+        free(tensors_of_job[i].memory);
     }
 }
 
 TEST(random_jobs_match_one_process) {
-    assert_true(ranks <= MOST_RANKS);
+    assert_true(ranks <= MAX_RANKS);
     skip_seeds(1000000L * ranks);
     for_seeds(2000, try_job);
     assert_true(ranks == 1 ? messages == 0 : messages > 0);

@@ -10,13 +10,13 @@ typedef struct {
     int64_t start[2][2], stop[2][2];
     rst_mpi_box boxes[2];
     rst_mpi_options options;
-} Job;
+} SlabJob;
 
 static rst_error error;
-static Job job;
+static SlabJob job;
 
 static void job_init(const char *text, int64_t rows) {
-    job = (Job){.graph = rst_graph_new(NULL), .options = RST_MPI_OPTIONS_INIT};
+    job = (SlabJob){.graph = rst_graph_new(NULL), .options = RST_MPI_OPTIONS_INIT};
     rst_value x = rst_input(job.graph, "x", RST_FLOAT32, RST_DIMS(rows, COLUMNS));
     job.y = *rst_parse(job.graph, text).values;
     for (int i = 0; i < 2; i++) {

@@ -17,7 +17,7 @@ import torch
 
 import restride
 from oracle import noise
-from restride._converters import converters
+from restride._numpy.converters import converters
 from strategies import assert_same
 from systems import HAS_PROC, needs_fork, needs_proc, resident_bytes
 

@@ -177,7 +177,7 @@ TORCH = NUMPY | {
 }
 
 
-class Writer(Filler):
+class ProgramWriter(Filler):
     bias = 2
 
     def function(self, has_out):
@@ -249,7 +249,9 @@ def test_random_functions(kind):
     for seed in scaled_range(4000 if is_plain else 800):
         rng = random.Random(seed)
         has_out = rng.random() < 0.15
-        source = Writer(rng, TORCH if issubclass(kind, torch.Tensor) else NUMPY).function(has_out)
+        source = ProgramWriter(rng, TORCH if issubclass(kind, torch.Tensor) else NUMPY).function(
+            has_out
+        )
         exec(source, names := dict(NAMES))
         x, out = random_array(rng, kind), None
         if has_out and outcome(names["f"], x, None):

@@ -177,7 +177,7 @@ WORDS = {
 }
 
 
-class Writer(Filler):
+class ShapeProgramWriter(Filler):
     def function(self):
         lines = []
         for number in range(self.rng.randint(1, 3)):
@@ -202,7 +202,10 @@ def test_random_uses_of_sizes(lib):
     counts, wrong = collections.Counter(), []
     for seed in scaled_range(300):
         rng = random.Random(seed)
-        exec(source := Writer(rng, WORDS).function(), names := {"np": np, "math": math, "lib": lib})
+        exec(
+            source := ShapeProgramWriter(rng, WORDS).function(),
+            names := {"np": np, "math": math, "lib": lib},
+        )
         fused, integer = restride.fuse(names["f"]), rng.choice([int, int, np.int64])
         for _ in range(16):
             shape = rng.randint(1, 8), rng.randint(0, 8)

@@ -9,7 +9,7 @@ import type { Job, Kernel, Some } from './jobs.js';
 import { moveRows } from './rows.js';
 
 type Arguments = Parameters<KernelFunc>[0];
-type Backend = Pick<MathBackendCPU, 'data' | 'makeTensorInfo'>;
+type TfjsBackend = Pick<MathBackendCPU, 'data' | 'makeTensorInfo'>;
 
 /** What a call to the module takes, in nanoseconds: once, and for each of the others. */
 const COST = { call: 16_000, tensor: 1500, elementIn: 0.5, fill: 4 };
@@ -44,7 +44,7 @@ function jobOf(kernel: Kernel, attrs: object, infos: Some<TensorInfo>, always: b
   }
 }
 
-function operandOf(name: string, info: TensorInfo, backend: Backend): Operand | undefined {
+function operandOf(name: string, info: TensorInfo, backend: TfjsBackend): Operand | undefined {
   const { dataId, dtype, shape } = info;
   const type = TYPES.get(dtype);
   if (!type) return undefined;
@@ -89,7 +89,7 @@ export function attempt(name: string, kernel: Kernel, args: Arguments, always: b
   const job = jobOf(kernel, attrs, infos, always);
   if (!job) return undefined;
 
-  const backend = args.backend as Backend;
+  const backend = args.backend as TfjsBackend;
   const names = Array.isArray(args.inputs) ? [] : Object.keys(args.inputs);
   const inputs = infos.map((info, i) => operandOf(names[i] ?? '', info, backend));
   let outputs: Output[] | undefined;

@@ -10,9 +10,9 @@ from .._arrays import Traced, tracers_in
 from .._classes import BARE, plain_tensor
 from .._containers import map_leaves
 from .._errors import AliasError, Mode, TensorReadError, refuse
-from .._operations import alias, as_tracer, call_on, recast, tensor_class
-from .._subscripts import forbid_negative
-from .._trace import symbol_of
+from .._numpy.operations import alias, as_tracer, call_on, recast, tensor_class
+from .._numpy.subscripts import forbid_negative
+from .._tracing.trace import symbol_of
 from .conversions import Function, as_tensor, convert, to_numpy, traced_constant
 from .dispatch import bare
 from .sizes import from_symbolic, pin_all

@@ -8,9 +8,9 @@ import torch
 from .._arrays import Traced
 from .._dtypes import torch_dtype
 from .._errors import refuse
-from .._operations import astype
-from .._sizes import pin
-from .._trace import symbol_of
+from .._numpy.operations import astype
+from .._tracing.sizes import pin
+from .._tracing.trace import symbol_of
 
 _WIDEST = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 _WRAPPING = torch.uint8, torch.int8, torch.int16, torch.uint16

@@ -11,9 +11,9 @@ from .._classes import NDARRAY, plain_tensor
 from .._containers import leaves_of
 from .._dtypes import is_in_numpy, torch_dtype
 from .._errors import Mode, refuse
-from .._operations import alias, as_tracer
-from .._sizes import pin
-from .._trace import Trace, symbol_of
+from .._numpy.operations import alias, as_tracer
+from .._tracing.sizes import pin
+from .._tracing.trace import Trace, symbol_of
 from .dispatch import bare
 from .strides import as_twin
 

@@ -9,9 +9,9 @@ from .._arrays import Traced, tracers_in
 from .._classes import BARE
 from .._containers import map_leaves
 from .._errors import ReadError, refuse
-from .._operations import alias, as_tracer, recast, tensor_class
-from .._trace import Memory, symbol_of
-from .._writes import store
+from .._numpy.operations import alias, as_tracer, recast, tensor_class
+from .._numpy.writes import store
+from .._tracing.trace import Memory, symbol_of
 from .casts import cast, dtype_of
 from .moves import MOVES
 from .sizes import from_symbolic

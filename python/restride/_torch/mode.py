@@ -6,7 +6,7 @@ import torch
 
 from .._arrays import Traced, tracers_in
 from .._errors import Mode, refuse
-from .._trace import Trace
+from .._tracing.trace import Trace
 from .calls import COPIES, FACTORIES, call_with_arrays, name_of_call
 from .conversions import Function, convert, traced_constant
 from .sizes import has_sizes, pin_all

@@ -10,11 +10,11 @@ import torch
 
 from .._arrays import Traced, tracers_in
 from .._errors import refuse
-from .._operations import call, call_on, subscript
-from .._sentence import Operand
-from .._sizes import pin
-from .._subscripts import ALL, along, forbid_negative, get_item, set_item
-from .._trace import symbol_of
+from .._numpy.operations import call, call_on, subscript
+from .._numpy.subscripts import ALL, along, forbid_negative, get_item, set_item
+from .._tracing.expression import Operand
+from .._tracing.sizes import pin
+from .._tracing.trace import symbol_of
 from .casts import cast, dtype_of, fill_value
 from .views import axis_of, unfold
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .._sizes import Size, is_free, number_of, pin
+from .._tracing.sizes import Size, is_free, number_of, pin
 
 
 class _Node:

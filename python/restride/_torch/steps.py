@@ -11,10 +11,10 @@ import torch
 
 from .._arrays import Traced, tracers_in
 from .._errors import refuse
-from .._operations import call
-from .._sentence import Operand
-from .._subscripts import note_sum
-from .._trace import symbol_of
+from .._numpy.operations import call
+from .._numpy.subscripts import note_sum
+from .._tracing.expression import Operand
+from .._tracing.trace import symbol_of
 from .casts import cast, dtype_of, fill_value, is_number, promote
 
 _HALVES = torch.float16, torch.bfloat16

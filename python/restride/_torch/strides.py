@@ -12,7 +12,7 @@ import torch
 from .._arrays import Traced
 from .._containers import leaves_of, map_leaves
 from .._dtypes import torch_dtype
-from .._trace import dense_strides, symbol_of
+from .._tracing.trace import dense_strides, symbol_of
 
 if TYPE_CHECKING:
     from .._core import Layout

@@ -8,9 +8,8 @@ import torch
 from .._arrays import Traced, tracers_in
 from .._classes import BARE
 from .._errors import ReadError, refuse
-from .._operations import alias, call_on, recast, subscript, tensor_class
-from .._sizes import number_of
-from .._subscripts import (
+from .._numpy.operations import alias, call_on, recast, subscript, tensor_class
+from .._numpy.subscripts import (
     ALL,
     along,
     axes_of,
@@ -19,7 +18,8 @@ from .._subscripts import (
     has_traced_bounds,
     is_all,
 )
-from .._trace import symbol_of
+from .._tracing.sizes import number_of
+from .._tracing.trace import symbol_of
 from .conversions import Function, traced_constant
 from .dispatch import bare
 

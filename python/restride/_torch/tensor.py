@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from .. import _numpy
 from .._arrays import Traced
 from .._dtypes import torch_dtype
-from .._errors import Mode, UnsupportedError, remarks
-from .._trace import Symbol, dense_strides, symbol_of
-from .._tracer import METHODS, Imitator, find_attribute
+from .._errors import Mode, UnsupportedError, trace_events
+from .._numpy import functions
+from .._tracing.trace import Symbol, dense_strides, symbol_of
+from .._tracing.tracer import METHODS, ArrayTracer, find_attribute
 from .calls import call_with_arrays, call_with_tensors
 from .dispatch import dispatch
 
@@ -29,7 +29,7 @@ _DELEGATING = {
 
 
 def _as_numpy(name: str, x: Any, *args: Any, **keywords: Any) -> Any:
-    return _numpy.on_tensors(METHODS[name], (x, *args), keywords)
+    return functions.on_tensors(METHODS[name], (x, *args), keywords)
 
 
 def _lenient(name: str, x: Any, *args: Any, **keywords: Any) -> Any:
@@ -51,7 +51,7 @@ def _modelled(x: Any, name: str) -> Any:
     )
 
 
-class TensorTracer(Imitator, torch.Tensor):  # type: ignore[misc]
+class TensorTracer(ArrayTracer, torch.Tensor):  # type: ignore[misc]
     def __getattribute__(self, name: str) -> Any:
         return find_attribute(self, name, _modelled)
 
@@ -78,7 +78,7 @@ class TensorTracer(Imitator, torch.Tensor):  # type: ignore[misc]
         if name == "clip" and args and args[0] is self:
             return _clip(*args, **keywords)
         trace = symbol_of(self).trace
-        return _numpy.apply_function(trace, function, args, keywords, name in _DELEGATING)
+        return functions.apply_function(trace, function, args, keywords, name in _DELEGATING)
 
     __hash__ = torch.Tensor.__hash__
 
@@ -92,12 +92,12 @@ def _clip(x: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **bound
         and (low, high) != (None, None)
     ):
         return x.clamp(low, high)
-    return _numpy.on_tensors(np.clip, (x, low, high, out), {})
+    return functions.on_tensors(np.clip, (x, low, high, out), {})
 
 
 class _TensorTracerWithUfuncs(TensorTracer):
     def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **keywords: Any) -> Any:
-        return _numpy.apply_ufunc(symbol_of(self).trace, ufunc, method, args, keywords)
+        return functions.apply_ufunc(symbol_of(self).trace, ufunc, method, args, keywords)
 
 
 def _operator(name: str, forward: str = "") -> Callable[..., Any]:
@@ -105,7 +105,7 @@ def _operator(name: str, forward: str = "") -> Callable[..., Any]:
     a subclass first, but `tensor / x` is not `x.__rtruediv__(tensor)` to the last bit."""
 
     def operator(x: Any, other: Any) -> Any:
-        refusals = getattr(remarks.get(), "refusals", [])
+        refusals = getattr(trace_events.get(), "refusals", [])
         before = len(refusals)
         if forward and isinstance(other, torch.Tensor):
             result = getattr(type(other), forward)(other, x)

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from .._operations import call_method, call_on, link, recast, reshape_back, subscript
-from .._sentence import Type
-from .._subscripts import along, note_element
-from .._trace import View, symbol_of
+from .._numpy.operations import call_method, call_on, link, recast, reshape_back, subscript
+from .._numpy.subscripts import along, note_element
+from .._tracing.expression import Type
+from .._tracing.trace import View, symbol_of
 from .casts import dtype_of
 
 

@@ -14,7 +14,7 @@ typedef struct {
 } EpilogueRun;
 
 /* How a chunk's results get to their ports. */
-typedef enum { PLAINLY, BY_BUFFER, FROM_REGISTERS } Storing;
+typedef enum { PLAINLY, BY_BUFFER, FROM_REGISTERS } ResultStore;
 
 INLINE void apply(const Instruction *instruction, uint8_t *const *slots, int64_t count) {
     const int *operands = instruction->operands;
@@ -39,7 +39,7 @@ static void compute_uniform_values(const EpilogueRun *run) {
     }
 }
 
-INLINE void compute(const EpilogueRun *run, int64_t count, Storing storing) {
+INLINE void compute(const EpilogueRun *run, int64_t count, ResultStore storing) {
     Workspace *workspace = run->workspace;
     const Epilogue *plan = run->plan;
     uint8_t **slots = run->slots;
@@ -67,7 +67,7 @@ INLINE void compute(const EpilogueRun *run, int64_t count, Storing storing) {
 
 /* The elements [at, at + count) of a row, whose ports start at `starts`. */
 INLINE void run_chunk(const EpilogueRun *run, uint8_t *const *starts, int64_t at, int64_t count,
-                      Storing storing) {
+                      ResultStore storing) {
     const RowPort *ports = run->rows->ports;
     uint8_t **slots = run->slots, *chunk = slots[ports->value];
     for (const RowPort *port = ports; port < run->stop; port++)
@@ -87,7 +87,7 @@ INLINE void run_chunk(const EpilogueRun *run, uint8_t *const *starts, int64_t at
 }
 
 static void run_span(const EpilogueRun *run, uint8_t *const *starts, int64_t at, int64_t stop,
-                     Storing storing) {
+                     ResultStore storing) {
     bool is_one_call = run->is_one_call && storing != BY_BUFFER;
     for (int64_t most = is_one_call ? stop - at : run->plan->chunk; at < stop; at += most)
         run_chunk(run, starts, at, min64(most, stop - at), storing);
@@ -190,7 +190,7 @@ void epilogue_run(Workspace *workspace, const Epilogue *plan, const EpilogueRows
         starts[port - rows->ports] = anchored(workspace, port->anchor, port->offset);
     while (++port < run.stop);
 
-    Cursor cursor;
+    LoopCursor cursor;
     cursor_start(&cursor, rows->rank);
     if (rows->looked_up && !(STEERS_CACHE && run.streams)) {
         look_up_rows(&run, starts, cursor.index);

@@ -164,7 +164,7 @@ void gather_run(Workspace *workspace, const Body *body) {
                      .src_step = row->stride[SRC],
                      .size = nest->size,
                      .block = dims_block(row, rank, &workspace->prefetcher)};
-    Cursor cursor;
+    LoopCursor cursor;
     cursor_start(&cursor, nest->rank - rank);
     do {
         gather.dst = dst + cursor.offset[DST];

@@ -2,7 +2,7 @@
 #include "graph/indices.h"
 
 #include "base/bump.h"
-#include "base/element.h"
+#include "base/numbers/element.h"
 #include "cpu/exec/run.h"
 
 /* Whether they all lie from `least` to `greatest`. A type too narrow to leave that is not read. */

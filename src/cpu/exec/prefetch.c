@@ -1,10 +1,10 @@
-/* Finding the lines of a sweep. */
+/* Finding the lines of a micropanel. */
 #include "cpu/exec/workspace.h"
 
-/* An area's part of a sweep at one end, as runs of equal length in rising order. Gaps shorter than
- * a line count as part of a run. */
+/* An area's part of a micropanel at one end, as runs of equal length in rising order. Gaps shorter
+ * than a line count as part of a run. */
 typedef struct {
-    int64_t low, bytes; /* of the first, from the sweep's first element */
+    int64_t low, bytes; /* of the first, from the micropanel's first element */
     int rank;
     int64_t counts[MAX_DIMS], strides[MAX_DIMS];
 } RunSet;
@@ -16,7 +16,7 @@ static void find_runs(RunSet *runs, const LoopNest *area, End end, const Tiling 
     runs->bytes = nest_element_size(area, end);
     for (int place = 0, own = area->rank - tiling->rank; place < area->rank; place++) {
         int i = order[place];
-        int64_t count = i < own ? area->dims[i].count : tiling->cuts[i - own].sweep;
+        int64_t count = i < own ? area->dims[i].count : tiling->cuts[i - own].micropanel;
         int64_t stride = abs64(area->dims[i].stride[end]);
         runs->low += min64((count - 1) * area->dims[i].stride[end], 0);
         if (stride < runs->bytes + CACHE_LINE) {
@@ -72,7 +72,7 @@ static End first_end(const Task *task) {
     return task->prefetch == PREFETCH_BOTH ? DST : SRC;
 }
 
-/* For another sweep, whose areas may lie differently far from `base`. */
+/* For another micropanel, whose areas may lie differently far from `base`. */
 static void move_footprint(Workspace *workspace, const int64_t *index, uintptr_t base) {
     const Task *task = workspace->task;
     AreaLines *lines = workspace->footprint.areas;
@@ -92,7 +92,7 @@ static void move_footprint(Workspace *workspace, const int64_t *index, uintptr_t
 /* From `base`. */
 static NOINLINE void find_footprint(Workspace *workspace, const int64_t *index, uintptr_t base) {
     const Task *task = workspace->task;
-    Footprint *footprint = &workspace->footprint;
+    PrefetchLines *footprint = &workspace->footprint;
     ptrdiff_t *offsets = footprint->offsets;
     int64_t count = 0, continued = 0;
     footprint->area_count = 0;
@@ -126,13 +126,13 @@ static NOINLINE void find_footprint(Workspace *workspace, const int64_t *index, 
 
     int64_t work = task->work;
     for (int i = 0; i < task->tiling.rank; i++)
-        work *= task->tiling.cuts[i].sweep;
+        work *= task->tiling.cuts[i].micropanel;
     for (int continues = 0; continues < 2; continues++)
         footprint->paces[continues] = work / max64(footprint->counts[continues] / PREFETCH_STEP, 1);
 }
 
-/* A short last sweep moves back to fit, so that all have the same lines. */
-void prefetch_sweep(Workspace *workspace, const int64_t *index) {
+/* A short last micropanel moves back to fit, so that all have the same lines. */
+void prefetch_micropanel(Workspace *workspace, const int64_t *index) {
     const Task *task = workspace->task;
     if (task->prefetch == PREFETCH_IN_BODY) {
         workspace->next_source = area_anchor(workspace, task->areas[SRC], SRC, index);
@@ -140,8 +140,8 @@ void prefetch_sweep(Workspace *workspace, const int64_t *index) {
     }
     int64_t fitted[MAX_DIMS];
     for (int i = 0; i < task->group.rank; i++)
-        fitted[i] = min64(index[i], task->tiling.cuts[i].count - task->tiling.cuts[i].sweep);
-    Footprint *footprint = &workspace->footprint;
+        fitted[i] = min64(index[i], task->tiling.cuts[i].count - task->tiling.cuts[i].micropanel);
+    PrefetchLines *footprint = &workspace->footprint;
     uintptr_t base = area_start(workspace, task->areas[SRC], SRC, fitted);
     bool continues = footprint->area_count && base - footprint->last <= (uintptr_t)footprint->run;
     if (!footprint->area_count || footprint->area_count > MAX_KEPT_AREAS)

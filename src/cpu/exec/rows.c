@@ -181,7 +181,7 @@ void rows_run(Workspace *workspace, const Body *body) {
                                   : body->kind == BODY_MOVE                 ? move_row
                                   : STEERS_CACHE && body->kind == BODY_JOIN ? join_block
                                                                             : run_block;
-    Cursor cursor;
+    LoopCursor cursor;
     const RowSet rows = {workspace, body, cursor.index,
                          is_plain || run == run_block || run == join_block ? body->block_rank : 1};
     cursor_start(&cursor, first->rank - rows.rank);

@@ -16,7 +16,7 @@ typedef struct {
     const Buffers *buffers;
     int threads;
     _Atomic int64_t taken;
-} Work;
+} PassWork;
 
 int pass_threads(const CpuPass *pass, const Machine *machine, const Resources *resources) {
     int64_t worthwhile = pass->read + pass->written;
@@ -64,7 +64,7 @@ static void run_chunk(Workspace *workspace, const CpuPass *pass, int64_t from, i
 }
 
 static void take_chunks(void *argument) {
-    Work *work = argument;
+    PassWork *work = argument;
     Workspace workspace;
     workspace_init(&workspace, work->machine, work->buffers);
     int64_t length = work->pass->starts[work->pass->task_count];
@@ -97,7 +97,8 @@ static void run_pass(const CpuPass *pass, const Machine *machine, const Resource
         take_all(pass, machine, buffers);
         return;
     }
-    run_on_threads(resources, threads, take_chunks, &(Work){pass, machine, buffers, threads, 0});
+    run_on_threads(resources, threads, take_chunks,
+                   &(PassWork){pass, machine, buffers, threads, 0});
 }
 
 bool program_run(const CpuProgram *program, const Resources *resources, const rst_tensor *inputs,

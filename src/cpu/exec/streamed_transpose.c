@@ -6,7 +6,7 @@ INLINE bool match_slots(WriteBuffer *buffer, const StreamedTranspose *plan, uint
                         bool assigns) {
     const Dim *dims = plan->sides[SRC];
     uint8_t **end = buffer->ends;
-    Cursor cursor;
+    LoopCursor cursor;
     cursor_start(&cursor, plan->side_ranks[SRC] - 1);
     do {
         uint8_t *first = dst + cursor.offset[DST];
@@ -55,7 +55,7 @@ void streamed_transpose_run(Workspace *workspace, const Body *body) {
                              .is_lined_up = plan->is_lined_up,
                              .rows_ahead = plan->rows_ahead,
                              .ahead = plan->ahead};
-    Cursor cursor;
+    LoopCursor cursor;
     cursor_start(&cursor, plan->rank);
     for (bool is_last = false; !is_last;) {
         uint8_t *to = dst + cursor.offset[DST];

@@ -1,5 +1,5 @@
 /* Walking the panels and tiles of a task. */
-#include "base/floats.h"
+#include "base/numbers/floats.h"
 #include "cpu/exec/workspace.h"
 
 /* ---- One tile ---- */
@@ -20,7 +20,7 @@ static void drain(Workspace *workspace, const LoopNest *runs) {
     const Dim *first = runs->dims;
     uint8_t *dst = nest_start(workspace, runs, DST), *src = nest_start(workspace, runs, SRC);
     Pieces pieces = {dst, src, first->stride[DST], first->stride[SRC], first->count, runs->size};
-    Cursor cursor;
+    LoopCursor cursor;
     cursor_start(&cursor, runs->rank - 1);
     do {
         pieces.dst = dst + cursor.offset[DST];
@@ -46,7 +46,7 @@ static NOINLINE void run_outer_gather(Workspace *workspace, const Body *outer) {
     const LoopNest *nest = outer->group.members;
     uintptr_t *dst = &workspace->anchors[nest->anchor[DST]], dst_start = *dst;
     uintptr_t *src = &workspace->anchors[nest->anchor[SRC]], src_start = *src;
-    Cursor cursor;
+    LoopCursor cursor;
     cursor_start(&cursor, nest->rank);
     do {
         *dst = dst_start + (uintptr_t)cursor.offset[DST];
@@ -98,7 +98,7 @@ INLINE void run_tile(Workspace *workspace, const TilePlan *tile) {
         drain(workspace, &tile->drains[a]);
 }
 
-/* ---- One sweep ---- */
+/* ---- One micropanel ---- */
 
 INLINE void step_tile(Workspace *workspace) {
     const Task *task = workspace->task;
@@ -106,13 +106,13 @@ INLINE void step_tile(Workspace *workspace) {
         workspace->anchors[a] += (uintptr_t)task->anchors[a].step;
 }
 
-static void run_sweep(Workspace *workspace, int64_t *index) {
+static void run_micropanel(Workspace *workspace, int64_t *index) {
     const Task *task = workspace->task;
     const Tiling *tiling = &task->tiling;
     find_tile(workspace, index);
     int loop = tiling->tile_rank ? *tiling->tile_loops : 0;
-    const Cut cut = tiling->cuts[loop];
-    int64_t first = index[loop], last = first + min64(cut.sweep, cut.count - first) - cut.tile;
+    const LoopTiling cut = tiling->cuts[loop];
+    int64_t first = index[loop], last = first + min64(cut.micropanel, cut.count - first) - cut.tile;
     for (ptrdiff_t slot = workspace->write_buffer.slot;; index[loop] += cut.tile) {
         run_tile(workspace, &task->tiles[tiling_shape(tiling, index)]);
         if (index[loop] >= last)
@@ -124,14 +124,15 @@ static void run_sweep(Workspace *workspace, int64_t *index) {
     index[loop] = first;
 }
 
-/* ---- From sweep to sweep ---- */
+/* ---- From micropanel to micropanel ---- */
 
 typedef struct {
     int64_t index[MAX_DIMS], panel[MAX_DIMS]; /* where it starts, and where its panel does */
     int64_t panels_left;                      /* with that one */
-} SweepCursor;
+} MicropanelCursor;
 
-static void seek_panel(SweepCursor *cursor, const Tiling *tiling, int64_t first, int64_t stop) {
+static void seek_panel(MicropanelCursor *cursor, const Tiling *tiling, int64_t first,
+                       int64_t stop) {
     cursor->panels_left = stop - first;
     for (int i = 0; i < tiling->rank; i++)
         cursor->index[i] = cursor->panel[i] = 0;
@@ -144,13 +145,13 @@ static void seek_panel(SweepCursor *cursor, const Tiling *tiling, int64_t first,
 }
 
 /* Returns which of the tile loops moved on, or -1 for a new panel. */
-INLINE int next_sweep(SweepCursor *cursor, const Tiling *tiling) {
+INLINE int next_micropanel(MicropanelCursor *cursor, const Tiling *tiling) {
     int64_t *index = cursor->index, *panel = cursor->panel;
     for (int level = 0; level < tiling->tile_rank; level++) {
         int i = tiling->tile_loops[level];
-        const Cut *cut = &tiling->cuts[i];
-        if (cut->sweep < min64(cut->panel - (index[i] - panel[i]), cut->count - index[i])) {
-            index[i] += cut->sweep;
+        const LoopTiling *cut = &tiling->cuts[i];
+        if (cut->micropanel < min64(cut->panel - (index[i] - panel[i]), cut->count - index[i])) {
+            index[i] += cut->micropanel;
             return level;
         }
         index[i] = panel[i];
@@ -170,15 +171,15 @@ INLINE int next_sweep(SweepCursor *cursor, const Tiling *tiling) {
 static void run_panels(Workspace *workspace, int64_t first, int64_t stop) {
     const Task *task = workspace->task;
     const Tiling *tiling = &task->tiling;
-    SweepCursor cursor, ahead;
+    MicropanelCursor cursor, ahead;
     seek_panel(&cursor, tiling, first, stop);
     seek_panel(&ahead, tiling, first, task->prefetch ? stop : first);
-    for (int64_t i = 0; i < task->sweeps_ahead && ahead.panels_left; i++)
-        next_sweep(&ahead, tiling);
+    for (int64_t i = 0; i < task->micropanels_ahead && ahead.panels_left; i++)
+        next_micropanel(&ahead, tiling);
     workspace->footprint.area_count = 0;
 
     ptrdiff_t first_slot = 0;
-    for (int level = -1; cursor.panels_left; level = next_sweep(&cursor, tiling)) {
+    for (int level = -1; cursor.panels_left; level = next_micropanel(&cursor, tiling)) {
         if (level < 0)
             first_slot = 0;
         else if (level > tiling->run_level)
@@ -187,10 +188,10 @@ static void run_panels(Workspace *workspace, int64_t first, int64_t stop) {
             workspace->write_buffer.slot = first_slot;
         workspace->prefetcher = IDLE_PREFETCHER;
         if (ahead.panels_left) {
-            prefetch_sweep(workspace, ahead.index);
-            next_sweep(&ahead, tiling);
+            prefetch_micropanel(workspace, ahead.index);
+            next_micropanel(&ahead, tiling);
         }
-        run_sweep(workspace, cursor.index);
+        run_micropanel(workspace, cursor.index);
         prefetcher_finish(&workspace->prefetcher);
     }
 }

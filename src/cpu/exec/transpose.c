@@ -83,7 +83,7 @@ void transpose_run(Workspace *workspace, const Body *body) {
                      group.members->size,
                      &workspace->prefetcher,
                      plan->diagonal};
-    Cursor cursor;
+    LoopCursor cursor;
     cursor_start(&cursor, plan->rank);
     do {
         matrix.dst.base = dst + cursor.offset[DST];

@@ -1,7 +1,7 @@
 /* The body that transposes twice, through a buffer. */
 #include "cpu/exec/workspace.h"
 
-static void next_cell(const TwoStage *plan, Cursor *cursor) {
+static void next_cell(const TwoStage *plan, LoopCursor *cursor) {
     for (int i = 0; i < plan->rank; i++) {
         const CellLoop *loop = &plan->loops[i];
         int64_t index = ++cursor->index[i];
@@ -25,7 +25,7 @@ void two_stage_run(Workspace *workspace, const Body *body) {
     uint8_t *src = nest_start(workspace, body->group.members, SRC);
     uint8_t *buffer = workspace->memory + workspace->task->workspace.scratch;
     ptrdiff_t cells[2][MAX_CELLS];
-    Cursor cursor;
+    LoopCursor cursor;
     cursor_start(&cursor, plan->rank);
     for (int64_t left = plan->cells, count; left; left -= count) {
         count = min64(left, plan->batch);

@@ -13,7 +13,7 @@ typedef struct {
     const IndexArray *indices; /* by the slot of a take */
 } Buffers;
 
-enum { MAX_PREFETCHED = 704 }; /* the lines of a sweep; any more are left to the hardware */
+enum { MAX_PREFETCHED = 704 }; /* the lines of a micropanel; any more are left to the hardware */
 enum { MAX_KEPT_AREAS = 16 };
 
 typedef struct {
@@ -21,16 +21,16 @@ typedef struct {
     int64_t stop;    /* of its lines, in the list */
 } AreaLines;
 
-/* The lines of a sweep. Every sweep has the same, somewhere else. */
+/* The lines of a micropanel. Every micropanel has the same, somewhere else. */
 typedef struct {
     ptrdiff_t offsets[MAX_PREFETCHED];
     AreaLines areas[MAX_KEPT_AREAS];
     int area_count; /* 0 until they are found */
-    /* In all, and for a sweep whose runs start where those of the last stopped. */
+    /* In all, and for a micropanel whose runs start where those of the last stopped. */
     int64_t counts[2], paces[2];
     uintptr_t last; /* where that one started */
     int64_t run;    /* the bytes in one */
-} Footprint;
+} PrefetchLines;
 
 typedef struct {
     _Alignas(CACHE_LINE) uint8_t memory[WORKSPACE_BYTES];
@@ -48,7 +48,7 @@ typedef struct {
 
     Prefetcher prefetcher;
     union {
-        Footprint footprint;
+        PrefetchLines footprint;
         ptrdiff_t band_rows[MAX_STREAMED_ROWS + MAX_LATER_ROWS];
     };
     uintptr_t next_source; /* the anchor of the next tile there, if the bodies prefetch */
@@ -103,8 +103,8 @@ static inline void repeat_bytes(uint8_t *data, int64_t done, int64_t bytes) {
 /* Runs the panels [first, stop). */
 void task_run(Workspace *workspace, const Task *task, int64_t first, int64_t stop);
 
-/* Sets the prefetcher on the sweep that starts at `index`, or loads its lines at once. */
-void prefetch_sweep(Workspace *workspace, const int64_t *index);
+/* Sets the prefetcher on the micropanel that starts at `index`, or loads its lines at once. */
+void prefetch_micropanel(Workspace *workspace, const int64_t *index);
 
 /* How far the takes of a nest move its source, at one index of all its loops. */
 int64_t gather_offset(const Workspace *workspace, const LoopNest *nest, const int64_t *index);

@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "cpu/plan/nest.h"
+#include "cpu/plan/loops/nest.h"
 
-/* With more loops, planning a copy could outgrow a mover's memory. */
+/* With more loops, planning a copy could outgrow a copier's memory. */
 enum { MAX_BYTE_NEST_RANK = 28 };
 
 typedef struct {

@@ -2,14 +2,14 @@
  * the elements, and a last pass applies the steps where they then lie. */
 #pragma once
 
-#include "cpu/in_place/mover.h"
+#include "cpu/in_place/copier.h"
 
 typedef struct {
     int input;
     int64_t origin; /* of the output's data pointer, from that input's */
     PhaseList phases;
     const Program *steps; /* from the output to itself; or NULL */
-    int threads;          /* for the phases; each takes a mover and a buffer */
+    int threads;          /* for the phases; each takes a copier and a buffer */
     const char *obstacle; /* in words, if there is no plan */
 } InPlacePlan;
 
@@ -23,7 +23,8 @@ const Program *in_place_steps(const CpuProgram *program, const Node *const *chai
                               Arena *arena);
 
 static inline int64_t in_place_scratch(const InPlacePlan *plan) {
-    return plan->phases.count ? plan->threads * ((int64_t)sizeof(Mover) + plan->phases.buffer) : 0;
+    return plan->phases.count ? plan->threads * ((int64_t)sizeof(UnitCopier) + plan->phases.buffer)
+                              : 0;
 }
 
 /* For a job that is no such chain: an input that the output may be, since each of its elements is

@@ -10,17 +10,17 @@ enum { SCRATCH_SHARE = 16, MAX_CHAIN = 256 };
 typedef struct {
     const Node *node;
     int64_t offset, strides[RST_MAX_RANK];
-} Whereabouts;
+} NodeLayout;
 
 typedef struct {
     InPlacePlan *plan;
-    Whereabouts at, output;
+    NodeLayout at, output;
     bool is_placed; /* the output's offset is known */
     int64_t size;   /* of an element */
-} Tracker;
+} LayoutTracker;
 
-static Whereabouts laid_out(const Node *node, const Layout *layout) {
-    Whereabouts at = {node, 0, {0}};
+static NodeLayout laid_out(const Node *node, const Layout *layout) {
+    NodeLayout at = {node, 0, {0}};
     for (int i = 0; i < node->rank; i++)
         at.strides[i] = layout->strides[i];
     return at;
@@ -29,8 +29,8 @@ static Whereabouts laid_out(const Node *node, const Layout *layout) {
 /* ---- Nodes ---- */
 
 /* Of a view or a step. */
-static Whereabouts map_through(const Node *node, const Whereabouts *operand) {
-    Whereabouts mapped = *operand;
+static NodeLayout map_through(const Node *node, const NodeLayout *operand) {
+    NodeLayout mapped = *operand;
     mapped.node = node;
     if (node->kind != NODE_VIEW)
         return mapped;
@@ -41,9 +41,9 @@ static Whereabouts map_through(const Node *node, const Whereabouts *operand) {
 }
 
 /* False if its strides cannot be found. */
-static bool map_reshape(Whereabouts *at, const Node *node) {
+static bool map_reshape(NodeLayout *at, const Node *node) {
     const Node *operand = at->node;
-    Whereabouts mapped = {node, at->offset, {0}};
+    NodeLayout mapped = {node, at->offset, {0}};
     int64_t left = 1, stride = 0; /* of the run of the operand's axes that is being divided */
     for (int i = node->rank, axis = operand->rank; i--;) {
         for (; left % node->shape[i]; left *= operand->shape[axis]) {
@@ -77,7 +77,7 @@ static const Node *operand_of(const Node *node) {
 /* ---- Moving ---- */
 
 /* The nest from one place to another. Loop 1 is the first axis that counts more than 1. */
-static bool nest_between(ByteNest *nest, const Whereabouts *to, const Whereabouts *from,
+static bool nest_between(ByteNest *nest, const NodeLayout *to, const NodeLayout *from,
                          int64_t size) {
     *nest = (ByteNest){{to->offset, from->offset}, 1, {{size, {1, 1}}}};
     for (int i = 0; i < from->node->rank; i++) {
@@ -92,7 +92,7 @@ static bool nest_between(ByteNest *nest, const Whereabouts *to, const Whereabout
 
 /* Whether the current node has the very bytes of the output, of which it gives the lowest. The
  * first call puts the output where that could be so. */
-static bool is_on_output(Tracker *tracker, int64_t *lowest) {
+static bool is_on_output(LayoutTracker *tracker, int64_t *lowest) {
     ByteNest output, current;
     if (!nest_between(&output, &tracker->output, &tracker->output, tracker->size) ||
         !nest_between(&current, &tracker->at, &tracker->at, tracker->size))
@@ -107,7 +107,7 @@ static bool is_on_output(Tracker *tracker, int64_t *lowest) {
     return byte_nests_are_congruent(&output, &current);
 }
 
-static bool move_to(Tracker *tracker, const Whereabouts *place) {
+static bool move_to(LayoutTracker *tracker, const NodeLayout *place) {
     ByteNest nest;
     bool is_moved = nest_between(&nest, place, &tracker->at, tracker->size) &&
                     byte_nest_is_closed(&nest) && phases_add_copy(&tracker->plan->phases, nest);
@@ -115,11 +115,11 @@ static bool move_to(Tracker *tracker, const Whereabouts *place) {
     return is_moved;
 }
 
-static bool follow_reshape(Tracker *tracker, const Node *node) {
+static bool follow_reshape(LayoutTracker *tracker, const Node *node) {
     if (map_reshape(&tracker->at, node))
         return true;
     const Node *operand = tracker->at.node;
-    Whereabouts packed = {.node = operand};
+    NodeLayout packed = {.node = operand};
     for (int64_t i = operand->rank, stride = tracker->size; i--; stride *= operand->shape[i])
         packed.strides[i] = stride;
     return is_on_output(tracker, &packed.offset) && move_to(tracker, &packed) &&
@@ -127,10 +127,10 @@ static bool follow_reshape(Tracker *tracker, const Node *node) {
 }
 
 /* The first part must carry on where the second stops. */
-static bool follow_roll(Tracker *tracker, const Node *node) {
+static bool follow_roll(LayoutTracker *tracker, const Node *node) {
     int axis = node->concat.axis, loop = 0;
-    Whereabouts front = map_through(node->operands[0], &tracker->at);
-    Whereabouts whole = map_through(node->operands[1], &tracker->at);
+    NodeLayout front = map_through(node->operands[0], &tracker->at);
+    NodeLayout whole = map_through(node->operands[1], &tracker->at);
     int64_t first = whole.node->shape[axis], distance = front.offset - whole.offset;
     whole.strides[axis] = first > 1 ? whole.strides[axis] : distance;
     bool is_roll = is_product(distance, first, whole.strides[axis]);
@@ -151,8 +151,9 @@ static bool follow_roll(Tracker *tracker, const Node *node) {
 static bool follow_chain(InPlacePlan *plan, const Job *job, const Node *const *chain, int length) {
     const Node *result = chain[0], *input = chain[length - 1];
     plan->input = input->input.index;
-    Tracker tracker = {plan, laid_out(input, &job->inputs[plan->input]),
-                       laid_out(result, &job->outputs->layout), false, dtype_size(result->dtype)};
+    LayoutTracker tracker = {plan, laid_out(input, &job->inputs[plan->input]),
+                             laid_out(result, &job->outputs->layout), false,
+                             dtype_size(result->dtype)};
     for (int i = length - 1; i--;) {
         const Node *node = chain[i];
         if (node->kind == NODE_VIEW || node->kind == NODE_STEP)
@@ -178,7 +179,7 @@ static int choose_threads(const InPlacePlan *plan, const CpuProgram *program,
     int threads =
         pass_threads(&(CpuPass){.read = bytes, .written = bytes}, program->machine, resources);
     int64_t each =
-        plan->phases.buffer + (program->machine->in_place_bytes ? (int64_t)sizeof(Mover) : 0);
+        plan->phases.buffer + (program->machine->in_place_bytes ? (int64_t)sizeof(UnitCopier) : 0);
     return (int)clamp64(bytes / SCRATCH_SHARE / max64(each, 1), 1, threads);
 }
 
@@ -188,7 +189,7 @@ bool in_place_plan(InPlacePlan *plan, const CpuProgram *program, const Resources
     const Machine *machine = program->machine;
     const Node *chain[MAX_CHAIN] = {job->outputs->node}, *result = *chain;
     int64_t bytes = result->elements * dtype_size(result->dtype);
-    int64_t budget = max64(bytes / SCRATCH_SHARE - (int64_t)sizeof(Mover), bytes / 32 + 1);
+    int64_t budget = max64(bytes / SCRATCH_SHARE - (int64_t)sizeof(UnitCopier), bytes / 32 + 1);
     *plan = (InPlacePlan){.phases = {.arena = arena,
                                      .budget = budget,
                                      .chunk = min64(machine->tuning.swapped, budget)}};

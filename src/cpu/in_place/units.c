@@ -1,39 +1,39 @@
 /* Running one unit of each kind of phase. */
 #include <string.h>
 
-#include "cpu/in_place/mover.h"
+#include "cpu/in_place/copier.h"
 
 /* The ends may overlap. */
-static void copy_through_buffer(Mover *mover, const ByteNest *nest, int64_t at) {
-    mover_save(mover, nest, at);
-    mover_restore(mover, nest, at);
+static void copy_through_buffer(UnitCopier *copier, const ByteNest *nest, int64_t at) {
+    copier_save(copier, nest, at);
+    copier_restore(copier, nest, at);
 }
 
 /* In parts of at most `bytes`. */
-static void swap_ends(Mover *mover, ByteNest nest, int64_t bytes) {
+static void swap_ends(UnitCopier *copier, ByteNest nest, int64_t bytes) {
     byte_nest_normalize(&nest);
     Partition parts = partition_nest(&nest, 0, bytes);
     for (int64_t i = 0, count = partition_count(parts, &nest); i < count; i++) {
         ByteNest part = partition_part(parts, &nest, i), back = byte_nest_inverse(&part);
-        mover_save(mover, &back, 0);
-        mover_copy(mover, &part);
-        mover_restore(mover, &back, 0);
+        copier_save(copier, &back, 0);
+        copier_copy(copier, &part);
+        copier_restore(copier, &back, 0);
     }
 }
 
 /* ---- Squares ---- */
 
 /* The blocks of a row up to the diagonal, each with its mirror image. */
-static void run_square(const Phase *phase, ByteNest row, int64_t index, Mover *mover) {
+static void run_square(const Phase *phase, ByteNest row, int64_t index, UnitCopier *copier) {
     int64_t side = phase->units.extent, count = row.dims[phase->loop].count;
     int64_t diagonal = index % ceil_div(count, side) * side;
     for (int64_t at = 0; at <= diagonal; at += side) {
         ByteNest block = row;
         byte_nest_crop(&block, phase->loop, at, min64(side, count - at));
         if (at < diagonal)
-            swap_ends(mover, block, phase->buffer);
+            swap_ends(copier, block, phase->buffer);
         else if (side > 1)
-            copy_through_buffer(mover, &block, 0);
+            copy_through_buffer(copier, &block, 0);
     }
 }
 
@@ -48,11 +48,11 @@ static ByteNest shifted(const ByteNest *unit, int loop, int64_t to, int64_t from
 }
 
 /* Does such a move with the buffer from `at` on, which holds `room` indices. */
-static void slide(Mover *mover, const ByteNest *whole, int loop, int64_t at, int64_t room) {
+static void slide(UnitCopier *copier, const ByteNest *whole, int loop, int64_t at, int64_t room) {
     ByteNest flat = *whole;
     byte_nest_normalize(&flat);
     if (flat.rank == 1 && flat.dims->stride[DST] == 1) {
-        memmove(mover->data + flat.offset[DST], mover->data + flat.offset[SRC],
+        memmove(copier->data + flat.offset[DST], copier->data + flat.offset[SRC],
                 (size_t)flat.dims->count);
         return;
     }
@@ -62,19 +62,19 @@ static void slide(Mover *mover, const ByteNest *whole, int loop, int64_t at, int
         ByteNest part = *whole;
         byte_nest_crop(&part, loop,
                        whole->offset[DST] < whole->offset[SRC] ? done : count - done - some, some);
-        copy_through_buffer(mover, &part, at);
+        copy_through_buffer(copier, &part, at);
     }
 }
 
 /* Two ranges change places. Swapping the shorter with its neighbour in the longer puts some indices
  * where they belong, and leaves the same task with fewer. Once the shorter fits half the buffer, it
  * waits there while the longer slides. */
-static void run_roll(const Phase *phase, const ByteNest *unit, Mover *mover) {
+static void run_roll(const Phase *phase, const ByteNest *unit, UnitCopier *copier) {
     int loop = phase->loop;
     int64_t count = unit->dims[loop].count, each = byte_nest_bytes(unit) / count;
     int64_t start = 0, left = phase->first, right = count - left, room = phase->buffer / 2 / each;
     for (int64_t some; (some = min64(left, right)) > room;) {
-        swap_ends(mover, shifted(unit, loop, start + left - some, start + left, some),
+        swap_ends(copier, shifted(unit, loop, start + left - some, start + left, some),
                   max64(phase->buffer / 2, 1));
         if (left <= right) {
             start += some;
@@ -87,9 +87,9 @@ static void run_roll(const Phase *phase, const ByteNest *unit, Mover *mover) {
         return;
     const ByteNest moves[] = {shifted(unit, loop, start + right, start, left),
                               shifted(unit, loop, start, start + left, right)};
-    mover_save(mover, &moves[left > right], 0);
-    slide(mover, &moves[left <= right], loop, room * each, room);
-    mover_restore(mover, &moves[left > right], 0);
+    copier_save(copier, &moves[left > right], 0);
+    slide(copier, &moves[left <= right], loop, room * each, room);
+    copier_restore(copier, &moves[left > right], 0);
 }
 
 /* ---- Rectangles ---- */
@@ -116,9 +116,9 @@ static void follow_cycle(const Phase *phase, uint8_t *data, int64_t start, int64
 }
 
 /* The buffer holds a bit for each place, and then one element or a part of it. */
-static void run_cycles(const Phase *phase, uint8_t *matrix, Mover *mover) {
+static void run_cycles(const Phase *phase, uint8_t *matrix, UnitCopier *copier) {
     int64_t places = phase->rows * phase->columns, bits = ceil_div(places, 8);
-    uint8_t *is_done = memset(mover->buffer, 0, (size_t)bits);
+    uint8_t *is_done = memset(copier->buffer, 0, (size_t)bits);
     for (int64_t start = 0, room = phase->buffer - bits; start < places; start++) {
         if (is_done[start / 8] >> start % 8 & 1 || origin_of(phase, start) == start)
             continue;
@@ -129,7 +129,7 @@ static void run_cycles(const Phase *phase, uint8_t *matrix, Mover *mover) {
 }
 
 /* The last columns wait in the buffer, while the rest of each row moves. */
-static void run_cut_or_join(const Phase *phase, int64_t origin, Mover *mover) {
+static void run_cut_or_join(const Phase *phase, int64_t origin, UnitCopier *copier) {
     int64_t rows = phase->rows, size = phase->size, whole = phase->columns * size;
     int64_t kept = phase->first * size;
     ByteNest last = {{origin + rows * kept, origin + kept},
@@ -139,28 +139,28 @@ static void run_cut_or_join(const Phase *phase, int64_t origin, Mover *mover) {
                       {rows, {size, whole}}}};
     bool cuts = phase->kind == PHASE_CUT;
     last = cuts ? last : byte_nest_inverse(&last);
-    mover_save(mover, &last, 0);
+    copier_save(copier, &last, 0);
     for (int64_t i = 1; i < rows; i++) {
         int64_t row = cuts ? i : rows - i;
-        uint8_t *packed = mover->data + origin + row * kept,
-                *spread = mover->data + origin + row * whole;
+        uint8_t *packed = copier->data + origin + row * kept,
+                *spread = copier->data + origin + row * whole;
         memmove(cuts ? packed : spread, cuts ? spread : packed, (size_t)kept);
     }
-    mover_restore(mover, &last, 0);
+    copier_restore(copier, &last, 0);
 }
 
-void phase_run_unit(const Phase *phase, int64_t index, Mover *mover) {
+void phase_run_unit(const Phase *phase, int64_t index, UnitCopier *copier) {
     ByteNest unit = partition_part(phase->units, &phase->nest, index);
     if (phase->kind == PHASE_SLABS)
-        copy_through_buffer(mover, &unit, 0);
+        copy_through_buffer(copier, &unit, 0);
     else if (phase->kind == PHASE_SWAP)
-        swap_ends(mover, unit, phase->buffer);
+        swap_ends(copier, unit, phase->buffer);
     else if (phase->kind == PHASE_SQUARE)
-        run_square(phase, unit, index, mover);
+        run_square(phase, unit, index, copier);
     else if (phase->kind == PHASE_ROLL)
-        run_roll(phase, &unit, mover);
+        run_roll(phase, &unit, copier);
     else if (phase->kind == PHASE_CYCLES)
-        run_cycles(phase, mover->data + unit.offset[DST], mover);
+        run_cycles(phase, copier->data + unit.offset[DST], copier);
     else
-        run_cut_or_join(phase, unit.offset[DST], mover);
+        run_cut_or_join(phase, unit.offset[DST], copier);
 }

@@ -1,6 +1,6 @@
 /* An output that is one of several operands, as in y = a * x.T + b * y. Each of its elements is
  * read only where it is written, so nothing has to move. */
-#include "base/overlap.h"
+#include "base/layouts/overlap.h"
 #include "cpu/exec/run.h"
 #include "cpu/in_place/in_place.h"
 
@@ -8,12 +8,12 @@
 typedef struct {
     bool is_read, moves;
     int64_t origin; /* of the output's data pointer from the input's, unless it moves */
-} Use;
+} InputUse;
 
-static void add_use(Use *uses, const Region *read, int64_t size, int64_t written_size) {
+static void add_use(InputUse *uses, const Region *read, int64_t size, int64_t written_size) {
     if (read->route.src < 0)
         return;
-    Use *use = &uses[read->route.src];
+    InputUse *use = &uses[read->route.src];
     int source = region_source_form(read);
     int64_t origin = region_base(read)[source] - region_base(read)[FORM_DST];
     use->moves |= size != written_size || (use->is_read && origin != use->origin);
@@ -26,9 +26,9 @@ static void add_use(Use *uses, const Region *read, int64_t size, int64_t written
 
 /* Earlier passes only read, and so do the programs that compute indices. NULL for several outputs,
  * or when out of memory. */
-static const Use *find_uses(Schedule *schedule, const CpuProgram *program, Arena *arena) {
+static const InputUse *find_uses(Schedule *schedule, const CpuProgram *program, Arena *arena) {
     const Job *job = program->base.job;
-    Use *uses = job->output_count == 1 ? ARENA_NEW(arena, Use, job->input_count) : NULL;
+    InputUse *uses = job->output_count == 1 ? ARENA_NEW(arena, InputUse, job->input_count) : NULL;
     if (!uses || !lower(schedule, job, MAX_REUSED, arena))
         return NULL;
     const Region *region = schedule->passes[schedule->pass_count - 1].regions.top;
@@ -43,14 +43,14 @@ static const Use *find_uses(Schedule *schedule, const CpuProgram *program, Arena
     }
     for (int i = 0; program->index_sources && i < job->take_count; i++)
         if (program->index_sources[i].input >= 0)
-            uses[program->index_sources[i].input] = (Use){true, true, 0};
+            uses[program->index_sources[i].input] = (InputUse){true, true, 0};
     return uses;
 }
 
 int update_input(const CpuProgram *program, Arena *arena) {
     const Job *job = program->base.job;
     Schedule schedule;
-    const Use *uses = find_uses(&schedule, program, arena);
+    const InputUse *uses = find_uses(&schedule, program, arena);
     for (int i = 0; uses && i < job->input_count; i++)
         if (uses[i].is_read && !uses[i].moves)
             return i;
@@ -79,7 +79,7 @@ bool update_run(const CpuProgram *program, const Resources *resources, const Ope
                 Arena *arena) {
     const Job *job = program->base.job;
     Schedule schedule;
-    const Use *uses = find_uses(&schedule, program, arena);
+    const InputUse *uses = find_uses(&schedule, program, arena);
     bool *is_output = uses ? ARENA_NEW(arena, bool, job->input_count) : NULL;
     if (!is_output)
         return false;

@@ -87,7 +87,7 @@ static TileSizes streamed_column_sizes(const Task *task, const Traits *traits,
                        .max_tile = INT64_MAX / 2,
                        .strip = columns * size,
                        .piece = min64(max64(piece, tuning->direct_piece), MAX_STREAMED_ROWS * size),
-                       .swept_item = size,
+                       .prefetched_item = size,
                        .is_bounded = true};
 }
 
@@ -141,17 +141,17 @@ static TileSizes choose_sizes(const Task *task, const Traits *traits, const Plan
     int64_t widths[] = {group_width(group, DST), task_read_width(task)};
     bool has_steps = task->epilogue_count;
     int64_t staged = staged_width(task);
-    TileSizes sizes = {.item = staged ? staged : widths[DST],
-                       .tile = tuning->rows_tile,
-                       .max_tile = has_steps && staged ? MAX_STAGED : MAX_STAGED_COPY,
-                       .panel = tuning->panel,
-                       .sweep = STEERS_CACHE ? tuning->sweep : 0,
-                       .swept_item =
-                           widths[SRC] + (task->prefetch == PREFETCH_BOTH ? widths[DST] : 0),
-                       .strip = traits->is_crowded[SRC] ? tuning->crowded_strip : tuning->strip,
-                       .piece = traits->is_crowded[DST] ? tuning->crowded_piece : tuning->piece,
-                       .column = tuning->column,
-                       .source_run = tuning->source_run};
+    TileSizes sizes = {
+        .item = staged ? staged : widths[DST],
+        .tile = tuning->rows_tile,
+        .max_tile = has_steps && staged ? MAX_STAGED : MAX_STAGED_COPY,
+        .panel = tuning->panel,
+        .micropanel = STEERS_CACHE ? tuning->sweep : 0,
+        .prefetched_item = widths[SRC] + (task->prefetch == PREFETCH_BOTH ? widths[DST] : 0),
+        .strip = traits->has_critical_stride[SRC] ? tuning->crowded_strip : tuning->strip,
+        .piece = traits->has_critical_stride[DST] ? tuning->crowded_piece : tuning->piece,
+        .column = tuning->column,
+        .source_run = tuning->source_run};
     if (is_followed(task, traits, tuning)) {
         sizes.piece = min64(tuning->direct_piece, tuning->followed_rows * size);
         sizes.source_run = tuning->followed_run;
@@ -183,7 +183,7 @@ static TileSizes choose_sizes(const Task *task, const Traits *traits, const Plan
 }
 
 /* Far enough in all, and along each of the source's runs. */
-static int64_t choose_sweeps_ahead(const Task *task, const Tuning *tuning) {
+static int64_t choose_micropanels_ahead(const Task *task, const Tuning *tuning) {
     const Tiling *tiling = &task->tiling;
     if (!STEERS_CACHE || !task->prefetch)
         return 0;
@@ -191,7 +191,7 @@ static int64_t choose_sweeps_ahead(const Task *task, const Tuning *tuning) {
         return 1;
     int64_t bytes = task_read_width(task);
     for (int i = 0; i < tiling->rank; i++)
-        bytes *= tiling->cuts[i].sweep;
+        bytes *= tiling->cuts[i].micropanel;
     return max64(ceil_div(tuning->ahead, bytes),
                  tiling->tile_rank ? min64(ceil_div(tuning->ahead_run, tiling->source_run),
                                            max64(tuning->panel / 2 / bytes, 1))
@@ -234,6 +234,6 @@ bool task_choose(Task *task, const Planner *planner) {
     if (!choose_tiling(task, &traits, planner) ||
         (task->epilogue_count && !fit_epilogues(task, &traits, planner)))
         return false;
-    task->sweeps_ahead = choose_sweeps_ahead(task, &machine->tuning);
+    task->micropanels_ahead = choose_micropanels_ahead(task, &machine->tuning);
     return true;
 }

@@ -62,9 +62,9 @@ static bool prepare_pass(CpuPass *pass, const Pass *lowered, bool is_in_place,
             return false;
 
     int64_t traffic = pass->read + pass->written, count = pass->region_count;
-    Distance distance = traffic > machine->stream_traffic ? IN_MEMORY
-                        : traffic > machine->far_traffic  ? IN_LAST_CACHE
-                                                          : IN_NEAR_CACHE;
+    CacheLevel distance = traffic > machine->stream_traffic ? IN_MEMORY
+                          : traffic > machine->far_traffic  ? IN_LAST_CACHE
+                                                            : IN_NEAR_CACHE;
     TaskList list = {{machine, arena, traffic, distance, is_in_place, false}, NULL, 0};
     LoopNest *nests = ARENA_NEW(arena, LoopNest, count), *nest = nests;
     if (!nests)

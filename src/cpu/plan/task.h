@@ -7,9 +7,9 @@
  * there writes the destination. */
 #pragma once
 
-#include "cpu/plan/body.h"
-#include "cpu/plan/epilogue.h"
-#include "cpu/plan/tiling.h"
+#include "cpu/plan/bodies/body.h"
+#include "cpu/plan/epilogue/epilogue.h"
+#include "cpu/plan/loops/tiling.h"
 
 typedef enum {
     STORE_PLAIN,
@@ -25,7 +25,7 @@ typedef enum {
  * they wait for memory together. */
 typedef enum {
     PREFETCH_NONE,
-    PREFETCH_SOURCE,  /* of a later sweep */
+    PREFETCH_SOURCE,  /* of a later micropanel */
     PREFETCH_BOTH,    /* and its destination */
     PREFETCH_IN_BODY, /* tiles are large, and their bodies look ahead within them */
     PREFETCH_MODES,
@@ -56,7 +56,7 @@ typedef struct {
 typedef struct {
     const LoopNest *nest;
     size_t operand;
-    int64_t step; /* from tile to tile in a sweep */
+    int64_t step; /* from tile to tile in a micropanel */
 } Anchor;
 
 enum { MAX_ANCHORS = 2 + 2 * MAX_MEMBERS, MAX_RARE = 8 };
@@ -84,8 +84,8 @@ typedef struct {
     bool streams_columns; /* directly, as a transpose with a slot for each */
     PrefetchMode prefetch;
     bool gathers_in_hardware;
-    bool prefetches_near; /* into the first cache */
-    int64_t sweeps_ahead; /* from the one that runs to the one that is prefetched */
+    bool prefetches_near;      /* into the first cache */
+    int64_t micropanels_ahead; /* from the one that runs to the one that is prefetched */
     Tiling tiling;
     const TilePlan *tiles; /* by shape */
     WorkspaceLayout workspace;

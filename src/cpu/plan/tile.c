@@ -1,7 +1,7 @@
 /* Laying a tile out in the staging area, and planning what fills it and what empties it. */
 #include "cpu/plan/task.h"
 
-/* Rounds a long run up to whole lines. A multiple of eight would crowd the cache's sets. */
+/* Rounds a long run up to whole lines. A multiple of eight would conflict in the cache's sets. */
 static int64_t pitch_for(int64_t run) {
     int64_t lines = ceil_div(run, CACHE_LINE);
     return run < 4 * (int64_t)CACHE_LINE ? run : (lines + (lines % 8 == 0)) * CACHE_LINE;

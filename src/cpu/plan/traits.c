@@ -3,7 +3,7 @@
 enum {
     FOLLOWED_RUN = 512,            /* bytes: the hardware prefetches within an element this long */
     FOLLOWED_BACKWARDS = 32 << 10, /* and along a mirrored row this long */
-    CROWDED_ROWS = 2048,           /* rows this far apart compete for two sets of the first cache */
+    CRITICAL_ROW_STRIDE = 2048,    /* rows this far apart compete for two sets of the first cache */
 };
 
 /* The bytes that follow each other at one end, in loops other than those in `barred`. */
@@ -19,8 +19,8 @@ static int64_t run_at(const LoopNest *area, End end, uint64_t barred) {
 }
 
 /* As for a side of 4,097 elements. A few neighbours then still go to one part of the memory. */
-static bool is_nearly_crowded(int64_t stride) {
-    enum { PERIOD = 8 * CROWDED, SLACK = CACHE_LINE / 2 };
+static bool is_nearly_critical(int64_t stride) {
+    enum { PERIOD = 8 * CRITICAL_STRIDE, SLACK = CACHE_LINE / 2 };
     return stride > SLACK && (stride + SLACK) % PERIOD <= 2 * (int64_t)SLACK;
 }
 
@@ -38,12 +38,12 @@ static void add_member(Traits *traits, const LoopNest *nest) {
     if (near != row && abs64(row->stride[SRC]) > few &&
         (row->count > MAX_PLANES || near->stride[DST] > MAX_PLANES * nest->size)) {
         traits->transposes = true;
-        bool drifts = is_nearly_crowded(near->stride[DST]);
-        traits->is_crowded[DST] |= drifts || near->stride[DST] % CROWDED == 0;
-        traits->is_crowded[SRC] |= row->stride[SRC] % CROWDED_ROWS == 0;
-        traits->needs_staging |= drifts ||
-                                 near->stride[DST] % (size < 4 ? CROWDED : 2 * CROWDED) == 0 ||
-                                 (size < 4 && traits->is_crowded[SRC]);
+        bool drifts = is_nearly_critical(near->stride[DST]);
+        traits->has_critical_stride[DST] |= drifts || near->stride[DST] % CRITICAL_STRIDE == 0;
+        traits->has_critical_stride[SRC] |= row->stride[SRC] % CRITICAL_ROW_STRIDE == 0;
+        traits->needs_staging |=
+            drifts || near->stride[DST] % (size < 4 ? CRITICAL_STRIDE : 2 * CRITICAL_STRIDE) == 0 ||
+            (size < 4 && traits->has_critical_stride[SRC]);
     }
 }
 

@@ -16,11 +16,12 @@ typedef struct {
     bool has_streaming_rows;
     bool joins_cheaply; /* all elements are whole lanes, or the kernels have masks */
 
-    bool transposes;    /* the source's nearest loop is not the destination's, nor a few channels */
-    bool is_crowded[2]; /* and at one end, the lines of a tile all go to one part of the memory */
-    bool needs_staging; /* so much so that it must read or write many of a run at one go */
-    bool is_forward;    /* the hardware can follow its reads */
-    bool has_short_runs; /* in the source, as patches do */
+    bool transposes; /* the source's nearest loop is not the destination's, nor a few channels */
+    bool has_critical_stride[2]; /* and at one end, the lines of a tile all go to one part of the
+                                    memory */
+    bool needs_staging;          /* so much so that it must read or write many of a run at one go */
+    bool is_forward;             /* the hardware can follow its reads */
+    bool has_short_runs;         /* in the source, as patches do */
     bool is_many_narrow;
     /* It only applies steps, which take longer than the plain stores of their results wait. */
     bool hides_stores;

@@ -14,19 +14,19 @@ enum { YIELDS_BEFORE_SLEEP = 400 };
 enum { YIELDS_BEFORE_REST = 100 };
 
 /* Lies on the stack of the thread that wants help. */
-typedef struct Request {
-    struct Request *_Atomic next;
+typedef struct PoolRequest {
+    struct PoolRequest *_Atomic next;
     void (*work)(void *argument);
     void *argument;
     int wanted;
     atomic_int helping;
     Affinity affinity;
-} Request;
+} PoolRequest;
 
 static struct Pool {
     Lock lock;
     Condition posted, helped;
-    Request *_Atomic requests; /* those that want more helpers */
+    PoolRequest *_Atomic requests; /* those that want more helpers */
     int workers;
 } pool = {LOCK_INIT, CONDITION_INIT, CONDITION_INIT, NULL, 0};
 
@@ -49,7 +49,7 @@ static void serve(void *unused) {
         lock_take(&pool.lock);
         while (!pool.requests)
             condition_wait(&pool.posted, &pool.lock);
-        Request *request = pool.requests;
+        PoolRequest *request = pool.requests;
         if (--request->wanted == 0)
             pool.requests = request->next;
         atomic_fetch_add(&request->helping, 1);
@@ -70,7 +70,7 @@ static void serve(void *unused) {
     }
 }
 
-static void post(Request *request) {
+static void post(PoolRequest *request) {
     static const Routine worker = {serve, NULL};
     int wanted = request->wanted;
     lock_take(&pool.lock);
@@ -83,9 +83,9 @@ static void post(Request *request) {
         condition_wake_one(&pool.posted);
 }
 
-static void withdraw(const Request *request) {
+static void withdraw(const PoolRequest *request) {
     lock_take(&pool.lock);
-    for (Request *_Atomic *link = &pool.requests; *link; link = &(*link)->next) {
+    for (PoolRequest *_Atomic *link = &pool.requests; *link; link = &(*link)->next) {
         if (*link == request) {
             *link = request->next;
             break;
@@ -94,7 +94,7 @@ static void withdraw(const Request *request) {
     lock_give(&pool.lock);
 }
 
-static void await_helpers(Request *request) {
+static void await_helpers(PoolRequest *request) {
     for (int i = 0; i < YIELDS_BEFORE_SLEEP; i++) {
         if (!atomic_load(&request->helping))
             return;
@@ -113,7 +113,7 @@ void pool_run(int count, void (*work)(void *argument), void *argument) {
         work(argument);
         return;
     }
-    Request request = {.work = work, .argument = argument, .wanted = count - 1};
+    PoolRequest request = {.work = work, .argument = argument, .wanted = count - 1};
     system_affinity(&request.affinity);
     post(&request);
     work(argument);

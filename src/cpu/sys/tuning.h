@@ -4,7 +4,8 @@
 #include "base/error.h"
 
 /* X(name, least, greatest), each with what it trades. Sizes are in bytes. Users keep these names in
- * RESTRIDE_TUNING, so one that is retired must still be accepted there. */
+ * RESTRIDE_TUNING, so one that is retired must still be accepted there. For that reason
+ * `sweep` still names the size of a micropanel, and `crowded` a critical stride. */
 /* clang-format off */
 #define TUNING_FIELDS(X)                                                                           \
     /* A pass streams if its traffic is above this percentage of the last cache. Streaming         \
@@ -64,11 +65,12 @@
     X(source_run, 64, 1 << 16)                                                                     \
     /* The most that a panel holds. Threads share small ones more evenly. */                       \
     X(panel, 1024, 1 << 22)                                                                        \
-    /* How far ahead sweeps are prefetched in all, */                                              \
+    /* How far ahead micropanels are prefetched in all, */                                         \
     X(ahead, 1, 1 << 18)                                                                           \
     /* and along each of their runs. Too far, and lines leave the cache before they are used. */   \
     X(ahead_run, 1, 1 << 14)                                                                       \
-    /* The source of a sweep. A long one costs less to set up, but is prefetched further ahead. */ \
+    /* The source of a micropanel. A long one costs less to set up, but is prefetched further      \
+     * ahead. */                                                                                   \
     X(sweep, 256, 32 << 10)                                                                        \
     /* The cache that is prefetched into. The first can wait for only a few lines on most CPUs. */ \
     X(prefetch_level, 1, 2)                                                                        \

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-static bool no_header(Product *product) {
-    (void)product;
+static bool no_header(OutputFile *output_file) {
+    (void)output_file;
     return true;
 }
 

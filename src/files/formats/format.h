@@ -5,7 +5,7 @@
 
 /* Shard i has the items from starts[i] to starts[i + 1]. */
 typedef struct {
-    Output **outputs;
+    AtomicFile **outputs;
     int64_t *starts, count;
 } Shards;
 
@@ -20,21 +20,21 @@ struct Format {
     bool (*list)(Archive *archive);
 
     /* Writes every byte of an entry that is not plain, or with NULL only checks them. */
-    bool (*unpack)(Entry *entry, Store *store);
+    bool (*unpack)(Entry *entry, TemporaryStore *store);
     void (*close)(Archive *archive);
 
     /* Refuses what it cannot hold. May be NULL. */
-    bool (*admit)(Item *item);
+    bool (*admit)(OutputTensor *item);
 
     /* A format has one of these, or it cannot be written. The first sets the header, and may sort
      * the items. */
-    bool (*lay_out)(Product *product);
-    bool (*encode)(Product *product, Feed *feed);
+    bool (*lay_out)(OutputFile *output_file);
+    bool (*encode)(OutputFile *output_file, Feed *feed);
 
     /* Or it is an index: it divides the items among shards, and then sets its header. */
-    bool (*divide)(Shards *shards, const Output *index, const Item *items, int64_t count,
-                   int64_t size);
-    bool (*list_shards)(Product *product, const Item *items, int64_t count);
+    bool (*divide)(Shards *shards, const AtomicFile *index, const OutputTensor *items,
+                   int64_t count, int64_t size);
+    bool (*list_shards)(OutputFile *output_file, const OutputTensor *items, int64_t count);
 };
 
 enum { NPY, NPZ, PYTORCH, SAFETENSORS, INDEX, RAW, TIFF_STACK, PNG, JPEG, FORMAT_COUNT };
@@ -69,36 +69,36 @@ bool claim_is_possible(Files *files, const char *path, int64_t claimed, int64_t 
                        int64_t ratio);
 
 bool npy_list(Archive *archive);
-bool npy_lay_out(Product *product);
+bool npy_lay_out(OutputFile *output_file);
 
 void members_close(Archive *archive);
 
 bool npz_list(Archive *archive);
-bool npz_unpack(Entry *entry, Store *store);
-bool npz_admit(Item *item);
-bool npz_encode(Product *product, Feed *feed);
+bool npz_unpack(Entry *entry, TemporaryStore *store);
+bool npz_admit(OutputTensor *item);
+bool npz_encode(OutputFile *output_file, Feed *feed);
 
 bool torch_list(Archive *archive);
-bool torch_unpack(Entry *entry, Store *store);
+bool torch_unpack(Entry *entry, TemporaryStore *store);
 
 bool safetensors_list(Archive *archive);
-bool safetensors_admit(Item *item);
-bool safetensors_lay_out(Product *product);
+bool safetensors_admit(OutputTensor *item);
+bool safetensors_lay_out(OutputFile *output_file);
 
 bool index_list(Archive *archive);
-bool shards_divide(Shards *shards, const Output *index, const Item *items, int64_t count,
-                   int64_t size);
-bool index_write(Product *product, const Item *items, int64_t count);
+bool shards_divide(Shards *shards, const AtomicFile *index, const OutputTensor *items,
+                   int64_t count, int64_t size);
+bool index_write(OutputFile *output_file, const OutputTensor *items, int64_t count);
 
 bool tiff_list(Archive *archive);
-bool tiff_unpack(Entry *entry, Store *store);
-bool tiff_admit(Item *item);
-bool tiff_encode(Product *product, Feed *feed);
+bool tiff_unpack(Entry *entry, TemporaryStore *store);
+bool tiff_admit(OutputTensor *item);
+bool tiff_encode(OutputFile *output_file, Feed *feed);
 
 bool png_list(Archive *archive);
-bool png_unpack(Entry *entry, Store *store);
-bool png_admit(Item *item);
-bool png_encode(Product *product, Feed *feed);
+bool png_unpack(Entry *entry, TemporaryStore *store);
+bool png_admit(OutputTensor *item);
+bool png_encode(OutputFile *output_file, Feed *feed);
 
 bool jpeg_list(Archive *archive);
-bool jpeg_unpack(Entry *entry, Store *store);
+bool jpeg_unpack(Entry *entry, TemporaryStore *store);

@@ -34,19 +34,19 @@ typedef struct {
     AioCall call;
     uint8_t *destination;
     int64_t skip, size;
-} Request;
+} ReadRequest;
 
 /* It is kept, because the kernel takes many milliseconds to destroy a context. */
-typedef struct Queue {
+typedef struct ReadQueue {
     _Alignas(BLOCK) uint8_t slots[DEPTH][SLOT];
-    Request requests[DEPTH];
+    ReadRequest requests[DEPTH];
     AioCall *idle[DEPTH];
     int idle_count;
     unsigned long context;
-} Queue;
+} ReadQueue;
 
 static bool queue_open(Files *files) {
-    Queue *queue = files->queue = aligned_alloc(BLOCK, sizeof *queue);
+    ReadQueue *queue = files->queue = aligned_alloc(BLOCK, sizeof *queue);
     if (!queue)
         return false;
     for (int i = 0; i < DEPTH; i++) {
@@ -64,12 +64,12 @@ typedef struct {
     Runs runs;
     int64_t done; /* of the current run */
     uint8_t *destination;
-} Rest;
+} PendingRuns;
 
-static bool submit(Queue *queue, int file, Rest *rest) {
+static bool submit(ReadQueue *queue, int file, PendingRuns *rest) {
     long count = 0;
     for (; queue->idle_count && rest->runs.left; count++) {
-        Request *request = &queue->requests[queue->idle[--queue->idle_count]->tag];
+        ReadRequest *request = &queue->requests[queue->idle[--queue->idle_count]->tag];
         int64_t offset = rest->runs.offset + rest->done;
         request->destination = rest->destination;
         request->skip = offset % BLOCK;
@@ -90,12 +90,12 @@ static bool submit(Queue *queue, int file, Rest *rest) {
 }
 
 /* Waits for half of the queue, so that the disk has the other half to do meanwhile. */
-static bool collect(Queue *queue) {
+static bool collect(ReadQueue *queue) {
     AioEvent events[DEPTH];
     long least = (long)min64(DEPTH - queue->idle_count, DEPTH / 2);
     long count = syscall(SYS_io_getevents, queue->context, least, (long)DEPTH, events, NULL);
     for (long i = 0; i < count; i++) {
-        Request *request = &queue->requests[events[i].tag];
+        ReadRequest *request = &queue->requests[events[i].tag];
         if (events[i].result < request->skip + request->size)
             return false;
         memcpy(request->destination, queue->slots[events[i].tag] + request->skip,
@@ -111,7 +111,7 @@ bool direct_read(Files *files, int file, Runs runs, uint8_t *bytes) {
     /* Opened anew, because its flags may be shared with another process. */
     file = open(phrase("/proc/self/fd/%d", file).text, O_RDONLY | O_DIRECT | O_CLOEXEC);
     bool works = file >= 0 && (files->queue || queue_open(files));
-    Rest rest = {.runs = runs};
+    PendingRuns rest = {.runs = runs};
     rest.destination = bytes;
     while (works && (rest.runs.left || files->queue->idle_count < DEPTH))
         works = submit(files->queue, file, &rest) && collect(files->queue);

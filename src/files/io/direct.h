@@ -3,7 +3,7 @@
  * Only Linux has this, and not for every file. */
 #pragma once
 
-#include "base/runs.h"
+#include "base/layouts/runs.h"
 #include "files/files.h"
 
 /* Shorter runs share too much of their first and last blocks with their neighbours. */

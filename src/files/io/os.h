@@ -123,5 +123,5 @@ void os_start_writing(int file, int64_t offset, int64_t size);
 void os_start_reading(int file, int64_t offset, int64_t size);
 
 /* Whether reading here would wait for the disk. Not every file system can tell. */
-typedef enum { WARM, MAYBE_COLD, COLD } Warmth;
-Warmth os_warmth(int file, int64_t offset);
+typedef enum { WARM, MAYBE_COLD, COLD } PageCacheState;
+PageCacheState os_cache_state(int file, int64_t offset);

@@ -30,7 +30,7 @@ static void let_go(Source *source) {
 static bool take_hold(Source *source, FileStatus *status) {
     Files *files = source->files;
     Source **slot = &files->open_sources[files->next_to_close];
-    files->next_to_close = (files->next_to_close + 1) % MOST_OPEN_SOURCES;
+    files->next_to_close = (files->next_to_close + 1) % MAX_OPEN_SOURCES;
     let_go(*slot);
     *slot = source;
     source->file =
@@ -39,7 +39,7 @@ static bool take_hold(Source *source, FileStatus *status) {
            file_fail_os(files, source->path, "open");
 }
 
-static bool copy_pipe(Source *source, Appetite *wants_more) {
+static bool copy_pipe(Source *source, HeadCheck *wants_more) {
     uint8_t block[PIPE_BLOCK], head[HEAD_BYTES];
     for (int64_t count = PIPE_BLOCK; count == PIPE_BLOCK; source->size += count) {
         if (source->size && wants_more && !wants_more(head, source->size))
@@ -55,7 +55,7 @@ static bool copy_pipe(Source *source, Appetite *wants_more) {
     return true;
 }
 
-Source *source_open(Files *files, const char *path, Appetite *wants_more) {
+Source *source_open(Files *files, const char *path, HeadCheck *wants_more) {
     Source *source = source_new(files, path);
     if (!source || !take_hold(source, &source->status))
         return NULL;
@@ -121,9 +121,10 @@ int64_t source_read_on(Source *source, int64_t *position, void *bytes, uint64_t 
     return count;
 }
 
-Warmth source_warmth(Source *source, int64_t offset) {
-    return source->copy.kind || !reopen(source) ? WARM
-                                                : os_warmth(source->file, source->start + offset);
+PageCacheState source_cache_state(Source *source, int64_t offset) {
+    return source->copy.kind || !reopen(source)
+               ? WARM
+               : os_cache_state(source->file, source->start + offset);
 }
 
 void source_expect(Source *source, int64_t offset, int64_t size) {
@@ -150,7 +151,7 @@ const char *source_text(Files *files, const char *path, int64_t limit) {
 }
 
 void sources_let_go(Files *files) {
-    for (int i = 0; i < MOST_OPEN_SOURCES; i++)
+    for (int i = 0; i < MAX_OPEN_SOURCES; i++)
         let_go(files->open_sources[i]);
 }
 

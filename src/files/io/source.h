@@ -14,16 +14,16 @@ typedef struct Source {
     int file;          /* -1 while it is closed */
     int64_t start;     /* the standard input may have been read in part */
     FileStatus status; /* when it was first opened */
-    Store copy;
+    TemporaryStore copy;
 } Source;
 
 /* Whether more is worth reading of a pipe that has given `size` bytes, of which these are the
  * first. */
-typedef bool Appetite(const uint8_t *head, int64_t size);
+typedef bool HeadCheck(const uint8_t *head, int64_t size);
 enum { HEAD_BYTES = 16 };
 
 /* "-" is the standard input. `wants_more` may be NULL. */
-Source *source_open(Files *files, const char *path, Appetite *wants_more);
+Source *source_open(Files *files, const char *path, HeadCheck *wants_more);
 
 /* Of memory that the caller keeps. */
 Source *source_over(Files *files, const char *name, const void *bytes, int64_t size);
@@ -37,7 +37,7 @@ bool source_read(Source *source, int64_t offset, void *bytes, int64_t size);
  * Returns the count, or -1. */
 int64_t source_read_on(Source *source, int64_t *position, void *bytes, uint64_t size);
 
-Warmth source_warmth(Source *source, int64_t offset);
+PageCacheState source_cache_state(Source *source, int64_t offset);
 
 /* Asks the disk for bytes that will soon be read. */
 void source_expect(Source *source, int64_t offset, int64_t size);

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "files/io/atomic_file.h"
 #include "files/io/disk.h"
-#include "files/io/output.h"
 
 static const char *temporary_folder(const Files *files) {
     const char *folder = files->tmpdir ? files->tmpdir : getenv("TMPDIR");
@@ -27,37 +27,38 @@ static bool may_hold(const Files *files, int64_t more) {
     return more <= stores_share(files) - files->spool.held;
 }
 
-static bool resize_memory(Files *files, Store *store, int64_t capacity) {
+static bool resize_memory(Files *files, TemporaryStore *store, int64_t capacity) {
     uint8_t *memory = realloc(store->memory, (size_t)max64(capacity, 1));
     if (!memory)
         return files_out_of_memory(files);
     files->spool.held += capacity - store->capacity;
-    *store = (Store){STORE_MEMORY, memory, -1, 0, store->size, capacity};
+    *store = (TemporaryStore){STORE_MEMORY, memory, -1, 0, store->size, capacity};
     return true;
 }
 
-bool store_new(Files *files, Store *store, int64_t size, const char *what) {
-    *store = (Store){.size = size};
+bool store_new(Files *files, TemporaryStore *store, int64_t size, const char *what) {
+    *store = (TemporaryStore){.size = size};
     if (may_hold(files, size))
         return resize_memory(files, store, size);
     if ((files->spool.file < 0 && !create_file(files, &files->spool.file)) ||
         !disk_claim(files, temporary_folder(files), size, what))
         return false;
-    *store = (Store){STORE_SHARED_FILE, NULL, files->spool.file, files->spool.end, size, size};
+    *store =
+        (TemporaryStore){STORE_SHARED_FILE, NULL, files->spool.file, files->spool.end, size, size};
     files->spool.end += size;
     files->spool.users++;
     return true;
 }
 
-Store store_over(void *memory, int64_t size) {
-    return (Store){STORE_BORROWED, memory, -1, 0, size, size};
+TemporaryStore store_over(void *memory, int64_t size) {
+    return (TemporaryStore){STORE_BORROWED, memory, -1, 0, size, size};
 }
 
-static bool grow(Files *files, Store *store, int64_t needed) {
+static bool grow(Files *files, TemporaryStore *store, int64_t needed) {
     int64_t capacity = max64(needed, 2 * store->capacity);
     if (may_hold(files, capacity - store->capacity))
         return resize_memory(files, store, capacity);
-    Store larger = {.kind = STORE_OWN_FILE, .size = store->size, .capacity = INT64_MAX};
+    TemporaryStore larger = {.kind = STORE_OWN_FILE, .size = store->size, .capacity = INT64_MAX};
     if (!create_file(files, &larger.file))
         return false;
     bool moved =
@@ -67,7 +68,8 @@ static bool grow(Files *files, Store *store, int64_t needed) {
     return moved;
 }
 
-bool store_write(Files *files, Store *store, int64_t offset, const void *bytes, int64_t size) {
+bool store_write(Files *files, TemporaryStore *store, int64_t offset, const void *bytes,
+                 int64_t size) {
     if (!size)
         return true;
     if (offset + size > store->capacity && !grow(files, store, offset + size))
@@ -82,14 +84,15 @@ bool store_write(Files *files, Store *store, int64_t offset, const void *bytes, 
 }
 
 /* What has not been written may lie past the end of the file, and reads as anything. */
-bool store_read(Files *files, const Store *store, int64_t offset, void *bytes, int64_t size) {
+bool store_read(Files *files, const TemporaryStore *store, int64_t offset, void *bytes,
+                int64_t size) {
     if (store->memory && size)
         memcpy(bytes, store->memory + offset, (size_t)size);
     return store->memory || disk_read(store->file, store->offset + offset, bytes, size) >= 0 ||
            fail_on_disk(files, "read");
 }
 
-void store_free(Files *files, Store *store) {
+void store_free(Files *files, TemporaryStore *store) {
     if (store->kind == STORE_MEMORY) {
         free(store->memory);
         files->spool.held -= store->capacity;
@@ -101,5 +104,5 @@ void store_free(Files *files, Store *store) {
         files->spool.file = -1;
         files->spool.end = 0;
     }
-    *store = (Store){0};
+    *store = (TemporaryStore){0};
 }

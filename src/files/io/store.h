@@ -19,7 +19,7 @@ typedef struct {
     int file;
     int64_t offset; /* in the file */
     int64_t size, capacity;
-} Store;
+} TemporaryStore;
 
 /* The part of the memory that stores may hold. */
 static inline int64_t stores_share(const Files *files) {
@@ -27,11 +27,13 @@ static inline int64_t stores_share(const Files *files) {
 }
 
 /* These two make stores that cannot grow. `what` is for a lack of space. */
-bool store_new(Files *files, Store *store, int64_t size, const char *what);
-Store store_over(void *memory, int64_t size);
+bool store_new(Files *files, TemporaryStore *store, int64_t size, const char *what);
+TemporaryStore store_over(void *memory, int64_t size);
 
-bool store_write(Files *files, Store *store, int64_t offset, const void *bytes, int64_t size);
-bool store_read(Files *files, const Store *store, int64_t offset, void *bytes, int64_t size);
+bool store_write(Files *files, TemporaryStore *store, int64_t offset, const void *bytes,
+                 int64_t size);
+bool store_read(Files *files, const TemporaryStore *store, int64_t offset, void *bytes,
+                int64_t size);
 
 /* Leaves it empty. */
-void store_free(Files *files, Store *store);
+void store_free(Files *files, TemporaryStore *store);

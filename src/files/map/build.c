@@ -2,15 +2,15 @@
 
 #include <stdlib.h>
 
-enum { MOST_TOGETHER = 4096 };
+enum { MAX_TOGETHER = 4096 };
 
-Build build_new(Mapping *mapping, bool is_trial) {
+MapGraph build_new(Mapping *mapping, bool is_trial) {
     mapping->builds++;
-    return (Build){.mapping = mapping, .graph = rst_graph_new(NULL), .is_trial = is_trial};
+    return (MapGraph){.mapping = mapping, .graph = rst_graph_new(NULL), .is_trial = is_trial};
 }
 
 /* NOLINTBEGIN(misc-no-recursion): DEEPEST bounds it */
-bool build_use(Build *build, Use *use) {
+bool build_use(MapGraph *build, RuleUse *use) {
     if (use->build == build->mapping->builds)
         return true;
     rst_named_value *values = calloc((size_t)use->input_count, sizeof *values);
@@ -24,7 +24,7 @@ bool build_use(Build *build, Use *use) {
     return !build->mapping->files->error.status;
 }
 
-rst_value build_tensor(Build *build, const Tensor *tensor) {
+rst_value build_tensor(MapGraph *build, const MappedTensor *tensor) {
     const rst_tensor *type = &tensor->tensor;
     if (build->is_trial)
         return rst_input(build->graph, NULL, type->dtype, (rst_dims){type->shape, type->rank});
@@ -41,16 +41,16 @@ rst_value build_tensor(Build *build, const Tensor *tensor) {
 }
 /* NOLINTEND(misc-no-recursion) */
 
-bool mapping_plan(void *context, Item *const *items, int64_t count, Task *task) {
+bool mapping_plan(void *context, OutputTensor *const *items, int64_t count, OutputPlan *task) {
     Mapping *mapping = context;
     Files *files = mapping->files;
     const Entry *entry = mapping->tensors[items[0]->origin]->entry;
     int64_t taken = 1; /* those that come from one tensor read it together */
-    while (taken < min64(count, MOST_TOGETHER) &&
+    while (taken < min64(count, MAX_TOGETHER) &&
            mapping->tensors[items[taken]->origin]->entry == entry)
         taken++;
     rst_value *values = ARENA_NEW(&files->arena, rst_value, taken);
-    Build build = build_new(mapping, false);
+    MapGraph build = build_new(mapping, false);
     for (int64_t i = 0; values && i < taken; i++)
         values[i] = build_tensor(&build, mapping->tensors[items[i]->origin]);
     bool done =

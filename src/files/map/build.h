@@ -9,10 +9,10 @@ typedef struct {
     bool is_trial;    /* it stops at the inputs of one use, whose types and shapes are known */
     Entry **inputs;
     int64_t input_count;
-} Build;
+} MapGraph;
 
-Build build_new(Mapping *mapping, bool is_trial);
+MapGraph build_new(Mapping *mapping, bool is_trial);
 
 /* An error in an expression is left in the graph. */
-bool build_use(Build *build, Use *use);
-rst_value build_tensor(Build *build, const Tensor *tensor);
+bool build_use(MapGraph *build, RuleUse *use);
+rst_value build_tensor(MapGraph *build, const MappedTensor *tensor);

@@ -4,10 +4,10 @@
 
 /* A plain text of some patterns. */
 typedef struct {
-    int64_t patterns;      /* that have it */
-    Trie partners;         /* the second texts of the keys that start with it */
-    Candidate *candidates; /* if it is such a second text */
-    const Tensor *last;    /* that was found to contain it */
+    int64_t patterns;         /* that have it */
+    Trie partners;            /* the second texts of the keys that start with it */
+    Candidate *candidates;    /* if it is such a second text */
+    const MappedTensor *last; /* that was found to contain it */
 } PatternText;
 
 static PatternText *text_in(Catalog *catalog, Trie *texts, const char *piece) {
@@ -61,7 +61,7 @@ bool catalog_init(Catalog *catalog, const Rules *rules) {
 
 /* Finds these texts in a tensor's name, and then their partners. */
 /* NOLINTNEXTLINE(misc-no-recursion): a key has two texts */
-static bool offer(Catalog *catalog, const Trie *texts, Tensor *tensor) {
+static bool offer(Catalog *catalog, const Trie *texts, MappedTensor *tensor) {
     const char *start = tensor->name;
     do {
         const char *rest = start;
@@ -81,14 +81,15 @@ static bool offer(Catalog *catalog, const Trie *texts, Tensor *tensor) {
     return true;
 }
 
-Tensor *catalog_add(Catalog *catalog, Tensor tensor, Tensor *before, const char *place) {
+MappedTensor *catalog_add(Catalog *catalog, MappedTensor tensor, MappedTensor *before,
+                          const char *place) {
     Files *files = catalog->files;
     void **first = tensor.name ? trie_place(&catalog->names, tensor.name, &files->arena) : NULL;
-    Tensor *added = first ? arena_copy(&files->arena, &tensor, 1, sizeof tensor) : NULL;
+    MappedTensor *added = first ? arena_copy(&files->arena, &tensor, 1, sizeof tensor) : NULL;
     if (!added)
         return NULL;
     added->namesake = *first;
-    for (Tensor **link = &added->namesake, *other; (other = *link);) {
+    for (MappedTensor **link = &added->namesake, *other; (other = *link);) {
         if (other->is_gone)
             *link = other->namesake;
         else if (other->part == tensor.part || other->part == WHOLE || tensor.part == WHOLE)
@@ -104,19 +105,19 @@ Tensor *catalog_add(Catalog *catalog, Tensor tensor, Tensor *before, const char 
     return offer(catalog, &catalog->texts, added) ? added : NULL;
 }
 
-void catalog_remove(Catalog *catalog, Tensor *tensor) {
+void catalog_remove(Catalog *catalog, MappedTensor *tensor) {
     tensor->is_gone = true;
     catalog->count--;
 }
 
-Tensor *catalog_next(const Tensor *tensor) {
-    Tensor *next = tensor->next;
+MappedTensor *catalog_next(const MappedTensor *tensor) {
+    MappedTensor *next = tensor->next;
     while (next && next->is_gone)
         next = next->next;
     return next;
 }
 
-Tensor *catalog_namesakes(Catalog *catalog, const Tensor *tensor) {
+MappedTensor *catalog_namesakes(Catalog *catalog, const MappedTensor *tensor) {
     return *trie_place(&catalog->names, tensor->name, &catalog->files->arena);
 }
 

@@ -11,28 +11,28 @@
 
 enum { WHOLE = -1 };
 
-typedef struct Tensor {
+typedef struct MappedTensor {
     const char *name;
-    rst_tensor tensor; /* its type and shape */
-    Entry *entry;      /* that it is; or if it is computed, the first that it comes from */
-    struct Use *use;   /* that computes it, or NULL */
-    int output;        /* of that */
+    rst_tensor tensor;   /* its type and shape */
+    Entry *entry;        /* that it is; or if it is computed, the first that it comes from */
+    struct RuleUse *use; /* that computes it, or NULL */
+    int output;          /* of that */
     int part;         /* the input that has it before a merge, the output after a split, or WHOLE */
     int64_t position; /* of its entry, among those of all inputs */
 
     /* The catalog's own. Both lists go through tensors that are gone. */
     bool is_gone;
-    struct Tensor *next, *namesake;
-} Tensor;
+    struct MappedTensor *next, *namesake;
+} MappedTensor;
 
 typedef struct Candidate {
-    Tensor *tensor;
+    MappedTensor *tensor;
     struct Candidate *next;
 } Candidate;
 
 typedef struct {
     Files *files;
-    Tensor head; /* before the first */
+    MappedTensor head; /* before the first */
     int64_t count;
     Trie names, texts;
 } Catalog;
@@ -42,15 +42,16 @@ bool catalog_init(Catalog *catalog, const Rules *rules);
 
 /* Adds a copy of `tensor`, next in the order to `before`, which may be gone. Refuses a name that is
  * taken, except by another part, and then blames `place`. */
-Tensor *catalog_add(Catalog *catalog, Tensor tensor, Tensor *before, const char *place);
+MappedTensor *catalog_add(Catalog *catalog, MappedTensor tensor, MappedTensor *before,
+                          const char *place);
 
-void catalog_remove(Catalog *catalog, Tensor *tensor);
+void catalog_remove(Catalog *catalog, MappedTensor *tensor);
 
 /* The next that is not gone, or NULL. */
-Tensor *catalog_next(const Tensor *tensor);
+MappedTensor *catalog_next(const MappedTensor *tensor);
 
 /* The first in a list of all that have its name, some of which may be gone. */
-Tensor *catalog_namesakes(Catalog *catalog, const Tensor *tensor);
+MappedTensor *catalog_namesakes(Catalog *catalog, const MappedTensor *tensor);
 
 /* At least those that match. NULL may also mean a failure. */
 const Candidate *catalog_candidates(Catalog *catalog, const Pattern *pattern);

@@ -46,7 +46,7 @@ static bool read_test(RuleReader *reader, ConditionTest *test) {
                                      "tensor or rank");
 }
 
-bool condition_read(RuleReader *reader, Condition *condition) {
+bool condition_read(RuleReader *reader, RuleCondition *condition) {
     bool follows_or = false;
     do {
         ConditionTest test = {follows_or, .relations = LESS | EQUAL | GREATER};
@@ -66,7 +66,7 @@ static bool passes(const ConditionTest *test, const rst_tensor *tensor) {
            test->relations & 1 << (compare64(tensor->rank, test->rank) + 1);
 }
 
-bool condition_holds(Condition condition, const rst_tensor *tensor) {
+bool condition_holds(RuleCondition condition, const rst_tensor *tensor) {
     bool holds = true; /* since the last "or" */
     for (int i = 0; i < condition.count; i++) {
         const ConditionTest *test = &condition.tests[i];

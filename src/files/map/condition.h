@@ -11,10 +11,10 @@
 typedef struct {
     struct ConditionTest *tests;
     int count;
-} Condition;
+} RuleCondition;
 
 struct RuleReader;
-bool condition_read(struct RuleReader *reader, Condition *condition);
+bool condition_read(struct RuleReader *reader, RuleCondition *condition);
 
 /* NULL stands for what is no tensor. */
-bool condition_holds(Condition condition, const rst_tensor *tensor);
+bool condition_holds(RuleCondition condition, const rst_tensor *tensor);

@@ -15,7 +15,7 @@ static rst_status read_box(void *context, int64_t input, const int64_t *start,
 }
 
 /* Runs a plan whose one result has the type bool. */
-static bool gives_only_false(Files *files, const Task *task) {
+static bool gives_only_false(Files *files, const OutputPlan *task) {
     rst_stream_options options = RST_STREAM_OPTIONS_INIT;
     options.memory = files->memory - stores_share(files);
     options.read = read_box;
@@ -32,17 +32,17 @@ static bool gives_only_false(Files *files, const Task *task) {
 }
 
 /* False on failure too. */
-static bool are_equal(Mapping *mapping, const Tensor *a, const Tensor *b) {
+static bool are_equal(Mapping *mapping, const MappedTensor *a, const MappedTensor *b) {
     Files *files = mapping->files;
     if (a->tensor.dtype != b->tensor.dtype || a->tensor.rank != b->tensor.rank ||
         memcmp(a->tensor.shape, b->tensor.shape, (size_t)a->tensor.rank * sizeof(int64_t)) != 0)
         return false;
-    Build build = build_new(mapping, false);
+    MapGraph build = build_new(mapping, false);
     rst_named_value values[2];
     for (int i = 0; i < 2; i++)
         values[i] = (rst_named_value){i ? "b" : "a", build_tensor(&build, i ? b : a)};
     rst_results results = rst_parse_with(build.graph, COMPARISON, values, 2);
-    Task task = {0};
+    OutputPlan task = {0};
     bool equal = !files->error.status && !rst_graph_status(build.graph, &files->error) &&
                  task_from_values(&task, files, build.inputs, build.input_count, results.values, 1,
                                   mapping->options) &&
@@ -54,8 +54,8 @@ static bool are_equal(Mapping *mapping, const Tensor *a, const Tensor *b) {
 
 bool mapping_drop_copies(Mapping *mapping) {
     Catalog *catalog = &mapping->catalog;
-    for (Tensor *kept = &catalog->head; (kept = catalog_next(kept)); kept->part = WHOLE) {
-        for (Tensor *copy = catalog_namesakes(catalog, kept); copy; copy = copy->namesake) {
+    for (MappedTensor *kept = &catalog->head; (kept = catalog_next(kept)); kept->part = WHOLE) {
+        for (MappedTensor *copy = catalog_namesakes(catalog, kept); copy; copy = copy->namesake) {
             if (copy == kept || copy->is_gone)
                 continue;
             if (!are_equal(mapping, kept, copy))

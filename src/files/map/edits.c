@@ -8,11 +8,12 @@ static void write_string(Text *text, const void *string) {
 
 static bool set_key(Mapping *mapping, const Rule *rule) {
     Metadata *metadata = &mapping->metadata;
-    Remark remark = {rule->key, files_compose(mapping->files, write_string, rule->value, NULL)};
-    if (!remark.json || !(metadata->items = arena_grow(&mapping->files->arena, metadata->items,
-                                                       metadata->count, sizeof remark)))
+    MetadataField field = {rule->key,
+                           files_compose(mapping->files, write_string, rule->value, NULL)};
+    if (!field.json || !(metadata->items = arena_grow(&mapping->files->arena, metadata->items,
+                                                      metadata->count, sizeof field)))
         return false;
-    metadata->items[metadata->count++] = remark;
+    metadata->items[metadata->count++] = field;
     return true;
 }
 
@@ -21,7 +22,7 @@ static int64_t drop_keys(Metadata *metadata, const Pattern *pattern) {
     int64_t count = metadata->count;
     metadata->count = 0;
     for (int64_t i = 0; i < count; i++)
-        if (!pattern_match(pattern, metadata->items[i].key, (Capture[MOST_STARS]){{0}}))
+        if (!pattern_match(pattern, metadata->items[i].key, (Capture[MAX_STARS]){{0}}))
             metadata->items[metadata->count++] = metadata->items[i];
     return count - metadata->count;
 }

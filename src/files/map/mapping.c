@@ -6,14 +6,14 @@
 #include "files/numbering.h"
 
 static bool add_inputs(Mapping *mapping) {
-    Tensor *last = &mapping->catalog.head;
+    MappedTensor *last = &mapping->catalog.head;
     for (int input = 0; input < mapping->input_count; input++) {
         const Archive *archive = mapping->inputs[input];
         const char *file = path_name(archive->source->path), *dot = strrchr(file, '.');
         int stem = (int)(dot ? (size_t)(dot - file) : strlen(file));
         for (int64_t i = 0; last && i < archive->count; i++) {
             Entry *entry = archive->entries[i];
-            Tensor tensor = {
+            MappedTensor tensor = {
                 entry->name ? entry->name : files_print(mapping->files, "%.*s", stem, file),
                 entry_seen(entry), entry, .part = mapping->rules->last_merge ? input : WHOLE,
                 .position = mapping->catalog.count};
@@ -29,10 +29,10 @@ static bool add_inputs(Mapping *mapping) {
 typedef struct {
     Match *items;
     int64_t count;
-} Matches;
+} MatchList;
 
 /* Why a rule does not take a tensor whose name it matches; or NULL. */
-static const char *objection(const Rule *rule, const Tensor *tensor) {
+static const char *objection(const Rule *rule, const MappedTensor *tensor) {
     if (!condition_holds(rule->condition, tensor->entry->foreign ? NULL : &tensor->tensor))
         return "does not meet the condition";
     if (rule->kind == RULE_SPLIT && tensor->part != WHOLE)
@@ -41,12 +41,12 @@ static const char *objection(const Rule *rule, const Tensor *tensor) {
 }
 
 static bool refuse_unused(Mapping *mapping, const Rule *rule, const Pattern *pattern,
-                          Matches matches, const Tensor *passed_over) {
+                          MatchList matches, const MappedTensor *passed_over) {
     if (passed_over)
         return file_refuse(mapping->files, rule->place,
                            "'%.120s' takes no tensor: '%.120s', for one, %s", pattern->text,
                            passed_over->name, objection(rule, passed_over));
-    const Tensor *example =
+    const MappedTensor *example =
         matches.count ? matches.items->tensor : catalog_next(&mapping->catalog.head);
     return file_refuse(mapping->files, rule->place,
                        "'%.120s' matches none of the %" PRId64 " tensors%s%.120s%s", pattern->text,
@@ -55,14 +55,14 @@ static bool refuse_unused(Mapping *mapping, const Rule *rule, const Pattern *pat
 }
 
 /* They leave the catalog at once, so a name is for the first pattern that matches it. */
-static bool take_matches(Mapping *mapping, const Rule *rule, int source, Matches *matches) {
+static bool take_matches(Mapping *mapping, const Rule *rule, int source, MatchList *matches) {
     Arena *arena = &mapping->files->arena;
     const Pattern *pattern = &rule->sources[source];
-    const Tensor *passed_over = NULL;
+    const MappedTensor *passed_over = NULL;
     int64_t before = matches->count;
     for (const Candidate *candidate = catalog_candidates(&mapping->catalog, pattern); candidate;
          candidate = candidate->next) {
-        Capture captures[MOST_STARS];
+        Capture captures[MAX_STARS];
         if (!pattern_match(pattern, candidate->tensor->name, captures))
             continue;
         if (objection(rule, candidate->tensor)) {
@@ -120,7 +120,7 @@ static bool has_all_parts(const Mapping *mapping, const Match *matches, int64_t 
                        mapping->inputs[missing]->source->path);
 }
 
-static bool drop(Mapping *mapping, const Tensor *tensor) {
+static bool drop(Mapping *mapping, const MappedTensor *tensor) {
     Archive *archive = tensor->entry->archive;
     if (tensor->entry->foreign && archive->unlisted_bytes) {
         file_warn(mapping->files, archive->source->path,
@@ -143,7 +143,7 @@ static bool apply_use(Mapping *mapping, const Match *match, int64_t count) {
     if (rule->expression)
         return (rule->kind != RULE_MERGE || has_all_parts(mapping, match, count)) &&
                mapping_compute(mapping, match, count);
-    Tensor renamed = *match->tensor;
+    MappedTensor renamed = *match->tensor;
     renamed.name = pattern_fill(mapping->files, &rule->targets[match->source], match->captures);
     return catalog_add(&mapping->catalog, renamed, match->tensor, rule->place);
 }
@@ -151,7 +151,7 @@ static bool apply_use(Mapping *mapping, const Match *match, int64_t count) {
 static bool apply_rule(Mapping *mapping, const Rule *rule) {
     if (rule->kind == RULE_SET_METADATA || rule->kind == RULE_DROP_METADATA)
         return mapping_edit_metadata(mapping, rule);
-    Matches matches = {0};
+    MatchList matches = {0};
     for (int i = 0; i < rule->source_count; i++)
         if (!take_matches(mapping, rule, i, &matches))
             return false;
@@ -175,9 +175,10 @@ bool mapping_apply(Mapping *mapping) {
     bool ok = catalog_init(catalog, mapping->rules) && add_inputs(mapping);
     for (const Rule *rule = mapping->rules->first; ok && rule; rule = rule->next)
         ok = apply_rule(mapping, rule);
-    if (!ok || !(mapping->tensors = ARENA_NEW(&mapping->files->arena, Tensor *, catalog->count)))
+    if (!ok ||
+        !(mapping->tensors = ARENA_NEW(&mapping->files->arena, MappedTensor *, catalog->count)))
         return false;
-    for (Tensor *tensor = &catalog->head; (tensor = catalog_next(tensor));)
+    for (MappedTensor *tensor = &catalog->head; (tensor = catalog_next(tensor));)
         mapping->tensors[mapping->count++] = tensor;
     return true;
 }

@@ -6,22 +6,22 @@
 #include "files/map/catalog.h"
 
 /* A rule's expression, on one set of tensors. */
-typedef struct Use {
+typedef struct RuleUse {
     const Rule *rule;
-    Tensor **inputs;
+    MappedTensor **inputs;
     const char **names; /* in the expression */
     int input_count, depth;
     const Colours *colours; /* of the images among them, or NULL */
 
     int64_t build; /* the last graph that it was added to, and its results there */
     rst_results results;
-} Use;
+} RuleUse;
 
-static inline const Colours *tensor_colours(const Tensor *tensor) {
+static inline const Colours *tensor_colours(const MappedTensor *tensor) {
     return tensor->use ? tensor->use->colours : tensor->entry->colours;
 }
 
-enum { USUAL_MOST_TENSORS = 1 << 20 };
+enum { USUAL_MAX_TENSORS = 1 << 20 };
 
 typedef struct {
     Files *files;
@@ -32,7 +32,7 @@ typedef struct {
     rst_options options; /* for the plans */
 
     /* These are set. */
-    Tensor **tensors;
+    MappedTensor **tensors;
     int64_t count;
     const char **dropped;
     int64_t dropped_count;
@@ -46,13 +46,13 @@ typedef struct {
 /* A file's only tensor, if it has no name, is named as the file is without its extension. */
 bool mapping_apply(Mapping *mapping);
 
-/* As Recipe.plan, for items whose origins are places in `tensors`. */
-bool mapping_plan(void *mapping, Item *const *items, int64_t count, Task *task);
+/* As OutputPlanner.plan, for items whose origins are places in `tensors`. */
+bool mapping_plan(void *mapping, OutputTensor *const *items, int64_t count, OutputPlan *task);
 
 /* ---- uses.c */
 
 typedef struct {
-    Tensor *tensor;
+    MappedTensor *tensor;
     const Rule *rule;
     int source;
     const Capture *captures;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* Going back to the last star is enough, so this is quadratic at worst. */
-bool pattern_match(const Pattern *pattern, const char *name, Capture captures[MOST_STARS]) {
+bool pattern_match(const Pattern *pattern, const char *name, Capture captures[MAX_STARS]) {
     const char *at = pattern->text, *resume = NULL;
     for (int stars = 0; *at || *name;) {
         Capture *last = stars ? &captures[stars - 1] : NULL;
@@ -40,8 +40,8 @@ const char *pattern_fill(Files *files, const Pattern *pattern, const Capture *ca
 }
 
 const char *pattern_pieces(Files *files, const Pattern *pattern) {
-    Capture ends[MOST_STARS];
-    for (int i = 0; i < MOST_STARS; i++)
+    Capture ends[MAX_STARS];
+    for (int i = 0; i < MAX_STARS; i++)
         ends[i] = (Capture){"", 1};
     return pattern_fill(files, pattern, ends);
 }

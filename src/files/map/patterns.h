@@ -3,7 +3,7 @@
 
 #include "files/files.h"
 
-enum { MOST_STARS = 16 };
+enum { MAX_STARS = 16 };
 
 typedef struct {
     const char *name; /* in the expression */
@@ -17,7 +17,7 @@ typedef struct {
 } Capture;
 
 /* Each star takes as little as it can. */
-bool pattern_match(const Pattern *pattern, const char *name, Capture captures[MOST_STARS]);
+bool pattern_match(const Pattern *pattern, const char *name, Capture captures[MAX_STARS]);
 
 const char *pattern_fill(Files *files, const Pattern *pattern, const Capture *captures);
 

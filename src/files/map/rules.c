@@ -31,8 +31,8 @@ static bool read_pattern(RuleReader *reader, Pattern *pattern, bool is_source) {
         return refuse_word(reader, is_source ? "a pattern" : "a new name");
     pattern->text = files_print(reader->files, "%.*s", (int)(reader->at - start), start);
     return pattern->name && pattern->text &&
-           (pattern->stars < MOST_STARS ||
-            refuse_rule(reader, "a pattern has at most %d stars", MOST_STARS - 1));
+           (pattern->stars < MAX_STARS ||
+            refuse_rule(reader, "a pattern has at most %d stars", MAX_STARS - 1));
 }
 
 static bool read_patterns(RuleReader *reader, Pattern **patterns, int *count, bool are_sources) {
@@ -46,7 +46,7 @@ static bool read_patterns(RuleReader *reader, Pattern **patterns, int *count, bo
 
 static bool count_stars(RuleReader *reader) {
     Rule *rule = reader->rule;
-    int wanted = rule->targets->stars, least = MOST_STARS, most = 0;
+    int wanted = rule->targets->stars, least = MAX_STARS, most = 0;
     for (int i = 0; i < rule->source_count; i++) {
         least = (int)min64(least, rule->sources[i].stars);
         most = (int)max64(most, rule->sources[i].stars);

@@ -26,7 +26,7 @@ typedef struct Rule {
     bool is_optional; /* its patterns may match nothing */
     Pattern *sources, *targets;
     int source_count, target_count;
-    Condition condition;
+    RuleCondition condition;
     bool is_for_each;        /* it has no new names, and its patterns are alternatives for x */
     const char *expression;  /* or NULL */
     const char *key, *value; /* of metadata that it sets */

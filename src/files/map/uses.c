@@ -6,20 +6,20 @@
 
 enum { DEEPEST = 200 };
 
-static Use *use_new(const Mapping *mapping, const Match *matches, int count) {
+static RuleUse *use_new(const Mapping *mapping, const Match *matches, int count) {
     Files *files = mapping->files;
     bool has_parts = mapping->rules->splits || mapping->rules->last_merge;
     const Rule *rule = matches->rule;
-    Use use = {.rule = rule,
-               .inputs = ARENA_NEW(&files->arena, Tensor *, count),
-               .names = ARENA_NEW(&files->arena, const char *, count),
-               .input_count = count};
+    RuleUse use = {.rule = rule,
+                   .inputs = ARENA_NEW(&files->arena, MappedTensor *, count),
+                   .names = ARENA_NEW(&files->arena, const char *, count),
+                   .input_count = count};
     if (!use.inputs || !use.names)
         return NULL;
     int found = 0;
     for (int i = 0; i < count; i++) {
         const Pattern *source = &rule->sources[matches[i].source];
-        Tensor *input = use.inputs[i] = matches[i].tensor;
+        MappedTensor *input = use.inputs[i] = matches[i].tensor;
         found += matches[i].source == found;
         use.depth = (int)max64(use.depth, input->use ? input->use->depth + 1 : 1);
         use.colours = colours_merge(files, use.colours, tensor_colours(input));
@@ -70,7 +70,7 @@ static bool check_lists(Files *files, const Match *matches, int64_t count) {
     return true;
 }
 
-static bool check_results(const Mapping *mapping, const Use *use, const char *name,
+static bool check_results(const Mapping *mapping, const RuleUse *use, const char *name,
                           bool is_numbered) {
     const Rule *rule = use->rule;
     int count = use->results.count, parts = mapping->rules->part_count;
@@ -91,18 +91,18 @@ static bool check_results(const Mapping *mapping, const Use *use, const char *na
 }
 
 /* They take the place of the first input. */
-static bool add_results(Mapping *mapping, Use *use, const Match *first) {
+static bool add_results(Mapping *mapping, RuleUse *use, const Match *first) {
     Files *files = mapping->files;
     const Rule *rule = use->rule;
     bool is_numbered = !rule->is_for_each && rule->targets->stars > rule->shared_stars;
-    Tensor *last =
+    MappedTensor *last =
         check_results(mapping, use, first->tensor->name, is_numbered) ? first->tensor : NULL;
-    Capture captures[MOST_STARS];
+    Capture captures[MAX_STARS];
     memcpy(captures, first->captures, (size_t)rule->shared_stars * sizeof(Capture));
     for (int i = 0; last && i < use->results.count; i++) {
         Phrase number = phrase("%d", i);
         captures[rule->shared_stars] = (Capture){number.text, (int)strlen(number.text)};
-        Tensor tensor = *first->tensor;
+        MappedTensor tensor = *first->tensor;
         if (!rule->is_for_each)
             tensor.name = pattern_fill(files, &rule->targets[is_numbered ? 0 : i], captures);
         tensor.tensor = rst_value_tensor(use->results.values[i]);
@@ -119,10 +119,10 @@ static bool add_results(Mapping *mapping, Use *use, const Match *first) {
 
 bool mapping_compute(Mapping *mapping, const Match *matches, int64_t count) {
     Files *files = mapping->files;
-    Use *use = use_new(mapping, matches, (int)min64(count, RST_MAX_TENSORS + 1));
+    RuleUse *use = use_new(mapping, matches, (int)min64(count, RST_MAX_TENSORS + 1));
     if (!use)
         return false;
-    Build build = build_new(mapping, true);
+    MapGraph build = build_new(mapping, true);
     rst_error error;
     bool done = build_use(&build, use);
     if (done && rst_graph_status(build.graph, &error)) {

@@ -18,14 +18,14 @@ typedef struct {
 
     /* From the tensor's addresses to a buffer's offsets: a multiple of SKEW_PERIOD. */
     int64_t shift;
-} Object;
+} DeviceObject;
 
 /* What a device holds for a plan. All is zero at first. */
 typedef struct {
     void **programs; /* by shader */
     void *constants;
-    Object constants_object;
-} Loaded;
+    DeviceObject constants_object;
+} LoadedPrograms;
 
 /* It starts each API's own struct. */
 typedef struct {
@@ -49,28 +49,28 @@ typedef struct GpuApi {
     void (*close)(Gpu *gpu);
 
     /* This needs only the lock; all the rest need the device entered. */
-    void (*unload)(Gpu *gpu, const LaunchPlan *plan, Loaded *loaded);
+    void (*unload)(Gpu *gpu, const LaunchPlan *plan, LoadedPrograms *loaded);
 
     /* Compiles and uploads what is still missing. */
-    bool (*load)(Gpu *gpu, const LaunchPlan *plan, Loaded *loaded, rst_error *error);
+    bool (*load)(Gpu *gpu, const LaunchPlan *plan, LoadedPrograms *loaded, rst_error *error);
 
     /* An empty tensor gets no object. A caller's is checked to hold the tensor, and is never
      * deleted. */
-    bool (*make)(Gpu *gpu, Object *object, const DeviceTensor *tensor, rst_error *error);
-    bool (*adopt)(Gpu *gpu, Object *object, const DeviceTensor *tensor, const Layout *layout,
+    bool (*make)(Gpu *gpu, DeviceObject *object, const DeviceTensor *tensor, rst_error *error);
+    bool (*adopt)(Gpu *gpu, DeviceObject *object, const DeviceTensor *tensor, const Layout *layout,
                   const rst_tensor *given, const char *who, rst_error *error);
-    void (*drop)(Gpu *gpu, Object *object, const DeviceTensor *tensor);
+    void (*drop)(Gpu *gpu, DeviceObject *object, const DeviceTensor *tensor);
 
     /* These move all the bytes that a tensor spans. A download is not to be trusted until `leave`
      * has succeeded. The tensors of a copy differ at most in their skew. */
-    bool (*upload)(Gpu *gpu, Object object, const DeviceTensor *tensor, const uint8_t *bytes,
+    bool (*upload)(Gpu *gpu, DeviceObject object, const DeviceTensor *tensor, const uint8_t *bytes,
                    rst_error *error);
-    bool (*download)(Gpu *gpu, Object object, const DeviceTensor *tensor, uint8_t *bytes,
+    bool (*download)(Gpu *gpu, DeviceObject object, const DeviceTensor *tensor, uint8_t *bytes,
                      rst_error *error);
-    void (*copy)(Gpu *gpu, Object dst, const DeviceTensor *dst_tensor, Object src,
+    void (*copy)(Gpu *gpu, DeviceObject dst, const DeviceTensor *dst_tensor, DeviceObject src,
                  const DeviceTensor *src_tensor);
 
     /* Queues the launches of a pass. Whatever follows sees their results. */
-    bool (*launch)(Gpu *gpu, const LaunchPlan *plan, const LaunchPass *pass, const Loaded *loaded,
-                   const Object *objects, rst_error *error);
+    bool (*launch)(Gpu *gpu, const LaunchPlan *plan, const LaunchPass *pass,
+                   const LoadedPrograms *loaded, const DeviceObject *objects, rst_error *error);
 } GpuApi;

@@ -8,7 +8,7 @@ typedef struct {
     Program base;
     Gpu *gpu;
     bool compute;
-    Setup *setup; /* under the device's lock: a run whose tensors live elsewhere replaces it */
+    GpuSetup *setup; /* under the device's lock: a run whose tensors live elsewhere replaces it */
 } GpuProgram;
 
 static bool is_small(const Job *job, int64_t threshold) {
@@ -70,8 +70,8 @@ static bool fit_setup(GpuProgram *program, const Resources *resources, const Ope
                       rst_error *error) {
     if (program->setup && setup_fits(program->setup, operands, program->gpu))
         return true;
-    Setup *setup = setup_new(program->base.job, operands, program->gpu, program->compute,
-                             &resources->allocator, error);
+    GpuSetup *setup = setup_new(program->base.job, operands, program->gpu, program->compute,
+                                &resources->allocator, error);
     if (setup) {
         setup_free(program->setup, program->gpu);
         program->setup = setup;

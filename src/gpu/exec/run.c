@@ -4,14 +4,14 @@
 #include "graph/indices.h"
 
 typedef struct {
-    const Setup *setup;
+    const GpuSetup *setup;
     const Job *job;
     const DeviceTensor *tensors;
     Gpu *gpu;
     const GpuApi *api;
     const Resources *resources;
     const Operands *operands;
-    Object *objects;
+    DeviceObject *objects;
     Arena arena;
 } GpuRun;
 
@@ -90,7 +90,7 @@ static bool is_written(const GpuRun *run, const rst_tensor *input) {
 static bool bring_input(GpuRun *run, int i) {
     const rst_tensor *tensor = &run->operands->inputs[i];
     const DeviceTensor *device_tensor = &run->tensors[i];
-    Object given = run->objects[i];
+    DeviceObject given = run->objects[i];
     bool on_host = !MAY_BORROW || tensor->memory == RST_MEMORY_HOST;
     if (!run->setup->is_read[i] || (!on_host && !is_written(run, tensor)))
         return true;
@@ -146,8 +146,8 @@ static bool run_all(GpuRun *run) {
     return true;
 }
 
-bool setup_run(const Setup *setup, Gpu *gpu, const Resources *resources, const Operands *operands,
-               rst_error *error) {
+bool setup_run(const GpuSetup *setup, Gpu *gpu, const Resources *resources,
+               const Operands *operands, rst_error *error) {
     const LaunchPlan *plan = &setup->plan;
     int64_t seed[128];
     GpuRun run = {.setup = setup,
@@ -159,7 +159,7 @@ bool setup_run(const Setup *setup, Gpu *gpu, const Resources *resources, const O
                   .operands = operands,
                   .arena = arena_new(&resources->allocator, error)};
     arena_seed(&run.arena, seed, sizeof seed);
-    if (!(run.objects = ARENA_NEW(&run.arena, Object, plan->tensor_count)))
+    if (!(run.objects = ARENA_NEW(&run.arena, DeviceObject, plan->tensor_count)))
         return false;
     run.objects[constants_tensor(plan)] = setup->loaded.constants_object;
     bool done = run_all(&run);

@@ -1,4 +1,4 @@
-/* A job's launch plan for tensors with given homes, and the programs that it needs. The caller
+/* A job's launch plan for tensors with given locations, and the programs that it needs. The caller
  * holds the device's lock. */
 #pragma once
 
@@ -7,27 +7,27 @@
 typedef struct {
     Arena arena; /* holds the setup itself */
     const Job *job;
-    Job on_device; /* the same, with the layouts that tensors of the host have there */
-    Home *homes;   /* of the inputs, then of the outputs */
+    Job on_device;       /* the same, with the layouts that tensors of the host have there */
+    Location *locations; /* of the inputs, then of the outputs */
     HostStaging *stagings;
     bool *is_read; /* by input: a shader reads it */
     LaunchPlan plan;
-    Loaded loaded;
+    LoadedPrograms loaded;
     bool is_loaded;
-} Setup;
+} GpuSetup;
 
 /* For the tensors of a run, or without one, for those that the job was made from. NULL on failure.
  */
-Setup *setup_new(const Job *job, const Operands *operands, Gpu *gpu, bool compute,
-                 const rst_allocator *allocator, rst_error *error);
+GpuSetup *setup_new(const Job *job, const Operands *operands, Gpu *gpu, bool compute,
+                    const rst_allocator *allocator, rst_error *error);
 
 /* NULL is ignored. */
-void setup_free(Setup *setup, Gpu *gpu);
+void setup_free(GpuSetup *setup, Gpu *gpu);
 
-bool setup_fits(const Setup *setup, const Operands *operands, const Gpu *gpu);
+bool setup_fits(const GpuSetup *setup, const Operands *operands, const Gpu *gpu);
 
 /* The caller has entered the device. */
-bool setup_load(Setup *setup, Gpu *gpu, rst_error *error);
+bool setup_load(GpuSetup *setup, Gpu *gpu, rst_error *error);
 
 /* Tensors are numbered as in a launch plan: the inputs, then the outputs. */
 

@@ -36,7 +36,7 @@ bool staging_init(HostStaging *staging, Target *target, DeviceTensor *device_ten
         return false;
     box.strides = strides;
     if (!layout_init(&staging->device, &box, "a tensor", arena) ||
-        !device_tensor_init(device_tensor, (Home){memory, 0}, &staging->device, limits,
+        !device_tensor_init(device_tensor, (Location){memory, 0}, &staging->device, limits,
                             arena->error))
         return false;
     for (int i = 0; staging->host.elements && i < layout->rank; i++) {
@@ -50,7 +50,7 @@ bool staging_init(HostStaging *staging, Target *target, DeviceTensor *device_ten
     return true;
 }
 
-static bool move(const HostStaging *staging, bool up, Gpu *gpu, Object object,
+static bool move(const HostStaging *staging, bool up, Gpu *gpu, DeviceObject object,
                  const DeviceTensor *device_tensor, const Resources *resources, void *data,
                  rst_error *error) {
     if (!device_tensor->bytes)
@@ -75,13 +75,13 @@ static bool move(const HostStaging *staging, bool up, Gpu *gpu, Object object,
     return done;
 }
 
-bool staging_upload(const HostStaging *staging, Gpu *gpu, Object object,
+bool staging_upload(const HostStaging *staging, Gpu *gpu, DeviceObject object,
                     const DeviceTensor *device_tensor, const Resources *resources, void *data,
                     rst_error *error) {
     return move(staging, true, gpu, object, device_tensor, resources, data, error);
 }
 
-bool staging_download(const HostStaging *staging, Gpu *gpu, Object object,
+bool staging_download(const HostStaging *staging, Gpu *gpu, DeviceObject object,
                       const DeviceTensor *device_tensor, const Resources *resources, void *data,
                       rst_error *error) {
     return move(staging, false, gpu, object, device_tensor, resources, data, error);

@@ -14,9 +14,9 @@ typedef struct {
 bool staging_init(HostStaging *staging, Target *target, DeviceTensor *device_tensor, int memory,
                   const Limits *limits, Arena *arena);
 
-bool staging_upload(const HostStaging *staging, Gpu *gpu, Object object,
+bool staging_upload(const HostStaging *staging, Gpu *gpu, DeviceObject object,
                     const DeviceTensor *device_tensor, const Resources *resources, void *data,
                     rst_error *error);
-bool staging_download(const HostStaging *staging, Gpu *gpu, Object object,
+bool staging_download(const HostStaging *staging, Gpu *gpu, DeviceObject object,
                       const DeviceTensor *device_tensor, const Resources *resources, void *data,
                       rst_error *error);

@@ -49,7 +49,7 @@ static int bind_end(const LaunchPlan *plan, PieceBatch *batch, const Piece *piec
 }
 
 static bool bind_tables(const LaunchPlan *plan, PieceBatch *batch, const Piece *piece) {
-    bool constants = piece->palette, indices = false;
+    bool constants = piece->lut, indices = false;
     const Visit *visit = piece->region->route.steps;
     for (int i = 0; i < piece->steps; i++, visit = visit->next)
         constants |= visit->form != 0;

@@ -2,9 +2,9 @@
  * folder knows a shading language or calls a GPU. */
 #pragma once
 
-#include "gpu/plan/bisection.h"
-#include "gpu/plan/constants.h"
-#include "gpu/plan/tile.h"
+#include "gpu/plan/pieces/bisection.h"
+#include "gpu/plan/pieces/constants.h"
+#include "gpu/plan/tiles/tile.h"
 
 enum {
     MAX_IN_BATCH = 32,

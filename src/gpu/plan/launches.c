@@ -99,13 +99,13 @@ static bool trim(Scheduler *scheduler, GroupTile *tile, const PieceGroup *group)
     return true;
 }
 
-/* Neighbours look up unrelated entries of a palette, which shared memory serves faster than a
+/* Neighbours read unrelated entries of a lookup table, which shared memory serves faster than a
  * texture does. */
 static bool shares_constants(const LaunchPlan *plan, const GroupTile *tile) {
-    bool has_palette = false;
+    bool has_lut = false;
     for (int i = 0; i < tile->member_count; i++)
-        has_palette |= tile->members[i].piece->palette != 0;
-    return has_palette && plan->constants.size <= MAX_SHARED_CONSTANTS &&
+        has_lut |= tile->members[i].piece->lut != 0;
+    return has_lut && plan->constants.size <= MAX_SHARED_CONSTANTS &&
            tile_shared_bytes(tile) + plan->constants.size <= plan->limits->shared;
 }
 

@@ -5,18 +5,18 @@
 
 #include "kernels/arm/neon_vector.h"
 
-#include "kernels/look_up_tmpl.h"
-#include "kernels/pixels_tmpl.h"
-#include "kernels/planes_tmpl.h"
-#include "kernels/reverse_tmpl.h"
-#include "kernels/shuffle_tmpl.h"
-#include "kernels/slivers_tmpl.h"
-#include "kernels/transpose_tmpl.h"
-#include "kernels/walk_tmpl.h"
+#include "kernels/moves/look_up_tmpl.h"
+#include "kernels/moves/pixels_tmpl.h"
+#include "kernels/moves/planes_tmpl.h"
+#include "kernels/moves/reverse_tmpl.h"
+#include "kernels/moves/shuffle_tmpl.h"
+#include "kernels/moves/thin_tmpl.h"
+#include "kernels/moves/transpose_tmpl.h"
+#include "kernels/moves/walk_tmpl.h"
 
 void kernels_install_neon(Kernels *kernels) {
     narrower = *kernels;
-    install_slivers();
+    install_thin_transposes();
     install_transposes(kernels);
     install_walks(kernels);
     install_pixels(kernels);

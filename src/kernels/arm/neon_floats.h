@@ -3,7 +3,7 @@
 
 #include <arm_neon.h>
 
-#include "kernels/floats_tmpl.h"
+#include "kernels/steps/floats_tmpl.h"
 
 typedef float32x4_t Floats;
 enum { FLOATS = 4, VECTORS = 8 };

@@ -6,8 +6,8 @@
 
 #include "kernels/arm/neon_casts.h"
 
-#include "kernels/cast_tmpl.h"
-#include "kernels/chain_tmpl.h"
+#include "kernels/steps/cast_tmpl.h"
+#include "kernels/steps/chain_tmpl.h"
 
 void kernels_install_neon_steps(Kernels *kernels) {
     install_vector_casts(kernels);

@@ -1,6 +1,6 @@
 /* The kernels in plain C: the meaning of each slot, and what runs where nothing better exists. */
 #include "base/arith.h"
-#include "kernels/scalar_tmpl.h"
+#include "kernels/moves/scalar_tmpl.h"
 
 static void reverse(uint8_t *dst, const uint8_t *src, const Block *block, ptrdiff_t size) {
     for (ptrdiff_t r = 0; r < block->rows; r++)

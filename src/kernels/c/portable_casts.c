@@ -1,5 +1,5 @@
 /* The casts, for any CPU. Vector kernels leave them only the shortest rows. */
-#include "kernels/loops_tmpl.h"
+#include "kernels/steps/loops_tmpl.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
 

@@ -1,8 +1,8 @@
 /* The element steps, for any CPU. */
-#include "kernels/complex_tmpl.h"
-#include "kernels/float8_tmpl.h"
-#include "kernels/logic_tmpl.h"
-#include "kernels/steps_tmpl.h"
+#include "kernels/steps/complex_tmpl.h"
+#include "kernels/steps/float8_tmpl.h"
+#include "kernels/steps/logic_tmpl.h"
+#include "kernels/steps/steps_tmpl.h"
 
 void kernels_install_c_steps(Kernels *kernels) {
     kernels_install_c_casts(kernels);

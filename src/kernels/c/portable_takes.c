@@ -1,5 +1,5 @@
 /* Takes, for any CPU. */
-#include "kernels/gather_tmpl.h"
+#include "kernels/moves/gather_tmpl.h"
 
 void kernels_install_c_takes(Kernels *kernels) {
     kernels->gather = gather_any;

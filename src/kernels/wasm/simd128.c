@@ -1,18 +1,18 @@
 /* The templates, compiled for WebAssembly with its 128-bit vectors. */
 #include "kernels/wasm/simd128_vector.h"
 
-#include "kernels/look_up_tmpl.h"
-#include "kernels/pixels_tmpl.h"
-#include "kernels/planes_tmpl.h"
-#include "kernels/reverse_tmpl.h"
-#include "kernels/shuffle_tmpl.h"
-#include "kernels/slivers_tmpl.h"
-#include "kernels/transpose_tmpl.h"
-#include "kernels/walk_tmpl.h"
+#include "kernels/moves/look_up_tmpl.h"
+#include "kernels/moves/pixels_tmpl.h"
+#include "kernels/moves/planes_tmpl.h"
+#include "kernels/moves/reverse_tmpl.h"
+#include "kernels/moves/shuffle_tmpl.h"
+#include "kernels/moves/thin_tmpl.h"
+#include "kernels/moves/transpose_tmpl.h"
+#include "kernels/moves/walk_tmpl.h"
 
 void kernels_install_simd128(Kernels *kernels) {
     narrower = *kernels;
-    install_slivers();
+    install_thin_transposes();
     install_transposes(kernels);
     install_walks(kernels);
     install_pixels(kernels);

@@ -3,7 +3,7 @@
 
 #include <wasm_simd128.h>
 
-#include "kernels/halves_tmpl.h"
+#include "kernels/steps/halves_tmpl.h"
 
 enum { FLOATS = 4, VECTORS = 4 };
 

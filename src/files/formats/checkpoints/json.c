@@ -33,13 +33,14 @@ bool json_read(Archive *archive, int64_t offset, int64_t size, bool (*use)(Archi
 
 bool json_read_metadata(Archive *archive, json_t *object) {
     Files *files = archive->files;
-    archive->metadata.items = ARENA_NEW(&files->arena, Remark, (int64_t)json_object_size(object));
+    archive->metadata.items =
+        ARENA_NEW(&files->arena, MetadataField, (int64_t)json_object_size(object));
     for (void *at = json_object_iter(object); at && !files->error.status;
          at = json_object_iter_next(object, at)) {
         char *json = json_dumps(json_object_iter_value(at), JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
         if (!json)
             return files_out_of_memory(files);
-        archive->metadata.items[archive->metadata.count++] = (Remark){
+        archive->metadata.items[archive->metadata.count++] = (MetadataField){
             files_print(files, "%s", json_object_iter_key(at)), files_print(files, "%s", json)};
         free(json);
     }

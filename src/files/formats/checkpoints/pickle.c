@@ -16,7 +16,7 @@ typedef struct {
     const uint8_t *code; /* of the current operation */
     Pickled *stack, *memo;
     int64_t height, greatest_height, memo_count;
-} Machine;
+} Unpickler;
 
 /* What an operation works on. */
 typedef struct {
@@ -24,20 +24,20 @@ typedef struct {
     uint64_t number;       /* that follows its code */
     const Pickled *values; /* that it has taken off the stack */
     int64_t count;
-} Arguments;
+} OpcodeArguments;
 
-static bool damaged(const Machine *machine, const char *cause) {
+static bool damaged(const Unpickler *machine, const char *cause) {
     return file_fail(machine->files, machine->path, "is damaged at byte %" PRId64 ": %s",
                      (int64_t)(machine->code - machine->start), cause);
 }
 
-static const uint8_t *take_bytes(Machine *machine, uint64_t count) {
+static const uint8_t *take_bytes(Unpickler *machine, uint64_t count) {
     if (count > (uint64_t)(machine->end - machine->at))
         return damaged(machine, "the pickle ends too soon"), NULL;
     return (machine->at += count) - count;
 }
 
-static bool take_values(Machine *machine, int count, Arguments *arguments) {
+static bool take_values(Unpickler *machine, int count, OpcodeArguments *arguments) {
     int64_t first = machine->height;
     while (first && machine->stack[first - 1].kind != PICKLED_MARK &&
            machine->height - first != count)
@@ -50,8 +50,8 @@ static bool take_values(Machine *machine, int count, Arguments *arguments) {
     return true;
 }
 
-static const Pickled *peek(Machine *machine) {
-    Arguments top;
+static const Pickled *peek(Unpickler *machine) {
+    OpcodeArguments top;
     return take_values(machine, 1, &top) ? &machine->stack[machine->height++] : NULL;
 }
 
@@ -62,7 +62,7 @@ static bool append(Arena *arena, Pickled **items, int64_t *count, Pickled value)
     return true;
 }
 
-static bool push(Machine *machine, Pickled value) {
+static bool push(Unpickler *machine, Pickled value) {
     if (machine->height++ == machine->greatest_height)
         return append(machine->arena, &machine->stack, &machine->greatest_height, value);
     machine->stack[machine->height - 1] = value;
@@ -71,24 +71,24 @@ static bool push(Machine *machine, Pickled value) {
 
 /* ---- Operations */
 
-static bool ignore(Machine *machine, Arguments arguments) {
+static bool ignore(Unpickler *machine, OpcodeArguments arguments) {
     (void)machine, (void)arguments;
     return true;
 }
 
-static bool push_scalar(Machine *machine, Arguments arguments) {
+static bool push_scalar(Unpickler *machine, OpcodeArguments arguments) {
     return push(machine, (Pickled){arguments.kind, .integer = (int64_t)arguments.number});
 }
 
-static bool push_true(Machine *machine, Arguments arguments) {
+static bool push_true(Unpickler *machine, OpcodeArguments arguments) {
     return push(machine, (Pickled){arguments.kind, .integer = 1});
 }
 
-static bool push_int32(Machine *machine, Arguments arguments) {
+static bool push_int32(Unpickler *machine, OpcodeArguments arguments) {
     return push(machine, (Pickled){arguments.kind, .integer = (int32_t)arguments.number});
 }
 
-static bool push_long(Machine *machine, Arguments arguments) {
+static bool push_long(Unpickler *machine, OpcodeArguments arguments) {
     const uint8_t *bytes = take_bytes(machine, arguments.number);
     if (!bytes || arguments.number > 8)
         return bytes && push(machine, (Pickled){.kind = PICKLED_NUMBER});
@@ -97,14 +97,14 @@ static bool push_long(Machine *machine, Arguments arguments) {
     return push(machine, (Pickled){arguments.kind, .integer = (int64_t)((value ^ sign) - sign)});
 }
 
-static bool push_text(Machine *machine, Arguments arguments) {
+static bool push_text(Unpickler *machine, OpcodeArguments arguments) {
     const char *text = (const char *)take_bytes(machine, arguments.number);
     return text &&
            push(machine, (Pickled){arguments.kind, (int32_t)arguments.number, .text = text});
 }
 
 /* Of a module and a name in it. One that is longer than any which matters is cut short. */
-static bool push_name(Machine *machine, Arguments arguments) {
+static bool push_name(Unpickler *machine, OpcodeArguments arguments) {
     char name[2 * LONGEST_NAME + 2];
     int32_t length = 0;
     for (const Pickled *part = arguments.values; part < arguments.values + 2; part++) {
@@ -119,7 +119,7 @@ static bool push_name(Machine *machine, Arguments arguments) {
     return text && push(machine, (Pickled){PICKLED_NAME, length - 1, .text = text});
 }
 
-static bool push_name_from_lines(Machine *machine, Arguments arguments) {
+static bool push_name_from_lines(Unpickler *machine, OpcodeArguments arguments) {
     Pickled lines[2];
     for (int i = 0; i < 2; i++) {
         const uint8_t *end = memchr(machine->at, '\n', (size_t)(machine->end - machine->at));
@@ -132,7 +132,7 @@ static bool push_name_from_lines(Machine *machine, Arguments arguments) {
     return push_name(machine, arguments);
 }
 
-static bool push_object(Machine *machine, Arguments arguments) {
+static bool push_object(Unpickler *machine, OpcodeArguments arguments) {
     PickledObject *object = ARENA_NEW(machine->arena, PickledObject, 1);
     Pickled *values = arena_copy(machine->arena, arguments.values, arguments.count, sizeof *values);
     if (!object || !values)
@@ -144,7 +144,7 @@ static bool push_object(Machine *machine, Arguments arguments) {
 }
 
 /* Only the items of dicts and lists are kept. What else an object is given counts as state. */
-static bool extend(Machine *machine, Arguments arguments) {
+static bool extend(Unpickler *machine, OpcodeArguments arguments) {
     const Pickled *top = peek(machine);
     if (!top)
         return false;
@@ -160,7 +160,7 @@ static bool extend(Machine *machine, Arguments arguments) {
 }
 
 /* Python numbers them in turn. */
-static bool memoize_at(Machine *machine, Arguments arguments) {
+static bool memoize_at(Unpickler *machine, OpcodeArguments arguments) {
     const Pickled *top = peek(machine);
     if (!top || arguments.number > (uint64_t)(machine->at - machine->start))
         return damaged(machine, "it skips a part of its memo");
@@ -172,12 +172,12 @@ static bool memoize_at(Machine *machine, Arguments arguments) {
     return true;
 }
 
-static bool memoize(Machine *machine, Arguments arguments) {
+static bool memoize(Unpickler *machine, OpcodeArguments arguments) {
     arguments.number = (uint64_t)machine->memo_count;
     return memoize_at(machine, arguments);
 }
 
-static bool recall(Machine *machine, Arguments arguments) {
+static bool recall(Unpickler *machine, OpcodeArguments arguments) {
     return arguments.number < (uint64_t)machine->memo_count &&
                    machine->memo[arguments.number].kind != PICKLED_MARK
                ? push(machine, machine->memo[arguments.number])
@@ -185,15 +185,15 @@ static bool recall(Machine *machine, Arguments arguments) {
 }
 
 typedef struct {
-    bool (*run)(Machine *machine, Arguments arguments);
+    bool (*run)(Unpickler *machine, OpcodeArguments arguments);
     int number_bytes, values;
     PickledKind kind;
-} Operation;
+} Opcode;
 
 enum { PROTO = 0x80, STOP = '.' };
 
 /* clang-format off */
-static const Operation operations[256] = {
+static const Opcode operations[256] = {
     [PROTO] = {ignore, 1, 0, 0},
     [0x95] = {ignore, 8, 0, 0},                             /* FRAME */
     ['0']  = {ignore, 0, 1, 0},                             /* POP */
@@ -244,20 +244,20 @@ static const Operation operations[256] = {
 };
 /* clang-format on */
 
-static bool step(Machine *machine) {
-    const Operation *operation = &operations[*machine->code];
+static bool step(Unpickler *machine) {
+    const Opcode *operation = &operations[*machine->code];
     if (!operation->run)
         return file_fail(machine->files, machine->path,
                          "has the operation 0x%02x at byte %" PRId64 ", which no checkpoint needs",
                          *machine->code, (int64_t)(machine->code - machine->start));
     const uint8_t *number = take_bytes(machine, (uint64_t)operation->number_bytes);
-    Arguments arguments = {
+    OpcodeArguments arguments = {
         operation->kind, .number = number ? integer_at(number, operation->number_bytes, false) : 0};
     return number && take_values(machine, operation->values, &arguments) &&
            operation->run(machine, arguments);
 }
 
-static const Pickled *run(Machine *machine) {
+static const Pickled *run(Unpickler *machine) {
     if (machine->at == machine->end || *machine->at != PROTO)
         return file_fail(machine->files, machine->path,
                          "is not a pickle of protocol 2 or later, as torch.save writes by default"),
@@ -289,7 +289,7 @@ bool pickle_read(Pickle *pickle, Files *files, const char *path, const uint8_t *
     *pickle = (Pickle){arena_new(&(rst_allocator){allocate, release, pickle}, &pickle->error),
                        .room = PICKLE_MAX_MEMORY};
     const Pickled *root =
-        run(&(Machine){files, path, &pickle->arena, bytes, bytes, bytes + size, .code = bytes});
+        run(&(Unpickler){files, path, &pickle->arena, bytes, bytes, bytes + size, .code = bytes});
     if (root)
         pickle->root = *root;
     else if (pickle->room < 0)

@@ -15,9 +15,9 @@ typedef struct {
     const char *code;
     rst_dtype dtype;
     int bits; /* of a type that has no `dtype`, as it is less than a byte */
-} Type;
+} SafetensorsType;
 
-static const Type types[] = {
+static const SafetensorsType types[] = {
     {"BOOL", RST_BOOL, 0},
     {"U8", RST_UINT8, 0},
     {"I8", RST_INT8, 0},
@@ -42,20 +42,20 @@ static const Type types[] = {
     {"F6_E3M2", 0, 6},
 };
 
-static const Type *type_of(const char *code, rst_dtype dtype) {
-    for (const Type *type = types; type < types + COUNT_OF(types); type++)
+static const SafetensorsType *type_of(const char *code, rst_dtype dtype) {
+    for (const SafetensorsType *type = types; type < types + COUNT_OF(types); type++)
         if (code ? !strcmp(code, type->code) : type_native(dtype) == type->dtype)
             return type;
     return NULL;
 }
 
 typedef struct {
-    const Type *type;
+    const SafetensorsType *type;
     rst_dims shape;
-} Description;
+} TensorDescription;
 
 static void write_description(Text *text, const void *subject) {
-    const Description *description = subject;
+    const TensorDescription *description = subject;
     text_add(text, "\"dtype\":\"%s\",\"shape\":[", description->type->code);
     for (int i = 0; i < description->shape.count; i++)
         text_add(text, "%s%" PRId64, i ? "," : "", description->shape.values[i]);
@@ -75,7 +75,7 @@ static int read_counts(const json_t *list, int64_t *counts, size_t most) {
     return (int)json_array_size(list);
 }
 
-static bool describe_bits(Entry *entry, Description description) {
+static bool describe_bits(Entry *entry, TensorDescription description) {
     Files *files = entry->archive->files;
     int64_t bits = description.type->bits;
     if (!measure(description.shape, &bits) || bits % 8)
@@ -91,7 +91,7 @@ static bool describe_bits(Entry *entry, Description description) {
 static bool read_tensor(Entry *entry, const json_t *object) {
     int64_t shape[RST_MAX_RANK], offsets[2];
     const char *code = json_string_value(json_object_get(object, "dtype"));
-    Description description = {
+    TensorDescription description = {
         code ? type_of(code, 0) : NULL,
         {shape, read_counts(json_object_get(object, "shape"), shape, RST_MAX_RANK)}};
     if (!description.type)
@@ -181,9 +181,9 @@ bool safetensors_list(Archive *archive) {
            check_places(archive, PREFIX + (int64_t)length);
 }
 
-bool safetensors_admit(Item *item) {
+bool safetensors_admit(OutputTensor *item) {
     if (!is_utf8(item->name) || !strcmp(item->name, METADATA_KEY))
-        return file_refuse(item->product->files, item_text(item),
+        return file_refuse(item->output_file->files, item_text(item),
                            "safetensors needs a name in UTF-8 that is not " METADATA_KEY);
     item->tensor.dtype = type_in_order(item->tensor.dtype, false);
     return type_of(NULL, item->tensor.dtype) ||
@@ -194,19 +194,19 @@ bool safetensors_admit(Item *item) {
 
 /* With the widest elements first, all are aligned. */
 static int compare_items(const void *a, const void *b) {
-    const Item *first = a, *second = b;
+    const OutputTensor *first = a, *second = b;
     int order =
         compare64(rst_dtype_size(second->tensor.dtype), rst_dtype_size(first->tensor.dtype));
     return order ? order : compare64(first->origin, second->origin);
 }
 
 typedef struct {
-    const Product *product;
+    const OutputFile *output_file;
     Metadata metadata;
-} Header;
+} SafetensorsHeader;
 
 static void write_header(Text *text, const void *subject) {
-    const Header *header = subject;
+    const SafetensorsHeader *header = subject;
     text_add(text, "%*s{", PREFIX, "");
     for (int64_t i = 0; i < header->metadata.count; i++) {
         text_add(text, i ? "," : "\"" METADATA_KEY "\":{");
@@ -214,16 +214,16 @@ static void write_header(Text *text, const void *subject) {
         text_add(text, ":%s%s", header->metadata.items[i].json,
                  i + 1 < header->metadata.count ? "" : "}");
     }
-    for (int64_t i = 0, offset = 0; i < header->product->count; i++) {
-        const Item *item = &header->product->items[i];
+    for (int64_t i = 0, offset = 0; i < header->output_file->count; i++) {
+        const OutputTensor *item = &header->output_file->items[i];
         text_add(text, "%s", i || header->metadata.count ? "," : "");
         text_add_json(text, item->name);
         text_add(text, ":{");
         if (item->from && item->from->foreign)
             text_add(text, "%s", item->from->spelling);
         else
-            write_description(text, &(Description){type_of(NULL, item->tensor.dtype),
-                                                   {item->tensor.shape, item->tensor.rank}});
+            write_description(text, &(TensorDescription){type_of(NULL, item->tensor.dtype),
+                                                         {item->tensor.shape, item->tensor.rank}});
         text_add(text, ",\"data_offsets\":[%" PRId64 ",%" PRId64 "]}", offset,
                  offset + item->bytes);
         offset += item->bytes;
@@ -231,18 +231,18 @@ static void write_header(Text *text, const void *subject) {
     text_add(text, "}%*s", (int)(-(text->length + 1) % ALIGNMENT), "");
 }
 
-bool safetensors_lay_out(Product *product) {
-    Header header = {.product = product};
-    if (!metadata_collect(&header.metadata, product))
+bool safetensors_lay_out(OutputFile *output_file) {
+    SafetensorsHeader header = {.output_file = output_file};
+    if (!metadata_collect(&header.metadata, output_file))
         return false;
-    if (product->count)
-        qsort(product->items, (size_t)product->count, sizeof(Item), compare_items);
+    if (output_file->count)
+        qsort(output_file->items, (size_t)output_file->count, sizeof(OutputTensor), compare_items);
     char *text =
-        (char *)files_compose(product->files, write_header, &header, &product->header_size);
+        (char *)files_compose(output_file->files, write_header, &header, &output_file->header_size);
     for (int i = 0; text && i < PREFIX; i++)
-        text[i] = (char)((product->header_size - PREFIX) >> 8 * i);
-    return (product->header = text) &&
-           (product->header_size - PREFIX <= LONGEST_JSON ||
-            file_refuse(product->files, product->output->path,
+        text[i] = (char)((output_file->header_size - PREFIX) >> 8 * i);
+    return (output_file->header = text) &&
+           (output_file->header_size - PREFIX <= LONGEST_JSON ||
+            file_refuse(output_file->files, output_file->output->path,
                         "its header would be above the limit of %d bytes", LONGEST_JSON));
 }

@@ -43,31 +43,31 @@ static bool include_shard(Archive *index, const Archive *shard, const char *name
 
 typedef struct {
     const char *tensor, *shard;
-} Place;
+} ShardEntry;
 
 static int compare_places(const void *a, const void *b) {
-    return strcmp(((const Place *)a)->shard, ((const Place *)b)->shard);
+    return strcmp(((const ShardEntry *)a)->shard, ((const ShardEntry *)b)->shard);
 }
 
 static bool read_index(Archive *index, json_t *root) {
     Files *files = index->files;
     json_t *map = json_object_get(root, "weight_map");
-    Place *places = ARENA_NEW(&files->arena, Place, (int64_t)json_object_size(map));
+    ShardEntry *places = ARENA_NEW(&files->arena, ShardEntry, (int64_t)json_object_size(map));
     if (!places || !json_read_metadata(index, json_object_get(root, "metadata")))
         return false;
     bool is_map = json_is_object(map);
     size_t count = 0;
     for (void *at = json_object_iter(map); at; at = json_object_iter_next(map, at), count++) {
         places[count] =
-            (Place){json_object_iter_key(at), json_string_value(json_object_iter_value(at))};
+            (ShardEntry){json_object_iter_key(at), json_string_value(json_object_iter_value(at))};
         is_map &= places[count].shard != NULL;
     }
     if (!is_map)
         return file_fail(files, index->source->path,
                          "is JSON, but has no weight_map from tensors to shards");
-    qsort(places, count, sizeof(Place), compare_places);
+    qsort(places, count, sizeof(ShardEntry), compare_places);
     const Archive *shard = NULL;
-    for (const Place *place = places; place < places + count; place++) {
+    for (const ShardEntry *place = places; place < places + count; place++) {
         if ((!shard || compare_places(place - 1, place)) &&
             !((shard = open_shard(index, place->shard)) &&
               include_shard(index, shard, place->shard, map)))
@@ -89,17 +89,17 @@ bool index_list(Archive *archive) {
     return json_read(archive, mark, size - mark, read_index);
 }
 
-static const Archive *shard_of(const Item *item) {
+static const Archive *shard_of(const OutputTensor *item) {
     return item->from ? item->from->archive : NULL;
 }
 
-bool shards_divide(Shards *shards, const Output *index, const Item *items, int64_t count,
-                   int64_t size) {
+bool shards_divide(Shards *shards, const AtomicFile *index, const OutputTensor *items,
+                   int64_t count, int64_t size) {
     Files *files = index->files;
     if (!index->target)
         return file_refuse(files, index->path,
                            "is no plain file, so it can have no shards beside it");
-    *shards = (Shards){ARENA_NEW(&files->arena, Output *, count),
+    *shards = (Shards){ARENA_NEW(&files->arena, AtomicFile *, count),
                        ARENA_NEW(&files->arena, int64_t, count + 1), 0};
     if (!shards->outputs || !shards->starts)
         return false;
@@ -119,48 +119,48 @@ bool shards_divide(Shards *shards, const Output *index, const Item *items, int64
     for (int64_t i = 0; i < shards->count; i++) {
         const char *path = files_print(files, "%.*s-%05" PRId64 "-of-%05" PRId64 ".safetensors",
                                        (int)stem, index->path, i + 1, shards->count);
-        if (!path || !(shards->outputs[i] = output_find(files, path)))
+        if (!path || !(shards->outputs[i] = atomic_file_find(files, path)))
             return false;
     }
     return true;
 }
 
 typedef struct {
-    const Item *items;
+    const OutputTensor *items;
     int64_t count;
     Metadata metadata;
-} Index;
+} ShardIndex;
 
 static void write_index(Text *text, const void *subject) {
-    const Index *index = subject;
+    const ShardIndex *index = subject;
     int64_t total = 0;
     for (int64_t i = 0; i < index->count; i++)
         total = min64(total + index->items[i].bytes, INT64_MAX / 2);
     text_add(text, "{\n  \"metadata\": {\n");
     for (int64_t i = 0; i < index->metadata.count; i++) {
-        const Remark *remark = &index->metadata.items[i];
-        if (!strcmp(remark->key, "total_size"))
+        const MetadataField *field = &index->metadata.items[i];
+        if (!strcmp(field->key, "total_size"))
             continue;
         text_add(text, "    ");
-        text_add_json(text, remark->key);
-        text_add(text, ": %s,\n", remark->json);
+        text_add_json(text, field->key);
+        text_add(text, ": %s,\n", field->json);
     }
     text_add(text, "    \"total_size\": %" PRId64 "\n  },\n  \"weight_map\": {", total);
     for (int64_t i = 0; i < index->count; i++) {
         text_add(text, "%s\n    ", i ? "," : "");
         text_add_json(text, index->items[i].name);
         text_add(text, ": ");
-        text_add_json(text, path_name(index->items[i].product->output->path));
+        text_add_json(text, path_name(index->items[i].output_file->output->path));
     }
     text_add(text, "\n  }\n}\n");
 }
 
-bool index_write(Product *product, const Item *items, int64_t count) {
-    Index index = {items, count, {0}};
-    if (!is_utf8(path_name(product->output->path)))
-        return file_refuse(product->files, product->output->path,
+bool index_write(OutputFile *output_file, const OutputTensor *items, int64_t count) {
+    ShardIndex index = {items, count, {0}};
+    if (!is_utf8(path_name(output_file->output->path)))
+        return file_refuse(output_file->files, output_file->output->path,
                            "needs a name in UTF-8, for its shards");
-    return metadata_collect(&index.metadata, product) &&
-           (product->header =
-                files_compose(product->files, write_index, &index, &product->header_size));
+    return metadata_collect(&index.metadata, output_file) &&
+           (output_file->header =
+                files_compose(output_file->files, write_index, &index, &output_file->header_size));
 }

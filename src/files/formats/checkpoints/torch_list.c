@@ -15,7 +15,7 @@ typedef struct {
     Checkpoint checkpoint;
     int64_t visits;
     char name[MAX_NAME + 1];
-} Walk;
+} CheckpointWalk;
 
 #define walk_fail(walk, ...)                                                                       \
     file_fail((walk)->checkpoint.archive->files, (walk)->checkpoint.archive->source->path,         \
@@ -36,7 +36,7 @@ static int spacing_of(Pickled value) {
     return is_dict(value) ? 2 : value.kind == PICKLED_LIST || value.kind == PICKLED_TUPLE;
 }
 
-static bool visit(Walk *walk, int depth) {
+static bool visit(CheckpointWalk *walk, int depth) {
     if (depth > MAX_DEPTH)
         return walk_fail(walk, "nests its dicts and lists more than %d deep, or within themselves",
                          MAX_DEPTH);
@@ -45,7 +45,7 @@ static bool visit(Walk *walk, int depth) {
 }
 
 /* NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds it */
-static bool find_tensor(Walk *walk, Pickled value, int depth, bool *found) {
+static bool find_tensor(CheckpointWalk *walk, Pickled value, int depth, bool *found) {
     int spacing = spacing_of(value);
     *found = torch_is_tensor(value);
     bool ok = visit(walk, depth);
@@ -80,7 +80,7 @@ static const char *describe_other(Files *files, Pickled value) {
 }
 
 /* With a `problem`, the value is not looked at. */
-static bool add_entry(Walk *walk, Pickled value, bool has_name, const char *problem) {
+static bool add_entry(CheckpointWalk *walk, Pickled value, bool has_name, const char *problem) {
     Archive *archive = walk->checkpoint.archive;
     if (archive->count == MAX_ENTRIES)
         return walk_fail(walk, "has more than the limit of %d tensors", MAX_ENTRIES);
@@ -109,7 +109,7 @@ static bool extend_name(Text *name, Pickled key, int64_t place) {
 }
 
 /* An inner dict or list with no tensor in it is one entry. */
-static bool add_value(Walk *walk, Pickled value, Text name, int depth) {
+static bool add_value(CheckpointWalk *walk, Pickled value, Text name, int depth) {
     int spacing = spacing_of(value);
     bool has_tensors;
     if (!find_tensor(walk, value, depth, &has_tensors))
@@ -164,7 +164,7 @@ static bool read_byte_order(Checkpoint *checkpoint) {
            file_fail(files, member->text, "is '%s', and neither little nor big", order);
 }
 
-static bool read_pickle(Walk *walk, ZipMember *member) {
+static bool read_pickle(CheckpointWalk *walk, ZipMember *member) {
     Files *files = walk->checkpoint.archive->files;
     if (member->size > PICKLE_MAX_BYTES)
         return file_fail(files, member->text, "has %" PRId64 " bytes, above the limit of %d",
@@ -198,7 +198,7 @@ static bool count_unlisted_bytes(const Checkpoint *checkpoint) {
 
 bool torch_list(Archive *archive) {
     /* Transformers expects this of a file of safetensors. */
-    static const Remark origin = {"format", "\"pt\""};
+    static const MetadataField origin = {"format", "\"pt\""};
     Files *files = archive->files;
     archive->format = &formats[PYTORCH];
     archive->variant = archive->format->title;
@@ -210,7 +210,7 @@ bool torch_list(Archive *archive) {
                          "is a zip archive, but has no " PICKLE_NAME " of PyTorch's");
     for (int64_t i = 0; i < zip->count; i++) /* torch.save can be told to leave checksums at 0 */
         zip->members[i].is_trusted = !zip->members[i].has_checksum;
-    Walk walk = {.checkpoint = {archive, zip, pickle, false}};
+    CheckpointWalk walk = {.checkpoint = {archive, zip, pickle, false}};
     return read_byte_order(&walk.checkpoint) && read_pickle(&walk, pickle) &&
            count_unlisted_bytes(&walk.checkpoint);
 }

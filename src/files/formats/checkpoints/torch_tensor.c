@@ -50,19 +50,19 @@ bool torch_is_tensor(Pickled value) {
 
 typedef struct {
     Pickled function, arguments;
-} Rebuilding;
+} RebuildCall;
 
 /* A tensor's state could replace its elements. */
-static bool is_plain_call(Pickled value, Rebuilding *call) {
+static bool is_plain_call(Pickled value, RebuildCall *call) {
     if (value.kind != PICKLED_CALL || value.object->has_state || value.object->count)
         return false;
-    *call = (Rebuilding){value.object->call[0], value.object->call[1]};
+    *call = (RebuildCall){value.object->call[0], value.object->call[1]};
     return true;
 }
 
 /* Looks through a parameter, or through a tensor that has attributes. A subclass of the user's may
  * give its elements any meaning. */
-static bool unwrap(Rebuilding *call) {
+static bool unwrap(RebuildCall *call) {
     if (!is_tuple(call->arguments, 3))
         return false;
     const Pickled *arguments = call->arguments.object->items;
@@ -72,7 +72,7 @@ static bool unwrap(Rebuilding *call) {
     if (!has_start(call->function, "torch._tensor._rebuild_from_type"))
         return false;
     bool is_plain = is_name(arguments[1], "torch.Tensor");
-    *call = (Rebuilding){arguments[!is_plain], arguments[2]};
+    *call = (RebuildCall){arguments[!is_plain], arguments[2]};
     return is_plain;
 }
 
@@ -151,7 +151,7 @@ static bool read_tensor(const Checkpoint *checkpoint, Entry *entry, Pickled tupl
 }
 
 bool torch_describe(const Checkpoint *checkpoint, Entry *entry, Pickled value) {
-    Rebuilding call;
+    RebuildCall call;
     if (!is_plain_call(value, &call))
         return (entry->foreign = "is a tensor that the pickle changes after making it");
     for (int depth = 0; depth < MAX_WRAPPERS && unwrap(&call);)

@@ -16,7 +16,7 @@ typedef struct {
     bool is_dense;
     int rank;
     int64_t offset, *shape, *strides; /* in bytes */
-} Gather;
+} StridedView;
 
 /* By their strides, from the largest. Axes of extent 1 have none that matter, and come last. */
 static void sort_axes(uint8_t *order, const TorchView *view) {
@@ -39,9 +39,10 @@ static bool lies_within(const TorchView *view, int64_t elements) {
     return last < elements;
 }
 
-static Gather *gather_new(Arena *arena, const TorchView *view, const uint8_t *order, int64_t size) {
-    Gather gather = {true, 0, view->offset * size, ARENA_NEW(arena, int64_t, view->rank + 1),
-                     ARENA_NEW(arena, int64_t, view->rank + 1)};
+static StridedView *gather_new(Arena *arena, const TorchView *view, const uint8_t *order,
+                               int64_t size) {
+    StridedView gather = {true, 0, view->offset * size, ARENA_NEW(arena, int64_t, view->rank + 1),
+                          ARENA_NEW(arena, int64_t, view->rank + 1)};
     if (!gather.shape || !gather.strides)
         return NULL;
     gather.shape[0] = 1; /* a single element has one axis too */
@@ -76,7 +77,7 @@ bool torch_place(Entry *entry, rst_dtype dtype, const TorchView *view, const Zip
                     files_print(files, "is a view that expands %s to %s, above the limit of %s",
                                 bytes_text(storage->size).text, bytes_text(entry->bytes).text,
                                 bytes_text(MAX_EXPANSION).text));
-    const Gather *gather = entry->detail = gather_new(&files->arena, view, order, size);
+    const StridedView *gather = entry->detail = gather_new(&files->arena, view, order, size);
     if (!gather)
         return false;
     entry->index = storage - ((Zip *)entry->archive->state)->members;
@@ -92,7 +93,7 @@ typedef struct {
     int64_t span, bytes; /* of one step, in the storage and in the tensor */
 } GatherBlock;
 
-static GatherBlock choose_block(const Gather *gather, int64_t size) {
+static GatherBlock choose_block(const StridedView *gather, int64_t size) {
     GatherBlock block = {gather->rank - 1, 1, size, size};
     for (;; block.axis--) {
         int64_t stride = gather->strides[block.axis], extent = gather->shape[block.axis];
@@ -106,9 +107,10 @@ static GatherBlock choose_block(const Gather *gather, int64_t size) {
 }
 
 /* By way of two blocks of memory. */
-static bool gather_all(const Entry *entry, ZipMember *storage, Store *store, uint8_t *memory) {
+static bool gather_all(const Entry *entry, ZipMember *storage, TemporaryStore *store,
+                       uint8_t *memory) {
     Files *files = entry->archive->files;
-    const Gather *gather = entry->detail;
+    const StridedView *gather = entry->detail;
     GatherBlock block = choose_block(gather, rst_dtype_size(entry->tensor.dtype));
     int axis = block.axis, rank = gather->rank - axis;
     int64_t shape[RST_MAX_RANK];
@@ -130,10 +132,10 @@ static bool gather_all(const Entry *entry, ZipMember *storage, Store *store, uin
     return true;
 }
 
-bool torch_unpack(Entry *entry, Store *store) {
+bool torch_unpack(Entry *entry, TemporaryStore *store) {
     Zip *zip = entry->archive->state;
     ZipMember *storage = &zip->members[entry->index];
-    const Gather *gather = entry->detail;
+    const StridedView *gather = entry->detail;
     if (!store || (gather->is_dense && entry->bytes == storage->size && storage->has_checksum))
         return member_unpack(zip, storage, 0, store);
     if (gather->is_dense && store->memory)

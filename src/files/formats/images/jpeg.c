@@ -82,7 +82,7 @@ static void do_nothing(j_decompress_ptr jpeg) {
     (void)jpeg;
 }
 
-static bool read_rows(Jpeg *file, Store *store, int64_t bytes) {
+static bool read_rows(Jpeg *file, TemporaryStore *store, int64_t bytes) {
     j_decompress_ptr jpeg = &file->jpeg;
     if (bytes * jpeg->output_height != file->entry->bytes)
         give_up(file, "it changed meanwhile");
@@ -120,7 +120,7 @@ static bool describe(Jpeg *file, const int64_t shape[3]) {
            claim_is_possible(source->files, source->path, entry->bytes, source->size, JPEG_LIMIT);
 }
 
-static NOINLINE bool read_image(Jpeg *file, Store *store) {
+static NOINLINE bool read_image(Jpeg *file, TemporaryStore *store) {
     if (setjmp(file->escape))
         return file->has_pixels && !file->entry->archive->files->error.status;
     j_decompress_ptr jpeg = &file->jpeg;
@@ -134,7 +134,7 @@ static NOINLINE bool read_image(Jpeg *file, Store *store) {
     return store ? read_rows(file, store, shape[1] * shape[2]) : describe(file, shape);
 }
 
-bool jpeg_unpack(Entry *entry, Store *store) {
+bool jpeg_unpack(Entry *entry, TemporaryStore *store) {
     Jpeg file = {
         .input = {NULL, 0, do_nothing, on_empty, on_skip, jpeg_resync_to_restart, do_nothing},
         .entry = entry};

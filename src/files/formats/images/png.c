@@ -18,8 +18,8 @@ typedef struct {
     int64_t position;
 
     Entry *entry;
-    Store *store; /* NULL to only describe the entry */
-    const Item *item;
+    TemporaryStore *store; /* NULL to only describe the entry */
+    const OutputTensor *item;
     Feed *feed;
 } Png;
 
@@ -57,8 +57,8 @@ static void on_read(png_structp png, png_bytep bytes, size_t size) {
 }
 
 static void on_write(png_structp png, png_bytep bytes, size_t size) {
-    Output *output = ((Png *)png_get_io_ptr(png))->item->product->output;
-    if (!output_write(output, output->size, bytes, (int64_t)size))
+    AtomicFile *output = ((Png *)png_get_io_ptr(png))->item->output_file->output;
+    if (!atomic_file_write(output, output->size, bytes, (int64_t)size))
         png_longjmp(png, 1);
 }
 
@@ -156,7 +156,7 @@ static bool read_image(Png *file) {
                              entry->archive->source->size, DEFLATE_LIMIT);
 }
 
-bool png_unpack(Entry *entry, Store *store) {
+bool png_unpack(Entry *entry, TemporaryStore *store) {
     Png file = {entry->archive->files, entry->archive->source->path, .entry = entry,
                 .store = store};
     file.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &file, on_error, on_warning);
@@ -171,7 +171,7 @@ bool png_list(Archive *archive) {
     return entry && png_unpack(entry, NULL);
 }
 
-bool png_admit(Item *item) {
+bool png_admit(OutputTensor *item) {
     const rst_tensor *tensor = &item->tensor;
     rst_dtype dtype = type_native(tensor->dtype);
     if ((dtype != RST_UINT8 && dtype != RST_UINT16) || !item->bytes ||
@@ -185,7 +185,7 @@ bool png_admit(Item *item) {
     bool has_palette = colours && colours->palette && !colours->is_recomputed &&
                        colours->samples == 1 && samples == 1 && colours->bits <= 8 &&
                        dtype == RST_UINT8;
-    item->fate = (ColourFate){true, has_palette, samples % 2 ? 0 : (int)samples - 1};
+    item->support = (ColourSupport){true, has_palette, samples % 2 ? 0 : (int)samples - 1};
     return true;
 }
 
@@ -209,11 +209,11 @@ static bool write_image(Png *file) {
     png_set_compression_level(file->png, DEFLATE_LEVEL);
     png_set_IHDR(file->png, file->info, (png_uint_32)tensor->shape[1], (png_uint_32)height,
                  8 * (int)rst_dtype_size(tensor->dtype),
-                 file->item->fate.records_model
+                 file->item->support.records_model
                      ? PNG_COLOR_TYPE_PALETTE
                      : colours[tensor->rank == 3 ? tensor->shape[2] - 1 : 0],
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    if (file->item->fate.records_model)
+    if (file->item->support.records_model)
         set_palette(file, file->item->colours);
     png_write_info(file->png, file->info);
     if (!reserve_row(file, bytes))
@@ -227,8 +227,9 @@ static bool write_image(Png *file) {
     return true;
 }
 
-bool png_encode(Product *product, Feed *feed) {
-    Png file = {product->files, product->output->path, .item = product->items, .feed = feed};
+bool png_encode(OutputFile *output_file, Feed *feed) {
+    Png file = {output_file->files, output_file->output->path, .item = output_file->items,
+                .feed = feed};
     file.png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &file, on_error, on_warning);
     bool done = attempt(&file, write_image);
     png_destroy_write_struct(&file.png, &file.info);

@@ -19,7 +19,7 @@ const NpyNumber npy_numbers[] = {
 typedef struct {
     const char *start, *at, *end;
     Entry *entry;
-} Reader;
+} NpyParser;
 
 #define reader_fail(reader, ...)                                                                   \
     file_fail((reader)->entry->archive->files, entry_text((reader)->entry), __VA_ARGS__)
@@ -34,21 +34,21 @@ typedef struct {
     int64_t shape[RST_MAX_RANK];
 } Npy;
 
-static bool refuse(const Reader *reader, const char *expected) {
+static bool refuse(const NpyParser *reader, const char *expected) {
     return reader_fail(reader, "the header is damaged: expected %s at its byte %td", expected,
                        reader->at - reader->start);
 }
 
-static bool is_one_of(const Reader *reader, const char *characters) {
+static bool is_one_of(const NpyParser *reader, const char *characters) {
     return reader->at < reader->end && *reader->at && strchr(characters, *reader->at);
 }
 
-static void skip_blanks(Reader *reader) {
+static void skip_blanks(NpyParser *reader) {
     while (is_one_of(reader, " \t\r\n"))
         reader->at++;
 }
 
-static bool accept(Reader *reader, const char *word) {
+static bool accept(NpyParser *reader, const char *word) {
     skip_blanks(reader);
     size_t length = strlen(word);
     bool found = length <= (size_t)(reader->end - reader->at) && !memcmp(reader->at, word, length);
@@ -56,17 +56,17 @@ static bool accept(Reader *reader, const char *word) {
     return found;
 }
 
-static bool expect(Reader *reader, const char *word) {
+static bool expect(NpyParser *reader, const char *word) {
     return accept(reader, word) || refuse(reader, word);
 }
 
 /* After an item: whether a comma or the closing bracket follows. The bracket is left unread. */
-static bool end_item(Reader *reader, const char *closer) {
+static bool end_item(NpyParser *reader, const char *closer) {
     return accept(reader, ",") || is_one_of(reader, closer) || refuse(reader, closer);
 }
 
 /* Gives a reader of what lies between the quotes. */
-static bool read_string(Reader *reader, Reader *inside) {
+static bool read_string(NpyParser *reader, NpyParser *inside) {
     skip_blanks(reader);
     reader->at += is_one_of(reader, "u"); /* from Python 2 */
     if (!is_one_of(reader, "'\""))
@@ -81,7 +81,7 @@ static bool read_string(Reader *reader, Reader *inside) {
     return true;
 }
 
-static bool read_count(Reader *reader, int64_t *count) {
+static bool read_count(NpyParser *reader, int64_t *count) {
     skip_blanks(reader);
     if (!is_one_of(reader, "0123456789"))
         return refuse(reader, "a number that is not negative");
@@ -92,7 +92,7 @@ static bool read_count(Reader *reader, int64_t *count) {
     return true;
 }
 
-static bool read_shape(Reader *reader, int64_t *shape, int *rank) {
+static bool read_shape(NpyParser *reader, int64_t *shape, int *rank) {
     if (!expect(reader, "("))
         return false;
     for (*rank = 0; !accept(reader, ")"); ++*rank) {
@@ -105,8 +105,8 @@ static bool read_shape(Reader *reader, int64_t *shape, int *rank) {
 }
 
 /* A type such as '<f4' or '|S5'. Sets `dtype` only for a number. */
-static bool read_code(Reader *reader, int64_t *size, rst_dtype *dtype) {
-    Reader code = *reader;
+static bool read_code(NpyParser *reader, int64_t *size, rst_dtype *dtype) {
+    NpyParser code = *reader;
     if (!read_string(reader, &code) || !code.at)
         return false;
     const char *text = code.at;
@@ -140,8 +140,8 @@ static bool read_code(Reader *reader, int64_t *size, rst_dtype *dtype) {
 }
 
 /* A name, or a title and a name. */
-static bool skip_field_name(Reader *reader) {
-    Reader name;
+static bool skip_field_name(NpyParser *reader) {
+    NpyParser name;
     if (!accept(reader, "("))
         return read_string(reader, &name);
     return read_string(reader, &name) && expect(reader, ",") && read_string(reader, &name) &&
@@ -151,7 +151,7 @@ static bool skip_field_name(Reader *reader) {
 /* A code, or a list of fields (name, type) or (name, type, shape). Padding has fields of its own.
  */
 /* NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it */
-static bool read_type(Reader *reader, int depth, int64_t *size, rst_dtype *dtype) {
+static bool read_type(NpyParser *reader, int depth, int64_t *size, rst_dtype *dtype) {
     if (!accept(reader, "["))
         return read_code(reader, size, dtype);
     if (depth == DEEPEST_RECORD)
@@ -174,7 +174,7 @@ static bool read_type(Reader *reader, int depth, int64_t *size, rst_dtype *dtype
     return true;
 }
 
-static bool read_descr(Reader *reader, Npy *npy) {
+static bool read_descr(NpyParser *reader, Npy *npy) {
     skip_blanks(reader);
     npy->descr = reader->at;
     npy->dtype = 0;
@@ -189,19 +189,19 @@ static bool read_descr(Reader *reader, Npy *npy) {
     return false;
 }
 
-static bool read_order(Reader *reader, Npy *npy) {
+static bool read_order(NpyParser *reader, Npy *npy) {
     npy->fortran_order = accept(reader, "True");
     return npy->fortran_order || accept(reader, "False") || refuse(reader, "True or False");
 }
 
-static bool read_dict(Reader *reader, Npy *npy) {
+static bool read_dict(NpyParser *reader, Npy *npy) {
     enum { DESCR, FORTRAN_ORDER, SHAPE, KEYS };
     static const char *const keys[KEYS] = {"descr", "fortran_order", "shape"};
     bool seen[KEYS] = {false};
     if (!expect(reader, "{"))
         return false;
     while (!accept(reader, "}")) {
-        Reader name = *reader;
+        NpyParser name = *reader;
         if (!read_string(reader, &name) || !expect(reader, ":"))
             return false;
         int key = 0;
@@ -222,7 +222,7 @@ static bool read_dict(Reader *reader, Npy *npy) {
     return reader->at == reader->end || refuse(reader, "its end");
 }
 
-static bool has(const Reader *reader, const NpyFile *file, uint64_t needed, const char *what) {
+static bool has(const NpyParser *reader, const NpyFile *file, uint64_t needed, const char *what) {
     return needed <= (uint64_t)file->size ||
            reader_fail(reader,
                        "is truncated: %s needs %" PRIu64 " bytes, but the file has %" PRId64, what,
@@ -230,7 +230,7 @@ static bool has(const Reader *reader, const NpyFile *file, uint64_t needed, cons
 }
 
 /* Gives the length of the dict that follows. */
-static bool read_prefix(const Reader *reader, NpyFile *file, int64_t *length) {
+static bool read_prefix(const NpyParser *reader, NpyFile *file, int64_t *length) {
     enum { VERSIONED = NPY_MAGIC_BYTES + 2, LONGEST_PREFIX = VERSIONED + 4 };
     uint8_t bytes[LONGEST_PREFIX];
     int64_t count = min64(file->size, VERSIONED);
@@ -256,7 +256,7 @@ static bool read_prefix(const Reader *reader, NpyFile *file, int64_t *length) {
                         LONGEST_HEADER));
 }
 
-static bool read_header(Reader *reader, const NpyFile *file) {
+static bool read_header(NpyParser *reader, const NpyFile *file) {
     Entry *entry = reader->entry;
     Npy npy = {0};
     if ((reader->at = memchr(reader->start, 0, (size_t)(reader->end - reader->start))))
@@ -282,11 +282,11 @@ static bool read_header(Reader *reader, const NpyFile *file) {
 
 bool npy_read(Entry *entry, NpyFile *file) {
     Files *files = entry->archive->files;
-    Reader reader = {.entry = entry};
+    NpyParser reader = {.entry = entry};
     int64_t length = 0;
     if (read_prefix(&reader, file, &length)) {
         char *text = malloc((size_t)length + 1);
-        reader = (Reader){text, text, text ? text + length : NULL, entry};
+        reader = (NpyParser){text, text, text ? text + length : NULL, entry};
         if (!text)
             return files_out_of_memory(files);
         if (file->read(file->context, text, length))
@@ -299,16 +299,16 @@ bool npy_read(Entry *entry, NpyFile *file) {
 typedef struct {
     Source *source;
     int64_t position;
-} Cursor;
+} NpyCursor;
 
 static bool read_on(void *context, void *bytes, int64_t size) {
-    Cursor *cursor = context;
+    NpyCursor *cursor = context;
     return source_read_on(cursor->source, &cursor->position, bytes, (uint64_t)size) == size;
 }
 
 bool npy_list(Archive *archive) {
     Entry *entry = archive_add(archive, NULL);
-    NpyFile file = {read_on, &(Cursor){archive->source, 0}, archive->source->size, 0, 0};
+    NpyFile file = {read_on, &(NpyCursor){archive->source, 0}, archive->source->size, 0, 0};
     if (!entry || !npy_read(entry, &file) || !entry_is_tensor(entry))
         return false;
     entry->offset = file.header_size;

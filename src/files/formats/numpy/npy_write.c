@@ -61,7 +61,8 @@ const char *npy_header(Files *files, const rst_tensor *tensor, int64_t *size) {
     return kept;
 }
 
-bool npy_lay_out(Product *product) {
-    product->header = npy_header(product->files, &product->items->tensor, &product->header_size);
-    return product->header != NULL;
+bool npy_lay_out(OutputFile *output_file) {
+    output_file->header =
+        npy_header(output_file->files, &output_file->items->tensor, &output_file->header_size);
+    return output_file->header != NULL;
 }

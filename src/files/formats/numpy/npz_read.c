@@ -46,7 +46,7 @@ bool npz_list(Archive *archive) {
     return zip != NULL;
 }
 
-bool npz_unpack(Entry *entry, Store *store) {
+bool npz_unpack(Entry *entry, TemporaryStore *store) {
     Zip *zip = entry->archive->state;
     ZipMember *member = &zip->members[entry->index];
     return member_unpack(zip, member, member->size - entry->bytes, store);

@@ -8,26 +8,26 @@
 enum { LONGEST_NAME = 65535, DEFLATE_LEVEL = 3 };
 
 typedef struct {
-    Output *output;
+    AtomicFile *output;
     Feed *feed;
     int64_t position;
     zip_error_t error;
-} Writer;
+} NpzWriter;
 
 typedef struct {
-    Writer *writer;
+    NpzWriter *writer;
     const char *header;
     int64_t header_size, size, position;
-} Member;
+} NpzMember;
 
 static zip_int64_t serve_archive(void *context, void *data, zip_uint64_t size,
                                  zip_source_cmd_t command) {
-    Writer *writer = context;
+    NpzWriter *writer = context;
     switch (command) {
     case ZIP_SOURCE_WRITE:
-        if (!output_write(writer->output, writer->position, data, (int64_t)size))
+        if (!atomic_file_write(writer->output, writer->position, data, (int64_t)size))
             return zip_error_set(&writer->error, ZIP_ER_WRITE, 0), -1;
-        output_settle(writer->output, writer->position += (int64_t)size);
+        atomic_file_settle(writer->output, writer->position += (int64_t)size);
         return (zip_int64_t)size;
     case ZIP_SOURCE_SEEK_WRITE:
         return libzip_seek(&writer->position, writer->output->size, data, size, &writer->error);
@@ -42,8 +42,8 @@ static zip_int64_t serve_archive(void *context, void *data, zip_uint64_t size,
 
 static zip_int64_t serve_member(void *context, void *data, zip_uint64_t size,
                                 zip_source_cmd_t command) {
-    Member *member = context;
-    Writer *writer = member->writer;
+    NpzMember *member = context;
+    NpzWriter *writer = member->writer;
     if (command == ZIP_SOURCE_SUPPORTS)
         return ZIP_SOURCE_SUPPORTS_READABLE;
     if (command != ZIP_SOURCE_READ)
@@ -59,19 +59,19 @@ static zip_int64_t serve_member(void *context, void *data, zip_uint64_t size,
     return count;
 }
 
-bool npz_admit(Item *item) {
+bool npz_admit(OutputTensor *item) {
     return strlen(item->name) + strlen(".npy") <= LONGEST_NAME ||
-           file_refuse(item->product->files, item_text(item),
+           file_refuse(item->output_file->files, item_text(item),
                        "its name is too long for a zip archive");
 }
 
-static bool add_member(zip_t *zip, Writer *writer, const Item *item) {
-    Files *files = item->product->files;
+static bool add_member(zip_t *zip, NpzWriter *writer, const OutputTensor *item) {
+    Files *files = item->output_file->files;
     bool is_foreign = item->from && item->from->foreign;
     const char *old_name = is_foreign ? item->from->spelling : "";
     const char *name = files_print(files, "%s%s", item->name,
                                    is_foreign ? old_name + strlen(item->from->name) : ".npy");
-    Member *member = name ? ARENA_NEW(&files->arena, Member, 1) : NULL;
+    NpzMember *member = name ? ARENA_NEW(&files->arena, NpzMember, 1) : NULL;
     if (!member ||
         !(is_foreign || (member->header = npy_header(files, &item->tensor, &member->header_size))))
         return false;
@@ -92,21 +92,21 @@ static bool add_member(zip_t *zip, Writer *writer, const Item *item) {
            zip_file_set_mtime(zip, (zip_uint64_t)index, start, 0) == 0;
 }
 
-bool npz_encode(Product *product, Feed *feed) {
+bool npz_encode(OutputFile *output_file, Feed *feed) {
     static const char empty[22] = "PK\5\6"; /* which libzip would take as a wish for no file */
-    if (!product->count)
-        return output_write(product->output, 0, empty, sizeof empty);
-    Writer writer = {.output = product->output, .feed = feed};
-    zip_t *zip = libzip_open(product->files, product->output->path, serve_archive, &writer,
+    if (!output_file->count)
+        return atomic_file_write(output_file->output, 0, empty, sizeof empty);
+    NpzWriter writer = {.output = output_file->output, .feed = feed};
+    zip_t *zip = libzip_open(output_file->files, output_file->output->path, serve_archive, &writer,
                              ZIP_CREATE | ZIP_TRUNCATE);
     if (!zip)
         return false;
     int64_t added = 0;
-    while (added < product->count && add_member(zip, &writer, &product->items[added]))
+    while (added < output_file->count && add_member(zip, &writer, &output_file->items[added]))
         added++;
-    if (added == product->count && zip_close(zip) == 0)
+    if (added == output_file->count && zip_close(zip) == 0)
         return true;
-    libzip_fail(product->files, product->output->path, "write", zip_get_error(zip));
+    libzip_fail(output_file->files, output_file->output->path, "write", zip_get_error(zip));
     zip_discard(zip);
     return false;
 }

@@ -112,7 +112,8 @@ static bool decode_band(Decoder *decoder, TiffBand band) {
 }
 
 /* `offset` is that of the page. */
-static bool store_band(const Decoder *decoder, TiffBand band, Store *store, int64_t offset) {
+static bool store_band(const Decoder *decoder, TiffBand band, TemporaryStore *store,
+                       int64_t offset) {
     const PageLayout *layout = &decoder->layout;
     int64_t runs = band.columns < layout->width ? band.rows : 1,
             bytes = band.rows / runs * band.columns * decoder->pixel_bytes;
@@ -160,7 +161,7 @@ static bool decoder_init(Decoder *decoder, Tiff *file, PageLayout layout) {
            files_out_of_memory(file->files);
 }
 
-static bool decode_page(Tiff *file, const Entry *entry, Store *store, int64_t offset) {
+static bool decode_page(Tiff *file, const Entry *entry, TemporaryStore *store, int64_t offset) {
     PageLayout layout;
     if (!page_layout_read(file, &layout) || layout.bytes != entry->page_bytes)
         return false;
@@ -185,11 +186,11 @@ static bool decode_page(Tiff *file, const Entry *entry, Store *store, int64_t of
 
 typedef struct {
     const Entry *entry;
-    Store *store;
-} Unpacking;
+    TemporaryStore *store;
+} UnpackTarget;
 
 static bool decode_pages(Tiff *file, void *context) {
-    const Unpacking *unpacking = context;
+    const UnpackTarget *unpacking = context;
     const Entry *entry = unpacking->entry;
     const int64_t *directories = entry->archive->state;
     for (int64_t i = 0; i < entry->count; i++)
@@ -199,7 +200,7 @@ static bool decode_pages(Tiff *file, void *context) {
     return true;
 }
 
-bool tiff_unpack(Entry *entry, Store *store) {
+bool tiff_unpack(Entry *entry, TemporaryStore *store) {
     return tiff_use(&(Tiff){.source = entry->archive->source}, TIFF_READ_MODE, decode_pages,
-                    &(Unpacking){entry, store});
+                    &(UnpackTarget){entry, store});
 }

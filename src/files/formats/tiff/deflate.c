@@ -20,15 +20,15 @@ DeflateCheck deflate_check_new(Tiff *file, const PageLayout *layout, int64_t row
 }
 
 /* Each sample becomes its difference from the one `lag` bytes before it. */
-#define DEFINE_DIFFERENCE(name, Type)                                                              \
+#define DEFINE_DIFFERENCE(name, SafetensorsType)                                                   \
     static void name(uint8_t *restrict dst, const uint8_t *restrict src, int64_t bytes,            \
                      int64_t lag) {                                                                \
         memcpy(dst, src, (size_t)min64(lag, bytes));                                               \
-        for (int64_t i = lag; i < bytes; i += (int64_t)sizeof(Type)) {                             \
-            Type value, before;                                                                    \
+        for (int64_t i = lag; i < bytes; i += (int64_t)sizeof(SafetensorsType)) {                  \
+            SafetensorsType value, before;                                                         \
             memcpy(&value, src + i, sizeof value);                                                 \
             memcpy(&before, src + i - lag, sizeof before);                                         \
-            value = (Type)(value - before);                                                        \
+            value = (SafetensorsType)(value - before);                                             \
             memcpy(dst + i, &value, sizeof value);                                                 \
         }                                                                                          \
     }

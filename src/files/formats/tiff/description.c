@@ -9,10 +9,10 @@ static bool starts_with(const char *text, const char *start) {
     return !strncmp(text, start, strlen(start));
 }
 
-const Description *description_new(Pages *pages, const char *author, const Extents *shape,
-                                   bool counts_pages) {
+const StackDescription *description_new(Pages *pages, const char *author, const Extents *shape,
+                                        bool counts_pages) {
     const int64_t *values = arena_copy(&pages->arena, shape->values, shape->count, sizeof *values);
-    Description description = {author, {values, shape->count}, counts_pages};
+    StackDescription description = {author, {values, shape->count}, counts_pages};
     return values ? arena_copy(&pages->arena, &description, 1, sizeof description) : NULL;
 }
 

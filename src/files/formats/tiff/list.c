@@ -85,7 +85,7 @@ static bool add_series(Lister *lister, const Series *series) {
 
 /* The shape that a page's description gives to some pages, and how many; or else its own. */
 static int64_t told_shape(const Page *page, Extents *shape) {
-    const Description *description = page->description;
+    const StackDescription *description = page->description;
     *shape = stack_shape(RST_NO_DIMS, page->layout);
     if (!description)
         return 1;

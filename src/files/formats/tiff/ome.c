@@ -6,17 +6,17 @@
 
 typedef struct {
     int64_t plane, page;
-} Placement;
+} PlanePage;
 
 typedef struct {
     Pages *pages;
     int64_t next_page;     /* after the last that was taken */
     const char *problem;   /* or NULL */
-    Placement *placements; /* of the current image; there is room for every page */
+    PlanePage *placements; /* of the current image; there is room for every page */
     int64_t count;
-} Placer;
+} PlaneMapper;
 
-static bool give_up(Placer *placer, const char *problem) {
+static bool give_up(PlaneMapper *placer, const char *problem) {
     placer->problem = problem;
     return false;
 }
@@ -35,7 +35,8 @@ static bool set_shape(OmeImage *image, const OmePixels *pixels, int samples, int
     return measure((rst_dims){sizes, 3}, &image->planes);
 }
 
-static bool place_run(Placer *placer, const OmeRun *run, const int64_t sizes[3], int64_t planes) {
+static bool place_run(PlaneMapper *placer, const OmeRun *run, const int64_t sizes[3],
+                      int64_t planes) {
     int64_t plane = 0, count = placer->pages->count - run->page;
     for (int i = 0; i < 3; i++) {
         if (run->first[i] >= sizes[i])
@@ -50,20 +51,20 @@ static bool place_run(Placer *placer, const OmeRun *run, const int64_t sizes[3],
         if (page->is_taken)
             return give_up(placer, "has one page for two planes");
         page->is_taken = true;
-        placer->placements[placer->count++] = (Placement){plane + i, run->page + i};
+        placer->placements[placer->count++] = (PlanePage){plane + i, run->page + i};
         placer->next_page = run->page + i + 1;
     }
     return true;
 }
 
 static int compare_planes(const void *a, const void *b) {
-    return compare64(((const Placement *)a)->plane, ((const Placement *)b)->plane);
+    return compare64(((const PlanePage *)a)->plane, ((const PlanePage *)b)->plane);
 }
 
-static bool list_pages(Placer *placer, OmeImage *image) {
+static bool list_pages(PlaneMapper *placer, OmeImage *image) {
     const Page *pages = placer->pages->items;
-    const Placement *placements = placer->placements;
-    qsort(placer->placements, (size_t)placer->count, sizeof(Placement), compare_planes);
+    const PlanePage *placements = placer->placements;
+    qsort(placer->placements, (size_t)placer->count, sizeof(PlanePage), compare_planes);
     image->count = placer->count;
     image->first_plane = placer->count ? placements->plane : 0;
     if (!(image->pages = ARENA_NEW(&placer->pages->arena, int64_t, image->count)))
@@ -79,7 +80,7 @@ static bool list_pages(Placer *placer, OmeImage *image) {
 }
 
 /* Leaves the image's count at 0 if the file has none of its planes. */
-static bool place_image(Placer *placer, const OmePixels *pixels, OmeImage *image) {
+static bool place_image(PlaneMapper *placer, const OmePixels *pixels, OmeImage *image) {
     const Pages *pages = placer->pages;
     OmeRun following = {.page = placer->next_page, .is_here = true}; /* if it has no TiffData */
     const OmeRun *runs = pixels->run_count ? pixels->runs : &following;
@@ -99,7 +100,7 @@ static bool place_image(Placer *placer, const OmePixels *pixels, OmeImage *image
     return list_pages(placer, image);
 }
 
-static bool place_images(Placer *placer, const OmeXml *xml, OmeImage *images, int64_t *count) {
+static bool place_images(PlaneMapper *placer, const OmeXml *xml, OmeImage *images, int64_t *count) {
     int64_t lost = 0;
     for (int64_t i = 0; i < xml->count; i++) {
         OmeImage image = {.count = 0};
@@ -136,7 +137,7 @@ bool ome_read(Pages *pages, OmeImage **images, int64_t *count) {
     if (*xml.problem.text)
         tiff_warn(file, "its OME-XML cannot be read%s, so its axes may be lost or wrong: %s",
                   xml.count ? " to its end" : "", xml.problem.text);
-    Placer placer = {pages, .placements = ARENA_NEW(&pages->arena, Placement, pages->count)};
+    PlaneMapper placer = {pages, .placements = ARENA_NEW(&pages->arena, PlanePage, pages->count)};
     *images = ARENA_NEW(&pages->arena, OmeImage, min64(xml.count, pages->count));
     if (placer.placements && *images && place_images(&placer, &xml, *images, count))
         return true;

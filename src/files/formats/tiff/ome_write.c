@@ -29,14 +29,14 @@ static const char *pixel_type(rst_dtype dtype) {
     return NULL;
 }
 
-int64_t ome_extent(const Item *item, char letter) {
-    const char *axes = item->product->axes, *at = strchr(axes, letter);
+int64_t ome_extent(const OutputTensor *item, char letter) {
+    const char *axes = item->output_file->axes, *at = strchr(axes, letter);
     return at ? item->tensor.shape[at - axes] : 1;
 }
 
 /* Says how to get the order that a TIFF has. */
-static bool refuse_order(const Item *item) {
-    const char *axes = item->product->axes;
+static bool refuse_order(const OutputTensor *item) {
+    const char *axes = item->output_file->axes;
     char letters[8] = "", numbers[32];
     Text text = text_over(numbers, sizeof numbers);
     for (const char *letter = PLANE_AXES "YXS"; *letter; letter++) {
@@ -46,15 +46,15 @@ static bool refuse_order(const Item *item) {
             letters[strlen(letters)] = *letter;
         }
     }
-    return file_refuse(item->product->files, item_text(item),
+    return file_refuse(item->output_file->files, item_text(item),
                        "its axes are %s, but must end with YX, YXS or SYX; transpose(%s) gives %s",
                        axes, numbers, letters);
 }
 
-bool ome_admit(const Item *item) {
-    Files *files = item->product->files;
+bool ome_admit(const OutputTensor *item) {
+    Files *files = item->output_file->files;
     const rst_tensor *tensor = &item->tensor;
-    const char *axes = item->product->axes, *page = axes + strspn(axes, PLANE_AXES);
+    const char *axes = item->output_file->axes, *page = axes + strspn(axes, PLANE_AXES);
     if (strlen(axes) != (size_t)tensor->rank)
         return file_refuse(files, item_text(item), "has shape %s, but --axes %s names %d axes",
                            tuple_text(tensor->shape, tensor->rank).text, axes, (int)strlen(axes));
@@ -71,8 +71,8 @@ bool ome_admit(const Item *item) {
 
 /* Its order starts with the axis that changes fastest, and has all five. */
 void ome_write(Text *text, const void *subject) {
-    const Item *item = subject;
-    const char *axes = item->product->axes;
+    const OutputTensor *item = subject;
+    const char *axes = item->output_file->axes;
     char order[8] = "XY";
     for (size_t i = strspn(axes, PLANE_AXES); i--;)
         order[strlen(order)] = axes[i];

@@ -2,13 +2,13 @@
  * pixel. */
 #pragma once
 
-#include "files/product.h"
+#include "files/output_file.h"
 
 /* The extent of the axis with this letter, or 1 if there is none. */
-int64_t ome_extent(const Item *item, char letter);
+int64_t ome_extent(const OutputTensor *item, char letter);
 
 /* Refuses axes or a type that OME does not have. */
-bool ome_admit(const Item *item);
+bool ome_admit(const OutputTensor *item);
 
 /* As files_compose needs it. */
 void ome_write(Text *text, const void *item);

@@ -151,7 +151,7 @@ typedef struct {
     const PageLayout *layout; /* of the last page, which the next may share */
     const Colours *colours;
     int64_t stored, palette_bytes;
-} Reading;
+} PageReader;
 
 /* ImageJ gives one to many a grey image. */
 static bool is_grey_ramp(uint16_t *const parts[3]) {
@@ -162,7 +162,7 @@ static bool is_grey_ramp(uint16_t *const parts[3]) {
 }
 
 /* Pages can share their palettes in the file, so no more are kept than it could hold. */
-static bool read_palette(Pages *pages, Reading *reading, Colours *colours) {
+static bool read_palette(Pages *pages, PageReader *reading, Colours *colours) {
     uint16_t *parts[3];
     if (colours->model != COLOURS_PALETTE || colours->bits > 16 ||
         !TIFFGetField(pages->file->tiff, TIFFTAG_COLORMAP, &parts[0], &parts[1], &parts[2]))
@@ -192,7 +192,7 @@ static bool has_children(TIFF *tiff) {
     return TIFFGetField(tiff, TIFFTAG_SUBIFD, &count, &offsets) && count;
 }
 
-static bool read_page(Pages *pages, Reading *reading, Page *page) {
+static bool read_page(Pages *pages, PageReader *reading, Page *page) {
     Tiff *file = pages->file;
     PageLayout layout;
     if (!page_layout_read(file, &layout))
@@ -222,7 +222,7 @@ static void check_first_page(Tiff *file) {
 bool pages_read(Pages *pages) {
     Tiff *file = pages->file;
     TIFF *tiff = file->tiff;
-    Reading reading = {0};
+    PageReader reading = {0};
     check_first_page(file);
     do {
         if (!(pages->items = arena_grow(&pages->arena, pages->items, pages->count, sizeof(Page))))

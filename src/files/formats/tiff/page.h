@@ -30,13 +30,13 @@ typedef struct {
     const char *author; /* for messages */
     rst_dims shape;
     bool counts_pages; /* rather than elements */
-} Description;
+} StackDescription;
 
 typedef struct {
     const PageLayout *layout; /* NULL for a thumbnail or a mask */
     const Colours *colours;
-    const Description *description; /* or NULL */
-    int64_t directory;              /* the offset of its tags */
+    const StackDescription *description; /* or NULL */
+    int64_t directory;                   /* the offset of its tags */
     int64_t offset;     /* of the tensor's bytes if the file has them as they are; otherwise 0 */
     int64_t start, end; /* of all its strips or tiles */
     bool has_children;  /* SubIFDs, whose pixels may follow its own */
@@ -86,8 +86,8 @@ bool sparse_read_sample(Tiff *file, rst_dtype dtype, uint8_t sample[LARGEST_SAMP
 /* Sets the description of the last page, which is the current one, and `xml`. */
 bool description_read(Pages *pages);
 
-const Description *description_new(Pages *pages, const char *author, const Extents *shape,
-                                   bool counts_pages);
+const StackDescription *description_new(Pages *pages, const char *author, const Extents *shape,
+                                        bool counts_pages);
 
 /* ---- ome.c */
 

@@ -109,14 +109,15 @@ static tmsize_t on_read(thandle_t handle, void *bytes, tmsize_t size) {
         return (tmsize_t)source_read_on(file->source, &file->position, bytes, (uint64_t)size);
     int64_t count = clamp64(size_of(file) - file->position, 0, size);
     file->position += count;
-    return output_read(file->output, file->position - count, bytes, count) ? (tmsize_t)count : -1;
+    return atomic_file_read(file->output, file->position - count, bytes, count) ? (tmsize_t)count
+                                                                                : -1;
 }
 
 static tmsize_t on_write(thandle_t handle, void *bytes, tmsize_t size) {
     Tiff *file = handle;
-    if (!file->output || !output_write(file->output, file->position, bytes, size))
+    if (!file->output || !atomic_file_write(file->output, file->position, bytes, size))
         return -1;
-    output_settle(file->output, file->position += size);
+    atomic_file_settle(file->output, file->position += size);
     return size;
 }
 

@@ -8,7 +8,7 @@
 /* It has a source or an output. */
 typedef struct {
     Source *source;
-    Output *output;
+    AtomicFile *output;
     Files *files;
     const char *path;
     int64_t position;

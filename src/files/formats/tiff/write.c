@@ -10,7 +10,7 @@
 enum {
     STRIP_BYTES = 256 << 10,
     LONGEST_ROW = 1 << 28,
-    MOST_PAGES = 1 << 20,
+    MAX_PAGES = 1 << 20,
     TAG_BYTES = 512,
     TINY_STACK = 4096,
     DEFLATE_LEVEL = 3
@@ -24,15 +24,15 @@ typedef struct {
 } Stack;
 
 /* Without names for the axes or colours to record, a last axis of 3 or 4 is RGB or RGBA. */
-static int plain_samples(const Item *item) {
+static int plain_samples(const OutputTensor *item) {
     const rst_tensor *tensor = &item->tensor;
     int64_t last = tensor->rank >= 3 ? tensor->shape[tensor->rank - 1] : 1;
-    return item->product->axes                                     ? (int)ome_extent(item, 'S')
+    return item->output_file->axes                                 ? (int)ome_extent(item, 'S')
            : tensor->dtype != RST_BOOL && (last == 3 || last == 4) ? (int)last
                                                                    : 1;
 }
 
-static Colours plain_colours(const Item *item) {
+static Colours plain_colours(const OutputTensor *item) {
     int samples = plain_samples(item);
     bool is_rgb = samples == 3 || samples == 4;
     Colours colours = colours_plain(NULL, item->tensor.dtype, is_rgb ? samples : 1);
@@ -41,15 +41,16 @@ static Colours plain_colours(const Item *item) {
     return colours;
 }
 
-static bool is_planar(const Colours *colours, const Item *item) {
-    return item->product->axes ? strstr(item->product->axes, "SY") != NULL
-                               : colours->is_planar &&
-                                     item->tensor.shape[item->tensor.rank - 3] == colours->samples;
+static bool is_planar(const Colours *colours, const OutputTensor *item) {
+    return item->output_file->axes
+               ? strstr(item->output_file->axes, "SY") != NULL
+               : colours->is_planar &&
+                     item->tensor.shape[item->tensor.rank - 3] == colours->samples;
 }
 
 /* The result must still have an axis for the samples. Some models depend on the type too, and a
  * cast of three or four bands is most likely meant for a viewer. */
-static bool can_record(const Colours *colours, const Item *item) {
+static bool can_record(const Colours *colours, const OutputTensor *item) {
     const rst_tensor *tensor = &item->tensor;
     bool keeps_type = colours->dtype == tensor->dtype;
     bool is_bands = colours->model == COLOURS_GREY && colours->samples > 2;
@@ -58,21 +59,21 @@ static bool can_record(const Colours *colours, const Item *item) {
     if (colours->model > COLOURS_RGB && colours->model != COLOURS_CMYK &&
         !(keeps_type && (colours->palette || colours->model == COLOURS_LAB)))
         return false;
-    if (colours->samples < 2 || item->product->axes)
+    if (colours->samples < 2 || item->output_file->axes)
         return colours->samples == plain_samples(item);
     return tensor->dtype != RST_BOOL && tensor->rank >= 3 &&
            (is_planar(colours, item) || tensor->shape[tensor->rank - 1] == colours->samples);
 }
 
-static Stack stack_of(const Item *item) {
+static Stack stack_of(const OutputTensor *item) {
     const rst_tensor *tensor = &item->tensor;
-    Stack stack = {tiff_types, item->fate.records_model ? *item->colours : plain_colours(item),
+    Stack stack = {tiff_types, item->support.records_model ? *item->colours : plain_colours(item),
                    .pages = 1};
     while (stack.type->dtype && stack.type->dtype != tensor->dtype)
         stack.type++;
     int64_t samples = stack.colours.samples;
     stack.planes = is_planar(&stack.colours, item) ? max64(samples, 1) : 1;
-    const char *axes = item->product->axes;
+    const char *axes = item->output_file->axes;
     int axis = axes ? (int)strcspn(axes, "X") : tensor->rank - 1 - (samples > stack.planes);
     stack.width = axis >= 0 ? tensor->shape[axis--] : 1;
     stack.height = axis >= 0 ? tensor->shape[axis--] : 1;
@@ -83,28 +84,29 @@ static Stack stack_of(const Item *item) {
     return stack;
 }
 
-bool tiff_admit(Item *item) {
+bool tiff_admit(OutputTensor *item) {
     item->tensor.dtype = type_native(item->tensor.dtype);
-    const char *path = item->product->output->path;
-    if (item->product->axes && !ome_admit(item))
+    const char *path = item->output_file->output->path;
+    if (item->output_file->axes && !ome_admit(item))
         return false;
-    if (!item->product->axes && strstr(path_name(path), ".ome."))
-        file_warn(item->product->files, path, "gets no OME metadata unless --axes names its axes");
-    item->fate = (ColourFate){true, item->colours && can_record(item->colours, item),
-                              plain_samples(item) == 4 ? 3 : 0};
+    if (!item->output_file->axes && strstr(path_name(path), ".ome."))
+        file_warn(item->output_file->files, path,
+                  "gets no OME metadata unless --axes names its axes");
+    item->support = (ColourSupport){true, item->colours && can_record(item->colours, item),
+                                    plain_samples(item) == 4 ? 3 : 0};
     Stack stack = stack_of(item);
     /* tifffile takes plain pages to have no tags between them, if those are longer than the rest.
      */
     item->is_compressed |= stack.pages > 1 && item->bytes < TINY_STACK;
     if (!stack.type->dtype)
         return item_refuse(item, "bool, integers, float16 to float64, and complex numbers");
-    return (item->bytes && stack.pages <= MOST_PAGES && stack.height <= UINT32_MAX &&
+    return (item->bytes && stack.pages <= MAX_PAGES && stack.height <= UINT32_MAX &&
             stack.row_bytes <= LONGEST_ROW) ||
            item_refuse(item, "1 to 2^20 pages, of 1 to 2^32 - 1 rows, of 1 to 2^28 bytes");
 }
 
 static void write_description(Text *text, const void *subject) {
-    const rst_tensor *tensor = &((const Item *)subject)->tensor;
+    const rst_tensor *tensor = &((const OutputTensor *)subject)->tensor;
     text_add(text, "{\"shape\": [");
     for (int i = 0; i < tensor->rank; i++)
         text_add(text, "%s%" PRId64, i ? ", " : "", tensor->shape[i]);
@@ -185,17 +187,17 @@ static bool write_page(TIFF *tiff, const Stack *stack, Feed *feed, uint8_t *stri
 }
 
 typedef struct {
-    const Item *item;
+    const OutputTensor *item;
     Feed *feed;
     uint8_t *strip;
-} Writing;
+} StackWriter;
 
 static bool write_pages(Tiff *file, void *context) {
-    const Writing *writing = context;
-    const Item *item = writing->item;
+    const StackWriter *writing = context;
+    const OutputTensor *item = writing->item;
     Stack stack = stack_of(item);
-    const char *description =
-        files_compose(file->files, item->product->axes ? ome_write : write_description, item, NULL);
+    const char *description = files_compose(
+        file->files, item->output_file->axes ? ome_write : write_description, item, NULL);
     bool ok = description && TIFFSetField(file->tiff, TIFFTAG_IMAGEDESCRIPTION, description);
     for (int64_t page = 0; ok && page < stack.pages; page++)
         ok = set_tags(file, &stack, item->is_compressed) &&
@@ -203,17 +205,17 @@ static bool write_pages(Tiff *file, void *context) {
     return ok;
 }
 
-bool tiff_encode(Product *product, Feed *feed) {
-    const Item *item = product->items;
+bool tiff_encode(OutputFile *output_file, Feed *feed) {
+    const OutputTensor *item = output_file->items;
     Stack stack = stack_of(item);
-    Writing writing = {item, feed, malloc((size_t)(stack.strip_rows * stack.row_bytes))};
+    StackWriter writing = {item, feed, malloc((size_t)(stack.strip_rows * stack.row_bytes))};
     /* Deflate may make data a little larger. */
     int64_t tag_bytes = TAG_BYTES + 16 * stack.colours.samples +
                         (stack.colours.palette ? (int64_t)6 << stack.type->bits : 0);
     bool is_big = item->bytes + item->bytes / 64 + stack.pages * tag_bytes > UINT32_MAX;
-    bool done = writing.strip ? tiff_use(&(Tiff){.output = product->output}, is_big ? "w8" : "w",
-                                         write_pages, &writing)
-                              : files_out_of_memory(product->files);
+    bool done = writing.strip ? tiff_use(&(Tiff){.output = output_file->output},
+                                         is_big ? "w8" : "w", write_pages, &writing)
+                              : files_out_of_memory(output_file->files);
     free(writing.strip);
     return done;
 }

@@ -52,7 +52,7 @@ bool member_read(void *context, void *bytes, int64_t size) {
 }
 
 /* Reads the next bytes into a store, or with NULL drops them. */
-static bool pour(MemberReader *reader, Store *store, int64_t size) {
+static bool pour(MemberReader *reader, TemporaryStore *store, int64_t size) {
     if (store && store->memory)
         return member_read(reader, store->memory, size);
     uint8_t *block = malloc((size_t)min64(size + 1, BLOCK));
@@ -74,7 +74,7 @@ static bool finish(MemberReader *reader) {
                                 : wrong_size(reader, "more"));
 }
 
-bool member_unpack(Zip *zip, ZipMember *member, int64_t skip, Store *store) {
+bool member_unpack(Zip *zip, ZipMember *member, int64_t skip, TemporaryStore *store) {
     if (!store && member->is_trusted)
         return true;
     MemberReader reader;

@@ -24,7 +24,7 @@ typedef struct {
     int64_t position;
     zip_error_t error;
     const ZipMember *inflated; /* the last that member_read_at had to inflate, into `copy` */
-    Store copy;
+    TemporaryStore copy;
 } Zip;
 
 /* The archive's state, which the first call makes. All members then lie within the file, apart. */
@@ -34,7 +34,7 @@ Zip *members_list(Archive *archive);
 ZipMember *member_find(const Zip *zip, const char *name);
 
 /* Writes all but the first `skip` bytes, or with NULL drops them, and tests the checksum. */
-bool member_unpack(Zip *zip, ZipMember *member, int64_t skip, Store *store);
+bool member_unpack(Zip *zip, ZipMember *member, int64_t skip, TemporaryStore *store);
 
 /* Any part. The checksum is tested first. */
 bool member_read_at(Zip *zip, ZipMember *member, int64_t offset, void *bytes, int64_t size);

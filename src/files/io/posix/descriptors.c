@@ -158,7 +158,7 @@ void os_start_reading(int file, int64_t offset, int64_t size) {
 #endif
 }
 
-Warmth os_warmth(int file, int64_t offset) {
+PageCacheState os_cache_state(int file, int64_t offset) {
 #if defined(RWF_NOWAIT) && !defined(__ANDROID__)
     uint8_t byte;
     if (preadv2(file, &(struct iovec){&byte, 1}, 1, offset, RWF_NOWAIT) >= 0)

@@ -15,7 +15,7 @@ static bool means_none(int error) {
 }
 
 /* If the target has no such list, neither may the new file, which may have its folder's default. */
-static bool copy_list(const Output *output, const char *name, void *list) {
+static bool copy_list(const AtomicFile *output, const char *name, void *list) {
     ssize_t size = getxattr(output->target, name, list, LARGEST_ATTRIBUTE);
     if (size >= 0)
         return fsetxattr(output->file, name, list, (size_t)size, 0) == 0;
@@ -24,18 +24,18 @@ static bool copy_list(const Output *output, const char *name, void *list) {
 }
 
 /* Linux has these as extended attributes. A failure leaves its cause in errno. */
-static bool copy_lists(const Output *output) {
+static bool copy_lists(const AtomicFile *output) {
     char list[LARGEST_ATTRIBUTE];
     return copy_list(output, "system.posix_acl_access", list) &&
            copy_list(output, "system.nfs4_acl", list);
 }
 #else
-static bool copy_lists(const Output *output) {
+static bool copy_lists(const AtomicFile *output) {
     return (void)output, true;
 }
 #endif
 
-void permissions_inherit(const Output *output) {
+void permissions_inherit(const AtomicFile *output) {
     struct stat old;
     if (stat(output->target, &old) != 0)
         return;

@@ -177,6 +177,6 @@ void os_start_reading(int file, int64_t offset, int64_t size) {
     (void)file, (void)offset, (void)size;
 }
 
-Warmth os_warmth(int file, int64_t offset) {
+PageCacheState os_cache_state(int file, int64_t offset) {
     return (void)file, (void)offset, MAYBE_COLD;
 }

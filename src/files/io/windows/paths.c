@@ -82,15 +82,15 @@ typedef struct {
     PathVisitor *visit;
     void *context;
     char path[PATH_CAPACITY];
-} Search;
+} PathSearch;
 
-static bool search_on(Search *search, size_t length, const char *rest);
+static bool search_on(PathSearch *search, size_t length, const char *rest);
 
 /* `rest` starts with a part that has wildcards. The system's own matching would also try each
  * file's short name, and take a.tiff for *.tif. Names are listed in UTF-16, since in UTF-8 a long
  * one does not fit the system's record. */
 /* NOLINTNEXTLINE(misc-no-recursion): once for each such part */
-static bool search_folder(Search *search, size_t length, const char *rest) {
+static bool search_folder(PathSearch *search, size_t length, const char *rest) {
     int part_length = (int)strcspn(rest, SEPARATORS);
     wchar_t all[PATH_CAPACITY], part[MAX_PATH] = {0};
     memcpy(search->path + length, "*", 2);
@@ -116,7 +116,7 @@ static bool search_folder(Search *search, size_t length, const char *rest) {
 
 /* Goes on from the first `length` bytes of the search's path, with the rest of the pattern. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static bool search_on(Search *search, size_t length, const char *rest) {
+static bool search_on(PathSearch *search, size_t length, const char *rest) {
     size_t plain = strncmp(rest, "\\\\?\\", 4) != 0 ? 0 : 4; /* that prefix is no wildcard */
     plain += strcspn(rest + plain, "*?");
     bool has_wildcards = rest[plain];
@@ -133,7 +133,7 @@ static bool search_on(Search *search, size_t length, const char *rest) {
 }
 
 bool path_match(const char *pattern, PathVisitor *visit, void *context) {
-    return search_on(&(Search){visit, context, ""}, 0, pattern);
+    return search_on(&(PathSearch){visit, context, ""}, 0, pattern);
 }
 
 /* ---- Files by their paths ---- */

@@ -5,7 +5,7 @@
 #include <aclapi.h>
 
 /* The owner cannot be kept: giving a file away takes a privilege. */
-void permissions_inherit(const Output *output) {
+void permissions_inherit(const AtomicFile *output) {
     PACL list;
     PSECURITY_DESCRIPTOR old;
     if (GetNamedSecurityInfoA(output->target, SE_FILE_OBJECT, DACL_SECURITY_INFORMATION, NULL, NULL,

@@ -1,0 +1,1 @@
+"""What NumPy's functions, methods and subscripts do to tracers."""
