@@ -13,13 +13,14 @@
 #                     files, --large-chains random jobs in little memory, and --mpi the library for
 #                     MPI; --shaders counts the instructions and memory accesses of the GPU's shaders
 #   make bench-peers  the race against NumPy, PyTorch, XLA, ONNX Runtime, OpenCV, oneDNN and libyuv,
-#                     which it installs. It writes a table and a chart to build/race/, and
+#                     which it installs. It writes a table and charts to build/race/, and
 #                     ARGS='--against COMMIT' adds a build of that commit
 #   make gpu-report   tests and races this machine's GPU in under 8 minutes, installs nothing, and
 #                     writes build/gpu-report.md
+#   make docs         the API reference for C, Python and JavaScript, in build/docs/
 #   make install      into PREFIX, by default /usr/local
 
-.PHONY: all demo test test-core test-systems check bench bench-peers gpu-report install clean
+.PHONY: all demo test test-core test-systems check bench bench-peers gpu-report docs install clean
 .NOTPARALLEL:
 
 PREFIX ?= /usr/local
@@ -50,6 +51,9 @@ bench-peers:
 
 gpu-report:
 	@scripts/gpu-report $(ARGS)
+
+docs:
+	@scripts/docs
 
 install: all
 	cmake --install build --prefix "$(PREFIX)"

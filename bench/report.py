@@ -1,11 +1,11 @@
-"""Writes results.md and results.svg from what run.py saved, on one thread and on all."""
+"""Writes results.md and two charts from what run.py saved, on one thread and on all."""
 
 from __future__ import annotations
 
 import argparse
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import cycle
 from pathlib import Path
 from statistics import geometric_mean
@@ -18,7 +18,14 @@ from race import Result
 
 NOISE = 0.05
 LEAD_TARGETS = {"core, layout": 2.1, "fused": 2.5, "hptt": 3.5}  # on one thread and varied shapes
+GROUP_TITLES = {
+    "core, layout": "single operations",
+    "fused": "fused chains",
+    "hptt": "large transposes",
+}
 MARKERS = "os^DvPX*"
+
+STYLE = {"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 7}
 
 Row = dict[str, str]
 Run = tuple[int, list[Result]]  # with its count of threads
@@ -138,7 +145,6 @@ def draw_panel(panel: Any, workloads: dict[str, list[Result]]) -> None:
 
 
 def draw(results: list[Result], path: Path) -> None:
-    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 7})
     halves = ([r for r in results if (r.group == "hptt") == is_hptt] for is_hptt in (False, True))
     columns = [by_workload(half) for half in halves if half]
     height = 1.2 + 0.12 * max(map(len, columns))
@@ -150,6 +156,31 @@ def draw(results: list[Result], path: Path) -> None:
         legend.update(zip(labels, handles, strict=True))
     figure.legend(list(legend.values()), list(legend), loc="upper center", ncols=len(legend))
     figure.tight_layout(rect=(0, 0, 1, 1 - 0.25 / height))
+    save(figure, path)
+
+
+def draw_summary(results: list[Result], path: Path) -> None:
+    """The README's chart: the means over the varied shapes."""
+    bars: dict[str, Callable[[Result], float]] = {
+        "restride": lambda result: result.share,
+        "fastest peer": lambda result: result.share / result.lead,
+        "PyTorch": lambda result: peer_share(result, "pytorch"),
+        "NumPy": lambda result: peer_share(result, "numpy"),
+    }
+    groups = dict(by_group(list(filter(is_varied, results)) or results))
+    names = [name for name in GROUP_TITLES if name in groups] or list(groups)
+    figure, panels = plt.subplots(1, len(names), figsize=(7.5, 1.35), sharey=True, squeeze=False)
+    for panel, name in zip(panels[0], names, strict=True):
+        shares = [mean(map(share, groups[name])) for share in bars.values()]
+        colors = ["#1f6fb2"] + ["#b0b8c0"] * (len(bars) - 1)
+        panel.bar_label(panel.barh(list(bars), shares, color=colors), fmt="%.2f", padding=2)
+        panel.set(xlim=(0, 1), ylim=(len(bars) - 0.5, -0.5), title=GROUP_TITLES.get(name, name))
+        panel.set_xticks([0, 0.5, 1], ["0", "0.5", "memcpy"])
+    figure.tight_layout()
+    save(figure, path)
+
+
+def save(figure: Any, path: Path) -> None:
     figure.savefig(path, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
 
 
@@ -175,8 +206,10 @@ def main() -> None:
             lines += ["", f"Geometric means over the {shapes} shapes:", "", *table(rows)]
     cases = ["", "Each case:", "", *table(list(details(runs)))]
     (options.folder / "results.md").write_text("\n".join(lines + cases) + "\n", encoding="utf-8")
-    draw(runs[0][1], options.folder / "results.svg")
-    print("", *lines, f"\nThe table and the chart are in {options.folder}/", sep="\n")
+    plt.rcParams.update(STYLE)
+    draw(runs[0][1], options.folder / "workloads.svg")
+    draw_summary(runs[0][1], options.folder / "summary.svg")
+    print("", *lines, f"\nThe table and the charts are in {options.folder}/", sep="\n")
 
 
 if __name__ == "__main__":

@@ -52,9 +52,7 @@ RST_API const char *rst_version(void);
 /* Past any of these, or past 2^63 - 1 bytes in a tensor or 2^62 in a run, a call fails with
  * RST_ERROR_LIMIT. */
 #define RST_MAX_RANK 64
-#define RST_MAX_TENSORS                                                                            \
-    65536                     /* inputs of a graph, outputs of a plan, parts of a concat or split  \
-                               */
+#define RST_MAX_TENSORS 65536 /* inputs of a graph, outputs of a plan, parts of a join or split */
 #define RST_MAX_NODES 1048576 /* inputs and operations in a graph; a split counts once per part */
 #define RST_MAX_AXES 8388608  /* the sum of their ranks */
 #define RST_MAX_TEXT 1048576  /* bytes in an expression */
@@ -267,7 +265,9 @@ RST_API rst_value rst_real(rst_graph *graph, double value);
 RST_API rst_value rst_zeros(rst_graph *graph, rst_dims shape, rst_dtype dtype);
 RST_API rst_value rst_full(rst_dims shape, rst_value fill, rst_dtype dtype);
 
-/* ---- Operations: NumPy's, unless a comment says more ---------------------------------------- */
+/* ---- Operations ------------------------------------------------------------------------------ */
+
+/* Each means what NumPy's function of that name does, unless a comment says more. */
 
 /* Axis i of the result is axis axes[i] of x. */
 RST_API rst_value rst_transpose(rst_value x, rst_dims axes);
@@ -369,7 +369,9 @@ RST_API rst_value rst_hstack(rst_graph *graph, const rst_value *parts, int64_t c
 RST_API rst_value rst_vstack(rst_graph *graph, const rst_value *parts, int64_t count);
 RST_API rst_value rst_dstack(rst_graph *graph, const rst_value *parts, int64_t count);
 
-/* The splits fill `parts`, also when they fail. */
+/* ---- Splits ---------------------------------------------------------------------------------- */
+
+/* These fill `parts`, also when they fail. */
 
 /* Into `count` equal parts. */
 RST_API void rst_split(rst_value x, int64_t count, int64_t axis, rst_value *parts);

@@ -77,6 +77,10 @@ need_python() {
     need_environment build/python 3.11 scripts/requirements.txt
 }
 
+need_newest_python() {
+    need_python && need_environment build/python-newest 3.13 tests/python/environments/newest.txt
+}
+
 # install_package PYTHON FOLDER WHAT: into a new environment that sees PYTHON's other packages.
 install_package() {
     local site='import sysconfig; print(sysconfig.get_path("purelib"))'
@@ -215,6 +219,20 @@ need_library_tests() {
 
 need_command_tests() {
     need_python && need_mesa && need_formats && need glslang-tools has glslangValidator
+}
+
+# run_examples PAGE COMMAND...: for each C program in a page of the manual, COMMAND gets its source,
+# and must print what its comments promise.
+run_examples() {
+    local folder source
+    folder=build/examples-of-$(basename "$1" .md)
+    rm -rf "$folder" && mkdir "$folder"
+    awk -v folder="$folder" '/^```/ { file = $0 == "```c" ? folder "/" NR ".c" : ""; next }
+        file { print > file }' "$1"
+    for source in "$folder"/*.c; do
+        "${@:2}" "$source" >"$source.out"
+        diff <(sed -n 's|.*/\* prints \(.*\) \*/|\1|p' "$source") "$source.out"
+    done
 }
 
 need_release_tools() {

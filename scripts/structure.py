@@ -1,4 +1,4 @@
-"""Checks the shape of the tree: the order of includes, the sizes of folders, and the names of types.
+"""Checks the order of includes, the sizes of folders, and the names of types.
 
 The order is that of the table of folders in docs/architecture.md."""
 

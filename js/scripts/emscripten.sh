@@ -32,10 +32,14 @@ has_node() {
     has npm && node -e 'process.exit(process.getBuiltinModule ? 0 : 1)'
 }
 
-# What the tests need. The Emscripten that is installed here brings a Node.js with it.
-need_scripting() {
-    need clang-tidy has clang-tidy && need chromium has "${CHROMIUM:-chromium}" &&
-        (need_emscripten) || return
+# The Emscripten that is installed here brings a Node.js with it.
+need_node() {
     has_node || { need_emscripten && has_node; } ||
         ! echo "Missing: Node.js 20.16 or later, with npm." >&2
+}
+
+# What the tests need.
+need_js_tests() {
+    need clang-tidy has clang-tidy && need chromium has "${CHROMIUM:-chromium}" &&
+        (need_emscripten) && need_node
 }

@@ -1,4 +1,7 @@
-// restride: rearranges tensors at the speed of a copy, bit for bit as NumPy does.
+/**
+ * Rearranges tensors at the speed of a copy, bit for bit as NumPy does.
+ * @module restride
+ */
 import { core, memory } from './core.js';
 import { readOptions, type PlanOptions, type RunOptions } from './options.js';
 import { CorePlan, type Plan, type Result } from './plan.js';
@@ -10,6 +13,7 @@ export type { Backend, PlanOptions, RunOptions } from './options.js';
 export type { Plan, Result } from './plan.js';
 export type { Layout, Tensor, TensorLike } from './tensor.js';
 
+/** The library's version, such as `'0.1.0'`. */
 export const version: string = memory.text(core.rst_version());
 
 /**

@@ -52,7 +52,7 @@ test('the examples of the manuals run, and pass the type checker', () => {
     path.join(ROOT, 'node_modules/@tensorflow'),
     path.join(home, 'node_modules/@tensorflow'),
   );
-  const examples = ['README.md', '../docs/javascript.md'].flatMap(file =>
+  const examples = ['README.md', '../README.md', '../docs/javascript.md'].flatMap(file =>
     Array.from(
       readFileSync(path.join(ROOT, file), 'utf8').matchAll(/^```[jt]s\n(.*?)^```/gms),
       match => match[1],

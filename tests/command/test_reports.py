@@ -126,13 +126,13 @@ def completions(*words):
     script = (
         'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _restride; echo "${COMPREPLY[@]}"'
     )
-    words = "bash", "-c", script, ROOT / "cli" / "restride.bash", "restride", *words
+    words = "bash", "-c", script, ROOT / "cli" / "share" / "restride.bash", "restride", *words
     return subprocess.run(words, capture_output=True, text=True, check=True).stdout.split()
 
 
 def test_the_man_page_the_manual_and_completion_have_every_option(restride):
     options = set(re.findall(r"--[a-z-]+", restride("--help").stdout))
-    page = (ROOT / "cli" / "restride.1").read_text().replace("\\-", "-")
+    page = (ROOT / "cli" / "share" / "restride.1").read_text().replace("\\-", "-")
     assert set(re.findall(r"--[a-z-]+", page)) == options
     assert set(re.findall(r"--[a-z][a-z-]+", (ROOT / "docs" / "command.md").read_text())) == options
     offered = set(completions("--"))

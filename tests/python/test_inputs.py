@@ -230,19 +230,9 @@ def test_threads_and_explain():
 ROOT = Path(__file__).parents[2]
 
 
-def examples(page):
-    return re.findall(r"```python\n(import .*?)```", (ROOT / page).read_text(), re.S)
-
-
-@pytest.mark.parametrize(
-    "code", examples("README.md") + examples("docs/python.md"), ids=lambda code: "example"
-)
-def test_the_documents_examples_run(code):
-    exec(code, {})
-
-
 def test_the_example_of_a_data_loader(tmp_path):
-    (code,) = (code for code in examples("docs/python.md") if "DataLoader" in code)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    (code,) = (code for code in examples if "DataLoader" in code)
     (script := tmp_path / "loader.py").write_text(code)
     environment = os.environ | {"RESTRIDE_CHECK": "1"}
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, env=environment)

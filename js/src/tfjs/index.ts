@@ -1,4 +1,7 @@
-// restride/tfjs: importing it replaces the rearranging kernels of TensorFlow.js's `cpu` back end.
+/**
+ * Importing this replaces the rearranging kernels of TensorFlow.js's `cpu` back end.
+ * @module restride/tfjs
+ */
 
 // The stock kernels register themselves on import, which must not come after ours.
 import '@tensorflow/tfjs-backend-cpu';

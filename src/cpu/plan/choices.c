@@ -1,4 +1,4 @@
-/* The choices that make a task. docs/architecture.md has the measurements behind them. */
+/* The choices that make a task. docs/design/cpu.md has the measurements behind them. */
 #include "cpu/plan/traits.h"
 
 /* Whether narrow elements lie evenly spaced in the destination, over more than their first loop,

@@ -77,9 +77,13 @@ static CpuFamily this_family(void) {
     return ANY_CPU;
 }
 
+const Tuning *tuning_default(void) {
+    return &table[ANY_CPU].tuning;
+}
+
 const char *tuning_for_this_cpu(Tuning *tuning) {
     CpuFamily family = this_family();
-    const Tuning *own = &table[family].tuning, *usual = &table[ANY_CPU].tuning;
+    const Tuning *own = &table[family].tuning, *usual = tuning_default();
 #define TUNING_CHOOSE(name, least, greatest) tuning->name = own->name ? own->name : usual->name;
     TUNING_FIELDS(TUNING_CHOOSE)
     return table[family].name;

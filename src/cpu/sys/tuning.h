@@ -87,6 +87,9 @@ typedef struct {
     TUNING_FIELDS(TUNING_MEMBER)
 } Tuning;
 
+/* The row of the table for a CPU that has none of its own. */
+const Tuning *tuning_default(void);
+
 /* The row of the table for the CPU that we run on, and the name of its family. */
 const char *tuning_for_this_cpu(Tuning *tuning);
 
