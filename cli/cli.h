@@ -2,7 +2,7 @@
 #pragma once
 
 #include "files/formats/format.h"
-#include "process.h"
+#include "platform.h"
 #include "restride_gles.h"
 
 typedef enum { EXIT_OK = 0, EXIT_FAILED = 1, EXIT_WRONG_CALL = 2 } Exit;
@@ -74,4 +74,4 @@ const char *atomic_file_name(const CommandLine *line, const char *operand);
 
 /* Writes and publishes them, with a progress bar on a terminal. */
 Exit write_output_files(const CommandLine *line, const OutputFiles *output_files,
-                        OutputPlanner recipe);
+                        OutputPlanner planner);

@@ -68,15 +68,15 @@ static void check_extensions(const CommandLine *line, const OutputFiles *output_
 }
 
 Exit write_output_files(const CommandLine *line, const OutputFiles *output_files,
-                        OutputPlanner recipe) {
+                        OutputPlanner planner) {
     Exit exit = check_options(line, output_files);
     if (!exit)
         check_extensions(line, output_files);
     if (exit || line->dry_run)
         return exit;
     bar.start = now();
-    recipe.progress = terminal_columns() ? draw_bar : NULL;
-    bool written = output_files_write(output_files, &recipe);
+    planner.progress = terminal_columns() ? draw_bar : NULL;
+    bool written = output_files_write(output_files, &planner);
     if (bar.drawn > 0)
         fputs("\r\033[K", stderr);
     if (written)
@@ -86,10 +86,10 @@ Exit write_output_files(const CommandLine *line, const OutputFiles *output_files
     if (line->verbose)
         report(EXIT_OK, "took %.2f s within %s of memory, in %s%s%s", now() - bar.start,
                bytes_text(output_files->files->memory).text,
-               recipe.takes_many_passes ? "several passes"
-               : recipe.most_spilled    ? "two passes"
-                                        : "one pass",
-               recipe.most_spilled ? " through a temporary file of " : "",
-               recipe.most_spilled ? bytes_text(recipe.most_spilled).text : "");
+               planner.takes_many_passes ? "several passes"
+               : planner.max_spilled     ? "two passes"
+                                         : "one pass",
+               planner.max_spilled ? " through a temporary file of " : "",
+               planner.max_spilled ? bytes_text(planner.max_spilled).text : "");
     return EXIT_OK;
 }

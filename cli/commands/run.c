@@ -126,14 +126,15 @@ static bool add_output_files(RunCommand *run, OutputFiles *output_files) {
     return true;
 }
 
-static bool plan_all(void *context, OutputTensor *const *items, int64_t count, OutputPlan *task) {
+static bool plan_all(void *context, OutputTensor *const *items, int64_t count,
+                     OutputPlan *output_plan) {
     const RunCommand *run = context;
     const CommandJob *job = &run->job;
     rst_value *values = ARENA_NEW(&run->files->arena, rst_value, count);
     for (int64_t i = 0; values && i < count; i++)
         values[i] = job->results.values[items[i]->origin];
-    return values && task_init(task, job->entries, job->input_count, values, items, count,
-                               job_options(job, job->backend, run->line->threads));
+    return values && output_plan_init(output_plan, job->entries, job->input_count, values, items,
+                                      count, job_options(job, job->backend, run->line->threads));
 }
 
 static void report_backend(const CommandJob *job) {

@@ -7,14 +7,14 @@
 
 struct Feed {
     Files *files;
-    OutputPlanner *recipe;
+    OutputPlanner *planner;
     bool in_order;
-    OutputTensor **items; /* from the first of the task */
+    OutputTensor **items; /* from the first of the plan */
     int64_t items_left;
-    int64_t done, total; /* bytes, before the task and in all */
+    int64_t done, total; /* bytes, before the plan and in all */
 
-    OutputPlan task;
-    int64_t task_bytes;
+    OutputPlan output_plan;
+    int64_t plan_bytes;
     rst_stream *stream;
     TemporaryStore spill;
 
@@ -23,31 +23,33 @@ struct Feed {
     int64_t unread_size;
 };
 
-bool task_from_values(OutputPlan *task, Files *files, Entry **inputs, int64_t input_count,
-                      const rst_value *values, int64_t count, rst_options options) {
+bool output_plan_from_values(OutputPlan *output_plan, Files *files, Entry **inputs,
+                             int64_t input_count, const rst_value *values, int64_t count,
+                             rst_options options) {
     rst_tensor *tensors = ARENA_NEW(&files->arena, rst_tensor, input_count);
     if (!tensors)
         return false;
     for (int64_t i = 0; i < input_count; i++)
         tensors[i] = inputs[i]->tensor;
     options.inputs = tensors;
-    *task = (OutputPlan){rst_plan_new(values, count, &options, &files->error), inputs};
-    return task->plan != NULL;
+    *output_plan = (OutputPlan){rst_plan_new(values, count, &options, &files->error), inputs};
+    return output_plan->plan != NULL;
 }
 
-bool task_init(OutputPlan *task, Entry **inputs, int64_t input_count, rst_value *values,
-               OutputTensor *const *items, int64_t count, rst_options options) {
+bool output_plan_init(OutputPlan *output_plan, Entry **inputs, int64_t input_count,
+                      rst_value *values, OutputTensor *const *items, int64_t count,
+                      rst_options options) {
     for (int64_t i = 0; i < count; i++)
         values[i] = rst_astype(values[i], items[i]->tensor.dtype);
-    return task_from_values(task, items[0]->output_file->files, inputs, input_count, values, count,
-                            options);
+    return output_plan_from_values(output_plan, items[0]->output_file->files, inputs, input_count,
+                                   values, count, options);
 }
 
-void task_free(OutputPlan *task) {
-    for (int64_t i = 0; task->plan && i < rst_plan_input_count(task->plan); i++)
-        entry_release(task->inputs[i]);
-    rst_plan_free(task->plan);
-    *task = (OutputPlan){0};
+void output_plan_free(OutputPlan *output_plan) {
+    for (int64_t i = 0; output_plan->plan && i < rst_plan_input_count(output_plan->plan); i++)
+        entry_release(output_plan->inputs[i]);
+    rst_plan_free(output_plan->plan);
+    *output_plan = (OutputPlan){0};
 }
 
 /* The stream's error will replace the files' own. */
@@ -60,7 +62,7 @@ static rst_status answer(const Feed *feed, bool done, rst_error *error) {
 static rst_status read_box(void *context, int64_t input, const int64_t *start,
                            const rst_tensor *box, rst_error *error) {
     Feed *feed = context;
-    return answer(feed, entry_read(feed->task.inputs[input], start, box), error);
+    return answer(feed, entry_read(feed->output_plan.inputs[input], start, box), error);
 }
 
 static rst_status spill(void *context, int64_t offset, const void *bytes, size_t size,
@@ -80,19 +82,19 @@ static rst_status unspill(void *context, int64_t offset, void *bytes, size_t siz
 static int64_t stream_memory(const Feed *feed) {
     const Files *files = feed->files;
     bool unpacks = false;
-    for (int64_t i = 0; i < rst_plan_input_count(feed->task.plan); i++)
-        unpacks |= feed->task.inputs[i]->packing == ENTRY_PACKED;
+    for (int64_t i = 0; i < rst_plan_input_count(feed->output_plan.plan); i++)
+        unpacks |= feed->output_plan.inputs[i]->packing == ENTRY_PACKED;
     return max64(
         files->memory - (unpacks || feed->in_order ? stores_share(files) : files->spool.held), 1);
 }
 
-static bool begin_task(Feed *feed) {
+static bool begin_plan(Feed *feed) {
     Files *files = feed->files;
-    OutputPlanner *recipe = feed->recipe;
-    if (!recipe->plan(recipe->context, feed->items, feed->items_left, &feed->task))
+    OutputPlanner *planner = feed->planner;
+    if (!planner->plan(planner->context, feed->items, feed->items_left, &feed->output_plan))
         return false;
-    for (int64_t i = 0; i < rst_plan_output_count(feed->task.plan); i++)
-        feed->task_bytes += feed->items[i]->bytes;
+    for (int64_t i = 0; i < rst_plan_output_count(feed->output_plan.plan); i++)
+        feed->plan_bytes += feed->items[i]->bytes;
     rst_stream_options options = RST_STREAM_OPTIONS_INIT;
     options.memory = stream_memory(feed);
     options.read = read_box;
@@ -100,40 +102,40 @@ static bool begin_task(Feed *feed) {
     options.unspill = unspill;
     options.context = feed;
     options.in_order = feed->in_order;
-    if (!(feed->stream = rst_stream_new(feed->task.plan, &options, &files->error)))
+    if (!(feed->stream = rst_stream_new(feed->output_plan.plan, &options, &files->error)))
         return false;
     int64_t spilled = rst_stream_get(feed->stream, RST_STREAM_SPILL_BYTES);
-    recipe->most_spilled = max64(recipe->most_spilled, spilled);
-    recipe->takes_many_passes |=
-        rst_stream_get(feed->stream, RST_STREAM_WORK) / 2 > feed->task_bytes;
+    planner->max_spilled = max64(planner->max_spilled, spilled);
+    planner->takes_many_passes |=
+        rst_stream_get(feed->stream, RST_STREAM_WORK) / 2 > feed->plan_bytes;
     return !spilled ||
            store_new(files, &feed->spill, spilled, "the temporary file of a second pass");
 }
 
-static void end_task(Feed *feed) {
-    feed->items += rst_plan_output_count(feed->task.plan);
-    feed->items_left -= rst_plan_output_count(feed->task.plan);
-    feed->done += feed->task_bytes;
+static void end_plan(Feed *feed) {
+    feed->items += rst_plan_output_count(feed->output_plan.plan);
+    feed->items_left -= rst_plan_output_count(feed->output_plan.plan);
+    feed->done += feed->plan_bytes;
     store_free(feed->files, &feed->spill);
     rst_stream_free(feed->stream);
-    task_free(&feed->task);
+    output_plan_free(&feed->output_plan);
     feed->stream = NULL;
-    feed->task_bytes = 0;
+    feed->plan_bytes = 0;
 }
 
 static void tell_progress(const Feed *feed) {
     double share = (double)rst_stream_get(feed->stream, RST_STREAM_WORK_DONE) /
                    (double)rst_stream_get(feed->stream, RST_STREAM_WORK);
-    if (feed->recipe->progress)
-        feed->recipe->progress(feed->done + (int64_t)(share * (double)feed->task_bytes),
-                               feed->total);
+    if (feed->planner->progress)
+        feed->planner->progress(feed->done + (int64_t)(share * (double)feed->plan_bytes),
+                                feed->total);
 }
 
 /* False at the end too. */
 static bool next_piece(Feed *feed) {
-    while (feed->items_left && !feed->files->error.status && (feed->stream || begin_task(feed))) {
+    while (feed->items_left && !feed->files->error.status && (feed->stream || begin_plan(feed))) {
         if (!rst_stream_next(feed->stream, &feed->piece, &feed->files->error)) {
-            end_task(feed);
+            end_plan(feed);
             continue;
         }
         tell_progress(feed);
@@ -218,7 +220,7 @@ static bool write_piece(const Feed *feed) {
 }
 
 static bool write_output_files(Feed *feed, OutputFile *first) {
-    if (feed->items_left && !begin_task(feed)) /* which may refuse before a pipe has had a byte */
+    if (feed->items_left && !begin_plan(feed)) /* which may refuse before a pipe has had a byte */
         return false;
     for (OutputFile *output_file = first; output_file; output_file = output_file->next)
         if (!(feed->in_order
@@ -235,8 +237,8 @@ static bool write_output_files(Feed *feed, OutputFile *first) {
     return !feed->files->error.status;
 }
 
-bool output_files_write(const OutputFiles *output_files, OutputPlanner *recipe) {
-    Feed feed = {.files = output_files->files, .recipe = recipe};
+bool output_files_write(const OutputFiles *output_files, OutputPlanner *planner) {
+    Feed feed = {.files = output_files->files, .planner = planner};
     int64_t open = 0;
     for (OutputFile *output_file = output_files->first; output_file;
          output_file = output_file->next) {
@@ -251,7 +253,7 @@ bool output_files_write(const OutputFiles *output_files, OutputPlanner *recipe) 
         }
     }
     bool done = write_output_files(&feed, output_files->first);
-    if (feed.task.plan)
-        end_task(&feed);
+    if (feed.output_plan.plan)
+        end_plan(&feed);
     return done;
 }

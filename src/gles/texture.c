@@ -37,7 +37,7 @@ typedef struct {
     const Grid *grid;
     uint8_t *texels;
     int64_t channel_bytes, texel_bytes;
-    int64_t most_rows, layer, top, rows;
+    int64_t max_rows, layer, top, rows;
 } TexelRows;
 
 static bool strip_init(TexelRows *strip, const Grid *grid, int64_t channel_bytes,
@@ -59,7 +59,7 @@ static bool strip_next(TexelRows *strip) {
         strip->top = 0;
         strip->layer++;
     }
-    strip->rows = min64(strip->most_rows, strip->grid->height - strip->top);
+    strip->rows = min64(strip->max_rows, strip->grid->height - strip->top);
     return strip->layer < strip->grid->layers;
 }
 

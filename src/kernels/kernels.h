@@ -72,7 +72,7 @@ typedef struct {
      * It then takes a second slot, for its first line. */
     ptrdiff_t neighbour;
     bool rows_touch;  /* most follow each other, so prefetches go by address and `ahead` is 0 */
-    bool is_near;     /* prefetches go into the first cache */
+    bool is_near;     /* prefetches go into the L1 cache */
     bool is_lined_up; /* all columns start equally far into a line */
     bool starts_runs; /* the slots carry nothing */
 } StreamedMatrix;

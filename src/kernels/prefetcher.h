@@ -18,7 +18,7 @@ enum { CACHE_LINE = 64, PREFETCH_STEP = 4 }; /* the second in lines, asked for a
 #define STEERS_CACHE 1
 #endif
 
-/* Into the first cache if `is_near`, and otherwise into the second. The address need not be valid,
+/* Into the L1 cache if `is_near`, and otherwise into the L2. The address need not be valid,
  * so it is a number: a pointer must stay inside its buffer. */
 INLINE void prefetch(uintptr_t address, bool is_near) {
     const void *line = (const void *)address; /* NOLINT(performance-no-int-to-ptr) */

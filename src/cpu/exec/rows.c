@@ -60,7 +60,7 @@ static void move_turn_prefetching(const RowSet *rows, int64_t first, int64_t cou
     }
 }
 
-/* Several members take turns, at about as many items as stay in the first cache. */
+/* Several members take turns, at about as many items as stay in the L1 cache. */
 static void move_row(const RowSet *rows) {
     enum { TURN_BYTES = 16 << 10, FEWEST_ITEMS = 16 };
     Group group = rows->body->group;

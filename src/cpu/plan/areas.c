@@ -69,9 +69,9 @@ static bool find_sources(Task *task, LoopNest **sources, int count, Arena *arena
 }
 
 /* The members that bodies read themselves are sources too. */
-static bool find_epilogues(Task *task, int most_sources, const Planner *planner) {
+static bool find_epilogues(Task *task, int max_sources, const Planner *planner) {
     Group group = task->group;
-    LoopNest **sources = ARENA_NEW(planner->arena, LoopNest *, most_sources);
+    LoopNest **sources = ARENA_NEW(planner->arena, LoopNest *, max_sources);
     task->epilogues = ARENA_NEW(planner->arena, Epilogue, task->shares_steps ? 1 : group.count);
     if (!sources || !task->epilogues ||
         (task->shares_steps && !add_to_epilogue(task, task->areas[DST], planner)))

@@ -84,7 +84,7 @@ typedef struct {
     bool streams_columns; /* directly, as a transpose with a slot for each */
     PrefetchMode prefetch;
     bool gathers_in_hardware;
-    bool prefetches_near;      /* into the first cache */
+    bool prefetches_near;      /* into the L1 cache */
     int64_t micropanels_ahead; /* from the one that runs to the one that is prefetched */
     Tiling tiling;
     const TilePlan *tiles; /* by shape */

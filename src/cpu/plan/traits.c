@@ -3,7 +3,7 @@
 enum {
     FOLLOWED_RUN = 512,            /* bytes: the hardware prefetches within an element this long */
     FOLLOWED_BACKWARDS = 32 << 10, /* and along a mirrored row this long */
-    CRITICAL_ROW_STRIDE = 2048,    /* rows this far apart compete for two sets of the first cache */
+    CRITICAL_ROW_STRIDE = 2048,    /* rows this far apart compete for two sets of the L1 cache */
 };
 
 /* The bytes that follow each other at one end, in loops other than those in `barred`. */

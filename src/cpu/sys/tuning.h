@@ -8,7 +8,7 @@
  * `sweep` still names the size of a micropanel, and `crowded` a critical stride. */
 /* clang-format off */
 #define TUNING_FIELDS(X)                                                                           \
-    /* A pass streams if its traffic is above this percentage of the last cache. Streaming         \
+    /* A pass streams if its traffic is above this percentage of the last-level cache. Streaming   \
      * spares reading the destination, but leaves nothing in the cache for whoever wants it        \
      * next. */                                                                                    \
     X(stream_percent, 1, 1000)                                                                     \

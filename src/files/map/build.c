@@ -41,7 +41,8 @@ rst_value build_tensor(MapGraph *build, const MappedTensor *tensor) {
 }
 /* NOLINTEND(misc-no-recursion) */
 
-bool mapping_plan(void *context, OutputTensor *const *items, int64_t count, OutputPlan *task) {
+bool mapping_plan(void *context, OutputTensor *const *items, int64_t count,
+                  OutputPlan *output_plan) {
     Mapping *mapping = context;
     Files *files = mapping->files;
     const Entry *entry = mapping->tensors[items[0]->origin]->entry;
@@ -53,9 +54,9 @@ bool mapping_plan(void *context, OutputTensor *const *items, int64_t count, Outp
     MapGraph build = build_new(mapping, false);
     for (int64_t i = 0; values && i < taken; i++)
         values[i] = build_tensor(&build, mapping->tensors[items[i]->origin]);
-    bool done =
-        !files->error.status && !rst_graph_status(build.graph, &files->error) &&
-        task_init(task, build.inputs, build.input_count, values, items, taken, mapping->options);
+    bool done = !files->error.status && !rst_graph_status(build.graph, &files->error) &&
+                output_plan_init(output_plan, build.inputs, build.input_count, values, items, taken,
+                                 mapping->options);
     rst_graph_free(build.graph);
     return done;
 }

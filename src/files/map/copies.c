@@ -15,12 +15,12 @@ static rst_status read_box(void *context, int64_t input, const int64_t *start,
 }
 
 /* Runs a plan whose one result has the type bool. */
-static bool gives_only_false(Files *files, const OutputPlan *task) {
+static bool gives_only_false(Files *files, const OutputPlan *output_plan) {
     rst_stream_options options = RST_STREAM_OPTIONS_INIT;
     options.memory = files->memory - stores_share(files);
     options.read = read_box;
-    options.context = task->inputs;
-    rst_stream *stream = rst_stream_new(task->plan, &options, &files->error);
+    options.context = output_plan->inputs;
+    rst_stream *stream = rst_stream_new(output_plan->plan, &options, &files->error);
     bool found = false;
     for (rst_piece piece; stream && !found && rst_stream_next(stream, &piece, &files->error);) {
         int64_t bytes = 1;
@@ -42,12 +42,12 @@ static bool are_equal(Mapping *mapping, const MappedTensor *a, const MappedTenso
     for (int i = 0; i < 2; i++)
         values[i] = (rst_named_value){i ? "b" : "a", build_tensor(&build, i ? b : a)};
     rst_results results = rst_parse_with(build.graph, COMPARISON, values, 2);
-    OutputPlan task = {0};
+    OutputPlan output_plan = {0};
     bool equal = !files->error.status && !rst_graph_status(build.graph, &files->error) &&
-                 task_from_values(&task, files, build.inputs, build.input_count, results.values, 1,
-                                  mapping->options) &&
-                 gives_only_false(files, &task);
-    task_free(&task);
+                 output_plan_from_values(&output_plan, files, build.inputs, build.input_count,
+                                         results.values, 1, mapping->options) &&
+                 gives_only_false(files, &output_plan);
+    output_plan_free(&output_plan);
     rst_graph_free(build.graph);
     return equal;
 }

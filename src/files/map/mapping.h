@@ -47,7 +47,8 @@ typedef struct {
 bool mapping_apply(Mapping *mapping);
 
 /* As OutputPlanner.plan, for items whose origins are places in `tensors`. */
-bool mapping_plan(void *mapping, OutputTensor *const *items, int64_t count, OutputPlan *task);
+bool mapping_plan(void *mapping, OutputTensor *const *items, int64_t count,
+                  OutputPlan *output_plan);
 
 /* ---- uses.c */
 

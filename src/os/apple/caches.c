@@ -11,7 +11,7 @@ static int64_t read_number(const char *name) {
 }
 
 /* On Apple's own CPUs, the plain names describe the efficiency cores, and level 0 the fast ones.
- * Those share their second cache and have no third, so it stands for both: whole as the last
+ * Those share their L2 cache and have no L3, so it stands for both: whole as the last-level
  * cache, and divided among them as a core's own. */
 Caches system_caches(void) {
     int64_t second = read_number("hw.perflevel0.l2cachesize");

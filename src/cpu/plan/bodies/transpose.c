@@ -11,7 +11,7 @@ enum {
     FRUGAL_SIDE = 64,  /* elements */
     FEW_ROWS = 32,     /* are better walked than lined up */
     LONG_RUN = 256,
-    CACHE_WAY = 4096, /* in the usual first cache, lines this far apart compete for a few places */
+    CACHE_WAY = 4096, /* in the usual L1 cache, lines this far apart compete for a few places */
     CACHE_WAYS = 8,
 };
 

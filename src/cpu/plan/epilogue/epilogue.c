@@ -5,7 +5,7 @@
  * vectors. */
 static const double ROW_COST = 24, SHORT_ROW_FACTOR = 4, STAGED_BYTE_COST = 1.0 / 16;
 
-/* What is staged rarely still takes room in the first cache. */
+/* What is staged rarely still takes room in the L1 cache. */
 static const double RARE_FACTOR = 0.5;
 
 /* For a nest that is not cut into tiles, or is a tile already. */

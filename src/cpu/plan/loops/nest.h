@@ -117,7 +117,7 @@ static inline int64_t dim_least_stride(const Dim *dim) {
     return dim->stride[SRC] ? min64(dim->stride[DST], abs64(dim->stride[SRC])) : dim->stride[DST];
 }
 
-/* Whether the lines that a loop reads stay in the first cache until the next row wants them. */
+/* Whether the lines that a loop reads stay in the L1 cache until the next row wants them. */
 bool dim_stays_near(const Dim *dim);
 
 bool dim_moves_in_tables(const Dim *dim);

@@ -4,8 +4,8 @@
 #include "base/arena.h"
 #include "cpu/sys/machine.h"
 
-/* The last cache and memory share out lines among their parts by low bits of the address. At a
- * stride that is a multiple of this, all lines go to the same part. */
+/* The last-level cache and memory share out lines among their parts by low bits of the address. At
+ * a stride that is a multiple of this, all lines go to the same part. */
 enum { CRITICAL_STRIDE = 512 };
 
 /* Where the data of a pass is expected to lie, given how much there is. */

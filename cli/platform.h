@@ -1,5 +1,5 @@
-/* What the command needs of the operating system besides files: posix/ and windows/ each have it.
- */
+/* What the command needs of the operating system, besides files. It is implemented in posix/ and
+ * in windows/. */
 #pragma once
 
 #include "files/files.h"
