@@ -30,7 +30,8 @@ def write_all():
 
     layer = {"weight": torch.ones(2, 3), "bias": torch.ones(2)}
     torch.save(layer, "model.pt")
-    torch.save({"model": layer, "epoch": 7}, "last.pt")
+    optimizer = {"state": {0: {"exp_avg": torch.ones(2, 3)}}, "param_groups": [{"lr": 0.1}]}
+    torch.save({"model": layer, "optimizer": optimizer, "epoch": 7}, "last.pt")
     shapes = {"q_proj": (48, 48), "k_proj": (16, 48), "v_proj": (16, 48), "o_proj": (48, 48)}
     shapes |= {"up_proj": (96, 48), "down_proj": (48, 96), "conv": (8, 3, 3, 3)}
     model = {f"model.0.{name}.weight": noise("f4", *shape) for name, shape in shapes.items()}
