@@ -9,7 +9,7 @@ static size_t loop_bytes(int forms) {
 }
 
 Region *region_new(RegionPool *pool, Route route, int loops, int forms) {
-    size_t bytes = (size_t)(loops + 1) * loop_bytes(forms), capacity = 64;
+    size_t bytes = region_cell_bytes(loops, forms), capacity = 64;
     int size_class = 0;
     for (; capacity < bytes; capacity *= 2)
         size_class++;
@@ -97,8 +97,7 @@ int64_t region_elements(const Region *region) {
 Region *region_clone(RegionPool *pool, const Region *region) {
     Region *clone = region_new(pool, region->route, region->loops, region->forms);
     if (clone)
-        memcpy(clone->cells, region->cells,
-               (size_t)(region->loops + 1) * loop_bytes(region->forms));
+        memcpy(clone->cells, region->cells, region_cell_bytes(region->loops, region->forms));
     return clone;
 }
 

@@ -79,6 +79,10 @@ static inline int64_t *region_base(const Region *region) {
     return region_loop(region, -1)->stride;
 }
 
+static inline size_t region_cell_bytes(int loops, int forms) {
+    return (size_t)(loops + 1) * (size_t)(forms + 1) * sizeof(int64_t);
+}
+
 /* The first coordinate, or the source of a finished region. */
 static inline int region_source_form(const Region *region) {
     return FORM_TABLES + region->route.tables + region->route.parked;

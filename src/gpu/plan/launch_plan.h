@@ -82,8 +82,7 @@ typedef struct {
     int64_t work;   /* for each of those, as Limits counts it */
     int64_t slice;  /* how many of those one dispatch or draw may take */
     bool merges;    /* it writes parts of words, whose other parts another launch may write */
-    int64_t
-        shared_constants; /* words of the constants that tiles copy to shared memory: all, or 0 */
+    int64_t shared_constants; /* words of constants that tiles copy to shared memory: all, or 0 */
     FetchPlan fetch;
     union {
         const GroupTile *tile;

@@ -18,10 +18,6 @@ bool copies_init(CopyCache *copies, const Job *job, Arena *arena) {
     return copies->buckets != NULL;
 }
 
-static size_t cell_bytes(const Region *region) {
-    return (size_t)(region->loops + 1) * (size_t)(region->forms + 1) * sizeof *region->cells;
-}
-
 static bool are_alike(const Region *a, const Region *b) {
     if (a->loops != b->loops || a->forms != b->forms || a->route.size != b->route.size ||
         a->route.step_count != b->route.step_count)
@@ -30,7 +26,7 @@ static bool are_alike(const Region *a, const Region *b) {
     for (int i = 0; i < a->route.step_count; i++, ours = ours->next, theirs = theirs->next)
         if (ours->node != theirs->node || ours->form != theirs->form)
             return false;
-    return memcmp(a->cells, b->cells, cell_bytes(a)) == 0;
+    return memcmp(a->cells, b->cells, region_cell_bytes(a->loops, a->forms)) == 0;
 }
 
 /* A copy that has its own list of steps, or NULL. */
@@ -50,7 +46,8 @@ static Region *keep_region(const Region *region, Arena *arena) {
 }
 
 const Program *copies_find(CopyCache *copies, const Region *region) {
-    CachedCopy **bucket = &copies->buckets[hash_bytes(region->cells, cell_bytes(region)) % BUCKETS];
+    uint64_t hash = hash_bytes(region->cells, region_cell_bytes(region->loops, region->forms));
+    CachedCopy **bucket = &copies->buckets[hash % BUCKETS];
     for (const CachedCopy *copy = *bucket; copy; copy = copy->next)
         if (are_alike(copy->region, region))
             return copy->program;

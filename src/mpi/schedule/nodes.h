@@ -1,4 +1,5 @@
-/* A plan's own copy of the nodes that it needs, since the caller's graph may go. */
+/* A plan's own copy of the nodes that it needs, since the caller's graph may go. Retaining the
+ * graph, as rst_plan does, would keep using the graph's allocator after rst_graph_free. */
 #pragma once
 
 #include "graph/job.h"

@@ -1,5 +1,6 @@
 """The manual's examples run and print what it says, and its links lead somewhere."""
 
+import contextlib
 import doctest
 import os
 import re
@@ -29,8 +30,7 @@ def sample_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
         folder = tmp_path_factory.mktemp("samples")
-        with pytest.MonkeyPatch.context() as inside:
-            inside.chdir(folder)
+        with contextlib.chdir(folder):
             samples.write_all()
         yield folder
 
